@@ -1,0 +1,107 @@
+// Package jsjson reads and writes JSON the way JavaScript does, for the places
+// where key order and number text matter: hashes, stored trees, tool arguments.
+//
+// A value is nil, bool, string, [json.Number], []any or *[Object].
+package jsjson
+
+import (
+	"bytes"
+	"errors"
+	"iter"
+	"slices"
+)
+
+// An Object is a JSON object that keeps its keys in the order they were first set.
+// The zero value is empty and ready for use; a nil *Object reads as empty.
+type Object struct {
+	keys   []string
+	values map[string]any
+}
+
+// NewObject returns an object of alternating keys and values.
+// It panics if a key is not a string.
+func NewObject(pairs ...any) *Object {
+	o := &Object{}
+	for i := 0; i < len(pairs); i += 2 {
+		o.Set(pairs[i].(string), pairs[i+1])
+	}
+	return o
+}
+
+// Len returns the number of keys.
+func (o *Object) Len() int { return len(o.Keys()) }
+
+// Keys returns the keys in order. The caller must not change the slice.
+func (o *Object) Keys() []string {
+	if o == nil {
+		return nil
+	}
+	return o.keys
+}
+
+// Get returns the value of key and whether the key is present.
+func (o *Object) Get(key string) (any, bool) {
+	if o == nil {
+		return nil, false
+	}
+	v, ok := o.values[key]
+	return v, ok
+}
+
+// Field returns the value of key if it is present and a T, else T's zero value.
+func Field[T any](o *Object, key string) T {
+	v, _ := o.Get(key)
+	t, _ := v.(T)
+	return t
+}
+
+// Set stores a value. A key that is already present keeps its position.
+func (o *Object) Set(key string, value any) {
+	if o.values == nil {
+		o.values = map[string]any{}
+	}
+	if _, ok := o.values[key]; !ok {
+		o.keys = append(o.keys, key)
+	}
+	o.values[key] = value
+}
+
+// Delete removes key, if present. It is safe while ranging over [Object.All].
+func (o *Object) Delete(key string) {
+	if _, ok := o.Get(key); ok {
+		delete(o.values, key)
+		i := slices.Index(o.keys, key)
+		o.keys = slices.Concat(o.keys[:i], o.keys[i+1:])
+	}
+}
+
+// All yields the entries in order.
+func (o *Object) All() iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		for _, k := range o.Keys() {
+			if v, ok := o.values[k]; ok && !yield(k, v) {
+				return
+			}
+		}
+	}
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (o *Object) MarshalJSON() ([]byte, error) { return Marshal(o) }
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (o *Object) UnmarshalJSON(data []byte) error {
+	if bytes.Equal(data, []byte("null")) {
+		return nil
+	}
+	v, err := Parse(data)
+	if err != nil {
+		return err
+	}
+	parsed, ok := v.(*Object)
+	if !ok {
+		return errors.New("expected a JSON object, got " + TypeName(v))
+	}
+	*o = *parsed
+	return nil
+}
