@@ -1,0 +1,173 @@
+package chrome
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/target"
+	"github.com/chromedp/chromedp"
+)
+
+// A Browser is a connection to a browser that Launch started or that Connect reached.
+type Browser struct {
+	// Session addresses the browser itself, as opposed to one of its tabs.
+	*Session
+
+	transport chromedp.Transport
+	process   *process // nil unless we started the browser
+	queued    chan struct{}
+
+	mu       sync.Mutex
+	lastID   int64
+	outbox   []*cdproto.Message
+	waiting  map[int64]*pending
+	sessions map[target.SessionID]*Session
+}
+
+func newBrowser(transport chromedp.Transport) *Browser {
+	b := &Browser{
+		transport: transport,
+		queued:    make(chan struct{}, 1),
+		waiting:   map[int64]*pending{},
+	}
+	b.Session = &Session{browser: b}
+	b.life, b.end = context.WithCancelCause(context.Background())
+	b.sessions = map[target.SessionID]*Session{"": b.Session}
+	go b.read()
+	go b.write()
+	return b
+}
+
+// NewTab opens a blank tab in a window of its own, since a tab behind another one gets no animation frames.
+func (b *Browser) NewTab(ctx context.Context) (target.ID, error) {
+	created, err := Call(ctx, b.Session, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", NewWindow: new(true)})
+	if err != nil {
+		return "", fmt.Errorf("opening a tab: %w", err)
+	}
+	return created.TargetID, nil
+}
+
+// Attach starts a session with a tab.
+func (b *Browser) Attach(ctx context.Context, tab target.ID) (*Session, error) {
+	attached, err := Call(ctx, b.Session, target.AttachToTarget, target.AttachToTargetParams{TargetID: tab, Flatten: new(true)})
+	if err != nil {
+		return nil, fmt.Errorf("attaching to the tab: %w", err)
+	}
+	s := &Session{browser: b, id: attached.SessionID}
+	s.life, s.end = context.WithCancelCause(b.life)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.sessions[s.id] = s
+	return s, nil
+}
+
+// Close ends a browser that we started and removes its profile. Any other is left running.
+func (b *Browser) Close() {
+	if b.process != nil {
+		b.process.stop(b)
+	}
+	_ = b.transport.Close() // it may have broken already
+	<-b.Done()
+}
+
+func (b *Browser) enqueue(message *cdproto.Message, p *pending) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := p.session.Err(); err != nil {
+		return err
+	}
+	b.lastID++
+	message.ID = b.lastID
+	b.waiting[message.ID] = p
+	b.outbox = append(b.outbox, message)
+	select {
+	case b.queued <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+func (b *Browser) write() {
+	for {
+		select {
+		case <-b.Done():
+			return
+		case <-b.queued:
+		}
+		b.mu.Lock()
+		messages := b.outbox
+		b.outbox = nil
+		b.mu.Unlock()
+		for _, message := range messages {
+			if b.transport.Write(b.life, message) != nil {
+				_ = b.transport.Close() // which ends the reader, and so every session
+				return
+			}
+		}
+	}
+}
+
+func (b *Browser) read() {
+	defer b.endSession("", ErrBrowserGone)
+	for {
+		var message cdproto.Message
+		if b.transport.Read(b.life, &message) != nil {
+			return
+		}
+		if message.ID != 0 {
+			b.answer(&message)
+		} else {
+			b.announce(message.SessionID, Event{string(message.Method), message.Params})
+		}
+	}
+}
+
+func (b *Browser) answer(message *cdproto.Message) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	p, ok := b.waiting[message.ID]
+	if !ok {
+		return
+	}
+	delete(b.waiting, message.ID)
+	p.result = message.Result
+	if message.Error != nil {
+		p.err = message.Error
+	}
+	close(p.done)
+}
+
+func (b *Browser) announce(id target.SessionID, event Event) {
+	if detached, ok := As(event, target.DetachedFromTarget); ok && detached.SessionID != "" {
+		b.endSession(detached.SessionID, ErrTabClosed)
+	}
+	var handler func(Event)
+	b.mu.Lock()
+	if s, ok := b.sessions[id]; ok {
+		handler = s.handler
+	}
+	b.mu.Unlock()
+	if handler != nil {
+		handler(event)
+	}
+}
+
+// endSession fails every command that the session, or any session under it, still waits for.
+func (b *Browser) endSession(id target.SessionID, why error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s, ok := b.sessions[id]
+	if !ok {
+		return
+	}
+	delete(b.sessions, id)
+	s.end(why)
+	for messageID, p := range b.waiting {
+		if p.err = p.session.Err(); p.err != nil {
+			delete(b.waiting, messageID)
+			close(p.done)
+		}
+	}
+}

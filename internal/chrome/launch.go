@@ -1,0 +1,197 @@
+package chrome
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/chromedp"
+
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+const (
+	startTimeout = 45 * time.Second
+	// exitGrace is how long a browser has to close by itself before it is killed.
+	exitGrace = 700 * time.Millisecond
+	// logLines is how much of its output is quoted when a browser does not start.
+	logLines = 5
+	logName  = "ethogram.log"
+)
+
+// Options say how to start a browser.
+type Options struct {
+	Headed bool     // show a window
+	Flags  []string // added to the command line
+}
+
+// Launch starts a browser with a fresh profile and no tab. ctx limits the start only.
+//
+// The browser is reached through a pair of pipes, so it opens no port, and it exits when they close:
+// it does not outlive this process, however that ends.
+func Launch(ctx context.Context, options Options) (*Browser, error) {
+	program, err := Find()
+	if err != nil {
+		return nil, err
+	}
+	if options.Headed && runtime.GOOS == "linux" && os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") == "" {
+		return nil, fault.New(Code, "a browser window needs a display, and neither DISPLAY nor WAYLAND_DISPLAY is set").
+			WithRemedy("Run it headless, or from a desktop session.")
+	}
+	p, transport, err := start(program, options)
+	if err != nil {
+		return nil, fault.New(Code, "cannot start %s: %w", program, err)
+	}
+	b := newBrowser(transport)
+	b.process = p
+
+	limited, cancel := context.WithTimeoutCause(ctx, startTimeout, errors.New("it gave no answer in "+startTimeout.String()))
+	defer cancel()
+	// A page must not be able to write to the user's Downloads folder.
+	_, err = Call(limited, b.Session, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorDeny})
+	if err == nil {
+		return b, nil
+	}
+	said := p.lastWords()
+	b.Close()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if errors.Is(err, ErrBrowserGone) {
+		err = errors.New("it exited")
+	}
+	return nil, fault.New(Code, "%s did not start: %w%s", program, err, said).
+		WithRemedy("Check that it runs by itself, or set %s to another Chrome, Chromium or Edge.", pathVariable)
+}
+
+// ProfileDir returns the user-data folder of a browser that Launch started.
+func (b *Browser) ProfileDir() string { return b.process.profile.dir }
+
+func arguments(options Options, profileDir string, root bool) []string {
+	args := slices.Concat(quietFlags, steadyFlags, []string{"--remote-debugging-pipe", "--user-data-dir=" + profileDir})
+	if !options.Headed {
+		args = append(args, "--headless", "--mute-audio")
+	}
+	if root {
+		args = append(args, "--no-sandbox") // Chrome refuses to run as root otherwise
+	}
+	return append(args, options.Flags...)
+}
+
+// quietFlags keep the browser from making connections, or asking questions, that no page asked for.
+var quietFlags = []string{
+	"--disable-background-networking",
+	"--disable-breakpad",
+	"--disable-client-side-phishing-detection",
+	"--disable-component-extensions-with-background-pages",
+	"--disable-component-update",
+	"--disable-crash-reporter",
+	"--disable-default-apps",
+	"--disable-domain-reliability",
+	"--disable-extensions",
+	"--disable-features=AutofillServerCommunication,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,Translate",
+	"--disable-field-trial-config",
+	"--disable-search-engine-choice-screen",
+	"--disable-sync",
+	"--metrics-recording-only",
+	"--no-default-browser-check",
+	"--no-first-run",
+	"--no-pings",
+	"--no-startup-window",
+	"--password-store=basic",
+	"--use-mock-keychain",
+}
+
+// steadyFlags keep frames coming when the window is covered, and the page's size the same everywhere.
+var steadyFlags = []string{
+	"--disable-background-timer-throttling",
+	"--disable-backgrounding-occluded-windows",
+	"--disable-hang-monitor",
+	"--disable-renderer-backgrounding",
+	"--enable-automation",
+	"--window-size=1280,900",
+}
+
+// A process is a browser that we started.
+type process struct {
+	cmd     *exec.Cmd
+	profile *profile
+	exited  chan struct{}
+}
+
+func start(program string, options Options) (_ *process, _ chromedp.Transport, err error) {
+	profile, err := newProfile(program)
+	if err != nil {
+		return nil, nil, err
+	}
+	var ours, theirs []*os.File
+	defer func() {
+		if err != nil {
+			theirs = append(theirs, ours...)
+			defer profile.remove()
+		}
+		for _, file := range theirs {
+			_ = file.Close()
+		}
+	}()
+	commandsOut, commandsIn, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, theirs = append(ours, commandsIn), append(theirs, commandsOut)
+	repliesOut, repliesIn, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, theirs = append(ours, repliesOut), append(theirs, repliesIn)
+	log, err := os.Create(filepath.Join(profile.dir, logName))
+	if err != nil {
+		return nil, nil, err
+	}
+	theirs = append(theirs, log)
+
+	cmd := exec.Command(program, arguments(options, profile.dir, os.Geteuid() == 0)...)
+	cmd.Stdout, cmd.Stderr = log, log
+	// Crash reports would otherwise go to the user's own Chrome folder, whatever the profile.
+	cmd.Env = append(os.Environ(), "CHROME_CONFIG_HOME="+profile.dir)
+	passPipes(cmd, commandsOut, repliesIn)
+	if err := cmd.Start(); err != nil {
+		return nil, nil, err
+	}
+	p := &process{cmd: cmd, profile: profile, exited: make(chan struct{})}
+	go func() {
+		defer close(p.exited)
+		_ = cmd.Wait() // the closed pipe reports the exit
+	}()
+	return p, chromedp.NewPipeConn(repliesOut, commandsIn), nil
+}
+
+func (p *process) stop(b *Browser) {
+	Send(b.Session, browser.Close, cdp.Empty{})
+	select {
+	case <-p.exited:
+	case <-time.After(exitGrace):
+		_ = p.cmd.Process.Kill() // it may have gone in the meantime
+		<-p.exited
+	}
+	p.profile.remove()
+}
+
+// lastWords returns the end of the browser's output, each line on a line of its own.
+func (p *process) lastWords() string {
+	log, _ := os.ReadFile(filepath.Join(p.profile.dir, logName)) // without it, the error is merely shorter
+	lines := slices.Collect(strings.Lines(strings.TrimSpace(string(log))))
+	var said strings.Builder
+	for _, line := range lines[max(0, len(lines)-logLines):] {
+		said.WriteString("\n  " + strings.TrimSpace(line))
+	}
+	return said.String()
+}

@@ -1,0 +1,106 @@
+package chrome
+
+import (
+	"context"
+	"errors"
+
+	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/cdp/jsonv2"
+	"github.com/chromedp/cdproto/target"
+	"github.com/chromedp/chromedp"
+)
+
+// Why a session ends.
+var (
+	ErrBrowserGone = errors.New("the browser was closed or killed")
+	ErrTabClosed   = errors.New("the tab was closed")
+)
+
+// A Session sends commands to the browser itself or to one of its tabs, and hears their events.
+type Session struct {
+	browser *Browser
+	id      target.SessionID
+	life    context.Context // ends with the session; its cause says why
+	end     context.CancelCauseFunc
+	handler func(Event) // guarded by browser.mu
+}
+
+// Listen sets the function that hears the session's events, in order. It runs on the goroutine that
+// reads from the browser, so it may Send but must not wait for a reply.
+func (s *Session) Listen(handler func(Event)) {
+	s.browser.mu.Lock()
+	defer s.browser.mu.Unlock()
+	s.handler = handler
+}
+
+// Done is closed when the tab or the browser is gone.
+func (s *Session) Done() <-chan struct{} { return s.life.Done() }
+
+// Err is nil until Done is closed, then ErrTabClosed or ErrBrowserGone.
+func (s *Session) Err() error { return context.Cause(s.life) }
+
+// A Reply is the answer to a command, still to come.
+type Reply[R any] struct {
+	*pending
+}
+
+type pending struct {
+	session *Session
+	done    chan struct{}
+	result  jsonv2.Value
+	err     error
+}
+
+// Send queues a command and returns at once. Commands reach the browser in the order they were sent.
+func Send[P, R any](s *Session, command cdp.Command[P, R], params P) Reply[R] {
+	p := &pending{session: s, done: make(chan struct{})}
+	encoded, err := jsonv2.Marshal(params, chromedp.DefaultMarshalOptions)
+	if err == nil {
+		err = s.browser.enqueue(&cdproto.Message{SessionID: s.id, Method: cdproto.MethodType(command.Method), Params: encoded}, p)
+	}
+	if err != nil {
+		p.err = err
+		close(p.done)
+	}
+	return Reply[R]{p}
+}
+
+// Call sends a command and waits for its reply.
+func Call[P, R any](ctx context.Context, s *Session, command cdp.Command[P, R], params P) (R, error) {
+	return Send(s, command, params).Wait(ctx)
+}
+
+// Done is closed once the command has been answered or its session has ended.
+func (r Reply[R]) Done() <-chan struct{} { return r.done }
+
+// Wait returns the command's result. Giving up on it does not withdraw the command.
+func (r Reply[R]) Wait(ctx context.Context) (R, error) {
+	var result R
+	select {
+	case <-ctx.Done():
+		return result, context.Cause(ctx)
+	case <-r.done:
+	}
+	if r.err != nil {
+		return result, r.err
+	}
+	err := jsonv2.Unmarshal(r.result, &result, chromedp.DefaultUnmarshalOptions)
+	return result, err
+}
+
+// An Event is a message that the browser sent unasked. It is decoded only by those who want it.
+type Event struct {
+	method string
+	params jsonv2.Value
+}
+
+// As decodes the event if it is of the given kind.
+func As[E any](event Event, kind cdp.Event[E]) (E, bool) {
+	var decoded E
+	if event.method != kind.Method {
+		return decoded, false
+	}
+	ok := len(event.params) == 0 || jsonv2.Unmarshal(event.params, &decoded, chromedp.DefaultUnmarshalOptions) == nil
+	return decoded, ok
+}
