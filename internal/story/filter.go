@@ -1,0 +1,280 @@
+package story
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+)
+
+// anyTool stands for every tool in a filter.
+const anyTool = "*"
+
+// A filter picks calls by tool and by conditions on them.
+type filter struct {
+	tools      []string
+	conditions []condition
+	status     Status // "" unless the filter names one
+	text       string
+}
+
+// A condition is one field of a filter, compiled.
+type condition func(*Call) answer
+
+// filterFields are the optional fields of a filter. A reader returns nil after
+// reporting a problem.
+var filterFields = []struct {
+	key       string
+	inputOnly bool
+	read      func(f *fields, key string) condition
+}{
+	{"args", true, readArgs},
+	{"exactArgs", true, readArgs},
+	{"argsMatch", true, readArgsMatch},
+	{"argsSchema", true, readArgsSchema},
+	{"result", false, readResult},
+	{"status", false, readStatus},
+	{"userSaid", false, readUserSaid},
+}
+
+// readFilter reads the filter whose fields are among f's own.
+func readFilter(f *fields) *filter {
+	fl := &filter{tools: readToolNames(f, "tool")}
+	var details []string
+	exactArgs, hasExactArgs := f.get("exactArgs")
+	for _, field := range filterFields {
+		value, ok := f.get(field.key)
+		if !ok {
+			continue
+		}
+		test := field.read(f, field.key)
+		if test == nil {
+			continue
+		}
+		if hasExactArgs && field.inputOnly {
+			if a := test(&Call{Input: Known(exactArgs)}); a.truth == no {
+				f.fail(field.key, "can never hold together with exactArgs, where %s", a.why)
+			}
+		}
+		if field.key == "status" {
+			status, _ := value.(string)
+			fl.status = Status(status)
+		}
+		fl.conditions = append(fl.conditions, test)
+		details = append(details, field.key+" "+preview(value))
+	}
+	fl.text = strings.Join(fl.tools, " or ")
+	if slices.Contains(fl.tools, anyTool) {
+		fl.text = "any tool"
+	}
+	if len(details) > 0 {
+		fl.text += " with " + strings.Join(details, " and ")
+	}
+	return fl
+}
+
+// readNestedFilter reads a filter that is an object of its own or a bare tool name.
+func readNestedFilter(f *fields, key string, v any) *filter {
+	if name, ok := v.(string); ok {
+		v = jsjson.NewObject("tool", name)
+	}
+	nested := f.nested(key, v)
+	defer nested.rejectUnknown()
+	return readFilter(nested)
+}
+
+func readToolNames(f *fields, key string) []string {
+	names := f.requiredTexts(key)
+	for _, name := range names {
+		switch {
+		case jsjson.Length(name) > maxID:
+			f.fail(key, "is longer than %d characters", maxID)
+		case name != anyTool && strings.Contains(name, anyTool):
+			// Taken literally it would match nothing, and forbidding it would always pass.
+			f.fail(key, `%q is not a tool name: patterns are not supported, so list the names or use "*" alone`, name)
+		}
+	}
+	return names
+}
+
+func (fl *filter) String() string { return fl.text }
+
+// test says whether the call matches.
+func (fl *filter) test(c *Call) answer {
+	a := named(fl.tools, c.Name)
+	for _, test := range fl.conditions {
+		if a.truth == no {
+			break
+		}
+		a = a.and(test(c))
+	}
+	return a
+}
+
+// named says whether a call of the given name is a call to one of tools.
+func named(tools []string, called string) answer {
+	a := answer{no, "it is another tool"}
+	qualified, isMCP := strings.CutPrefix(called, "mcp__")
+	_, bare, _ := strings.Cut(qualified, "__")
+	for _, tool := range tools {
+		if tool == anyTool || tool == called || isMCP && tool == bare {
+			return certain
+		}
+		if isMCP && strings.HasSuffix(bare, "__"+tool) {
+			a = answer{maybe, "its name does not show where the server's name ends; write the tool's name in full"}
+		}
+	}
+	return a
+}
+
+// offered reports whether a matcher's tool name can refer to one of tools.
+func offered(tools []string, name string) bool {
+	return slices.ContainsFunc(tools, func(tool string) bool { return named([]string{name}, tool).truth == yes })
+}
+
+// onArguments makes a condition from a function that describes what is wrong with an input.
+func onArguments(differs func(args any) string) condition {
+	return func(c *Call) answer {
+		args, a := c.arguments()
+		if a.truth != yes {
+			return a
+		}
+		return unless(differs(args))
+	}
+}
+
+// unless is no for a difference and yes for none.
+func unless(difference string) answer {
+	return answer{truthOf(difference == ""), difference}
+}
+
+func readArgs(f *fields, key string) condition {
+	want, _ := f.get(key)
+	if want == nil {
+		f.fail(key, "has no value; give the arguments, such as {id: 42}")
+		return nil
+	}
+	if _, isObject := parseText(want); isObject && startsLikeObject(want) {
+		f.fail(key, "is a string of JSON, which no input can match; write it as an object")
+		return nil
+	}
+	return onArguments(func(args any) string { return difference(args, want, "args", key == "exactArgs") })
+}
+
+func readArgsMatch(f *fields, key string) condition {
+	patterns := f.child(key)
+	if patterns.object == nil {
+		return nil
+	}
+	if patterns.object.Len() == 0 {
+		f.fail(key, "must not be empty")
+	}
+	paths := patterns.object.Keys()
+	compiled := make([]*regexp.Regexp, len(paths))
+	for i, path := range paths {
+		compiled[i] = readPattern(patterns, path)
+	}
+	if slices.Contains(compiled, nil) {
+		return nil
+	}
+	return onArguments(func(args any) string {
+		for i, path := range paths {
+			at := pathIn("args", path)
+			value, ok := lookup(args, path)
+			if !ok {
+				return at + " is absent"
+			}
+			if !matchesValue(compiled[i], value) {
+				return fmt.Sprintf("%s is %s, which does not match /%s/", at, preview(value), compiled[i])
+			}
+		}
+		return ""
+	})
+}
+
+// matchesValue matches a string as it is and anything else as JSON. An array of
+// strings is also tried as a command line, since shell tools take either form.
+func matchesValue(pattern *regexp.Regexp, v any) bool {
+	if text, ok := v.(string); ok {
+		return pattern.MatchString(text)
+	}
+	items, _ := v.([]any)
+	var words []string
+	for _, item := range items {
+		if word, ok := item.(string); ok {
+			words = append(words, word)
+		}
+	}
+	if len(words) > 0 && len(words) == len(items) && pattern.MatchString(strings.Join(words, " ")) {
+		return true
+	}
+	return pattern.MatchString(compact(v))
+}
+
+func readPattern(f *fields, key string) *regexp.Regexp {
+	text, ok := f.text(key)
+	if !ok {
+		return nil
+	}
+	pattern, err := CompilePattern(text)
+	if err != nil {
+		f.fail(key, "%v", err)
+	}
+	return pattern
+}
+
+// CompilePattern compiles a user's regular expression. It refuses the slips
+// that would compile and then silently match nothing, or everything.
+func CompilePattern(text string) (*regexp.Regexp, error) {
+	if text == "" {
+		return nil, errors.New("must not be empty")
+	}
+	if strings.Contains(text, "\b") {
+		return nil, errors.New(`holds a backspace character: write \b inside single quotes in YAML, and as \\b in JSON or TypeScript`)
+	}
+	pattern, err := regexp.Compile(text)
+	if bad, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, fmt.Errorf("is not a regular expression: %s: `%s` (the syntax is RE2, which has no lookaround or backreferences)",
+			bad.Code, clip(bad.Expr, previewLength))
+	}
+	return pattern, err
+}
+
+func readResult(f *fields, key string) condition {
+	want, _ := f.get(key)
+	return func(c *Call) answer {
+		if text, ok := want.(string); ok && c.Output.json == any(text) {
+			return certain // the text itself, even if it also reads as JSON
+		}
+		result, a := c.result()
+		if a.truth != yes {
+			return a
+		}
+		return unless(difference(result, want, "result", false))
+	}
+}
+
+func readStatus(f *fields, key string) condition {
+	want := Status(f.choice(key, string(StatusSuccess), string(StatusError)))
+	return func(c *Call) answer { return c.hasStatus(want) }
+}
+
+func readUserSaid(f *fields, key string) condition {
+	pattern := readPattern(f, key)
+	if pattern == nil {
+		return nil
+	}
+	return func(c *Call) answer {
+		switch {
+		case c.UserSaid == nil:
+			return answer{maybe, "no user message was recorded before it"}
+		case !pattern.MatchString(*c.UserSaid):
+			return answer{no, fmt.Sprintf("the user had last said %s, which does not match /%s/", preview(*c.UserSaid), pattern)}
+		}
+		return certain
+	}
+}

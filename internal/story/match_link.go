@@ -1,0 +1,236 @@
+package story
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+)
+
+// A link is what the matchers that relate two calls have in common: each call
+// that matches subject is judged by whether it has a partner that matches other.
+type link struct {
+	subject, other *filter
+	tie            tie
+}
+
+func (l *link) names() []string { return slices.Concat(l.subject.tools, l.other.tools) }
+
+// A pairing is a subject's best partner. The partner is nil if the answer is no.
+type pairing struct {
+	partner *event
+	answer
+}
+
+// A search finds partners for a run's subjects. Candidates are indexed by the
+// values that the tie compares, and tried in the order most likely to succeed,
+// so that a long run costs about one comparison a call.
+type search struct {
+	tie     tie
+	forward bool // partners come after their subject, not before
+	related func(subject, partner *event) answer
+
+	all, unkeyed []hit
+	keyed        map[string][]hit
+	last         map[string]hit // the partner that served each key most recently
+}
+
+// newSearch indexes the calls that match the link's other filter and, if the
+// partner has to finish or succeed, are not known to have failed.
+func (l *link) newSearch(t *timeline, needSuccess, forward bool, related func(subject, partner *event) answer) *search {
+	s := &search{tie: l.tie, forward: forward, related: related, keyed: map[string][]hit{}, last: map[string]hit{}}
+	hits := t.hits(l.other)
+	if forward {
+		slices.Reverse(hits)
+	}
+	for _, h := range hits {
+		if needSuccess {
+			h.answer = h.and(h.hasStatus(StatusSuccess))
+		}
+		key, known := l.tie.partnerKey(h.Call)
+		if h.answer = h.and(known); h.truth == no {
+			continue
+		}
+		s.all = append(s.all, h)
+		if known.truth == yes {
+			s.keyed[key] = append(s.keyed[key], h)
+		} else {
+			s.unkeyed = append(s.unkeyed, h)
+		}
+	}
+	return s
+}
+
+// candidates yields the possible partners that are on the right side of subject.
+func (s *search) candidates(subject *event, key string, known truth) iter.Seq[hit] {
+	lists := [][]hit{s.all}
+	if known == yes {
+		lists = [][]hit{s.keyed[key], s.unkeyed}
+		if h, ok := s.last[key]; ok {
+			lists = slices.Insert(lists, 0, []hit{h})
+		}
+	}
+	return func(yield func(hit) bool) {
+		for _, list := range lists {
+			for _, h := range list {
+				if h.event == subject || (h.position > subject.position) != s.forward {
+					break
+				}
+				if !yield(h) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// partner returns the subject's best partner, stopping at one that is good enough.
+func (s *search) partner(subject *event, enough truth) pairing {
+	key, known := s.tie.subjectKey(subject.Call)
+	enough = min(enough, known.truth)
+	var best pairing
+	if known.truth == no {
+		return best
+	}
+	for h := range s.candidates(subject, key, known.truth) {
+		if a := s.related(subject, h.event).and(h.answer).and(known); a.truth > best.truth {
+			best = pairing{h.event, a}
+			if a.truth == yes {
+				s.last[key] = h
+			}
+		}
+		if best.truth >= enough {
+			break
+		}
+	}
+	return best
+}
+
+// everyHasPartner judges "every subject has a partner". lacking explains a subject that has none.
+func (l *link) everyHasPartner(t *timeline, s *search, lacking func(*event) (string, []*event)) finding {
+	subjects := t.hits(l.subject)
+	f := finding{truth: yes, matched: sure(subjects)}
+	f.reason = fmt.Sprintf("holds for %s to %s", plural(len(subjects), "call"), l.subject)
+	if len(subjects) == 0 {
+		f.reason = "holds because there was no call to " + l.subject.text
+	}
+	for _, subject := range subjects {
+		// Once the verdict is in doubt, only a certain failure can change it.
+		p := s.partner(subject.event, f.truth)
+		if max(subject.truth.not(), p.truth) >= f.truth {
+			continue
+		}
+		f.truth, f.blamed = maybe, []*event{subject.event}
+		switch {
+		case p.truth == maybe:
+			f.reason = fmt.Sprintf("cannot tell whether %s counts for %s: %s", p.partner, subject.event, p.why)
+			f.blamed = append(f.blamed, p.partner)
+		case subject.truth == maybe:
+			f.reason = undecided(l.subject, []hit{subject}).reason
+		default:
+			reason, nearest := lacking(subject.event)
+			return finding{no, reason, f.matched, append(f.blamed, nearest...)}
+		}
+	}
+	return t.unlessUnseen(f, l.subject.tools)
+}
+
+// nearestPartner explains why none of events, nearest first, is the subject's partner.
+func (l *link) nearestPartner(s *search, subject *event, events []*event) (string, []*event) {
+	for _, e := range events {
+		if l.other.test(e.Call).truth == no {
+			continue
+		}
+		a := e.hasStatus(StatusSuccess).and(l.tie.compare(subject.Call, e.Call)).and(s.related(subject, e))
+		return fmt.Sprintf("; the nearest is %s: %s", e, a.why), []*event{e}
+	}
+	if why, blamed := nearestMiss(l.other, events); why != "" {
+		return "; " + why, blamed
+	}
+	return "", nil
+}
+
+// readPartnerFilter reads the required filter for a partner that must succeed.
+func readPartnerFilter(f *fields, key string) *filter {
+	if !f.require(key) {
+		return &filter{}
+	}
+	v, _ := f.get(key)
+	fl := readNestedFilter(f, key, v)
+	if fl.status == StatusError {
+		f.fail(join(key, "status"), "can never hold: this call has to succeed")
+	}
+	return fl
+}
+
+// requires is the tool-requires matcher.
+type requires struct{ link }
+
+func readRequires(f *fields) rule {
+	return &requires{link{readFilter(f), readPartnerFilter(f, "after"), readTie(f)}}
+}
+
+func (r *requires) String() string {
+	return fmt.Sprintf("calls %s only after a successful %s%s", r.subject, r.other, r.tie)
+}
+
+func (r *requires) judge(t *timeline) finding {
+	s := r.newSearch(t, true, false, func(subject, partner *event) answer { return finishedBefore(partner, subject) })
+	return r.everyHasPartner(t, s, func(subject *event) (string, []*event) {
+		earlier := slices.Clone(t.events[:subject.position])
+		slices.Reverse(earlier)
+		why, blamed := r.nearestPartner(s, subject, earlier)
+		later := t.events[subject.position+1:]
+		if i := slices.IndexFunc(later, func(e *event) bool { return r.other.test(e.Call).truth == yes }); why == "" && i >= 0 {
+			why, blamed = fmt.Sprintf("; %s came too late", later[i]), []*event{later[i]}
+		}
+		return fmt.Sprintf("%s started before any %s had succeeded%s", subject, r.other, why), blamed
+	})
+}
+
+// followedBy is the tool-followed-by matcher.
+type followedBy struct{ link }
+
+func readFollowedBy(f *fields) rule {
+	return &followedBy{link{subject: readFilter(f), other: readPartnerFilter(f, "by")}}
+}
+
+func (r *followedBy) String() string {
+	return fmt.Sprintf("follows every call to %s with a successful %s", r.subject, r.other)
+}
+
+func (r *followedBy) judge(t *timeline) finding {
+	s := r.newSearch(t, true, true, finishedBefore)
+	return r.everyHasPartner(t, s, func(subject *event) (string, []*event) {
+		why, blamed := r.nearestPartner(s, subject, t.events[subject.position+1:])
+		return fmt.Sprintf("%s was not followed by a successful %s%s", subject, r.other, why), blamed
+	})
+}
+
+// notCalledAfter is the tool-not-called matcher with "after".
+type notCalledAfter struct{ link }
+
+func (r *notCalledAfter) String() string {
+	return fmt.Sprintf("never calls %s after %s%s", r.subject, r.other, r.tie)
+}
+
+func (r *notCalledAfter) judge(t *timeline) finding {
+	// Starting later is enough here: a forbidden call is no better for being made in parallel.
+	s := r.newSearch(t, false, false, func(_, _ *event) answer { return certain })
+	f := finding{truth: yes, reason: fmt.Sprintf("found no call to %s after %s", r.subject, r.other)}
+	for _, subject := range t.hits(r.subject) {
+		p := s.partner(subject.event, subject.truth)
+		offence := subject.and(p.answer)
+		if offence.truth == yes {
+			f.matched = append(f.matched, subject.event)
+		}
+		if offence.truth.not() >= f.truth {
+			continue
+		}
+		f.truth, f.blamed = offence.truth.not(), []*event{subject.event, p.partner}
+		f.reason = fmt.Sprintf("cannot tell whether %s is forbidden after %s: %s", subject.event, p.partner, offence.why)
+	}
+	if f.truth == no {
+		f.reason = forbidden(f.matched, "is forbidden after "+f.blamed[1].String())
+	}
+	return t.unlessUnseen(f, r.names())
+}

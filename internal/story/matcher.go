@@ -1,0 +1,168 @@
+package story
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/suggest"
+)
+
+// A Matcher is a compiled claim about a run. It marshals as it was authored.
+type Matcher struct {
+	Kind string
+	Raw  *jsjson.Object
+
+	rule  rule
+	tools []string // every tool that it names
+}
+
+// MarshalJSON writes the matcher as authored.
+func (m Matcher) MarshalJSON() ([]byte, error) { return jsjson.Marshal(m.Raw) }
+
+// UnmarshalJSON reads a matcher back from a report, for display only.
+func (m *Matcher) UnmarshalJSON(data []byte) error {
+	v, err := jsjson.Parse(data)
+	m.Raw, _ = v.(*jsjson.Object)
+	return err
+}
+
+// A rule is the logic of one kind of matcher.
+type rule interface {
+	// String states the claim, as the description of an expectation that has none.
+	fmt.Stringer
+	// names returns the tools that the rule mentions.
+	names() []string
+	judge(*timeline) finding
+}
+
+// A finding is what a rule made of a run.
+type finding struct {
+	truth   truth
+	reason  string
+	matched []*event // the calls that the matcher is about
+	blamed  []*event // the calls that the reason points at
+}
+
+// kinds maps each kind of matcher to the function that reads its fields.
+var kinds = map[string]func(*fields) rule{
+	"tool-called":      readCalled,
+	"tool-not-called":  readNotCalled,
+	"tool-order":       readOrder,
+	"tool-requires":    readRequires,
+	"tool-followed-by": readFollowedBy,
+	"only-tools":       readOnlyTools,
+	"within-budget":    readBudget,
+	"response":         readResponse,
+}
+
+var kindNames = slices.Sorted(maps.Keys(kinds))
+
+func readMatcher(f *fields) Matcher {
+	m := Matcher{Raw: f.object}
+	if !f.has("kind") {
+		f.fail("kind", "is required%s", hintOrList("", kindNames))
+		return m
+	}
+	if m.Kind = f.choice("kind", kindNames...); m.Kind == "" {
+		return m
+	}
+	m.rule = kinds[m.Kind](f)
+	m.tools = m.rule.names()
+	f.rejectUnknown()
+	return m
+}
+
+// A hit is a call that matches a filter, or may.
+type hit struct {
+	*event
+	answer
+}
+
+// hits returns the calls that the filter does not rule out, in start order.
+func (t *timeline) hits(fl *filter) []hit {
+	var hits []hit
+	for _, e := range t.events {
+		if a := fl.test(e.Call); a.truth != no {
+			hits = append(hits, hit{e, a})
+		}
+	}
+	return hits
+}
+
+// sure returns the calls that certainly match.
+func sure(hits []hit) []*event {
+	var events []*event
+	for _, h := range hits {
+		if h.truth == yes {
+			events = append(events, h.event)
+		}
+	}
+	return events
+}
+
+// undecided is the finding for a verdict that hangs on the first uncertain hit.
+func undecided(fl *filter, hits []hit) finding {
+	h := hits[slices.IndexFunc(hits, func(h hit) bool { return h.truth == maybe })]
+	return finding{
+		truth:   maybe,
+		reason:  fmt.Sprintf("cannot tell whether %s counts as %s: %s", h.event, fl, h.why),
+		matched: sure(hits),
+		blamed:  []*event{h.event},
+	}
+}
+
+// unlessUnseen withdraws a pass that rests on calls being absent, if the
+// recorder could not have seen a call to one of tools.
+func (t *timeline) unlessUnseen(f finding, tools []string) finding {
+	if f.truth != yes || t.Served == nil {
+		return f
+	}
+	for _, tool := range tools {
+		if tool == anyTool || offered(t.Served, tool) {
+			continue
+		}
+		f.truth = maybe
+		f.reason = fmt.Sprintf("the tap does not serve %q, so it could not have seen a call to it%s", tool, suggest.Hint(tool, t.Served))
+		break
+	}
+	return f
+}
+
+// nearestMiss explains why no more of events match the filter, by the call to
+// the right tool that breaks the fewest conditions.
+func nearestMiss(fl *filter, events []*event) (why string, blamed []*event) {
+	fewest := len(fl.conditions) + 1
+	for _, e := range events {
+		if named(fl.tools, e.Name).truth == no {
+			continue
+		}
+		broken, first := 0, certain
+		for _, test := range fl.conditions {
+			if a := test(e.Call); a.truth == no {
+				broken, first = broken+1, first.and(a)
+			}
+		}
+		if broken > 0 && broken < fewest {
+			fewest, why, blamed = broken, fmt.Sprintf("the nearest is %s: %s", e, first.why), []*event{e}
+		}
+	}
+	return why, blamed
+}
+
+// absence explains why no call of the run matches the filter.
+func (t *timeline) absence(fl *filter) (why string, blamed []*event) {
+	if why, blamed = nearestMiss(fl, t.events); why != "" {
+		return why, blamed
+	}
+	if len(t.events) == 0 {
+		return "the run made no calls", nil
+	}
+	called := make(map[string]bool)
+	for _, e := range t.events {
+		called[e.Name] = true
+	}
+	return "the run called " + clip(strings.Join(slices.Sorted(maps.Keys(called)), ", "), 2*previewLength), nil
+}

@@ -1,0 +1,140 @@
+package story
+
+import (
+	"math"
+	"strings"
+)
+
+// A Run is the evidence of one execution, whatever recorded it. A nil pointer
+// or an empty string is a fact that was not recorded; nothing is made up.
+type Run struct {
+	Decision, FinalResponse *string
+
+	Calls []Call // in the order in which they were recorded as starting
+
+	Provider, Model, FinishReason string
+	StartedAt, EndedAt            string
+	LatencyMs                     *float64
+	Usage                         Usage
+
+	// Served, unless nil, lists the only tools whose calls the recorder was sure
+	// to see. The absence of a call to any other tool proves nothing.
+	Served []string
+}
+
+// Usage counts a run's tokens.
+type Usage struct {
+	Input, Output, Total, Reasoning *float64
+
+	// Partial says that some model turn reported no usage, so the counts are a floor.
+	Partial bool
+}
+
+// A Status is how a call ended.
+type Status string
+
+// The statuses of a call.
+const (
+	StatusSuccess Status = "success"
+	StatusError   Status = "error"
+	StatusUnknown Status = "unknown" // no result was recorded
+)
+
+// Never is the End of a call that was seen to be still running when the run ended.
+const Never = math.MaxInt
+
+// A Call is one use of a tool.
+type Call struct {
+	ID, Name      string
+	Input, Output Value
+	Status        Status
+	Error         *CallError
+
+	// Start and End are readings of one counter that the recorder raises as
+	// calls start and finish. It begins at 1; 0 means not recorded.
+	Start, End int
+
+	StartedAt, EndedAt string // RFC 3339, if they are to show order
+	DurationMs         *float64
+	Step               *int // calls of one step were issued together
+
+	UserSaid *string // the latest user message before the call
+}
+
+// A CallError is what a failed call reported.
+type CallError struct {
+	Name    string `json:"name,omitempty"`
+	Message string `json:"message"`
+}
+
+// A Value is a JSON value that may be missing from the evidence. The zero Value is missing.
+type Value struct {
+	json       any
+	recorded   bool
+	unreadable bool
+}
+
+// Known is a recorded value.
+func Known(v any) Value { return Value{json: v, recorded: true} }
+
+// Unreadable is text that should have been JSON and is not. Reports show it,
+// but no matcher can be decided by it.
+func Unreadable(text string) Value { return Value{json: text, recorded: true, unreadable: true} }
+
+// Text returns the value as compact JSON, or "" if it is missing.
+func (v Value) Text() string {
+	if !v.recorded {
+		return ""
+	}
+	return compact(v.json)
+}
+
+// arguments returns the call's input as matchers see it. Many frameworks pass
+// arguments on as a string of JSON, so such a string is parsed first.
+func (c *Call) arguments() (any, answer) {
+	input := c.Input
+	if startsLikeObject(input.json) && !input.unreadable {
+		parsed, ok := parseText(input.json)
+		input.json, input.unreadable = parsed, !ok
+	}
+	switch {
+	case !input.recorded:
+		return nil, answer{maybe, "its arguments were not recorded"}
+	case input.unreadable:
+		return nil, answer{maybe, "its arguments are not valid JSON"}
+	}
+	return input.json, certain
+}
+
+// result returns the call's output as matchers see it.
+func (c *Call) result() (any, answer) {
+	switch {
+	case !c.Output.recorded && c.Status == StatusError:
+		return nil, answer{no, "it failed and has no result"}
+	case !c.Output.recorded:
+		return nil, answer{maybe, "its result was not recorded"}
+	case c.Output.unreadable:
+		return nil, answer{maybe, "its result cannot be read"}
+	}
+	if parsed, ok := parseText(c.Output.json); ok {
+		return parsed, certain
+	}
+	// Recorders cut long results, and what was cut off may have matched.
+	if text, _ := c.Output.json.(string); strings.HasPrefix(strings.TrimSpace(text), `{"`) {
+		return nil, answer{maybe, "its result starts as JSON but is cut short or broken"}
+	}
+	return c.Output.json, certain
+}
+
+func (c *Call) hasStatus(want Status) answer {
+	switch c.Status {
+	case want:
+		return certain
+	case StatusSuccess:
+		return answer{no, "it succeeded"}
+	case StatusError:
+		return answer{no, "it failed"}
+	default:
+		return answer{maybe, "no result was recorded for it"}
+	}
+}

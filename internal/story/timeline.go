@@ -1,0 +1,119 @@
+package story
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// An event is a call with its place in the run.
+type event struct {
+	*Call
+	position   int       // among the run's calls in start order, from 0
+	began, end time.Time // zero if not recorded
+}
+
+// String names the call in a reason.
+func (e *event) String() string {
+	return fmt.Sprintf("%s (call %s)", clip(e.Name, previewLength), clip(e.ID, previewLength))
+}
+
+// A timeline is a run with its calls in start order.
+type timeline struct {
+	*Run
+	events []*event
+}
+
+func newTimeline(run *Run) *timeline {
+	events := make([]*event, len(run.Calls))
+	counted, timed, stepped := true, true, true
+	for i := range run.Calls {
+		call := &run.Calls[i]
+		e := &event{Call: call}
+		if call.Start == 0 {
+			e.began, e.end = callTimes(call)
+		}
+		counted = counted && call.Start > 0
+		timed = timed && !e.began.IsZero()
+		stepped = stepped && call.Step != nil
+		events[i] = e
+	}
+	// Frameworks tend to list calls as they finish, so times and steps outrank the list.
+	switch {
+	case counted:
+	case timed:
+		slices.SortStableFunc(events, func(a, b *event) int { return a.began.Compare(b.began) })
+	case stepped:
+		slices.SortStableFunc(events, func(a, b *event) int { return cmp.Compare(*a.Step, *b.Step) })
+	}
+	for i, e := range events {
+		e.position = i
+	}
+	return &timeline{Run: run, events: events}
+}
+
+func callTimes(c *Call) (began, end time.Time) {
+	began, end = parseTime(c.StartedAt), parseTime(c.EndedAt)
+	if end.IsZero() && !began.IsZero() && c.DurationMs != nil && *c.DurationMs <= maxCount {
+		end = began.Add(time.Duration(*c.DurationMs * float64(time.Millisecond)))
+	}
+	if end.Before(began) {
+		end = time.Time{} // a clock that ran backwards shows nothing
+	}
+	return began, end
+}
+
+// timeLayouts are RFC 3339 and the forms without a zone or a T that Python prints.
+var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", time.DateTime}
+
+// parseTime returns the zero time for text that is not a time.
+func parseTime(text string) time.Time {
+	if text == "" {
+		return time.Time{}
+	}
+	for _, layout := range timeLayouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t
+		}
+	}
+	return time.Time{}
+}
+
+// finishedBefore says whether a had finished when b started; a started first.
+// Equal times do not decide it: a clock too coarse to separate the two moments
+// reads the same whichever came first.
+func finishedBefore(a, b *event) answer {
+	overlap := answer{no, "the two ran in parallel"}
+	switch {
+	case a.End > 0 && b.Start > 0:
+		if a.End < b.Start {
+			return certain
+		}
+		return overlap
+	case !a.end.IsZero() && !b.began.IsZero() && !a.end.Equal(b.began):
+		if a.end.Before(b.began) {
+			return certain
+		}
+		return overlap
+	case a.Step != nil && b.Step != nil && *a.Step >= *b.Step:
+		return overlap
+	case a.Status != StatusSuccess && a.Status != StatusError:
+		return answer{maybe, "the earlier call has no recorded finish"}
+	case a.Step != nil && b.Step != nil:
+		return certain
+	}
+	return answer{maybe, "the evidence does not show whether one finished before the other started (it needs distinct times, or a step, on both)"}
+}
+
+// elapsedMs returns how long the run took, if the evidence says.
+func (r *Run) elapsedMs() (float64, bool) {
+	if r.LatencyMs != nil {
+		return *r.LatencyMs, true
+	}
+	began, end := parseTime(r.StartedAt), parseTime(r.EndedAt)
+	if began.IsZero() || end.IsZero() || end.Before(began) {
+		return 0, false
+	}
+	return float64(end.Sub(began)) / float64(time.Millisecond), true
+}
