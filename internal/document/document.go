@@ -1,0 +1,124 @@
+// Package document reads the YAML and JSON files that users write into [jsjson] values,
+// and remembers where each value stands so that a problem can name its line and column.
+package document
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+const (
+	// MaxBytes limits a file given to [Read].
+	MaxBytes = 16 << 20
+	// MaxDepth limits the nesting of YAML, aliases expanded. JSON has [jsjson.MaxDepth].
+	MaxDepth = 256
+	// MaxAliasValues and MaxAliasBytes limit what aliases may add to one file.
+	MaxAliasValues = 500_000
+	MaxAliasBytes  = 32 << 20
+)
+
+// Options choose a dialect. The zero value is the strict one.
+type Options struct {
+	// LastKeyWins accepts a repeated key, which is otherwise an error.
+	LastKeyWins bool
+	// Scalar gives a YAML scalar its value. The default is [CoreScalar].
+	Scalar func(*yaml.Node) (any, error)
+	// LineOffset is the number of lines that precede YAML text in its file.
+	LineOffset int
+}
+
+// A Document is one parsed value and its place.
+type Document struct {
+	Source string     // the file, as the user would name it
+	Value  any        // a jsjson value
+	Node   *yaml.Node // the YAML behind Value; nil for JSON
+
+	locate func(path []string, key bool) (line, column int)
+}
+
+// Read parses a file: as JSON if its name ends in .json, else as YAML.
+// source is the name used in problems. Every error is a *[fault.Error].
+func Read(path, source string, opts Options) ([]*Document, error) {
+	text, err := textfile.Read(path, MaxBytes)
+	if err != nil {
+		cause := err
+		if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+			cause = pathErr.Err // the absolute path stays out of messages
+		}
+		failure := invalid(fault.Problem{Source: source, Cause: cause.Error()})
+		failure.Err = err
+		return nil, failure
+	}
+	if !strings.EqualFold(filepath.Ext(path), ".json") {
+		return YAML(source, text, opts)
+	}
+	doc, err := JSON(source, text, opts)
+	if err != nil {
+		return nil, err
+	}
+	return []*Document{doc}, nil
+}
+
+// Problem returns cause placed at the value that path leads to, by keys and indexes.
+// If there is no such value, the place is that of its nearest ancestor.
+func (d *Document) Problem(path []string, cause string) fault.Problem {
+	line, column := d.locate(path, false)
+	return fault.Problem{Source: d.Source, Line: line, Column: column, Path: PathText(d.Value, path), Cause: cause}
+}
+
+// KeyProblem is like [Document.Problem], but points at the last key of path itself.
+func (d *Document) KeyProblem(path []string, cause string) fault.Problem {
+	p := d.Problem(path, cause)
+	p.Line, p.Column = d.locate(path, true)
+	return p
+}
+
+// PathText spells a path into v as JavaScript would: then[2].tool, args["a b"].
+func PathText(v any, path []string) string {
+	var b strings.Builder
+	for _, step := range path {
+		if items, ok := v.([]any); ok {
+			b.WriteString("[" + step + "]")
+			if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(items) {
+				v = items[i]
+			}
+			continue
+		}
+		if step == "" || len(step) > 64 || strings.ContainsFunc(step, needsQuotes) {
+			b.WriteString("[" + Show(step) + "]")
+		} else {
+			b.WriteString("." + step)
+		}
+		object, _ := v.(*jsjson.Object)
+		v, _ = object.Get(step)
+	}
+	return strings.TrimPrefix(b.String(), ".")
+}
+
+func needsQuotes(r rune) bool { return r <= ' ' || r == 0x7F || strings.ContainsRune(`."[]`, r) }
+
+// Show returns a value as JSON short enough for a message.
+func Show(v any) string {
+	const most = 60
+	data, _ := jsjson.Marshal(v)
+	count := 0
+	for i := range string(data) {
+		if count++; count > most {
+			return string(data[:i]) + "…"
+		}
+	}
+	return string(data)
+}
+
+func invalid(p fault.Problem) *fault.Error {
+	return fault.New(fault.InvalidFile, "cannot read %s", p.Source).WithProblems(p)
+}

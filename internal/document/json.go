@@ -1,0 +1,94 @@
+package document
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+)
+
+// JSON parses decoded text that holds one JSON value. Every error is a *[fault.Error].
+func JSON(source, text string, opts Options) (*Document, error) {
+	value, err := jsjson.Parse([]byte(text))
+	if syntax, ok := errors.AsType[*jsjson.SyntaxError](err); ok {
+		return nil, jsonError(source, text, syntax.Offset, syntax.Cause+jsonHint(text, syntax.Offset))
+	}
+	if !opts.LastKeyWins {
+		err := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowInvalidUTF8(true)).SkipValue()
+		if repeat, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			return nil, jsonError(source, text, int(repeat.ByteOffset), repeated(repeat.JSONPointer.LastToken()))
+		}
+	}
+	locate := func(path []string, key bool) (int, int) { return position(text, jsonOffset(text, path, key)) }
+	return &Document{Source: source, Value: value, locate: locate}, nil
+}
+
+func jsonError(source, text string, offset int, cause string) error {
+	line, column := position(text, offset)
+	return invalid(fault.Problem{Source: source, Line: line, Column: column, Cause: cause})
+}
+
+// jsonHint names the habits from other formats that JSON does not allow.
+func jsonHint(text string, offset int) string {
+	rest := text[min(offset, len(text)):]
+	next := strings.TrimLeft(rest, ", \t\r\n")
+	switch {
+	case strings.TrimSpace(text) == "":
+		return " (it is empty)"
+	case strings.HasPrefix(rest, "/"), strings.HasPrefix(rest, "#"):
+		return " (JSON has no comments)"
+	case strings.HasPrefix(rest, "'"), strings.HasPrefix(rest, "“"), strings.HasPrefix(rest, "”"):
+		return ` (JSON strings take straight double quotes)`
+	case strings.HasPrefix(rest, ",") && (strings.HasPrefix(next, "}") || strings.HasPrefix(next, "]")):
+		return " (remove the trailing comma)"
+	}
+	return ""
+}
+
+func position(text string, offset int) (line, column int) {
+	before := text[:min(offset, len(text))]
+	return strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[strings.LastIndex(before, "\n")+1:]) + 1
+}
+
+// jsonOffset finds a path in valid JSON. Problems are rare, so positions are not kept.
+func jsonOffset(text string, path []string, key bool) int {
+	dec := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	next := func() int {
+		return len(text) - len(strings.TrimLeft(text[dec.InputOffset():], " \t\r\n,:"))
+	}
+	keyOffset := next()
+	for _, step := range path {
+		container := next()
+		opening, err := dec.ReadToken()
+		kind := opening.Kind()
+		if err != nil || (kind != '{' && kind != '[') {
+			return container
+		}
+		for i := 0; ; i++ {
+			if k := dec.PeekKind(); k == '}' || k == ']' || k == 0 {
+				return container
+			}
+			keyOffset = next()
+			name := strconv.Itoa(i)
+			if kind == '{' {
+				token, _ := dec.ReadToken()
+				name = token.String()
+			}
+			if name == step {
+				break
+			}
+			_ = dec.SkipValue()
+		}
+	}
+	if key {
+		return keyOffset
+	}
+	return next()
+}
+
+func repeated(key string) string { return "the key " + Show(key) + " appears twice; keep one" }

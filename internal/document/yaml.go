@@ -1,0 +1,224 @@
+package document
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+// YAML parses decoded text into its documents, leaving out the empty ones. Aliases and
+// `<<` merges are expanded. A key that is no string becomes its JSON text.
+// Every error is a *[fault.Error].
+func YAML(source, text string, opts Options) ([]*Document, error) {
+	if opts.Scalar == nil {
+		opts.Scalar = CoreScalar
+	}
+	c := &converter{source: source, Options: opts}
+	dec := yaml.NewDecoder(strings.NewReader(text))
+	var docs []*Document
+	for {
+		var top yaml.Node
+		if err := dec.Decode(&top); errors.Is(err, io.EOF) {
+			return docs, nil
+		} else if err != nil {
+			return nil, c.syntaxError(text, err)
+		}
+		root := top.Content[0]
+		if root.Tag == "!!null" && root.Value == "" {
+			continue
+		}
+		value, err := c.convert(root, 0)
+		if err != nil {
+			return nil, err
+		}
+		docs = append(docs, &Document{Source: source, Value: value, Node: root, locate: func(path []string, key bool) (int, int) {
+			n := find(root, path, key)
+			return n.Line + opts.LineOffset, n.Column
+		}})
+	}
+}
+
+type converter struct {
+	Options
+	source string
+
+	aliases                 []*yaml.Node // those being expanded, outermost first
+	aliasValues, aliasBytes int
+}
+
+var libraryError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+
+func (c *converter) syntaxError(text string, err error) error {
+	p := fault.Problem{Source: c.source, Line: 1, Cause: err.Error()}
+	if m := libraryError.FindStringSubmatch(err.Error()); m != nil {
+		p.Cause = m[2]
+		if m[1] != "" {
+			p.Line, _ = strconv.Atoi(m[1])
+		} else if _, anchor, ok := strings.Cut(p.Cause, "unknown anchor '"); ok {
+			anchor, _, _ = strings.Cut(anchor, "'")
+			p.Line, _ = position(text, max(0, strings.Index(text, "*"+anchor)))
+		} else if i := strings.IndexFunc(text, isControl); i >= 0 {
+			p.Line, _ = position(text, i)
+		}
+	}
+	switch {
+	case strings.Contains(p.Cause, "mapping values are not allowed"):
+		p.Cause += ` (quote a value that contains ": ", and check the indentation)`
+	case strings.Contains(p.Cause, "cannot start any token"):
+		p.Cause += " (indent with spaces, not tabs, and quote a value that starts with @, ` or %)"
+	case strings.Contains(p.Cause, "unknown escape"):
+		p.Cause += " (put text with backslashes in single quotes)"
+	case strings.Contains(p.Cause, "unexpected end of stream"):
+		p.Cause += " (a quote is never closed)"
+	}
+	p.Line += c.LineOffset
+	return invalid(p)
+}
+
+func isControl(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0x7F }
+
+func (c *converter) errorAt(n *yaml.Node, format string, args ...any) error {
+	return invalid(fault.Problem{Source: c.source, Line: n.Line + c.LineOffset, Column: n.Column, Cause: fmt.Sprintf(format, args...)})
+}
+
+func (c *converter) convert(n *yaml.Node, depth int) (any, error) {
+	if depth > MaxDepth {
+		return nil, c.errorAt(n, "nested more than %d levels deep", MaxDepth)
+	}
+	if len(c.aliases) > 0 {
+		c.aliasValues++
+		c.aliasBytes += len(n.Value)
+		if c.aliasValues > MaxAliasValues || c.aliasBytes > MaxAliasBytes {
+			return nil, c.errorAt(c.aliases[0], "aliases expand to more than %d values or %s", MaxAliasValues, textfile.Size(MaxAliasBytes))
+		}
+	}
+	switch {
+	case n.Kind == yaml.AliasNode:
+		if slices.Contains(c.aliases, n) {
+			return nil, c.errorAt(n, "the alias *%s contains itself", n.Value)
+		}
+		c.aliases = append(c.aliases, n)
+		defer func() { c.aliases = c.aliases[:len(c.aliases)-1] }()
+		return c.convert(n.Alias, depth)
+	case n.Kind == yaml.ScalarNode:
+		v, err := c.Scalar(n)
+		if err != nil {
+			return nil, c.errorAt(n, "%v", err)
+		}
+		return v, nil
+	case n.Kind == yaml.SequenceNode && n.Tag == "!!seq":
+		return c.sequence(n, depth)
+	case n.Kind == yaml.MappingNode && n.Tag == "!!map":
+		return c.mapping(n, depth)
+	}
+	return nil, c.errorAt(n, "unknown tag %s", n.Tag)
+}
+
+func (c *converter) sequence(n *yaml.Node, depth int) (any, error) {
+	items := make([]any, len(n.Content))
+	for i, item := range n.Content {
+		var err error
+		if items[i], err = c.convert(item, depth+1); err != nil {
+			return nil, err
+		}
+	}
+	return items, nil
+}
+
+func (c *converter) mapping(n *yaml.Node, depth int) (any, error) {
+	object := &jsjson.Object{}
+	own := make(map[string]bool, len(n.Content)/2)
+	for pair := range slices.Chunk(n.Content, 2) {
+		value, err := c.convert(pair[1], depth+1)
+		if err != nil {
+			return nil, err
+		}
+		if pair[0].Tag == "!!merge" {
+			if !merge(object, value) {
+				return nil, c.errorAt(pair[1], "<< takes a mapping or a list of mappings")
+			}
+			continue
+		}
+		key, err := c.key(pair[0], depth+1)
+		if err != nil {
+			return nil, err
+		}
+		if own[key] && !c.LastKeyWins {
+			return nil, c.errorAt(pair[0], "%s", repeated(key))
+		}
+		own[key] = true
+		object.Set(key, value)
+	}
+	return object, nil
+}
+
+func (c *converter) key(n *yaml.Node, depth int) (string, error) {
+	v, err := c.convert(n, depth)
+	if err != nil {
+		return "", err
+	}
+	switch v := v.(type) {
+	case string:
+		return v, nil
+	case []any, *jsjson.Object:
+		return "", c.errorAt(n, "a key must be plain text; quote a value that starts with { or [")
+	}
+	text, err := jsjson.Marshal(v)
+	return string(text), err
+}
+
+// merge adds the keys that object lacks, from a mapping or a list of them.
+func merge(object *jsjson.Object, from any) bool {
+	sources, ok := from.([]any)
+	if !ok {
+		sources = []any{from}
+	}
+	for _, source := range sources {
+		mapping, ok := source.(*jsjson.Object)
+		if !ok {
+			return false
+		}
+		for k, v := range mapping.All() {
+			if _, present := object.Get(k); !present {
+				object.Set(k, v)
+			}
+		}
+	}
+	return true
+}
+
+// find returns the node at path, its key node if key is set, or the nearest ancestor.
+func find(n *yaml.Node, path []string, key bool) *yaml.Node {
+	for i, step := range path {
+		if n.Kind == yaml.AliasNode {
+			n = n.Alias
+		}
+		at := -1
+		if index, err := strconv.Atoi(step); n.Kind == yaml.SequenceNode && err == nil && index < len(n.Content) {
+			at = index
+		}
+		for j := 0; n.Kind == yaml.MappingNode && j < len(n.Content); j += 2 {
+			if n.Content[j].Value == step {
+				at = j + 1
+			}
+		}
+		if at < 0 {
+			return n
+		}
+		if key && i == len(path)-1 && n.Kind == yaml.MappingNode {
+			at--
+		}
+		n = n.Content[at]
+	}
+	return n
+}
