@@ -125,3 +125,6 @@ func (p Problem) String() string {
 	}
 	return b.String() + p.Cause
 }
+
+// More is the cause of the last problem in a list that leaves n out.
+func More(n int) string { return fmt.Sprintf("and %d more problems", n) }

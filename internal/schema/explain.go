@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/ethogram/ethogram/internal/document"
+	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
@@ -38,7 +39,7 @@ func (s *Schema) explain(failure *jsonschema.ValidationError, root any) []findin
 	})
 	found = slices.CompactFunc(found, func(a, b finding) bool { return a.cause == b.cause && slices.Equal(a.path, b.path) })
 	if more := len(found) - MaxProblems; more > 0 {
-		found = append(found[:MaxProblems], finding{cause: fmt.Sprintf("and %d more problems", more)})
+		found = append(found[:MaxProblems], finding{cause: fault.More(more)})
 	}
 	return found
 }

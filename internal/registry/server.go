@@ -1,0 +1,83 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/ethogram/ethogram/internal/bound"
+	"github.com/ethogram/ethogram/internal/version"
+)
+
+// Server returns an MCP server with the tools that caller may use. Add resources and prompts
+// to it, and name them in opts.Capabilities; their handlers' panics are recovered too.
+func (r *Registry) Server(caller Caller, opts mcp.ServerOptions) *mcp.Server {
+	info := r.family.Info
+	info.Version = version.Number
+	capabilities := mcp.ServerCapabilities{}
+	if opts.Capabilities != nil {
+		capabilities = *opts.Capabilities
+	}
+	capabilities.Tools = &mcp.ToolCapabilities{}
+	opts.Capabilities = &capabilities
+
+	// The tools bypass the SDK's own table, which sorts them by name, answers for unknown
+	// names outside the family's envelope, and parses every schema at start-up.
+	route := func(ctx context.Context, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
+		switch req := req.(type) {
+		case *mcp.CallToolRequest:
+			return r.finish(r.call(ctx, caller, req))
+		case *mcp.ServerRequest[*mcp.InitializeParams]:
+			// Some clients and gateways initialise twice, which the SDK refuses.
+			if req.Params != nil && req.Session.InitializeParams() != nil {
+				agreed := version.LegacyProtocols[max(0, slices.Index(version.LegacyProtocols, req.Params.ProtocolVersion))]
+				return &mcp.InitializeResult{ProtocolVersion: agreed, Capabilities: &capabilities, Instructions: opts.Instructions, ServerInfo: &info}, nil
+			}
+		}
+		result, err := next(ctx, method, req)
+		if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
+			list.Tools = r.List(caller.Tier)
+		}
+		return result, err
+	}
+
+	server := mcp.NewServer(&info, &opts)
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (result mcp.Result, err error) {
+			defer func() { err = protocolError(err) }()
+			defer recoverInto(&err, method)
+			return route(ctx, method, req, next)
+		}
+	})
+	return server
+}
+
+func (r *Registry) finish(result *mcp.CallToolResult, err error) (mcp.Result, error) {
+	switch {
+	case err != nil:
+		return nil, err
+	case r.family.SpellOutIsError && !result.IsError:
+		return spelledOut{result}, nil
+	}
+	return result, nil
+}
+
+type spelledOut struct{ *mcp.CallToolResult }
+
+func (s spelledOut) MarshalJSON() ([]byte, error) {
+	data, err := json.Marshal(s.CallToolResult)
+	return append(bytes.TrimSuffix(data, []byte("}")), `,"isError":false}`...), err
+}
+
+// protocolError gives a plain error a real code; the SDK would send 0.
+func protocolError(err error) error {
+	if _, coded := errors.AsType[*jsonrpc.Error](err); err == nil || coded {
+		return err
+	}
+	return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: bound.Clip(err.Error(), maxErrorText)}
+}

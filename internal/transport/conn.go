@@ -1,0 +1,157 @@
+package transport
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// maxOpenCalls is how many calls run at once. Past it, input waits to be read.
+const maxOpenCalls = 1024
+
+// A lineConn is an [mcp.Transport] and its one connection: a JSON-RPC message to a line.
+type lineConn struct {
+	incoming chan jsonrpc.Message
+	closed   chan struct{}
+	close    func()
+	greeted  bool // a handshake has begun; the reader's alone
+
+	writing sync.Mutex
+	out     io.Writer
+
+	mu       sync.Mutex
+	open     map[jsonrpc.ID]bool // calls not answered yet
+	answered chan struct{}       // closed and replaced at each answer
+}
+
+func newLineConn(out io.Writer) *lineConn {
+	c := &lineConn{incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), out: out, open: map[jsonrpc.ID]bool{}, answered: make(chan struct{})}
+	c.close = sync.OnceFunc(func() { close(c.closed) })
+	return c
+}
+
+func (c *lineConn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
+func (c *lineConn) SessionID() string                               { return "" }
+func (c *lineConn) Close() error                                    { c.close(); return nil }
+
+func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case message := <-c.incoming:
+		return message, nil
+	case <-c.closed:
+		return nil, io.EOF
+	}
+}
+
+func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
+	if response, ok := message.(*jsonrpc.Response); ok {
+		defer c.settle(response.ID)
+		if response.ID == impliedID {
+			return nil
+		}
+	}
+	data, err := jsonrpc.EncodeMessage(message)
+	if err != nil {
+		return err
+	}
+	return c.writeLine(data)
+}
+
+func (c *lineConn) writeLine(data []byte) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	_, err := c.out.Write(append(data, '\n'))
+	if err != nil {
+		c.close()
+	}
+	return err
+}
+
+// readFrom feeds the connection until in ends. The SDK is not told of the end, since it
+// would drop the replies still owed.
+func (c *lineConn) readFrom(in io.Reader) error {
+	lines := bufio.NewReaderSize(in, 64<<10)
+	for {
+		message, refused, err := readFrame(lines, MaxLine)
+		if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
+			c.admit(request)
+		}
+		if refused != nil {
+			data, _ := json.Marshal(refused) // its id is valid JSON
+			_ = c.writeLine(data)            // a failure closes the connection
+		} else if message != nil {
+			c.deliver(message)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func (c *lineConn) deliver(message jsonrpc.Message) {
+	select {
+	case c.incoming <- message:
+	case <-c.closed:
+	}
+}
+
+var impliedID, _ = jsonrpc.MakeID("ethogram:implied-initialize")
+
+// admit notes a call as open. A script that pipes in a bare tools/call has the handshake
+// made for it, as over stateless HTTP.
+func (c *lineConn) admit(call *jsonrpc.Request) {
+	if !c.greeted && call.Method != "ping" && call.Method != "server/discover" {
+		c.greeted = true
+		if call.Method != "initialize" && !bytes.Contains(call.Params, []byte("protocolVersion")) {
+			params := `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"unknown","version":"0"}}`
+			c.deliver(&jsonrpc.Request{ID: impliedID, Method: "initialize", Params: []byte(params)})
+		}
+	}
+	if call.Method == "subscriptions/listen" {
+		return // it stays open for as long as the client does
+	}
+	// A repeated id waits for its namesake's answer; the SDK would leave it unanswered.
+	c.waitUntil(nil, func() bool { return len(c.open) < maxOpenCalls && !c.open[call.ID] })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.open[call.ID] = true
+}
+
+func (c *lineConn) settle(id jsonrpc.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.open, id)
+	close(c.answered)
+	c.answered = make(chan struct{})
+}
+
+func (c *lineConn) waitIdle(limit time.Duration) {
+	c.waitUntil(time.After(limit), func() bool { return len(c.open) == 0 })
+}
+
+// waitUntil returns once holds, which runs under the lock, is true, or at the deadline.
+func (c *lineConn) waitUntil(deadline <-chan time.Time, holds func() bool) {
+	for {
+		c.mu.Lock()
+		done, answered := holds(), c.answered
+		c.mu.Unlock()
+		if done {
+			return
+		}
+		select {
+		case <-answered:
+		case <-deadline:
+			return
+		}
+	}
+}

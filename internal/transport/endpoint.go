@@ -1,0 +1,120 @@
+package transport
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/ethogram/ethogram/internal/version"
+)
+
+const pingInterval = 15 * time.Second
+
+// MCPHandler serves Streamable HTTP for both protocol eras, behind a [Listener]. It is
+// stateless: a call needs no initialize and no session id. serverFor runs for every request.
+func MCPHandler(serverFor func(*http.Request) *mcp.Server) http.Handler {
+	handler := func(plainJSON bool) http.Handler {
+		return mcp.NewStreamableHTTPHandler(serverFor, &mcp.StreamableHTTPOptions{
+			Stateless: true, JSONResponse: plainJSON, PropagateRequestCancellation: true,
+			DisableLocalhostProtection: true, MaxRequestBodyBytes: -1, // both are the listener's job
+		})
+	}
+	return &endpoint{stream: handler(false), plain: handler(true)}
+}
+
+type endpoint struct{ stream, plain http.Handler }
+
+func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	protocol := r.Header.Get("Mcp-Protocol-Version")
+	_, dateErr := time.Parse(time.DateOnly, protocol)
+	modern := dateErr == nil && protocol > version.LegacyProtocols[0] // the SDK answers for these
+	accept := cmp.Or(strings.Join(r.Header.Values("Accept"), ","), "*/*")
+	takesStream := strings.Contains(accept, "text/event-stream") || strings.Contains(accept, "*/*")
+	contentType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	reject := func(status int, message string) {
+		WriteJSON(w, status, refuse(nil, jsonrpc.CodeInvalidRequest, "%s", message))
+	}
+	switch {
+	case r.Method != http.MethodPost && (r.Method != http.MethodGet || modern):
+		w.Header().Set("Allow", "GET, POST")
+		reject(http.StatusMethodNotAllowed, "send MCP messages with POST")
+	case protocol != "" && !modern && !slices.Contains(version.LegacyProtocols, protocol):
+		reject(http.StatusBadRequest, "unknown MCP-Protocol-Version; use one of "+strings.Join(version.LegacyProtocols, ", ")+" or a later one")
+	case !takesStream && (r.Method == http.MethodGet || !strings.Contains(accept, "application/json")):
+		reject(http.StatusNotAcceptable, "send Accept: application/json, text/event-stream")
+	case r.Method == http.MethodGet:
+		idleStream(w, r)
+	case contentType != "application/json":
+		reject(http.StatusBadRequest, "send Content-Type: application/json")
+	case takesStream:
+		post(crlfWriter{w}, r, e.stream)
+	default:
+		post(w, r, e.plain)
+	}
+}
+
+// post answers a bad body in JSON-RPC, where the SDK would use plain text.
+func post(w http.ResponseWriter, r *http.Request, sdk http.Handler) {
+	body, err := io.ReadAll(r.Body)
+	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		WriteJSON(w, http.StatusRequestEntityTooLarge, tooLarge(body[:min(edge, len(body))], nil, over.Limit))
+		return
+	}
+	body = trimFrame(body)
+	message, refused := decode(body)
+	if message == nil || err != nil {
+		if refused == nil {
+			refused = refuse(nil, jsonrpc.CodeParseError, "the body is empty or cut short; send one JSON-RPC message")
+		} else if body[0] == '[' && refused.Error.Code != jsonrpc.CodeParseError {
+			refused.Error.Code = jsonrpc.CodeInvalidParams // the code that notebook clients know
+		}
+		WriteJSON(w, http.StatusBadRequest, refused)
+		return
+	}
+	r = r.Clone(r.Context())
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.Header.Set("Accept", "application/json, text/event-stream")
+	sdk.ServeHTTP(w, r)
+}
+
+// idleStream is what a 2025 client gets for GET. A stateless server has nothing to push.
+func idleStream(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-cache, no-transform")
+	ping := time.NewTicker(pingInterval)
+	defer ping.Stop()
+	for {
+		if _, err := io.WriteString(w, ": ping\r\n\r\n"); err != nil || http.NewResponseController(w).Flush() != nil {
+			return
+		}
+		select {
+		case <-ping.C:
+		case <-r.Context().Done():
+			return
+		case <-Closing(r):
+			return
+		}
+	}
+}
+
+// A crlfWriter ends an event's lines as the original notebook server does, for clients that
+// split on that. Messages are compact JSON, so every newline is a line end.
+type crlfWriter struct{ http.ResponseWriter }
+
+func (w crlfWriter) Write(p []byte) (int, error) {
+	if _, err := w.ResponseWriter.Write(bytes.ReplaceAll(p, []byte("\n"), []byte("\r\n"))); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func (w crlfWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

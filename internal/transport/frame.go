@@ -1,0 +1,107 @@
+package transport
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+// MaxLine is the longest message read from stdio, in bytes.
+const MaxLine = 16 << 20
+
+// edge is how much of each end of an oversized line is kept, to find the request's id in.
+const edge = 512
+
+// A refusal is the answer to input that is not a message. The SDK cannot encode it,
+// since its id may be null.
+type refusal struct {
+	Version string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"`
+	Error   jsonrpc.Error   `json:"error"`
+}
+
+func refuse(id json.RawMessage, code int64, format string, args ...any) *refusal {
+	return &refusal{"2.0", id, jsonrpc.Error{Code: code, Message: fmt.Sprintf(format, args...)}}
+}
+
+// readFrame returns the next line as a message or as the refusal that it earns; a blank line
+// is neither. A last line with no newline comes together with io.EOF.
+func readFrame(r *bufio.Reader, limit int) (jsonrpc.Message, *refusal, error) {
+	var line, head []byte
+	for {
+		chunk, err := r.ReadSlice('\n')
+		line = append(line, chunk...)
+		if head == nil && len(bytes.TrimRight(line, "\r\n")) > limit {
+			head = bytes.Clone(line[:min(edge, len(line))])
+		}
+		if head != nil {
+			line = bytes.Clone(line[max(0, len(line)-edge):])
+		}
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+		case head != nil:
+			return nil, tooLarge(head, line, int64(limit)), err
+		default:
+			message, refused := decode(line)
+			return message, refused, err
+		}
+	}
+}
+
+// Clients write the id before or after params, beside the other two members.
+const (
+	idMember    = `"id"\s*:\s*(-?(?:0|[1-9]\d*)|"[\w .:/-]*")\s*`
+	otherMember = `"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*`
+)
+
+var (
+	leadingID  = regexp.MustCompile(`^\s*\{\s*(?:` + otherMember + `,\s*)*` + idMember + `,`)
+	trailingID = regexp.MustCompile(`,\s*` + idMember + `(?:,\s*` + otherMember + `)*\}\s*$`)
+)
+
+// tooLarge answers under the request's id if it can, so that the client stops waiting.
+func tooLarge(head, tail []byte, limit int64) *refusal {
+	match := leadingID.FindSubmatch(head)
+	if match == nil {
+		match = trailingID.FindSubmatch(tail)
+	}
+	var id json.RawMessage
+	if match != nil {
+		id = match[1]
+	}
+	return refuse(id, jsonrpc.CodeInvalidRequest, "the message is larger than the limit of %s; send less in one call", textfile.Size(limit))
+}
+
+func trimFrame(data []byte) []byte {
+	return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
+}
+
+func decode(data []byte) (jsonrpc.Message, *refusal) {
+	if data = trimFrame(data); len(data) == 0 {
+		return nil, nil
+	}
+	var envelope struct {
+		ID json.RawMessage `json:"id"`
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &envelope)); ok {
+		return nil, refuse(nil, jsonrpc.CodeParseError, "invalid JSON at byte %d: %v; send one whole JSON-RPC message at a time", syntax.Offset, syntax)
+	}
+	if data[0] == '[' {
+		return nil, refuse(nil, jsonrpc.CodeInvalidRequest, "batches are not supported; send one message at a time")
+	}
+	message, err := jsonrpc.DecodeMessage(data)
+	if response, ok := message.(*jsonrpc.Response); err == nil && (!ok || response.Result != nil || response.Error != nil) {
+		return message, nil
+	}
+	if len(envelope.ID) > edge || bytes.IndexAny(envelope.ID, `"-0123456789`) != 0 {
+		envelope.ID = nil
+	}
+	return nil, refuse(envelope.ID, jsonrpc.CodeInvalidRequest, `not a JSON-RPC message: it needs "jsonrpc": "2.0", a string "method", and for a call a string or number "id"`)
+}

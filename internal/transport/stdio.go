@@ -1,0 +1,56 @@
+// Package transport carries MCP: stdio framing that survives bad lines, and an HTTP
+// listener that guards every route.
+package transport
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// Hosts send SIGTERM 2 s after they close stdin, so both waits together stay under that.
+const (
+	finishGrace = 1000 * time.Millisecond // for open calls, at the end of input
+	cancelGrace = 750 * time.Millisecond  // for cancelled calls to stop their children and answer
+)
+
+// ServeStdio serves one client until its input ends, its output breaks or ctx ends.
+// Open calls are answered first: given a second to finish at the end of input, then cancelled.
+func ServeStdio(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) error {
+	calls, cancelCalls := context.WithCancel(ctx)
+	defer cancelCalls()
+	server.AddReceivingMiddleware(cancelWith(calls))
+
+	conn := newLineConn(out)
+	if _, err := server.Connect(context.WithoutCancel(ctx), conn, nil); err != nil {
+		return err
+	}
+	defer conn.Close()
+	inputEnded := make(chan error, 1)
+	go func() { inputEnded <- conn.readFrom(in) }()
+
+	var err error
+	select {
+	case err = <-inputEnded:
+		conn.waitIdle(finishGrace)
+	case <-conn.closed:
+	case <-ctx.Done():
+	}
+	cancelCalls()
+	conn.waitIdle(cancelGrace)
+	return err
+}
+
+// cancelWith ends every handler's context when stop ends; the SDK would let them run on.
+func cancelWith(stop context.Context) mcp.Middleware {
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(stop, cancel)()
+			return next(ctx, method, req)
+		}
+	}
+}
