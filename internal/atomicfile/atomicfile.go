@@ -1,0 +1,112 @@
+// Package atomicfile writes files so that a crash leaves the old content or the new, never a
+// mixture, and so that a write which has returned survives a power cut.
+package atomicfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+)
+
+// TempPattern matches the names of staged files, which only a crash leaves behind.
+const TempPattern = ".ethogram-*.tmp"
+
+// Write replaces or creates the file at path. An existing file keeps its mode, and a
+// symlink keeps pointing at it; a new file gets perm.
+func Write(path string, data []byte, perm fs.FileMode) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil {
+		perm = info.Mode().Perm()
+	}
+	staged, err := Stage(filepath.Dir(path), data, perm)
+	if err != nil {
+		return err
+	}
+	defer staged.Discard()
+	return staged.Replace(path)
+}
+
+// A Staged file is complete and on disk, but not in its place yet.
+type Staged struct{ Path string }
+
+// Stage writes data, with exactly the mode perm, under a temporary name in dir.
+// dir must be on the same file system as the final place.
+func Stage(dir string, data []byte, perm fs.FileMode) (*Staged, error) {
+	f, err := os.CreateTemp(dir, TempPattern)
+	if err != nil {
+		return nil, err
+	}
+	_ = f.Chmod(perm) // some file systems have no modes
+	if _, err = f.Write(data); err == nil {
+		err = f.Sync()
+	}
+	staged := &Staged{f.Name()}
+	if err = errors.Join(err, f.Close()); err != nil {
+		staged.Discard()
+		return nil, err
+	}
+	return staged, nil
+}
+
+// Replace puts the file at path, over whatever is there.
+func (s *Staged) Replace(path string) error {
+	if err := rename(s.Path, path); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+// Create puts the file at path, unless something is there: that error is [fs.ErrExist].
+func (s *Staged) Create(path string) error {
+	err := os.Link(s.Path, path)
+	if err == nil {
+		s.Discard()
+		return SyncDir(filepath.Dir(path))
+	}
+	// On a file system without links, looking first is the best there is.
+	if _, absent := os.Lstat(path); errors.Is(absent, fs.ErrNotExist) {
+		return s.Replace(path)
+	}
+	return err
+}
+
+// Discard removes the staged file if it was not put in place. It is safe to defer.
+func (s *Staged) Discard() { _ = os.Remove(s.Path) }
+
+// SyncDir makes a folder's entries durable.
+func SyncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // folders cannot be synced there; rename writes through instead
+	}
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := f.Sync(); !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
+		return err
+	}
+	return nil
+}
+
+// MkdirAll is [os.MkdirAll] with each new folder made durable.
+func MkdirAll(dir string, perm fs.FileMode) error {
+	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+		return nil
+	}
+	parent := filepath.Dir(dir)
+	if parent != dir {
+		if err := MkdirAll(parent, perm); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(dir, perm); err != nil {
+		return err
+	}
+	return SyncDir(parent)
+}

@@ -1,0 +1,29 @@
+package child
+
+import (
+	"strings"
+	"sync"
+)
+
+// A Tail is a writer that keeps the end of what it is given, to quote a child's last words.
+type Tail struct {
+	Max int // bytes to keep
+
+	mu   sync.Mutex
+	data []byte
+}
+
+func (t *Tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, p[max(0, len(p)-t.Max):]...)
+	t.data = t.data[max(0, len(t.data)-t.Max):]
+	return len(p), nil
+}
+
+// String returns the kept text, trimmed and valid UTF-8.
+func (t *Tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.TrimSpace(strings.ToValidUTF8(string(t.data), ""))
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/suggest"
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+// An exitCode, returned as an error, ends a command that has already said all there is to say.
+type exitCode int
+
+const (
+	exitFailed    exitCode = 1 // ran, and found a failure
+	exitCannotRun exitCode = 2 // what any other error gives
+)
+
+func (c exitCode) Error() string { return "exit status " + strconv.Itoa(int(c)) }
+
+// legacyExit, as a command's Annotations, makes its errors exit 1, as its original's do.
+var legacyExit = map[string]string{"exit": "1"}
+
+// report prints a command's error and returns the exit code.
+func report(cmd *cobra.Command, err error) int {
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	prefix, text := "Ethogram error: ", err.Error()
+	if fault.Is(err, codeUsage) {
+		text += fmt.Sprintf("\nRun '%s --help' for usage.", cmd.CommandPath())
+	} else if coded := fault.From(err); coded.Code != fault.Internal && coded.Code != fault.Cancelled {
+		prefix = "Ethogram " + coded.Code + ": "
+	}
+	screen := term.New(cmd.ErrOrStderr())
+	fmt.Fprintln(screen, screen.Red(prefix)+term.Clean(text))
+	if cmd.Annotations["exit"] == "1" || !cmd.HasParent() {
+		return int(exitFailed)
+	}
+	return int(exitCannotRun)
+}
+
+const codeUsage = "CLI_USAGE"
+
+// usage marks err, which may be nil, as a mistake in the command line.
+func usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.New(codeUsage, "%w", err)
+}
+
+func flagError(cmd *cobra.Command, err error) error {
+	if unknown, ok := strings.CutPrefix(err.Error(), "unknown flag: "); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+		err = fmt.Errorf("%w%s", err, suggest.Hint(unknown, names))
+	}
+	return usage(err)
+}
+
+func unknownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 || args[0] == "help" {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return usage(fmt.Errorf("unknown command %q%s", args[0], suggest.Hint(args[0], names)))
+}

@@ -1,0 +1,93 @@
+// Package cli holds the commands. It is the only place where the three families meet.
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ethogram/ethogram/internal/version"
+)
+
+// aliases are the originals' program names, and the commands that a link of that name runs.
+var aliases = map[string][]string{
+	"ethogram-mcp":    {"story", "serve"},
+	"ebony-enriching": {"notebook", "serve"},
+	"behavior":        {"behavior"},
+	"behavior-mcp":    {"behavior"},
+}
+
+// Main runs the program named by args[0] and returns its exit code. Every command's context
+// ends at the first SIGINT, SIGTERM or SIGHUP; a second one kills the process.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	root := newRootCommand()
+	root.SetArgs(expandAlias(root, args))
+	cmd, err := root.ExecuteContextC(ctx)
+	return report(cmd, err)
+}
+
+func expandAlias(root *cobra.Command, args []string) []string {
+	name := strings.TrimSuffix(strings.ToLower(filepath.Base(args[0])), ".exe")
+	expanded := slices.Concat([]string{}, aliases[name], args[1:])
+	if len(expanded) > 0 && name != "ethogram" && slices.Equal(aliases[name], []string{"behavior"}) {
+		// The original serves when it is given no command.
+		cmd, rest, err := root.Find(expanded)
+		if err == nil && cmd.Name() == "behavior" && !slices.Contains(rest, "-h") && !slices.Contains(rest, "--help") && !slices.Contains(rest, "help") {
+			return slices.Insert(expanded, 1, "run")
+		}
+	}
+	return expanded
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "ethogram",
+		Short: "Test, steer and keep notes on AI agents",
+		Long: `Ethogram is three MCP servers for people who build AI agents:
+
+  story      tests which tools an agent calls
+  behavior   gives an agent reflexes: behavior trees ticked at 60 Hz against a real page
+  notebook   keeps agents' proposals, experiments and open questions as Markdown`,
+		Example: `  ethogram demo                  # see all three at work
+  ethogram init                  # add a starter Story to this folder
+  ethogram connect claude-code   # print a host's MCP configuration`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+	// story
+
+	// behavior
+
+	// notebook
+	)
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.SetFlagErrorFunc(flagError)
+	finish(root)
+	return root
+}
+
+// finish gives every command the conventions that they all share.
+func finish(cmd *cobra.Command) {
+	if cmd.Flags().Lookup("version") == nil {
+		cmd.Version = version.Number
+	}
+	if cmd.HasSubCommands() && !cmd.Runnable() {
+		cmd.Args, cmd.RunE = unknownCommand, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	} else if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error { return usage(check(cmd, args)) }
+	}
+	for _, sub := range cmd.Commands() {
+		finish(sub)
+	}
+}

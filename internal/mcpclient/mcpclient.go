@@ -1,0 +1,141 @@
+// Package mcpclient connects to the MCP servers that users name in their configuration.
+package mcpclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/ethogram/ethogram/internal/child"
+	"github.com/ethogram/ethogram/internal/version"
+)
+
+const (
+	exitGrace  = 250 * time.Millisecond // for a server to exit by itself once its input ends
+	stderrKept = 1000                   // bytes quoted when a server fails to start
+)
+
+// A Server is an entry of `mcpServers`: a command to start, or an address.
+// Its schema is schemas/mcp-server.schema.json.
+type Server struct {
+	Command string            `json:"command,omitempty"`
+	Args    []string          `json:"args,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
+}
+
+// A Session is a connection, and the process behind it if we started one.
+type Session struct {
+	*mcp.ClientSession
+	stop func()
+}
+
+// Close ends the session, calls in progress included, and waits for the process to be gone.
+func (s *Session) Close() {
+	s.stop()
+	_ = s.ClientSession.Close()
+}
+
+// Connect starts or reaches the server. A command runs in dir, with our environment and the
+// entry's. ctx bounds the connecting only; the session lasts until it is closed.
+func Connect(ctx context.Context, server Server, dir string) (*Session, error) {
+	client := mcp.NewClient(&mcp.Implementation{Name: "ethogram", Version: version.Number}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	switch {
+	case (server.Command == "") == (server.URL == ""):
+		return nil, errors.New(`give the server either a "command" or a "url"`)
+	case server.URL != "":
+		return dial(ctx, client, server)
+	}
+	return start(ctx, client, server, dir)
+}
+
+func dial(ctx context.Context, client *mcp.Client, server Server) (*Session, error) {
+	address, err := url.Parse(server.URL)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
+		return nil, errors.New(`the server's "url" must start with http:// or https://`)
+	}
+	pool := http.DefaultTransport.(*http.Transport).Clone()
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	stop := func() {
+		time.AfterFunc(exitGrace, func() { // the time it has to say goodbye
+			end()
+			pool.CloseIdleConnections()
+		})
+	}
+	session, err := client.Connect(ctx, &mcp.StreamableClientTransport{
+		Endpoint: server.URL, DisableStandaloneSSE: true,
+		HTTPClient: &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+			requestCtx, cancel := context.WithCancel(r.Context())
+			release := context.AfterFunc(life, cancel)
+			context.AfterFunc(requestCtx, func() { release() })
+			r = r.Clone(requestCtx)
+			if r.URL.Host == address.Host { // a redirect elsewhere gets no secrets
+				for name, value := range server.Headers {
+					r.Header.Set(name, value)
+				}
+			}
+			return pool.RoundTrip(r)
+		})},
+	}, nil)
+	if err != nil {
+		stop()
+		return nil, fmt.Errorf("connect to %s: %w", address.Host, err)
+	}
+	return &Session{session, stop}, nil
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func start(ctx context.Context, client *mcp.Client, server Server, dir string) (*Session, error) {
+	cmd := exec.Command(server.Command, server.Args...)
+	cmd.Dir, cmd.Env = dir, os.Environ()
+	for name, value := range server.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	stderr := &child.Tail{Max: stderrKept}
+	// cmd.StdoutPipe would be closed by Wait, under the last reply.
+	stdout, childStdout, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childStdout.Close()
+	cmd.Stdout, cmd.Stderr = childStdout, stderr
+	stdin, err := cmd.StdinPipe()
+	var process *child.Process
+	if err == nil {
+		process, err = child.Start(context.WithoutCancel(ctx), cmd)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start %s: %w", server.Command, err), stdout.Close())
+	}
+	_ = childStdout.Close() // or we would never see the server's end
+	stop := sync.OnceFunc(func() {
+		_ = stdin.Close()
+		select {
+		case <-process.Done():
+		case <-time.After(exitGrace):
+			process.Stop()
+		}
+		_ = stdout.Close()
+	})
+	session, err := client.Connect(ctx, &mcp.IOTransport{Reader: stdout, Writer: stdin}, nil)
+	if err != nil {
+		stop()
+		if last := stderr.String(); last != "" {
+			err = fmt.Errorf("%w; it printed: %s", err, last)
+		}
+		return nil, fmt.Errorf("connect to %s: %w", server.Command, err)
+	}
+	return &Session{session, stop}, nil
+}

@@ -1,0 +1,28 @@
+package term
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestUsersTextCannotDriveTheTerminal(t *testing.T) {
+	const hostile = "a\x1b[2J\x1b]0;title\x07b\r\u202e\x08c\u009b\n\t量"
+	if got := Clean(hostile); got != "abc\n\t量" {
+		t.Errorf("Clean = %q", got)
+	}
+	if got := Line(hostile); got != "abc 量" {
+		t.Errorf("Line = %q", got)
+	}
+}
+
+func TestAPipeGetsNoColourAndNoProgress(t *testing.T) {
+	var out strings.Builder
+	s := New(&out)
+	live := s.Live()
+	live.Draw("working")
+	_, _ = live.Write([]byte(s.Red("done") + "\n"))
+	s.Table(" ", [][]string{{"量", "x"}, {"abc", "y"}})
+	if want := "done\n 量   x\n abc  y\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
