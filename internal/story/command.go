@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/schema"
 )
 
 // A Command is everything that running a command agent starts.
@@ -19,13 +20,37 @@ type Command struct {
 	ErrorPattern *regexp.Regexp // for that trace; nil is the default
 
 	Tools   []StandIn
-	Servers *jsjson.Object // real servers behind the tap, as in an mcpServers file; may be nil
+	Servers []Server
+}
+
+// The placeholders that are replaced inside the elements of a command.
+const (
+	RootPlaceholder      = "{{root}}"
+	PromptPlaceholder    = "{{prompt}}"
+	MCPURLPlaceholder    = "{{mcp_url}}"
+	MCPConfigPlaceholder = "{{mcp_config}}"
+)
+
+// Placeholders lists them all.
+var Placeholders = []string{RootPlaceholder, PromptPlaceholder, MCPURLPlaceholder, MCPConfigPlaceholder}
+
+// A Server is a real MCP server behind the tap: a program, or else a URL.
+type Server struct {
+	Name string
+
+	Command string
+	Args    []string
+	Env     map[string]string
+
+	URL     string
+	Headers map[string]string
 }
 
 // A StandIn is a tool that answers from a script.
 type StandIn struct {
 	Name, Description string
-	InputSchema       any // nil accepts any object
+	InputSchema       *jsjson.Object
+	Validator         *schema.Schema // InputSchema, compiled; nil if it accepts any object
 	Responses         []Response
 	Raw               *jsjson.Object // as authored
 }
@@ -34,15 +59,15 @@ type StandIn struct {
 type Response struct {
 	Args    any // nil answers any input
 	Result  any
-	Error   *string // if set, the call fails with this text
-	Times   int     // how many calls it answers; 0 is all
+	Error   string // unless empty, the call fails with this text
+	Times   int    // how many calls it answers; 0 is all
 	DelayMs int
 }
 
 // Declared returns the tools that the agent has, or nil if they cannot be known
 // without starting something.
 func (c *Command) Declared() []string {
-	if c.TraceStdout || c.Servers.Len() > 0 {
+	if c.TraceStdout || len(c.Servers) > 0 {
 		return nil
 	}
 	names := make([]string, len(c.Tools))
@@ -57,7 +82,7 @@ func (c *Command) Declared() []string {
 func (c *Command) Describe() *jsjson.Object {
 	d := jsjson.NewObject("command", anySlice(c.Args))
 	if len(c.Env) > 0 {
-		d.Set("env", anySlice(slices.Sorted(maps.Keys(c.Env))))
+		d.Set("env", sortedKeys(c.Env))
 	}
 	if c.Workspace != "" {
 		d.Set("workspace", c.Workspace)
@@ -75,30 +100,24 @@ func (c *Command) Describe() *jsjson.Object {
 		}
 		d.Set("tools", tools)
 	}
-	if c.Servers.Len() > 0 {
+	if len(c.Servers) > 0 {
 		servers := &jsjson.Object{}
-		for name, server := range c.Servers.All() {
-			servers.Set(name, withoutSecrets(server))
+		for _, server := range c.Servers {
+			servers.Set(server.Name, server.describe())
 		}
 		d.Set("servers", servers)
 	}
 	return d
 }
 
-func withoutSecrets(server any) any {
-	entry, ok := server.(*jsjson.Object)
-	if !ok {
-		return server
+func (s Server) describe() *jsjson.Object {
+	if s.URL != "" {
+		return jsjson.NewObject("url", s.URL, "headers", sortedKeys(s.Headers))
 	}
-	public := &jsjson.Object{}
-	for key, value := range entry.All() {
-		if values, ok := value.(*jsjson.Object); ok && (key == "env" || key == "headers") {
-			value = anySlice(values.Keys())
-		}
-		public.Set(key, value)
-	}
-	return public
+	return jsjson.NewObject("command", s.Command, "args", anySlice(s.Args), "env", sortedKeys(s.Env))
 }
+
+func sortedKeys(m map[string]string) []any { return anySlice(slices.Sorted(maps.Keys(m))) }
 
 func anySlice(texts []string) []any {
 	values := make([]any, len(texts))

@@ -60,6 +60,7 @@ func (r *called) judge(t *timeline) finding {
 		f.blamed = f.matched[*r.max:]
 		f.reason += fmt.Sprintf("; %s is the first too many", f.blamed[0])
 	case len(hits) < r.min:
+		f.lacking = true
 		var why string
 		if why, f.blamed = nearestMiss(r.filter, t.events); len(hits) == 0 {
 			why, f.blamed = t.absence(r.filter)
@@ -98,7 +99,7 @@ func (r notCalled) String() string  { return "never calls " + r.filter.text }
 func (r notCalled) judge(t *timeline) finding {
 	hits := t.hits(r.filter)
 	if matched := sure(hits); len(matched) > 0 {
-		return finding{no, forbidden(matched, "is forbidden"), matched, matched}
+		return forbidden(matched, "is forbidden")
 	}
 	if len(hits) > 0 {
 		return undecided(r.filter, hits)
@@ -106,8 +107,8 @@ func (r notCalled) judge(t *timeline) finding {
 	return t.unlessUnseen(finding{truth: yes, reason: "found no call to " + r.filter.text}, r.filter.tools)
 }
 
-// forbidden describes the first of calls that should not have been made.
-func forbidden(calls []*event, complaint string) string {
+// forbidden is the finding for calls that should not have been made.
+func forbidden(calls []*event, complaint string) finding {
 	reason := calls[0].String() + " " + complaint
 	if input := calls[0].Input; input.recorded {
 		reason += "; its input was " + preview(input.json)
@@ -115,7 +116,7 @@ func forbidden(calls []*event, complaint string) string {
 	if len(calls) > 1 {
 		reason += fmt.Sprintf(" (and %s like it)", plural(len(calls)-1, "more call"))
 	}
-	return reason
+	return finding{truth: no, reason: reason, matched: calls, blamed: calls}
 }
 
 // onlyTools is the only-tools matcher.
@@ -144,7 +145,7 @@ func (r onlyTools) judge(t *timeline) finding {
 		}
 	}
 	if len(f.matched) > 0 {
-		return finding{no, forbidden(f.matched, "is not among the allowed tools"), f.matched, f.matched}
+		return forbidden(f.matched, "is not among the allowed tools")
 	}
-	return f
+	return t.unlessUnseen(f, nil)
 }

@@ -128,7 +128,7 @@ func (l *link) everyHasPartner(t *timeline, s *search, lacking func(*event) (str
 			f.reason = undecided(l.subject, []hit{subject}).reason
 		default:
 			reason, nearest := lacking(subject.event)
-			return finding{no, reason, f.matched, append(f.blamed, nearest...)}
+			return finding{truth: no, reason: reason, matched: f.matched, blamed: append(f.blamed, nearest...), lacking: true}
 		}
 	}
 	return t.unlessUnseen(f, l.subject.tools)
@@ -230,7 +230,7 @@ func (r *notCalledAfter) judge(t *timeline) finding {
 		f.reason = fmt.Sprintf("cannot tell whether %s is forbidden after %s: %s", subject.event, p.partner, offence.why)
 	}
 	if f.truth == no {
-		f.reason = forbidden(f.matched, "is forbidden after "+f.blamed[1].String())
+		f.reason = forbidden(f.matched, "is forbidden after "+f.blamed[1].String()).reason
 	}
 	return t.unlessUnseen(f, r.names())
 }

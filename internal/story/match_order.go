@@ -62,7 +62,7 @@ func (r *order) judge(t *timeline) finding {
 	}
 	assigned := r.assign(t, maybe)
 	if !r.complete(t, assigned) {
-		f := finding{truth: no}
+		f := finding{truth: no, lacking: len(t.events) < len(assigned) || r.mode != exactly}
 		f.reason, f.blamed = r.explain(t, assigned)
 		f.matched = slices.DeleteFunc(assigned, func(e *event) bool { return e == nil })
 		return f
@@ -147,7 +147,7 @@ func (r *order) explain(t *timeline, assigned []*event) (string, []*event) {
 	i := slices.Index(assigned, nil)
 	if i < 0 {
 		extra := t.events[len(assigned):]
-		return forbidden(extra, "comes after the last expected call"), extra
+		return forbidden(extra, "comes after the last expected call").reason, extra
 	}
 	fl := r.filters[i]
 	missing := fmt.Sprintf("expected call %d of %d, %s,", i+1, len(assigned), fl)

@@ -43,7 +43,7 @@ func (r *budget) judge(t *timeline) finding {
 	a := certain
 	if r.calls != nil {
 		f.matched = t.events
-		a = within(float64(len(t.events)), true, float64(*r.calls), "calls")
+		a = within(float64(len(t.events)), t.Gap == "", float64(*r.calls), "calls")
 		f.blamed = t.events[min(*r.calls, len(t.events)):]
 	}
 	if r.tokens != nil {

@@ -44,6 +44,7 @@ type finding struct {
 	reason  string
 	matched []*event // the calls that the matcher is about
 	blamed  []*event // the calls that the reason points at
+	lacking bool     // it is a failure that one more call could have prevented
 }
 
 // kinds maps each kind of matcher to the function that reads its fields.
@@ -117,6 +118,9 @@ func undecided(fl *filter, hits []hit) finding {
 // unlessUnseen withdraws a pass that rests on calls being absent, if the
 // recorder could not have seen a call to one of tools.
 func (t *timeline) unlessUnseen(f finding, tools []string) finding {
+	if f.truth == yes && t.Gap != "" {
+		f.truth, f.reason = maybe, "calls may be missing: "+t.Gap
+	}
 	if f.truth != yes || t.Served == nil {
 		return f
 	}

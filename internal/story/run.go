@@ -20,6 +20,8 @@ type Run struct {
 	// Served, unless nil, lists the only tools whose calls the recorder was sure
 	// to see. The absence of a call to any other tool proves nothing.
 	Served []string
+	// Gap, unless empty, says why calls to any tool may be missing from Calls.
+	Gap string
 }
 
 // Usage counts a run's tokens.

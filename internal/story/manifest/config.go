@@ -1,0 +1,186 @@
+// Package manifest reads the parts of a project that are data and not code:
+// its configuration, and Stories written in YAML or JSON.
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/ethogram/ethogram/internal/document"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/schema"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// FileName is the configuration file of a project that needs no Node.
+const FileName = "ethogram.yaml"
+
+// commandIcon is the icon of every command agent.
+const commandIcon = "target"
+
+var configSchema = schema.Load("story/ethogram.schema.json")
+
+// A Config is a project's configuration, with defaults filled in.
+type Config struct {
+	Name string // "" if it gives none
+
+	AgentDirectories, StoryDirectories, ExecutionDirectories []string
+
+	Ignore       []string       // doublestar globs
+	ErrorPattern *regexp.Regexp // nil is the default
+	Agents       []Agent
+}
+
+// An Agent is a command agent.
+type Agent struct {
+	story.Agent
+	Command *story.Command
+}
+
+// ReadConfig reads the ethogram.yaml in root, which may be empty.
+func ReadConfig(root string) (*Config, error) {
+	docs, err := document.Read(filepath.Join(root, FileName), FileName, document.Options{})
+	switch {
+	case err != nil:
+		return nil, invalidConfig(problemsOf(err, FileName))
+	case len(docs) > 1:
+		return nil, invalidConfig([]fault.Problem{docs[1].Problem(nil, "a second YAML document starts here; the configuration is one document")})
+	case len(docs) == 0 || docs[0].Value == nil:
+		return ParseConfig(&jsjson.Object{}, FileName)
+	}
+	c := &checker{place: docs[0].Problem, problems: configSchema.ValidateDocument(docs[0])}
+	return c.config(docs[0].Value, FileName)
+}
+
+// configKeys are the keys of ethogram.config.mjs that must be valid. It may have
+// others, and a name that is no string, as it may for the original.
+var configKeys = []string{"agentDirectories", "storyDirectories", "executionDirectories", "ignore", "errorPattern", "agents"}
+
+// ParseConfig checks the default export of a configuration module.
+func ParseConfig(v any, source string) (*Config, error) {
+	exported, ok := v.(*jsjson.Object)
+	if !ok {
+		return nil, invalidConfig([]fault.Problem{{Source: source, Cause: "the default export must be an object"}})
+	}
+	known := &jsjson.Object{}
+	for key, value := range exported.All() {
+		if slices.Contains(configKeys, key) {
+			known.Set(key, value)
+		}
+	}
+	c := &checker{place: func(path []string, cause string) fault.Problem {
+		return fault.Problem{Source: source, Path: document.PathText(v, path), Cause: cause}
+	}}
+	if known.Len() > 0 { // most configurations are {}, and need not pay for compiling the schema
+		for _, p := range configSchema.Validate(known) {
+			p.Source = source
+			c.problems = append(c.problems, p)
+		}
+	}
+	return c.config(v, source)
+}
+
+func invalidConfig(problems []fault.Problem) error {
+	return fault.New(story.CodeInvalidEthogramConfig, "the configuration is not valid").WithProblems(problems...)
+}
+
+// problemsOf returns the places that an error names, or else the file.
+func problemsOf(err error, source string) []fault.Problem {
+	coded := fault.From(err)
+	if len(coded.Problems) > 0 {
+		return coded.Problems
+	}
+	return []fault.Problem{{Source: source, Cause: coded.Message}}
+}
+
+// A checker collects what a schema cannot express. Its methods assume that the
+// value has the schema's shape.
+type checker struct {
+	place    func(path []string, cause string) fault.Problem
+	problems []fault.Problem
+}
+
+func (c *checker) fail(path []string, format string, args ...any) {
+	c.problems = append(c.problems, c.place(path, fmt.Sprintf(format, args...)))
+}
+
+// at extends a path with keys and indexes, without sharing its memory.
+func at(path []string, steps ...any) []string {
+	path = slices.Clone(path)
+	for _, step := range steps {
+		path = append(path, fmt.Sprint(step))
+	}
+	return path
+}
+
+func (c *checker) config(v any, source string) (*Config, error) {
+	if len(c.problems) > 0 {
+		return nil, invalidConfig(c.problems)
+	}
+	o, _ := v.(*jsjson.Object)
+	config := &Config{
+		AgentDirectories:     words(o, "agentDirectories", "agents"),
+		StoryDirectories:     words(o, "storyDirectories", "stories"),
+		ExecutionDirectories: words(o, "executionDirectories", "execution"),
+		Ignore:               words(o, "ignore"),
+	}
+	if name := jsjson.Field[string](o, "name"); strings.TrimSpace(name) != "" {
+		config.Name = name
+	}
+	for i, glob := range config.Ignore {
+		if !doublestar.ValidatePattern(glob) {
+			c.fail([]string{"ignore", strconv.Itoa(i)}, "%q is not a glob: a bracket or brace is not closed", glob)
+		}
+	}
+	if pattern := jsjson.Field[string](o, "errorPattern"); pattern != "" {
+		var err error
+		if config.ErrorPattern, err = story.CompilePattern(pattern); err != nil {
+			c.fail([]string{"errorPattern"}, "%v", err)
+		}
+	}
+	for i, item := range jsjson.Field[[]any](o, "agents") {
+		entry, _ := item.(*jsjson.Object)
+		agent := Agent{newAgent(entry, source), c.command(entry, at(nil, "agents", i))}
+		agent.Command.ErrorPattern = config.ErrorPattern
+		config.Agents = append(config.Agents, agent)
+	}
+	if len(c.problems) > 0 {
+		return nil, invalidConfig(c.problems)
+	}
+	return config, nil
+}
+
+func newAgent(o *jsjson.Object, source string) story.Agent {
+	id := jsjson.Field[string](o, "id")
+	a := story.Agent{
+		ID: id, Name: cmp.Or(jsjson.Field[string](o, "name"), id), Description: jsjson.Field[string](o, "description"),
+		Icon: commandIcon, Source: source,
+	}
+	a.Raw = jsjson.NewObject("id", a.ID, "name", a.Name, "description", a.Description, "icon", a.Icon)
+	return a
+}
+
+// words returns the list at key as text, or else the defaults. YAML reads an
+// unquoted 8080 or true as a number or a boolean; here it is the word it looks like.
+func words(o *jsjson.Object, key string, defaults ...string) []string {
+	v, _ := o.Get(key)
+	switch v := v.(type) {
+	case string:
+		return []string{v}
+	case []any:
+		texts := make([]string, len(v))
+		for i, item := range v {
+			texts[i] = fmt.Sprint(item)
+		}
+		return texts
+	}
+	return defaults
+}

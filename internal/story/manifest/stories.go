@@ -1,0 +1,121 @@
+package manifest
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/document"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/schema"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+var storySchema = schema.Load("story/story.schema.json")
+
+// IsStoryFile reports whether a file's name marks it as YAML or JSON Stories.
+func IsStoryFile(name string) bool {
+	return strings.HasSuffix(name, ".story.yaml") || strings.HasSuffix(name, ".story.yml") || strings.HasSuffix(name, ".story.json")
+}
+
+// ReadStories reads the Stories of one file, one a document. source is the
+// file's path below root, with forward slashes.
+//
+// A Story whose agent is not one of the configuration's has only Agent.ID set
+// and no Command; the caller looks for that agent among the project's modules.
+func (config *Config) ReadStories(root, source string) ([]*story.Story, error) {
+	docs, err := document.Read(filepath.Join(root, filepath.FromSlash(source)), source, document.Options{})
+	if err != nil {
+		return nil, invalidStories(problemsOf(err, source))
+	}
+	return config.stories(docs, source)
+}
+
+func (config *Config) stories(docs []*document.Document, source string) ([]*story.Story, error) {
+	var stories []*story.Story
+	var problems []fault.Problem
+	for _, doc := range docs {
+		c := &checker{place: doc.Problem}
+		stories = append(stories, c.story(doc, config))
+		problems = append(problems, c.problems...)
+	}
+	if len(docs) == 0 {
+		problems = append(problems, fault.Problem{Source: source, Line: 1, Cause: "the file holds no Story"})
+	}
+	if len(problems) > 0 {
+		return nil, invalidStories(problems)
+	}
+	return stories, nil
+}
+
+func invalidStories(problems []fault.Problem) error {
+	return fault.New(story.CodeInvalidStoryExport, "a Story is not valid").WithProblems(problems...)
+}
+
+func (c *checker) story(doc *document.Document, config *Config) *story.Story {
+	o, _ := doc.Value.(*jsjson.Object)
+	c.problems = storySchema.ValidateDocument(doc)
+	if len(jsjson.Field[[]any](o, "then")) == 0 {
+		return nil // the schema has said so
+	}
+	expectations, problems := story.ParseThen(o)
+	if len(problems) > 0 {
+		// The matchers' own parser knows all that the schema does, and says it better.
+		c.problems = slices.DeleteFunc(c.problems, func(p fault.Problem) bool { return strings.HasPrefix(p.Path, "then[") })
+	}
+	for _, p := range problems {
+		placed := doc.Problem(strings.FieldsFunc(p.Path, isPathPunctuation), p.Cause)
+		placed.Path = p.Path
+		c.problems = append(c.problems, placed)
+	}
+	if len(c.problems) > 0 {
+		return nil
+	}
+	id := jsjson.Field[string](o, "id")
+	s := &story.Story{
+		ID: id, Name: cmp.Or(jsjson.Field[string](o, "name"), id), Description: jsjson.Field[string](o, "description"),
+		Prompt: jsjson.Field[string](o, "when"), Tags: words(o, "tags"), Expectations: expectations,
+		Agent: story.Agent{ID: jsjson.Field[string](o, "agent")}, Profile: jsjson.Field[string](o, "profile"),
+		Source: doc.Source, Line: doc.Problem(nil, "").Line,
+	}
+	if s.Given, _ = o.Get("given"); s.Given == nil {
+		s.Given = &jsjson.Object{}
+	}
+	c.bind(s, o, config)
+	return s
+}
+
+func isPathPunctuation(r rune) bool { return r == '.' || r == '[' || r == ']' }
+
+// bind gives the Story its command agent, with the Story's own tools and workspace laid over it.
+func (c *checker) bind(s *story.Story, o *jsjson.Object, config *Config) {
+	if s.Agent.ID != "" && s.Prompt == "" {
+		c.fail([]string{"when"}, "is required, since the Story has an agent")
+	}
+	i := slices.IndexFunc(config.Agents, func(a Agent) bool { return a.ID == s.Agent.ID })
+	if s.Profile != "" && (i >= 0 || s.Agent.ID == "") {
+		c.fail([]string{"profile"}, "needs an agent that is written in TypeScript")
+	}
+	if i < 0 {
+		for _, key := range []string{"tools", "workspace"} {
+			// An agent that is merely misspelt gets a better message from the caller.
+			if _, ok := o.Get(key); ok && (s.Agent.ID == "" || s.Profile != "") {
+				c.fail([]string{key}, "needs a command agent")
+			}
+		}
+		return
+	}
+	command := *config.Agents[i].Command
+	command.Workspace = cmp.Or(c.workspace(o, nil), command.Workspace)
+	command.Tools = slices.Clone(command.Tools)
+	for _, tool := range c.standIns(o, nil) {
+		if same := slices.IndexFunc(command.Tools, func(t story.StandIn) bool { return t.Name == tool.Name }); same >= 0 {
+			command.Tools[same] = tool
+		} else {
+			command.Tools = append(command.Tools, tool)
+		}
+	}
+	s.Agent, s.Command = config.Agents[i].Agent, &command
+}

@@ -1,0 +1,148 @@
+package trace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// claudeCodeReader reads Claude Code's stream-json output and its session transcripts.
+type claudeCodeReader struct {
+	*recorder
+	stream   bool // a stream, unlike a transcript, says when it is complete
+	ended    bool
+	subagent bool // a subagent's own messages are in the file
+
+	seen     map[string]bool // a resumed session repeats lines
+	messages map[string]*claudeMessage
+	latest   *claudeMessage // of the main conversation
+	results  []object
+}
+
+// A claudeMessage is what the lines of one model message share.
+type claudeMessage struct {
+	batch int
+	usage object
+}
+
+func newClaudeCodeReader(rec *recorder) reader {
+	return &claudeCodeReader{recorder: rec, seen: map[string]bool{}, messages: map[string]*claudeMessage{}}
+}
+
+func isClaudeCode(record object) bool {
+	switch text(record, "type") {
+	case "assistant", "user":
+		return child(record, "message") != nil
+	case "system", "result":
+		return !has(record, "role") && has(record, "subtype", "session_id", "sessionId", "result")
+	}
+	return false
+}
+
+func (c *claudeCodeReader) read(line object) error {
+	if id := text(line, "uuid"); id != "" && has(line, "sessionId") {
+		if c.seen[id] {
+			return nil
+		}
+		c.seen[id] = true
+	}
+	kind := text(line, "type")
+	c.stream = c.stream || !has(line, "sessionId") && (has(line, "session_id", "parent_tool_use_id") || text(line, "subtype") == "init")
+	switch kind {
+	case "":
+		return errors.New("a line of a Claude Code trace has no type")
+	case "result":
+		return c.end(line)
+	case "assistant", "user":
+		if at := text(line, "timestamp"); at != "" {
+			c.run.StartedAt, c.run.EndedAt = cmp.Or(c.run.StartedAt, at), at
+		}
+		return c.message(line, kind == "user")
+	}
+	return nil
+}
+
+func (c *claudeCodeReader) message(line object, fromUser bool) error {
+	m := child(line, "message")
+	if m == nil {
+		return errors.New("the line has no message")
+	}
+	side := flag(line, "isSidechain") || first(line, "parent_tool_use_id") != nil
+	c.subagent = c.subagent || side
+	c.ended = c.ended && side
+	if fromUser {
+		return c.userContent(first(m, "content"), !side && !flag(line, "isMeta") && !flag(line, "isSynthetic") && !flag(line, "isCompactSummary"))
+	}
+	if flag(line, "isApiErrorMessage") {
+		return nil // written by Claude Code, not by the model
+	}
+	id := cmp.Or(text(m, "id"), fmt.Sprint("line ", len(c.messages)))
+	shared := c.messages[id]
+	if shared == nil {
+		shared = &claudeMessage{}
+		c.messages[id] = shared
+	}
+	shared.usage = cmp.Or(child(m, "usage"), shared.usage)
+	if !side && shared != c.latest {
+		c.turn()
+		c.latest = shared
+	}
+	// Calls of one message were issued together, even if a result is written between them.
+	reply, model := c.reply, c.run.Model
+	c.batch = shared.batch
+	err := c.assistantMessage(m)
+	shared.batch = cmp.Or(c.batch, shared.batch)
+	if side {
+		c.reply, c.run.Model = reply, model
+	}
+	return err
+}
+
+func (c *claudeCodeReader) end(result object) error {
+	if flag(result, "is_error") || cmp.Or(text(result, "subtype"), "success") != "success" {
+		return fmt.Errorf("the run did not finish: %s", cmp.Or(text(result, "result"), text(result, "subtype")))
+	}
+	c.ended, c.results = true, append(c.results, result)
+	add(&c.run.LatencyMs, number(result, "duration_ms"))
+	if has(result, "result") {
+		c.reply = []string{text(result, "result")}
+	}
+	return nil
+}
+
+func (c *claudeCodeReader) finish() error {
+	if c.stream && !c.ended {
+		return errors.New("it is cut short: a Claude Code stream ends with a result line")
+	}
+	if !c.subagent && slices.ContainsFunc(c.run.Calls, func(call story.Call) bool { return call.Name == "Agent" || call.Name == "Task" }) {
+		c.run.Gap = "the agent started a subagent whose calls are not in this trace (stream-json output includes them)"
+	}
+	c.countTokens()
+	c.settleReply()
+	return nil
+}
+
+// countTokens prefers modelUsage, the only total that includes subagents. The
+// usage on a stream's message lines is taken before the message is complete.
+func (c *claudeCodeReader) countTokens() {
+	if n := len(c.results); n > 0 && child(c.results[n-1], "modelUsage").Len() > 0 {
+		for _, usage := range child(c.results[n-1], "modelUsage").All() {
+			c.addUsage(asObject(usage))
+		}
+		return
+	}
+	if slices.ContainsFunc(c.results, func(result object) bool { return has(result, "usage") }) {
+		for _, result := range c.results {
+			c.addUsage(child(result, "usage"))
+		}
+		c.run.Usage.Partial = c.run.Usage.Partial || c.subagent
+	} else {
+		for _, m := range c.messages {
+			c.addUsage(m.usage)
+		}
+	}
+	c.run.Usage.Partial = c.run.Usage.Partial || c.run.Gap != ""
+}

@@ -1,0 +1,38 @@
+package trace
+
+import (
+	"cmp"
+
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// evidenceReader reads Ethogram's external evidence, alone or inside the
+// outcome that an execution profile returns.
+type evidenceReader struct{ *recorder }
+
+func newEvidenceReader(rec *recorder) reader { return evidenceReader{rec} }
+
+func isEvidence(record object) bool {
+	evidence := cmp.Or(child(record, "evidence"), record)
+	return has(evidence, "toolCalls") && (has(evidence, "source") || !isStep(evidence) && !has(evidence, "role", "steps"))
+}
+
+func (e evidenceReader) read(record object) error {
+	if e.acted {
+		return errSeveral
+	}
+	run, err := story.ParseEvidence(cmp.Or(child(record, "evidence"), record))
+	if err != nil {
+		return err
+	}
+	if decision, ok := first(record, "decision").(string); ok {
+		run.Decision = &decision
+	}
+	if response, ok := first(record, "finalResponse").(string); ok {
+		run.FinalResponse = &response
+	}
+	e.run, e.acted = run, true
+	return nil
+}
+
+func (evidenceReader) finish() error { return nil }

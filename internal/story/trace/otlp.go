@@ -1,0 +1,190 @@
+package trace
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// otlpReader reads OTLP JSON with spans in the GenAI, OpenInference or AI SDK
+// conventions. Spans are exported as they end, so the run is put together last.
+type otlpReader struct {
+	*recorder
+	spans map[string]*span // by trace and span id
+	order []*span
+}
+
+// A span keeps what the run needs from one exported span.
+type span struct {
+	parent     string
+	start, end time.Time // zero if not recorded
+	agentic    bool      // it is about a model, an agent or a tool
+	model      bool      // it is a call to a model
+	asksTool   bool      // and the model asked for a tool
+	usage      object    // nil if it reports none
+	covered    bool      // a span below it reports usage, which its own would repeat
+	reply      *string
+	call       *story.Call
+}
+
+func newOTLPReader(rec *recorder) reader {
+	return &otlpReader{recorder: rec, spans: map[string]*span{}}
+}
+
+var (
+	resourceKeys = []string{"resourceSpans", "resource_spans", "batches"}
+	scopeKeys    = []string{"scopeSpans", "scope_spans", "instrumentationLibrarySpans"}
+)
+
+func isOTLP(record object) bool {
+	return has(cmp.Or(child(record, "trace"), record), resourceKeys...)
+}
+
+func (o *otlpReader) read(record object) error {
+	if has(record, "resourceLogs", "resourceMetrics") {
+		return nil // a collector's file exporter mixes the signals
+	}
+	if !isOTLP(record) {
+		return errors.New("expected an OTLP export, with resourceSpans")
+	}
+	return eachUnder(cmp.Or(child(record, "trace"), record), resourceKeys, func(resource object) error {
+		return eachUnder(resource, scopeKeys, func(scope object) error { return eachIn(scope, "spans", o.span) })
+	})
+}
+
+func eachUnder(o object, keys []string, visit func(object) error) error {
+	for _, key := range keys {
+		if err := eachIn(o, key, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *otlpReader) span(raw object) error {
+	traceID := fmt.Sprint(first(raw, "traceId", "trace_id"), "/")
+	spanID, _ := first(raw, "spanId", "span_id").(string)
+	if o.spans[traceID+spanID] != nil {
+		return nil // an exporter that retries sends a span twice
+	}
+	if v := first(raw, "attributes"); v != nil && list(raw, "attributes") == nil {
+		return errors.New("attributes: expected an array of keys and values")
+	}
+	attrs := attributes(list(raw, "attributes"))
+	s := &span{
+		parent: fmt.Sprint(traceID, first(raw, "parentSpanId", "parent_span_id")),
+		start:  spanTime(first(raw, "startTimeUnixNano", "start_time_unix_nano")),
+		end:    spanTime(first(raw, "endTimeUnixNano", "end_time_unix_nano")),
+	}
+	if isToolSpan(attrs) {
+		s.agentic, s.call = true, spanCall(raw, attrs, s)
+	} else {
+		o.describe(s, attrs)
+	}
+	if spanID != "" {
+		o.spans[traceID+spanID] = s
+	}
+	o.order = append(o.order, s)
+	return nil
+}
+
+func (o *otlpReader) finish() error {
+	slices.SortStableFunc(o.order, func(a, b *span) int { return a.start.Compare(b.start) })
+	var start, end, replied time.Time
+	asked := false
+	for _, s := range o.order {
+		if !s.agentic {
+			continue
+		}
+		o.acted, asked = true, asked || s.asksTool
+		start = cmp.Or(start, s.start)
+		if s.end.After(end) {
+			end = s.end
+		}
+		if s.reply != nil && !s.end.Before(replied) {
+			o.run.FinalResponse, replied = s.reply, s.end
+		}
+		if s.call != nil {
+			if s.start.After(replied) {
+				o.run.FinalResponse = nil
+			}
+			if err := o.add(*s.call); err != nil {
+				return err
+			}
+		}
+	}
+	if asked && len(o.run.Calls) == 0 {
+		o.run.Gap = "a model asked for a tool, but the trace has no tool spans; the agent's tools are not instrumented"
+	}
+	o.run.StartedAt, o.run.EndedAt = timeText(start), timeText(end)
+	o.countTokens()
+	return nil
+}
+
+// countTokens adds up the innermost spans that report usage.
+func (o *otlpReader) countTokens() {
+	for _, s := range o.order {
+		for up := o.spans[s.parent]; s.usage != nil && up != nil && !up.covered; up = o.spans[up.parent] {
+			up.covered = true
+		}
+	}
+	for _, s := range o.order {
+		if !s.covered && (s.usage != nil || s.model) {
+			o.addUsage(s.usage)
+		}
+	}
+}
+
+// attributes turns OTLP's list of keys and typed values into an object.
+func attributes(pairs []any) object {
+	attrs := &jsjson.Object{}
+	for _, pair := range pairs {
+		attrs.Set(text(asObject(pair), "key"), anyValue(child(asObject(pair), "value")))
+	}
+	return attrs
+}
+
+func anyValue(v object) any {
+	if array := asObject(first(v, "arrayValue", "array_value")); array != nil {
+		items := []any{}
+		for _, item := range list(array, "values") {
+			items = append(items, anyValue(asObject(item)))
+		}
+		return items
+	}
+	if pairs := asObject(first(v, "kvlistValue", "kvlist_value")); pairs != nil {
+		return attributes(list(pairs, "values"))
+	}
+	if digits, ok := first(v, "intValue", "int_value").(string); ok {
+		if n, err := strconv.ParseInt(digits, 10, 64); err == nil {
+			return json.Number(strconv.FormatInt(n, 10))
+		}
+	}
+	for _, scalar := range v.All() {
+		return scalar
+	}
+	return nil
+}
+
+// spanTime reads nanoseconds since 1970, which exporters write as a string or a number.
+func spanTime(v any) time.Time {
+	nanos, err := strconv.ParseInt(fmt.Sprint(v), 10, 64)
+	if err != nil || nanos <= 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, nanos).UTC()
+}
+
+func timeText(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Format(time.RFC3339Nano)
+}

@@ -1,0 +1,187 @@
+package trace
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+)
+
+// records streams the objects of a trace: those at the top level, however they
+// are spread over lines, or the elements of one top-level array. Only one record
+// is in memory at a time.
+type records struct {
+	source   io.Reader
+	decoder  *jsontext.Decoder
+	size     int64 // bytes handed to the decoder
+	newlines int   // among them
+	line     int   // of the error that each returned
+}
+
+func newRecords(r io.Reader) *records {
+	in := &records{source: r}
+	in.decoder = jsontext.NewDecoder(in, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return in
+}
+
+// Read feeds the decoder, and counts what it feeds.
+func (in *records) Read(p []byte) (int, error) {
+	n, err := in.source.Read(p)
+	in.newlines += countLines(p[:n])
+	if in.size += int64(n); in.size > MaxBytes {
+		return 0, errTooLarge
+	}
+	return n, err
+}
+
+func countLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
+
+// lineAt returns the line that is ahead bytes past the decoder's position.
+func (in *records) lineAt(ahead int64) int {
+	unread := in.decoder.UnreadBuffer()
+	return 1 + in.newlines - countLines(unread[min(max(ahead, 0), int64(len(unread))):])
+}
+
+// each calls visit for every record, and stops at the first error.
+func (in *records) each(visit func(object) error) error {
+	listed := false
+	for {
+		kind := in.decoder.PeekKind()
+		opens := kind == '[' && in.decoder.StackDepth() == 0
+		if opens || kind == ']' {
+			if _, err := in.decoder.ReadToken(); err != nil {
+				return in.broken(err)
+			}
+			if opens && listed {
+				in.line = in.lineAt(0)
+				return errSeveral
+			}
+			listed = true
+			continue
+		}
+		raw, err := in.decoder.ReadValue()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return in.broken(err)
+		}
+		if err := visitRaw(raw, visit); err != nil {
+			in.line = in.lineAt(0) - countLines(raw)
+			return err
+		}
+	}
+}
+
+func visitRaw(raw []byte, visit func(object) error) error {
+	v, err := jsjson.Parse(raw)
+	if syntax, ok := errors.AsType[*jsjson.SyntaxError](err); ok {
+		return errors.New(syntax.Cause)
+	}
+	record, ok := v.(object)
+	if !ok {
+		return fmt.Errorf("expected a JSON object, found %s", jsjson.TypeName(v))
+	}
+	return visit(record)
+}
+
+func (in *records) broken(err error) error {
+	if errors.Is(err, errTooLarge) {
+		return errTooLarge
+	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		in.line = in.lineAt(int64(len(bytes.TrimRight(in.decoder.UnreadBuffer(), " \t\r\n"))))
+		return errors.New("it is cut short: the JSON ends too early")
+	}
+	if !ok {
+		return err
+	}
+	in.line = in.lineAt(syntax.ByteOffset - in.decoder.InputOffset())
+	return fmt.Errorf("not JSON: %w", syntax.Err)
+}
+
+// An object is a JSON object. Reading a nil one gives zero values, so a chain
+// of lookups needs no checks.
+type object = *jsjson.Object
+
+func text(o object, key string) string  { return jsjson.Field[string](o, key) }
+func child(o object, key string) object { return jsjson.Field[object](o, key) }
+func list(o object, key string) []any   { return jsjson.Field[[]any](o, key) }
+func flag(o object, key string) bool    { return jsjson.Field[bool](o, key) }
+
+// first returns the first of keys that has a value other than null.
+func first(o object, keys ...string) any {
+	for _, key := range keys {
+		if v, _ := o.Get(key); v != nil {
+			return v
+		}
+	}
+	return nil
+}
+
+// has reports whether one of keys is present, even as null.
+func has(o object, keys ...string) bool {
+	for _, key := range keys {
+		if _, ok := o.Get(key); ok {
+			return true
+		}
+	}
+	return false
+}
+
+// number returns the first of keys as a count or a duration, or nil.
+func number(o object, keys ...string) *float64 {
+	n, _ := first(o, keys...).(json.Number)
+	if f, err := n.Float64(); err == nil && f >= 0 && f < math.MaxInt64 {
+		return &f
+	}
+	return nil
+}
+
+func asObject(v any) object {
+	o, _ := v.(object)
+	return o
+}
+
+// without returns a copy of o that lacks keys.
+func without(o object, keys ...string) object {
+	rest := &jsjson.Object{}
+	for key, value := range o.All() {
+		if !slices.Contains(keys, key) {
+			rest.Set(key, value)
+		}
+	}
+	return rest
+}
+
+// eachObject calls visit for each item of a list, all of which must be objects.
+func eachObject(items []any, name string, visit func(object) error) error {
+	for i, item := range items {
+		o, ok := item.(object)
+		if !ok {
+			return fmt.Errorf("%s[%d]: expected an object, found %s", name, i, jsjson.TypeName(item))
+		}
+		if err := visit(o); err != nil {
+			return fmt.Errorf("%s[%d]: %w", name, i, err)
+		}
+	}
+	return nil
+}
+
+// eachIn is eachObject for the list at key, which may be absent or null.
+func eachIn(o object, key string, visit func(object) error) error {
+	v := first(o, key)
+	items, ok := v.([]any)
+	if v != nil && !ok {
+		return fmt.Errorf("%s: expected an array, found %s", key, jsjson.TypeName(v))
+	}
+	return eachObject(items, key, visit)
+}

@@ -1,0 +1,83 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// quietItems are the OpenAI Responses items that are neither a call nor a result.
+var quietItems = []string{"reasoning", "mcp_list_tools", "mcp_approval_request", "mcp_approval_response", "compaction"}
+
+func isResponsesItem(o object) bool {
+	kind := text(o, "type")
+	return strings.HasSuffix(kind, "_call") || strings.HasSuffix(kind, "_call_output") || slices.Contains(quietItems, kind)
+}
+
+// responsesItem reads an OpenAI Responses item other than a message.
+func (c *conversationReader) responsesItem(o object) error {
+	kind := text(o, "type")
+	if !isResponsesItem(o) {
+		return fmt.Errorf("expected a message with a role, or a Responses item; found type %q", kind)
+	}
+	if err := c.expect(openAIResponses); err != nil {
+		return err
+	}
+	if tool, ok := strings.CutSuffix(kind, "_call"); ok {
+		c.turns++
+		return c.responsesCall(tool, o)
+	}
+	if !strings.HasSuffix(kind, "_call_output") {
+		return nil
+	}
+	result := c.unflagged(flatten(first(o, "output")))
+	if text(o, "status") == "failed" || slices.ContainsFunc(list(o, "output"), commandFailed) {
+		result.err = callError(first(o, "output"))
+	}
+	return c.result(cmp.Or(text(o, "call_id"), text(o, "id")), result)
+}
+
+// commandFailed reads one entry of a shell call's output.
+func commandFailed(entry any) bool {
+	ended := child(asObject(entry), "outcome")
+	exit := number(ended, "exit_code")
+	return ended != nil && (exit == nil || *exit != 0)
+}
+
+// responsesCall records a call. A built-in tool is named by its item's type
+// without "_call", and its input is its action or else its other fields.
+func (r *recorder) responsesCall(tool string, o object) error {
+	id := cmp.Or(text(o, "call_id"), text(o, "id"))
+	name, input := text(o, "name"), arguments(o, "arguments", "action", "operation")
+	switch {
+	case tool == "custom_tool":
+		input = valueOf(o, "input")
+	case tool == "mcp":
+		name = mcpName(text(o, "server_label"), name)
+	case tool == "function":
+	case has(o, "arguments", "action", "operation"):
+		name = cmp.Or(name, tool)
+	default:
+		name = cmp.Or(name, tool)
+		if rest := without(o, "type", "id", "call_id", "status", "error", "output", "outputs", "result", "results"); rest.Len() > 0 {
+			input = story.Known(rest)
+		}
+	}
+	if err := r.call(id, name, input); err != nil || has(o, "call_id") || tool == "function" {
+		return err // the result is an item of its own; "status" says only that the request is complete
+	}
+	// The provider ran the tool, and the item holds the result too.
+	output := first(o, "output", "outputs", "result", "results")
+	switch status := text(o, "status"); {
+	case status == "failed" || first(o, "error") != nil:
+		return r.result(id, outcome{err: callError(first(o, "error"))})
+	case output != nil && (status == "" || status == "completed"):
+		return r.result(id, flagged(output, false))
+	case status == "completed":
+		return r.result(id, outcome{})
+	}
+	return nil
+}
