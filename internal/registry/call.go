@@ -50,7 +50,7 @@ func (r *Registry) run(ctx context.Context, caller Caller, req *mcp.CallToolRequ
 	if problems := tool.input.Validate(args); problems != nil {
 		return Reply{}, invalidArguments(tool.Name, problems...)
 	}
-	answer, err := tool.Handler(ctx, &Call{Args: args, Caller: caller, request: req, declared: declared(args, tool.input.Shape())})
+	answer, err := tool.Handler(ctx, &Call{Args: args, Caller: caller, request: req, input: tool.input.Shape()})
 	if err != nil {
 		return Reply{}, err
 	}

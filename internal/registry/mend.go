@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -67,12 +68,19 @@ func unquoted(text string, wanted *schema.Shape) any {
 	return text
 }
 
+// declared readies valid arguments for encoding/json. That would match an unknown key to a
+// field by letter case, and refuse 2.0 for an integer.
 func declared(args *jsjson.Object, shape *schema.Shape) *jsjson.Object {
 	out := &jsjson.Object{}
 	for key, value := range args.All() {
-		if _, known := shape.Properties[key]; known {
-			out.Set(key, value)
+		property, known := shape.Properties[key]
+		if !known {
+			continue
 		}
+		if n, ok := value.(json.Number); ok && slices.Contains(property.For(n).Types, "integer") {
+			value = jsjson.Float(n)
+		}
+		out.Set(key, value)
 	}
 	return out
 }

@@ -3,7 +3,6 @@ package registry
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -31,7 +30,11 @@ func (r *Registry) Server(caller Caller, opts mcp.ServerOptions) *mcp.Server {
 	route := func(ctx context.Context, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
 		switch req := req.(type) {
 		case *mcp.CallToolRequest:
-			return r.finish(r.call(ctx, caller, req))
+			result, err := r.call(ctx, caller, req)
+			if err != nil {
+				return nil, err
+			}
+			return r.forWire(req, result), nil
 		case *mcp.ServerRequest[*mcp.InitializeParams]:
 			// Some clients and gateways initialise twice, which the SDK refuses.
 			if req.Params != nil && req.Session.InitializeParams() != nil {
@@ -57,21 +60,26 @@ func (r *Registry) Server(caller Caller, opts mcp.ServerOptions) *mcp.Server {
 	return server
 }
 
-func (r *Registry) finish(result *mcp.CallToolResult, err error) (mcp.Result, error) {
-	switch {
-	case err != nil:
-		return nil, err
-	case r.family.SpellOutIsError && !result.IsError:
-		return spelledOut{result}, nil
-	}
-	return result, nil
+// A wireResult has the members that the SDK's type cannot be made to send from outside.
+type wireResult struct {
+	*mcp.CallToolResult
+	members string // each with a leading comma
 }
 
-type spelledOut struct{ *mcp.CallToolResult }
+func (r *Registry) forWire(req *mcp.CallToolRequest, result *mcp.CallToolResult) wireResult {
+	wire := wireResult{CallToolResult: result}
+	if protocol, _ := req.Params.Meta[mcp.MetaKeyProtocolVersion].(string); protocol > version.LegacyProtocols[0] {
+		wire.members += `,"resultType":"complete"`
+	}
+	if r.family.SpellOutIsError && !result.IsError {
+		wire.members += `,"isError":false`
+	}
+	return wire
+}
 
-func (s spelledOut) MarshalJSON() ([]byte, error) {
-	data, err := json.Marshal(s.CallToolResult)
-	return append(bytes.TrimSuffix(data, []byte("}")), `,"isError":false}`...), err
+func (w wireResult) MarshalJSON() ([]byte, error) {
+	data, err := w.CallToolResult.MarshalJSON()
+	return append(bytes.TrimSuffix(data, []byte("}")), w.members+"}"...), err
 }
 
 // protocolError gives a plain error a real code; the SDK would send 0.

@@ -15,6 +15,7 @@ import (
 	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/schema"
 )
 
 // A Tier is what a tool needs, and what a caller is granted. Write includes Read.
@@ -66,8 +67,7 @@ type Call struct {
 	Caller Caller
 
 	request *mcp.CallToolRequest
-	// declared leaves out unknown keys, which encoding/json would match to fields by letter case.
-	declared *jsjson.Object
+	input   *schema.Shape
 }
 
 // Progress tells the client how far the call has come, if it asked to be told.
@@ -85,7 +85,7 @@ func (c *Call) Progress(ctx context.Context, done, total float64, message string
 func Typed[In any](handle func(context.Context, *Call, In) (any, error)) Handler {
 	return func(ctx context.Context, call *Call) (any, error) {
 		var in In
-		if err := jsjson.Into(call.declared, &in); err != nil {
+		if err := jsjson.Into(declared(call.Args, call.input), &in); err != nil {
 			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 				return nil, invalidArguments(call.request.Params.Name, fault.Problem{Path: wrong.Field, Cause: "cannot be " + wrong.Value})
 			}
