@@ -37,6 +37,8 @@ type HTTPOptions struct {
 	// AllowHosts are host names, such as a proxy's, accepted in Host and Origin besides our own.
 	AllowHosts []string
 	MaxBody    int64 // default [MaxBody]
+	// ConnState, if set, is told of each connection's changes, as by [http.Server].
+	ConnState func(net.Conn, http.ConnState)
 }
 
 // A Listener is a bound port whose every route is guarded.
@@ -83,6 +85,7 @@ func Closing(r *http.Request) <-chan struct{} {
 
 // Serve answers requests until ctx ends, then gives those in progress five seconds.
 func (l *Listener) Serve(ctx context.Context, handler http.Handler) error {
+	closeUnused := closeUnusedOn(ctx)
 	server := &http.Server{
 		Handler:           l.guard(handler),
 		ReadHeaderTimeout: headerTimeout,
@@ -93,7 +96,12 @@ func (l *Listener) Serve(ctx context.Context, handler http.Handler) error {
 		BaseContext: func(net.Listener) context.Context {
 			return context.WithValue(context.WithoutCancel(ctx), closingKey{}, ctx.Done())
 		},
-		ConnState: closeUnusedOn(ctx),
+		ConnState: func(conn net.Conn, state http.ConnState) {
+			closeUnused(conn, state)
+			if l.opts.ConnState != nil {
+				l.opts.ConnState(conn, state)
+			}
+		},
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(l.socket) }()
