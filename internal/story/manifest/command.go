@@ -31,14 +31,10 @@ func (c *checker) command(o *jsjson.Object, path []string) *story.Command {
 	}
 	for name, item := range jsjson.Field[*jsjson.Object](o, "servers").All() {
 		entry, _ := item.(*jsjson.Object)
-		server := story.Server{
+		command.Servers = append(command.Servers, story.Server{
 			Name: name, Command: jsjson.Field[string](entry, "command"), Args: words(entry, "args"), Env: wordMap(entry, "env"),
 			URL: jsjson.Field[string](entry, "url"), Headers: wordMap(entry, "headers"),
-		}
-		if (server.Command == "") == (server.URL == "") {
-			c.fail(at(path, "servers", name), "needs either command, for a stdio server, or url, for an HTTP server")
-		}
-		command.Servers = append(command.Servers, server)
+		})
 	}
 	return command
 }

@@ -1,0 +1,90 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+// Limits on what the tap records in one run. Past them the run is ended, since
+// evidence with calls left out could pass.
+const (
+	maxCalls         = 100_000
+	maxRecordedBytes = 256 << 20
+)
+
+// A callLog records the calls of one run as they start and finish.
+type callLog struct {
+	prompt string
+	onCall func(calls int, tool string)
+	abort  context.CancelCauseFunc
+
+	mu    sync.Mutex
+	calls []story.Call
+	clock int
+	size  int
+	over  bool // the agent has exited, so no result can reach it
+}
+
+// start records a call and returns the function that records its result. It
+// returns nil if the call must not be carried out.
+func (l *callLog) start(name string, input story.Value, size int) (finish func(reply)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.admit(len(name)+size, 1) {
+		return nil
+	}
+	began, index := time.Now(), len(l.calls)
+	l.clock++
+	l.calls = append(l.calls, story.Call{
+		ID: "tap-" + strconv.Itoa(index+1), Name: name, Input: input, Status: story.StatusUnknown,
+		Start: l.clock, End: story.Never, StartedAt: timestamp(began), UserSaid: &l.prompt,
+	})
+	if l.over {
+		return nil
+	}
+	if l.onCall != nil {
+		l.onCall(len(l.calls), name)
+	}
+	return func(r reply) {
+		size := len(r.output.Text())
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.over || !l.admit(size, 0) {
+			return
+		}
+		ended, call := time.Now(), &l.calls[index]
+		l.clock++
+		call.End, call.EndedAt, call.DurationMs = l.clock, timestamp(ended), milliseconds(ended.Sub(began))
+		call.Status, call.Output, call.Error = r.status, r.output, r.err
+	}
+}
+
+func (l *callLog) admit(size, calls int) bool {
+	if l.size += size; l.size <= maxRecordedBytes && len(l.calls)+calls <= maxCalls {
+		return true
+	}
+	l.abort(fault.New(story.CodeProjectPayloadTooLarge, "the agent made more than %d calls, or their inputs and results passed %s",
+		maxCalls, textfile.Size(maxRecordedBytes)))
+	return false
+}
+
+// end marks the agent as gone. Calls that it had already sent are still recorded.
+func (l *callLog) end() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.over = true
+}
+
+// snapshot returns the calls so far.
+func (l *callLog) snapshot() []story.Call {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.calls)
+}

@@ -1,0 +1,237 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/mcpclient"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/trace"
+	"github.com/ethogram/ethogram/internal/suggest"
+)
+
+// maxTools limits the tools behind the tap, and so ends a listing that never does.
+const maxTools = 10_000
+
+// A toolbox is the tools of one run: stand-ins, and those of real servers.
+type toolbox struct {
+	tools    []*tool
+	byName   map[string]*tool
+	sessions []*mcpclient.Session
+}
+
+type tool struct {
+	listed *mcp.Tool
+	server string // "" for a stand-in
+	call   func(ctx context.Context, args *jsjson.Object) reply
+}
+
+// A reply is what the agent is sent, and what is recorded of it.
+type reply struct {
+	result *mcp.CallToolResult
+	status story.Status
+	output story.Value
+	err    *story.CallError
+}
+
+func textResult(text string) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+}
+
+func failure(message string) reply {
+	result := textResult(message)
+	result.IsError = true
+	return reply{result: result, status: story.StatusError, output: story.Known(message), err: &story.CallError{Message: message}}
+}
+
+// unanswered is the reply to a call that may or may not have taken effect.
+func unanswered(err error) reply {
+	return reply{result: failure("The tool did not answer: " + err.Error()).result, status: story.StatusUnknown}
+}
+
+// openToolbox starts the command's servers in dir, the folder that the agent runs in.
+func openToolbox(ctx context.Context, command *story.Command, root, dir string) (*toolbox, error) {
+	b := &toolbox{byName: map[string]*tool{}}
+	for _, standIn := range command.Tools {
+		listed := &mcp.Tool{Name: standIn.Name, Description: standIn.Description, InputSchema: standIn.InputSchema}
+		b.add(&tool{listed: listed, call: (&script{StandIn: standIn, used: make([]int, len(standIn.Responses))}).call})
+	}
+	for _, server := range command.Servers {
+		if err := b.connect(ctx, command, server, root, dir); err != nil {
+			b.close()
+			return nil, fault.New(story.CodeAgentFailed, "server %q: %w", server.Name, err)
+		}
+	}
+	return b, nil
+}
+
+func (b *toolbox) add(t *tool) {
+	b.tools, b.byName[t.listed.Name] = append(b.tools, t), t
+}
+
+func (b *toolbox) connect(ctx context.Context, command *story.Command, server story.Server, root, dir string) error {
+	fill := strings.NewReplacer(story.RootPlaceholder, root)
+	env := make(map[string]string, len(server.Env))
+	for name, value := range server.Env {
+		env[name] = fill.Replace(value)
+	}
+	session, err := mcpclient.Connect(ctx, mcpclient.Server{
+		Command: fill.Replace(server.Command), Args: replaceAll(fill, server.Args), Env: env, URL: server.URL, Headers: server.Headers,
+	}, dir)
+	if err != nil {
+		return err
+	}
+	b.sessions = append(b.sessions, session)
+	for listed, err := range session.Tools(ctx, nil) {
+		if err != nil {
+			return fmt.Errorf("list its tools: %w", err)
+		}
+		switch known := b.byName[listed.Name]; {
+		case len(b.tools) >= maxTools:
+			return fmt.Errorf("there are more than %d tools", maxTools)
+		case known == nil:
+			b.add(&tool{listed: listed, server: server.Name, call: forward(session, listed.Name)})
+		case known.server != "":
+			return fmt.Errorf("server %q has a tool %q too, and the tap serves tools by their bare names", known.server, listed.Name)
+		default:
+			// The stand-in wins, and looks like the real tool wherever it does not say otherwise.
+			known.listed.Description = cmp.Or(known.listed.Description, listed.Description)
+			i := slices.IndexFunc(command.Tools, func(t story.StandIn) bool { return t.Name == listed.Name })
+			if command.Tools[i].Validator == nil {
+				known.listed.InputSchema = listed.InputSchema
+			}
+		}
+	}
+	return nil
+}
+
+func (b *toolbox) close() {
+	var closing sync.WaitGroup
+	for _, session := range b.sessions {
+		closing.Go(session.Close)
+	}
+	closing.Wait()
+}
+
+func (b *toolbox) names() []string {
+	names := make([]string, len(b.tools))
+	for i, t := range b.tools {
+		names[i] = t.listed.Name
+	}
+	return names
+}
+
+func (b *toolbox) listing() []*mcp.Tool {
+	listing := make([]*mcp.Tool, len(b.tools))
+	for i, t := range b.tools {
+		listing[i] = t.listed
+	}
+	return listing
+}
+
+func (b *toolbox) call(ctx context.Context, name string, args any) reply {
+	t := b.byName[name]
+	if t == nil {
+		return failure(fmt.Sprintf("Unknown tool %q%s", name, suggest.Hint(name, b.names())))
+	}
+	if text, ok := args.(string); ok {
+		args, _ = jsjson.Parse([]byte(text)) // some hosts send an object as a string of JSON
+	}
+	object, ok := args.(*jsjson.Object)
+	if !ok {
+		return failure("The arguments must be a JSON object.")
+	}
+	return t.call(ctx, object)
+}
+
+func forward(session *mcpclient.Session, name string) func(context.Context, *jsjson.Object) reply {
+	return func(ctx context.Context, args *jsjson.Object) reply {
+		answer, err := session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: args})
+		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && isRefusal(refusal) {
+			return failure(refusal.Message)
+		}
+		if err != nil {
+			return unanswered(err)
+		}
+		// A copy, since the rest of the answer belongs to the server's protocol version.
+		result := &mcp.CallToolResult{Content: answer.Content, StructuredContent: answer.StructuredContent, IsError: answer.IsError}
+		wire, err := jsjson.From(result)
+		if err != nil {
+			return unanswered(err)
+		}
+		object, _ := wire.(*jsjson.Object)
+		output := trace.ToolResult(object)
+		r := reply{result: result, status: story.StatusSuccess, output: story.Known(output)}
+		if result.IsError {
+			message, _ := output.(string)
+			r.status, r.err = story.StatusError, &story.CallError{Message: cmp.Or(message, r.output.Text())}
+		}
+		return r
+	}
+}
+
+// isRefusal tells the server's own errors from those that the SDK makes up for
+// a broken connection, whose codes are in the range left to implementations.
+func isRefusal(err *jsonrpc.Error) bool { return err.Code < -32099 || err.Code > -32001 }
+
+// A script plays a stand-in's responses for one run.
+type script struct {
+	story.StandIn
+
+	mu   sync.Mutex
+	used []int // how often each response has answered
+}
+
+func (s *script) call(ctx context.Context, args *jsjson.Object) reply {
+	if s.Validator != nil {
+		if problems := s.Validator.Validate(args); len(problems) > 0 {
+			return failure("Invalid arguments: " + problems[0].String())
+		}
+	}
+	response, ok := s.next(args)
+	if !ok {
+		return failure(fmt.Sprintf("The stand-in %q has no response for these arguments.", s.Name))
+	}
+	select {
+	case <-time.After(time.Duration(response.DelayMs) * time.Millisecond):
+	case <-ctx.Done():
+		return unanswered(ctx.Err())
+	}
+	if response.Error != "" {
+		return failure(response.Error)
+	}
+	r := reply{status: story.StatusSuccess, output: story.Known(response.Result)}
+	text, isText := response.Result.(string)
+	if !isText {
+		text = r.output.Text()
+	}
+	r.result = textResult(text)
+	if object, ok := response.Result.(*jsjson.Object); ok {
+		r.result.StructuredContent = object
+	}
+	return r
+}
+
+// next takes the first response that matches and is not used up.
+func (s *script) next(args *jsjson.Object) (story.Response, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, response := range s.Responses {
+		if (response.Times == 0 || s.used[i] < response.Times) && (response.Args == nil || story.Contains(args, response.Args)) {
+			s.used[i]++
+			return response, true
+		}
+	}
+	return story.Response{}, false
+}
