@@ -1,0 +1,258 @@
+package behavior
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/behavior/expression"
+)
+
+// maxClockDriftMs is how far the wall clock may move against the monotonic one
+// before an execution takes note.
+const maxClockDriftMs = 20
+
+// Options configure an execution. The zero value loops for ever.
+type Options struct {
+	Mode           Mode          `json:"mode"`
+	Priority       float64       `json:"priority"`        // what a trigger must exceed
+	MaxDuration    time.Duration `json:"max_duration"`    // not counting pauses; 0 is no limit
+	StuckThreshold int           `json:"stuck_threshold"` // in ticks
+
+	Blackboard  []Change  `json:"-"`
+	Start       time.Time `json:"-"` // the first tick's time if zero
+	RecordLimit int       `json:"-"` // in bytes; negative records nothing
+}
+
+// An Execution steps one tree. Given the same calls it makes the same
+// decisions. It is not safe for concurrent use.
+type Execution struct {
+	ticks  int64
+	active *node // the node that decided the last tick
+
+	options  Options
+	world    World
+	board    blackboard
+	page     pageState
+	machine  expression.Machine
+	recorder recorder
+
+	base     *tree
+	triggers []*armedTrigger  // highest priority first
+	firing   *armedTrigger    // the one whose behaviour is running, if any
+	fired    map[string]int64 // when each trigger last fired
+
+	// Times are in milliseconds. Timers go by elapsed, which never runs
+	// backwards; dates on the blackboard are compared with epoch + elapsed.
+	elapsed, epoch, paused int64
+
+	status Status
+	ending ending
+
+	requests     map[uint64]*node
+	lastAction   uint64
+	holders      []*node
+	held, wanted []Input
+	unreconciled bool
+
+	decision decision // the last tick's
+	effects  []effect // since then
+	events   []Event
+	stillness
+	interrupts, dispatched int
+}
+
+type ending struct {
+	status Status
+	cause  Cause
+	reason string
+}
+
+// stillness counts the ticks for which nothing has moved.
+type stillness struct {
+	stillLeaf     *node
+	stillRevision uint64
+	stillTicks    int
+	stuckCount    int
+}
+
+// New prepares an execution of p. It fails if the blackboard breaks a limit.
+func New(p *Program, world World, options Options) (*Execution, error) {
+	options.Mode = cmp.Or(options.Mode, Loop)
+	options.StuckThreshold = cmp.Or(max(options.StuckThreshold, 0), DefaultStuckThreshold)
+	x := &Execution{
+		options:  options,
+		world:    world,
+		status:   Running,
+		board:    blackboard{slots: map[string]*slot{}},
+		page:     pageState{elements: map[string]*observed{}},
+		recorder: recorder{limit: cmp.Or(options.RecordLimit, DefaultRecordLimit)},
+		requests: map[uint64]*node{},
+		fired:    map[string]int64{},
+	}
+	x.base = newTree(x, p)
+	x.recorder.begin(p, options)
+	if err := x.Write(options.Blackboard...); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// Tick steps a running execution once. The events are valid until the next tick.
+func (x *Execution) Tick(now time.Time) []Event {
+	if x.status != Running {
+		return nil
+	}
+	elapsed := x.since(now)
+	if epoch := now.UnixMilli() - elapsed; max(epoch-x.epoch, x.epoch-epoch) > maxClockDriftMs {
+		x.epoch = epoch
+		x.recorder.number(opClock, epoch)
+	}
+	x.tick(elapsed)
+	return x.events
+}
+
+func (x *Execution) since(now time.Time) int64 {
+	if x.options.Start.IsZero() {
+		x.options.Start = now
+	}
+	return max(now.Sub(x.options.Start).Milliseconds(), x.elapsed)
+}
+
+func (x *Execution) tick(elapsed int64) {
+	advance := elapsed - x.elapsed
+	x.elapsed = elapsed
+	x.ticks++
+	x.events = x.events[:0]
+	x.machine.Refill()
+	x.walk()
+	if x.ending.status != "" {
+		x.end()
+	}
+	x.decision.path = x.activePath()
+	x.decision.effects, x.effects = x.effects, x.decision.effects
+	x.recorder.tick(advance, &x.decision)
+	x.effects = x.effects[:0]
+	if !x.status.Live() {
+		x.recorder.close()
+	}
+}
+
+// walk checks the triggers and ticks whichever tree is due.
+func (x *Execution) walk() {
+	x.decision.result = ended
+	defer func() {
+		if cause := recover(); cause != nil {
+			x.decideEnding(Failed, CauseFault, fmt.Sprintf("internal fault at %s: %v", x.activePath(), cause))
+		}
+	}()
+	if x.checkTriggers(); x.ending.status != "" {
+		return
+	}
+	result := x.current().root().tick()
+	x.decision.result = result
+	x.watchStillness(result)
+	switch {
+	case result == running || result == ended:
+	case x.firing != nil:
+		if !x.firing.While {
+			x.endInterruption()
+		}
+	case x.options.Mode == Once && result == success:
+		x.decideEnding(Success, CauseFinished, "")
+	case x.options.Mode == Once:
+		x.decideEnding(Failed, CauseFinished, x.whyFailed())
+	}
+	if limit := x.options.MaxDuration; limit > 0 && x.elapsed-x.paused >= limit.Milliseconds() {
+		x.decideEnding(Aborted, CauseExpired, fmt.Sprintf("the time limit of %v was reached", limit))
+	}
+	if x.ending.status == "" {
+		x.reconcile()
+	}
+}
+
+// whyFailed explains the root's failure, by a node that gave a reason on this tick if there is one.
+func (x *Execution) whyFailed() string {
+	for i := len(x.base.nodes) - 1; i >= 0; i-- {
+		if n := &x.base.nodes[i]; n.problem != nil && n.problemTick == x.ticks {
+			return fmt.Sprintf("the tree failed at %s: %v", n.spec.Path, n.problem)
+		}
+	}
+	return "the tree failed at " + x.activePath()
+}
+
+func (x *Execution) current() *tree {
+	if x.firing != nil {
+		return x.firing.tree
+	}
+	return x.base
+}
+
+func (x *Execution) activePath() string {
+	if x.active == nil {
+		return rootPath
+	}
+	return x.active.spec.activePath
+}
+
+func (x *Execution) watchStillness(result outcome) {
+	n := x.active
+	if result != running || n.last != running || n.spec.leaf.is(rests) {
+		x.stillLeaf, x.stillTicks = nil, 0
+		return
+	}
+	if n != x.stillLeaf || x.board.revision != x.stillRevision {
+		x.stillLeaf, x.stillRevision, x.stillTicks = n, x.board.revision, 0
+	}
+	if x.stillTicks++; x.stillTicks == x.options.StuckThreshold {
+		x.stuckCount++
+		x.announce(EventStuck, n.spec.Path, "")
+	}
+}
+
+// decideEnding settles how the execution ends, unless that is already settled.
+func (x *Execution) decideEnding(status Status, cause Cause, reason string) outcome {
+	if x.ending.status == "" {
+		x.ending = ending{status, cause, reason}
+	}
+	return ended
+}
+
+// end carries out the ending. It goes through every node rather than down from
+// the root, since a fault may have cut a tick short before the ancestors of a
+// running leaf were marked.
+func (x *Execution) end() {
+	x.status = x.ending.status
+	nodes := x.current().nodes
+	for i := range nodes {
+		nodes[i].halt()
+		if nodes[i].request.id != 0 && !nodes[i].request.cancelled {
+			nodes[i].cancelRequest()
+		}
+	}
+	x.holders, x.unreconciled = nil, true
+	x.reconcile()
+	x.decide(effectEnd, string(x.status), nil)
+	x.announce(EventEnded, string(x.status), x.ending.reason)
+}
+
+// after returns the deadline that lies ms from now.
+func (x *Execution) after(ms float64) int64 { return x.elapsed + int64(math.Ceil(ms)) }
+
+// wallClock is the time of the current tick in epoch milliseconds.
+func (x *Execution) wallClock() float64 { return float64(x.epoch + x.elapsed) }
+
+func (x *Execution) announce(kind EventKind, name, detail string) {
+	x.events = append(x.events, Event{kind, name, shorten(detail, maxReasonBytes)})
+}
+
+func (x *Execution) decide(kind effectKind, name string, value any) {
+	x.effects = append(x.effects, effect{kind, name, value})
+}
+
+// Status returns the execution's status.
+func (x *Execution) Status() Status { return x.status }
+
+// Ticks returns how many ticks have run.
+func (x *Execution) Ticks() int64 { return x.ticks }

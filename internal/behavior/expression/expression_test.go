@@ -1,0 +1,145 @@
+package expression
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+const sample = `{"ball": {"x": 10, "y": 2.5}, "count": 7, "type": "orc", "none": null, "vitals.hp": 40, "my key": true,
+	"enemies": [{"d": 9}, {"d": 3}], "grid": {"b": 2, "a": 1}}`
+
+type board struct {
+	expr   *Expr
+	values map[string]any
+}
+
+func (b board) Value(i int) (any, bool) {
+	v, ok := b.values[b.expr.Keys[i]]
+	return v, ok
+}
+
+func run(t testing.TB, source string) (any, error) {
+	t.Helper()
+	e, err := Compile(source)
+	if err != nil {
+		return nil, err
+	}
+	b := board{expr: e}
+	if err := json.Unmarshal([]byte(sample), &b.values); err != nil {
+		t.Fatal(err)
+	}
+	return new(Machine).Run(e, b)
+}
+
+func TestResults(t *testing.T) {
+	for source, want := range map[string]string{
+		`ball.x < count + 4`:                   "true",
+		`ball["y"] * 2`:                        "5",
+		`count % 2 == 1`:                       "true",
+		`type == "orc" and count in [7, 8]`:    "true",
+		`vitals.hp`:                            "40",
+		`$env["my key"]`:                       "true",
+		`$env["vitals.hp"] / 16`:               "2.5",
+		`none == nil`:                          "true",
+		`absent ?? 3`:                          "3",
+		`ball.z ?? absent ?? 4`:                "4",
+		`absent?.x == nil`:                     "true",
+		`enemies[5].d ?? -1`:                   "-1",
+		`enemies[count - 6].d`:                 "3",
+		`enemies[-1].d`:                        "3",
+		`any(enemies, .d < 5)`:                 "true",
+		`sortBy(enemies, .d)[0].d`:             "3",
+		`count(enemies, (.hp ?? 0) == 0)`:      "2",
+		`reduce(enemies, #acc + .d, 0)`:        "12",
+		`count > 0 or absent`:                  "true",
+		`let twice = count * 2; twice + twice`: "28",
+		`keys(grid)`:                           "[a b]",
+		`values(grid)`:                         "[1 2]",
+		`sqrt(ball.x - 1)`:                     "3",
+		`count > 5 ? "big" : "small"`:          "big",
+		`type matches "^o" && !(count < 0)`:    "true",
+		`"n=" + string(count)`:                 "n=7",
+		`{x: ball.x}`:                          "map[x:10]",
+		`split("a,b", ",")[1]`:                 "b",
+		`1 < count < 9`:                        "true",
+		`1 < ball.x < 11`:                      "true",
+		`count not in 1..3`:                    "true",
+	} {
+		got, err := run(t, source)
+		if err != nil || fmt.Sprint(got) != want {
+			t.Errorf("%s = %v, %v; want %s", source, got, err, want)
+		}
+	}
+}
+
+func TestWhatIsAbsentIsAnError(t *testing.T) {
+	for source, want := range map[string]string{
+		`absent == nil`:    "absent",
+		`absent != 3`:      "absent",
+		`paddle.x > 0`:     "paddle",
+		`not (ball.z > 0)`: "ball.z",
+		`none.x == nil`:    "none.x",
+	} {
+		_, err := run(t, source)
+		if missing, ok := errors.AsType[*MissingError](err); !ok || missing.Name != want {
+			t.Errorf("%s: got %v, want %s to be missing", source, err, want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for source, want := range map[string]string{
+		strings.Repeat("1 < (", 99) + "1" + strings.Repeat(") < 1", 99): "nested too deeply",
+
+		`ball.x <`:                       "column",
+		`now()`:                          `no function "now"`,
+		`date("2020-01-01")`:             `no function "date"`,
+		`toPairs(grid)`:                  `no function "toPairs"`,
+		`sqr(4)`:                         `did you mean "sqrt"`,
+		`ball.x.String()`:                "no methods",
+		`$env[type]`:                     "literal key",
+		`len($env)`:                      "literal key",
+		`1 + "a"`:                        "mismatched types",
+		strings.Repeat("1+", 3000) + "1": "the limit is 4096",
+	} {
+		if _, err := Compile(source); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("Compile(%.30s) = %v, want an error with %q", source, err, want)
+		}
+	}
+}
+
+func TestRunawaysAreStopped(t *testing.T) {
+	doubling := "let a0 = [1, 1]; "
+	for i := 1; i < 60; i++ {
+		doubling += fmt.Sprintf("let a%d = [a%d, a%d]; ", i, i-1, i-1)
+	}
+	for _, source := range []string{
+		`all(1..999, all(1..999, all(1..999, true)))`,
+		`len(1..999999999999) > 0`,
+		`len(repeat(repeat("x", 100000), 100000)) > 0`,
+		`reduce(1..80, [#acc, #acc], 0) == 1`,
+		`len(reduce(1..80, #acc + #acc, "x")) > 1`,
+		doubling + "a59 == a58",
+	} {
+		if _, err := run(t, source); !errors.Is(err, ErrTooMuchWork) {
+			t.Errorf("%.50s: got %v, want %v", source, err, ErrTooMuchWork)
+		}
+	}
+}
+
+// FuzzRun holds expressions to what replay needs: the same result every time.
+func FuzzRun(f *testing.F) {
+	for _, seed := range []string{`ball.x < count`, `map(keys(grid), grid[#])`, `absent?.x ?? [1, {a: none}]`, `let a = 1..3; a[1:]`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		first, firstErr := run(t, source)
+		second, secondErr := run(t, source)
+		if a, b := fmt.Sprint(first, firstErr), fmt.Sprint(second, secondErr); a != b {
+			t.Errorf("%s gave %s, then %s", source, a, b)
+		}
+	})
+}

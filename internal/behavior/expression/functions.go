@@ -1,0 +1,142 @@
+package expression
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/expr-lang/expr/vm/runtime"
+)
+
+// builtins are the functions of expr-lang that are allowed. The rest read the
+// clock, expose map order, build values that are not JSON or take quadratic time.
+var builtins = strings.Fields(`abs all any ceil concat count filter find findIndex findLast findLastIndex
+	first flatten float floor fromJSON get hasPrefix hasSuffix indexOf int join last lastIndexOf len lower map
+	max mean median min none one reduce repeat replace reverse round sort sortBy split string sum take toJSON
+	trim trimPrefix trimSuffix type upper`)
+
+// Names of the functions that the rewriter inserts. No source can spell them.
+const (
+	readFunction   = "read key"
+	fieldFunction  = "read field"
+	chargeFunction = "charge steps"
+	moduloFunction = "operator %"
+)
+
+var functions = map[string]func(args ...any) (any, error){
+	readFunction:   read,
+	fieldFunction:  field,
+	chargeFunction: func(args ...any) (any, error) { return args[1], args[0].(*Machine).charge(args[1]) },
+	moduloFunction: ofNumbers(2, func(n []float64) float64 { return math.Mod(n[0], n[1]) }),
+	"sqrt":         ofNumbers(1, func(n []float64) float64 { return math.Sqrt(n[0]) }),
+	"keys":         inKeyOrder(func(key string, _ any) any { return key }),
+	"values":       inKeyOrder(func(_ string, value any) any { return value }),
+}
+
+// Functions lists the functions that an expression may call, sorted.
+func Functions() []string {
+	names := slices.Clone(builtins)
+	for name := range functions {
+		if !strings.Contains(name, " ") {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// A reference is a key with the fields named after it, such as ball.x.
+type reference struct {
+	path []string
+	// key and flatKey index Expr.Keys: path[0], and its first two parts joined
+	// by a dot, which is how slices are stored. flatKey is -1 for a bare key.
+	key, flatKey int
+	optional     bool
+}
+
+// read takes the machine and the index of a reference.
+func read(args ...any) (any, error) {
+	m := args[0].(*Machine)
+	ref := m.expr.references[args[1].(int)]
+	value, found := m.values.Value(ref.key)
+	used := 1
+	if !found && ref.flatKey >= 0 {
+		if value, found = m.values.Value(ref.flatKey); found {
+			used = 2
+		}
+	}
+	for ; found && used < len(ref.path); used++ {
+		object, _ := value.(map[string]any)
+		value, found = object[ref.path[used]]
+	}
+	if !found && !ref.optional {
+		return nil, &MissingError{Name: strings.Join(ref.path[:used], ".")}
+	}
+	return value, m.charge(value)
+}
+
+// field takes a value, a field name or index, and whether absence is allowed.
+func field(args ...any) (any, error) {
+	var value any
+	found := false
+	switch from := args[0].(type) {
+	case map[string]any:
+		if name, ok := args[1].(string); ok {
+			value, found = from[name]
+		}
+	case []any:
+		value, found = item(from, args[1])
+	case []int:
+		value, found = item(from, args[1])
+	case []string:
+		value, found = item(from, args[1])
+	}
+	if !found && !args[2].(bool) {
+		return nil, fmt.Errorf("there is no field or item %v", args[1])
+	}
+	return value, nil
+}
+
+// item counts a negative index from the end, as expr-lang does.
+func item[T any](list []T, index any) (any, bool) {
+	at := runtime.ToFloat64(index)
+	if at < 0 {
+		at += float64(len(list))
+	}
+	if at < 0 || at >= float64(len(list)) || at != math.Trunc(at) {
+		return nil, false
+	}
+	return list[int(at)], true
+}
+
+func ofNumbers(count int, fn func([]float64) float64) func(...any) (any, error) {
+	return func(args ...any) (any, error) {
+		if len(args) != count {
+			return nil, fmt.Errorf("got %d arguments, want %d", len(args), count)
+		}
+		numbers := make([]float64, count)
+		for i, arg := range args {
+			numbers[i] = runtime.ToFloat64(arg)
+		}
+		return fn(numbers), nil
+	}
+}
+
+func inKeyOrder(pick func(key string, value any) any) func(...any) (any, error) {
+	return func(args ...any) (any, error) {
+		if len(args) != 1 {
+			return nil, fmt.Errorf("got %d arguments, want 1", len(args))
+		}
+		object, ok := args[0].(map[string]any)
+		if !ok {
+			return nil, fmt.Errorf("got %T, want an object", args[0])
+		}
+		list := make([]any, 0, len(object))
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			list = append(list, pick(key, object[key]))
+		}
+		return list, nil
+	}
+}

@@ -1,0 +1,186 @@
+package expression
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/ethogram/ethogram/internal/suggest"
+)
+
+// environment is expr-lang's name for the value that an expression runs
+// against. In a source, $env["a key"] reads a key that is not an identifier.
+const environment = "$env"
+
+// A rewriter routes every read through this package's functions, and makes
+// whatever loops or builds pay steps. It visits children before their parent.
+type rewriter struct {
+	expr      *Expr
+	variables map[string]bool   // names bound by let
+	callees   map[ast.Node]bool // identifiers that are called, not read
+	reads     map[ast.Node]*reference
+	fields    map[ast.Node]bool
+	err       error
+}
+
+type visitor func(*ast.Node)
+
+func (v visitor) Visit(node *ast.Node) { v(node) }
+
+func newRewriter(e *Expr, root *ast.Node) *rewriter {
+	r := &rewriter{
+		expr:      e,
+		variables: map[string]bool{},
+		callees:   map[ast.Node]bool{},
+		reads:     map[ast.Node]*reference{},
+		fields:    map[ast.Node]bool{},
+	}
+	ast.Walk(root, visitor(func(node *ast.Node) {
+		switch n := (*node).(type) {
+		case *ast.VariableDeclaratorNode:
+			r.variables[n.Name] = true
+		case *ast.CallNode:
+			r.callees[n.Callee] = true
+			if name, ok := n.Callee.(*ast.IdentifierNode); ok {
+				r.checkFunction(name.Value)
+			} else {
+				r.err = errors.New("values have no methods; write a function, as in len(items)")
+			}
+		case *ast.BuiltinNode:
+			r.checkFunction(n.Name)
+		}
+	}))
+	return r
+}
+
+func (r *rewriter) checkFunction(name string) {
+	if known := Functions(); !slices.Contains(known, name) {
+		r.err = fmt.Errorf("there is no function %q%s", name, suggest.Hint(name, known))
+	}
+}
+
+// Visit implements [ast.Visitor].
+func (r *rewriter) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.IdentifierNode:
+		r.identifier(node, n)
+	case *ast.MemberNode:
+		r.member(node, n)
+	case *ast.ChainNode:
+		r.allowAbsence(n.Node)
+		*node = n.Node
+	case *ast.PredicateNode:
+		charged(&n.Node)
+	case *ast.BuiltinNode, *ast.PointerNode:
+		charged(node)
+	case *ast.BinaryNode:
+		switch n.Operator {
+		case "??":
+			r.allowAbsence(n.Left)
+		case "..":
+			charged(node)
+		case "%": // expr-lang's own takes integers only, and JSON has none
+			ast.Patch(node, call(moduloFunction, n.Left, n.Right))
+		}
+	}
+}
+
+func (r *rewriter) identifier(node *ast.Node, n *ast.IdentifierNode) {
+	switch {
+	case r.callees[n]:
+	case r.variables[n.Value]:
+		charged(node)
+	default:
+		ref := &reference{}
+		if n.Value != environment {
+			ref.path = []string{n.Value}
+		}
+		ast.Patch(node, call(readFunction, machine(), &ast.IntegerNode{Value: len(r.expr.references)}))
+		r.expr.references = append(r.expr.references, ref)
+		r.reads[*node] = ref
+	}
+}
+
+func (r *rewriter) member(node *ast.Node, n *ast.MemberNode) {
+	name, constant := n.Property.(*ast.StringNode)
+	if ref := r.reads[n.Node]; ref != nil && constant {
+		ref.path = append(ref.path, name.Value)
+		*node = n.Node
+		return
+	}
+	ast.Patch(node, call(fieldFunction, n.Node, n.Property, &ast.BoolNode{}))
+	r.fields[*node] = true
+}
+
+// allowAbsence makes a chain of reads give nil where something is missing.
+func (r *rewriter) allowAbsence(node ast.Node) {
+	for r.fields[node] {
+		args := node.(*ast.CallNode).Arguments
+		args[2].(*ast.BoolNode).Value = true
+		node = args[0]
+	}
+	if ref := r.reads[node]; ref != nil {
+		ref.optional = true
+	}
+	if binary, ok := node.(*ast.BinaryNode); ok && binary.Operator == "??" {
+		r.allowAbsence(binary.Right)
+	}
+}
+
+// finish numbers the keys, now that each reference has its whole path.
+func (r *rewriter) finish() error {
+	index := func(key string) int {
+		if !slices.Contains(r.expr.Keys, key) {
+			r.expr.Keys = append(r.expr.Keys, key)
+		}
+		return slices.Index(r.expr.Keys, key)
+	}
+	for _, ref := range r.expr.references {
+		if len(ref.path) == 0 {
+			return errors.New(`$env needs a literal key, as in $env["a key"]`)
+		}
+		ref.key, ref.flatKey = index(ref.path[0]), -1
+		if len(ref.path) > 1 {
+			ref.flatKey = index(ref.path[0] + "." + ref.path[1])
+		}
+	}
+	return r.err
+}
+
+// unshare copies a syntax tree so that no node has two parents, as the middle
+// of a < b < c does when parsed. It gives up once the allowance of nodes is spent.
+func unshare(node ast.Node, allowance *int) ast.Node {
+	if *allowance--; *allowance < 0 {
+		return node
+	}
+	original := reflect.ValueOf(node).Elem()
+	clone := reflect.New(original.Type())
+	clone.Elem().Set(original)
+	for _, field := range clone.Elem().Fields() {
+		if !field.CanSet() {
+			continue
+		}
+		switch child := field.Interface().(type) {
+		case ast.Node:
+			field.Set(reflect.ValueOf(unshare(child, allowance)))
+		case []ast.Node:
+			children := make([]ast.Node, len(child))
+			for i := range child {
+				children[i] = unshare(child[i], allowance)
+			}
+			field.Set(reflect.ValueOf(children))
+		}
+	}
+	return clone.Interface().(ast.Node)
+}
+
+func charged(node *ast.Node) { ast.Patch(node, call(chargeFunction, machine(), *node)) }
+
+func machine() ast.Node { return &ast.IdentifierNode{Value: environment} }
+
+func call(name string, args ...ast.Node) ast.Node {
+	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: args}
+}

@@ -1,0 +1,155 @@
+package behavior
+
+import (
+	"errors"
+
+	"github.com/ethogram/ethogram/internal/behavior/expression"
+)
+
+// A node is the state of one node of a program in one execution. What every
+// visit touches comes first, and the rest is kept apart, so that a tick of a
+// large tree stays in the processor's cache.
+type node struct {
+	step     func(*node) outcome
+	test     func() outcome // of a condition, or a guard that names one
+	exec     *Execution
+	visited  int64 // the tick of the last visit or halt
+	last     outcome
+	settled  bool // finished in its parallel parent's current run
+	memory   bool
+	cursor   int32 // the child that was running, in a sequence or selector
+	children []*node
+	*detail
+}
+
+type detail struct {
+	spec     *spec
+	guard    *node
+	rounds   int64
+	deadline int64 // in the execution's elapsed milliseconds
+
+	template *template // nil if the parameters are all literal
+	request  request
+	input    Input
+	question map[string]any // asked and not yet answered
+	logged   any
+
+	needs       []*slot // keys whose absence is worth reporting
+	problem     error   // why the node last failed, if it can say
+	problemTick int64
+}
+
+// A tree is a program bound to an execution.
+type tree struct {
+	program *Program
+	nodes   []node // in the order of Program.Nodes
+}
+
+func newTree(x *Execution, p *Program) *tree {
+	nodes, details := make([]node, len(p.specs)), make([]detail, len(p.specs))
+	for i, s := range p.specs {
+		n := &nodes[i]
+		details[i].spec = s
+		*n = node{step: s.kind.tick, exec: x, memory: s.remembers(), detail: &details[i]}
+		switch {
+		case s.isGuardTest:
+			nodes[s.Parent].guard = n
+		case s.Parent >= 0:
+			nodes[s.Parent].children = append(nodes[s.Parent].children, n)
+		}
+		switch {
+		case s.leaf != nil && s.leaf.test != nil:
+			n.test = s.leaf.test(n, s.args)
+		case len(s.expressions) > 0:
+			n.template = newTemplate(n)
+		}
+	}
+	return &tree{program: p, nodes: nodes}
+}
+
+func (t *tree) root() *node { return &t.nodes[0] }
+
+// restart halts the tree and forgets the places that a halt keeps.
+func (t *tree) restart() {
+	t.root().halt()
+	for i := range t.nodes {
+		t.nodes[i].cursor = 0
+		t.nodes[i].dropRequest()
+	}
+}
+
+// tick visits the node. While its step runs, n.last is still the outcome of the
+// visit before, so a node is being entered when that is not running.
+func (n *node) tick() outcome {
+	result := n.step(n)
+	n.last, n.visited = result, n.exec.ticks
+	return result
+}
+
+// halt abandons the node and its running descendants, if it is running.
+func (n *node) halt() {
+	if n.last != running {
+		return
+	}
+	n.haltChildren()
+	n.last, n.visited = halted, n.exec.ticks
+	if !n.spec.keeps() {
+		n.cursor = 0
+	}
+	n.abandon()
+}
+
+func (n *node) haltChildren() {
+	for _, child := range n.children {
+		child.halt()
+	}
+}
+
+// abandon lets go of whatever a running leaf has in the world.
+func (n *node) abandon() {
+	n.question = nil
+	n.letGo()
+	n.cancelRequest()
+}
+
+// need returns the slot of a key that the node is of little use without.
+func (n *node) need(key string) *slot {
+	s := n.exec.board.hold(key)
+	n.needs = append(n.needs, s)
+	return s
+}
+
+// cannotEvaluate notes why the node has no answer. Running out of steps ends
+// the execution, which would otherwise take that long on every tick.
+func (n *node) cannotEvaluate(err error) outcome {
+	n.problem, n.problemTick = err, n.exec.ticks
+	if errors.Is(err, expression.ErrTooMuchWork) {
+		return n.exec.decideEnding(Failed, CauseFault, n.spec.Path+": "+err.Error())
+	}
+	return unknown
+}
+
+// fail notes and announces why an action failed.
+func (n *node) fail(err error) outcome {
+	n.problem, n.problemTick = err, n.exec.ticks
+	n.exec.announce(EventActionFailed, n.spec.Path, err.Error())
+	return failure
+}
+
+// write sets a key on behalf of an action, which fails if that breaks a limit.
+func (n *node) write(key string, value any) outcome {
+	x := n.exec
+	if old, present := x.board.get(key); present && same(old, value) {
+		return success
+	}
+	change, err := check(Change{Key: key, Value: value})
+	if err == nil {
+		err = x.board.room(change)
+	}
+	if err != nil {
+		return n.fail(err)
+	}
+	x.board.apply(change)
+	x.decide(effectWrite, key, change.Value)
+	return success
+}

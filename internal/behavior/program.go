@@ -1,0 +1,190 @@
+package behavior
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	"github.com/ethogram/ethogram/internal/behavior/expression"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+)
+
+// A Definition is a tree as it is stored. One that is not registered has version 0.
+type Definition struct {
+	Name    string `json:"name"`
+	Version int    `json:"version"`
+	JSON    string `json:"tree_json"`
+}
+
+// Canonical writes a jsjson value as JavaScript's JSON.stringify would. That
+// text is what is stored and hashed. Anything else gives "", which does not compile.
+func Canonical(tree any) string {
+	text, err := jsjson.Stringify(tree)
+	if err != nil {
+		return ""
+	}
+	return string(text)
+}
+
+// Hash returns the tree hash of canonical JSON.
+func Hash(treeJSON string) string {
+	sum := sha256.Sum256([]byte(treeJSON))
+	return hex.EncodeToString(sum[:])
+}
+
+// A Resolver finds a registered tree. Version 0 asks for the highest.
+type Resolver func(name string, version int) (Definition, error)
+
+// A Program is a valid tree with its subtrees expanded. It is immutable, and
+// any number of executions may share it.
+type Program struct {
+	Definition Definition
+
+	specs    []*spec // parents before their children
+	pinned   []Definition
+	warnings []fault.Problem
+}
+
+// NodeInfo describes one node of a program.
+type NodeInfo struct {
+	Path   string `json:"path"`
+	ID     string `json:"id,omitempty"`
+	Type   string `json:"type"`
+	Name   string `json:"name,omitempty"`  // the leaf or subtree, or a free label
+	Label  string `json:"label,omitempty"` // its parameters in brief
+	Parent int    `json:"parent"`          // an index; -1 for the root
+	Depth  int    `json:"depth"`
+}
+
+// A spec is one compiled node.
+type spec struct {
+	NodeInfo
+	index       int
+	kind        *nodeType
+	leaf        *leaf // of a condition, an action, or a guard that names a condition
+	children    []*spec
+	isGuardTest bool
+	parentKeeps bool
+	activePath  string // reported when this node decides a tick
+
+	given       map[string]any // the parameters as written
+	args        arguments
+	limit       float64 // the one count or time that its type takes; 0 if absent
+	expressions map[string]*expression.Expr
+}
+
+func (s *spec) remembers() bool {
+	return s.leaf == nil && s.kind.children == anyChildren && s.args["memory"] != false
+}
+
+func (s *spec) keeps() bool { return s.remembers() && s.args["memory"] == keepMemory }
+
+// Nodes lists the nodes, parents before their children.
+func (p *Program) Nodes() []NodeInfo {
+	nodes := make([]NodeInfo, len(p.specs))
+	for i, s := range p.specs {
+		nodes[i] = s.NodeInfo
+	}
+	return nodes
+}
+
+// Pinned returns the tree and then each subtree, in the versions that were compiled.
+func (p *Program) Pinned() []Definition { return slices.Clone(p.pinned) }
+
+// Restore compiles the result of [Program.Pinned] again.
+func Restore(pinned []Definition) (*Program, error) {
+	if len(pinned) == 0 {
+		return nil, fault.New(CodeValidation, "there is no tree to restore")
+	}
+	return Compile(pinned[0], func(name string, version int) (Definition, error) {
+		var found *Definition
+		for _, d := range pinned[1:] {
+			if d.Name == name && (d.Version == version || version == 0 && (found == nil || d.Version > found.Version)) {
+				found = &d
+			}
+		}
+		if found == nil {
+			return Definition{}, fault.New(CodeValidation, "it was not saved with the tree")
+		}
+		return *found, nil
+	})
+}
+
+// NeedsPage reports whether the tree has a leaf that works only with a page.
+func (p *Program) NeedsPage() bool { return p.has(needsPage) != nil }
+
+// has returns the first leaf with a trait, or nil.
+func (p *Program) has(t trait) *spec {
+	for _, s := range p.specs {
+		if s.leaf.is(t) {
+			return s
+		}
+	}
+	return nil
+}
+
+// Watches lists what the page has to report for the tree's conditions.
+func (p *Program) Watches() []Watch {
+	var watches []Watch
+	for _, s := range p.specs {
+		if s.leaf.is(needsPage) && s.leaf.test != nil {
+			watches = append(watches, Watch{Selector: s.args.text("selector"), Text: s.leaf.is(readsText)})
+		}
+	}
+	return MergeWatches(watches)
+}
+
+// MergeWatches joins lists into one that has each selector once.
+func MergeWatches(lists ...[]Watch) []Watch {
+	var merged []Watch
+	index := map[string]int{}
+	for _, w := range slices.Concat(lists...) {
+		if at, seen := index[w.Selector]; seen {
+			merged[at].Text = merged[at].Text || w.Text
+			continue
+		}
+		index[w.Selector] = len(merged)
+		merged = append(merged, w)
+	}
+	return merged
+}
+
+// The kinds of [Use].
+const (
+	UseLeaf     = "leaf"
+	UseSubtree  = "subtree"
+	UseTool     = "tool"
+	UseServer   = "server" // with an empty name for a call_tool that names none
+	UsePageCall = pageCall
+)
+
+// A Use is a name that a tree depends on, for a policy to judge before it runs.
+type Use struct{ Kind, Name, Path string }
+
+// Uses lists every such name. Those that an expression computes are known only at dispatch.
+func (p *Program) Uses() []Use {
+	var uses []Use
+	for _, s := range p.specs {
+		add := func(kind, parameter string) {
+			if !isExpression(s.args[parameter]) {
+				uses = append(uses, Use{kind, s.args.text(parameter), s.Path})
+			}
+		}
+		if s.Type == typeSubtree {
+			add(UseSubtree, "name")
+		}
+		if s.leaf == nil {
+			continue
+		}
+		uses = append(uses, Use{UseLeaf, s.leaf.name, s.Path})
+		switch s.leaf.name {
+		case callTool:
+			add(UseServer, "server")
+			add(UseTool, "tool")
+		case pageCall:
+			add(UsePageCall, "name")
+		}
+	}
+	return uses
+}
