@@ -130,7 +130,7 @@ func (x *Execution) tick(elapsed int64) {
 	if x.ending.status != "" {
 		x.end()
 	}
-	x.decision.path = x.activePath()
+	x.decision.path = x.ActivePath()
 	x.decision.effects, x.effects = x.effects, x.decision.effects
 	x.recorder.tick(advance, &x.decision)
 	x.effects = x.effects[:0]
@@ -144,7 +144,7 @@ func (x *Execution) walk() {
 	x.decision.result = ended
 	defer func() {
 		if cause := recover(); cause != nil {
-			x.decideEnding(Failed, CauseFault, fmt.Sprintf("internal fault at %s: %v", x.activePath(), cause))
+			x.decideEnding(Failed, CauseFault, fmt.Sprintf("internal fault at %s: %v", x.ActivePath(), cause))
 		}
 	}()
 	if x.checkTriggers(); x.ending.status != "" {
@@ -179,7 +179,7 @@ func (x *Execution) whyFailed() string {
 			return fmt.Sprintf("the tree failed at %s: %v", n.spec.Path, n.problem)
 		}
 	}
-	return "the tree failed at " + x.activePath()
+	return "the tree failed at " + x.ActivePath()
 }
 
 func (x *Execution) current() *tree {
@@ -189,7 +189,8 @@ func (x *Execution) current() *tree {
 	return x.base
 }
 
-func (x *Execution) activePath() string {
+// ActivePath returns the path of the node that decided the last tick.
+func (x *Execution) ActivePath() string {
 	if x.active == nil {
 		return rootPath
 	}

@@ -71,7 +71,7 @@ func (x *Execution) Snapshot() Snapshot {
 	s := Snapshot{
 		Status: x.status, Cause: x.ending.cause, Reason: x.ending.reason,
 		Tick: x.ticks, DurationMs: x.elapsed - x.paused,
-		Program: t.program, Trigger: trigger, ActivePath: x.activePath(),
+		Program: t.program, Trigger: trigger, ActivePath: x.ActivePath(),
 		Stuck:      x.status == Running && x.stillTicks >= x.options.StuckThreshold,
 		StuckCount: x.stuckCount, InterruptCount: x.interrupts, ActionsDispatched: x.dispatched,
 		Held: slices.Clone(x.held),
