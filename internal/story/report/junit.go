@@ -1,0 +1,122 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+// The elements and attributes here are those that Jenkins' junit-10 schema allows,
+// which GitLab, GitHub's reporters, CircleCI and Azure Pipelines all read.
+type (
+	junitCounts struct {
+		Name     string `xml:"name,attr"`
+		Tests    int    `xml:"tests,attr"`
+		Failures int    `xml:"failures,attr"`
+		Errors   int    `xml:"errors,attr"`
+		Time     string `xml:"time,attr"`
+
+		ms int64
+	}
+	junitSuites struct {
+		XMLName xml.Name `xml:"testsuites"`
+		junitCounts
+		Suites []*junitSuite `xml:"testsuite"`
+	}
+	junitSuite struct {
+		junitCounts
+		Skipped   int         `xml:"skipped,attr"`
+		Timestamp string      `xml:"timestamp,attr"`
+		Cases     []junitCase `xml:"testcase"`
+	}
+	junitCase struct {
+		Name    string        `xml:"name,attr"`
+		Class   string        `xml:"classname,attr"`
+		Time    string        `xml:"time,attr"`
+		Failure *junitProblem `xml:"failure"`
+		Error   *junitProblem `xml:"error"`
+		Output  string        `xml:"system-out,omitempty"`
+	}
+	junitProblem struct {
+		Message string `xml:"message,attr"`
+		Type    string `xml:"type,attr"`
+		Text    string `xml:",chardata"`
+	}
+)
+
+// WriteJUnit writes the report as JUnit XML: a suite for each file, a case for each Story.
+func WriteJUnit(w io.Writer, r *Report) error {
+	all := &junitSuites{junitCounts: junitCounts{Name: term.Line(cmp.Or(r.Project, "ethogram"))}}
+	bySource := map[string]*junitSuite{}
+	add := func(c junitCase, ms int64) {
+		suite := bySource[c.Class]
+		if suite == nil {
+			suite = &junitSuite{junitCounts: junitCounts{Name: c.Class}, Timestamp: r.StartedAt.Format("2006-01-02T15:04:05")}
+			bySource[c.Class], all.Suites = suite, append(all.Suites, suite)
+		}
+		c.Time = seconds(ms)
+		suite.Cases = append(suite.Cases, c)
+		suite.count(c, ms)
+		all.count(c, ms)
+	}
+	if r.Error != nil {
+		add(junitCase{Name: "load", Class: "ethogram", Error: &junitProblem{
+			Message: term.Line(r.Error.Message), Type: r.Error.Code, Text: plain(func(p *printer) { p.error(r.Error) }),
+		}}, 0)
+	}
+	for i := range r.Stories {
+		add(newJUnitCase(&r.Stories[i]), r.Stories[i].DurationMs)
+	}
+	all.Time = seconds(r.DurationMs)
+	data, err := xml.MarshalIndent(all, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
+	}
+	return err
+}
+
+func (n *junitCounts) count(c junitCase, ms int64) {
+	n.Tests, n.ms = n.Tests+1, n.ms+ms
+	n.Time = seconds(n.ms)
+	if c.Failure != nil {
+		n.Failures++
+	}
+	if c.Error != nil {
+		n.Errors++
+	}
+}
+
+func seconds(ms int64) string { return strconv.FormatFloat(float64(ms)/1000, 'f', 3, 64) }
+
+func newJUnitCase(s *Story) junitCase {
+	c := junitCase{Name: term.Line(s.ID), Class: term.Line(s.Source)}
+	if s.TotalRuns > 1 {
+		c.Output = s.statistics()
+	}
+	i := slices.IndexFunc(s.Runs, func(r Run) bool { return r.Verdict() == s.Verdict })
+	if s.Verdict == story.Pass {
+		return c
+	}
+	run, text := s.Runs[i], plain(func(p *printer) { p.details(s) })
+	if run.Error != nil {
+		c.Error = &junitProblem{Message: term.Line(run.Error.Message), Type: run.Error.Code, Text: text}
+	} else {
+		c.Failure = &junitProblem{Message: term.Line(run.complaint()), Type: string(story.Fail), Text: text}
+	}
+	return c
+}
+
+// plain returns what print writes to something that is not a terminal.
+func plain(write func(*printer)) string {
+	var b bytes.Buffer
+	write(&printer{screen: term.New(&b), out: &b, width: plainWidth})
+	return strings.Trim(b.String(), "\n")
+}

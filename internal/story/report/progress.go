@@ -1,0 +1,161 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+const (
+	frameInterval  = 80 * time.Millisecond
+	maxActiveShown = 8
+)
+
+var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+
+// A Progress shows a batch as it runs: finished Stories scroll up, and the runs
+// under way are redrawn below them. It is safe for concurrent use.
+//
+// Where there is no terminal it shows nothing. The output may then be going to a
+// file in the project, and writing to that would make the batch stale.
+type Progress struct {
+	screen *term.Screen
+	live   *term.Live
+	began  time.Time
+	stop   func()
+
+	mu      sync.Mutex
+	total   int
+	counts  Summary
+	active  []*Activity
+	pending bytes.Buffer // lines to print with the next frame
+}
+
+// An Activity is a run under way.
+type Activity struct {
+	progress *Progress
+	label    string
+	began    time.Time
+	calls    int
+	tool     string
+}
+
+// NewProgress starts drawing. The caller must call Stop.
+func NewProgress(screen *term.Screen) *Progress {
+	p := &Progress{screen: screen, live: screen.Live(), began: time.Now(), stop: func() {}}
+	if !screen.Interactive() {
+		return p
+	}
+	stopped := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		ticker := time.NewTicker(frameInterval)
+		defer ticker.Stop()
+		for frame := 0; ; frame++ {
+			select {
+			case <-ticker.C:
+				p.draw(p.frame(frame))
+			case <-stopped:
+				p.draw(nil)
+				return
+			}
+		}
+	})
+	p.stop = func() {
+		close(stopped)
+		drawing.Wait()
+	}
+	return p
+}
+
+// Stop prints what is pending and clears the rest.
+func (p *Progress) Stop() { p.stop() }
+
+// Expect sets the number of Stories in the batch.
+func (p *Progress) Expect(stories int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.total = stories
+}
+
+// Begin shows a run until its End is called.
+func (p *Progress) Begin(label string) *Activity {
+	a := &Activity{progress: p, label: label, began: time.Now()}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.active = append(p.active, a)
+	return a
+}
+
+// Call notes the run's latest call.
+func (a *Activity) Call(calls int, tool string) {
+	a.progress.mu.Lock()
+	defer a.progress.mu.Unlock()
+	a.calls, a.tool = calls, tool
+}
+
+// End removes the run from view.
+func (a *Activity) End() {
+	p := a.progress
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.active = slices.DeleteFunc(p.active, func(other *Activity) bool { return other == a })
+}
+
+// Done lists a Story whose runs have all ended.
+func (p *Progress) Done(s *Story) {
+	if !p.screen.Interactive() || s.interrupted() {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.counts.add(s.Verdict)
+	newPrinter(p.screen, &p.pending).story(s)
+}
+
+// Log shows a line that the project's own code printed.
+func (p *Progress) Log(line string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.screen.Interactive() {
+		fmt.Fprintln(&p.pending, p.screen.Dim(" │ ")+term.Clean(line))
+	} else {
+		fmt.Fprintln(p.screen, term.Clean(line))
+	}
+}
+
+func (p *Progress) draw(lines []string) {
+	p.mu.Lock()
+	finished := bytes.Clone(p.pending.Bytes())
+	p.pending.Reset()
+	p.mu.Unlock()
+	if len(finished) > 0 {
+		_, _ = p.live.Write(finished) // the final report meets the same error, and returns it
+	}
+	p.live.Draw(lines...)
+}
+
+func (p *Progress) frame(n int) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	spin := " " + p.screen.Cyan(string(spinner[n%len(spinner)])) + " "
+	if p.total == 0 {
+		return []string{spin + p.screen.Dim("Loading the project")}
+	}
+	var lines []string
+	for _, a := range p.active[:min(len(p.active), maxActiveShown)] {
+		note := duration(time.Since(a.began).Milliseconds())
+		if a.calls > 0 {
+			note += fmt.Sprintf(" · call %d: %s", a.calls, term.Line(a.tool))
+		}
+		lines = append(lines, spin+term.Line(a.label)+" "+p.screen.Dim(note))
+	}
+	if hidden := len(p.active) - maxActiveShown; hidden > 0 {
+		lines = append(lines, p.screen.Dim(fmt.Sprintf("   … and %d more", hidden)))
+	}
+	return append(lines, "", newPrinter(p.screen, nil).counts(p.counts, 0, p.total, time.Since(p.began).Milliseconds()))
+}

@@ -1,0 +1,348 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+// How much the terminal shows. The JSON report has the rest.
+const (
+	plainWidth   = 160 // where there is no terminal to measure
+	maxRunsShown = 3   // of one Story, in full
+	maxRunsNamed = 20  // of one Story, in a line each
+	maxDetails   = 20  // of one error
+	maxDiffLines = 30  // of one change
+	maxWarnings  = 20
+)
+
+// A printer writes parts of a report. All users' text goes through term.Line or term.Clean.
+type printer struct {
+	screen *term.Screen
+	out    io.Writer
+	width  int
+}
+
+func newPrinter(screen *term.Screen, out io.Writer) *printer {
+	p := &printer{screen: screen, out: out, width: plainWidth}
+	if screen.Interactive() {
+		p.width, _ = screen.Size()
+	}
+	return p
+}
+
+func (p *printer) line(parts ...string) {
+	fmt.Fprintln(p.out, strings.TrimRight(strings.Join(parts, ""), " "))
+}
+
+// fitted writes one line, cut to the width.
+func (p *printer) fitted(parts ...string) { p.line(term.Fit(strings.Join(parts, ""), p.width)) }
+
+// wrapped writes all of text, styled. Only a terminal gets it wrapped: a log is searched by line.
+func (p *printer) wrapped(indent, text string, style func(string) string) {
+	text = term.Clean(text)
+	if p.screen.Interactive() {
+		text = ansi.Wrap(text, max(p.width-len(indent), 20), "")
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		p.line(indent, style(line))
+	}
+}
+
+func unstyled(text string) string { return text }
+
+func (p *printer) heading(title string, style func(string) string) {
+	p.line()
+	p.line(style("── " + title + " " + strings.Repeat("─", max(min(p.width, 80)-term.Width(title)-4, 0))))
+}
+
+func (p *printer) style(verdict story.Verdict) (mark string, style func(string) string) {
+	switch verdict {
+	case story.Pass:
+		return "✓", p.screen.Green
+	case story.Fail:
+		return "✗", p.screen.Red
+	}
+	return "?", p.screen.Yellow
+}
+
+// WriteTerminal writes the report for a person: a line for each Story unless a
+// [Progress] has shown them already, then what went wrong, then one summary line.
+func WriteTerminal(screen *term.Screen, r *Report, listed bool) error {
+	out := bufio.NewWriter(screen)
+	p := newPrinter(screen, out)
+	var failed, broken []*Story
+	for i := range r.Stories {
+		switch s := &r.Stories[i]; {
+		case s.interrupted():
+			continue
+		case s.Verdict == story.Fail:
+			failed = append(failed, s)
+		case s.Verdict == NotEvaluated:
+			broken = append(broken, s)
+		}
+		if !listed {
+			p.story(&r.Stories[i])
+		}
+	}
+	p.section("Failed", failed, screen.Red)
+	p.section("Not evaluated", broken, screen.Yellow)
+	p.changes(r.Changes)
+	p.warnings(r.Warnings)
+	p.summary(r)
+	return out.Flush()
+}
+
+// story writes a Story's line in the list.
+func (p *printer) story(s *Story) {
+	mark, style := p.style(s.Verdict)
+	var notes string
+	if s.TotalRuns > 1 {
+		notes = " " + style(fmt.Sprintf("%d/%d", s.PassedRuns, s.TotalRuns))
+	}
+	if i := slices.IndexFunc(s.Runs, func(r Run) bool { return r.Error != nil }); i >= 0 {
+		notes += " " + style(s.Runs[i].Error.Code)
+	}
+	p.line(" ", style(mark), " ", term.Line(s.ID), notes, " ", p.screen.Dim(duration(s.DurationMs)))
+	if s.TotalRuns > 1 {
+		p.wrapped("     ", s.statistics(), p.screen.Dim)
+	}
+}
+
+func (s *Story) statistics() string {
+	text := fmt.Sprintf("pass rate %s (95%% interval %.0f–%.0f%%)", percent(s.PassRate), 100*s.Interval.Low, 100*s.Interval.High)
+	for i, chance := range s.PassHatK {
+		if k := i + 1; k <= 4 || k == 8 || k == s.TotalRuns {
+			text += fmt.Sprintf(" · pass^%d %.2f", k, chance)
+		}
+	}
+	return text
+}
+
+// percent rounds down, so that 100% means every run.
+func percent(rate float64) string {
+	const roundingError = 1e-9
+	return fmt.Sprintf("%d%%", int(100*rate+roundingError))
+}
+
+func duration(ms int64) string {
+	switch d := time.Duration(ms) * time.Millisecond; {
+	case d < time.Second:
+		return fmt.Sprintf("%dms", ms)
+	case d < time.Minute:
+		return fmt.Sprintf("%.2fs", d.Seconds())
+	default:
+		return d.Round(time.Second).String()
+	}
+}
+
+func (p *printer) section(title string, stories []*Story, style func(string) string) {
+	if len(stories) == 0 {
+		return
+	}
+	p.heading(fmt.Sprintf("%s: %d", title, len(stories)), style)
+	for _, s := range stories {
+		place := term.Line(s.Source)
+		if s.Line > 0 {
+			place += fmt.Sprintf(":%d", s.Line)
+		}
+		p.line()
+		p.line(" ", p.screen.Bold(style(string(s.Verdict))), " ", p.screen.Bold(term.Line(s.ID)), "  ", p.screen.Dim(place))
+		p.details(s)
+	}
+}
+
+// details explains a Story's runs that did not pass: the first few different ones
+// in full, and the others in a line each.
+func (p *printer) details(s *Story) {
+	var shown, others []string
+	for i, run := range s.Runs {
+		if run.Verdict() == story.Pass || run.interrupted() && !s.interrupted() {
+			continue
+		}
+		label := term.Line(run.Source)
+		if label == "" && s.TotalRuns > 1 {
+			label = fmt.Sprintf("run %d of %d", i+1, s.TotalRuns)
+		}
+		complaint := term.Line(run.complaint())
+		if len(shown) == maxRunsShown || slices.Contains(shown, complaint) {
+			others = append(others, p.screen.Cyan(label)+"  "+p.screen.Dim(complaint))
+			continue
+		}
+		shown = append(shown, complaint)
+		p.line()
+		if label != "" {
+			p.line("   ", p.screen.Cyan(label))
+		}
+		p.run(run)
+	}
+	if len(others) > 0 {
+		p.line()
+	}
+	p.some("   ", others, maxRunsNamed)
+}
+
+// some writes the first lines, and counts the rest.
+func (p *printer) some(indent string, lines []string, limit int) {
+	for _, line := range lines[:min(len(lines), limit)] {
+		p.fitted(indent, line)
+	}
+	p.more(indent, len(lines)-limit)
+}
+
+func (p *printer) more(indent string, n int) {
+	if n > 0 {
+		p.line(indent, p.screen.Dim(fmt.Sprintf("… and %d more", n)))
+	}
+}
+
+// complaint says in a sentence why a run did not pass.
+func (r Run) complaint() string {
+	if r.Error != nil && len(r.Error.Details) > 0 {
+		return r.Error.Details[0].Cause
+	}
+	if r.Error != nil {
+		return r.Error.Message
+	}
+	i := slices.IndexFunc(r.EvaluationResult.Results, func(e story.ExpectationResult) bool { return e.Verdict == story.Fail })
+	return r.EvaluationResult.Results[i].Reason
+}
+
+func (p *printer) run(run Run) {
+	var blamed []string
+	if run.Error != nil {
+		p.error(run.Error)
+	} else {
+		for _, e := range run.EvaluationResult.Results {
+			mark, style := p.style(e.Verdict)
+			if e.Verdict == story.Pass {
+				p.fitted("   ", style(mark), " ", p.screen.Dim(term.Line(e.Description)))
+				continue
+			}
+			p.fitted("   ", style(mark), " ", term.Line(e.Description), "  ", p.screen.Dim(term.Line(e.ID)))
+			p.wrapped("     ", e.Reason, style)
+			blamed = append(blamed, e.ReasonCallIDs...)
+		}
+	}
+	if run.ObservedRun == nil {
+		return
+	}
+	p.timeline(run, blamed)
+	if response := run.ObservedRun.FinalResponse; response != "" {
+		p.line()
+		p.fitted("   ", p.screen.Dim("Response  "), p.excerpt(response))
+	}
+}
+
+// excerpt makes one line of text that may be megabytes long, without cleaning all of it.
+func (p *printer) excerpt(text string) string {
+	const bytesPerColumn = 8 // more than any script needs to fill the line
+	return term.Line(strings.ToValidUTF8(text[:min(len(text), bytesPerColumn*p.width)], ""))
+}
+
+func (p *printer) error(e *Error) {
+	p.wrapped("   ", e.Code+": "+e.Message, p.screen.Yellow)
+	for _, problem := range e.Details[:min(len(e.Details), maxDetails)] {
+		p.wrapped("     ", problem.String(), unstyled)
+	}
+	p.more("     ", len(e.Details)-maxDetails)
+	if e.Remediation != "" {
+		p.wrapped("   ", e.Remediation, p.screen.Dim)
+	}
+}
+
+func (p *printer) changes(changes []Change) {
+	if changes == nil {
+		return
+	}
+	p.heading("Since the baseline", p.screen.Cyan)
+	p.line()
+	if len(changes) == 0 {
+		p.line(" ", p.screen.Dim("No verdict and no call has changed."))
+	}
+	var missing []string
+	for _, c := range changes {
+		id := term.Line(c.ID)
+		switch c.Kind {
+		case removed:
+			missing = append(missing, id)
+			continue
+		case added:
+			p.line(" ", p.screen.Cyan(c.Kind), " ", id, "  ", p.screen.Dim(c.After.String()))
+			continue
+		}
+		style := map[string]func(string) string{regressed: p.screen.Red, fixed: p.screen.Green, changed: p.screen.Yellow}[c.Kind]
+		p.line(" ", style(c.Kind), " ", p.screen.Bold(id), "  ", p.screen.Dim(term.Line(c.Before.String())+" → "+c.After.String()))
+		p.diff(c.Calls)
+	}
+	if len(missing) > 0 {
+		p.fitted(" ", p.screen.Dim(fmt.Sprintf("%d in the baseline did not run now: %s", len(missing), strings.Join(missing, ", "))))
+	}
+}
+
+func (p *printer) diff(diff []string) {
+	if len(diff) == 0 {
+		p.line("     ", p.screen.Dim("the same calls"))
+		return
+	}
+	lines := make([]string, 0, len(diff))
+	for _, line := range diff[1:] { // after the first hunk's header
+		switch call := p.excerpt(line[1:]); line[0] {
+		case '+':
+			lines = append(lines, p.screen.Green("+ "+call))
+		case '-':
+			lines = append(lines, p.screen.Red("- "+call))
+		case '@':
+			lines = append(lines, p.screen.Dim("  ⋮"))
+		default:
+			lines = append(lines, p.screen.Dim("  "+call))
+		}
+	}
+	p.some("   ", lines, maxDiffLines)
+}
+
+func (p *printer) warnings(warnings []string) {
+	if len(warnings) > 0 {
+		p.line()
+	}
+	for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
+		p.wrapped(" ", "warning: "+warning, p.screen.Yellow)
+	}
+	p.more(" ", len(warnings)-maxWarnings)
+}
+
+func (p *printer) summary(r *Report) {
+	counts, unfinished := r.Summary, 0
+	for i := range r.Stories {
+		if r.Stories[i].interrupted() {
+			counts.Errors, unfinished = counts.Errors-1, unfinished+1
+		}
+	}
+	p.line()
+	p.line(p.counts(counts, unfinished, len(r.Stories), r.DurationMs))
+}
+
+func (p *printer) counts(counts Summary, unfinished, total int, ms int64) string {
+	var parts []string
+	add := func(n int, label string, style func(string) string) {
+		if n > 0 {
+			parts = append(parts, p.screen.Bold(style(fmt.Sprintf("%d %s", n, label))))
+		}
+	}
+	add(counts.Failed, "failed", p.screen.Red)
+	add(counts.Errors, "not evaluated", p.screen.Yellow)
+	add(unfinished, "interrupted", p.screen.Yellow)
+	add(counts.Passed, "passed", p.screen.Green)
+	if parts == nil {
+		parts = []string{"0 passed"}
+	}
+	return " " + p.screen.Dim("Stories") + "  " + strings.Join(parts, p.screen.Dim(" | ")) + p.screen.Dim(fmt.Sprintf(" (%d) in %s", total, duration(ms)))
+}
