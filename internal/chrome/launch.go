@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/chromedp"
 
+	"github.com/ethogram/ethogram/internal/child"
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
@@ -35,8 +36,8 @@ type Options struct {
 
 // Launch starts a browser with a fresh profile and no tab. ctx limits the start only.
 //
-// The browser is reached through a pair of pipes, so it opens no port, and it exits when they close:
-// it does not outlive this process, however that ends.
+// The browser is reached through a pair of pipes, so it opens no port. It does not outlive this process,
+// however that ends: it exits when the pipes close, and is killed with its group if it is too stuck to.
 func Launch(ctx context.Context, options Options) (*Browser, error) {
 	program, err := Find()
 	if err != nil {
@@ -122,9 +123,8 @@ var steadyFlags = []string{
 
 // A process is a browser that we started.
 type process struct {
-	cmd     *exec.Cmd
+	*child.Process
 	profile *profile
-	exited  chan struct{}
 }
 
 func start(program string, options Options) (_ *process, _ chromedp.Transport, err error) {
@@ -163,24 +163,19 @@ func start(program string, options Options) (_ *process, _ chromedp.Transport, e
 	// Crash reports would otherwise go to the user's own Chrome folder, whatever the profile.
 	cmd.Env = append(os.Environ(), "CHROME_CONFIG_HOME="+profile.dir)
 	passPipes(cmd, commandsOut, repliesIn)
-	if err := cmd.Start(); err != nil {
+	started, err := child.Start(context.Background(), cmd)
+	if err != nil {
 		return nil, nil, err
 	}
-	p := &process{cmd: cmd, profile: profile, exited: make(chan struct{})}
-	go func() {
-		defer close(p.exited)
-		_ = cmd.Wait() // the closed pipe reports the exit
-	}()
-	return p, chromedp.NewPipeConn(repliesOut, commandsIn), nil
+	return &process{started, profile}, chromedp.NewPipeConn(repliesOut, commandsIn), nil
 }
 
 func (p *process) stop(b *Browser) {
 	Send(b.Session, browser.Close, cdp.Empty{})
 	select {
-	case <-p.exited:
+	case <-p.Done():
 	case <-time.After(exitGrace):
-		_ = p.cmd.Process.Kill() // it may have gone in the meantime
-		<-p.exited
+		p.Kill()
 	}
 	p.profile.remove()
 }

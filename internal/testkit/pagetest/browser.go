@@ -3,21 +3,14 @@ package pagetest
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/ethogram/ethogram/internal/chrome"
-)
-
-const (
-	// patience is generous, because tests share a few busy cores.
-	patience     = 60 * time.Second
-	pollInterval = 20 * time.Millisecond
+	"github.com/ethogram/ethogram/internal/testkit"
 )
 
 // shared is the one browser of a test binary. It exits with the binary.
@@ -29,14 +22,7 @@ var shared = sync.OnceValues(func() (*chrome.Browser, error) {
 func Require(t testing.TB) {
 	t.Helper()
 	_, err := chrome.Find()
-	if err == nil {
-		return
-	}
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("browser tests must run in CI: %v", err)
-	}
-	fmt.Fprintf(os.Stderr, "*** SKIPPED %s: NO BROWSER. Install Chromium or set ETHOGRAM_CHROME. ***\n", t.Name())
-	t.Skip(err)
+	testkit.Need(t, "a browser", err)
 }
 
 func browser(t testing.TB) *chrome.Browser {
@@ -54,20 +40,10 @@ func DebugURL(t testing.TB) string {
 	t.Helper()
 	file := filepath.Join(browser(t).ProfileDir(), "DevToolsActivePort")
 	var port string
-	Until(t, "the browser names its debugging port", func() (complete bool) {
+	testkit.Eventually(t, "the browser names its debugging port", func() (complete bool) {
 		text, _ := os.ReadFile(file) // it may not be there yet
 		port, _, complete = strings.Cut(string(text), "\n")
 		return complete
 	})
 	return "http://127.0.0.1:" + port
-}
-
-// Until polls a condition, and fails the test if it never holds.
-func Until(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(pollInterval) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/chrome"
 	"github.com/ethogram/ethogram/internal/keyboard"
+	"github.com/ethogram/ethogram/internal/testkit"
 )
 
 const (
@@ -45,7 +46,7 @@ type Page struct {
 func Open(t testing.TB, url string) *Page {
 	t.Helper()
 	b := browser(t)
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 	defer cancel()
 	id, err := b.NewTab(ctx)
 	if err != nil {
@@ -69,7 +70,7 @@ func Open(t testing.TB, url string) *Page {
 
 func call[P, R any](p *Page, command cdp.Command[P, R], params P) R {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), testkit.Patience)
 	defer cancel()
 	result, err := chrome.Call(ctx, p.Tab, command, params)
 	if err != nil {
@@ -88,7 +89,7 @@ func (p *Page) Navigate(url string) {
 }
 
 func (p *Page) evaluate(script string, result any) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), testkit.Patience)
 	defer cancel()
 	return chrome.Evaluate(ctx, p.Tab, script, result)
 }
@@ -113,7 +114,7 @@ func (p *Page) Wait(expression string) {
 			p.t.Logf("it last threw: %v", last)
 		}
 	}()
-	Until(p.t, expression, func() bool {
+	testkit.Eventually(p.t, expression, func() bool {
 		last = p.evaluate("(async () => Boolean(await ("+expression+"\n)))()", &held)
 		return held || p.Tab.Err() != nil
 	})
@@ -143,7 +144,7 @@ func (p *Page) WaitText(selector, want string) {
 func (p *Page) Click(selector string) {
 	p.t.Helper()
 	var at *struct{ X, Y float64 }
-	Until(p.t, selector+" is visible", func() bool {
+	testkit.Eventually(p.t, selector+" is visible", func() bool {
 		return p.evaluate(`(element => {
 			if (!element?.checkVisibility()) return null;
 			element.scrollIntoView({block: "center", inline: "center", behavior: "instant"});

@@ -1,0 +1,43 @@
+// Installs the agent, and lists what the runtime may call.
+
+const listeners = new AbortController();
+
+/**
+ * A call can arrive just after a navigation, in a document that the runtime has not approved.
+ * @template {unknown[]} A
+ * @template R
+ * @param {(...args: A) => R} action
+ * @returns {(...args: A) => R | Attempt}
+ */
+function whileRunning(action) {
+  return (...args) => (settings ? action(...args) : { wait: "is on a page that is still loading" });
+}
+
+const agent = {
+  start: startFrames,
+  rest: stopFrames,
+  beat: hearRuntime,
+  nextFrame,
+  aimPointer: whileRunning(aimPointer),
+  aimKey: whileRunning(aimKey),
+  aimText: whileRunning(aimText),
+  chooseOption: whileRunning(chooseOption),
+  call: whileRunning(callHandler),
+  takeOutcome,
+  describe: describePage,
+  // Input that goes to a frame inside the page is not seen from here.
+  pressed: () => (isFrame(document.activeElement) ? null : [...pressed.keys()]),
+  /** @param {string[]} selectors */
+  invalid: (selectors) => selectors.filter((selector) => !isSelector(selector)),
+  remove() {
+    stopFrames();
+    listeners.abort();
+    Reflect.deleteProperty(window, agentName);
+  },
+};
+
+Object.defineProperty(window, agentName, { value: Object.freeze(agent), configurable: true });
+installGuard(listeners.signal);
+installBridge(listeners.signal);
+for (const end of [stopFrames, takeOutcome]) addEventListener("pagehide", end, { signal: listeners.signal });
+document.addEventListener("visibilitychange", () => post(stringify({ visibility: document.visibilityState })), { signal: listeners.signal });

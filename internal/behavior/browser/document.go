@@ -1,0 +1,187 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/inspector"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+const loadTimeout = 30 * time.Second
+
+var errLoadTimeout = fmt.Errorf("it did not load in %v", loadTimeout)
+
+// document is what is known of the tab's current document.
+type document struct {
+	serial  int // counts the documents
+	frame   cdp.FrameID
+	address string // as the document has it
+	url     string // as the user knows it: a sample's name, or the address that an error page stands for
+	away    error
+	state   string // document.readyState in the last frame; empty before the first
+	hidden  bool
+
+	dialog     bool
+	navigating int // navigations of ours that are under way
+}
+
+// hear follows the tab's events. It runs on the goroutine that reads from the browser, so it never waits.
+func (p *Page) hear(event chrome.Event) {
+	if called, ok := chrome.As(event, runtime.BindingCalled); ok && called.Name == p.agent.binding() {
+		m, err := decodeMessage(called.Payload)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.receive(m, err)
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if navigated, ok := chrome.As(event, page.FrameNavigated); ok && navigated.Frame.ParentID == "" {
+		p.arrive(navigated.Frame)
+	}
+	if moved, ok := chrome.As(event, page.NavigatedWithinDocument); ok && moved.FrameID == p.document.frame && !IsSample(p.document.url) {
+		p.document.url = moved.URL // the origin cannot have changed
+	}
+	if dialog, ok := chrome.As(event, page.JavascriptDialogOpening); ok {
+		p.dismiss(dialog)
+	}
+	if _, ok := chrome.As(event, page.JavascriptDialogClosed); ok {
+		p.document.dialog = false
+		p.restartFrames()
+		p.settleSoon()
+	}
+	if _, ok := chrome.As(event, inspector.TargetCrashed); ok {
+		p.end(errCrashed)
+	}
+}
+
+// hearBrowser closes the tabs that the page opens under a tree. They would hide ours, and no rule reaches into them.
+func (p *Page) hearBrowser(event chrome.Event) {
+	created, ok := chrome.As(event, target.TargetCreated)
+	if !ok || created.TargetInfo.Type != "page" || created.TargetInfo.OpenerID != p.tabID {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.stream.resting {
+		chrome.Send(p.browser.Session, target.CloseTarget, target.CloseTargetParams{TargetID: created.TargetInfo.TargetID})
+		chrome.Send(p.tab, page.BringToFront, cdp.Empty{})
+		p.notice("closed a new tab that the page opened; use navigate to go to its address")
+	}
+}
+
+// arrive starts afresh in a new document, which has seen no key go down. p.mu is held.
+func (p *Page) arrive(frame *cdp.Frame) {
+	p.document = document{
+		serial: p.document.serial + 1, navigating: p.document.navigating,
+		frame: frame.ID, address: frame.URL, url: frame.URL + frame.URLFragment,
+	}
+	if frame.UnreachableURL != "" {
+		p.document.url = frame.UnreachableURL
+	} else if sample, ok := p.samples[frame.URL]; ok {
+		p.document.url = sample
+	}
+	p.liftAll()
+	p.checkAddress()
+	p.restartFrames()
+	p.settleSoon() // one restored from the back-forward cache may hold what it held when it was left
+}
+
+// checkAddress finds out whether the page may be where it is. p.mu is held.
+func (p *Page) checkAddress() {
+	if p.document.away = p.settings.Allow(p.document.url); p.document.away != nil {
+		p.liftAll()
+		p.signal()
+	}
+}
+
+// dismiss answers a dialog with Cancel. Only a navigation that the tree asked for gets to leave the page. p.mu is held.
+func (p *Page) dismiss(dialog page.EventJavascriptDialogOpening) {
+	p.document.dialog = true
+	p.input.dialogs++
+	p.input.dialogAt = time.Now()
+	p.dropFrames()
+	leave := dialog.Type == page.DialogTypeBeforeunload && p.document.navigating > 0
+	chrome.Send(p.tab, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: leave})
+	if !leave && p.document.away == nil {
+		p.notice(fmt.Sprintf("dismissed a dialog (%s): %q", dialog.Type, dialog.Message))
+	}
+}
+
+// addressOf returns what the browser must be given to show a URL or a sample.
+func (p *Page) addressOf(link string) (string, error) {
+	if IsSample(link) {
+		address, err := sampleAddress(link)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if err == nil {
+			p.samples[address] = link
+		}
+		return address, err
+	}
+	// Whatever Allow says, a javascript: address would be script.
+	if u, err := url.Parse(link); err != nil || u.Scheme != "http" && u.Scheme != "https" && u.Scheme != "file" {
+		return "", fault.New(behavior.CodeValidation, "%q is not an http, https or file address", link)
+	}
+	return link, nil
+}
+
+// load goes to an address that has been allowed, and returns when it has loaded.
+func (p *Page) load(ctx context.Context, link string) error {
+	address, err := p.addressOf(link)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, loadTimeout, errLoadTimeout)
+	defer cancel()
+	p.mu.Lock()
+	before := p.document.serial
+	p.document.navigating++
+	p.mu.Unlock()
+	result, err := chrome.Call(ctx, p.tab, page.Navigate, page.NavigateParams{URL: address})
+	p.mu.Lock()
+	p.document.navigating--
+	p.mu.Unlock()
+	switch {
+	case err != nil:
+		chrome.Send(p.tab, page.StopLoading, cdp.Empty{})
+		return err
+	case result.ErrorText != "":
+		return errors.New(result.ErrorText)
+	case result.LoaderID == "":
+		return nil // only the fragment changed
+	}
+	return p.awaitLoad(ctx, before)
+}
+
+// awaitLoad waits for a document later than the one numbered before. If the time runs out when only
+// images and the like are missing, that is loaded enough.
+func (p *Page) awaitLoad(ctx context.Context, before int) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, loadTimeout, errLoadTimeout)
+	defer cancel()
+	var d document
+	err := p.await(ctx, func() bool {
+		d = p.document
+		return d.serial > before && (d.away != nil || d.state == "complete")
+	})
+	switch {
+	case err == nil:
+		return d.away
+	case !errors.Is(err, errLoadTimeout):
+		return err
+	case d.serial > before && d.state == "interactive":
+		return nil
+	}
+	return fmt.Errorf("%w: %s", err, p.Stall())
+}

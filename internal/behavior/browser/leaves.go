@@ -1,0 +1,128 @@
+package browser
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/chromedp/cdproto/runtime"
+
+	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/keyboard"
+)
+
+// maxWait keeps a number of milliseconds from overflowing a Duration.
+const maxWait = 24 * time.Hour
+
+func failing(err error) func() (any, error) {
+	return func() (any, error) { return nil, err }
+}
+
+func (j *job) duration(parameter string) time.Duration {
+	ms, _ := j.Number(parameter)
+	return time.Duration(min(ms*float64(time.Millisecond), float64(maxWait)))
+}
+
+func (p *Page) keyPress(j *job) func() (any, error) {
+	key, err := keyboard.Lookup(j.Text("key"))
+	if err != nil {
+		return failing(err)
+	}
+	h := p.want(control{key: key}, j)
+	p.pressWanted()
+	return func() (any, error) { return nil, p.finishTap(j, h, j.duration("ms")) }
+}
+
+// finishTap keeps a job's hold down for a whole frame, which a game that polls needs in order to see it,
+// and for at least the given time. Once the press has gone out the tap has succeeded, even if it is cut short.
+func (p *Page) finishTap(j *job, h *hold, least time.Duration) error {
+	var refusal error
+	err := p.await(j.ctx, func() bool {
+		refusal = h.refusal
+		return j.sent || refusal != nil
+	})
+	if err == nil && refusal == nil {
+		long := time.After(least)
+		p.awaitInput(j.ctx)
+		_ = p.ask(j.ctx, nil, "nextFrame") // if the document has gone, so has the need to hold
+		select {
+		case <-long:
+		case <-j.ctx.Done():
+		}
+	}
+	p.mu.Lock()
+	p.disown(func(owner any) bool { return owner == j })
+	sent := j.sent
+	p.mu.Unlock()
+	if !sent {
+		return errors.Join(err, refusal)
+	}
+	p.awaitInput(j.ctx)
+	return nil
+}
+
+func (p *Page) navigate(j *job) func() (any, error) {
+	link := j.Text("url")
+	if base, err := url.Parse(p.document.url); err == nil && !IsSample(link) {
+		if resolved, err := base.Parse(link); err == nil {
+			link = resolved.String()
+		}
+	}
+	if err := p.settings.Allow(link); err != nil {
+		refusal := fault.From(err).Message
+		p.refuse("navigate: " + refusal)
+		return failing(errors.New(refusal))
+	}
+	return func() (any, error) {
+		if err := p.load(j.ctx, link); err != nil {
+			return nil, fmt.Errorf("%s: %s", link, fault.From(err).Message)
+		}
+		return nil, nil
+	}
+}
+
+func (p *Page) pageCall(j *job) func() (any, error) {
+	name := j.Text("name")
+	script := p.agent.call("call", name, j.Params["args"])
+	if j.Forget {
+		p.tell(script)
+		return failing(nil)
+	}
+	reply := chrome.Send(p.tab, runtime.Evaluate, runtime.EvaluateParams{Expression: script, AwaitPromise: new(true), ReturnByValue: new(true)})
+	return func() (any, error) {
+		// The handler has been called, so a halted leaf is still owed its answer; but not for ever.
+		select {
+		case <-reply.Done():
+		case <-j.ctx.Done():
+		}
+		ctx, cancel := context.WithTimeout(p.life, ackTimeout)
+		defer cancel()
+		value, err := handlerAnswer(reply.Wait(ctx))
+		if err != nil {
+			return nil, fmt.Errorf("%q: %s", name, reason(err.Error()))
+		}
+		return value, nil
+	}
+}
+
+func handlerAnswer(reply runtime.EvaluateResult, err error) (any, error) {
+	var answer struct {
+		attempt
+		Value any
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the page went away before it answered: %w", err)
+	case reply.ExceptionDetails != nil:
+		return nil, chrome.Exception(reply.ExceptionDetails)
+	case reply.Result == nil || len(reply.Result.Value) > maxMessageBytes || json.Unmarshal(reply.Result.Value, &answer) != nil:
+		return nil, errors.New("its answer cannot be read")
+	case answer.Fail != "" || answer.Wait != "":
+		return nil, errors.New(answer.Fail + answer.Wait)
+	}
+	return answer.Value, nil
+}

@@ -1,0 +1,78 @@
+package browser
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/bound"
+)
+
+const (
+	maxMessageBytes = 4 << 20
+	maxRemarks      = 20 // refusals, and notices, between two calls of Take
+)
+
+// A message is what the agent sends: a frame, or news of the tab.
+type message struct {
+	Visibility string // "hidden" or "visible"
+	Abandoned  bool   // the agent took us for dead, and has stopped
+
+	Serial    int    // of the settings that the frame was read with
+	State     string // document.readyState
+	Sensors   map[string]any
+	Telemetry map[string]any
+	Errors    map[string]string
+	Elements  []behavior.Element // one for each watch, without its selector
+	Handlers  []string
+	Denials   []string
+	Middle    point
+}
+
+// decodeMessage trusts nothing about a message: the agent shares its world with the page's scripts.
+func decodeMessage(payload string) (message, error) {
+	if len(payload) > maxMessageBytes {
+		return message{}, fmt.Errorf("the page sent a frame of %d bytes, and the limit is %d", len(payload), maxMessageBytes)
+	}
+	var m message
+	if err := json.Unmarshal([]byte(payload), &m); err != nil {
+		return message{}, fmt.Errorf("the page sent a frame that cannot be read: %s", reason(err.Error()))
+	}
+	m.Telemetry = firstKeys(m.Telemetry, maxTelemetryKeys)
+	failures := firstKeys(m.Errors, maxSensors+maxTelemetryKeys)
+	m.Errors = nil
+	for key, text := range failures {
+		if m.Errors == nil {
+			m.Errors = map[string]string{}
+		}
+		m.Errors[reason(key)] = reason(text)
+	}
+	m.Handlers = reasons(m.Handlers, maxHandlers)
+	m.Denials = reasons(m.Denials, maxRemarks)
+	for i := range m.Elements {
+		m.Elements[i].Text = bound.Clip(m.Elements[i].Text, behavior.MaxElementText)
+	}
+	return m, nil
+}
+
+// reason cuts a text that came from the page to the length of a message, with room for our own words.
+func reason(text string) string { return bound.Clip(text, 2*maxReasonChars) }
+
+func reasons(texts []string, most int) []string {
+	texts = texts[:min(len(texts), most)]
+	for i, text := range texts {
+		texts[i] = reason(text)
+	}
+	return texts
+}
+
+func firstKeys[V any](fields map[string]V, most int) map[string]V {
+	if len(fields) > most {
+		for _, key := range slices.Sorted(maps.Keys(fields))[most:] {
+			delete(fields, key)
+		}
+	}
+	return fields
+}
