@@ -6,6 +6,7 @@ package textfile
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -130,21 +131,29 @@ func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 	return data, err
 }
 
-// Read returns the decoded text of a file of at most limit bytes.
-// Every error is an *[os.PathError].
-func Read(path string, limit int64) (string, error) {
+// ReadFile returns the bytes of a file of at most limit bytes. Every error is an *[os.PathError].
+func ReadFile(path string, limit int64) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer f.Close()
 	data, err := ReadAll(f, limit)
-	text := ""
-	if err == nil {
-		text, _, err = Decode(data)
+	if _, over := errors.AsType[*SizeError](err); over {
+		return nil, &os.PathError{Op: "read", Path: path, Err: err}
 	}
-	if _, named := err.(*os.PathError); err != nil && !named { //nolint:errorlint // only the outermost error names the file
+	return data, err
+}
+
+// Read is [ReadFile] and then [Decode].
+func Read(path string, limit int64) (string, error) {
+	data, err := ReadFile(path, limit)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := Decode(data)
+	if err != nil {
 		return "", &os.PathError{Op: "read", Path: path, Err: err}
 	}
-	return text, err
+	return text, nil
 }

@@ -1,0 +1,84 @@
+# `make help` lists the targets. Everything that is built goes under .build/.
+
+PREFIX ?= $(HOME)/.local
+BINDIR ?= $(PREFIX)/bin
+ALIASES := ethogram-mcp ebony-enriching behavior behavior-mcp
+VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/version.go)
+
+BIN := .build/ethogram
+# The shipped configuration. Vet and the linter use it too, so they share its build cache.
+STATIC := CGO_ENABLED=0 GOFLAGS="$(GOFLAGS) -trimpath"
+NODE_MODULES := testdata/node/node_modules
+TOOLS_MODULES := internal/tools/node_modules
+GOLANGCI_LINT := .build/tools/golangci-lint-2.12.2/bin/golangci-lint
+ACTIONLINT := .build/tools/actionlint-1.7.12/bin/actionlint
+
+.PHONY: build help demo install uninstall test system-packages lint vet typecheck generate version dist clean
+
+build: ## Build .build/ethogram
+	$(STATIC) go build -ldflags='-s -w' -o $(BIN) ./cmd/ethogram
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+
+demo: build ## Do all three jobs on a sample workspace, in .build/demo
+	@rm -rf .build/demo
+	@$(BIN) demo .build/demo
+
+install: build ## Put the binary and the originals' names in ~/.local/bin (or PREFIX=, BINDIR=)
+	@mkdir -p '$(DESTDIR)$(BINDIR)'
+	install -m 755 $(BIN) '$(DESTDIR)$(BINDIR)/ethogram'
+	@cd '$(DESTDIR)$(BINDIR)' && for name in $(ALIASES); do \
+		if [ "$$(readlink $$name)" = ethogram ] || ln -s ethogram $$name 2>/dev/null; then :; \
+		else echo "Kept your $(BINDIR)/$$name. To have Ethogram answer to that name, remove it and install again."; fi; \
+	done
+	@case ":$$PATH:" in *':$(BINDIR):'*) ;; *) echo 'Add it to your PATH: export PATH="$(BINDIR):$$PATH"' ;; esac
+
+uninstall: ## Remove what install added
+	@cd '$(DESTDIR)$(BINDIR)' && for name in $(ALIASES); do [ "$$(readlink $$name)" != ethogram ] || rm $$name; done && rm -f ethogram
+
+test: $(NODE_MODULES)/.package-lock.json system-packages ## Install what the tests need, and run them with the race detector
+	go test -race -count=1 -timeout 12m ./...
+
+system-packages:
+	@sh internal/tools/system-packages.sh
+
+lint: $(GOLANGCI_LINT) $(ACTIONLINT) ## Lint the Go code, tests and import directions included, and the workflows
+	$(STATIC) $(GOLANGCI_LINT) run --allow-serial-runners
+	$(ACTIONLINT)
+
+vet: ## Vet the Linux, macOS and Windows builds
+	$(STATIC) GOOS=linux go vet ./...
+	$(STATIC) GOOS=darwin GOARCH=arm64 go vet ./...
+	$(STATIC) GOOS=windows GOARCH=amd64 go vet ./...
+
+typecheck: $(NODE_MODULES)/.package-lock.json ## Type-check the embedded TypeScript and JavaScript
+	@set -e; for config in $$(find internal -name tsconfig.json -not -path '*/testdata/*' -not -path '*/node_modules/*'); do \
+		echo "tsc --noEmit -p $$config"; $(NODE_MODULES)/.bin/tsc --noEmit -p $$config; \
+	done
+
+generate: ## Rewrite the generated references and the golden schemas
+	go test -count=1 ./internal/cli ./internal/behavior -run 'Reference|Golden' -update
+
+version: ## Print the version
+	@echo $(VERSION)
+
+dist: $(TOOLS_MODULES)/.package-lock.json ## Build archives, MCP bundles and checksums in .build/dist (PLATFORMS=linux/amd64 for one)
+	@rm -rf .build/dist .build/bundle
+	go run ./internal/tools/dist .build/dist $(PLATFORMS)
+	@set -e; for bundle in .build/dist/*.mcpb; do \
+		$(TOOLS_MODULES)/.bin/mcpb unpack $$bundle .build/bundle >/dev/null; \
+		printf '%s: ' $$bundle; $(TOOLS_MODULES)/.bin/mcpb validate .build/bundle/manifest.json; rm -rf .build/bundle; \
+	done
+
+clean: ## Remove everything built or installed here
+	rm -rf .build $(NODE_MODULES) $(TOOLS_MODULES)
+
+%/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && npm ci --no-audit --no-fund --ignore-scripts
+
+$(GOLANGCI_LINT):
+	sh internal/tools/install.sh $@ 2.12.2 github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+$(ACTIONLINT):
+	sh internal/tools/install.sh $@ 1.7.12 github.com/rhysd/actionlint/cmd/actionlint

@@ -1,0 +1,94 @@
+package hosts
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ethogram/ethogram/internal/testkit"
+)
+
+var entry = Entry{Name: "ethogram-story", Command: `C:\a "b"\ethogram`, Args: []string{"story"}}
+
+func host(t testing.TB, name string) Host {
+	t.Helper()
+	h, err := Find(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return h
+}
+
+func TestWriteKeepsWhatIsThereAndSettles(t *testing.T) {
+	const command = `"C:\\a \"b\"\\ethogram"`
+	for _, c := range []struct{ name, host, before, after string }{
+		{"comments, tabs, CRLF and a BOM", "vscode",
+			"\uFEFF{\r\n\t// mine\r\n\t\"servers\": {\r\n\t\t\"other\": {\"url\": 1} // keep\r\n\t}\r\n}// end",
+			"\uFEFF{\r\n\t// mine\r\n\t\"servers\": {\r\n\t\t\"other\": {\"url\": 1}, // keep\r\n\t\t\"ethogram-story\": {\r\n\t\t\t\"type\": \"stdio\",\r\n\t\t\t\"command\": " + command +
+				",\r\n\t\t\t\"args\": [\r\n\t\t\t\t\"story\"\r\n\t\t\t]\r\n\t\t}\r\n\t}\r\n}// end"},
+		{"a trailing comma and no list yet", "gemini", `{"theme": "dark",}`,
+			"{\"theme\": \"dark\",\n  \"mcpServers\": {\n    \"ethogram-story\": {\n      \"command\": " + command + ",\n      \"args\": [\n        \"story\"\n      ]\n    }\n  }\n}"},
+		{"a moved binary keeps the user's settings", "cursor",
+			`{"mcpServers": {"ethogram-story": {"command": "/old", /* why */ "args": ["story"], "env": {"KEY": "k"}}}}`,
+			`{"mcpServers": {"ethogram-story": {"command": ` + command + `, /* why */ "args": ["story"], "env": {"KEY": "k"}}}}`},
+		{"a new table", "codex", "# mine\nmodel = 'x'", "# mine\nmodel = 'x'\n\n[mcp_servers.ethogram-story]\ncommand = " + command + "\nargs = [\"story\"]\n"},
+		{"an old table", "codex",
+			"[mcp_servers.\"ethogram-story\"] # ours\nargs = [\n  'old',\n]\n# slow\ntimeout = 9\n[mcp_servers.other]\ncommand = 'x'\n",
+			"[mcp_servers.\"ethogram-story\"] # ours\ncommand = " + command + "\nargs = [\"story\"]\n# slow\ntimeout = 9\n[mcp_servers.other]\ncommand = 'x'\n"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			dir := testkit.Write(t, t.TempDir(), map[string]string{"config": c.before, "config.bak": "earlier"})
+			path := filepath.Join(dir, "config")
+			change, err := host(t, c.host).Write(path, []Entry{entry})
+			if got := testkit.Read(t, path); err != nil || got != c.after {
+				t.Fatalf("got %q, %v\nwant %q", got, err, c.after)
+			}
+			if testkit.Read(t, change.Backup) != c.before || testkit.Read(t, dir, "config.bak") != "earlier" {
+				t.Error("a backup is wrong")
+			}
+			if again, err := host(t, c.host).Write(path, []Entry{entry}); again != (Change{}) || err != nil {
+				t.Errorf("the second time: %+v, %v", again, err)
+			}
+		})
+	}
+}
+
+func TestAFileThatCannotBeMergedIsLeftAlone(t *testing.T) {
+	for _, c := range [][3]string{
+		{"cursor", "\n{\n\"a\": }", "line 3"},
+		{"cursor", `[]`, "expected an object"},
+		{"cursor", `{"mcpServers": []}`, "not an object"},
+		{"codex", "a = 1\nb = ", "line 2"},
+		{"codex", `mcp_servers = { ethogram-story = { command = "old" } }`, "a form other than"},
+	} {
+		dir := testkit.Write(t, t.TempDir(), map[string]string{"config": c[1]})
+		_, err := host(t, c[0]).Write(filepath.Join(dir, "config"), []Entry{entry})
+		files, _ := os.ReadDir(dir)
+		if err == nil || !strings.Contains(err.Error(), c[2]) || len(files) != 1 || testkit.Read(t, dir, "config") != c[1] {
+			t.Errorf("%q gave %v and %d files, want %q", c[1], err, len(files), c[2])
+		}
+	}
+}
+
+func FuzzMerge(f *testing.F) {
+	for _, seed := range []string{"", `{"mcpServers":{"a":{},}}//`, "[mcp_servers.ethogram-story]\nargs=[\n]", `{"mcpServers":null}`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, h := range []Host{host(t, "cursor"), host(t, "codex")} {
+			merged, err := h.merged(text, []Entry{entry})
+			if err != nil {
+				continue
+			}
+			entries, err := h.format.entries(merged)
+			if got, _ := named(entries, entry.Name); err != nil || got.Command != entry.Command || !slices.Equal(got.Args, entry.Args) {
+				t.Fatalf("%q does not hold the entry: %v", merged, err)
+			}
+			if again, _ := h.merged(merged, []Entry{entry}); again != merged {
+				t.Errorf("%q became %q", merged, again)
+			}
+		}
+	})
+}
