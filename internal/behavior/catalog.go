@@ -1,6 +1,6 @@
 package behavior
 
-import "github.com/ethogram/ethogram/internal/behavior/expression"
+import "github.com/ethogram/ethogram/internal/expression"
 
 // A Catalogue lists everything that a tree can be made of.
 type Catalogue struct {

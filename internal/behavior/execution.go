@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/ethogram/ethogram/internal/behavior/expression"
+	"github.com/ethogram/ethogram/internal/expression"
 )
 
 // maxClockDriftMs is how far the wall clock may move against the monotonic one

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ethogram/ethogram/internal/behavior/expression"
+	"github.com/ethogram/ethogram/internal/expression"
 )
 
 // expressionKey marks an object in an action's parameters as an expression.

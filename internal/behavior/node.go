@@ -3,7 +3,7 @@ package behavior
 import (
 	"errors"
 
-	"github.com/ethogram/ethogram/internal/behavior/expression"
+	"github.com/ethogram/ethogram/internal/expression"
 )
 
 // A node is the state of one node of a program in one execution. What every

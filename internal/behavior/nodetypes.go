@@ -1,6 +1,9 @@
 package behavior
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 const defaultTimeoutMs = 5000.0
 
@@ -54,6 +57,25 @@ const (
 	guardStep   = "/guard_cond"
 	expiredStep = "/timeout_exceeded"
 )
+
+// FieldPath turns a node's path into the keys and indexes that lead to it in
+// its tree's JSON. For a node inside a subtree they lead to the subtree node.
+func FieldPath(nodePath string) []string {
+	var fields []string
+	for _, step := range strings.Split(nodePath, "/")[1:] {
+		switch parts := strings.Split(step, "_"); {
+		case step == typeSubtree:
+			return fields
+		case "/"+step == guardStep:
+			fields = append(fields, "guard")
+		case len(parts) > 2:
+			fields = append(fields, "children", parts[1])
+		default:
+			fields = append(fields, "children", "0")
+		}
+	}
+	return fields
+}
 
 const keepMemory = "keep"
 

@@ -5,7 +5,7 @@ import (
 	"encoding/hex"
 	"slices"
 
-	"github.com/ethogram/ethogram/internal/behavior/expression"
+	"github.com/ethogram/ethogram/internal/expression"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/ethogram/ethogram/internal/behavior/expression"
+	"github.com/ethogram/ethogram/internal/expression"
 )
 
 // A Snapshot is the state of an execution between two ticks, but for its

@@ -1,4 +1,5 @@
-// Package expression evaluates expr-lang expressions over a blackboard.
+// Package expression evaluates expr-lang expressions over a set of keys, such as a
+// behavior tree's blackboard.
 //
 // An expression is a pure function of the keys it names: it has no clock, no
 // randomness and no map order to observe, and its work is counted in steps, so
