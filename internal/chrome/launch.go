@@ -98,7 +98,9 @@ var quietFlags = []string{
 	"--disable-default-apps",
 	"--disable-domain-reliability",
 	"--disable-extensions",
-	"--disable-features=AutofillServerCommunication,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,Translate",
+	"--disable-features=AutofillServerCommunication,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,Translate," +
+		// The pages that draw the address bar cost more to load than the rest of the browser together.
+		"PreloadTopChromeWebUI,WebUIOmniboxAimPopup,WebUIOmniboxPopup",
 	"--disable-field-trial-config",
 	"--disable-search-engine-choice-screen",
 	"--disable-sync",

@@ -226,9 +226,7 @@ func (p *Page) scroll(j *job) attempt {
 	sent := p.act(j, func() {
 		p.movePointer(at.point)
 		p.sendMove()
-		wheel := p.mouseEvent(input.DispatchMouseEventTypeMouseWheel)
-		wheel.DeltaX, wheel.DeltaY = dx, dy
-		p.input.note(chrome.Send(p.tab, input.DispatchMouseEvent, wheel))
+		p.sendWheel(dx, dy)
 	})
 	p.awaitInput(j.ctx)
 	return sent

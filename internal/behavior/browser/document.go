@@ -36,6 +36,13 @@ type document struct {
 	navigating int // navigations of ours that are under way
 }
 
+// Away says why the page may not be where it is, or returns nil.
+func (p *Page) Away() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.document.away
+}
+
 // hear follows the tab's events. It runs on the goroutine that reads from the browser, so it never waits.
 func (p *Page) hear(event chrome.Event) {
 	if called, ok := chrome.As(event, runtime.BindingCalled); ok && called.Name == p.agent.binding() {

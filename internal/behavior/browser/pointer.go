@@ -68,6 +68,18 @@ func (p *Page) sendButton(button string, down bool, clicks int64) chrome.Reply[c
 	return chrome.Send(p.tab, input.DispatchMouseEvent, event)
 }
 
+// wheelEvent always carries both deltas. The protocol's own type leaves out a zero, which the browser refuses.
+type wheelEvent struct {
+	input.DispatchMouseEventParams
+	DeltaX float64 `json:"deltaX"`
+	DeltaY float64 `json:"deltaY"`
+}
+
+func (p *Page) sendWheel(dx, dy float64) {
+	dispatch := cdp.Command[wheelEvent, cdp.Empty]{Method: input.DispatchMouseEvent.Method}
+	p.input.note(chrome.Send(p.tab, dispatch, wheelEvent{p.mouseEvent(input.DispatchMouseEventTypeMouseWheel), dx, dy}))
+}
+
 // mouseEvent describes the mouse as it is now.
 func (p *Page) mouseEvent(kind input.DispatchMouseEventType) input.DispatchMouseEventParams {
 	at := p.position()

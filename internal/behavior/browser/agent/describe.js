@@ -11,6 +11,7 @@ const ROLES = {
   search: "searchbox", canvas: "canvas", iframe: "iframe",
 };
 
+const SWITCH = "input[type=checkbox], input[type=radio]";
 const ELEMENTS_SCANNED = 20000;
 const SHORT_TEXT = 120;
 const PREVIEW_DEPTH = 2;
@@ -50,10 +51,12 @@ function selectorFor(element) {
     const value = element.getAttribute(key);
     return value && value.length <= SHORT_TEXT && !/[\0-\x1f]/.test(value) ? `[${key}="${value.replace(/["\\]/g, "\\$&")}"]` : "";
   };
+  // The value of any other field is the user's text, perhaps a password.
+  const choice = element.matches(SWITCH) ? byAttribute("name") + byAttribute("value") : "";
   const candidates = [
     element.id && "#" + CSS.escape(element.id),
     byAttribute("data-testid"),
-    ...[byAttribute("name"), byAttribute("name") + byAttribute("value"), byAttribute("aria-label")].map((part) => part && tag + part),
+    ...[byAttribute("name"), choice, byAttribute("aria-label")].map((part) => part && tag + part),
     ...[...element.classList].map((word) => `${tag}.${CSS.escape(word)}`),
     tag + byAttribute("href"),
   ];
@@ -91,7 +94,7 @@ function nameOf(element) {
 /** @param {Element} element */
 function describeElement(element) {
   const { x, y, width, height } = element.getBoundingClientRect();
-  const isSwitch = element.matches("input[type=checkbox], input[type=radio]");
+  const isSwitch = element.matches(SWITCH);
   return {
     selector: selectorFor(element),
     role: clip(roleOf(element), SHORT_TEXT),

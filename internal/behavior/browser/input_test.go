@@ -1,0 +1,166 @@
+package browser_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/browser"
+)
+
+func TestPressesAndReleasesArriveInOrder(t *testing.T) {
+	r := newRig(t, "", browser.Settings{})
+	for range 100 {
+		r.Press(key("KeyA"))
+		r.Release(key("KeyA"))
+	}
+	r.settle()
+	// A press is dropped if frames happen to stall, so the count may be lower; the order may not differ.
+	if got := r.tab.Eval(`events.join("")`).(string); strings.ReplaceAll(got, "+KeyA-KeyA", "") != "" {
+		t.Errorf("the page saw %s", got)
+	}
+}
+
+func TestKeyStaysDownUntilItsLastOwnerLetsGo(t *testing.T) {
+	r := newRig(t, "", browser.Settings{})
+	r.Press(key("a"))
+	r.Press(key("KeyA"))
+	r.do("key_press", params{"key": "a"})
+	r.Release(key("a"))
+	r.settle()
+	r.holds("KeyA")
+	r.Release(key("KeyA"))
+	r.holds("")
+}
+
+func TestGameThatPollsSeesEveryTap(t *testing.T) {
+	r := newRig(t, `<script>
+		let taps = 0, wasDown = false;
+		(function poll() { if (down.size && !wasDown) taps++; wasDown = down.size > 0; requestAnimationFrame(poll) })();
+	</script>`, browser.Settings{})
+	for range 10 {
+		r.do("key_press", params{"key": "Space"})
+		r.frame()
+		r.do("click", params{"x": 50.0, "y": 50.0})
+		r.frame()
+	}
+	r.want("taps", 20.0)
+}
+
+func TestModifierPressedInTheSameTickGoesFirst(t *testing.T) {
+	r := newRig(t, `<input autofocus>`, browser.Settings{})
+	r.do("click", params{"selector": "input"})
+	r.Start(behavior.Action{ID: 2, Name: "key_press", Params: params{"key": "KeyB"}})
+	r.Press(key("Shift"))
+	r.Commit(1, "root")
+	r.result(2)
+	r.want(`document.querySelector("input").value`, "B")
+}
+
+func TestHeldButtonDrags(t *testing.T) {
+	r := newRig(t, `<script>let at; onmousemove = (e) => { at = [e.clientX, e.clientY, e.buttons].join() }</script>`, browser.Settings{})
+	r.Press(button(10, 10))
+	r.holds("mouse0")
+	for x := 11.0; x <= 200; x++ {
+		r.Press(button(x, 30))
+	}
+	r.tab.Wait(`at === "200,30,1"`)
+	r.fails("click", params{"x": 5.0, "y": 5.0, "timeout_ms": 0.0}, "mouse_hold has the left button down")
+	r.ReleaseAll()
+	r.holds("")
+}
+
+func TestDialogSwallowsNoRelease(t *testing.T) {
+	// Dialogs follow one another so closely that the releases almost surely arrive during one.
+	r := newRig(t, `<script>
+		let answers = [];
+		const nag = () => { for (let i = 0; i < 20; i++) answers.push(confirm("Sure?")) };
+	</script>`, browser.Settings{})
+	r.Press(key("KeyA"))
+	r.Press(button(5, 5))
+	r.holds("KeyA,mouse0")
+	r.tab.Eval(`setTimeout(nag)`)
+	for len(r.notices) == 0 {
+		<-r.Wake()
+		r.take()
+	}
+	r.Release(key("KeyA"))
+	r.Release(button(5, 5))
+	r.holds("")
+	r.remarked(&r.notices, `dismissed a dialog (confirm): "Sure?"`)
+	r.want("answers.length === 20 && !answers.includes(true)", true)
+}
+
+func TestTapThatOpensADialogEndsReleased(t *testing.T) {
+	r := newRig(t, `<button onmousedown="alert(1)">Go</button><script>onkeydown = () => alert(2)</script>`, browser.Settings{})
+	r.do("click", params{"selector": "button"})
+	r.do("key_press", params{"key": "KeyA"})
+	r.Rest()
+	r.settle()
+	r.want("events.join()", "+mouse0,-mouse0,+KeyA,-KeyA")
+}
+
+func TestNavigationCarriesHoldsOverAndLeavesNoneBehind(t *testing.T) {
+	r := newRig(t, "", browser.Settings{})
+	r.Press(key("ArrowLeft"))
+	r.holds("ArrowLeft")
+	r.tab.Eval(`window.first = true`)
+	r.do("navigate", params{"url": "/second"})
+	r.want("location.pathname", "/second")
+	r.holds("ArrowLeft")
+
+	r.Release(key("ArrowLeft"))
+	r.tab.Eval(`history.back()`)
+	r.tab.Wait(`location.pathname === "/"`)
+	r.want("window.first", true) // so it came from the back-forward cache, with its own idea of what is down
+	r.holds("")
+	r.do("key_press", params{"key": "KeyZ"})
+}
+
+func TestStalledPageIsReleasedThenPressedAgain(t *testing.T) {
+	r := newRig(t, "", browser.Settings{})
+	r.Press(key("KeyW"))
+	r.holds("KeyW")
+	r.tab.Eval(`setTimeout(() => { const until = Date.now() + 1500; while (Date.now() < until); })`)
+	r.tab.Wait(`events.join().includes("+KeyW,-KeyW,+KeyW")`)
+}
+
+func TestTabWithoutFramesHoldsNothing(t *testing.T) {
+	// Headless Chromium keeps drawing a tab that is attached, so the page acts out being hidden.
+	r := newRig(t, `<script>
+		let shown = Promise.resolve(), show;
+		const request = requestAnimationFrame;
+		window.requestAnimationFrame = (callback) => request(() => shown.then(callback));
+		function hide() {
+			shown = new Promise((resolve) => { show = resolve });
+			Object.defineProperty(document, "visibilityState", {value: "hidden"});
+			document.dispatchEvent(new Event("visibilitychange"));
+		}
+	</script>`, browser.Settings{})
+	r.Press(key("KeyW"))
+	r.Press(button(9, 9))
+	r.holds("KeyW,mouse0")
+	r.tab.Eval("hide()")
+	r.holds("")
+	r.until("the stall is explained", func() bool { return strings.Contains(r.Stall(), "hidden") })
+	r.tab.Eval("show()")
+	r.holds("KeyW,mouse0")
+}
+
+func TestFocusMovingIntoAFrameLeavesNothingDown(t *testing.T) {
+	r := newRig(t, `<iframe srcdoc="<input>"></iframe>`, browser.Settings{})
+	r.Press(key("KeyW"))
+	r.holds("KeyW")
+	r.tab.Eval(`frames[0].document.querySelector("input").focus()`)
+	r.Release(key("KeyW"))
+	r.holds("")
+}
+
+func TestCloseReleasesAndLeavesAnAttachedTabOpen(t *testing.T) {
+	r := newRig(t, "", browser.Settings{})
+	r.Press(key("KeyW"))
+	r.Press(button(9, 9))
+	r.holds("KeyW,mouse0")
+	r.Close()
+	r.holds("")
+}
