@@ -1,0 +1,173 @@
+package notebook
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+// gapIDDigits is the length of a gap's id, and the step by which it grows when
+// another question already has it.
+const gapIDDigits = 8
+
+// A Gap is an open question. A nil field is absent from its entry, which is not
+// the same as empty.
+type Gap struct {
+	ID        string  `json:"id"`
+	Query     string  `json:"query"`
+	CreatedAt *string `json:"created_at,omitempty"`
+	Why       *string `json:"why,omitempty"`
+	Source    *string `json:"source,omitempty"`
+}
+
+// GapList is gaps.md: entries among prose. Changing it keeps every other byte,
+// even bytes that are not valid text.
+type GapList struct {
+	text     string
+	encoding textfile.Encoding
+	gaps     []Gap
+	spans    [][2]int // where each gap stands in text
+}
+
+var gapOpening = regexp.MustCompile("^- \\[`([0-9a-f]{4,64})`\\] ")
+
+// ParseGaps reads gaps.md. It fails only for UTF-16 that is damaged.
+func ParseGaps(data []byte) (*GapList, error) {
+	text, encoding, err := textfile.Decode(data)
+	if err != nil && !bytes.Equal(encoding.Encode(text), data) {
+		return nil, encodingError(err)
+	}
+	list := &GapList{encoding: encoding}
+	list.scan(text)
+	return list, nil
+}
+
+func (l *GapList) scan(text string) {
+	l.text, l.gaps, l.spans = text, nil, nil
+	inEntry := false
+	for rest := text; rest != ""; {
+		start := len(text) - len(rest)
+		var line string
+		line, _, rest = cutLine(rest)
+		line = strings.ToValidUTF8(line, "\ufffd")
+		end := len(text) - len(rest)
+		if inEntry && l.gaps[len(l.gaps)-1].readField(line) {
+			l.spans[len(l.spans)-1][1] = end
+			continue
+		}
+		m := gapOpening.FindStringSubmatch(line)
+		if inEntry = m != nil; inEntry {
+			l.gaps = append(l.gaps, Gap{ID: m[1], Query: line[len(m[0]):]})
+			l.spans = append(l.spans, [2]int{start, end})
+		}
+	}
+}
+
+// readField takes in a field line, and reports whether line is one.
+func (g *Gap) readField(line string) bool {
+	line, indented := strings.CutPrefix(line, "  - ")
+	key, value, found := strings.Cut(line, ":")
+	// An editor may have stripped the space after the colon of an empty value.
+	value, spaced := strings.CutPrefix(value, " ")
+	if !indented || !found || (!spaced && value != "") || key == "" || strings.Trim(key, "abcdefghijklmnopqrstuvwxyz_") != "" {
+		return false
+	}
+	switch key {
+	case "created_at":
+		g.CreatedAt = &value
+	case "why":
+		g.Why = &value
+	case "source":
+		g.Source = &value
+	}
+	return true
+}
+
+// Gaps returns the entries in file order.
+func (l *GapList) Gaps() []Gap { return l.gaps }
+
+// Bytes returns the file, in the encoding it was read in.
+func (l *GapList) Bytes() []byte { return l.encoding.Encode(l.text) }
+
+// Index returns the position of the first gap with this id, from 0, or -1.
+func (l *GapList) Index(id string) int {
+	return slices.IndexFunc(l.gaps, func(g Gap) bool { return g.ID == id })
+}
+
+// questionHash identifies a question whatever its spacing and letter case.
+func questionHash(query string) string {
+	return digest([]byte(Flatten(cases.Lower(language.Und).String(query))))
+}
+
+// Add appends a question unless it is already there, and returns its position from 0.
+func (l *GapList) Add(query string, why, source *string, now Timestamp) (index int, added bool) {
+	hash, digits := questionHash(query), gapIDDigits
+	for i, gap := range l.gaps {
+		if len(gap.ID) < gapIDDigits || !strings.HasPrefix(hash, gap.ID) {
+			continue
+		}
+		// An entry that was reworded by hand no longer hashes to its id, and still
+		// stands for the question it was made from.
+		if other := questionHash(gap.Query); other == hash || !strings.HasPrefix(other, gap.ID) {
+			return i, false
+		}
+		digits = max(digits, min(len(gap.ID)+gapIDDigits, len(hash)))
+	}
+	gap := Gap{ID: hash[:digits], Query: Flatten(query), CreatedAt: new(now.Canonical()), Why: flattened(why), Source: flattened(source)}
+
+	end := lineEnd(l.text)
+	for l.text != "" && !strings.HasSuffix(l.text, end+end) {
+		l.text += end
+	}
+	start := len(l.text)
+	l.text += strings.ReplaceAll(gap.Entry(), "\n", end)
+	l.gaps, l.spans = append(l.gaps, gap), append(l.spans, [2]int{start, len(l.text)})
+	return len(l.gaps) - 1, true
+}
+
+func flattened(s *string) *string {
+	if s == nil {
+		return nil
+	}
+	return new(Flatten(*s))
+}
+
+// Entry returns the gap as lines of gaps.md.
+func (g Gap) Entry() string {
+	field := func(key string, value *string) string {
+		if value == nil {
+			return ""
+		}
+		return "  - " + key + ": " + *value + "\n"
+	}
+	return "- [`" + g.ID + "`] " + g.Query + "\n" + field("created_at", g.CreatedAt) + field("why", g.Why) + field("source", g.Source)
+}
+
+// Remove deletes the gap at index and returns its lines. The blank lines around
+// it shrink to one.
+func (l *GapList) Remove(index int) string {
+	removed := l.text[l.spans[index][0]:l.spans[index][1]]
+	before, after := splitLines(l.text[:l.spans[index][0]]), splitLines(l.text[l.spans[index][1]:])
+	blank := ""
+	for len(before) > 0 && isBlank(before[len(before)-1]) {
+		blank, before = before[len(before)-1], before[:len(before)-1]
+	}
+	for len(after) > 0 && isBlank(after[0]) {
+		blank, after = after[0], after[1:]
+	}
+	if len(before) == 0 || len(after) == 0 {
+		blank = ""
+	}
+	text := strings.Join(before, "") + blank + strings.Join(after, "")
+	if text != "" && !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
+		text += lineEnd(l.text)
+	}
+	l.scan(text)
+	return removed
+}
