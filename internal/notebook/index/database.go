@@ -1,0 +1,213 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/ethogram/ethogram/internal/sqlitedb"
+)
+
+// A file's key is its path with a zero byte for each slash, which sorts paths
+// component by component and makes a directory's tree one range. The words
+// table keeps no text of its own; its row ids are those of entries.
+const tables = `
+CREATE TABLE files (
+	file     INTEGER PRIMARY KEY,
+	key      BLOB NOT NULL UNIQUE,
+	top      TEXT NOT NULL,
+	folder   TEXT NOT NULL COLLATE NOCASE,
+	name     TEXT NOT NULL COLLATE NOCASE,
+	id       TEXT NOT NULL COLLATE NOCASE,
+	status   TEXT NOT NULL,
+	kind     TEXT NOT NULL,
+	stamp    INTEGER NOT NULL,
+	modified INTEGER NOT NULL,
+	revision TEXT NOT NULL,
+	summary  BLOB NOT NULL
+);
+CREATE INDEX files_by_id ON files (top, id);
+CREATE INDEX files_by_name ON files (top, name);
+CREATE INDEX files_by_folder ON files (top, folder);
+CREATE INDEX files_by_status ON files (top, status, modified);
+CREATE TABLE contents (file INTEGER PRIMARY KEY, content BLOB NOT NULL);
+CREATE TABLE entries (
+	entry  INTEGER PRIMARY KEY,
+	file   INTEGER NOT NULL,
+	type   TEXT NOT NULL,
+	id     TEXT NOT NULL,
+	status TEXT NOT NULL,
+	title  TEXT NOT NULL,
+	text   TEXT NOT NULL
+);
+CREATE INDEX entries_by_file ON entries (file);
+CREATE VIRTUAL TABLE words USING fts5 (title, text, content='', tokenize='porter ascii');
+`
+
+// A database is one connection, with its statements prepared once.
+type database struct {
+	pool       *sql.DB
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+	path       string // empty in memory
+	info       fs.FileInfo
+}
+
+// A damage is a failure of the database rather than of the notebook or the caller.
+type damage struct{ error }
+
+func (d damage) Unwrap() error { return d.error }
+
+func damaged(err error) bool {
+	_, ok := errors.AsType[damage](err)
+	return ok
+}
+
+func busy(err error) bool { return sqlitedb.Code(err) == sqlite3.SQLITE_BUSY }
+
+// blame marks an error from SQLite as damage, unless waiting would cure it.
+func blame(err error) error {
+	if err == nil || busy(err) {
+		return err
+	}
+	return damage{err}
+}
+
+func openDatabase(ctx context.Context, path string) (*database, error) {
+	ctx = context.WithoutCancel(ctx)
+	d := &database{path: path, statements: map[string]*sql.Stmt{}}
+	var err error
+	if path != "" {
+		err = os.MkdirAll(filepath.Dir(path), 0o700) // it holds the text of the notebook
+	}
+	if err == nil {
+		// Losing the last changes to a power cut is harmless: the next sweep finds them again.
+		d.pool, err = sqlitedb.Open(ctx, cmp.Or(path, sqlitedb.Memory), sqlitedb.Options{Pragmas: []string{"synchronous(NORMAL)"}})
+	}
+	if err != nil {
+		return nil, blame(err)
+	}
+	if err = sqlitedb.Migrate(ctx, d.pool, []string{tables}); err == nil {
+		d.conn, err = d.pool.Conn(ctx)
+	}
+	if err == nil && path != "" {
+		d.info, err = os.Stat(path)
+	}
+	if err != nil {
+		d.close()
+		return nil, blame(err)
+	}
+	return d, nil
+}
+
+// replaced reports whether the file was deleted or rebuilt since it was opened.
+func (d *database) replaced() bool {
+	if d.path == "" {
+		return false
+	}
+	info, err := os.Stat(d.path)
+	return err != nil || !os.SameFile(info, d.info)
+}
+
+func (d *database) close() {
+	for _, statement := range d.statements {
+		_ = statement.Close()
+	}
+	if d.conn != nil {
+		_ = d.conn.Close()
+	}
+	_ = d.pool.Close()
+}
+
+func removeDatabase(path string) {
+	if path == "" {
+		return
+	}
+	for _, suffix := range []string{"-wal", "-shm", ""} {
+		_ = os.Remove(path + suffix) // if it stays, the index moves to memory
+	}
+}
+
+func (d *database) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
+	if statement, ok := d.statements[query]; ok {
+		return statement, nil
+	}
+	statement, err := d.conn.PrepareContext(ctx, query)
+	if err == nil {
+		d.statements[query] = statement
+	}
+	return statement, err
+}
+
+// Statements are never interrupted, since the driver would give up the connection;
+// cancellation is seen between transactions.
+
+func (d *database) exec(ctx context.Context, query string, args ...any) error {
+	ctx = context.WithoutCancel(ctx)
+	statement, err := d.prepare(ctx, query)
+	if err == nil {
+		_, err = statement.ExecContext(ctx, args...)
+	}
+	return blame(err)
+}
+
+// errEnough, returned by a row's callback, ends a query early.
+var errEnough = errors.New("enough rows")
+
+// each scans every row into dest and then calls row, if that is not nil.
+func (d *database) each(ctx context.Context, query string, args, dest []any, row func() error) error {
+	ctx = context.WithoutCancel(ctx)
+	statement, err := d.prepare(ctx, query)
+	if err != nil {
+		return blame(err)
+	}
+	rows, err := statement.QueryContext(ctx, args...)
+	if err != nil {
+		return blame(err)
+	}
+	defer rows.Close()
+	for err == nil && rows.Next() {
+		if err = rows.Scan(dest...); err == nil && row != nil {
+			err = row()
+		}
+	}
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return blame(errors.Join(err, rows.Err()))
+}
+
+// transaction runs change under the database's write lock. It waits for as long as
+// another process holds that, since the other is doing work that this one needs.
+func (d *database) transaction(ctx context.Context, change func() error) error {
+	for {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		err := d.exec(ctx, "BEGIN IMMEDIATE")
+		if err == nil {
+			break
+		}
+		if !busy(err) {
+			return err
+		}
+	}
+	committed := false
+	defer func() {
+		if !committed {
+			_ = d.exec(ctx, "ROLLBACK") // the first error is the one to report
+		}
+	}()
+	err := change()
+	if err == nil {
+		err = d.exec(ctx, "COMMIT")
+	}
+	committed = err == nil
+	return err
+}

@@ -1,0 +1,123 @@
+// Package index keeps a disposable SQLite copy of what a notebook's files say.
+//
+// The files are the truth. Every [Index.View] first brings the copy up to date,
+// so a change made by hand shows in the very next call, and a file that has not
+// changed is never parsed again. A copy that is missing or damaged is rebuilt.
+package index
+
+import (
+	"context"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/notebook"
+)
+
+// fileSuffix carries the index's format. Raise it when the tables change, or
+// anything that decides what a file means: old copies are then left behind.
+const fileSuffix = ".v1.db"
+
+// Options configure an [Index].
+type Options struct {
+	// CacheDir holds the database, which processes on one notebook share.
+	// If it is empty, or cannot be written, the index lives in memory.
+	CacheDir string
+	// Sweep compares file times before every call instead of watching for changes.
+	Sweep bool
+	// Now defaults to [time.Now].
+	Now func() time.Time
+}
+
+// An Index is safe for concurrent use. It opens nothing until its first view, and
+// runs nothing between views.
+type Index struct {
+	root    string
+	options Options
+	turn    chan struct{} // a mutex that a waiting call can give up on; guards the rest
+
+	db        *database
+	watcher   *watcher
+	rootInfo  fs.FileInfo
+	unwatched map[string]bool // files that can change with no event, such as links
+	swept     bool
+	parsed    int
+}
+
+// New returns the index of the notebook at the absolute path root.
+func New(root string, options Options) *Index {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	return &Index{root: root, options: options, turn: make(chan struct{}, 1), unwatched: map[string]bool{}}
+}
+
+// View calls read with an index that matches the folder. If the database proves
+// to be damaged, it is rebuilt and read is called again.
+func (x *Index) View(ctx context.Context, read func(*View) error) error {
+	select {
+	case x.turn <- struct{}{}:
+		defer func() { <-x.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	err := x.view(ctx, read)
+	if damaged(err) {
+		x.close()
+		removeDatabase(x.file())
+		err = x.view(ctx, read)
+	}
+	if damaged(err) {
+		// The cache is full or not ours to write, which must not stop the notebook.
+		x.close()
+		x.options.CacheDir = ""
+		err = x.view(ctx, read)
+	}
+	return err
+}
+
+func (x *Index) view(ctx context.Context, read func(*View) error) error {
+	if x.db != nil && x.db.replaced() {
+		x.close()
+	}
+	if x.db == nil {
+		db, err := openDatabase(ctx, x.file())
+		if err != nil {
+			return err
+		}
+		x.db = db
+	}
+	if err := x.refresh(ctx); err != nil {
+		return err
+	}
+	return read(&View{x.db})
+}
+
+func (x *Index) file() string {
+	if x.options.CacheDir == "" {
+		return ""
+	}
+	return filepath.Join(x.options.CacheDir, notebook.Revision([]byte(x.root))+fileSuffix)
+}
+
+// Parsed returns how many files this process has had to parse.
+func (x *Index) Parsed() int {
+	x.turn <- struct{}{}
+	defer func() { <-x.turn }()
+	return x.parsed
+}
+
+// Close releases the database and the watches.
+func (x *Index) Close() {
+	x.turn <- struct{}{}
+	defer func() { <-x.turn }()
+	x.close()
+}
+
+func (x *Index) close() {
+	x.unwatch()
+	if x.db != nil {
+		x.db.close()
+		x.db = nil
+	}
+}

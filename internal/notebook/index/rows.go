@@ -1,0 +1,137 @@
+package index
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/notebook"
+)
+
+func keyOf(file string) []byte { return []byte(strings.ReplaceAll(file, "/", "\x00")) }
+
+func pathOf(key []byte) string { return strings.ReplaceAll(string(key), "\x00", "/") }
+
+// tree returns the keys between which everything below dir lies.
+func tree(dir string) (low, high []byte) { return keyOf(dir + "/"), keyOf(dir + "\x01") }
+
+// fileState is what tells whether a file must be read, and then parsed, again.
+type fileState struct {
+	stamp, modified int64
+	revision        string
+}
+
+func (d *database) stamps(ctx context.Context, dir string) (map[string]int64, error) {
+	stamps := map[string]int64{}
+	var key []byte
+	var stamp int64
+	low, high := tree(dir)
+	return stamps, d.each(ctx, "SELECT key, stamp FROM files WHERE key > ? AND key < ?", []any{low, high}, []any{&key, &stamp}, func() error {
+		stamps[pathOf(key)] = stamp
+		return nil
+	})
+}
+
+// state returns the zero state for a file that has no row.
+func (d *database) state(ctx context.Context, file string) (fileState, error) {
+	var s fileState
+	err := d.each(ctx, "SELECT stamp, modified, revision FROM files WHERE key = ?",
+		[]any{keyOf(file)}, []any{&s.stamp, &s.modified, &s.revision}, nil)
+	return s, err
+}
+
+func (d *database) touch(ctx context.Context, file string, s fileState) error {
+	return d.exec(ctx, "UPDATE files SET stamp = ?, modified = ? WHERE key = ?", s.stamp, s.modified, keyOf(file))
+}
+
+func (d *database) put(ctx context.Context, r record, s fileState) error {
+	summary, err := jsjson.Marshal(r.Summary)
+	if err != nil {
+		return err
+	}
+	content, err := jsjson.Marshal(r.Content)
+	if err != nil {
+		return err
+	}
+	var file int64
+	err = d.each(ctx, `INSERT INTO files (key, top, folder, name, id, status, kind, stamp, modified, revision, summary)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (key) DO UPDATE SET id = excluded.id, status = excluded.status, kind = excluded.kind,
+			stamp = excluded.stamp, modified = excluded.modified, revision = excluded.revision, summary = excluded.summary
+		RETURNING file`,
+		[]any{
+			keyOf(r.Path), top(r.Path), notebook.System(r.Path), notebook.Stem(r.Path), r.ID,
+			notebook.Display(r.Listing.Status), notebook.Display(r.Listing.Kind), s.stamp, s.modified, s.revision, summary,
+		}, []any{&file}, nil)
+	if err != nil {
+		return err
+	}
+	if err := d.exec(ctx, "INSERT OR REPLACE INTO contents VALUES (?, ?)", file, content); err != nil {
+		return err
+	}
+	return d.setEntries(ctx, file, r.entries)
+}
+
+func (d *database) remove(ctx context.Context, path string) error {
+	var file int64
+	err := d.each(ctx, "DELETE FROM files WHERE key = ? RETURNING file", []any{keyOf(path)}, []any{&file}, nil)
+	if err != nil || file == 0 {
+		return err
+	}
+	if err := d.exec(ctx, "DELETE FROM contents WHERE file = ?", file); err != nil {
+		return err
+	}
+	return d.setEntries(ctx, file, nil)
+}
+
+// setEntries touches only the entries that differ, so one new gap does not index all the others again.
+func (d *database) setEntries(ctx context.Context, file int64, entries []entry) error {
+	wanted := make(map[entry]bool, len(entries))
+	for _, e := range entries {
+		wanted[e] = true
+	}
+	outdated := map[int64]entry{}
+	var id int64
+	var e entry
+	err := d.each(ctx, "SELECT entry, type, id, status, title, text FROM entries WHERE file = ?",
+		[]any{file}, []any{&id, &e.kind, &e.id, &e.status, &e.title, &e.text}, func() error {
+			if !wanted[e] {
+				outdated[id] = e
+			}
+			delete(wanted, e)
+			return nil
+		})
+	if err != nil {
+		return err
+	}
+	for id, e := range outdated {
+		title, text := e.words()
+		if err := d.exec(ctx, "INSERT INTO words (words, rowid, title, text) VALUES ('delete', ?, ?, ?)", id, title, text); err != nil {
+			return err
+		}
+		if err := d.exec(ctx, "DELETE FROM entries WHERE entry = ?", id); err != nil {
+			return err
+		}
+	}
+	for e := range wanted {
+		err := d.exec(ctx, "INSERT INTO entries (file, type, id, status, title, text) VALUES (?, ?, ?, ?, ?, ?)",
+			file, e.kind, e.id, e.status, e.title, e.text)
+		if err != nil {
+			return err
+		}
+		title, text := e.words()
+		if err := d.exec(ctx, "INSERT INTO words (rowid, title, text) VALUES (last_insert_rowid(), ?, ?)", title, text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// words returns the two columns that are searched. An experiment's id is that of
+// its proposal, which should rank above it.
+func (e entry) words() (title, text string) {
+	if e.kind == TypeExperiment {
+		return "", spaced(e.text + " " + e.id)
+	}
+	return spaced(e.title + " " + e.id), spaced(e.text)
+}

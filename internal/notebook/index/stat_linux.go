@@ -1,0 +1,12 @@
+package index
+
+import (
+	"io/fs"
+	"syscall"
+	"time"
+)
+
+func identify(info fs.FileInfo) identity {
+	st := info.Sys().(*syscall.Stat_t)
+	return identity{st.Ino, time.Unix(st.Ctim.Unix()), st.Nlink > 1}
+}

@@ -1,0 +1,215 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/health"
+	"github.com/ethogram/ethogram/internal/notebook"
+	"github.com/ethogram/ethogram/internal/notebook/index"
+)
+
+const (
+	reportName = "notebook"
+	// maxProblems is how many problems one check spells out.
+	maxProblems = 50
+)
+
+// Doctor examines the notebook at dir (see [Options.Dir]). It reads every file
+// afresh, and writes nothing anywhere.
+func Doctor(ctx context.Context, dir string) health.Report {
+	s, err := Open(Options{Dir: dir, ReadOnly: true, NoCache: true, Index: index.Options{Sweep: true}})
+	if err != nil {
+		return health.NewReport(reportName, health.Failed("folder", err, "Name the folder with --dir or EBONY_ENRICHING_DIR."))
+	}
+	defer s.Close()
+	if _, err := os.Lstat(s.root); os.IsNotExist(err) {
+		return health.NotSetUp(reportName, "no notebook at "+s.root, "Run `ethogram notebook init`, or set EBONY_ENRICHING_DIR.")
+	}
+	e := examination{Store: s, files: map[string]index.File{}, ids: map[string][]index.File{}}
+	if _, err = os.ReadDir(s.root); err == nil {
+		err = s.view(ctx, func(v *index.View) error { return e.load(ctx, v) })
+	}
+	if err != nil {
+		return health.NewReport(reportName, health.Failed("folder", err, "Check that it is a folder, and that you may read it."))
+	}
+	return health.NewReport(reportName, slices.Concat(
+		[]health.Check{health.Passed("folder", "%s: %s, %s, %s", s.root, counted(len(e.proposals), "proposal"),
+			counted(len(e.experiments), "experiment"), counted(len(e.files[notebook.GapsFile].Gaps), "open gap"))},
+		[]health.Check{e.checkFiles()}, e.checkIDs(), []health.Check{e.checkLinks()}, e.checkHistory(),
+	)...)
+}
+
+// An examination holds the whole notebook while it is checked.
+type examination struct {
+	*Store
+	proposals, experiments, answers []index.File
+	files                           map[string]index.File   // by path
+	ids                             map[string][]index.File // proposals, by id
+}
+
+func (e *examination) load(ctx context.Context, v *index.View) error {
+	for dir, list := range map[string]*[]index.File{notebook.ProposalsDir: &e.proposals, notebook.ExperimentsDir: &e.experiments, notebook.AnswersDir: &e.answers} {
+		*list = nil
+		err := v.Each(ctx, index.Filter{Dir: dir, WithContent: true}, func(f index.File) bool {
+			f.Body = ""
+			*list, e.files[f.Path] = append(*list, f), f
+			return true
+		})
+		if err != nil {
+			return err
+		}
+	}
+	pending, _ := e.readJournal() // checkLinks reports on it
+	for i, f := range e.proposals {
+		e.proposals[i] = e.withLinks(pending, f)
+		if f.ID != "" {
+			e.ids[f.ID] = append(e.ids[f.ID], e.proposals[i])
+		}
+	}
+	gaps, err := v.Get(ctx, notebook.GapsFile)
+	if gaps != nil {
+		e.files[gaps.Path] = *gaps
+	}
+	return err
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// A finding is a check with its words for either outcome.
+type finding struct {
+	id              string
+	severity        health.Status
+	fine, bad, cure string
+	problems        []fault.Problem
+}
+
+func (f *finding) add(file, format string, args ...any) {
+	f.problems = append(f.problems, fault.Problem{Source: file, Cause: fmt.Sprintf(format, args...)})
+}
+
+func (f *finding) check() health.Check {
+	if len(f.problems) == 0 {
+		return health.Passed(f.id, "%s", f.fine)
+	}
+	if more := len(f.problems) - maxProblems; more > 0 {
+		f.problems = append(f.problems[:maxProblems], fault.Problem{Cause: fault.More(more)})
+	}
+	return health.Check{ID: f.id, Status: f.severity, Summary: f.bad, Problems: f.problems, Remedy: f.cure}
+}
+
+func (e *examination) checkFiles() health.Check {
+	found := finding{id: "files", severity: health.Fail, fine: "every file is valid", bad: "some files are not valid", cure: "Mend them by hand. The other files are not affected."}
+	for _, file := range slices.Sorted(maps.Keys(e.files)) {
+		f := e.files[file]
+		if f.Broken != nil {
+			found.problems = append(found.problems, f.Broken.In(file))
+			continue
+		}
+		problems := f.Problems(file)
+		if len(problems) == 0 {
+			continue
+		}
+		current, _ := e.read(file) // without it, the problems only lack their lines
+		for _, p := range problems {
+			key, _, _ := strings.Cut(strings.ReplaceAll(p.Path, "[", "."), ".")
+			p.Source, p.Line = file, notebook.KeyLine(current.data, key)
+			found.problems = append(found.problems, p)
+		}
+	}
+	return found.check()
+}
+
+func (e *examination) chosen(id string) *index.File {
+	return matches{id: id, holders: e.ids[id]}.chosen()
+}
+
+func (e *examination) checkIDs() []health.Check {
+	ambiguous := finding{id: "ids", severity: health.Fail, fine: "every id leads to one proposal", bad: "some ids cannot be used, since several files have them", cure: "Delete the copies, or give each its own id."}
+	copies := finding{id: "copies", severity: health.Warn, fine: "no stray copies", bad: "some files repeat another", cure: "Merge what you need from each copy, then delete it."}
+	spellings := map[string]string{}
+	for _, id := range slices.Sorted(maps.Keys(e.ids)) {
+		used := e.chosen(id)
+		for _, f := range e.ids[id] {
+			if used == nil {
+				ambiguous.add(f.Path, "has the id %q", id)
+			} else if f.Path != used.Path {
+				copies.add(f.Path, "repeats the id of %s, which is the one in use", used.Path)
+			}
+		}
+		if other, taken := spellings[strings.ToLower(id)]; taken {
+			copies.add(e.ids[id][0].Path, "its id differs only in letter case from %q; macOS and Windows would merge them", other)
+		}
+		spellings[strings.ToLower(id)] = id
+	}
+	entries, _ := os.ReadDir(e.root) // Doctor has just read it
+	for _, entry := range entries {
+		if copied, _ := path.Match("gaps[. ]*.md", entry.Name()); copied {
+			copies.add(entry.Name(), "looks like a copy of %s; the gaps in it are not read", notebook.GapsFile)
+		}
+	}
+	return []health.Check{ambiguous.check(), copies.check()}
+}
+
+func (e *examination) checkLinks() health.Check {
+	found := finding{id: "links", severity: health.Warn, fine: "every link leads somewhere", bad: "some links are loose", cure: "Correct the ids by hand, or link the proposals again with supersede_proposal."}
+	if pending, err := e.readJournal(); err != nil {
+		return health.Failed(found.id, err, "Delete "+journalFile+".")
+	} else if pending != nil {
+		found.add(journalFile, "a supersession was interrupted; it already shows in every answer, and the next write will finish it")
+	}
+	for _, f := range e.proposals {
+		for _, keys := range [][2]string{{notebook.KeySupersedes, notebook.KeySupersededBy}, {notebook.KeySupersededBy, notebook.KeySupersedes}} {
+			id := f.Text(keys[0])
+			if other := e.chosen(id); id != "" && len(e.ids[id]) == 0 {
+				found.add(f.Path, "%s: no proposal has the id %q", keys[0], id)
+			} else if other != nil && other.Text(keys[1]) != f.ID {
+				found.add(f.Path, "%s: %s does not link back", keys[0], other.Path)
+			}
+		}
+	}
+	for _, id := range e.cycles() {
+		found.add(e.ids[id][0].Path, "following superseded_by from here leads back here")
+	}
+	orphans := map[string]bool{}
+	for _, f := range e.experiments {
+		if dir := path.Dir(f.Path); len(e.ids[f.ID]) == 0 && !orphans[dir] {
+			orphans[dir] = true
+			found.add(dir, "no proposal has the id %q", f.ID)
+		}
+	}
+	for _, f := range e.answers {
+		if f.ID != "" && len(e.ids[f.ID]) == 0 {
+			found.add(f.Path, "proposal_id: no proposal has the id %q", f.ID)
+		}
+	}
+	return found.check()
+}
+
+// cycles returns one id from each ring of supersessions.
+func (e *examination) cycles() []string {
+	var rings []string
+	reachedFrom := map[string]string{}
+	for _, start := range slices.Sorted(maps.Keys(e.ids)) {
+		id := start
+		for len(e.ids[id]) > 0 && reachedFrom[id] == "" {
+			reachedFrom[id] = start
+			id = e.ids[id][0].Text(notebook.KeySupersededBy)
+		}
+		if reachedFrom[id] == start {
+			rings = append(rings, id)
+		}
+	}
+	return rings
+}

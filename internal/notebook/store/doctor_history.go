@@ -1,0 +1,96 @@
+package store
+
+import (
+	"os"
+	"slices"
+
+	"github.com/ethogram/ethogram/internal/health"
+	"github.com/ethogram/ethogram/internal/notebook"
+)
+
+// checkHistory verifies every stored version, and compares what was acknowledged with what is there now.
+func (e *examination) checkHistory() []health.Check {
+	hashes := finding{
+		id: "history", severity: health.Fail, bad: "some of the history is damaged",
+		cure: "Restore those files from a backup, or delete them to go on without those versions.",
+	}
+	altered := finding{
+		id: "experiments", severity: health.Fail, fine: "no experiment was altered after it was written", bad: "some experiments are not as they were written",
+		cure: "Each version file holds the text as written, below its first line. Restore it, or delete the version file to accept the change.",
+	}
+	overwritten := finding{
+		id: "overwritten", severity: health.Warn, fine: "no acknowledged write was overwritten from outside", bad: "some acknowledged writes were changed from outside",
+		cure: "If that was meant, nothing needs doing. If not, the text is in " + historyDir + ", and read_history returns a proposal's.",
+	}
+	openGaps := map[string]bool{}
+	for _, gap := range e.files[notebook.GapsFile].Gaps {
+		openGaps[gap.ID] = true
+	}
+	total := 0
+	for _, kind := range []string{notebook.ProposalsDir, notebook.ExperimentsDir, notebook.AnswersDir, gapsKind} {
+		entries, err := os.ReadDir(e.full(historyDir + "/" + kind))
+		if err != nil && !os.IsNotExist(err) {
+			hashes.add(historyDir+"/"+kind, "%v", err)
+		}
+		for _, entry := range slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return !entry.IsDir() }) {
+			dir := historyDir + "/" + kind + "/" + entry.Name()
+			versions, damaged, err := e.versions(dir, func(v notebook.Version) {
+				if kind == notebook.ExperimentsDir {
+					e.compareExperiment(&altered, dir, v)
+				}
+			})
+			if err != nil {
+				hashes.add(dir, "%v", err)
+			}
+			total, hashes.problems = total+len(versions), append(hashes.problems, damaged...)
+			if len(versions) == 0 || kind == notebook.ExperimentsDir {
+				continue
+			}
+			if last := versions[len(versions)-1]; kind != gapsKind {
+				e.compareRecord(&overwritten, kind, versions)
+			} else if last.Tool == toolAddGap && !openGaps[last.ID] {
+				overwritten.add(notebook.GapsFile, "the gap %s, added %s, is gone", last.ID, credit(last))
+			}
+		}
+	}
+	hashes.fine = "the history is intact: " + counted(total, "version")
+	return []health.Check{hashes.check(), altered.check(), overwritten.check()}
+}
+
+func credit(v notebook.Version) string {
+	if v.By == "" {
+		return "at " + v.At
+	}
+	return "by " + v.By + " at " + v.At
+}
+
+func (e *examination) compareExperiment(altered *finding, dir string, v notebook.Version) {
+	name, _ := v.Encode()
+	if f, present := e.files[v.Path]; !present {
+		altered.add(v.Path, "deleted since it was written; see %s/%s", dir, name)
+	} else if f.Revision != v.Revision {
+		altered.add(v.Path, "altered since it was written; see %s/%s", dir, name)
+	}
+}
+
+// compareRecord checks a proposal or an answer against its last acknowledged version.
+func (e *examination) compareRecord(overwritten *finding, kind string, versions []notebook.Version) {
+	last := versions[len(versions)-1]
+	current, present := e.files[last.Path]
+	if f := e.chosen(last.ID); f != nil && kind == notebook.ProposalsDir {
+		current, present = e.files[f.Path], true
+	}
+	switch earlier := versions[:len(versions)-1]; {
+	case last.Tool == notebook.HandEdit: // the write that stored it never happened
+	case !present:
+		overwritten.add(last.Path, "deleted since revision %s was written %s", last.Revision, credit(last))
+	case current.Revision == last.Revision:
+		if n := len(earlier); n > 0 && earlier[n-1].Number == last.Number && earlier[n-1].Revision != last.Revision {
+			overwritten.add(current.Path, "two machines changed it at once, and revision %s, written %s, lost", earlier[n-1].Revision, credit(earlier[n-1]))
+		}
+	case slices.ContainsFunc(earlier, func(v notebook.Version) bool { return v.Revision == current.Revision }):
+		overwritten.add(current.Path, "an older version was saved over revision %s, written %s", last.Revision, credit(last))
+	default:
+		overwritten.add(current.Path, "edited since revision %s was written %s", last.Revision, credit(last))
+	}
+}

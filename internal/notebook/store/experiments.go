@@ -1,0 +1,256 @@
+package store
+
+import (
+	"context"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/notebook"
+	"github.com/ethogram/ethogram/internal/notebook/index"
+)
+
+// ExperimentWrite is a run to record. A nil RunTimestamp means now.
+type ExperimentWrite struct {
+	notebook.Experiment
+	RunTimestamp *string `json:"run_timestamp"`
+
+	testedBody string // set by a Filing, whose run began before this write
+}
+
+// An ExperimentRef says which run a file holds.
+type ExperimentRef struct {
+	ProposalID   string `json:"proposal_id"`
+	RunTimestamp string `json:"run_timestamp"`
+	Path         string `json:"path"`
+}
+
+func experimentRef(file string) ExperimentRef {
+	ref := ExperimentRef{notebook.Parent(file), notebook.Stem(file), file}
+	if at, ok := notebook.RunTime(file); ok {
+		ref.RunTimestamp = at.Canonical()
+	}
+	return ref
+}
+
+// WriteExperiment records a run. It never replaces one: repeating a write succeeds,
+// and a different run with the same timestamp is refused.
+func (s *Store) WriteExperiment(ctx context.Context, req ExperimentWrite) (ExperimentRef, error) {
+	if err := need("proposal_id", req.ProposalID); err != nil {
+		return ExperimentRef{}, err
+	}
+	if err := checkProposalID(req.ProposalID); err != nil {
+		return ExperimentRef{}, err
+	}
+	at := notebook.At(s.now())
+	if req.RunTimestamp != nil {
+		var err error
+		if at, err = notebook.ParseTimestamp(*req.RunTimestamp); err != nil {
+			return ExperimentRef{}, fault.New(notebook.CodeValidation, "run_timestamp: %w", err).With("field", "run_timestamp")
+		}
+	}
+	if req.Outcome != "" {
+		if err := oneOf("outcome", req.Outcome, notebook.Outcomes); err != nil {
+			return ExperimentRef{}, err
+		}
+	}
+	return writing(ctx, s, "write_experiment", func(w *writer) (ExperimentRef, error) {
+		var existing *index.File
+		tested, err := viewing(ctx, s, func(v *index.View) (tested string, err error) {
+			for {
+				if existing, err = runAt(ctx, v, req.ProposalID, at, at.Nanosecond() == 0); err != nil {
+					return "", err
+				}
+				if existing == nil || req.RunTimestamp != nil {
+					return s.bodyUnderTest(ctx, v, req)
+				}
+				at = notebook.At(at.Add(time.Microsecond))
+			}
+		})
+		if err != nil {
+			return ExperimentRef{}, err
+		}
+		doc := req.Document(at, tested)
+		if existing != nil {
+			if existing.Broken == nil && doc.SameRun(existing.Document) {
+				return experimentRef(existing.Path), nil
+			}
+			return ExperimentRef{}, fault.New(notebook.CodeAlreadyExists, "%s already records a different run", existing.Path).
+				With("proposal_id", req.ProposalID).With("run_timestamp", at.Canonical()).With("path", existing.Path).
+				WithRemedy("Give another run_timestamp, or leave it out.")
+		}
+		data, err := doc.Encode()
+		if err != nil {
+			return ExperimentRef{}, err
+		}
+		file := notebook.ExperimentPath(req.ProposalID, at)
+		return experimentRef(file), w.commit(nil, change{before: snapshot{path: file}, after: data, subject: subject{notebook.ExperimentsDir, req.ProposalID}})
+	})
+}
+
+// bodyUnderTest returns the hash of the proposal's body, or "" if there is no such proposal.
+func (s *Store) bodyUnderTest(ctx context.Context, v *index.View, req ExperimentWrite) (string, error) {
+	if err := checkSpelling(ctx, v, notebook.ExperimentsDir, req.ProposalID); err != nil || req.testedBody != "" {
+		return req.testedBody, err
+	}
+	m, err := s.match(ctx, v, req.ProposalID)
+	if f := m.chosen(); f != nil && f.Broken == nil {
+		return f.BodyHash, err
+	}
+	for _, f := range m.others {
+		if len(m.candidates()) == 0 && strings.EqualFold(f.ID, req.ProposalID) {
+			return "", caseConflict(req.ProposalID, f.Path)
+		}
+	}
+	return "", err
+}
+
+// runAt returns the run at an instant, or nil. With oldNames it also tries the name in whole seconds.
+func runAt(ctx context.Context, v *index.View, proposalID string, at notebook.Timestamp, oldNames bool) (*index.File, error) {
+	f, err := v.Get(ctx, notebook.ExperimentPath(proposalID, at))
+	if f != nil || err != nil || !oldNames {
+		return f, err
+	}
+	return v.Get(ctx, notebook.OldExperimentPath(proposalID, at))
+}
+
+// ExperimentRequest names a run. Any spelling of its instant will do.
+type ExperimentRequest struct {
+	ProposalID   string `json:"proposal_id"`
+	RunTimestamp string `json:"run_timestamp"`
+}
+
+// An Experiment is one run in full. Its values are as in the file, and nil if absent.
+type Experiment struct {
+	ProposalID   any    `json:"proposal_id"`
+	RunTimestamp string `json:"run_timestamp"`
+	Input        any    `json:"input"`
+	Result       any    `json:"result"`
+	Link         any    `json:"links_to_proposal"`
+	Outcome      any    `json:"outcome"`
+	Metrics      any    `json:"metrics"`
+	TestedBody   any    `json:"proposal_body_hash"`
+	Stale        bool   `json:"stale"`
+	Path         string `json:"path"`
+	ParseError   string `json:"parse_error,omitempty"` // only in a dossier
+}
+
+func experimentOf(f index.File, bodyHash string) Experiment {
+	ref := experimentRef(f.Path)
+	e := Experiment{
+		ProposalID: ref.ProposalID, RunTimestamp: ref.RunTimestamp, Path: f.Path, Stale: stale(f.BodyHash, bodyHash),
+		Input: f.Value("input"), Result: f.Value("result"), Link: f.Value("links_to_proposal"),
+		Outcome: f.Value("outcome"), Metrics: f.Value("metrics"), TestedBody: f.Value(notebook.KeyTestedBody),
+	}
+	if id := f.Value("proposal_id"); id != nil {
+		e.ProposalID = id
+	}
+	if f.Broken != nil {
+		e.ParseError = f.Broken.In(f.Path).String()
+	}
+	return e
+}
+
+// stale is true only when both bodies are known, and differ.
+func stale(tested, current string) bool {
+	return tested != "" && current != "" && tested != current
+}
+
+func (s *Store) bodyHash(ctx context.Context, v *index.View, id string) (string, error) {
+	f, err := s.peek(ctx, v, id)
+	if f == nil {
+		return "", err
+	}
+	return f.BodyHash, nil
+}
+
+// ReadExperiment returns one run.
+func (s *Store) ReadExperiment(ctx context.Context, req ExperimentRequest) (Experiment, error) {
+	for _, err := range []error{need("proposal_id", req.ProposalID), checkProposalID(req.ProposalID), need("run_timestamp", req.RunTimestamp)} {
+		if err != nil {
+			return Experiment{}, err
+		}
+	}
+	at, err := parseTime("run_timestamp", req.RunTimestamp)
+	if err != nil {
+		return Experiment{}, err
+	}
+	return viewing(ctx, s, func(v *index.View) (Experiment, error) {
+		f, err := runAt(ctx, v, req.ProposalID, at, true)
+		switch {
+		case err != nil:
+			return Experiment{}, err
+		case f == nil:
+			return Experiment{}, fault.New(notebook.CodeNotFound, "%s has no run at %s", req.ProposalID, at.Canonical()).
+				With("proposal_id", req.ProposalID).With("run_timestamp", req.RunTimestamp).WithRemedy("list_experiments shows its runs.")
+		case f.Broken != nil:
+			return Experiment{}, unreadable(f.Path, f.Broken)
+		}
+		bodyHash, err := s.bodyHash(ctx, v, req.ProposalID)
+		return experimentOf(*f, bodyHash), err
+	})
+}
+
+// ExperimentFilter selects runs. An empty ProposalID selects those of every proposal.
+type ExperimentFilter struct {
+	ProposalID string `json:"proposal_id"`
+	Paging
+}
+
+// An ExperimentRow is one file below experiments/.
+type ExperimentRow struct {
+	ExperimentRef
+	Outcome *string `json:"outcome"`
+	Stale   bool    `json:"stale"`
+}
+
+// ExperimentList is a page of runs, in path order.
+type ExperimentList struct {
+	Experiments []ExperimentRow `json:"experiments"`
+	Page
+}
+
+// ListExperiments returns runs, each named by its file.
+func (s *Store) ListExperiments(ctx context.Context, filter ExperimentFilter) (ExperimentList, error) {
+	dir := notebook.ExperimentsDir
+	if filter.ProposalID != "" {
+		if err := checkProposalID(filter.ProposalID); err != nil {
+			return ExperimentList{}, err
+		}
+		dir += "/" + filter.ProposalID
+	}
+	return viewing(ctx, s, func(v *index.View) (ExperimentList, error) {
+		list := ExperimentList{Experiments: []ExperimentRow{}}
+		p, err := newPager(notebook.ExperimentsDir, filter.Paging)
+		if err != nil {
+			return list, err
+		}
+		var tested []string
+		err = v.Each(ctx, index.Filter{Dir: dir, After: p.after}, func(f index.File) bool {
+			if at, _ := notebook.RunTime(f.Path); at.Before(p.since) || (filter.ProposalID != "" && path.Dir(f.Path) != dir) {
+				return true
+			}
+			row := ExperimentRow{ExperimentRef: experimentRef(f.Path)}
+			if f.Outcome != "" {
+				row.Outcome = &f.Outcome
+			}
+			if !p.admit(row, f.Path) {
+				return false
+			}
+			list.Experiments, tested = append(list.Experiments, row), append(tested, f.BodyHash)
+			return true
+		})
+		list.Page = p.Page
+		var id, bodyHash string // of the last proposal looked up; a proposal's runs are adjacent
+		for i := 0; i < len(tested) && err == nil; i++ {
+			row := &list.Experiments[i]
+			if tested[i] != "" && row.ProposalID != id {
+				id = row.ProposalID
+				bodyHash, err = s.bodyHash(ctx, v, id)
+			}
+			row.Stale = stale(tested[i], bodyHash)
+		}
+		return list, err
+	})
+}

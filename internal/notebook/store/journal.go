@@ -1,0 +1,125 @@
+package store
+
+import (
+	"encoding/json"
+	"os"
+
+	"github.com/ethogram/ethogram/internal/atomicfile"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/notebook"
+	"github.com/ethogram/ethogram/internal/notebook/index"
+)
+
+const journalFormat = 1
+
+// A journal is a supersession under way. Writing it is the moment the supersession
+// happens: from then on readers see every link in it, and if the writer dies the
+// next one finishes the job. It holds edits, not files, so finishing it keeps
+// whatever was changed by hand in between.
+type journal struct {
+	Format int    `json:"format"`
+	By     string `json:"by"`
+	Tool   string `json:"tool"`
+	Links  []link `json:"links"`
+}
+
+// A link sets supersedes or superseded_by in one proposal; an empty Value is null.
+type link struct {
+	Path  string `json:"path"`
+	ID    string `json:"id"`
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+func (w *writer) writeJournal(links []link) error {
+	data, err := json.Marshal(journal{journalFormat, w.by, w.tool, links})
+	if err != nil {
+		return err
+	}
+	return w.create(journalFile, data)
+}
+
+// removeJournal syncs, or a power cut could bring the journal back to undo a later write.
+func (s *Store) removeJournal() error {
+	if err := os.Remove(s.full(journalFile)); err != nil {
+		return err
+	}
+	return atomicfile.SyncDir(s.full(workDir))
+}
+
+// readJournal returns nil if no supersession is under way.
+func (s *Store) readJournal() (*journal, error) {
+	file, err := s.read(journalFile)
+	if err != nil || !file.exists() {
+		return nil, err
+	}
+	var j journal
+	if json.Unmarshal(file.data, &j) != nil || j.Format != journalFormat || !j.confined() {
+		return nil, fault.New(notebook.CodeParseError, "%s is damaged, or was left by a newer ethogram", journalFile).
+			With("path", journalFile).WithRemedy("Delete it, then run `ethogram notebook doctor` to check the links between proposals.")
+	}
+	return &j, nil
+}
+
+// confined reports whether the journal, which anyone can edit, touches only links between proposals.
+func (j *journal) confined() bool {
+	for _, l := range j.Links {
+		if !notebook.IsProposalPath(l.Path) || (l.Key != notebook.KeySupersedes && l.Key != notebook.KeySupersededBy) {
+			return false
+		}
+	}
+	return true
+}
+
+// finishJournal completes the supersession of a writer that died. The lock is held.
+func (s *Store) finishJournal() error {
+	j, err := s.readJournal()
+	if j == nil {
+		return err
+	}
+	w := &writer{s, j.By, j.Tool}
+	for _, l := range j.Links {
+		c, err := s.linkChange(l)
+		if fault.Is(err, notebook.CodeParseError) {
+			continue // it has been deleted or broken by hand since; doctor names the loose end
+		}
+		if err == nil {
+			err = w.commit(nil, c)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return s.removeJournal()
+}
+
+// linkChange reads the link's file and returns the change that sets the link.
+func (s *Store) linkChange(l link) (change, error) {
+	before, err := s.read(l.Path)
+	if err != nil {
+		return change{}, err
+	}
+	after, err := notebook.SetField(before.data, l.Key, l.Value)
+	if err != nil {
+		return change{}, unreadable(l.Path, err)
+	}
+	return change{before: before, after: after, subject: subject{notebook.ProposalsDir, l.ID}}, nil
+}
+
+// withLinks returns a proposal as it will be once the journal is finished.
+func (s *Store) withLinks(j *journal, f index.File) index.File {
+	if j == nil {
+		return f
+	}
+	for _, l := range j.Links {
+		if l.Path != f.Path {
+			continue
+		}
+		if c, err := s.linkChange(l); err == nil {
+			linked := index.Describe(f.Path, c.after)
+			linked.Modified = f.Modified
+			return linked
+		}
+	}
+	return f
+}

@@ -1,0 +1,89 @@
+package store
+
+import (
+	"encoding/base64"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/notebook"
+)
+
+// MaxListBytes limits the rows of one list, as JSON. It is 4 MiB less room for the fields around them.
+const MaxListBytes = 4<<20 - 16<<10
+
+// Paging is the part of a request that every list shares.
+type Paging struct {
+	Limit  int    `json:"limit"` // 0 means all that fit
+	Cursor string `json:"cursor"`
+	Since  string `json:"since"`
+}
+
+// Page is the part of a result that every list shares.
+type Page struct {
+	Count      int    `json:"count"` // of the rows here
+	Truncated  bool   `json:"truncated,omitempty"`
+	NextCursor string `json:"next_cursor,omitempty"`
+}
+
+// A pager fills one page of a list.
+type pager struct {
+	Page
+	list  string    // named in cursors, so that one list's is refused by another
+	after string    // the position that the cursor holds
+	since time.Time // zero if not asked for
+	limit int
+
+	bytes int
+	last  string
+}
+
+func newPager(list string, paging Paging) (*pager, error) {
+	p := &pager{list: list, limit: paging.Limit}
+	if paging.Since != "" {
+		since, err := parseTime("since", paging.Since)
+		if err != nil {
+			return nil, err
+		}
+		p.since = since.Time
+	}
+	if paging.Cursor != "" {
+		text, err := base64.RawURLEncoding.DecodeString(paging.Cursor)
+		var ours bool
+		if p.after, ours = strings.CutPrefix(string(text), list+":"); err != nil || !ours {
+			return nil, badCursor()
+		}
+	}
+	return p, nil
+}
+
+func badCursor() error {
+	return fault.New(notebook.CodeInvalidValue, "the cursor did not come from this list").With("field", "cursor").
+		WithRemedy("Pass next_cursor exactly as it was returned, or leave it out to start again.")
+}
+
+// offset reads a cursor that starts with a count of rows, and returns what follows that.
+func (p *pager) offset() (n int, rest string, err error) {
+	if p.after == "" {
+		return 0, "", nil
+	}
+	digits, rest, _ := strings.Cut(p.after, " ")
+	if n, err = strconv.Atoi(digits); err != nil || n < 0 {
+		return 0, "", badCursor()
+	}
+	return n, rest, nil
+}
+
+// admit reports whether the page has room for a row. position is where the list goes on after it.
+func (p *pager) admit(row any, position string) bool {
+	data, _ := jsjson.Marshal(row) // a row that is not JSON fails when the result is sent
+	p.bytes += len(data) + 1
+	if p.Count > 0 && (p.Count == p.limit || p.bytes > MaxListBytes) {
+		p.Truncated, p.NextCursor = true, base64.RawURLEncoding.EncodeToString([]byte(p.list+":"+p.last))
+		return false
+	}
+	p.Count, p.last = p.Count+1, position
+	return true
+}

@@ -1,0 +1,170 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/ethogram/ethogram/internal/atomicfile"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/notebook"
+	"github.com/ethogram/ethogram/internal/notebook/index"
+)
+
+// maxAttempts bounds how often a write starts again because its file was edited meanwhile.
+const maxAttempts = 8
+
+// A writer is a tool call that holds the lock.
+type writer struct {
+	*Store
+	by, tool string
+}
+
+// writing runs one tool's work under the lock. The work may run more than once.
+func writing[T any](ctx context.Context, s *Store, tool string, work func(*writer) (T, error)) (result T, err error) {
+	if s.readOnly {
+		return result, fault.New(notebook.CodeForbidden, "%s writes, and the notebook is open read-only", tool)
+	}
+	if err := s.Require(); err != nil {
+		return result, err
+	}
+	if !s.indexed.Load() {
+		// The first view can be long, and other writers need not wait for it.
+		if err := s.view(ctx, func(*index.View) error { return nil }); err != nil {
+			return result, err
+		}
+	}
+	unlock, err := s.lock(ctx, tool)
+	if err != nil {
+		return result, err
+	}
+	defer unlock()
+	if err := s.tidy(); err != nil {
+		return result, err
+	}
+	by, _ := ctx.Value(clientKey{}).(string)
+	for range maxAttempts {
+		if err = s.finishJournal(); err == nil {
+			result, err = work(&writer{s, by, tool})
+		}
+		if !errors.Is(err, errChanged) {
+			return result, err
+		}
+	}
+	return result, fault.New(notebook.CodeBusy, "another program keeps changing the file").WithRemedy("Try again when it has finished.")
+}
+
+// A change gives one file new content.
+type change struct {
+	before  snapshot
+	after   []byte
+	moveTo  string // a new path for the file, or ""
+	subject subject
+	// entry, if set, is what the history keeps in place of the whole file.
+	entry []byte
+}
+
+// A stagedChange has its new content and its version on disk, ready to be renamed.
+type stagedChange struct {
+	change
+	file, version stagedFile
+}
+
+// commit makes the changes and records them. If links is not empty the changes
+// are those links, and a crash that leaves only some of them made is put right.
+func (w *writer) commit(links []link, changes ...change) error {
+	var staged []stagedChange
+	defer func() {
+		for _, c := range staged {
+			c.file.Discard()
+			c.version.Discard()
+		}
+	}()
+	for _, c := range changes {
+		if c.before.exists() && c.moveTo == "" && bytes.Equal(c.before.data, c.after) {
+			continue
+		}
+		ready, err := w.stageChange(c)
+		if err != nil {
+			return err
+		}
+		staged = append(staged, ready)
+	}
+	journalled := len(links) > 0 && len(staged) > 1
+	if journalled {
+		if err := w.writeJournal(links); err != nil {
+			return err
+		}
+	}
+	for _, c := range staged {
+		if err := w.apply(c); err != nil {
+			return err
+		}
+	}
+	if journalled {
+		return w.removeJournal()
+	}
+	return nil
+}
+
+func (w *writer) stageChange(c change) (stagedChange, error) {
+	version := notebook.Version{ID: c.subject.id, Path: c.before.path, At: notebook.At(w.now()).String(), By: w.by, Tool: w.tool, Text: c.after}
+	if c.moveTo != "" {
+		version.Path = c.moveTo
+	}
+	if c.entry != nil {
+		version.Text = c.entry
+	}
+	file, err := w.stage(version.Path, c.after, c.before.info)
+	if err != nil {
+		return stagedChange{}, err
+	}
+	staged := stagedChange{change: c, file: file}
+	if staged.version, err = w.stageVersion(c, version); err != nil {
+		file.Discard()
+	}
+	return staged, err
+}
+
+// apply puts a file in place before its version, so that the history never holds
+// a write that did not happen.
+func (w *writer) apply(c stagedChange) error {
+	if err := w.reached("replace " + c.before.path); err != nil {
+		return err
+	}
+	// Editors take no lock, so look once more at the last moment.
+	err := w.unchanged(c.before)
+	if err == nil && c.moveTo != "" {
+		err = w.move(c.before.path, c.moveTo)
+	}
+	if err == nil && c.before.exists() {
+		err = c.file.Replace(c.file.destination)
+	} else if err == nil {
+		if err = c.file.Create(c.file.destination); errors.Is(err, fs.ErrExist) {
+			return errChanged
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.version.Replace(c.version.destination)
+}
+
+// move renames the old file before its content is replaced, so that whenever a
+// crash comes, exactly one file holds the id.
+func (w *writer) move(from, to string) error {
+	if err := w.unchanged(snapshot{path: to}); err != nil {
+		return err
+	}
+	source, err := w.destination(from)
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(source, w.full(to)); err != nil {
+		return err
+	}
+	return atomicfile.SyncDir(filepath.Dir(source))
+}
