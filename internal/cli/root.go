@@ -65,11 +65,12 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-	// story
+		// story
 
-	// behavior
+		// behavior
 
-	// notebook
+		// notebook
+		newNotebookCommand(),
 	)
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)

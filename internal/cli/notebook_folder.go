@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ethogram/ethogram/internal/notebook"
+	"github.com/ethogram/ethogram/internal/notebook/index"
+	"github.com/ethogram/ethogram/internal/notebook/store"
+	"github.com/ethogram/ethogram/internal/notebook/terminal"
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+// onNotebook completes a command that works on the folder with no server: it runs
+// do, and prints the result with show or, under --json, as the matching tool returns it.
+func onNotebook[T any](cmd *cobra.Command, do func(context.Context, *store.Store, []string) (T, error), show func(*term.Screen, T)) *cobra.Command {
+	var dir string
+	var asJSON bool
+	addNotebookDir(cmd, &dir)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := store.Open(store.Options{Dir: dir, Index: index.Options{Sweep: true}})
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		result, err := do(cmd.Context(), s, args)
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return printJSON(cmd, result)
+		}
+		show(term.New(cmd.OutOrStdout()), result)
+		return nil
+	}
+	return cmd
+}
+
+func newNotebookInitCommand() *cobra.Command {
+	return onNotebook(&cobra.Command{
+		Use:     "init",
+		Short:   "Create the notebook's folder, or whatever it lacks",
+		Example: "  ethogram notebook init --dir ./notes",
+		Args:    cobra.NoArgs,
+	}, func(ctx context.Context, s *store.Store, _ []string) (store.Bootstrapped, error) {
+		return s.Bootstrap(ctx)
+	}, terminal.Bootstrapped)
+}
+
+func newNotebookListCommand() *cobra.Command {
+	var filter store.ProposalFilter
+	cmd := onNotebook(&cobra.Command{
+		Use:   "list",
+		Short: "List proposals",
+		Example: `  ethogram notebook list --status under_test
+  ethogram notebook list --since 2026-03-01 --json`,
+		Args: cobra.NoArgs,
+	}, func(ctx context.Context, s *store.Store, _ []string) (store.ProposalList, error) {
+		return s.AllProposals(ctx, filter)
+	}, terminal.Proposals)
+	cmd.Flags().StringVar(&filter.Status, "status", "", "only those with this status")
+	cmd.Flags().StringVar(&filter.Kind, "kind", "", "only those of this kind")
+	cmd.Flags().StringVar(&filter.System, "system", "", "only those in this directory under proposals/")
+	cmd.Flags().StringVar(&filter.Since, "since", "", "only those changed at or after this `time`")
+	completeNotebookFlag(cmd, "status", notebook.Statuses)
+	completeNotebookFlag(cmd, "kind", notebook.Kinds)
+	return cmd
+}
+
+func newNotebookShowCommand() *cobra.Command {
+	return onNotebook(&cobra.Command{
+		Use:     "show ID",
+		Short:   "Show a proposal with its experiments, supersessions and closed gaps",
+		Example: "  ethogram notebook show refund-policy",
+		Args:    cobra.ExactArgs(1),
+	}, func(ctx context.Context, s *store.Store, args []string) (store.Dossier, error) {
+		return s.ReadDossier(ctx, store.IDRequest{ID: args[0]})
+	}, terminal.Dossier)
+}
+
+func newNotebookSearchCommand() *cobra.Command {
+	var request store.SearchRequest
+	var limit uint16
+	cmd := onNotebook(&cobra.Command{
+		Use:   "search WORDS...",
+		Short: "Search proposals, experiments and gaps",
+		Example: `  ethogram notebook search refund policy
+  ethogram notebook search --type experiment --status failed timeout`,
+		Args: cobra.MinimumNArgs(1),
+	}, func(ctx context.Context, s *store.Store, args []string) (store.SearchResults, error) {
+		request.Query, request.Limit = strings.Join(args, " "), int(limit)
+		return s.Search(ctx, request)
+	}, func(screen *term.Screen, found store.SearchResults) { terminal.Hits(screen, request.Query, found) })
+	cmd.Flags().StringVar(&request.Type, "type", "", "only one of "+strings.Join(store.SearchTypes, ", "))
+	cmd.Flags().StringVar(&request.Status, "status", "", "only this status or outcome, or gaps that are open or resolved")
+	cmd.Flags().Uint16Var(&limit, "limit", store.DefaultSearchLimit, "the most results to show, up to 200")
+	completeNotebookFlag(cmd, "type", store.SearchTypes)
+	return cmd
+}

@@ -1,0 +1,106 @@
+package page
+
+import (
+	"html/template"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+
+	"github.com/ethogram/ethogram/internal/notebook"
+)
+
+// maxMarkdownBytes bounds the parser's work, which contrived nesting makes
+// quadratic. A longer text is shown as it is.
+const maxMarkdownBytes = 64 << 10
+
+// renderer has no parser for raw HTML, which therefore stays text.
+var renderer = sync.OnceValue(func() goldmark.Markdown {
+	blocks := slices.DeleteFunc(parser.DefaultBlockParsers(), func(p util.PrioritizedValue) bool { return p.Value == parser.NewHTMLBlockParser() })
+	inlines := slices.DeleteFunc(parser.DefaultInlineParsers(), func(p util.PrioritizedValue) bool { return p.Value == parser.NewRawHTMLParser() })
+	return goldmark.New(
+		goldmark.WithParser(parser.NewParser(
+			parser.WithBlockParsers(blocks...), parser.WithInlineParsers(inlines...),
+			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
+		)),
+		goldmark.WithExtensions(
+			// The page's policy forbids the style attribute that alignment would use.
+			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
+			extension.Strikethrough, extension.TaskList, extension.Linkify,
+		),
+	)
+})
+
+// markdown renders a body that anyone may have written.
+func markdown(body string) (template.HTML, error) {
+	if len(body) > maxMarkdownBytes {
+		return template.HTML("<pre>" + template.HTMLEscapeString(body) + "</pre>"), nil // just escaped
+	}
+	source := []byte(body)
+	root := renderer().Parser().Parse(text.NewReader(source))
+	var nodes []ast.Node
+	_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if entering {
+			nodes = append(nodes, n)
+		}
+		return ast.WalkContinue, nil
+	})
+	for _, node := range nodes {
+		tame(node, source)
+	}
+	var out strings.Builder
+	err := renderer().Renderer().Render(&out, source, root)
+	return template.HTML(out.String()), err // goldmark escapes text, and tame has seen every link
+}
+
+// tame fits a node to the page: headings rank below the page's own, an image
+// becomes a link so that nothing is fetched, and an unsafe link becomes its text.
+func tame(node ast.Node, source []byte) {
+	const pageHeadings, deepestHeading = 2, 6
+	switch n := node.(type) {
+	case *ast.Heading:
+		n.Level = min(max(n.Level, pageHeadings)+1, deepestHeading)
+	case *ast.Image:
+		relink(n, n.Destination)
+	case *ast.Link:
+		relink(n, n.Destination)
+	case *ast.AutoLink:
+		if _, ok := safeURL(string(n.URL(source))); !ok && n.AutoLinkType == ast.AutoLinkURL {
+			n.Parent().ReplaceChild(n.Parent(), n, ast.NewString(n.Label(source)))
+		}
+	}
+}
+
+func relink(node ast.Node, destination []byte) {
+	var replacement ast.Node = ast.NewEmphasis(1)
+	if target, ok := safeURL(string(util.URLEscape(destination, true))); ok {
+		link := ast.NewLink()
+		link.Destination, replacement = []byte(target), link
+	}
+	if !node.HasChildren() {
+		node.AppendChild(node, ast.NewString(destination))
+	}
+	for node.HasChildren() {
+		replacement.AppendChild(replacement, node.FirstChild())
+	}
+	node.Parent().ReplaceChild(node.Parent(), node, replacement)
+}
+
+// safeURL admits web and mail addresses, and takes a link to a Markdown file to mean that proposal.
+func safeURL(destination string) (string, bool) {
+	u, err := url.Parse(destination)
+	switch {
+	case err != nil:
+		return "", false
+	case u.Scheme == "" && u.Host == "" && strings.HasSuffix(u.Path, notebook.Suffix):
+		return proposalURL(notebook.Stem(u.Path)), true
+	}
+	return destination, slices.Contains([]string{"http", "https", "mailto"}, u.Scheme)
+}

@@ -1,0 +1,88 @@
+// Package server offers a notebook over MCP, on HTTP or stdio.
+package server
+
+import (
+	"context"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/ethogram/ethogram/internal/bound"
+	"github.com/ethogram/ethogram/internal/notebook/store"
+	"github.com/ethogram/ethogram/internal/registry"
+)
+
+// Name is the original's, since clients may check it.
+const Name = "ebony-enriching"
+
+// maxResultBytes holds the largest record even if JSON must escape every byte of it.
+// Lists page themselves well below it; nothing the notebook returns is ever cut.
+const maxResultBytes = 8 << 20
+
+const instructions = `A lab notebook that several agents and people share. It records; it does not decide.
+Search before you propose. A proposal is a testable claim, an experiment is one test of it, and a gap is an open question.
+read_dossier gives a proposal with all its evidence. To change a proposal that others may be editing, pass the revision you read as expected_revision.
+A failure is a JSON object with an "error" code and a "message".`
+
+// Registry returns the notebook's tools, working on s.
+func Registry(s *store.Store) *registry.Registry {
+	return registry.New(registry.Family{
+		Name:            "notebook",
+		Info:            mcp.Implementation{Name: Name},
+		Tools:           tools(s),
+		Limits:          bound.Limits{Bytes: maxResultBytes},
+		Envelope:        envelope{s},
+		SpellOutIsError: true,
+	})
+}
+
+func mcpServer(tools *registry.Registry, caller registry.Caller) *mcp.Server {
+	return tools.Server(caller, mcp.ServerOptions{Instructions: instructions})
+}
+
+// tools lists the original's tools in its order, each tier's additions after them.
+func tools(s *store.Store) []registry.Tool {
+	type nothing struct{}
+	const read, write = registry.Read, registry.Write
+	return []registry.Tool{
+		{
+			Name: "status", Tier: read,
+			Description: "Say where the notebook is, whether it exists, and whether this server is writing to it.",
+			Handler:     registry.Typed(func(context.Context, *registry.Call, nothing) (any, error) { return s.Status(), nil }),
+		},
+		declare(s, "read_proposal", read, s.ReadProposal,
+			"Read one proposal: its frontmatter, its Markdown body and its revision."),
+		declare(s, "list_proposals", read, s.ListProposals,
+			"List proposals without their bodies. Filters are exact and combine. A file that is invalid or unreadable is listed with valid: false."),
+		declare(s, "read_experiment", read, s.ReadExperiment,
+			"Read one run of a proposal: input, result, outcome and metrics."),
+		declare(s, "list_experiments", read, s.ListExperiments,
+			"List runs with their outcomes, for one proposal or for all."),
+		declare(s, "list_gaps", read, s.ListGaps,
+			"List the open questions, oldest first."),
+		declare(s, "search_notebook", read, s.Search,
+			"Search proposals, experiments, and open and resolved gaps in plain words, best match first. Use it before writing a proposal, to see what has been tried."),
+		declare(s, "read_dossier", read, s.ReadDossier,
+			"Read one proposal with its experiments, its chain of supersessions and the gaps it closed. An experiment is stale if the proposal's body has changed since it ran."),
+		declare(s, "read_history", read, s.History,
+			"List who changed a proposal and when, hand edits included. With a revision, also return that version's whole text, which recovers anything overwritten."),
+		{
+			Name: "bootstrap", Tier: write,
+			Description: "Create the notebook's folder and whichever of its usual parts are missing. It never replaces anything, so it is safe to repeat.",
+			Handler:     handler("bootstrap", func(ctx context.Context, _ nothing) (store.Bootstrapped, error) { return s.Bootstrap(ctx) }),
+		},
+		declare(s, "write_proposal", write, s.WriteProposal,
+			`Create a proposal, or with mode "update" replace one whole: omitted fields return to their defaults, and the old text stays in read_history. To change only a status, use update_proposal_status.`),
+		declare(s, "update_proposal_status", write, s.UpdateStatus,
+			"Set a proposal's status, and optionally its test status and test cost. Any transition is allowed. The rest of the file stays as it is."),
+		declare(s, "supersede_proposal", write, s.Supersede,
+			"Record that one proposal replaces another, by linking both. Their statuses stay as they are. A cycle is refused."),
+		declare(s, "write_experiment", write, s.WriteExperiment,
+			"Record one test of a proposal. A run is never replaced: a different run with the same timestamp is refused."),
+		declare(s, "add_gap", write, s.AddGap,
+			"Add an open question, unless it is already there. If it was resolved before, the result has previous_answer."),
+		declare(s, "remove_gap", write, s.RemoveGap,
+			"Drop an open question without answering it. To keep an answer, use resolve_gap."),
+		declare(s, "resolve_gap", write, s.ResolveGap,
+			"Close an open question and keep it with its answer, where search_notebook finds it."),
+	}
+}
