@@ -22,12 +22,14 @@ import (
 	"github.com/ethogram/ethogram/internal/child"
 )
 
+var (
+	buildPlain = sync.OnceValues(func() (string, error) { return build("test") })
+	buildRace  = sync.OnceValues(func() (string, error) { return build("test-race", "-race") })
+)
+
 // build keeps the binary in .build, where test packages share it and go build finds it current.
-var build = sync.OnceValues(func() (string, error) {
-	dir, args := Path(".build", "test"), []string{"build"}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		dir, args = dir+"-race", append(args, "-race")
-	}
+func build(name string, flags ...string) (string, error) {
+	dir, args := Path(".build", name), append([]string{"build"}, flags...)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
@@ -45,13 +47,21 @@ var build = sync.OnceValues(func() (string, error) {
 		return filepath.Join(dir, "ethogram.exe"), nil
 	}
 	return filepath.Join(dir, "ethogram"), nil
-})
+}
 
 // startingEnv is from before any test moved HOME, and with it Go's caches.
 var startingEnv = os.Environ()
 
 // Binary returns the path of the built program, with the race detector if the tests have it.
 func Binary(t testing.TB) string {
+	t.Helper()
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return built(t, buildRace)
+	}
+	return built(t, buildPlain)
+}
+
+func built(t testing.TB, build func() (string, error)) string {
 	t.Helper()
 	path, err := build()
 	if err != nil {
@@ -100,6 +110,15 @@ func Command(t testing.TB, dir string, args ...string) *exec.Cmd {
 	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, Env(t), 10*time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	t.Cleanup(cancel)
+	return cmd
+}
+
+// PlainCommand is [Command] without the race detector, for tests that start so many processes,
+// or give them so much work, that it would make them ten times as slow.
+func PlainCommand(t testing.TB, dir string, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := Command(t, dir, args...)
+	cmd.Path = built(t, buildPlain)
 	return cmd
 }
 
