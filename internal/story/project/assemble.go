@@ -1,0 +1,271 @@
+package project
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/manifest"
+	"github.com/ethogram/ethogram/internal/story/worker"
+	"github.com/ethogram/ethogram/internal/suggest"
+)
+
+const (
+	maxProfileID = 200 // UTF-16 code units
+	// maxHints bounds the search for near names, each of which compares with every id.
+	maxHints = 100
+)
+
+// An assembly turns loaded files into a project. It notes every problem; the first gives the code.
+type assembly struct {
+	*Loader
+	entries  map[entryKey]*worker.Entry
+	project  *Project
+	profiles []profile
+
+	err  *fault.Error
+	seen map[fault.Problem]bool
+}
+
+type profile struct {
+	worker.Export
+	id, source string
+	tools      []string
+}
+
+func (a *assembly) fail(code string, problems ...fault.Problem) {
+	if a.err == nil {
+		a.err, a.seen = failure(code, nil), map[fault.Problem]bool{}
+	}
+	for _, p := range problems {
+		if !a.seen[p] { // a broken file breaks each file that imports it
+			a.seen[p] = true
+			a.err.Problems = append(a.err.Problems, p)
+		}
+	}
+}
+
+func (a *assembly) assemble(found sources) (*Project, error) {
+	for _, agent := range a.project.Config.Agents {
+		a.project.Agents = append(a.project.Agents, agent.Agent)
+	}
+	for _, file := range found.agents {
+		a.readAgents(file)
+	}
+	for _, file := range found.stories {
+		a.readStories(file)
+	}
+	for _, file := range found.profiles {
+		a.readProfiles(file)
+	}
+	if a.err == nil { // otherwise things are missing, and every reference to them would be a problem
+		a.connect()
+	}
+	if a.err != nil {
+		return nil, a.err
+	}
+	return a.project, nil
+}
+
+// exports returns a file's exports of a kind that have not come before, or notes that it has none at all.
+func (a *assembly) exports(kind worker.Kind, file, wanted string) []worker.Export {
+	entry := a.entries[entryKey{kind, file}]
+	if len(entry.Problems) > 0 {
+		a.fail(exportCodes[kind], place(entry.Problems, file, 0)...)
+	} else if len(entry.Exports) == 0 {
+		a.fail(exportCodes[kind], fault.Problem{Source: file, Cause: "it exports no " + wanted + "; arrays and objects that hold some are not opened"})
+	}
+	return slices.DeleteFunc(entry.Exports, worker.Export.Repeated)
+}
+
+func (a *assembly) line(e worker.Export) int { return a.program.ExportLine(e.Module, e.Name) }
+
+// about says which export the problems belong to.
+func (a *assembly) about(e worker.Export, file string, problems []fault.Problem) []fault.Problem {
+	problems = place(problems, file, a.line(e))
+	for i := range problems {
+		problems[i].Path = strings.TrimSuffix(e.Name+"."+problems[i].Path, ".")
+	}
+	return problems
+}
+
+// readAgents takes what has the shape of an Agent. With no marker to go by, another
+// object with an id is no mistake, unless the file has nothing better.
+func (a *assembly) readAgents(file string) {
+	valid := slices.ContainsFunc(a.entries[entryKey{worker.Agents, file}].Exports, worker.Export.Repeated)
+	var nearMisses []fault.Problem
+	for _, e := range a.exports(worker.Agents, file, "Agent (an object with id, name, description and icon)") {
+		agent, problems := story.ParseAgent(e.Parse())
+		if len(problems) > 0 {
+			nearMisses = append(nearMisses, a.about(e, file, problems)...)
+			continue
+		}
+		agent.Source, valid = file, true
+		a.project.Agents = append(a.project.Agents, agent)
+	}
+	if !valid && len(nearMisses) > 0 {
+		a.fail(story.CodeInvalidAgentExport, nearMisses...)
+	}
+}
+
+func (a *assembly) readStories(file string) {
+	if manifest.IsStoryFile(file) {
+		stories, err := a.project.Config.ReadStories(a.root, file)
+		if err != nil {
+			coded := fault.From(err)
+			if len(coded.Problems) == 0 {
+				coded.Problems = []fault.Problem{{Source: file, Cause: coded.Message}}
+			}
+			if messages[coded.Code] == "" {
+				coded.Code = story.CodeInvalidStoryExport
+			}
+			a.fail(coded.Code, coded.Problems...)
+		}
+		for _, s := range stories {
+			a.project.Stories = append(a.project.Stories, &Story{Story: s})
+		}
+		return
+	}
+	for _, e := range a.exports(worker.Stories, file, "Story (what defineStory returns)") {
+		s, problems := parseStory(e.Value)
+		if len(problems) > 0 {
+			a.fail(story.CodeInvalidStoryExport, a.about(e, file, problems)...)
+			continue
+		}
+		s.Source, s.Line = file, a.line(e)
+		a.project.Stories = append(a.project.Stories, &Story{Story: s, Job: worker.Job{Story: e}})
+	}
+}
+
+func parseStory(v worker.Value) (*story.Story, []fault.Problem) {
+	if len(v.Problems) > 0 {
+		return nil, v.Problems
+	}
+	return story.ParseStory(v.Parse())
+}
+
+// AsRun returns the Story as the worker that ran it had it. A file that uses the clock
+// or random numbers gives each process another, and a run is judged by its own.
+func (s *Story) AsRun(v worker.Value) (*story.Story, error) {
+	if s.Job.Inline != nil || (bytes.Equal(v.JSON, s.Job.Story.JSON) && len(v.Problems) == 0) {
+		return s.Story, nil
+	}
+	ran, problems := parseStory(v)
+	if len(problems) == 0 && (ran.ID != s.ID || ran.Profile != s.Profile) {
+		problems = []fault.Problem{{Cause: "a Story's id and profile must be the same each time its file is loaded"}}
+	}
+	if len(problems) > 0 {
+		return nil, failure(story.CodeInvalidStoryExport, place(problems, s.Source, s.Line))
+	}
+	ran.Source, ran.Line = s.Source, s.Line
+	return ran, nil
+}
+
+func (a *assembly) readProfiles(file string) {
+	for _, e := range a.exports(worker.Profiles, file, "execution profile (what defineExecutionProfile returns)") {
+		described, _ := e.Parse().(*jsjson.Object)
+		p := profile{Export: e, id: jsjson.Field[string](described, "id"), source: file}
+		for _, name := range jsjson.Field[[]any](described, "tools") {
+			p.tools = append(p.tools, fmt.Sprint(name))
+		}
+		if p.id == "" || jsjson.Length(p.id) > maxProfileID {
+			e.Problems = append(e.Problems, fault.Problem{Path: "id", Cause: fmt.Sprintf("must be a string of 1 to %d characters", maxProfileID)})
+		}
+		if len(e.Problems) > 0 {
+			a.fail(story.CodeInvalidExecutionProfileExport, a.about(e, file, e.Problems)...)
+		}
+		a.profiles = append(a.profiles, p)
+	}
+}
+
+// index maps items by id, and notes each id that is taken twice.
+func index[T any](a *assembly, code string, items []T, identify func(T) (id, source string, line int)) map[string]T {
+	byID := make(map[string]T, len(items))
+	for _, item := range items {
+		id, source, line := identify(item)
+		if first, taken := byID[id]; taken {
+			_, firstSource, _ := identify(first)
+			a.fail(code, fault.Problem{Source: source, Line: line, Cause: fmt.Sprintf("the id %q is already used in %s", id, firstSource)})
+			continue
+		}
+		byID[id] = item
+	}
+	return byID
+}
+
+// connect checks that ids are unique and binds each Story to its Agent and its profile.
+func (a *assembly) connect() {
+	p := a.project
+	agents := index(a, story.CodeDuplicateAgentID, p.Agents, func(agent story.Agent) (string, string, int) {
+		return agent.ID, cmp.Or(agent.Source, a.configFile), 0
+	})
+	p.byID = index(a, story.CodeDuplicateStoryID, p.Stories, func(s *Story) (string, string, int) { return s.ID, s.Source, s.Line })
+	profiles := index(a, story.CodeDuplicateExecutionProfileID, a.profiles, func(p profile) (string, string, int) {
+		return p.id, p.source, a.line(p.Export)
+	})
+	if len(p.Stories) == 0 {
+		a.fail(story.CodeNoStories, fault.Problem{Source: a.configFile, Cause: fmt.Sprintf(
+			"no file in %q is named like NAME.agent.stories.ts or NAME.story.yaml", p.Config.StoryDirectories)})
+	}
+	for _, s := range p.Stories {
+		for _, warning := range a.bind(s, agents, profiles) {
+			s.Warnings = append(s.Warnings, warning)
+			p.Warnings = append(p.Warnings, fault.Problem{Source: s.Source, Line: s.Line, Cause: warning})
+		}
+	}
+}
+
+// bind returns the Story's warnings.
+func (a *assembly) bind(s *Story, agents map[string]story.Agent, profiles map[string]profile) []string {
+	refuse := func(code, format string, args ...any) []string {
+		a.fail(code, fault.Problem{Source: s.Source, Line: s.Line, Cause: fmt.Sprintf("Story %q ", s.ID) + fmt.Sprintf(format, args...)})
+		return nil
+	}
+	if s.Command != nil {
+		return s.ToolWarnings(s.Command.Declared())
+	}
+	if s.Agent.ID == "" {
+		return nil // it only checks recorded traces
+	}
+	agent, ok := agents[s.Agent.ID]
+	if !ok {
+		return refuse(story.CodeUnknownStoryAgent, "names the Agent %q, which no Agent file exports and the configuration does not list%s", s.Agent.ID, hint(a, s.Agent.ID, agents))
+	}
+	if s.Profile == "" {
+		return refuse(story.CodeUnknownExecutionProfile, "names no profile to run it; give execution.profile (in YAML, profile)")
+	}
+	runsIt, ok := profiles[s.Profile]
+	if !ok {
+		return refuse(story.CodeUnknownExecutionProfile, "names the profile %q, which no profile file exports%s", s.Profile, hint(a, s.Profile, profiles))
+	}
+	s.Job.Config, s.Job.Profile = a.configModule, runsIt.Export
+	if s.Job.Story.Module == nil {
+		s.Agent = agent
+		s.Job.Inline = authored(s.Story)
+	}
+	return s.ToolWarnings(runsIt.tools)
+}
+
+func hint[T any](a *assembly, id string, known map[string]T) string {
+	if len(a.seen) >= maxHints {
+		return ""
+	}
+	return suggest.Hint(id, slices.Sorted(maps.Keys(known)))
+}
+
+// authored returns a YAML Story as defineStory would have, for a profile to receive.
+func authored(s *story.Story) *jsjson.Object {
+	expectations := make([]any, len(s.Expectations))
+	for i, e := range s.Expectations {
+		expectations[i] = e.Raw
+	}
+	return jsjson.NewObject("__ethogramType", "story", "id", s.ID, "name", s.Name, "agent", s.Agent.Raw, "description", s.Description,
+		"given", s.Given, "prompt", s.Prompt, "expectations", expectations,
+		"execution", jsjson.NewObject("kind", "external-profile", "profile", s.Profile))
+}

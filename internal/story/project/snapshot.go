@@ -1,0 +1,113 @@
+package project
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+const readBuffer = 64 << 10
+
+// Sums of single files never leave the process, so a fast keyed hash will do.
+var sumSeed = maphash.MakeSeed()
+
+// A Snapshot is the state of a project's files at one moment.
+type Snapshot struct {
+	// Revision is the SHA-256 of path, NUL, content, NUL for each covered file.
+	Revision string
+
+	root  string
+	scope Scope
+	sums  map[string]uint64
+}
+
+// Take reads every file that the scope covers.
+func Take(ctx context.Context, root string, scope Scope) (*Snapshot, error) {
+	files, err := scope.files(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	snapshot := &Snapshot{root: root, scope: scope, sums: make(map[string]uint64, len(files))}
+	revision, buffer := sha256.New(), make([]byte, readBuffer)
+	for _, f := range files {
+		err := snapshot.read(ctx, f.path, revision, buffer)
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
+			return nil, fault.New(story.CodeEthogramRuntimeError, "a file of the project cannot be read").
+				WithRemedy("Make it readable, or name it under ignore in the configuration.").
+				WithProblems(fault.Problem{Source: f.path, Cause: reason(err)})
+		}
+	}
+	snapshot.Revision = hex.EncodeToString(revision.Sum(nil))
+	return snapshot, nil
+}
+
+func (s *Snapshot) read(ctx context.Context, path string, revision io.Writer, buffer []byte) error {
+	f, err := os.Open(filepath.Join(s.root, path))
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	var sum maphash.Hash
+	sum.SetSeed(sumSeed)
+	both := io.MultiWriter(revision, &sum)
+	fmt.Fprint(both, path, "\x00")
+	for err == nil && ctx.Err() == nil {
+		var n int
+		n, err = f.Read(buffer)
+		_, _ = both.Write(buffer[:n]) // hashes do not fail
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	fmt.Fprint(both, "\x00")
+	s.sums[path] = sum.Sum64()
+	return nil
+}
+
+// Changes reads the files again, and lists those that have changed or gone and those that are new.
+func (s *Snapshot) Changes(ctx context.Context) (changed, added []fault.Problem, err error) {
+	now, err := Take(ctx, s.root, s.scope)
+	if err != nil || now.Revision == s.Revision {
+		return nil, nil, err
+	}
+	for _, path := range slices.Sorted(maps.Keys(s.sums)) {
+		if sum, ok := now.sums[path]; !ok {
+			changed = append(changed, fault.Problem{Source: path, Cause: "it was deleted"})
+		} else if sum != s.sums[path] {
+			changed = append(changed, fault.Problem{Source: path, Cause: "it changed"})
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(now.sums)) {
+		if _, ok := s.sums[path]; !ok {
+			added = append(added, fault.Problem{Source: path, Cause: "it was created"})
+		}
+	}
+	return changed, added, nil
+}
+
+// Stamp sums the path, size and modification time of the covered files. It reads
+// none of them, so it is cheap enough to poll.
+func Stamp(ctx context.Context, root string, scope Scope) (uint64, error) {
+	files, err := scope.files(ctx, root)
+	var sum maphash.Hash
+	sum.SetSeed(sumSeed)
+	for _, f := range files {
+		fmt.Fprintln(&sum, f.path, f.info.Size(), f.info.ModTime().UnixNano())
+	}
+	return sum.Sum64(), err
+}

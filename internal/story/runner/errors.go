@@ -1,0 +1,84 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+const effectsField = "effectsMayHaveOccurred"
+
+// remedies are the next steps for errors that bring none of their own.
+var remedies = map[string]string{
+	story.CodeInvalidProjectRoot:               "Set --project to the absolute path of the project's folder.",
+	story.CodeMissingProjectPackage:            "Set --project to the project's folder. It needs a package.json with a name, or else an ethogram.yaml; `ethogram init` writes a starter.",
+	story.CodeMissingEthogramConfig:            "Run `ethogram init` for a starter, or `ethogram init --existing` for the configuration alone.",
+	story.CodeInvalidEthogramConfig:            "Correct the configuration file.",
+	story.CodeProjectPathEscape:                "Keep the project's files inside its folder, as real files. Import shared code by a package name or a tsconfig path.",
+	story.CodeNoStories:                        "Add a Story, or set storyDirectories in the configuration.",
+	story.CodeInvalidAgentExport:               "Correct the file. It must export an object with id, name, description and icon.",
+	story.CodeInvalidStoryExport:               "Correct the file. One Story that is not valid stops the whole load, so that none is skipped unseen.",
+	story.CodeInvalidExecutionProfileExport:    "Correct the file. It must export defineExecutionProfile({id, tools, execute}).",
+	story.CodeDuplicateAgentID:                 "Give each Agent an id of its own.",
+	story.CodeDuplicateStoryID:                 "Give each Story an id of its own.",
+	story.CodeDuplicateExecutionProfileID:      "Give each execution profile an id of its own.",
+	story.CodeUnknownStoryAgent:                "Export the Agent from a NAME.agent.ts file in an Agent folder, or list it under agents in the configuration.",
+	story.CodeUnknownExecutionProfile:          "Export a profile with that id from a NAME.profile.ts file in an execution folder.",
+	story.CodeStaleProject:                     "Read the Story again, review it, and use the new revision and digest.",
+	story.CodeRunInProgress:                    "Wait for the other run to finish; runs are not queued.",
+	story.CodeProfileExecutionFailed:           "Correct the profile or the agent. Check what the run already did before running it again.",
+	story.CodeAgentFailed:                      "Run the agent's command by hand to see why it fails.",
+	story.CodeStaleExecution:                   "Leave the files alone during a run. If the run itself writes them, name them under ignore in the configuration.",
+	story.CodeProjectWorkerExited:              "Look for process.exit, an uncaught error or runaway memory in the project's code.",
+	story.CodeProjectPayloadTooLarge:           "Keep bulk data in files, and pass their names.",
+	story.CodeOperationCancelled:               "Check what the project's code already did before running it again.",
+	story.CodeConflictingObservationSources:    "Use one source of evidence: either call tools through callTool, or return evidence.",
+	story.CodeInvalidExternalExecutionEvidence: "Correct the evidence; the type ExternalExecutionEvidence describes it.",
+}
+
+// HadEffects reports whether any of the project's code had run when an error of this package arose.
+func HadEffects(err *fault.Error) bool { return err.Fields[effectsField] == true }
+
+// explain prepares an error for the caller. ctx is the one that the failed work ran under.
+func (s *Session) explain(ctx context.Context, err error) *fault.Error {
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		err = context.Cause(ctx)
+		if _, coded := errors.AsType[*fault.Error](err); !coded {
+			err = fault.New(story.CodeOperationCancelled, "the operation was cancelled")
+		}
+	}
+	return s.runner.tidy(err).With(effectsField, s.ranCode.Load())
+}
+
+// tidy returns a copy of an error with a remedy, and with paths from the root in place of absolute ones.
+func (r *Runner) tidy(err error) *fault.Error {
+	found := fault.From(err)
+	hide := rootRemover(r.root)
+	tidied := &fault.Error{Code: found.Code, Message: hide.Replace(found.Message), Remedy: cmp.Or(found.Remedy, remedies[found.Code]), Err: found.Err}
+	if tidied.Code == fault.Internal {
+		tidied.Code = story.CodeEthogramRuntimeError
+	}
+	for _, p := range found.Problems {
+		if rel, err := filepath.Rel(r.root, p.Source); err == nil && filepath.IsAbs(p.Source) {
+			p.Source = filepath.ToSlash(rel)
+		}
+		p.Cause = hide.Replace(p.Cause)
+		tidied.Problems = append(tidied.Problems, p)
+	}
+	return tidied
+}
+
+// rootRemover covers the root as a path and as it appears in a file URL.
+func rootRemover(root string) *strings.Replacer {
+	if root == filepath.Dir(root) {
+		return strings.NewReplacer()
+	}
+	inURL := (&url.URL{Path: filepath.ToSlash(root)}).EscapedPath()
+	return strings.NewReplacer("file://"+inURL+"/", "", root+string(filepath.Separator), "", inURL+"/", "", root, ".", inURL, ".")
+}

@@ -1,0 +1,52 @@
+package runner
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/project"
+)
+
+// A Result is one run of a Story.
+type Result struct {
+	Story      *project.Story
+	Run        *story.Run        // never nil
+	Evaluation *story.Evaluation // nil if the run was not evaluated
+	Duration   time.Duration
+
+	storyChanged bool
+}
+
+// An Execution is what happened, and apart from it the verdict on what happened.
+type Execution struct {
+	ObservedRun      story.ObservedRun `json:"observedRun"`
+	EvaluationResult *story.Evaluation `json:"evaluationResult"`
+}
+
+// A Boundary says how a result came about.
+type Boundary struct {
+	ExecutionID             string `json:"executionId"`
+	CompletedBehavioralRuns int    `json:"completedBehavioralRuns"`
+	Adapter                 string `json:"adapter"`
+	Runner                  string `json:"runner"`
+	Evaluator               string `json:"evaluator"`
+	StoryUnchanged          bool   `json:"storyUnchanged"`
+	MockDataUsed            string `json:"mockDataUsed"`
+}
+
+// Execution returns an evaluated run as hosts and the page receive it.
+func (r *Result) Execution() Execution { return Execution{r.Run.Observed(), r.Evaluation} }
+
+// Boundary returns the circumstances of an evaluated run, under a new id.
+func (r *Result) Boundary() Boundary {
+	adapter := project.TypeScript
+	if r.Story.Command != nil {
+		adapter = project.Command
+	}
+	return Boundary{
+		ExecutionID: uuid.NewString(), CompletedBehavioralRuns: 1, Adapter: adapter.ID,
+		Runner: "LanguageAdapterRunner", Evaluator: "deterministic", StoryUnchanged: !r.storyChanged, MockDataUsed: "unknown",
+	}
+}

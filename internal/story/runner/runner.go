@@ -1,0 +1,155 @@
+// Package runner is the one path from a folder to a verdict: hash, load, hash again, run,
+// evaluate, and hash a third time. The MCP server, the terminal and the page all take it.
+//
+// Every error is a *fault.Error with a remedy where there is one, and without the root's path.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/project"
+)
+
+// The time limits, unless [Options] set others.
+const (
+	DefaultLoadTimeout = 15 * time.Second
+	DefaultRunTimeout  = 120 * time.Second
+)
+
+// Options configure a Runner. The zero value is the default.
+type Options struct {
+	LoadTimeout, RunTimeout time.Duration
+	// ReuseWorkers lets the runs of a [Session] share processes, and so the state of modules.
+	ReuseWorkers bool
+	// Output receives what the project's code prints; nil discards it.
+	Output *os.File
+	// Ignore names files that the caller itself writes, such as reports. The revision leaves them out.
+	Ignore []string
+}
+
+// A Runner loads and runs the project in one folder. It keeps no project from one
+// call to the next, and is safe for concurrent use.
+type Runner struct {
+	root    string
+	options Options
+
+	running atomic.Bool                   // the run lock of Execute
+	scope   atomic.Pointer[project.Scope] // what the configuration said when it was last read
+	reran   atomic.Bool                   // the last Wait returned at once
+}
+
+// New returns a runner for a folder, which need not exist yet.
+func New(dir string, options Options) *Runner {
+	options.LoadTimeout = cmp.Or(options.LoadTimeout, DefaultLoadTimeout)
+	options.RunTimeout = cmp.Or(options.RunTimeout, DefaultRunTimeout)
+	return &Runner{root: project.ResolveRoot(dir), options: options}
+}
+
+// Root returns the project's real, absolute path.
+func (r *Runner) Root() string { return r.root }
+
+// Inspect loads the project, for a caller that will run nothing.
+func (r *Runner) Inspect(ctx context.Context) (*project.Project, error) {
+	ctx, cancel := r.loadDeadline(ctx)
+	defer cancel()
+	s := &Session{runner: r}
+	defer s.Close()
+	if err := s.load(ctx, ""); err != nil {
+		return nil, s.explain(ctx, err)
+	}
+	return s.Project, nil
+}
+
+// Open loads the project for any number of runs. The caller must close the session.
+func (r *Runner) Open(ctx context.Context) (*Session, error) {
+	ctx, cancel := r.loadDeadline(ctx)
+	defer cancel()
+	s := &Session{runner: r, wantsSpare: !r.options.ReuseWorkers}
+	if err := s.load(ctx, ""); err != nil {
+		s.Close()
+		return nil, s.explain(ctx, err)
+	}
+	if w := s.loadWorker; w != nil {
+		s.loadWorker = nil
+		s.closing.Go(func() { s.release(w) })
+		if r.options.ReuseWorkers {
+			s.closing.Wait()
+		}
+	}
+	return s, nil
+}
+
+// A Request asks for one run of a Story that the caller has looked at.
+type Request struct {
+	StoryID  string
+	Revision string // of the project that the caller saw
+	// Admit, unless nil, may refuse the Story just before it runs.
+	Admit func(*project.Story) error
+	// OnCall, unless nil, hears of each tool call as it starts.
+	OnCall func(calls int, tool string)
+}
+
+// Execute loads the project and runs one Story, in one worker and within one run timeout.
+// Only one runs at a time; there is no queue. With an error, the result is nil or
+// holds the calls made so far.
+func (r *Runner) Execute(ctx context.Context, req Request) (*Result, error) {
+	s := &Session{runner: r}
+	if !r.running.CompareAndSwap(false, true) {
+		return nil, s.explain(ctx, fault.New(story.CodeRunInProgress, "another run is in progress"))
+	}
+	defer r.running.Store(false)
+	defer s.Close()
+	ctx, cancel := r.runDeadline(ctx)
+	defer cancel()
+	result, err := s.execute(ctx, req)
+	if err != nil {
+		return result, s.explain(ctx, err)
+	}
+	return result, nil
+}
+
+func (s *Session) execute(ctx context.Context, req Request) (*Result, error) {
+	if err := s.load(ctx, req.Revision); err != nil {
+		return nil, err
+	}
+	target := s.Project.Story(req.StoryID)
+	if target == nil {
+		return nil, s.Project.NotFound(req.StoryID)
+	}
+	if req.Admit != nil {
+		if err := req.Admit(target); err != nil {
+			return nil, err
+		}
+	}
+	if s.loadWorker != nil {
+		s.idle, s.loadWorker = append(s.idle, s.loadWorker), nil
+	}
+	result, err := s.run(ctx, target, req.OnCall)
+	if err == nil {
+		err = s.verify(ctx)
+	}
+	if err != nil {
+		result.Evaluation = nil
+	}
+	return result, err
+}
+
+func (r *Runner) loadDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	return deadline(ctx, "loading the project", r.options.LoadTimeout, "--load-timeout-ms")
+}
+
+func (r *Runner) runDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	return deadline(ctx, "the run", r.options.RunTimeout, "--run-timeout-ms")
+}
+
+func deadline(ctx context.Context, what string, limit time.Duration, flag string) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit,
+		fault.New(story.CodeProjectWorkerTimeout, "%s took longer than %d ms and was stopped", what, limit.Milliseconds()).
+			WithRemedy("Look for code that never finishes, or allow more time with %s.", flag))
+}

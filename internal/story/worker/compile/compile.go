@@ -1,0 +1,131 @@
+// Package compile turns a project's TypeScript and JavaScript into modules that a worker can run.
+//
+// Each source file becomes one module, so files run in the order that their imports
+// state, every file runs once, and a run needs only the files that its Story reaches.
+// A bundle would give up one of the three. Installed packages are not compiled: Node
+// loads them from where they are.
+package compile
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+// CoreModule is the import path of the authoring API, which the worker supplies.
+const CoreModule = "@ethogram/core"
+
+// A Module is one file or package, in the form that the worker is sent.
+type Module struct {
+	ID   int    `json:"id"`
+	Path string `json:"path"` // absolute, or the name of a built-in module
+	ESM  bool   `json:"esm"`  // written as an ES module, not as CommonJS
+	// Native modules are loaded by Node; they have no Code.
+	Native   bool   `json:"native"`
+	Code     string `json:"code"`
+	Mappings string `json:"mappings"` // from Code to the file, as in a source map
+
+	imports []*Module
+	lines   map[string]int // of its declarations, found on first use
+}
+
+// A Program is the modules of one project. Once the last call of Add has returned,
+// it may be read from any number of goroutines.
+type Program struct {
+	root string
+
+	mu      sync.Mutex // esbuild calls its plugins concurrently
+	modules []*Module  // by ID
+	byPath  map[string]*Module
+	sources map[string]string // read once, so that both passes see the same text
+	edges   map[edge]*Module
+}
+
+// An edge is an import as it is written in one file. The same words can lead
+// to different files of a package under import and under require.
+type edge struct {
+	importer, specifier string
+	require             bool
+}
+
+// An Error lists what kept files from compiling.
+type Error struct {
+	Problems []fault.Problem
+	Escape   bool // the problems are relative imports that leave the project
+}
+
+func (e *Error) Error() string { return e.Problems[0].String() }
+
+// New returns an empty program. root is an absolute path with no symbolic link in it.
+func New(root string) *Program {
+	return &Program{root: root, byPath: map[string]*Module{}, sources: map[string]string{}, edges: map[edge]*Module{}}
+}
+
+// Add compiles the files, given as absolute paths, and all that they import, and returns
+// a module for each. It runs none of them. The error is an *[Error] or that of ctx.
+func (p *Program) Add(ctx context.Context, files ...string) ([]*Module, error) {
+	found, err := p.scan(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.convert(ctx, found); err != nil {
+		return nil, err
+	}
+	entries := make([]*Module, len(files))
+	for i, file := range files {
+		entries[i] = p.module(file, false)
+	}
+	return entries, nil
+}
+
+// module returns the module of a path, which it creates on first sight.
+func (p *Program) module(path string, native bool) *Module {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	m := p.byPath[path]
+	if m == nil {
+		m = &Module{ID: len(p.modules), Path: path, Native: native, ESM: native && isESMPackageFile(path)}
+		p.modules = append(p.modules, m)
+		p.byPath[path] = m
+	}
+	return m
+}
+
+var declaration = regexp.MustCompile(`^\s*(?:(?:export\s+)?(?:const|let|var)\s+([\pL\pN_$]+)|export\s+default\b|module\.exports\s*=)`)
+
+// ExportLine returns the line on which a module declares an export, or 0 if that is not plain to see.
+func (p *Program) ExportLine(m *Module, name string) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if m.lines == nil {
+		m.lines = map[string]int{}
+		for i, line := range strings.Split(p.sources[m.Path], "\n") {
+			if found := declaration.FindStringSubmatch(line); found != nil && m.lines[cmp.Or(found[1], "default")] == 0 {
+				m.lines[cmp.Or(found[1], "default")] = i + 1
+			}
+		}
+	}
+	return m.lines[name]
+}
+
+// Reach returns the modules that the entries need and that are not in have, and adds them to have.
+func Reach(have map[*Module]bool, entries ...*Module) []*Module {
+	var needed []*Module
+	add := func(modules []*Module) {
+		for _, m := range modules {
+			if m != nil && !have[m] {
+				have[m] = true
+				needed = append(needed, m)
+			}
+		}
+	}
+	add(entries)
+	for i := 0; i < len(needed); i++ {
+		add(needed[i].imports)
+	}
+	return needed
+}

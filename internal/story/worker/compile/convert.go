@@ -1,0 +1,155 @@
+package compile
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
+)
+
+// batchSize is how many files go into one build: esbuild's cost for each
+// entry point grows with the number of files beside it.
+const batchSize = 64
+
+// marker, followed by a module's ID, stands in for each import path in esbuild's output.
+// No text of the user's looks like it, so the output can be rewritten by pattern.
+const marker = "ethogram-module-7f3a9c:"
+
+var (
+	// An import statement, which esbuild turns into a require at the start of a line.
+	staticImport   = regexp.MustCompile(`^(?:var [^=]+ = (?:__toESM\d*\()?|__reExport\d*\([^,]+, )?require\("` + marker + `import:(\d+)"\)`)
+	wrappedRequire = regexp.MustCompile(`__toESM\d*\((require\("` + marker + `import:(\d+)"\))(?:, 1)?\)`)
+	plainRequire   = regexp.MustCompile(`(?:__)?require\("` + marker + `\w+:(\d+)"\)`)
+	dynamicImport  = regexp.MustCompile(`import\(((?:\s|/\*.*?\*/|//.*)*)"` + marker + `\w+:(\d+)"`)
+)
+
+// convert gives each module its code.
+func (p *Program) convert(ctx context.Context, modules []*Module) error {
+	for batch := range slices.Chunk(modules, batchSize) {
+		replaced := map[string]string{}
+		result := p.build(ctx, batch, replaced)
+		if awaiting := p.withTopLevelAwait(result.Errors); len(awaiting) > 0 {
+			for _, path := range awaiting {
+				text, err := p.wrapTopLevelAwait(ctx, path)
+				if err != nil {
+					return err
+				}
+				replaced[path] = text
+			}
+			result = p.build(ctx, batch, replaced)
+		}
+		if len(result.Errors) > 0 {
+			return failure(ctx, result.Errors)
+		}
+		for _, file := range result.OutputFiles {
+			if err := p.accept(file); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// build converts each module to CommonJS on its own. replaced holds JavaScript to use in place of a file.
+func (p *Program) build(ctx context.Context, batch []*Module, replaced map[string]string) api.BuildResult {
+	options := p.isolated(ctx, replaced)
+	options.Format = api.FormatCommonJS
+	options.Sourcemap = api.SourceMapExternal
+	for _, m := range batch {
+		options.EntryPointsAdvanced = append(options.EntryPointsAdvanced, api.EntryPoint{InputPath: m.Path, OutputPath: strconv.Itoa(m.ID)})
+	}
+	return api.Build(options)
+}
+
+// isolated returns options under which every import is left out and marked.
+func (p *Program) isolated(ctx context.Context, replaced map[string]string) api.BuildOptions {
+	options := p.options(func(build api.PluginBuild) {
+		build.OnResolve(api.OnResolveOptions{Filter: `.`}, p.mark)
+		build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+			if text, ok := replaced[args.Path]; ok {
+				return api.OnLoadResult{Contents: &text, Loader: api.LoaderJS}, nil
+			}
+			return p.load(ctx, args.Path)
+		})
+	})
+	options.TreeShaking = api.TreeShakingFalse
+	options.SourcesContent = api.SourcesContentExclude
+	options.Define = map[string]string{"import.meta": "__ethogram.meta"}
+	return options
+}
+
+func (p *Program) mark(args api.OnResolveArgs) (api.OnResolveResult, error) {
+	if args.Kind == api.ResolveEntryPoint {
+		return api.OnResolveResult{}, nil
+	}
+	target := p.edges[edge{args.Importer, args.Path, args.Kind == api.ResolveJSRequireCall}]
+	if target == nil || args.Kind == api.ResolveJSRequireResolve {
+		return api.OnResolveResult{Path: args.Path, External: true}, nil // optional and missing, or marked already
+	}
+	kind := "call"
+	if args.Kind == api.ResolveJSImportStatement {
+		kind = "import"
+	}
+	return api.OnResolveResult{Path: fmt.Sprintf("%s%s:%d", marker, kind, target.ID), External: true}, nil
+}
+
+// accept stores an output file, which is named ID.js or ID.js.map.
+func (p *Program) accept(file api.OutputFile) error {
+	id, extension, _ := strings.Cut(filepath.Base(file.Path), ".")
+	m := p.numbered(id)
+	if extension == "js" {
+		m.Code = p.link(m, string(file.Contents))
+		return nil
+	}
+	var sourceMap struct{ Mappings string }
+	err := json.Unmarshal(file.Contents, &sourceMap)
+	m.Mappings = sourceMap.Mappings
+	return err
+}
+
+func (p *Program) numbered(id string) *Module {
+	n, _ := strconv.Atoi(id) // digits of our own writing
+	return p.modules[n]
+}
+
+// link points the marked imports at the worker's loader, and notes them in m. It moves no line.
+// An import statement first awaits its module, which may be asynchronous.
+func (p *Program) link(m *Module, code string) string {
+	if rest, ok := strings.CutPrefix(code, "#!"); ok {
+		code = "//" + rest
+	}
+	code = dynamicImport.ReplaceAllStringFunc(code, func(call string) string {
+		parts := dynamicImport.FindStringSubmatch(call)
+		m.imports = append(m.imports, p.numbered(parts[2]))
+		return "__ethogram.import(" + parts[1] + parts[2]
+	})
+	var out strings.Builder
+	for line := range strings.Lines(code) {
+		if strings.Contains(line, marker) {
+			line = p.linkLine(m, line)
+		}
+		out.WriteString(line)
+	}
+	return out.String() + "\n"
+}
+
+func (p *Program) linkLine(m *Module, line string) string {
+	if parts := staticImport.FindStringSubmatch(line); parts != nil {
+		line = "await __ethogram.ready(" + parts[1] + "); " + line
+	}
+	// esbuild takes whatever is left out to be CommonJS, and would make an ES module its own default export.
+	if parts := wrappedRequire.FindStringSubmatch(line); parts != nil && p.numbered(parts[2]).ESM {
+		line = strings.Replace(line, parts[0], parts[1], 1)
+	}
+	return plainRequire.ReplaceAllStringFunc(line, func(call string) string {
+		id := plainRequire.FindStringSubmatch(call)[1]
+		m.imports = append(m.imports, p.numbered(id))
+		return "__ethogram.require(" + id + ")"
+	})
+}

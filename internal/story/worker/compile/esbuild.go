@@ -1,0 +1,77 @@
+package compile
+
+import (
+	"context"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+// maxSourceSize is the largest file that is compiled, in bytes.
+const maxSourceSize = 64 << 20
+
+// A file's own source map would send stack traces to files that were never loaded.
+var sourceMapComment = regexp.MustCompile(`\n//# sourceMappingURL=\S*\s*$`)
+
+// options returns what both passes have in common. Nothing is ever written to Outdir.
+func (p *Program) options(setup func(api.PluginBuild)) api.BuildOptions {
+	return api.BuildOptions{
+		AbsWorkingDir: p.root,
+		Outdir:        p.root,
+		Bundle:        true,
+		Platform:      api.PlatformNode,
+		Format:        api.FormatESModule,
+		Engines:       []api.Engine{{Name: api.EngineNode, Version: "20.9"}},
+		Conditions:    []string{}, // not nil, which would add "module": Node does not know that one
+		Loader:        map[string]api.Loader{".css": api.LoaderEmpty},
+		LegalComments: api.LegalCommentsNone,
+		LogLevel:      api.LogLevelSilent,
+		Plugins:       []api.Plugin{{Name: "ethogram", Setup: setup}},
+	}
+}
+
+// load gives esbuild a file's text, whichever way the file was saved.
+func (p *Program) load(ctx context.Context, path string) (api.OnLoadResult, error) {
+	if err := ctx.Err(); err != nil {
+		return api.OnLoadResult{}, err
+	}
+	p.mu.Lock()
+	text, ok := p.sources[path]
+	p.mu.Unlock()
+	if !ok {
+		var err error
+		if text, err = textfile.Read(path, maxSourceSize); err != nil {
+			return api.OnLoadResult{}, err
+		}
+		if strings.Contains(text, "sourceMappingURL=") {
+			text = sourceMapComment.ReplaceAllString(text, "\n")
+		}
+		p.mu.Lock()
+		p.sources[path] = text
+		p.mu.Unlock()
+	}
+	return api.OnLoadResult{Contents: &text, Loader: api.LoaderDefault}, nil
+}
+
+// failure turns esbuild's errors into ours.
+func failure(ctx context.Context, messages []api.Message) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	problems := make([]fault.Problem, len(messages))
+	for i, m := range messages {
+		problems[i].Cause = m.Text
+		if at := m.Location; at != nil && at.File != "<stdin>" {
+			problems[i].Source = filepath.ToSlash(at.File)
+			problems[i].Line = at.Line
+			problems[i].Column = 1 + utf8.RuneCountInString(at.LineText[:min(at.Column, len(at.LineText))])
+		}
+	}
+	return &Error{Problems: problems}
+}

@@ -1,0 +1,81 @@
+// The worker: loads a project's modules and runs its profiles, one request at a time.
+// It judges nothing. Whatever it reports is checked by the server.
+import { builtinModules } from 'node:module'
+import { claims, describe } from './describe.ts'
+import { add, load } from './modules.ts'
+import { receive, send, type Kind, type Request } from './protocol.ts'
+import { run } from './run.ts'
+import { problemOf } from './stack.ts'
+
+const orphanCheckMs = 250
+const { exit } = process
+
+async function inspect(entries: { module: number; kind: Kind }[]): Promise<void> {
+  const seen = { agent: new Set(), story: new Set(), profile: new Set() }
+  for (const [entry, { module, kind }] of entries.entries()) {
+    try {
+      const exports = await load(module)
+      for (const name of [...exports.keys()].sort()) {
+        const value = exports.get(name)
+        if (!claims(kind, value)) continue
+        // The same object under another name or in another file is sent without a value.
+        send({ type: 'export', entry, name, ...(seen[kind].has(value) ? { value: undefined } : describe(kind, value)) })
+        seen[kind].add(value)
+      }
+    } catch (thrown) {
+      send({ type: 'broken', entry, problems: [problemOf(thrown)] })
+    }
+  }
+}
+
+async function answer(request: Request): Promise<boolean> {
+  add(request.modules)
+  switch (request.op) {
+    case 'config':
+      send({ type: 'value', ...describe('config', (await load(request.config)).get('default')) })
+      return true
+    case 'inspect':
+      await inspect(request.entries)
+      return true
+    case 'run':
+      return run(request)
+  }
+}
+
+/** Takes back what `node -e` adds, so that a missing import fails here as it would in production. */
+function cleanGlobals(): void {
+  const names = [...builtinModules, 'require', 'exports', '__filename', '__dirname']
+  for (const name of names) if (!['process', 'console', 'crypto'].includes(name)) Reflect.deleteProperty(globalThis, name)
+  process.execArgv = []
+}
+
+async function serve(): Promise<void> {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number)
+  if (major < 20 || (major === 20 && minor < 9)) return send({ type: 'unsupported', problems: [{ cause: `this is Node ${process.versions.node}` }] })
+
+  process.on('uncaughtException', (thrown) => {
+    if (process.listenerCount('uncaughtException') > 1) return // the project has a handler of its own
+    try {
+      send({ type: 'crashed', problems: [problemOf(thrown)] })
+    } finally {
+      exit(1)
+    }
+  })
+  // This also keeps the process alive while a profile waits for something that never comes.
+  const parent = process.ppid
+  setInterval(() => process.ppid === parent || process.kill(-process.pid, 'SIGKILL'), orphanCheckMs)
+
+  await undefined // `node -e` restores some globals when its script returns
+  cleanGlobals()
+  for (;;) {
+    let reusable = false
+    try {
+      reusable = await answer(receive())
+    } catch (thrown) {
+      send({ type: 'failed', problems: [problemOf(thrown)] })
+    }
+    send({ type: 'done', reusable })
+  }
+}
+
+void serve()

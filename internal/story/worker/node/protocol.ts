@@ -1,0 +1,81 @@
+// The messages between the server and the worker. protocol.go is the other half.
+import { writeSync } from 'node:fs'
+
+/** Given by boot.js. receive blocks, and ends the process when the server hangs up. */
+declare const channel: { receive(): string; output: number }
+
+export interface ModuleSource {
+  id: number
+  path: string
+  esm: boolean
+  native: boolean
+  code: string
+  mappings: string
+}
+
+export type Kind = 'agent' | 'story' | 'profile'
+
+export interface ExportName {
+  module: number
+  name: string
+}
+
+export interface RunRequest {
+  op: 'run'
+  config?: number
+  profile: ExportName
+  /** The Story to run: an export, or else the Story itself. */
+  story?: ExportName
+  inline?: object
+}
+
+export type Request = { modules: ModuleSource[] } & (
+  | { op: 'config'; config: number }
+  | { op: 'inspect'; entries: { module: number; kind: Kind }[] }
+  | RunRequest
+)
+
+export interface Problem {
+  source?: string
+  line?: number
+  path?: string
+  cause: string
+}
+
+/** A value of the project's, made fit for JSON. */
+export interface Described {
+  value: unknown
+  /** The paths of keys whose value was undefined. */
+  unset?: (string | number)[][]
+  problems?: Problem[]
+}
+
+export interface CallError {
+  name?: string
+  message: string
+}
+
+export type Message =
+  | ({ type: 'value' } & Described)
+  | ({ type: 'export'; entry: number; name: string } & Described)
+  | { type: 'broken'; entry: number; problems: Problem[] }
+  | { type: 'started'; at: number }
+  | { type: 'call'; name: string; input?: unknown; at: number }
+  | { type: 'return'; call: number; output?: unknown; error?: CallError; at: number; ms: number }
+  | { type: 'outcome'; decision: string; finalResponse: string; evidence?: Described; at: number; ms: number }
+  | { type: 'failed' | 'crashed' | 'unsupported'; problems: Problem[] }
+  | { type: 'done'; reusable: boolean }
+
+// Kept from before the project's code runs, which may replace them.
+const { stringify, parse } = JSON
+const write = writeSync
+
+export function receive(): Request {
+  return parse(channel.receive())
+}
+
+/** Writes before it returns, so what was sent survives a crash or an endless loop just after. */
+export function send(message: Message): void {
+  const bytes = Buffer.from(stringify(message) + '\n')
+  for (let at = 0; at < bytes.length; ) at += write(channel.output, bytes, at)
+}

@@ -1,0 +1,119 @@
+// Runs one profile, and reports each tool call as it starts and as it ends.
+import type { ExternalExecutionContext, ExternalExecutionProfile, Story } from '@ethogram/core'
+import { describe } from './describe.ts'
+import { clone, deepFreeze, isNonBlank, isObject, whyNotJSON } from './json.ts'
+import { load } from './modules.ts'
+import { send, type CallError, type ExportName, type Message, type RunRequest } from './protocol.ts'
+import { problemOf } from './stack.ts'
+
+const maxNameLength = 200
+
+// Kept from before the project's code runs, which may install fake timers.
+const { now } = Date
+const { hrtime } = process
+const nextTurn = setImmediate
+
+function stopwatch(): () => number {
+  const start = hrtime.bigint()
+  return () => Math.round(Number(hrtime.bigint() - start) / 1e6)
+}
+
+function requireJSONObject(value: unknown, what: string, tool: string): void {
+  const why = whyNotJSON(value, what) ?? (isObject(value) ? undefined : `${what} is ${JSON.stringify(value).slice(0, 40)}`)
+  if (why) throw new TypeError(`The ${what} of tool "${tool}" must be a JSON object, but ${why}.`)
+}
+
+function callError(thrown: unknown): CallError {
+  return thrown instanceof Error ? { name: String(thrown.name), message: String(thrown.message) } : { message: 'The tool threw a value that is not an Error.' }
+}
+
+class Recorder {
+  private started = 0
+  pending = 0
+  state: 'running' | 'returned' | 'reported' = 'running'
+
+  constructor(private readonly tools: ExternalExecutionProfile['tools']) {}
+
+  callTool = async (name: unknown, input: unknown): Promise<never> => {
+    if (this.state === 'reported') return new Promise(() => {}) // a fresh worker would be gone by now
+    const call = this.started++
+    const elapsed = stopwatch()
+    const recordedName = isNonBlank(name) ? name.slice(0, maxNameLength) : '(no name)'
+    this.pending++
+    send({ type: 'call', name: recordedName, input: whyNotJSON(input, '') ? undefined : input, at: now() })
+    if (this.state === 'returned') return new Promise(() => {})
+
+    const finish = (result: { output: unknown } | { error: CallError }) => {
+      if (this.state !== 'running') return
+      this.pending--
+      send({ type: 'return', call, ...result, at: now(), ms: elapsed() })
+    }
+    try {
+      if (name !== recordedName) throw new TypeError(`A tool's name must be a string of 1 to ${maxNameLength} characters.`)
+      requireJSONObject(input, 'input', recordedName)
+      const tool = Object.hasOwn(this.tools, recordedName) ? this.tools[recordedName] : undefined
+      if (!tool) throw new Error(`The profile declares no tool "${recordedName}".`)
+      const output = await tool.execute(clone(input))
+      requireJSONObject(output, 'output', recordedName)
+      finish({ output })
+      return clone(output) as never
+    } catch (thrown) {
+      finish({ error: callError(thrown) })
+      throw thrown
+    }
+  }
+}
+
+async function exported({ module, name }: ExportName): Promise<unknown> {
+  return (await load(module)).get(name)
+}
+
+function outcomeOf(returned: unknown, ms: number): Message {
+  if (!isObject(returned) || typeof returned.decision !== 'string' || typeof returned.finalResponse !== 'string') {
+    return { type: 'failed', problems: [{ cause: 'execute must return an object in which decision and finalResponse are strings' }] }
+  }
+  const evidence = returned.evidence === undefined ? undefined : describe('evidence', returned.evidence)
+  return { type: 'outcome', decision: returned.decision, finalResponse: returned.finalResponse, evidence, at: now(), ms }
+}
+
+const countTimers = () => process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout' || kind === 'Immediate').length
+
+/** Returns whether the run left nothing behind that could disturb another. */
+export async function run(request: RunRequest): Promise<boolean> {
+  if (request.config !== undefined) await load(request.config)
+  const story = deepFreeze(request.story ? await exported(request.story) : request.inline) as Story
+  const profile = (await exported(request.profile)) as ExternalExecutionProfile
+  // The Story as this process built it, which is the one to judge the run by.
+  if (request.story) send({ type: 'value', ...describe('story', story) })
+
+  const recorder = new Recorder(profile.tools)
+  let controller: AbortController | undefined
+  const abort = () => controller?.abort(new Error('The run was cancelled or ran out of time.'))
+  const context: ExternalExecutionContext = {
+    story,
+    callTool: recorder.callTool,
+    // Made on demand: it costs milliseconds, and without it SIGTERM should end the process at once.
+    get signal() {
+      if (!controller) process.once('SIGTERM', abort)
+      return (controller ??= new AbortController()).signal
+    },
+  }
+
+  await new Promise((resolve) => nextTurn(resolve))
+  const timers = countTimers()
+  const elapsed = stopwatch()
+  send({ type: 'started', at: now() })
+  let result: Message
+  try {
+    result = outcomeOf(await profile.execute(context), elapsed())
+  } catch (thrown) {
+    result = { type: 'failed', problems: [problemOf(thrown)] }
+  }
+  recorder.state = 'returned'
+  // A rejection that nothing handled surfaces here, in the run that caused it.
+  await new Promise((resolve) => nextTurn(resolve))
+  recorder.state = 'reported'
+  process.off('SIGTERM', abort)
+  send(result)
+  return recorder.pending === 0 && countTimers() <= timers
+}
