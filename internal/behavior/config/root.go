@@ -1,0 +1,184 @@
+// Package config finds a project's root and reads its settings from
+// .behavior-mcp.json and the environment.
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+const (
+	// StateFolder is where a root keeps its databases, kill switch and used tokens.
+	StateFolder       = ".behavior-mcp"
+	legacyStateFolder = ".behavior-runtime-mcp"
+	maxSlugLength     = 200
+)
+
+var (
+	markers = []string{
+		StateFolder, legacyStateFolder, FileName, legacyFileName,
+		".state-memory-mcp", ".world-model-mcp", ".vision-memory-mcp", "package.json",
+	}
+	notSlug = regexp.MustCompile(`[^a-z0-9_]+`)
+)
+
+// A Root is the folder that a process works under, fixed when it starts. The
+// safety settings, the kill switch and the used tokens are this folder's,
+// whichever project a call names.
+type Root struct {
+	Dir string
+
+	project  string // from the command line or the environment
+	explicit bool   // Dir was given, so no project is looked up in the registry
+	file     string // the folder of the settings file
+
+	mu       sync.Mutex
+	source   string // what settings were read from
+	settings *Settings
+}
+
+// Open finds the root. dir and project come from the command line, and may be empty.
+func Open(dir, project string) (*Root, error) {
+	r := &Root{explicit: dir != "", project: cmp.Or(project, env("BEHAVIOR_MCP_PROJECT", "BEHAVIOR_PROJECT", "PV_PROJECT"))}
+	start, err := filepath.Abs(dir)
+	if err != nil || !isDir(start) {
+		return nil, fault.New(behavior.CodeValidation, "the root %q is not a folder", cmp.Or(start, dir)).
+			WithRemedy("Give --root the project's folder.")
+	}
+	r.Dir = start
+	if !r.explicit {
+		r.Dir = findRoot(start, Slug(r.project))
+	}
+	r.file = cmp.Or(env("PUTERVISION_PROJECT_DIR"), r.Dir)
+	return r, nil
+}
+
+// findRoot follows the original's order, so that it finds the same databases.
+func findRoot(cwd, slug string) string {
+	registry := readRegistry()
+	if dir := registry[slug]; isDir(dir) {
+		return dir
+	}
+	registered := map[string]bool{}
+	for _, dir := range registry {
+		registered[filepath.Clean(dir)] = true
+	}
+	if registered[cwd] || holds(cwd, markers...) {
+		return cwd
+	}
+	home, _ := os.UserHomeDir()
+	var upwards []string
+	for dir := cwd; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		upwards = append(upwards, dir)
+	}
+	for _, dir := range upwards {
+		if registered[dir] && dir != home {
+			return dir
+		}
+	}
+	for _, dir := range upwards {
+		if dir == home {
+			break
+		}
+		if holds(dir, markers...) || holds(dir, ".git") {
+			return dir
+		}
+	}
+	return cwd
+}
+
+// readRegistry reads the original's list of projects, which is never written here.
+func readRegistry() map[string]string {
+	path := env("BEHAVIOR_REGISTRY_PATH")
+	if home, err := os.UserHomeDir(); path == "" && err == nil {
+		path = preferred(home, filepath.Join(StateFolder, "projects.json"), filepath.Join(legacyStateFolder, "projects.json"))
+	}
+	var registry map[string]string
+	if text, err := textfile.Read(path, maxFileBytes); err == nil {
+		_ = json.Unmarshal([]byte(text), &registry) // a damaged registry names no project
+	}
+	return registry
+}
+
+// StateDir returns the folder of the kill switch and the used tokens. No setting
+// moves it, so a terminal and a server agree on it whatever their environments.
+func (r *Root) StateDir() string { return preferred(r.Dir, StateFolder, legacyStateFolder) }
+
+// A Location is where one project's data is.
+type Location struct {
+	Slug     string
+	Database string
+	// StateDir is that of the project's own root, which the registry may put elsewhere.
+	StateDir string
+}
+
+// Locate returns the location of a project; an empty name means the default one.
+func (r *Root) Locate(project string) (Location, error) {
+	settings, _ := r.Settings() // reading goes on with a broken file
+	usual := cmp.Or(r.project, settings.ProjectName, filepath.Base(r.Dir))
+	slug := Slug(cmp.Or(project, usual))
+	if slug == "" && project == "" && r.project == "" {
+		slug = "default" // a folder's name need not hold a Latin letter
+	}
+	if slug == "" || len(slug) > maxSlugLength {
+		return Location{}, fault.New(behavior.CodeValidation, "the project name %.300q needs a letter from a to z or a digit, and at most %d characters",
+			cmp.Or(project, usual), maxSlugLength).WithRemedy("Use a name such as my-game.")
+	}
+	home := r
+	if !r.explicit && slug != Slug(usual) {
+		if dir := readRegistry()[slug]; isDir(dir) {
+			home = &Root{Dir: dir, file: dir}
+			settings, _ = home.Settings()
+		}
+	}
+	base := cmp.Or(settings.StoragePath, home.StateDir())
+	if !filepath.IsAbs(base) {
+		base = filepath.Join(home.Dir, base)
+	}
+	return Location{Slug: slug, Database: filepath.Join(base, slug, "behavior.db"), StateDir: home.StateDir()}, nil
+}
+
+// Slug returns a project's name as its folder and its rows spell it.
+func Slug(name string) string {
+	return strings.Trim(notSlug.ReplaceAllString(strings.ToLower(name), "-"), "-")
+}
+
+// preferred returns the path of name in dir, or of legacy if only that exists.
+func preferred(dir, name, legacy string) string {
+	if !holds(dir, name) && holds(dir, legacy) {
+		name = legacy
+	}
+	return filepath.Join(dir, name)
+}
+
+func holds(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	})
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// env returns the first of the variables that is set.
+func env(names ...string) string {
+	for _, name := range names {
+		if value := os.Getenv(name); value != "" {
+			return value
+		}
+	}
+	return ""
+}

@@ -1,0 +1,82 @@
+package safety
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+const (
+	// The dot keeps the name apart from every project's folder.
+	latchName      = "kill.latch"
+	maxReasonBytes = 4096
+)
+
+// A Latch is the kill switch of one root: a file whose presence stops every
+// execution of every process that works there.
+type Latch struct{ path string }
+
+// NewLatch returns the latch kept in a root's state folder.
+func NewLatch(stateDir string) Latch { return Latch{filepath.Join(stateDir, latchName)} }
+
+// Engage sets the latch. If it is set already, the first reason stays.
+func (l Latch) Engage(reason string) error {
+	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
+		return fmt.Errorf("engage the kill switch: %w", err)
+	}
+	f, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("engage the kill switch: %w", err)
+	}
+	// The name alone latches, so a disk too full for the reason is no failure.
+	_, _ = f.WriteString(strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes)], ""))
+	_ = f.Sync()
+	_ = f.Close()
+	return nil
+}
+
+// Reset clears the latch and reports whether it was set.
+func (l Latch) Reset() (bool, error) {
+	err := os.Remove(l.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("reset the kill switch: %w", err)
+	}
+	return true, nil
+}
+
+// Check returns a refusal while the latch is set, and also when that cannot be told.
+func (l Latch) Check() error {
+	_, err := os.Lstat(l.path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	if err != nil {
+		return fault.New(Code, "cannot read the kill switch: %v", err).
+			WithRemedy("Make the folder readable. Nothing runs until it is.")
+	}
+	reason, _ := textfile.Read(l.path, maxReasonBytes)
+	return Killed(reason)
+}
+
+// Killed is the refusal given while a kill switch is engaged.
+func Killed(reason string) error {
+	message := "the kill switch is engaged"
+	if reason = strings.TrimSpace(reason); reason != "" {
+		message += ": " + reason
+	}
+	return fault.New(Code, "%s", message).
+		WithRemedy("Reading still works. Only a person can clear the switch, with `ethogram behavior stop --reset` in a terminal.")
+}

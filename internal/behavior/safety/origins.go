@@ -1,0 +1,102 @@
+package safety
+
+import (
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/idna"
+
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+// AnyOrigin in an allowlist admits every origin.
+const AnyOrigin = "*"
+
+const (
+	fileOrigin   = "file://"
+	sampleOrigin = "sample:" // the pages embedded in the binary
+)
+
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+// Origin returns an address's origin as a browser spells it, or "" if no page may have that address.
+func Origin(address *url.URL) string {
+	switch address.Scheme {
+	case "sample":
+		return sampleOrigin
+	case "file":
+		if address.Host == "" || address.Host == "localhost" {
+			return fileOrigin
+		}
+	case "http", "https":
+		host := strings.ToLower(strings.TrimSuffix(address.Host, ":"+defaultPorts[address.Scheme]))
+		if ascii, err := idna.ToASCII(host); err == nil && host != "" {
+			return address.Scheme + "://" + ascii
+		}
+	}
+	return ""
+}
+
+// A Fence says which addresses a page may open and visit.
+type Fence struct {
+	Root      string   // the folder that file addresses must lie in
+	Home      string   // the address first opened, whose origin alone is allowed when Allowlist is nil
+	Allowlist []string // origins
+}
+
+// Check refuses an address outside the fence.
+func (f Fence) Check(address string) error {
+	parsed, origin := parseOrigin(address)
+	_, home := parseOrigin(f.Home)
+	switch {
+	case origin == "":
+		return fault.New(Code, "%.200q is not an address that a page may have", address).
+			WithRemedy("Give a whole address that starts with http://, https://, or file:// for a file inside the project.")
+	case origin == fileOrigin && !f.holds(parsed.Path):
+		return fault.New(Code, "%.200s is not a file inside the project, %s", address, f.Root).
+			WithRemedy("Check the path, or serve the page over http.")
+	case origin == home && (f.Allowlist == nil || origin == sampleOrigin):
+		return nil
+	case f.Allowlist == nil:
+		return fault.New(Code, "%s is not the origin that the execution opened, %s", origin, home).
+			WithRemedy("To visit several origins, the project's owner lists them in allowlistOrigins.")
+	case !slices.ContainsFunc(f.Allowlist, func(entry string) bool {
+		_, allowed := parseOrigin(entry)
+		return entry == AnyOrigin || allowed == origin
+	}):
+		return fault.New(Code, "%s is not in allowlistOrigins (%s)", origin, strings.Join(f.Allowlist, ", ")).
+			WithRemedy("Use one of those origins, or ask the project's owner to add this one.")
+	}
+	return nil
+}
+
+func parseOrigin(address string) (*url.URL, string) {
+	// Browsers read a backslash as a slash and net/url does not, so the two would name different hosts.
+	beforeQuery, _, _ := strings.Cut(address, "#")
+	beforeQuery, _, _ = strings.Cut(beforeQuery, "?")
+	parsed, err := url.Parse(beforeQuery)
+	if err != nil || strings.Contains(beforeQuery, `\`) {
+		return nil, ""
+	}
+	return parsed, Origin(parsed)
+}
+
+// holds reports whether the path of a file address leads into the root, links followed.
+// The root's own dot-files are outside, since they hold the secret.
+func (f Fence) holds(urlPath string) bool {
+	if trimmed := strings.TrimPrefix(urlPath, "/"); filepath.VolumeName(trimmed) != "" {
+		urlPath = trimmed
+	}
+	root, err := filepath.EvalSymlinks(f.Root)
+	if err != nil {
+		return false
+	}
+	path, err := filepath.EvalSymlinks(filepath.Clean(filepath.FromSlash(urlPath)))
+	if err != nil {
+		return false
+	}
+	inside, err := filepath.Rel(root, path)
+	return err == nil && filepath.IsLocal(inside) && !strings.HasPrefix(inside, ".")
+}

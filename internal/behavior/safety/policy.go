@@ -1,0 +1,31 @@
+// Package safety holds the guards between a tree and the world: the policy,
+// the rate limit, the intention gate and the kill switch. They restrain a
+// mistaken tree or model. They are no sandbox.
+package safety
+
+import (
+	"slices"
+
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+// Code marks every refusal by a safety layer.
+const Code = "SAFETY_ERROR"
+
+var alwaysDenied = []string{"delete_item", "spend_currency", "irreversible_trade"}
+
+// A Policy is the names a project denies besides those that are always denied.
+type Policy []string
+
+// Check refuses a denied name. kind says what bears the name, for the message.
+func (p Policy) Check(kind, name string) error {
+	switch {
+	case slices.Contains(alwaysDenied, name):
+		return fault.New(Code, "the %s %q is denied by policy", kind, name).
+			WithRemedy("This name is always denied. Leave it out of the tree.")
+	case slices.Contains(p, name):
+		return fault.New(Code, "the %s %q is denied by policy", kind, name).
+			WithRemedy("Leave it out of the tree, or ask the project's owner to take it off deniedActions.")
+	}
+	return nil
+}
