@@ -1,0 +1,233 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+)
+
+var firstPrevHash = strings.Repeat("0", 2*sha256.Size)
+
+// An Event is one entry of the audit log.
+type Event struct {
+	ID          string `json:"id"`
+	Project     string `json:"project"`
+	EntityID    string `json:"entity_id"`
+	EntityType  string `json:"entity_type"`
+	Action      string `json:"action"`
+	Timestamp   string `json:"timestamp"`
+	DetailsJSON string `json:"details_json"`
+	PrevHash    string `json:"prev_hash"`
+	Hash        string `json:"hash"`
+}
+
+// NewEvent returns an event dated now. details alternates keys and values;
+// a nil or empty value is left out.
+func NewEvent(entityType, action, entityID string, details ...any) Event {
+	set := jsjson.NewObject(details...)
+	for key, value := range set.All() {
+		if value == nil || value == "" {
+			set.Delete(key)
+		}
+	}
+	return Event{EntityType: entityType, Action: action, EntityID: entityID, Timestamp: now(), DetailsJSON: encode(set)}
+}
+
+func (e Event) digest() [sha256.Size]byte {
+	return sha256.Sum256([]byte(strings.Join(
+		[]string{e.PrevHash, e.ID, e.Project, e.EntityID, e.EntityType, e.Action, e.Timestamp, e.DetailsJSON}, "|")))
+}
+
+// Log appends events to the chain.
+func (t *Tx) Log(events ...Event) error {
+	for _, e := range events {
+		head, _, err := first(t.ctx, t.reader, column[string], `SELECT hash FROM events WHERE project = ? ORDER BY rowid DESC LIMIT 1`, t.slug)
+		if err != nil {
+			return err
+		}
+		e.ID, e.Project, e.PrevHash = NewID(), t.slug, cmp.Or(head, firstPrevHash)
+		sum := e.digest()
+		if err := t.exec(`INSERT INTO events (id, project, entity_id, entity_type, action, prev_hash, hash, details_json, timestamp)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			e.ID, e.Project, e.EntityID, e.EntityType, e.Action, e.PrevHash, hex.EncodeToString(sum[:]), e.DetailsJSON, e.Timestamp); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const eventColumns = `id, project, entity_id, entity_type, action, timestamp, coalesce(details_json, '{}'), prev_hash, hash`
+
+func (e *Event) fields() []any {
+	return []any{&e.ID, &e.Project, &e.EntityID, &e.EntityType, &e.Action, &e.Timestamp, &e.DetailsJSON, &e.PrevHash, &e.Hash}
+}
+
+// Events returns the newest events, newest first.
+func (r reader) Events(ctx context.Context, limit int) ([]Event, error) {
+	return list(ctx, r, (*Event).fields, `SELECT `+eventColumns+` FROM events ORDER BY rowid DESC LIMIT ?`, limit)
+}
+
+// An Audit is the verdict on the log. Hashes are lower-case hex, and proofs are
+// those of RFC 6962 over leaves that are each event's 32 hash bytes.
+type Audit struct {
+	Valid            bool   `json:"valid"`
+	TotalEvents      int64  `json:"total_events"`
+	CorruptedEventID string `json:"corrupted_event_id,omitempty"`
+	Error            string `json:"error,omitempty"`
+	MerkleRoot       string `json:"merkle_root"`
+	// Checkpoint is SIZE:ROOT. Kept elsewhere, it shows later that the log has only grown.
+	Checkpoint  string       `json:"checkpoint"`
+	Consistency *Consistency `json:"consistency,omitempty"`
+	Inclusion   *Inclusion   `json:"inclusion,omitempty"`
+	Events      []Event      `json:"events,omitempty"`
+}
+
+// Consistency tells whether the log extends an earlier checkpoint.
+type Consistency struct {
+	Checkpoint string   `json:"checkpoint"`
+	Consistent bool     `json:"consistent"`
+	Proof      []string `json:"proof"`
+}
+
+// An Inclusion proves that an event is under the Merkle root.
+type Inclusion struct {
+	Event    Event    `json:"event"`
+	Index    int64    `json:"index"`
+	LeafHash string   `json:"leaf_hash"`
+	Proof    []string `json:"proof"`
+}
+
+// An AuditQuery asks for more than the verdict. Every field is optional.
+type AuditQuery struct {
+	Checkpoint string
+	EventID    string
+	Events     int // how many of the newest events to list
+}
+
+// Audit checks every link and hash of the log, and gives the proofs asked for.
+func (r reader) Audit(ctx context.Context, q AuditQuery) (Audit, error) {
+	audit, tree, err := r.walkLog(ctx, q.EventID)
+	if err != nil {
+		return Audit{}, err
+	}
+	audit.MerkleRoot = tree.root(audit.TotalEvents)
+	audit.Checkpoint = fmt.Sprintf("%d:%s", audit.TotalEvents, audit.MerkleRoot)
+	if q.Checkpoint != "" {
+		if err := audit.compare(tree, strings.ToLower(strings.TrimSpace(q.Checkpoint))); err != nil {
+			return Audit{}, err
+		}
+	}
+	if q.EventID != "" {
+		if audit.Inclusion == nil {
+			return Audit{}, fault.New(CodeNotFound, "the audit log has no event %q", q.EventID).
+				WithRemedy("List the newest events, with their ids, by giving audit a limit.")
+		}
+		proof, err := tlog.ProveRecord(audit.TotalEvents, audit.Inclusion.Index, tree)
+		if err != nil {
+			return Audit{}, err
+		}
+		audit.Inclusion.Proof = hexes(proof)
+	}
+	if q.Events > 0 {
+		audit.Events, err = r.Events(ctx, q.Events)
+	}
+	return audit, err
+}
+
+// walkLog verifies the chain and builds the Merkle tree from hashes computed
+// afresh, so no stored hash is trusted.
+func (r reader) walkLog(ctx context.Context, wanted string) (Audit, merkle, error) {
+	audit := Audit{Valid: true}
+	var tree merkle
+	// The original chains events by the project's name as each call spelt it.
+	heads := map[string]string{}
+	err := each(ctx, r, (*Event).fields, func(e Event) error {
+		head, ok := heads[e.Project]
+		if !ok {
+			head = firstPrevHash
+		}
+		sum := e.digest()
+		if e.PrevHash != head {
+			audit.fail(e.ID, "the event does not follow the one before it: an event was removed, added or moved")
+		} else if e.Hash != hex.EncodeToString(sum[:]) {
+			audit.fail(e.ID, "the event does not match its hash: it was edited")
+		}
+		heads[e.Project] = e.Hash
+		if wanted != "" && e.ID == wanted {
+			audit.Inclusion = &Inclusion{Event: e, Index: audit.TotalEvents, LeafHash: hexOf(tlog.RecordHash(sum[:]))}
+		}
+		hashes, err := tlog.StoredHashes(audit.TotalEvents, sum[:], tree)
+		tree = append(tree, hashes...)
+		audit.TotalEvents++
+		return err
+	}, `SELECT `+eventColumns+` FROM events ORDER BY rowid`)
+	return audit, tree, err
+}
+
+// fail keeps the first fault found.
+func (a *Audit) fail(eventID, cause string) {
+	if a.Valid {
+		a.Valid, a.CorruptedEventID, a.Error = false, eventID, cause
+	}
+}
+
+func (a *Audit) compare(tree merkle, checkpoint string) error {
+	sizeText, root, _ := strings.Cut(checkpoint, ":")
+	size, badSize := strconv.ParseInt(sizeText, 10, 64)
+	rootBytes, badRoot := hex.DecodeString(root)
+	if badSize != nil || size < 0 || badRoot != nil || len(rootBytes) != tlog.HashSize {
+		return fault.New(behavior.CodeValidation, "the checkpoint %q is not SIZE:ROOT, with a root of 64 hex digits", checkpoint).
+			WithRemedy("Send the checkpoint of an earlier audit as it was given.")
+	}
+	a.Consistency = &Consistency{Checkpoint: checkpoint, Proof: []string{}}
+	switch {
+	case size > a.TotalEvents:
+		a.fail("", fmt.Sprintf("the log was cut: the checkpoint covers %d events and %d are left", size, a.TotalEvents))
+	case tree.root(size) != root:
+		a.fail("", fmt.Sprintf("the log was rewritten: its first %d events are not those of the checkpoint", size))
+	case size == 0:
+		a.Consistency.Consistent = true
+	default:
+		proof, err := tlog.ProveTree(a.TotalEvents, size, tree)
+		a.Consistency.Consistent, a.Consistency.Proof = true, hexes(proof)
+		return err
+	}
+	return nil
+}
+
+// merkle is a tree's hashes in tlog's storage order.
+type merkle []tlog.Hash
+
+// ReadHashes implements [tlog.HashReader].
+func (m merkle) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
+	hashes := make([]tlog.Hash, len(indexes))
+	for i, index := range indexes {
+		hashes[i] = m[index]
+	}
+	return hashes, nil
+}
+
+func (m merkle) root(size int64) string {
+	root, _ := tlog.TreeHash(size, m) // fails only if ReadHashes does
+	return hexOf(root)
+}
+
+func hexOf(h tlog.Hash) string { return hex.EncodeToString(h[:]) }
+
+func hexes(hashes []tlog.Hash) []string {
+	texts := make([]string, len(hashes))
+	for i, h := range hashes {
+		texts[i] = hexOf(h)
+	}
+	return texts
+}

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"context"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/suggest"
+)
+
+// A Behavior is one version of a registered tree. It never changes.
+type Behavior struct {
+	ID              string  `json:"id"`
+	Project         string  `json:"project"`
+	Name            string  `json:"name"`
+	Version         int     `json:"version"`
+	Description     *string `json:"description"`
+	TreeJSON        string  `json:"tree_json"`
+	TreeHash        string  `json:"tree_hash"`
+	IsActive        bool    `json:"is_active"`
+	ClientRequestID *string `json:"client_request_id"`
+	CreatedAt       string  `json:"created_at"`
+}
+
+const selectBehaviors = `SELECT id, project, name, CAST(version AS INTEGER), description, tree_json, tree_hash,
+	is_active != 0, client_request_id, created_at FROM behavior_definitions `
+
+func (b *Behavior) fields() []any {
+	return []any{&b.ID, &b.Project, &b.Name, &b.Version, &b.Description, &b.TreeJSON, &b.TreeHash,
+		&b.IsActive, &b.ClientRequestID, &b.CreatedAt}
+}
+
+// Behaviors lists definitions by name, the highest version first.
+func (r reader) Behaviors(ctx context.Context, page Page) ([]Behavior, error) {
+	return list(ctx, r, (*Behavior).fields, selectBehaviors+`ORDER BY name, version DESC LIMIT ? OFFSET ?`, page.limit(), page.Offset)
+}
+
+// Behavior returns one definition. Version 0 means the highest.
+func (r reader) Behavior(ctx context.Context, name string, version int) (Behavior, error) {
+	b, found, err := r.findBehavior(ctx, name, version)
+	if found || err != nil {
+		return b, err
+	}
+	if highest, found, _ := r.findBehavior(ctx, name, 0); found {
+		return b, fault.New(CodeNotFound, "the behavior %q has no version %d; its highest is %d", name, version, highest.Version).
+			WithRemedy("Leave the version out to get the highest.")
+	}
+	names, _ := list(ctx, r, column[string], `SELECT DISTINCT name FROM behavior_definitions`)
+	return b, fault.New(CodeNotFound, "no behavior is named %q in project %q%s", name, r.slug, suggest.Hint(name, names)).
+		WithRemedy("Register it with manage_behaviors action register, or see what there is with action list.")
+}
+
+func (r reader) findBehavior(ctx context.Context, name string, version int) (Behavior, bool, error) {
+	return first(ctx, r, (*Behavior).fields,
+		selectBehaviors+`WHERE name = ?1 AND ?2 IN (0, version) ORDER BY version DESC, rowid DESC LIMIT 1`, name, version)
+}
+
+// Register stores a definition from b's Name, TreeJSON and optional Version,
+// Description and ClientRequestID. If that tree is stored already, or the request
+// was made before, it returns that definition and false.
+func (t *Tx) Register(b Behavior) (_ Behavior, created bool, _ error) {
+	b.TreeHash = behavior.Hash(b.TreeJSON)
+	if b.ClientRequestID != nil {
+		earlier, found, err := first(t.ctx, t.reader, (*Behavior).fields,
+			selectBehaviors+`WHERE name = ? AND client_request_id = ? LIMIT 1`, b.Name, b.ClientRequestID)
+		if found || err != nil {
+			return earlier, false, err
+		}
+	}
+	stored, found, err := t.findBehavior(t.ctx, b.Name, b.Version)
+	switch {
+	case err != nil || found && stored.TreeJSON == b.TreeJSON && stored.TreeHash == b.TreeHash:
+		return stored, false, err
+	case found && b.Version != 0:
+		return b, false, fault.New(behavior.CodeValidation, "version %d of %q is another tree, and a registered version never changes", b.Version, b.Name).
+			WithRemedy("Leave version out, and the tree takes the next one.")
+	case b.Version == 0:
+		b.Version = stored.Version + 1
+	}
+	b.ID, b.Project, b.IsActive, b.CreatedAt = NewID(), t.slug, true, now()
+	err = t.exec(`INSERT INTO behavior_definitions (id, project, name, version, description, tree_json, tree_hash, is_active, client_request_id, created_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, ?)`,
+		b.ID, b.Project, b.Name, b.Version, b.Description, b.TreeJSON, b.TreeHash, b.ClientRequestID, b.CreatedAt)
+	if err != nil {
+		return b, false, err
+	}
+	return b, true, t.Log(NewEvent("behavior", "register", b.ID, "name", b.Name, "version", b.Version, "tree_hash", b.TreeHash))
+}

@@ -1,0 +1,39 @@
+package store
+
+// Retention says how much of the past is kept. The audit log, snapshots, saved
+// recordings with their executions, and the original's executions always are.
+type Retention struct {
+	Executions     int   // ended executions, with their metrics
+	RecordingBytes int64 // executions' own recordings, in all
+	SyncedSpool    int   // drained spool entries
+	UnsyncedSpool  int   // spool entries that nothing has drained
+}
+
+// DefaultRetention is the rule that the runtime applies as executions end.
+var DefaultRetention = Retention{Executions: 1000, RecordingBytes: 256 << 20, SyncedSpool: 1000, UnsyncedSpool: 10_000}
+
+// Prune deletes the oldest of whatever exceeds the rule.
+func (t *Tx) Prune(keep Retention) error {
+	err := t.exec(`DELETE FROM execution_state WHERE id IN (
+		SELECT id FROM execution_state WHERE metadata_json IS NOT NULL AND NOT`+claimsLife+`
+			AND id NOT IN (SELECT execution_id FROM recordings)
+		ORDER BY updated_at DESC, rowid DESC LIMIT -1 OFFSET ?)`, keep.Executions)
+	if err != nil {
+		return err
+	}
+	err = t.exec(`DELETE FROM recording_chunks WHERE execution_id IN (
+		SELECT execution_id FROM (
+			SELECT execution_id, sum(sum(size)) OVER (ORDER BY max(seq) DESC) AS total FROM recording_chunks
+			WHERE execution_id NOT IN (SELECT id FROM execution_state WHERE`+claimsLife+`) GROUP BY execution_id)
+		WHERE total > ?)`, keep.RecordingBytes)
+	if err != nil {
+		return err
+	}
+	for synced, kept := range []int{keep.UnsyncedSpool, keep.SyncedSpool} {
+		if err := t.exec(`DELETE FROM outcome_spool WHERE synced = ?1 AND rowid <= (
+			SELECT rowid FROM outcome_spool WHERE synced = ?1 ORDER BY rowid DESC LIMIT 1 OFFSET ?2)`, synced, kept); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+)
+
+// A reader answers queries, on the store or inside a transaction.
+type reader struct {
+	db interface {
+		QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	}
+	slug string
+	dir  string // the database's folder
+}
+
+// A Page is part of a list. A zero Limit means all of it.
+type Page struct{ Limit, Offset int }
+
+func (p Page) limit() int {
+	if p.Limit <= 0 {
+		return -1
+	}
+	return p.Limit
+}
+
+// each scans every row of a query into the fields of a new T and visits it.
+func each[T any](ctx context.Context, r reader, fields func(*T) []any, visit func(T) error, query string, args ...any) error {
+	if !r.Exists() {
+		ctx = context.WithoutCancel(ctx) // see Blank
+	}
+	rows, err := r.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return storageError(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var item T
+		if err := rows.Scan(fields(&item)...); err != nil {
+			return storageError(err)
+		}
+		if err := visit(item); err != nil {
+			return err
+		}
+	}
+	return storageError(rows.Err())
+}
+
+func list[T any](ctx context.Context, r reader, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	items := []T{}
+	err := each(ctx, r, fields, func(item T) error {
+		items = append(items, item)
+		return nil
+	}, query, args...)
+	return items, err
+}
+
+func first[T any](ctx context.Context, r reader, fields func(*T) []any, query string, args ...any) (item T, found bool, _ error) {
+	items, err := list(ctx, r, fields, query, args...)
+	if err != nil || len(items) == 0 {
+		return item, false, err
+	}
+	return items[0], true, nil
+}
+
+// column is the fields of a row that has only one.
+func column[T any](value *T) []any { return []any{value} }
+
+// A jsonColumn decodes a column into its target. The original stored whatever it
+// was sent, so text of another shape leaves the target as it was and hides no row.
+type jsonColumn struct{ target any }
+
+// Scan implements [sql.Scanner].
+func (c jsonColumn) Scan(value any) error {
+	if text, ok := value.(string); ok {
+		_ = json.Unmarshal([]byte(text), c.target)
+	}
+	return nil
+}
+
+// encode returns the compact JSON of a value that is known to have one.
+func encode(value any) string {
+	data, _ := jsjson.Marshal(value)
+	return string(data)
+}
+
+// NewID returns a new ULID.
+func NewID() string { return ulid.Make().String() }
+
+// Timestamp writes a time as it is stored: UTC, with milliseconds.
+func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+
+func now() string { return Timestamp(time.Now()) }
+
+// Optional returns nil for empty text, which is stored and reported as null.
+func Optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

@@ -1,0 +1,199 @@
+// Package store keeps one project's definitions, executions, triggers and audit
+// log in SQLite, in the original's tables. Several processes may share a database.
+//
+// A database holds one project, so reads ignore the project column, where the
+// original kept the name as each call spelt it.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/sqlitedb"
+)
+
+// Error codes.
+const (
+	CodeDatabase = "DATABASE_ERROR"
+	CodeNotFound = "NOT_FOUND_ERROR"
+)
+
+const (
+	// queueTimeout bounds the wait behind this process's other writes, on top of the busy timeout.
+	queueTimeout = 15 * time.Second
+	// A burst of reads waits for these few connections, rather than opening one each.
+	maxConnections = 4
+)
+
+// A Store is an open database. It is safe for concurrent use.
+type Store struct {
+	reader
+	sql     *sql.DB
+	writing chan struct{} // held from the start of a write until its commit hooks have run
+
+	ownerMu sync.Mutex
+	owner   *flock.Flock
+}
+
+// Options are the settings that reach SQLite.
+type Options struct {
+	BusyTimeout time.Duration
+	MmapBytes   int64
+}
+
+func newStore(db *sql.DB, dir, slug string) *Store {
+	return &Store{reader: reader{db: db, dir: dir, slug: slug}, sql: db, writing: make(chan struct{}, 1)}
+}
+
+// Open opens a project's database, making or migrating it as needed.
+func Open(ctx context.Context, path, slug string, options Options) (*Store, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, fault.New(CodeDatabase, "cannot make the project's folder: %w", err).
+			WithRemedy("Start the server with --root naming a folder that it may write to.")
+	}
+	db, err := openMigrated(ctx, path, sqlitedb.Options{
+		BusyTimeout: max(options.BusyTimeout, time.Millisecond),
+		Pragmas:     []string{"synchronous(NORMAL)", fmt.Sprintf("mmap_size(%d)", options.MmapBytes)},
+	})
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(maxConnections)
+	db.SetMaxIdleConns(maxConnections)
+	return newStore(db, filepath.Dir(path), slug), nil
+}
+
+func openMigrated(ctx context.Context, path string, options sqlitedb.Options) (*sql.DB, error) {
+	db, err := sqlitedb.Open(ctx, path, options)
+	if err != nil {
+		return nil, storageError(err)
+	}
+	if err := sqlitedb.Migrate(ctx, db, migrations); err != nil {
+		return nil, storageError(errors.Join(fmt.Errorf("%s: %w", path, err), db.Close()))
+	}
+	return db, nil
+}
+
+// Examine opens a database without changing it. It may not be migrated, so only
+// the original's tables are sure to be there.
+func Examine(ctx context.Context, path, slug string) (*Store, error) {
+	// A read-only connection would leave behind any journal files that it had to create.
+	_, noJournal := os.Stat(path + "-wal")
+	db, err := sqlitedb.Open(ctx, path, sqlitedb.Options{ReadOnly: noJournal == nil, Pragmas: []string{"query_only(1)"}})
+	if err != nil {
+		return nil, storageError(err)
+	}
+	return newStore(db, filepath.Dir(path), slug), nil
+}
+
+// Blank returns a store that is empty and takes no writes, to stand in for databases that do not exist.
+func Blank(ctx context.Context) (*Store, error) {
+	// Not cancellable: an interrupted connection is discarded, and the tables with it.
+	db, err := openMigrated(context.WithoutCancel(ctx), sqlitedb.Memory, sqlitedb.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return newStore(db, "", ""), nil
+}
+
+// As returns a blank store under a project's name. Closing the first closes them all.
+func (s *Store) As(slug string) *Store { return newStore(s.sql, "", slug) }
+
+// Exists reports whether the store is a database on disk.
+func (r reader) Exists() bool { return r.dir != "" }
+
+// Absent is the error for work that needs a database where there is none.
+func (r reader) Absent() error {
+	return fault.New(CodeNotFound, "project %q has no database yet", r.slug).
+		WithRemedy("Register a behavior, or run `ethogram behavior init`.")
+}
+
+// Close closes the database and gives up its executions.
+func (s *Store) Close() error { return errors.Join(s.sql.Close(), s.disown()) }
+
+// A Tx is a write transaction.
+type Tx struct {
+	reader
+	ctx       context.Context
+	sql       *sql.Tx
+	committed []func()
+}
+
+// Update runs change in one transaction. ctx ends only the wait for its turn:
+// once begun, a change is made or fails whole.
+func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
+	queued := time.NewTimer(queueTimeout)
+	defer queued.Stop()
+	select {
+	case s.writing <- struct{}{}:
+		defer func() { <-s.writing }()
+	case <-queued.C:
+		return fault.New(CodeDatabase, "the database is busy: earlier writes have not finished in %v", queueTimeout).WithRemedy(lockedRemedy)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	t := &Tx{reader: s.reader, ctx: context.WithoutCancel(ctx)}
+	err := sqlitedb.InTx(t.ctx, s.sql, func(tx *sql.Tx) error {
+		t.sql, t.db = tx, tx
+		return change(t)
+	})
+	if err != nil {
+		return storageError(err)
+	}
+	for _, hook := range t.committed {
+		hook()
+	}
+	return nil
+}
+
+// OnCommit runs hook if the transaction commits, before the next one begins.
+func (t *Tx) OnCommit(hook func()) { t.committed = append(t.committed, hook) }
+
+func (t *Tx) exec(query string, args ...any) error {
+	if !t.Exists() {
+		return t.Absent()
+	}
+	_, err := t.sql.ExecContext(t.ctx, query, args...)
+	return storageError(err)
+}
+
+// view runs several reads on one state of the database.
+func (s *Store) view(ctx context.Context, read func(reader) error) error {
+	tx, err := s.sql.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return storageError(err)
+	}
+	defer func() { _ = tx.Rollback() }() // nothing was written
+	return read(reader{db: tx, dir: s.dir, slug: s.slug})
+}
+
+const lockedRemedy = "Another process holds the database's write lock. Try again, or end that process."
+
+// storageError gives a database's error a code and a remedy, and leaves others as they are.
+func storageError(err error) error {
+	if _, coded := errors.AsType[*fault.Error](err); coded || err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	remedy := "Run `ethogram behavior doctor`."
+	switch sqlitedb.Code(err) {
+	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
+		remedy = lockedRemedy
+	case sqlite3.SQLITE_FULL:
+		remedy = "Make room on the disk. Live executions go on, and are stored once there is room."
+	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
+		remedy = "The file is damaged. Put back a copy, or move it away to start afresh."
+	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
+		remedy = "Make the database and its folder writable."
+	}
+	return fault.New(CodeDatabase, "%w", err).WithRemedy("%s", remedy)
+}
