@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/safety"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/suggest"
+)
+
+// Resolver finds registered trees, and refuses one that does not match its hash.
+func (p *Project) Resolver(ctx context.Context) behavior.Resolver {
+	return func(name string, version int) (behavior.Definition, error) {
+		b, err := p.Store.Behavior(ctx, name, version)
+		if err != nil {
+			return behavior.Definition{}, err
+		}
+		if behavior.Hash(b.TreeJSON) != b.TreeHash {
+			return behavior.Definition{}, fault.New(safety.Code, "version %d of %q does not match its hash: the database was edited", b.Version, name).
+				WithRemedy("Register the tree again, or restore a snapshot.")
+		}
+		return behavior.Definition{Name: b.Name, Version: b.Version, JSON: b.TreeJSON}, nil
+	}
+}
+
+// Compile compiles a registered tree. Version 0 means the highest.
+func (p *Project) Compile(ctx context.Context, name string, version int) (*behavior.Program, error) {
+	resolve := p.Resolver(ctx)
+	definition, err := resolve(name, version)
+	if err != nil {
+		return nil, err
+	}
+	return behavior.Compile(definition, resolve)
+}
+
+// Register validates a tree and stores it; see [store.Tx.Register].
+func (p *Project) Register(ctx context.Context, b store.Behavior) (_ store.Behavior, created bool, warnings []fault.Problem, _ error) {
+	err := p.permit(ctx, "manage_behaviors", func(settings *config.Settings) error {
+		// Compiled as the version it will be, which shows a tree that would include itself.
+		highest, _ := p.Store.Behavior(ctx, b.Name, 0)
+		definition := behavior.Definition{Name: b.Name, Version: cmp.Or(b.Version, highest.Version+1), JSON: b.TreeJSON}
+		program, err := behavior.Compile(definition, p.Resolver(ctx))
+		if err != nil {
+			return err
+		}
+		warnings = program.Warnings()
+		if err := checkPolicy(program, settings.Policy); err != nil {
+			warnings = append(slices.Clip(warnings), fault.Problem{Cause: fault.From(err).Detail() + "; it will be refused at load"})
+		}
+		return p.Store.Update(ctx, func(tx *store.Tx) error {
+			b, created, err = tx.Register(b)
+			return err
+		})
+	})
+	if created && err == nil {
+		p.rearm(ctx)
+	}
+	return b, created, warnings, err
+}
+
+// checkPolicy refuses a tree that has, or uses, a denied name.
+func checkPolicy(program *behavior.Program, policy safety.Policy) error {
+	if err := policy.Check("behavior", program.Definition.Name); err != nil {
+		return err
+	}
+	for _, use := range program.Uses() {
+		if use.Kind == behavior.UseServer {
+			continue
+		}
+		if err := policy.Check(use.Kind, use.Name); err != nil {
+			return fault.From(err).WithProblems(fault.Problem{Path: use.Path, Cause: "uses " + use.Name})
+		}
+	}
+	return nil
+}
+
+// checkNeeds refuses a tree that the policy denies, or that would reach for something it has not been given.
+func checkNeeds(program *behavior.Program, settings *config.Settings, toolURL string, lacksPage bool) error {
+	if err := checkPolicy(program, settings.Policy); err != nil {
+		return err
+	}
+	if lacksPage {
+		return fault.New(behavior.CodeValidation, "%q needs a page, and the execution has none", program.Definition.Name).
+			WithRemedy("Load it with a target such as {\"url\": \"http://localhost:3000\"}, or play it with --url.")
+	}
+	for _, use := range program.Uses() {
+		if use.Kind != behavior.UseServer || toolURL != "" {
+			continue
+		}
+		if _, err := namedServer(settings, use.Name); err != nil {
+			return fault.From(err).WithProblems(fault.Problem{Path: use.Path, Cause: "calls a tool"})
+		}
+	}
+	return nil
+}
+
+// namedServer returns the name of the configured server that a call_tool means. With only one, it need not be named.
+func namedServer(settings *config.Settings, name string) (string, error) {
+	names := slices.Sorted(maps.Keys(settings.Servers))
+	const remedy = "Name an entry of `servers` in " + config.FileName + ", or give `behavior play` --mcp URL."
+	switch {
+	case slices.Contains(names, name):
+		return name, nil
+	case name == "" && len(names) == 1:
+		return names[0], nil
+	case name == "":
+		return "", fault.New(behavior.CodeValidation, "call_tool names no server, and the settings have %d", len(names)).WithRemedy(remedy)
+	}
+	return "", fault.New(behavior.CodeValidation, "the settings have no server %q%s", name, suggest.Hint(name, names)).WithRemedy(remedy)
+}

@@ -1,0 +1,160 @@
+// Package engine runs trees: it paces their ticks, connects them to pages and
+// tools through the safety layers, and stores what they do without ever making
+// a tick wait.
+//
+// Each execution has one goroutine, which alone touches its evaluator; calls
+// reach it between ticks. After a tick it may publish its state, and everything
+// else reads what was published. While a project has executions, three more
+// goroutines store that state, watch the kill switch and the ticks, and pick up
+// changes made by other processes. With none, nothing wakes.
+package engine
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/safety"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+const (
+	// CodeExecution marks a failure that has no more exact code.
+	CodeExecution = "EXECUTION_ERROR"
+
+	maxProjects   = 64
+	maxExecutions = 2000
+	// closeTimeout leaves room inside the two seconds that hosts give a server to exit.
+	closeTimeout = 1400 * time.Millisecond
+)
+
+// An Engine is one process's runtime under one root.
+type Engine struct {
+	Root *config.Root
+
+	epoch    time.Time // of the grid that all executions tick on, so that they wake together
+	limiter  safety.Limiter
+	settings atomic.Pointer[config.Settings] // the last good ones, for ticks to read
+	live     atomic.Int64                    // executions
+	pages    pages
+	tools    tools
+
+	mu       sync.Mutex
+	projects map[string]*Project // by slug; nil once closed
+	blank    *store.Store        // stands in for every database that does not exist
+}
+
+// New returns an engine that has opened nothing yet.
+func New(root *config.Root) *Engine {
+	e := &Engine{Root: root, epoch: time.Now(), projects: map[string]*Project{}}
+	e.pages.open = openBrowser
+	e.tools.dir = root.Dir
+	return e
+}
+
+// currentSettings reads the settings, and shows them to the ticks that follow.
+func (e *Engine) currentSettings() (*config.Settings, error) {
+	settings, err := e.Root.Settings()
+	e.settings.Store(settings)
+	return settings, err
+}
+
+// Project opens a project, making its database if it has none. An empty name means the default project.
+func (e *Engine) Project(ctx context.Context, name string) (*Project, error) {
+	settings, err := e.currentSettings()
+	return e.project(ctx, name, settings, err == nil && !settings.ReadOnly())
+}
+
+// Existing opens a project for reading. One without a database reads as empty, and none is made.
+func (e *Engine) Existing(ctx context.Context, name string) (*Project, error) {
+	settings, _ := e.currentSettings()
+	return e.project(ctx, name, settings, false)
+}
+
+func (e *Engine) project(ctx context.Context, name string, settings *config.Settings, create bool) (*Project, error) {
+	at, err := e.Root.Locate(name)
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.projects == nil {
+		return nil, errClosing
+	}
+	if p := e.projects[at.Slug]; p != nil {
+		return p, nil
+	}
+	if _, err := os.Stat(at.Database); !create && errors.Is(err, fs.ErrNotExist) {
+		if e.blank == nil {
+			if e.blank, err = store.Blank(ctx); err != nil {
+				return nil, err
+			}
+		}
+		return newProject(e, at, e.blank.As(at.Slug)), nil
+	}
+	if len(e.projects) >= maxProjects {
+		return nil, fault.New(behavior.CodeValidation, "this process has %d projects open, which is the limit", maxProjects).
+			WithRemedy("Use one of them, or start the server again.")
+	}
+	db, err := store.Open(ctx, at.Database, at.Slug, store.Options{
+		BusyTimeout: time.Duration(settings.BusyTimeoutMs) * time.Millisecond, MmapBytes: settings.MmapSizeBytes,
+	})
+	if err != nil {
+		return nil, err
+	}
+	// Reads show a dead process's executions as interrupted even if this fails.
+	_ = db.Reap(ctx)
+	e.projects[at.Slug] = newProject(e, at, db)
+	return e.projects[at.Slug], nil
+}
+
+func (e *Engine) openProjects() []*Project {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Collect(maps.Values(e.projects))
+}
+
+var errClosing = fault.New(CodeExecution, "the runtime is shutting down").WithRemedy("Start it again.")
+
+// Close ends every live execution as interrupted, releases and closes the pages,
+// and stores what is left. It gives up on whatever outlasts closeTimeout.
+func (e *Engine) Close() error {
+	e.mu.Lock()
+	projects, blank := e.projects, e.blank
+	e.projects, e.blank = nil, nil
+	e.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	closers := []func() error{func() error { e.tools.close(); return nil }, func() error { e.pages.close(); return nil }}
+	if blank != nil {
+		closers = append(closers, blank.Close)
+	}
+	for _, p := range projects {
+		p.haltAll(ending{status: behavior.Interrupted, cause: behavior.CauseStopped, reason: "the process that ran it shut down"}, true)
+		closers = append(closers, func() error { return p.close(ctx) })
+	}
+	results := make(chan error, len(closers))
+	for _, closer := range closers {
+		go func() { results <- closer() }()
+	}
+	var err error
+	for range closers {
+		select {
+		case result := <-results:
+			err = errors.Join(err, result)
+		case <-ctx.Done():
+			return errors.Join(err, errors.New("shutting down took too long; the last moments of live executions may not be stored"))
+		}
+	}
+	return err
+}

@@ -1,0 +1,306 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/browser"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+// An execution is one running tree and the goroutine that ticks it.
+type execution struct {
+	id      string
+	project *Project
+	tab     *tab // nil without a page
+	world   *world
+	calls   chan func()
+	halted  chan struct{} // closed when an ending is asked for
+	ended   chan struct{} // closed when the final state is published
+	order   atomic.Pointer[ending]
+	// heartbeat is when the execution last ticked or resumed, from the engine's epoch; atRest while paused.
+	heartbeat atomic.Int64
+	endOnce   sync.Once
+	abandoned atomic.Bool
+	outbox    outbox
+
+	// rigMu orders the changes of tree, triggers and sensors, which wait for the page outside the loop.
+	rigMu sync.Mutex
+	rig   rig
+
+	// Only the execution's goroutine touches the rest.
+	core        *behavior.Execution
+	record      store.Execution
+	pace        pace
+	meter       meter
+	nextPublish time.Time
+	nextChunk   time.Time
+}
+
+const atRest = -1
+
+// An ending is the reason, from outside the tree, for an execution to end.
+type ending struct {
+	status  behavior.Status
+	cause   behavior.Cause
+	reason  string
+	traceID string
+	at      time.Time
+}
+
+func failure(reason string) ending {
+	return ending{status: behavior.Failed, cause: behavior.CauseFault, reason: reason}
+}
+
+// halt asks the execution to end, and releases its inputs without waiting for its
+// goroutine. Any goroutine may call it, and the first ending stands.
+func (x *execution) halt(how ending) (first bool) {
+	how.at = time.Now()
+	if !x.order.CompareAndSwap(nil, &how) {
+		return false
+	}
+	close(x.halted)
+	if x.tab != nil {
+		x.tab.release()
+	}
+	return true
+}
+
+var errEnded = fault.New(behavior.CodeValidation, "the execution has ended").WithRemedy("Start another with load_behavior.")
+
+// between runs f on the execution's goroutine, between two ticks.
+func (x *execution) between(ctx context.Context, f func() error) error {
+	result := make(chan error, 1)
+	call := func() {
+		if x.order.Load() != nil {
+			result <- errEnded
+			return
+		}
+		result <- f()
+	}
+	select {
+	case x.calls <- call:
+	case <-x.ended:
+		return errEnded
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case err := <-result:
+		return err
+	case <-x.ended:
+	}
+	select {
+	case err := <-result:
+		return err
+	default:
+		return errEnded
+	}
+}
+
+// do makes a change between two ticks, and publishes the outcome.
+func (x *execution) do(ctx context.Context, change func() error) error {
+	return x.between(ctx, func() error {
+		if err := change(); err != nil {
+			return err
+		}
+		x.publish(time.Now(), true)
+		return nil
+	})
+}
+
+func (x *execution) run() {
+	defer x.finish()
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.Error("an execution panicked", "execution", x.id, "panic", cause, "stack", string(debug.Stack()))
+			x.halt(failure(fmt.Sprint("internal fault: ", cause)))
+		}
+	}()
+	timer := time.NewTimer(time.Hour)
+	defer timer.Stop()
+	var lost <-chan struct{}
+	if x.tab != nil {
+		lost = x.tab.Done()
+	}
+	x.started(time.Now())
+	for x.order.Load() == nil {
+		var due <-chan time.Time
+		var frames <-chan struct{}
+		switch status := x.core.Status(); {
+		case status == behavior.Paused:
+		case status != behavior.Running:
+			return
+		case x.tab != nil:
+			frames = x.tab.Wake()
+		default:
+			timer.Reset(x.pace.untilDue(time.Now()))
+			due = timer.C
+		}
+		select {
+		case <-x.halted:
+		case call := <-x.calls:
+			call()
+		case <-due:
+			now := time.Now()
+			x.tick(now, x.pace.onClock(now))
+		case <-frames:
+			x.takeFrame(x.tab.Take())
+		case <-lost:
+			x.halt(failure(lostPage(x.tab.Err())))
+		}
+	}
+}
+
+func lostPage(err error) string {
+	if err == nil {
+		return "the page was closed"
+	}
+	return fault.From(err).Message
+}
+
+// started restarts the pacing, the meter and the watchdog, at load and on resuming.
+func (x *execution) started(now time.Time) {
+	x.pace.restart(now)
+	x.meter.start(now)
+	x.heartbeat.Store(int64(now.Sub(x.project.engine.epoch)))
+}
+
+func (x *execution) tick(now time.Time, missed int64) {
+	if x.order.Load() != nil {
+		return
+	}
+	events := x.core.Tick(now)
+	x.meter.count(time.Since(now), missed)
+	x.heartbeat.Store(int64(now.Sub(x.project.engine.epoch)))
+	if refused := x.world.endTick(); refused != nil {
+		x.refuse("dispatch", refused)
+	}
+	if x.tab != nil && x.order.Load() == nil {
+		x.tab.Commit(x.core.Ticks(), x.core.ActivePath())
+	}
+	var news []string
+	for _, event := range events {
+		if reason := x.note(event, now); reason != "" {
+			news = append(news, reason)
+		}
+	}
+	if len(news) > 0 || !now.Before(x.nextPublish) {
+		x.publish(now, false, news...)
+	}
+}
+
+// refuse fails the execution for something that a safety layer forbids.
+func (x *execution) refuse(what string, err error) {
+	if x.order.Load() == nil {
+		x.outbox.log(refusal(x.id, what, err))
+		x.halt(failure(fault.From(err).Message))
+	}
+}
+
+// note keeps an event of the tree's, and returns the reason that it gives a waiter to wake, if any.
+func (x *execution) note(event behavior.Event, now time.Time) string {
+	switch event.Kind {
+	case behavior.EventTrigger:
+		x.logf("trigger", "%s fired", event.Name)
+		x.outbox.log(store.NewEvent("trigger", "fire", x.project.arsenal.idOf(event.Name), "name", event.Name, "execution_id", x.id, "tick", x.core.Ticks()))
+		x.outbox.stamp(event.Name, now)
+		return WaitInterrupted
+	case behavior.EventStuck:
+		x.logf("stuck", "no progress at %s", x.core.ActivePath())
+		return WaitStuck
+	case behavior.EventQuestion:
+		return WaitQuestion
+	case behavior.EventLog:
+		x.logf("log", "%s", event.Detail)
+	case behavior.EventActionFailed:
+		x.logf("action_failed", "%s: %s", event.Name, event.Detail)
+	case behavior.EventResumed, behavior.EventEnded:
+	}
+	return ""
+}
+
+// takeFrame gives the tree what the page reports, and ticks if that is a new frame.
+func (x *execution) takeFrame(update browser.Update) {
+	report := &x.record.State.Report
+	if update.URL != "" {
+		report.URL = update.URL
+	}
+	for _, notice := range update.Notices {
+		x.logf("page", "%s", notice)
+	}
+	for _, reason := range update.Refusals {
+		x.outbox.log(store.NewEvent("safety", "refuse", x.id, "call", "page", "reason", clip(reason)))
+	}
+	for _, result := range update.Results {
+		x.core.Resolve(result)
+	}
+	if len(update.Changes) > 0 {
+		if err := x.core.Sense(update.Changes...); err != nil {
+			x.logf("page", "%s", fault.From(err).Detail())
+		}
+	}
+	x.core.Observe(update.Elements...)
+	now := time.Now()
+	switch {
+	case update.Away != nil:
+		reason := fault.From(update.Away).Message
+		x.outbox.log(refusal(x.id, "page", update.Away))
+		x.pause(now, reason, "")
+		x.publish(now, true, WaitPaused)
+	case update.Frame:
+		report.SensorErrors = update.SensorErrors
+		x.core.SetHandlers(update.Handlers)
+		if missed, due := x.pace.onFrame(now); due {
+			x.tick(now, missed)
+		}
+	}
+}
+
+func (x *execution) pause(now time.Time, reason, traceID string) {
+	x.core.Pause()
+	x.heartbeat.Store(atRest)
+	x.meter.stop(now)
+	x.world.endTick()
+	if x.tab != nil {
+		x.tab.Rest()
+	}
+	x.record.Error = store.Optional(reason)
+	// The original logs a pause as a stop, and its readers expect that.
+	x.outbox.log(store.NewEvent("execution", "stop", x.id, "status", behavior.Paused, "error", reason, "trace_id", traceID))
+}
+
+// finish is the one way out of run. Whatever ended the execution, its inputs are released first.
+func (x *execution) finish() {
+	var how ending
+	if status := x.core.Status(); status == behavior.Running || status == behavior.Paused {
+		how = *x.order.Load()
+		x.core.End(how.status, how.reason)
+	}
+	x.halt(how)
+	x.meter.stop(time.Now())
+	x.publish(time.Now(), true)
+	x.conclude(how)
+}
+
+// conclude frees what the execution holds and marks its published state as
+// final. The watchdog calls it for a goroutine that does not get to finish.
+func (x *execution) conclude(how ending) {
+	x.endOnce.Do(func() {
+		x.world.close()
+		x.project.engine.live.Add(-1)
+		if x.tab != nil {
+			x.project.engine.pages.leave(x.id, x.tab)
+		}
+		x.outbox.seal(how)
+		close(x.ended)
+		x.project.wakeStorer()
+	})
+}

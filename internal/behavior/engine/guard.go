@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/safety"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+const (
+	// The kill switch is polled: that works on every file system, and costs
+	// nothing when there is no execution to kill.
+	latchInterval = 20 * time.Millisecond
+
+	watchdogInterval = 100 * time.Millisecond
+	watchdogTimeout  = 5 * time.Second
+	// abandonAfter is how long a halted execution's goroutine has to finish by itself.
+	abandonAfter = time.Second
+)
+
+// guard is the kill switch's watcher and the watchdog. It never waits for an execution, a page or the database.
+func (p *Project) guard(ctx context.Context) {
+	ticker := time.NewTicker(latchInterval)
+	defer ticker.Stop()
+	for round := 1; ; round++ {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		if err := p.Latched(); err != nil {
+			p.haltAll(killed(err), false)
+		}
+		if round%int(watchdogInterval/latchInterval) == 0 {
+			now := time.Now()
+			for _, x := range p.owned() {
+				x.watch(now)
+			}
+		}
+	}
+}
+
+func killed(refusal error) ending {
+	return ending{status: behavior.Aborted, cause: store.CauseKilled, reason: fault.From(refusal).Message}
+}
+
+func (x *execution) watch(now time.Time) {
+	if how := x.order.Load(); how != nil {
+		if now.Sub(how.at) > abandonAfter && x.abandoned.CompareAndSwap(false, true) {
+			go x.conclude(*how)
+		}
+		return
+	}
+	beat := x.heartbeat.Load()
+	if beat == atRest || now.Sub(x.project.engine.epoch)-time.Duration(beat) < watchdogTimeout {
+		return
+	}
+	reason := fmt.Sprintf("watchdog: no tick for %d ms", watchdogTimeout.Milliseconds())
+	if x.tab != nil && x.tab.Stall() != "" {
+		reason += ": " + x.tab.Stall()
+	}
+	x.outbox.log(store.NewEvent("safety", "watchdog", x.id, "reason", reason))
+	x.halt(failure(reason))
+}
+
+// Kill engages the kill switch of the root. This process's executions have ended
+// when it returns; other processes see the switch within latchInterval.
+func (p *Project) Kill(ctx context.Context, reason string) error {
+	// Even if the latch cannot be written, what runs here stops.
+	latchErr := p.latches[0].Engage(reason)
+	projects := p.engine.openProjects()
+	for _, other := range projects {
+		other.haltAll(killed(safety.Killed(reason)), false)
+	}
+	err := p.AuditSwitch(ctx, "kill", reason)
+	for _, other := range projects {
+		err = errors.Join(err, other.settle(ctx, other.owned()...))
+	}
+	if latchErr != nil {
+		return fault.New(CodeExecution, "this process's executions are stopped, but other processes' are not: %w", latchErr).
+			WithRemedy("End the other servers, and make the folder writable.")
+	}
+	return unstored("the kill switch is engaged", err)
+}
+
+// AuditSwitch logs that the kill switch was moved; action is "kill" or "reset".
+func (p *Project) AuditSwitch(ctx context.Context, action, reason string) error {
+	return p.audit(ctx, store.NewEvent("safety", action, p.Slug, "reason", clip(reason)))
+}
+
+// audit logs an event that goes with no change in the database. Without a database there is no log.
+func (p *Project) audit(ctx context.Context, event store.Event) error {
+	if !p.Store.Exists() {
+		return nil
+	}
+	return p.Store.Update(ctx, func(tx *store.Tx) error { return tx.Log(event) })
+}
+
+// unstored says, of a storage error, what took effect all the same.
+func unstored(effect string, err error) error {
+	if !fault.Is(err, store.CodeDatabase) {
+		return err
+	}
+	cause := fault.From(err)
+	return fault.New(cause.Code, "%s, but that is not stored: %s", effect, cause.Message).WithRemedy("%s", cause.Remedy)
+}

@@ -1,0 +1,267 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/safety"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+)
+
+// A Load describes an execution to start.
+type Load struct {
+	Program     *behavior.Program
+	Parameters  []behavior.Change // the first blackboard
+	Mode        behavior.Mode
+	MaxDuration time.Duration
+	Priority    float64
+	Target      *Target
+	ToolURL     string              // an MCP server for the call_tool leaves whose server the settings do not name
+	Triggers    []*behavior.Trigger // besides the project's
+
+	sessionID, intentionID, traceID, requestID string
+}
+
+// A Permit is what a remote caller shows the intention gate.
+type Permit struct {
+	Token       *safety.Token
+	IntentionID string
+}
+
+// A Dispatch is a remote caller's request to run a registered tree.
+type Dispatch struct {
+	Permit
+	Name       string
+	Version    int // 0 means the highest
+	Parameters *jsjson.Object
+
+	SessionID, TraceID string
+}
+
+// Changes lists an object's members as blackboard changes, in their order.
+func Changes(object *jsjson.Object) []behavior.Change {
+	changes := make([]behavior.Change, 0, object.Len())
+	for key, value := range object.All() {
+		changes = append(changes, behavior.Change{Key: key, Value: jsjson.Plain(value)})
+	}
+	return changes
+}
+
+// gate applies the policy to the behavior's name and checks the token. spend
+// uses the token up, and is left until the call is otherwise known to be good.
+func (p *Project) gate(settings *config.Settings, permit Permit, in safety.Intention) (spend func() error, _ error) {
+	if err := settings.Policy.Check("behavior", in.BehaviorName); err != nil {
+		return nil, err
+	}
+	in.ID = permit.IntentionID
+	gate := p.engine.Root.Gate(settings)
+	return func() error { return gate.Use(permit.Token, time.Now()) }, gate.Check(permit.Token, in, time.Now())
+}
+
+// admit takes a dispatch through the gate and compiles its tree.
+func (p *Project) admit(ctx context.Context, settings *config.Settings, d *Dispatch) (_ *behavior.Program, spend func() error, _ error) {
+	spend, err := p.gate(settings, d.Permit, safety.Intention{BehaviorName: d.Name, Parameters: d.Parameters})
+	if err != nil {
+		return nil, nil, err
+	}
+	if d.Token != nil {
+		d.IntentionID = d.Token.IntentionID
+	}
+	program, err := p.Compile(ctx, d.Name, d.Version)
+	return program, spend, err
+}
+
+// Load starts an execution for a person at a terminal, who needs no token.
+func (p *Project) Load(ctx context.Context, load Load) (record store.Execution, err error) {
+	err = p.permit(ctx, "play", func(settings *config.Settings) error {
+		record, err = p.start(ctx, settings, load, func() error { return nil })
+		return err
+	})
+	return record, err
+}
+
+// Dispatch starts an execution for a remote caller. load gives the options; its
+// tree and parameters come from d. A requestID that was seen before returns that execution.
+func (p *Project) Dispatch(ctx context.Context, d Dispatch, load Load, requestID string) (record store.Execution, warnings []fault.Problem, err error) {
+	err = p.permit(ctx, "load_behavior", func(settings *config.Settings) error {
+		if requestID != "" {
+			p.requestMu.Lock()
+			defer p.requestMu.Unlock()
+			earlier, err := p.Store.RequestedExecution(ctx, d.Name, requestID)
+			if err == nil && earlier != "" {
+				record, err = p.Execution(ctx, earlier)
+			}
+			if err != nil || earlier != "" {
+				return err
+			}
+		}
+		if load.Target != nil && load.Target.CDPURL != "" && !settings.AllowAttach {
+			return fault.New(safety.Code, "attaching to a running browser is not allowed over MCP").
+				WithRemedy("Leave cdp_url out to get a fresh browser, or ask the project's owner to set allowAttach in %s.", config.FileName)
+		}
+		program, spend, err := p.admit(ctx, settings, &d)
+		if err != nil {
+			return err
+		}
+		load.Program, load.Parameters = program, Changes(d.Parameters)
+		load.sessionID, load.intentionID, load.traceID, load.requestID = d.SessionID, d.IntentionID, d.TraceID, requestID
+		warnings = slices.Concat(program.LoadWarnings(cmp.Or(load.Mode, behavior.Loop)), settings.Warnings)
+		record, err = p.start(ctx, settings, load, spend)
+		return err
+	})
+	return record, warnings, err
+}
+
+func (p *Project) start(ctx context.Context, settings *config.Settings, load Load, spend func() error) (_ store.Execution, err error) {
+	defer func() {
+		if err != nil {
+			p.engine.live.Add(-1)
+		}
+	}()
+	if p.engine.live.Add(1) > maxExecutions {
+		return store.Execution{}, fault.New(behavior.CodeValidation, "this process has %d live executions, which is the limit", maxExecutions).
+			WithRemedy("End some with abort_behavior.")
+	}
+	x, err := p.prepare(ctx, settings, load)
+	if err != nil {
+		return store.Execution{}, err
+	}
+	if err := spend(); err != nil {
+		return store.Execution{}, err
+	}
+	if load.Target != nil {
+		if x.tab, err = p.engine.acquire(ctx, *load.Target, &x.rig); err != nil {
+			return store.Execution{}, err
+		}
+	}
+	if err := x.enrol(ctx, load); err != nil {
+		if x.tab != nil {
+			x.tab.keepOpen = load.Target.ExecutionID != "" // a page that was taken over goes back
+			p.engine.pages.leave(load.Target.ExecutionID, x.tab)
+		}
+		return store.Execution{}, err
+	}
+	record := x.outbox.latest().execution()
+	// Opening a page takes long enough for the switch to have been engaged since.
+	if err := p.Latched(); err != nil {
+		x.halt(killed(err))
+	}
+	p.adopt(x)
+	return record, nil
+}
+
+// prepare checks a load and builds its execution, which has no page and is not stored yet.
+func (p *Project) prepare(ctx context.Context, settings *config.Settings, load Load) (*execution, error) {
+	r := rig{program: load.Program, extra: load.Triggers, settings: settings}
+	if load.Target != nil {
+		r.sensors = load.Target.Sensors
+	}
+	if err := checkNeeds(load.Program, settings, load.ToolURL, load.Program.NeedsPage() && load.Target == nil); err != nil {
+		return nil, err
+	}
+	if err := checkSensors(settings, r.sensors); err != nil {
+		return nil, err
+	}
+	set, err := p.triggerSet(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.arm(set, load.Target != nil, load.ToolURL)
+
+	x := &execution{
+		id: store.NewID(), project: p, rig: r,
+		calls: make(chan func()), halted: make(chan struct{}), ended: make(chan struct{}),
+		pace: pace{epoch: p.engine.epoch, period: time.Duration(float64(time.Second) / settings.TickRate)},
+	}
+	x.heartbeat.Store(atRest)
+	x.world = &world{x: x, toolURL: load.ToolURL, toolCalls: map[uint64]context.CancelFunc{}}
+	x.core, err = behavior.New(load.Program, x.world, behavior.Options{
+		Mode: load.Mode, Priority: load.Priority, MaxDuration: load.MaxDuration,
+		StuckThreshold: settings.StuckThreshold, Blackboard: load.Parameters,
+	})
+	return x, err
+}
+
+// enrol stores a new execution. One that cannot be stored does not start.
+func (x *execution) enrol(ctx context.Context, load Load) error {
+	p, now, definition := x.project, time.Now(), load.Program.Definition
+	owner, err := p.Store.Claim()
+	if err != nil {
+		return err
+	}
+	x.record = store.Execution{
+		ID: x.id, Project: p.Slug, BehaviorName: definition.Name, BehaviorVersion: definition.Version,
+		SessionID: store.Optional(load.sessionID), IntentionID: store.Optional(load.intentionID),
+		TickRateHz: x.rig.settings.TickRate, CreatedAt: store.Timestamp(now),
+		State: store.State{
+			Version: store.StateVersion, Owner: owner, PID: os.Getpid(),
+			Report: store.Report{Mode: cmp.Or(load.Mode, behavior.Loop), Priority: load.Priority},
+		},
+	}
+	if x.tab != nil {
+		x.record.State.URL = load.Target.URL
+	}
+	x.install(x.rig)
+	x.outbox.log(store.NewEvent("execution", "start", x.id, "behavior_name", definition.Name, "intention_id", load.intentionID, "trace_id", load.traceID))
+	x.publish(now, true)
+	return p.Store.Update(ctx, func(tx *store.Tx) error {
+		if err := p.deliver(tx, x); err != nil {
+			return err
+		}
+		return tx.PutLoad(x.id, load.requestID, store.Parameters{InitialJSON: behavior.BlackboardJSON(load.Parameters)})
+	})
+}
+
+// Swap replaces a live execution's tree between two ticks, and merges d's parameters into its blackboard.
+func (p *Project) Swap(ctx context.Context, id string, d Dispatch) (record store.Execution, warnings []fault.Problem, err error) {
+	err = p.permit(ctx, "load_behavior", func(settings *config.Settings) error {
+		program, spend, err := p.admit(ctx, settings, &d)
+		if err != nil {
+			return err
+		}
+		x, err := p.controllable(ctx, id, store.Execution.Live)
+		if err != nil {
+			return err
+		}
+		if err := checkNeeds(program, settings, x.world.toolURL, program.NeedsPage() && x.tab == nil); err != nil {
+			return err
+		}
+		warnings = program.LoadWarnings(x.outbox.latest().record.State.Mode)
+		err = x.refit(ctx, func(r *rig) { r.program = program }, func(r rig) error {
+			return p.save(ctx, func(tx *store.Tx) error {
+				if err := rebase(ctx, tx, x.id, d.Parameters); err != nil {
+					return err
+				}
+				if err := spend(); err != nil {
+					return err
+				}
+				return x.do(ctx, func() error { return x.swap(r, d) })
+			}, x)
+		})
+		record = x.outbox.latest().execution()
+		return err
+	})
+	return record, warnings, err
+}
+
+func (x *execution) swap(r rig, d Dispatch) error {
+	if err := x.core.Write(Changes(d.Parameters)...); err != nil {
+		return err
+	}
+	x.core.Swap(r.program)
+	x.install(r)
+	record, definition := &x.record, r.program.Definition
+	x.outbox.log(store.NewEvent("execution", "swap", x.id, "behavior_name", definition.Name, "version", definition.Version,
+		"from", record.BehaviorName, "intention_id", d.IntentionID, "trace_id", d.TraceID))
+	record.BehaviorName, record.BehaviorVersion = definition.Name, definition.Version
+	record.SessionID = cmp.Or(store.Optional(d.SessionID), record.SessionID)
+	record.IntentionID = cmp.Or(store.Optional(d.IntentionID), record.IntentionID)
+	return nil
+}

@@ -1,0 +1,229 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/bound"
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+const (
+	publishInterval = 200 * time.Millisecond
+	chunkInterval   = time.Second
+	maxLogs         = 20
+	maxMessage      = 500
+
+	// What an execution may hold in memory while the database takes nothing.
+	maxPendingEvents = 10_000
+	maxPendingBytes  = 8 << 20
+)
+
+func clip(message string) string { return bound.Clip(message, maxMessage) }
+
+// A view is an execution at one moment. It is never changed once published.
+type view struct {
+	record     store.Execution   // without the blackboard's JSON, which is written off the loop
+	blackboard []behavior.Change // in order
+	program    *behavior.Program // the one that was ticking
+}
+
+func (v view) execution() store.Execution {
+	v.record.BlackboardJSON = behavior.BlackboardJSON(v.blackboard)
+	return v.record
+}
+
+// An outbox is all that an execution shares: its latest view, what is not stored
+// yet, and news for waiters. Its lock is never held across anything slow.
+type outbox struct {
+	mu   sync.Mutex
+	view view
+
+	published, saved uint64 // counts changes
+	savedAt          time.Time
+	savedProgram     *behavior.Program
+	events           []store.Event
+	droppedEvents    int
+	chunks           [][]byte
+	chunkBytes       int
+	fired            map[string]time.Time
+	storageError     string
+	sealed           bool // the view is final
+	closed           bool // and stored
+	traceID          string
+
+	news    map[string]uint64 // each reason to wake, and the change that last brought it
+	heard   uint64            // the change that a waiter last returned at
+	changed chan struct{}     // closed by the next news; nil with no waiter
+}
+
+// logf adds to the execution's recent log. A repeat of the last line only moves its tick.
+func (x *execution) logf(kind, format string, args ...any) {
+	entry := store.Log{Tick: x.core.Ticks(), Kind: kind, Message: clip(fmt.Sprintf(format, args...))}
+	logs := x.record.State.Logs
+	if n := len(logs); n > 0 && logs[n-1].Kind == kind && logs[n-1].Message == entry.Message {
+		logs = logs[:n-1]
+	}
+	x.record.State.Logs = append(logs[max(0, len(logs)-maxLogs+1):], entry)
+}
+
+// publish shows the execution's state to other goroutines. With whole, the
+// recording so far goes along; otherwise it does once every chunkInterval.
+func (x *execution) publish(now time.Time, whole bool, news ...string) {
+	if !now.Before(x.nextPublish) {
+		x.meter.sample()
+		x.nextPublish = now.Add(publishInterval)
+	}
+	var chunk []byte
+	if whole || !now.Before(x.nextChunk) {
+		chunk, x.nextChunk = x.core.TakeRecording(), now.Add(chunkInterval)
+	}
+	x.outbox.post(x.look(now), chunk, news)
+	x.project.wakeStorer()
+}
+
+func (x *execution) look(now time.Time) view {
+	snap, r := x.core.Snapshot(), x.record
+	r.Status, r.ActiveNodePath, r.UpdatedAt = snap.Status, &snap.ActivePath, store.Timestamp(now)
+	r.CurrentTick, r.DurationMs, r.StuckScore = snap.Tick, int64(snap.DurationMs), snap.StuckScore
+	s := &r.State
+	if !r.Live() {
+		r.Error, s.Cause = store.Optional(snap.Reason), snap.Cause
+	}
+	s.Nodes, s.TickMs, s.Logs = snap.Nodes, x.meter.samples, slices.Clone(s.Logs)
+	s.Trigger, s.Stuck, s.Held = snap.Trigger, snap.Stuck, snap.Held
+	s.Questions, s.MissingKeys, s.NodeErrors = snap.Questions, snap.MissingKeys, snap.Errors
+	s.Measures = x.meter.measures(now)
+	s.Measures.StuckCount, s.Measures.InterruptCount = int64(snap.StuckCount), int64(snap.InterruptCount)
+	s.Measures.ActionsDispatched = int64(snap.ActionsDispatched)
+	if len(snap.Fired) > 0 {
+		s.Fired = make(map[string]string, len(snap.Fired))
+		for name, at := range snap.Fired {
+			s.Fired[name] = store.Timestamp(at)
+		}
+	}
+	return view{record: r, blackboard: x.core.Blackboard(), program: snap.Program}
+}
+
+func (o *outbox) post(v view, chunk []byte, news []string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.sealed {
+		return
+	}
+	o.view = v
+	o.published++
+	// Chunks are numbered, so one that is dropped shows as a hole in the recording.
+	if chunk != nil && o.chunkBytes < maxPendingBytes {
+		o.chunks, o.chunkBytes = append(o.chunks, chunk), o.chunkBytes+len(chunk)
+	}
+	for _, reason := range news {
+		if o.news == nil {
+			o.news = map[string]uint64{}
+		}
+		o.news[reason] = o.published
+	}
+	if len(news) > 0 && o.changed != nil {
+		close(o.changed)
+		o.changed = nil
+	}
+}
+
+// log queues an audit event, to be stored along with the state.
+func (o *outbox) log(event store.Event) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.published++
+	if len(o.events) >= maxPendingEvents {
+		o.droppedEvents++
+		return
+	}
+	o.events = append(o.events, event)
+}
+
+func (o *outbox) stamp(trigger string, at time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.fired == nil {
+		o.fired = map[string]time.Time{}
+	}
+	o.fired[trigger] = at
+}
+
+// seal makes the view final. how is zero if the tree ended itself.
+func (o *outbox) seal(how ending) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if r := &o.view.record; how.status != "" {
+		r.Status, r.Error, r.UpdatedAt = how.status, store.Optional(how.reason), store.Timestamp(time.Now())
+		r.State.Cause, r.State.Held = how.cause, nil
+	}
+	o.sealed, o.traceID = true, how.traceID
+	o.published++
+}
+
+// latest returns the published view, with the reason it is not stored, if there is one.
+func (o *outbox) latest() view {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	v := o.view
+	v.record.State.StorageError = o.storageError
+	return v
+}
+
+// backlog reports whether there is anything to store, and since when; endings count as oldest.
+func (o *outbox) backlog() (since time.Time, pending bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.sealed {
+		return time.Time{}, true
+	}
+	return o.savedAt, o.published != o.saved
+}
+
+// A parcel is what one transaction takes from an outbox.
+type parcel struct {
+	view
+	change        uint64
+	newProgram    bool
+	events        []store.Event
+	droppedEvents int
+	chunks        [][]byte
+	fired         map[string]time.Time
+	final         bool
+	traceID       string
+}
+
+// peek returns what there is to store, and leaves it until [outbox.delivered].
+func (o *outbox) peek() (parcel, bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return parcel{
+		view: o.view, change: o.published, newProgram: o.view.program != o.savedProgram,
+		events: o.events, droppedEvents: o.droppedEvents, chunks: o.chunks, fired: maps.Clone(o.fired),
+		final: o.sealed, traceID: o.traceID,
+	}, o.published != o.saved && !o.closed
+}
+
+func (o *outbox) delivered(p parcel) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.saved, o.savedAt, o.savedProgram, o.storageError, o.closed = p.change, time.Now(), p.program, "", p.final
+	o.events, o.droppedEvents = slices.Clone(o.events[len(p.events):]), o.droppedEvents-p.droppedEvents
+	o.chunks = slices.Clone(o.chunks[len(p.chunks):])
+	for _, chunk := range p.chunks {
+		o.chunkBytes -= len(chunk)
+	}
+	maps.DeleteFunc(o.fired, func(name string, at time.Time) bool { return at.Equal(p.fired[name]) })
+}
+
+func (o *outbox) undelivered(err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.storageError = fault.From(err).Message
+}

@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+const (
+	// Storing has a budget, so that it cannot crowd out the ticks: with more
+	// executions than it covers, each is stored less often.
+	saveBatch    = 32
+	saveInterval = 100 * time.Millisecond
+
+	retryInterval = time.Second
+	// pruneEvery is the number of endings between two prunings. The first one also prunes.
+	pruneEvery = 25
+)
+
+func (p *Project) wakeStorer() {
+	select {
+	case p.unsaved <- struct{}{}:
+	default:
+	}
+}
+
+// persist stores what executions publish, the longest waiting first, until ctx ends.
+func (p *Project) persist(ctx context.Context) {
+	failing := false
+	for ctx.Err() == nil {
+		batch := p.backlog()
+		if len(batch) == 0 {
+			select {
+			case <-p.unsaved:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		rest := saveInterval
+		err := p.save(ctx, nil, batch...)
+		if err != nil && ctx.Err() == nil {
+			rest = retryInterval
+			if !failing {
+				slog.Error("executions cannot be stored; they go on, and storing is retried", "project", p.Slug, "error", fault.From(err).Message)
+			}
+		}
+		failing = err != nil
+		sleep(ctx, rest)
+	}
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (p *Project) backlog() []*execution {
+	since := map[*execution]time.Time{}
+	waiting := slices.DeleteFunc(p.owned(), func(x *execution) bool {
+		at, pending := x.outbox.backlog()
+		since[x] = at
+		return !pending
+	})
+	slices.SortFunc(waiting, func(a, b *execution) int { return since[a].Compare(since[b]) })
+	return waiting[:min(len(waiting), saveBatch)]
+}
+
+// flush stores executions as they are at this moment, recordings included.
+func (p *Project) flush(ctx context.Context, executions ...*execution) error {
+	for _, x := range executions {
+		err := x.do(ctx, func() error { return nil })
+		if errors.Is(err, errEnded) {
+			err = p.settle(ctx, x)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return p.save(ctx, nil, executions...)
+}
+
+// save runs change, if there is one, and then stores the executions' outboxes in
+// the same transaction. Whatever is not committed stays in them for the next try.
+func (p *Project) save(ctx context.Context, change func(*store.Tx) error, executions ...*execution) error {
+	if change == nil && len(executions) == 0 {
+		return nil
+	}
+	err := p.Store.Update(ctx, func(tx *store.Tx) error {
+		if change != nil {
+			if err := change(tx); err != nil {
+				return err
+			}
+		}
+		for _, x := range executions {
+			if err := p.deliver(tx, x); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if fault.Is(err, store.CodeDatabase) {
+		for _, x := range executions {
+			x.outbox.undelivered(err)
+		}
+	}
+	return err
+}
+
+func (p *Project) deliver(tx *store.Tx, x *execution) error {
+	parcel, pending := x.outbox.peek()
+	if !pending {
+		return nil
+	}
+	tx.OnCommit(func() {
+		x.outbox.delivered(parcel)
+		if parcel.final {
+			p.forget(x)
+		}
+	})
+	record := parcel.execution()
+	if err := tx.PutExecution(record); err != nil {
+		return err
+	}
+	if parcel.newProgram {
+		if err := tx.PutExecutionTree(x.id, parcel.program.Pinned()); err != nil {
+			return err
+		}
+	}
+	for _, chunk := range parcel.chunks {
+		if err := tx.AppendChunk(x.id, chunk); err != nil {
+			return err
+		}
+	}
+	for name, at := range parcel.fired {
+		if err := tx.StampTrigger(name, store.Timestamp(at)); err != nil {
+			return err
+		}
+	}
+	events := parcel.events
+	if parcel.droppedEvents > 0 {
+		events = append(slices.Clip(events), store.NewEvent("safety", "events_lost", x.id, "count", parcel.droppedEvents))
+	}
+	if err := tx.Log(events...); err != nil || !parcel.final {
+		return err
+	}
+	if err := tx.CloseExecution(record, parcel.traceID); err != nil {
+		return err
+	}
+	if p.endings.Add(1)%pruneEvery == 1 {
+		return tx.Prune(store.DefaultRetention)
+	}
+	return nil
+}

@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/safety"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+// A Project is one database and the executions that this process runs in it.
+// Read from Store freely; change it only through the project, which applies the safety layers.
+type Project struct {
+	Slug  string
+	Store *store.Store
+
+	engine  *Engine
+	latches []safety.Latch // the root's, then the project's own if it lies elsewhere
+	unsaved chan struct{}  // wakes the goroutine that stores
+	arsenal arsenal
+	workers sync.WaitGroup
+	endings atomic.Int64
+	// requestMu makes a retried load wait for its first attempt.
+	requestMu sync.Mutex
+
+	mu          sync.Mutex
+	executions  map[string]*execution // live, or ended and not yet stored
+	stopWorkers context.CancelFunc
+	closed      bool
+}
+
+func newProject(e *Engine, at config.Location, db *store.Store) *Project {
+	return &Project{
+		Slug: at.Slug, Store: db, engine: e,
+		latches:    slices.Compact([]safety.Latch{safety.NewLatch(e.Root.StateDir()), safety.NewLatch(at.StateDir)}),
+		unsaved:    make(chan struct{}, 1),
+		executions: map[string]*execution{},
+	}
+}
+
+// adopt starts an execution's goroutine and, for the first one, the project's workers.
+func (p *Project) adopt(x *execution) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		x.halt(ending{status: behavior.Interrupted, cause: behavior.CauseStopped, reason: errClosing.Message})
+	} else if len(p.executions) == 0 {
+		var ctx context.Context
+		ctx, p.stopWorkers = context.WithCancel(context.Background())
+		for _, work := range []func(context.Context){p.persist, p.guard, p.refresh} {
+			p.workers.Go(func() { work(ctx) })
+		}
+	}
+	p.executions[x.id] = x
+	go x.run()
+}
+
+// forget drops an execution whose ending is stored.
+func (p *Project) forget(x *execution) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.executions, x.id)
+	if len(p.executions) == 0 && p.stopWorkers != nil {
+		p.stopWorkers()
+	}
+}
+
+// own returns the execution if this process holds it, else nil.
+func (p *Project) own(id string) *execution {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.executions[id]
+}
+
+func (p *Project) owned() []*execution {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Values(p.executions))
+}
+
+// ownedNewestFirst relies on ids, which sort by when they were made.
+func (p *Project) ownedNewestFirst() []*execution {
+	all := p.owned()
+	slices.SortFunc(all, func(a, b *execution) int { return strings.Compare(b.id, a.id) })
+	return all
+}
+
+// haltAll asks every execution to end. With forGood, later ones end as they start.
+func (p *Project) haltAll(how ending, forGood bool) {
+	p.mu.Lock()
+	p.closed = p.closed || forGood
+	p.mu.Unlock()
+	for _, x := range p.owned() {
+		x.halt(how)
+	}
+}
+
+// settle waits for halted executions to end, and stores them.
+func (p *Project) settle(ctx context.Context, halted ...*execution) error {
+	for _, x := range halted {
+		select {
+		case <-x.ended:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return p.save(ctx, nil, halted...)
+}
+
+func (p *Project) close(ctx context.Context) error {
+	err := p.settle(ctx, p.owned()...)
+	p.mu.Lock()
+	if p.stopWorkers != nil {
+		p.stopWorkers()
+	}
+	p.mu.Unlock()
+	p.workers.Wait()
+	if closeErr := p.Store.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+// Latched returns the kill switch's refusal, or nil while it is clear.
+func (p *Project) Latched() error {
+	for _, latch := range p.latches {
+		if err := latch.Check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// permit runs a change if the settings and the kill switch allow changes at all,
+// and audits any refusal. what names the change for the log.
+func (p *Project) permit(ctx context.Context, what string, change func(*config.Settings) error) error {
+	settings, err := p.engine.currentSettings()
+	if err == nil {
+		err = p.Latched()
+	}
+	if err == nil && settings.ReadOnly() {
+		err = fault.New(safety.Code, "the project's accessMode is read_only").
+			WithRemedy("Reading and stopping still work. The project's owner can change accessMode in %s.", config.FileName)
+	}
+	if err == nil {
+		err = change(settings)
+	}
+	if fault.Is(err, safety.Code) {
+		if logErr := p.audit(ctx, refusal(p.Slug, what, err)); logErr != nil {
+			slog.Warn("a refusal was not audited", "refusal", fault.From(err).Message, "error", logErr)
+		}
+	}
+	return err
+}
+
+func refusal(entityID, what string, err error) store.Event {
+	return store.NewEvent("safety", "refuse", entityID, "call", what, "reason", clip(fault.From(err).Message))
+}
+
+// Update runs one transaction, if changes are allowed. what names it in the log if they are not.
+func (p *Project) Update(ctx context.Context, what string, change func(*store.Tx) error) error {
+	return p.permit(ctx, what, func(*config.Settings) error { return p.Store.Update(ctx, change) })
+}

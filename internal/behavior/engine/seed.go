@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/atomicfile"
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+// Seed registers each default tree whose name is free, and returns their names.
+func (p *Project) Seed(ctx context.Context) (seeded []string, err error) {
+	err = p.Update(ctx, "init", func(tx *store.Tx) error {
+		for _, d := range behavior.Defaults() {
+			_, err := tx.Behavior(ctx, d.Name, 0)
+			if fault.Is(err, store.CodeNotFound) {
+				_, _, err = tx.Register(store.Behavior{Name: d.Name, Description: store.Optional(d.Description), TreeJSON: d.JSON})
+				seeded = append(seeded, d.Name)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return seeded, err
+}
+
+// IgnoreState adds the state folder to the root's .gitignore, if there is one, and reports whether it had to.
+func IgnoreState(root *config.Root) (bool, error) {
+	path, folder := filepath.Join(root.Dir, ".gitignore"), filepath.Base(root.StateDir())
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	text, encoding, err := textfile.Decode(data)
+	if err != nil {
+		return false, fault.New(fault.InvalidFile, "%s: %w", path, err).WithRemedy("Add %s/ to it by hand.", folder)
+	}
+	for line := range strings.Lines(text) {
+		if strings.Trim(line, "/ \t\r\n") == folder {
+			return false, nil
+		}
+	}
+	newline := "\n"
+	if strings.Contains(text, "\r\n") {
+		newline = "\r\n"
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += newline
+	}
+	return true, atomicfile.Write(path, encoding.Encode(text+folder+"/"+newline), 0o644)
+}

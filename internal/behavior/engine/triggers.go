@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/safety"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+)
+
+const maxTriggers = 200
+
+// An arsenal keeps a project's triggers compiled until they or the definitions change.
+type arsenal struct {
+	compiling sync.Mutex
+	set       atomic.Pointer[triggerSet]
+}
+
+type triggerSet struct {
+	revision string
+	triggers []compiledTrigger
+}
+
+type compiledTrigger struct {
+	store.Trigger
+	compiled *behavior.Trigger
+	program  *behavior.Program
+	err      error // why it cannot run
+}
+
+// idOf returns the id of a stored trigger, or the name of any other.
+func (a *arsenal) idOf(name string) string {
+	if set := a.set.Load(); set != nil {
+		if i := slices.IndexFunc(set.triggers, func(t compiledTrigger) bool { return t.Name == name }); i >= 0 {
+			return set.triggers[i].ID
+		}
+	}
+	return name
+}
+
+func (p *Project) triggerSet(ctx context.Context) (*triggerSet, error) {
+	p.arsenal.compiling.Lock()
+	defer p.arsenal.compiling.Unlock()
+	revision, err := p.Store.Revision(ctx)
+	if set := p.arsenal.set.Load(); err != nil || set != nil && set.revision == revision {
+		return set, err
+	}
+	stored, err := p.Store.Triggers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	set := &triggerSet{revision: revision}
+	for _, g := range stored {
+		t := p.compileTrigger(ctx, g)
+		if ctx.Err() != nil || fault.Is(t.err, store.CodeDatabase) {
+			return nil, fault.New(store.CodeDatabase, "cannot read the trigger %q: %v", g.Name, t.err)
+		}
+		set.triggers = append(set.triggers, t)
+	}
+	p.arsenal.set.Store(set)
+	return set, nil
+}
+
+func (p *Project) compileTrigger(ctx context.Context, g store.Trigger) compiledTrigger {
+	t := compiledTrigger{Trigger: g}
+	if t.program, t.err = p.Compile(ctx, g.BehaviorName, g.BehaviorVersion); t.err == nil {
+		t.compiled, t.err = behavior.NewTrigger(behavior.TriggerSpec{
+			Name: g.Name, ConditionType: g.ConditionType, Params: plain(g.ConditionParams),
+			Priority: g.Priority, CooldownMs: g.CooldownMs, While: g.While,
+		}, t.program)
+	}
+	return t
+}
+
+func plain(object *jsjson.Object) map[string]any {
+	values, _ := jsjson.Plain(object).(map[string]any)
+	return values
+}
+
+// ArmedTriggers returns the usable triggers that apply to executions of a behavior.
+func (p *Project) ArmedTriggers(ctx context.Context, behaviorName string) ([]*behavior.Trigger, error) {
+	set, err := p.triggerSet(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var armed []*behavior.Trigger
+	for _, t := range set.triggers {
+		if t.err == nil && t.Covers(behaviorName) {
+			armed = append(armed, t.compiled)
+		}
+	}
+	return armed, nil
+}
+
+// RegisterTrigger stores a trigger, through the intention gate, and arms it in
+// live executions. Its behavior may be registered later; a warning says so.
+func (p *Project) RegisterTrigger(ctx context.Context, g store.Trigger, permit Permit) (_ store.Trigger, warnings []fault.Problem, _ error) {
+	err := p.permit(ctx, "register_trigger", func(settings *config.Settings) (err error) {
+		spend, err := p.gate(settings, permit, safety.Intention{BehaviorName: g.BehaviorName, Parameters: g.ConditionParams})
+		if err != nil {
+			return err
+		}
+		if warnings, err = behavior.CheckCondition(g.ConditionType, plain(g.ConditionParams)); err != nil {
+			return err
+		}
+		switch t := p.compileTrigger(ctx, g); {
+		case fault.Is(t.err, store.CodeNotFound) && permit.Token == nil:
+			warnings = append(warnings, fault.Problem{Path: "behavior_name", Cause: fault.From(t.err).Message + "; the trigger cannot fire until it is registered"})
+		case t.err != nil:
+			return t.err
+		case permit.Token != nil:
+			// Or registering a new version would put a tree that nobody approved into live executions.
+			g.BehaviorVersion = t.program.Definition.Version
+			fallthrough
+		default:
+			if err := checkPolicy(t.program, settings.Policy); err != nil {
+				return err
+			}
+		}
+		if g.Priority <= 0 {
+			warnings = append(warnings, fault.Problem{Path: "priority", Cause: "a trigger fires only above the execution's priority, which is 0 unless given"})
+		}
+		return p.Store.Update(ctx, func(tx *store.Tx) error {
+			stored, err := tx.Triggers(ctx)
+			if err != nil {
+				return err
+			}
+			if len(stored) >= maxTriggers && !slices.ContainsFunc(stored, func(s store.Trigger) bool { return s.Name == g.Name }) {
+				return fault.New(behavior.CodeValidation, "the project has %d triggers, which is the limit", maxTriggers).WithRemedy("Remove one first.")
+			}
+			if g, err = tx.PutTrigger(g); err != nil {
+				return err
+			}
+			return spend()
+		})
+	})
+	if err == nil {
+		p.rearm(ctx)
+	}
+	return g, warnings, err
+}
+
+// EditTrigger makes one change to a stored trigger, and passes it on to live executions.
+func (p *Project) EditTrigger(ctx context.Context, edit func(*store.Tx) (store.Trigger, error)) (g store.Trigger, err error) {
+	err = p.Update(ctx, "register_trigger", func(tx *store.Tx) error {
+		g, err = edit(tx)
+		return err
+	})
+	if err == nil {
+		p.rearm(ctx)
+	}
+	return g, err
+}

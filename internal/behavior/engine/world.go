@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"context"
+	"sync"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/safety"
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+// A world is the only way from a tree to a page or a tool, so every outward
+// action meets the halt, the policy and the rate limit here. It implements
+// [behavior.World], and never blocks.
+type world struct {
+	x       *execution
+	toolURL string // answers for the servers that the settings do not name
+
+	turn    safety.Turn
+	waiting bool  // holds a place in the limiter's queue
+	asked   bool  // in this tick
+	refused error // in this tick
+
+	mu        sync.Mutex
+	toolCalls map[uint64]context.CancelFunc
+}
+
+func (w *world) admit() bool {
+	if w.refused != nil || w.x.order.Load() != nil {
+		return false
+	}
+	e := w.x.project.engine
+	w.asked = true
+	w.waiting = !e.limiter.Admit(&w.turn, e.settings.Load().MaxActionsPerSec)
+	return !w.waiting
+}
+
+// endTick gives up a place in the queue that the tree no longer wants, and returns any refusal.
+func (w *world) endTick() error {
+	if w.waiting && !w.asked {
+		w.x.project.engine.limiter.Leave(&w.turn)
+		w.waiting = false
+	}
+	w.asked = false
+	return w.refused
+}
+
+func (w *world) allowed(kind, name string) bool {
+	if w.refused == nil {
+		w.refused = w.x.project.engine.settings.Load().Policy.Check(kind, name)
+	}
+	return w.refused == nil
+}
+
+// Start implements [behavior.World]. Names are checked again here, since an expression can compute them.
+func (w *world) Start(a behavior.Action) bool {
+	switch {
+	case !w.allowed("leaf", a.Name):
+		return false
+	case a.Name == "call_tool":
+		return w.allowed("tool", a.Text("tool")) && w.startTool(a)
+	case a.Name == "page_call" && !w.allowed("page call", a.Text("name")):
+		return false
+	}
+	return w.onPage(func(p Page) { p.Start(a) })
+}
+
+// Press implements [behavior.World].
+func (w *world) Press(in behavior.Input) bool { return w.onPage(func(p Page) { p.Press(in) }) }
+
+func (w *world) onPage(act func(Page)) bool {
+	return w.x.tab != nil && w.admit() && w.x.tab.act(w.x, act)
+}
+
+// Release implements [behavior.World]. It is never held back.
+func (w *world) Release(in behavior.Input) {
+	if w.x.tab != nil {
+		w.x.tab.act(w.x, func(p Page) { p.Release(in) })
+	}
+}
+
+// Cancel implements [behavior.World].
+func (w *world) Cancel(id uint64) {
+	if !w.endToolCall(id) && w.x.tab != nil {
+		w.x.tab.act(w.x, func(p Page) { p.Cancel(id) })
+	}
+}
+
+func (w *world) startTool(a behavior.Action) bool {
+	if !w.admit() {
+		return false
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.toolCalls == nil {
+		cancel()
+		return false
+	}
+	w.toolCalls[a.ID] = cancel
+	go func() {
+		defer w.endToolCall(a.ID)
+		e := w.x.project.engine
+		result := behavior.Result{ID: a.ID}
+		var err error
+		if result.Value, err = e.tools.call(ctx, e.settings.Load(), w.toolURL, a); err != nil {
+			result.Err = fault.From(err).Detail()
+		}
+		select {
+		case w.x.calls <- func() { w.x.core.Resolve(result) }:
+		case <-ctx.Done():
+		}
+	}()
+	return true
+}
+
+// endToolCall reports whether the action was a tool call under way.
+func (w *world) endToolCall(id uint64) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	cancel, found := w.toolCalls[id]
+	if found {
+		cancel()
+		delete(w.toolCalls, id)
+	}
+	return found
+}
+
+// close may be called from any goroutine.
+func (w *world) close() {
+	w.x.project.engine.limiter.Leave(&w.turn)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, cancel := range w.toolCalls {
+		cancel()
+	}
+	w.toolCalls = nil
+}
