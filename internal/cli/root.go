@@ -68,6 +68,7 @@ func newRootCommand() *cobra.Command {
 		// story
 
 		// behavior
+		newBehaviorCommand(),
 
 		// notebook
 		newNotebookCommand(),

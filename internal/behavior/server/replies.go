@@ -1,0 +1,113 @@
+package server
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/bound"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/registry"
+)
+
+const (
+	defaultLimit = 50
+	maxLimit     = 1000
+	// pageBytes ends a page of a list early: hosts move longer results out of the model's sight.
+	pageBytes = 40 << 10
+	// maxCallTime is under the minute after which hosts give up on a call.
+	maxCallTime = 50 * time.Second
+)
+
+// paging is the arguments of a list. As in the original, they need not be whole numbers.
+type paging struct {
+	Limit  float64 `json:"limit"`
+	Offset float64 `json:"offset"`
+}
+
+// page asks for one item more than wanted, which is how [fit] knows that there are more.
+func (p paging) page(fallback int) store.Page {
+	limit := fallback
+	if p.Limit >= 1 {
+		limit = int(min(p.Limit, maxLimit))
+	}
+	return store.Page{Limit: limit + 1, Offset: int(min(max(p.Offset, 0), 1<<31-1))}
+}
+
+// slice takes a page from a list that is already in memory.
+func slice[T any](all []T, page store.Page) []T {
+	rest := all[min(page.Offset, len(all)):]
+	return rest[:min(page.Limit, len(rest))]
+}
+
+// fit returns as many of the items as the page and pageBytes allow, and at least one.
+func fit[T any](items []T, page store.Page) (kept []T, more bool) {
+	kept, size := []T{}, 0
+	for _, item := range items {
+		size += sizeOf(item)
+		if len(kept) == page.Limit-1 || len(kept) > 0 && size > pageBytes {
+			return kept, true
+		}
+		kept = append(kept, item)
+	}
+	return kept, false
+}
+
+func sizeOf(v any) int {
+	value, _ := jsjson.From(v)
+	return bound.Size(value)
+}
+
+// listed answers with a page of a list. If there is more, a second text block says how to get it.
+func listed[T any](items []T, page store.Page, err error) (any, error) {
+	return listedIn(items, page, err, func(kept []T) any { return kept })
+}
+
+// listedIn is like listed, for a page that is part of an object.
+func listedIn[T any](items []T, page store.Page, err error, wrap func(kept []T) any) (any, error) {
+	if err != nil {
+		return nil, err
+	}
+	kept, more := fit(items, page)
+	result := registry.Result{Data: wrap(kept)}
+	if more {
+		result.Extra = []mcp.Content{&mcp.TextContent{Text: fmt.Sprintf("This list is truncated. Call again with offset %d for the next page.", page.Offset+len(kept))}}
+	}
+	return result, nil
+}
+
+// created returns a record as the reply that makes it, which leaves unset fields
+// out, followed by the pairs in extra whose values are set.
+func created(record any, extra ...any) (any, error) {
+	value, err := jsjson.From(record)
+	if err != nil {
+		return nil, err
+	}
+	object := value.(*jsjson.Object)
+	for key, value := range jsjson.NewObject(extra...).All() {
+		object.Set(key, value)
+	}
+	for key, value := range object.All() {
+		if problems, ok := value.([]fault.Problem); value == nil || value == "" || ok && len(problems) == 0 {
+			object.Delete(key)
+		}
+	}
+	return object, nil
+}
+
+// A suggestion is a call that is likely to be wanted next.
+type suggestion struct {
+	Tool   string         `json:"tool"`
+	Args   *jsjson.Object `json:"args"`
+	Reason string         `json:"reason"`
+}
+
+func suggest(tool, action, executionID, reason string) suggestion {
+	return suggestion{tool, jsjson.NewObject("execution_id", executionID, "action", action), reason}
+}
+
+// milliseconds converts a number that the schema has bounded.
+func milliseconds(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
