@@ -26,6 +26,8 @@ const (
 	// logLines is how much of its output is quoted when a browser does not start.
 	logLines = 5
 	logName  = "ethogram.log"
+	// nowhere is on a port that browsers ban, so a request to it fails before any socket is opened.
+	nowhere = "http://127.0.0.1:1"
 )
 
 // Options say how to start a browser.
@@ -89,6 +91,9 @@ func arguments(options Options, profileDir string, root bool) []string {
 
 // quietFlags keep the browser from making connections, or asking questions, that no page asked for.
 var quietFlags = []string{
+	// No flag stops the account and component checks, so they are given nowhere to go.
+	"--component-updater=url-source=" + nowhere,
+	"--gaia-url=" + nowhere,
 	"--disable-background-networking",
 	"--disable-breakpad",
 	"--disable-client-side-phishing-detection",

@@ -12,6 +12,7 @@ import (
 const (
 	profilePrefix = "ethogram-chrome-"
 	profileLock   = "ethogram.lock"
+	socketName    = "SingletonSocket"
 	// A profile this young may not have been locked by its maker yet.
 	profileGrace = time.Minute
 	// The browser's helper processes may write for a moment after it has gone.
@@ -54,6 +55,12 @@ func profileParent(program string) string {
 // remove does what it can; a later sweep takes the rest.
 func (p *profile) remove() {
 	_ = p.lock.Close()
+	// A browser that was killed leaves its socket's folder among the temporary files.
+	if socket, err := os.Readlink(filepath.Join(p.dir, socketName)); err == nil && filepath.Base(socket) == socketName {
+		for _, name := range []string{socketName, "SingletonCookie", "."} {
+			_ = os.Remove(filepath.Join(filepath.Dir(socket), name))
+		}
+	}
 	for range removeAttempts {
 		if os.RemoveAll(p.dir) == nil {
 			return
