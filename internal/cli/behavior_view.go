@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ethogram/ethogram/internal/behavior/page"
+	"github.com/ethogram/ethogram/internal/transport"
+)
+
+func newBehaviorViewCommand(scope *behaviorScope) *cobra.Command {
+	var port int
+	cmd := &cobra.Command{
+		Use:   "view",
+		Short: "Watch executions live in a browser",
+		Long: `Serve a page, on this machine only, that shows the project's executions: the tree coloured
+as it ticks, the blackboard, triggers and tick times. It shows what any process is running,
+such as an editor's MCP server. A recording can be scrubbed tick by tick.
+
+The page's stop button is the kill switch, as "ethogram behavior stop" is.`,
+		Example: `  ethogram behavior view
+  ethogram behavior view --port 8080`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			runtime, err := scope.engine()
+			if err != nil {
+				return err
+			}
+			defer closeEngine(runtime)
+			project, err := runtime.Existing(cmd.Context(), "")
+			if err != nil {
+				return err
+			}
+			listener, err := transport.Listen(cmd.Context(), transport.HTTPOptions{Port: port})
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Executions of %s: %s\n", project.Slug, listener.URL())
+			return listener.Serve(cmd.Context(), page.Handler(runtime))
+		},
+	}
+	cmd.Flags().IntVar(&port, "port", 0, "listen on this port instead of a free one")
+	return cmd
+}
