@@ -1,9 +1,11 @@
 package behavior
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/expression"
 	"github.com/ethogram/ethogram/internal/fault"
@@ -55,6 +57,17 @@ type NodeInfo struct {
 	Label  string `json:"label,omitempty"` // its parameters in brief
 	Parent int    `json:"parent"`          // an index; -1 for the root
 	Depth  int    `json:"depth"`
+}
+
+// Title names the node for people: by its leaf, or by its type and its label.
+func (n NodeInfo) Title() string {
+	switch {
+	case n.Type == typeAction, n.Type == typeCondition:
+		return n.Name
+	case n.Type == typeSubtree:
+		return n.Type // its name is in its Label
+	}
+	return strings.TrimSpace(n.Type + " " + shorten(cmp.Or(n.Name, n.ID), maxNameBytes))
 }
 
 // A spec is one compiled node.

@@ -30,6 +30,9 @@ func newBehaviorCommand() *cobra.Command {
 	cmd.PersistentFlags().StringVarP(&scope.project, "project", "p", "", "the project's `name` (default: projectName in the settings, else the root folder's)")
 	cmd.AddCommand(
 		newBehaviorRunCommand(scope),
+		newBehaviorPlayCommand(scope),
+		newBehaviorReplayCommand(scope),
+		newBehaviorViewCommand(scope),
 		newBehaviorInitCommand(scope),
 		newBehaviorDoctorCommand(scope),
 		newBehaviorInspectCommand(scope),

@@ -1,0 +1,113 @@
+package play
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+const maxFramesBytes = 32 << 20
+
+// readFrames returns a file's frames, and the line that each is on.
+func readFrames(path string) (frames []map[string]any, lines []int, _ error) {
+	text, err := textfile.Read(path, maxFramesBytes)
+	if err != nil {
+		return nil, nil, fault.New(fault.InvalidFile, "the frames cannot be read: %w", err)
+	}
+	return parseFrames(path, text)
+}
+
+func parseFrames(path, text string) (frames []map[string]any, lines []int, _ error) {
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; strings.TrimSpace(line) == "" {
+			continue
+		}
+		value, err := jsjson.Parse([]byte(strings.TrimRight(line, "\r\n")))
+		if syntax, ok := errors.AsType[*jsjson.SyntaxError](err); ok {
+			return nil, nil, badFrames(path, number, utf8.RuneCountInString(line[:syntax.Offset])+1, syntax.Cause)
+		}
+		frame, ok := jsjson.Plain(value).(map[string]any)
+		switch {
+		case !ok:
+			return nil, nil, badFrames(path, number, 0, "a frame must be an object, not "+jsjson.TypeName(value))
+		case len(frames) == behavior.MaxSimulatedTicks:
+			return nil, nil, badFrames(path, number, 0, fmt.Sprintf("there are more than %d frames", behavior.MaxSimulatedTicks))
+		}
+		frames, lines = append(frames, frame), append(lines, number)
+	}
+	if len(frames) == 0 {
+		return nil, nil, badFrames(path, 0, 0, "there are no frames")
+	}
+	return frames, lines, nil
+}
+
+func badFrames(path string, line, column int, cause string) error {
+	return fault.New(fault.InvalidFile, "the frames are not valid").
+		WithProblems(fault.Problem{Source: path, Line: line, Column: column, Cause: cause}).
+		WithRemedy(`Write one JSON object on each line, such as {"hp": 25}; {} is a tick on which nothing changes.`)
+}
+
+// ParseSettings reads blackboard entries written as KEY=JSON.
+func ParseSettings(settings []string) ([]behavior.Change, error) {
+	changes := make([]behavior.Change, len(settings))
+	for i, setting := range settings {
+		key, text, _ := strings.Cut(setting, "=")
+		changes[i].Key = key
+		if key == "" || json.Unmarshal([]byte(text), &changes[i].Value) != nil {
+			return nil, fmt.Errorf(`--set %s is not KEY=JSON; write hp=25, or with text 'name="Ada"'`, setting)
+		}
+	}
+	return changes, nil
+}
+
+// ParseSensors reads sensors written as KEY=JS.
+func ParseSensors(settings []string) (map[string]string, error) {
+	sensors := map[string]string{}
+	for _, setting := range settings {
+		key, source, _ := strings.Cut(setting, "=")
+		if key == "" || source == "" {
+			return nil, fmt.Errorf("--sensor %s is not KEY=JS; write 'score=game.score'", setting)
+		}
+		sensors[key] = source
+	}
+	return sensors, nil
+}
+
+// ReadStory turns what a Story sends its agent into the blackboard keys given and prompt.
+func ReadStory(r io.Reader) ([]behavior.Change, error) {
+	data, err := textfile.ReadAll(r, behavior.MaxBlackboardBytes)
+	var story struct{ Given, Prompt any }
+	if err == nil && len(data) > 0 {
+		err = json.Unmarshal(data, &story)
+	}
+	if err != nil {
+		return nil, fault.New(behavior.CodeValidation, "the Story on standard input cannot be read: %w", err)
+	}
+	var changes []behavior.Change
+	for _, c := range []behavior.Change{{Key: "given", Value: story.Given}, {Key: "prompt", Value: story.Prompt}} {
+		if c.Value != nil {
+			changes = append(changes, c)
+		}
+	}
+	return changes, nil
+}
+
+// Response returns the blackboard key response, which is a tree's answer to a Story.
+func (o *Outcome) Response() string {
+	var board map[string]json.RawMessage
+	var text string
+	_ = json.Unmarshal([]byte(o.Execution.BlackboardJSON), &board) // it was written from a blackboard
+	if json.Unmarshal(board["response"], &text) == nil {
+		return text
+	}
+	return string(board["response"])
+}

@@ -1,0 +1,204 @@
+// Package play runs one tree for a person at a terminal, or as the agent of a
+// Story: in real time with a live view, or over a file of frames. It also
+// prints the verdict of a replay.
+package play
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/engine"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+const (
+	redrawInterval = 66 * time.Millisecond
+	// windDownTimeout is how long an interrupted run has to release its inputs and be stored.
+	windDownTimeout = 5 * time.Second
+)
+
+// Options say what to play, and how.
+type Options struct {
+	Tree       string // a file, a registered name, or sample:NAME
+	Blackboard []behavior.Change
+	Once       bool
+	For        time.Duration
+
+	// For a run in real time.
+	URL     string
+	Sensors map[string]string
+	Headed  bool
+	ToolURL string
+
+	// Frames names a file of JSON lines, for a run on a virtual clock.
+	Frames string
+}
+
+func (o Options) mode() behavior.Mode {
+	if o.Once {
+		return behavior.Once
+	}
+	return behavior.Loop
+}
+
+// A Verdict is what a run shows, in the words of a notebook's experiment.
+type Verdict string
+
+// The verdicts.
+const (
+	Passed       Verdict = "passed"
+	Failed       Verdict = "failed"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// An Outcome is a finished run.
+type Outcome struct {
+	Execution store.Execution   // it has no ID if the run was over frames
+	Played    *behavior.Program // the tree that was asked for
+
+	snapshot   behavior.Snapshot
+	simulation *behavior.Simulation
+}
+
+// Judge returns the verdict, and the exit code that goes with it. Running out of
+// time or frames is how a loop is meant to end, but leaves a single run undecided.
+func (o *Outcome) Judge() (verdict Verdict, exitCode int) {
+	switch x := o.Execution; {
+	case x.State.Cause == behavior.CauseFinished && x.Status == behavior.Success:
+		return Passed, 0
+	case x.State.Cause == behavior.CauseFinished:
+		return Failed, 1
+	case x.State.Cause == behavior.CauseExpired && x.State.Mode != behavior.Once:
+		return Inconclusive, 0
+	}
+	return Inconclusive, 2
+}
+
+// Run plays a tree to its end, or until ctx ends. Warnings and the live view go to screen.
+func Run(ctx context.Context, runtime *engine.Engine, options Options, screen *term.Screen) (*Outcome, error) {
+	settings, err := runtime.Root.Settings()
+	if err != nil {
+		return nil, err
+	}
+	// Nothing is made on disk until the run is known to need it.
+	project, err := runtime.Existing(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := find(ctx, project, options.Tree)
+	if err != nil {
+		return nil, err
+	}
+	printWarnings(screen, slices.Concat(settings.Warnings, chosen.locate(chosen.program.LoadWarnings(options.mode()))))
+	if options.Frames != "" {
+		return simulate(ctx, project, settings, chosen, options)
+	}
+	load := engine.Load{
+		Program: chosen.program, Parameters: options.Blackboard, Mode: options.mode(),
+		MaxDuration: options.For, ToolURL: options.ToolURL, Triggers: chosen.triggers,
+	}
+	if load.Target, err = chosen.target(options); err != nil {
+		return nil, err
+	}
+	if project, err = runtime.Project(ctx, ""); err != nil {
+		return nil, err
+	}
+	started, err := project.Load(ctx, load)
+	if err != nil {
+		return nil, err
+	}
+	follow(ctx, project, started.ID, screen)
+
+	interrupted := ctx.Err() != nil
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), windDownTimeout)
+	defer cancel()
+	if interrupted {
+		if _, err := project.Abort(ctx, engine.Command{ExecutionID: started.ID, Reason: "stopped by a signal"}); err != nil {
+			return nil, err
+		}
+	}
+	outcome := &Outcome{Played: chosen.program}
+	outcome.Execution, outcome.snapshot, err = project.Tree(ctx, started.ID)
+	return outcome, err
+}
+
+func (s *subject) target(options Options) (*engine.Target, error) {
+	url := cmp.Or(options.URL, s.url)
+	switch {
+	case url != "":
+		sensors := map[string]string{}
+		maps.Copy(sensors, s.sensors)
+		maps.Copy(sensors, options.Sensors)
+		return &engine.Target{URL: url, Sensors: sensors, Headed: options.Headed}, nil
+	case s.program.NeedsPage(), len(options.Sensors) > 0, options.Headed:
+		return nil, fault.New(behavior.CodeValidation, "this run needs a page, and none is given").
+			WithRemedy("Name it with --url, or try the tree without one using --frames.")
+	}
+	return nil, nil
+}
+
+// follow waits for the execution to end, and draws it meanwhile if someone is watching.
+func follow(ctx context.Context, project *engine.Project, id string, screen *term.Screen) {
+	live := screen.Live()
+	defer live.Draw()
+	var redraw <-chan time.Time
+	if screen.Interactive() {
+		ticker := time.NewTicker(redrawInterval)
+		defer ticker.Stop()
+		redraw = ticker.C
+	}
+	for done := project.Done(id); ; {
+		select {
+		case <-done:
+			return
+		case <-ctx.Done():
+			return
+		case <-redraw:
+			if x, snapshot, err := project.Tree(ctx, id); err == nil { // a lasting error is reported at the end
+				_, height := screen.Size()
+				live.Draw(view{screen, x, snapshot}.lines(height - 1)...)
+			}
+		}
+	}
+}
+
+func simulate(ctx context.Context, project *engine.Project, settings *config.Settings, chosen *subject, options Options) (*Outcome, error) {
+	frames, lines, err := readFrames(options.Frames)
+	if err != nil {
+		return nil, err
+	}
+	definition := chosen.program.Definition
+	triggers, err := project.ArmedTriggers(ctx, definition.Name)
+	if err != nil {
+		return nil, err
+	}
+	sim, err := behavior.Simulate(ctx, chosen.program, behavior.SimOptions{
+		Mode: options.mode(), Blackboard: options.Blackboard, Frames: frames, Triggers: slices.Concat(triggers, chosen.triggers),
+		MaxDuration: options.For, TickRate: settings.TickRate, StuckThreshold: settings.StuckThreshold,
+	})
+	if err != nil {
+		if frame, ok := fault.From(err).Fields["frame"].(int); ok {
+			err = badFrames(options.Frames, lines[frame-1], 0, fault.From(err).Message)
+		}
+		return nil, err
+	}
+	final := sim.Final
+	if final.Status.Live() {
+		final.Status, final.Cause, final.Reason = behavior.Aborted, behavior.CauseExpired, "the frames were used up"
+	}
+	now := store.Timestamp(time.Now())
+	return &Outcome{Played: chosen.program, snapshot: final, simulation: sim, Execution: store.Execution{
+		Project: project.Slug, BehaviorName: definition.Name, BehaviorVersion: definition.Version,
+		Status: final.Status, ActiveNodePath: &final.ActivePath, BlackboardJSON: behavior.BlackboardJSON(sim.Entries),
+		CurrentTick: final.Tick, TickRateHz: settings.TickRate, DurationMs: final.DurationMs, StuckScore: final.StuckScore,
+		Error: store.Optional(final.Reason), CreatedAt: now, UpdatedAt: now,
+		State: store.State{Report: store.Report{Mode: options.mode(), Cause: final.Cause}},
+	}}, nil
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/ethogram/ethogram/internal/behavior/play"
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+func newBehaviorReplayCommand(scope *behaviorScope) *cobra.Command {
+	var tree string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "replay ID",
+		Short: "Run a recorded execution again, offline",
+		Long: `Run the evaluator again on what an execution recorded, with no browser and no tool, and
+compare each tick. ID is that of an execution or of a captured recording.
+
+With --tree, find the first tick at which another tree would have acted differently.
+
+Exit code: 0 if identical, 1 if not.`,
+		Example: `  ethogram behavior replay 01JGZ4T6W8Q2M5N7P9R3S1V0XY
+  ethogram behavior replay 01JGZ4T6W8Q2M5N7P9R3S1V0XY --tree mended.json`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			project, closeAll, err := scope.read(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer closeAll()
+			verdict, err := play.Replay(cmd.Context(), project, args[0], tree)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = printJSON(cmd, verdict)
+			} else {
+				play.PrintVerdict(term.New(cmd.OutOrStdout()), verdict)
+			}
+			if err == nil && !verdict.Identical {
+				return exitFailed
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&tree, "tree", "", "run this `FILE`, or registered tree, in place of the recorded one")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the verdict as JSON")
+	return cmd
+}
