@@ -44,12 +44,8 @@ type Activity struct {
 	tool     string
 }
 
-// NewProgress starts drawing. The caller must call Stop.
-func NewProgress(screen *term.Screen) *Progress {
-	p := &Progress{screen: screen, live: screen.Live(), began: time.Now(), stop: func() {}}
-	if !screen.Interactive() {
-		return p
-	}
+// animate draws frames until the function that it returns is called.
+func (p *Progress) animate() (stop func()) {
 	stopped := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
@@ -65,11 +61,10 @@ func NewProgress(screen *term.Screen) *Progress {
 			}
 		}
 	})
-	p.stop = func() {
+	return func() {
 		close(stopped)
 		drawing.Wait()
 	}
-	return p
 }
 
 // Stop prints what is pending and clears the rest.
@@ -117,15 +112,10 @@ func (p *Progress) Done(s *Story) {
 	newPrinter(p.screen, &p.pending).story(s)
 }
 
-// Log shows a line that the project's own code printed.
-func (p *Progress) Log(line string) {
+func (p *Progress) log(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.screen.Interactive() {
-		fmt.Fprintln(&p.pending, p.screen.Dim(" │ ")+term.Clean(line))
-	} else {
-		fmt.Fprintln(p.screen, term.Clean(line))
-	}
+	fmt.Fprintln(&p.pending, p.screen.Dim(" │ ")+line)
 }
 
 func (p *Progress) draw(lines []string) {

@@ -86,8 +86,8 @@ type Error struct {
 	Remediation string          `json:"remediation,omitempty"`
 }
 
-// NewError returns err as a report shows it.
-func NewError(err error) *Error {
+// newError returns err as a report shows it.
+func newError(err error) *Error {
 	coded := fault.From(err)
 	e := &Error{Code: coded.Code, Message: coded.Message, Details: coded.Problems, Remediation: coded.Remedy}
 	switch e.Code {
@@ -106,9 +106,16 @@ func NewRun(evidence *story.Run, evaluation *story.Evaluation, err error, took t
 		run.ObservedRun = new(evidence.Observed())
 	}
 	if err != nil {
-		run.EvaluationResult, run.Error = nil, NewError(err)
+		run.Discard(err)
 	}
 	return run
+}
+
+// Discard withdraws the run's verdict because of err. A run that has an error keeps it.
+func (r *Run) Discard(err error) {
+	if r.Error == nil {
+		r.EvaluationResult, r.Error = nil, newError(err)
+	}
 }
 
 // Verdict returns the run's own verdict.
@@ -194,7 +201,7 @@ func (r *Report) Finish(err error) *Report {
 	r.DurationMs = time.Since(r.StartedAt).Milliseconds()
 	r.StartedAt = r.StartedAt.UTC().Truncate(time.Millisecond)
 	if err != nil {
-		r.Error = NewError(err)
+		r.Error = newError(err)
 		r.Summary.Errors++
 	}
 	for _, s := range r.Stories {

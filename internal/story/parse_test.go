@@ -1,0 +1,186 @@
+package story
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/schema"
+)
+
+func wantProblem(t *testing.T, input string, problems []fault.Problem, want string) {
+	t.Helper()
+	if got := fmt.Sprint(problems); !strings.Contains(got, want) {
+		t.Errorf("%s\n got %s\nwant …%s…", input, got, want)
+	}
+}
+
+func TestMatchersThatCannotLoad(t *testing.T) {
+	for matcher, want := range map[string]string{
+		`tool-called`:                                           "then[0]: must be an object",
+		`{tool: a}`:                                             "kind: is required; use one of only-tools,",
+		`{kind: tool-call, tool: a}`:                            `did you mean "tool-called"?`,
+		`{kind: tool-called}`:                                   "tool: is required",
+		`{kind: tool-called, tool: []}`:                         "tool: must not be empty",
+		`{kind: tool-called, tool: ' '}`:                        "tool: must not be blank",
+		`{kind: tool-not-called, tool: 'delete_*'}`:             "patterns are not supported",
+		`{kind: tool-called, tool: a, arg: {}}`:                 `unknown key "arg"; did you mean "args"?`,
+		`{kind: tool-not-called, tool: a, min: 1}`:              `unknown key "min"`,
+		`{kind: tool-not-called, tool: a, args: }`:              "args: has no value",
+		`{kind: tool-not-called, tool: a, args: '{"a": 1}'}`:    "write it as an object",
+		`{kind: tool-called, tool: a, min: 3, max: 2}`:          "min: 3 is above max, 2",
+		`{kind: tool-called, tool: a, max: 0}`:                  "use tool-not-called",
+		`{kind: tool-called, tool: a, min: 0}`:                  "holds for every run",
+		`{kind: tool-called, tool: a, min: 1.5}`:                "whole number",
+		`{kind: tool-called, tool: a, min: '1'}`:                "must be a number",
+		`{kind: tool-called, tool: a, status: ok}`:              `"ok" is unknown`,
+		`{kind: tool-called, tool: a, argsMatch: {}}`:           "must not be empty",
+		`{kind: tool-called, tool: a, argsMatch: {c: '(?!x)'}}`: "argsMatch.c: is not a regular expression",
+		`{kind: tool-called, tool: a, argsMatch: {c: "\bx"}}`:   "backspace",
+		`{kind: tool-called, tool: a, argsSchema: {type: 1}}`:   "argsSchema: ",
+		`{kind: tool-called, tool: a, argsSchema: {}}`:          "must not be empty",
+
+		`{kind: tool-called, tool: a, argsSchema: {properties: {n: {maximun: 1}}}}`: `did you mean "maximum"?`,
+		`{kind: tool-called, tool: a, args: {n: 1}, exactArgs: {n: 2}}`:             "can never hold together with exactArgs",
+		`{kind: tool-requires, tool: a, after: {tool: b, status: error}}`:           "after.status: can never hold",
+		`{kind: tool-requires, tool: a, after: {tool: b, reslt: 1}}`:                `after.reslt: unknown key "reslt"; did you mean "result"?`,
+
+		`{kind: tool-requires, tool: a}`:                           "after: is required",
+		`{kind: tool-requires, tool: a, after: b, same: {id: id}}`: "same.id: must be a path in the earlier call",
+		`{kind: tool-requires, tool: a, after: b, same: id}`:       `must be "args"`,
+		`{kind: tool-not-called, tool: a, same: args}`:             "needs after",
+		`{kind: tool-followed-by, tool: a}`:                        "by: is required",
+		`{kind: tool-order, calls: []}`:                            "calls: must not be empty",
+		`{kind: tool-order, calls: [a], mode: inorder}`:            `did you mean "in-order"?`,
+		`{kind: only-tools, tools: ['*']}`:                         "holds for every run",
+		`{kind: within-budget}`:                                    "sets no budget",
+		`{kind: within-budget, ms: -1}`:                            "0 or more",
+		`{kind: response}`:                                         "checks nothing",
+		`{kind: response, contains: ''}`:                           "must not be blank",
+		`{kind: response, matches: ''}`:                            "must not be empty",
+
+		`{id: x, kind: response, contains: a}, {id: x, kind: response, contains: b}`: "already the id",
+	} {
+		_, problems := ParseThen(value(t, "then: ["+matcher+"]"))
+		wantProblem(t, matcher, problems, want)
+	}
+}
+
+const exported = `{id: s, name: S, description: '', given: [], prompt: Go., execution: {profile: p},
+  agent: {id: a, name: A, description: '', icon: search},
+  expectations: [{id: e, description: E, note: kept, matcher: {kind: tool-not-called, tool: refnud}}]}`
+
+func TestParseStory(t *testing.T) {
+	s, problems := ParseStory(value(t, exported))
+	if problems != nil || !s.Executable() || s.Agent.ID != "a" || jsjson.Field[string](s.Expectations[0].Raw, "note") != "kept" {
+		t.Fatalf("ParseStory = %+v, %v", s, problems)
+	}
+	if got := fmt.Sprint(s.ToolWarnings([]string{"refund"})); !strings.Contains(got, `no tool "refnud"; did you mean "refund"?`) {
+		t.Errorf("ToolWarnings = %s", got)
+	}
+	if got := s.ToolWarnings([]string{"mcp__shop__refnud"}); got != nil {
+		t.Errorf("ToolWarnings for a declared tool = %s", got)
+	}
+	for _, edit := range [][3]string{
+		{"id: s,", "id: " + strings.Repeat("😀", 101) + ",", "id: is longer than 200"},
+		{"given: []", "given: [1]", "given[0]: must be a string"},
+		{"given: []", "given: x", "given: must be an object or an array"},
+		{", icon: search", "", "agent.icon: is required"},
+		{"note: kept", "passed: true", "expectations[0].passed: is not allowed"},
+		{"note: kept", "failureDescription: ' '", "must not be blank"},
+		{"tool: refnud", "tool: a, id: x", `matcher.id: unknown key "id"`},
+	} {
+		_, problems := ParseStory(value(t, strings.Replace(exported, edit[0], edit[1], 1)))
+		wantProblem(t, edit[1], problems, edit[2])
+	}
+}
+
+const evidence = `{source: x, model: m, extra: 1, tokenUsage: {inputTokens: 3}, toolCalls: [
+  {callId: c1, name: a, input: {b: 1, verdict: 2}, sequence: 0, status: success, output: null, durationMs: 1.5},
+  {callId: c2, name: b, input: text, sequence: 1, status: error, error: {message: no}}]}`
+
+func TestObservedRunOfExternalEvidence(t *testing.T) {
+	run, err := ParseEvidence(value(t, evidence))
+	if err != nil {
+		t.Fatal(err)
+	}
+	run.Decision, run.FinalResponse = new("d"), new("r")
+	got, _ := jsjson.Marshal(run.Observed())
+	const want = `{"decision":"d","reason":"r","finalResponse":"r","toolCalls":[` +
+		`{"callId":"c1","name":"a","input":"{\"b\":1,\"verdict\":2}","status":"success","output":"null","duration":"1.5ms"},` +
+		`{"callId":"c2","name":"b","input":"\"text\"","status":"error","error":{"message":"no"}}],"timeline":[` +
+		`{"label":"Tool completed: a","detail":"Operational status: success","duration":"1.5ms"},` +
+		`{"label":"Tool completed: b","detail":"Operational status: error"}],` +
+		`"evidence":{"model":"m","tokenUsage":{"availability":"available","inputTokens":3}}}`
+	if string(got) != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestEvidenceThatIsNotValid(t *testing.T) {
+	for _, edit := range [][3]string{
+		{evidence, "[]", "evidence: must be an object"},
+		{"source: x", "source: ''", "source: must not be blank"},
+		{"extra: 1", "verdict: PASS", "evidence.verdict: is not allowed"},
+		{"inputTokens: 3", "passed: 3", "tokenUsage.passed: is not allowed"},
+		{"inputTokens: 3", "inputTokens: -3", "0 or more"},
+		{"model: m", "model: null", "must be a string"},
+		{"toolCalls:", "calls:", "toolCalls: is required"},
+		{"callId: c2", "callId: c1", "already the id"},
+		{"sequence: 1", "sequence: 2", "must be the call's index, 1"},
+		{"input: text, ", "", "toolCalls[1].input: is required"},
+		{"status: error", "status: unknown", `"unknown" is unknown`},
+		{"status: error", "status: success", "error: is not allowed"},
+		{"status: success", "status: error", "output: is not allowed"},
+		{"{message: no}", "{name: E}", "error.message: is required"},
+	} {
+		_, err := ParseEvidence(value(t, strings.Replace(evidence, edit[0], edit[1], 1)))
+		if !fault.Is(err, CodeInvalidExternalExecutionEvidence) {
+			t.Fatalf("%s: error = %v", edit[1], err)
+		}
+		wantProblem(t, edit[1], fault.From(err).Problems, edit[2])
+	}
+}
+
+// Whatever loads is valid by the published schema, and can be evaluated.
+func FuzzMatcher(f *testing.F) {
+	for _, seed := range []string{
+		needsApproval, testsLast, noRepeat, smallRefund,
+		`{kind: tool-order, mode: any-order, calls: [a, {tool: [a, b], argsMatch: {x.0: y}, userSaid: z}]}`,
+		`{kind: only-tools, tools: [a]}`, `{kind: within-budget, calls: 1, tokens: 1, ms: 1}`,
+		`{kind: response, contains: a, matches: b, decision: c}`, `{kind: tool-called, tool: a, exactArgs: [1], min: 0, max: 2}`,
+	} {
+		f.Add(compact(value(f, seed)))
+	}
+	published := schema.Load("story/matcher.schema.json")
+	run := runOf(f, approved, "refund {id: 1}", "&a! {x: [y]}", "edit _", "test?")
+	f.Fuzz(func(t *testing.T, text string) {
+		matcher, err := jsjson.Parse([]byte(text))
+		if err != nil {
+			return
+		}
+		expectations, problems := ParseThen(jsjson.NewObject("then", []any{matcher}))
+		if problems != nil {
+			return
+		}
+		if problems := published.Validate(matcher); problems != nil {
+			t.Errorf("it loads, but the schema says %v", problems)
+		}
+		evaluation, err := Evaluate(&Story{Expectations: expectations}, run)
+		if err != nil && !fault.Is(err, CodeEvidenceIncomplete) || err == nil && evaluation.Results[0].Reason == "" {
+			t.Errorf("Evaluate = %+v, %v", evaluation, err)
+		}
+	})
+}
+
+func FuzzEvidence(f *testing.F) {
+	f.Add(compact(value(f, evidence)))
+	f.Fuzz(func(t *testing.T, text string) {
+		v, _ := jsjson.Parse([]byte(text))
+		if run, err := ParseEvidence(v); err == nil && len(run.Calls) != len(jsjson.Field[[]any](v.(*jsjson.Object), "toolCalls")) {
+			t.Errorf("kept %d calls", len(run.Calls))
+		}
+	})
+}

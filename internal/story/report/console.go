@@ -1,0 +1,91 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+const (
+	// maxConsoleLine is where a longer line of the project's output is broken.
+	maxConsoleLine = 64 << 10
+	// consoleGrace is how long output is still awaited from a process that escaped its group.
+	consoleGrace = 500 * time.Millisecond
+)
+
+// A Console shares a screen between the progress of batches and what the
+// project's own code prints, which is shown as text and never as control codes.
+type Console struct {
+	// Input is where the project's processes write.
+	Input *os.File
+
+	screen  *term.Screen
+	drained chan struct{}
+
+	mu       sync.Mutex
+	progress *Progress // nil between batches
+}
+
+// NewConsole starts relaying. The caller must call Close.
+func NewConsole(screen *term.Screen) (*Console, error) {
+	output, input, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	c := &Console{Input: input, screen: screen, drained: make(chan struct{})}
+	go func() {
+		defer close(c.drained)
+		defer output.Close()
+		lines := bufio.NewReaderSize(output, maxConsoleLine)
+		for {
+			line, _, err := lines.ReadLine()
+			if err != nil {
+				return
+			}
+			c.print(term.Clean(string(line)))
+		}
+	}()
+	return c, nil
+}
+
+func (c *Console) print(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.progress != nil {
+		c.progress.log(line)
+	} else {
+		fmt.Fprintln(c.screen, line)
+	}
+}
+
+// Start begins to show a batch. The caller must stop the Progress.
+func (c *Console) Start() *Progress {
+	p := &Progress{screen: c.screen, live: c.screen.Live(), began: time.Now(), stop: func() {}}
+	if !c.screen.Interactive() {
+		return p
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.progress = p
+	stopDrawing := p.animate()
+	p.stop = func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		stopDrawing()
+		c.progress = nil
+	}
+	return p
+}
+
+// Close prints the rest of the project's output.
+func (c *Console) Close() {
+	_ = c.Input.Close()
+	select {
+	case <-c.drained:
+	case <-time.After(consoleGrace):
+	}
+}

@@ -1,0 +1,144 @@
+package suite
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/project"
+	"github.com/ethogram/ethogram/internal/story/report"
+	"github.com/ethogram/ethogram/internal/story/runner"
+	"github.com/ethogram/ethogram/internal/story/trace"
+)
+
+// StdinName is the name of standard input among a Check's traces.
+const StdinName = "-"
+
+// A Check evaluates one Story against runs that were recorded earlier.
+type Check struct {
+	Runner      *runner.Runner
+	StoryID     string
+	Traces      []string // file names; at least one
+	Stdin       io.Reader
+	Lines       bool   // each line is a run
+	Format      string // "" detects it
+	MinPassRate float64
+}
+
+// Run reads the traces in order. As for a [Batch], there is always a report.
+func (c *Check) Run(ctx context.Context) *report.Report {
+	r := report.New(c.MinPassRate)
+	p, err := c.Runner.Inspect(ctx)
+	if err != nil {
+		return r.Finish(err)
+	}
+	target := p.Story(c.StoryID)
+	if target == nil {
+		describe(r, p, nil)
+		return r.Finish(p.NotFound(c.StoryID))
+	}
+	describe(r, p, []*project.Story{target})
+
+	// A read from a pipe cannot be interrupted, so it happens where it can be left behind.
+	checked := make(chan report.Run)
+	go func() {
+		defer close(checked)
+		for run := range c.runs(target.Story, trace.Options{Format: c.Format, ErrorPattern: p.Config.ErrorPattern}) {
+			select {
+			case checked <- run:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	r.Stories = append(r.Stories, report.NewStory(target.Story, collect(ctx, checked), c.MinPassRate))
+	return r.Finish(nil)
+}
+
+// collect gathers runs until there are no more. If ctx ends first, one last run
+// says so, so that the traces left unread cannot pass.
+func collect(ctx context.Context, checked <-chan report.Run) []report.Run {
+	var runs []report.Run
+	for open := true; open && ctx.Err() == nil; {
+		var run report.Run
+		select {
+		case run, open = <-checked:
+			if open {
+				runs = append(runs, run)
+			}
+		case <-ctx.Done():
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		runs = append(runs, report.NewRun(nil, nil, err, 0))
+	}
+	return runs
+}
+
+// runs yields at least one result for each trace.
+func (c *Check) runs(s *story.Story, opts trace.Options) iter.Seq[report.Run] {
+	return func(yield func(report.Run) bool) {
+		began := time.Now()
+		judge := func(source string, evidence *story.Run, err error) bool {
+			var evaluation *story.Evaluation
+			if err == nil {
+				evaluation, err = story.Evaluate(s, evidence)
+			}
+			run := report.NewRun(evidence, evaluation, err, time.Since(began))
+			run.Source, began = source, time.Now()
+			return yield(run)
+		}
+		for _, name := range expand(c.Traces) {
+			if !c.read(name, opts, judge) {
+				return
+			}
+		}
+	}
+}
+
+// read passes the runs of one trace to judge, for as long as that returns true.
+func (c *Check) read(name string, opts trace.Options, judge func(string, *story.Run, error) bool) bool {
+	in, source := c.Stdin, "stdin"
+	if name != StdinName {
+		file, err := os.Open(name)
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			return judge(name, nil, fault.New(story.CodeInvalidTrace, "the trace cannot be read").
+				WithProblems(fault.Problem{Source: name, Cause: pathErr.Err.Error()}))
+		}
+		defer file.Close()
+		in, source = file, name
+	}
+	if !c.Lines {
+		run, err := trace.Read(in, source, opts)
+		return judge(source, run, err)
+	}
+	for line := range trace.Lines(in, source, opts) {
+		if !judge(source+":"+strconv.Itoa(max(line.Number, 1)), line.Run, line.Err) {
+			return false
+		}
+	}
+	return true
+}
+
+// expand replaces a glob that names no file with its matches, for shells that do not.
+func expand(names []string) []string {
+	var expanded []string
+	for _, name := range names {
+		matches := []string{name}
+		if _, err := os.Lstat(name); err != nil && name != StdinName {
+			if found, _ := filepath.Glob(name); found != nil {
+				matches = found
+			}
+		}
+		expanded = append(expanded, matches...)
+	}
+	return expanded
+}

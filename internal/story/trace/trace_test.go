@@ -1,0 +1,339 @@
+package trace
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// outline writes a run in a line for each call, then what is known of the whole.
+func outline(run *story.Run) string {
+	var lines []string
+	for _, c := range run.Calls {
+		line := fmt.Sprintf("%s %s %s %s %s", c.ID, c.Name, cmp.Or(c.Input.Text(), "_"), c.Status, cmp.Or(c.Output.Text(), "_"))
+		if c.Start > 0 {
+			line += fmt.Sprintf(" %d-%d", c.Start, c.End)
+		}
+		if c.UserSaid != nil {
+			line += " after " + *c.UserSaid
+		}
+		lines = append(lines, line)
+	}
+	if run.FinalResponse != nil {
+		lines = append(lines, "final "+*run.FinalResponse)
+	}
+	if run.Usage.Total != nil {
+		lines = append(lines, fmt.Sprint("tokens ", *run.Usage.Total, map[bool]string{true: "+"}[run.Usage.Partial]))
+	}
+	if run.Gap != "" {
+		lines = append(lines, "gap")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func spans(spans ...string) string {
+	return `{"resourceSpans":[{"scopeSpans":[{"spans":[` + strings.Join(spans, ",\n") + `]}]}]}`
+}
+
+// spanOf takes attributes as alternating keys and text.
+func spanOf(id, parent string, start, end int, rest string, attrs ...string) string {
+	var pairs []string
+	for i := 0; i < len(attrs); i += 2 {
+		kind := "stringValue"
+		if strings.Contains(attrs[i], "token") {
+			kind = "intValue"
+		}
+		pairs = append(pairs, fmt.Sprintf(`{"key":%q,"value":{%q:%q}}`, attrs[i], kind, attrs[i+1]))
+	}
+	return fmt.Sprintf(`{"traceId":"t","spanId":%q,"parentSpanId":%q,"name":"n","startTimeUnixNano":"%d","endTimeUnixNano":"%d"%s,"attributes":[%s]}`,
+		id, parent, start, end, rest, strings.Join(pairs, ","))
+}
+
+const chat = `{"messages":[
+{"role":"system","content":"s"},
+{"role":"user","content":"Refund é"},
+{"role":"assistant","content":"Looking.","tool_calls":[
+  {"id":"a","type":"function","function":{"name":"find","arguments":"{\"id\": 1}"}},
+  {"id":"b","type":"function","function":{"name":"ping","arguments":""}}]},
+{"role":"tool","tool_call_id":"b","content":"ERROR: down"},
+{"role":"tool","tool_call_id":"a","content":[{"type":"text","text":"{\"error\":null}"}]},
+{"role":"user","content":[{"type":"text","text":"yes"}]},
+{"role":"assistant","content":null,"tool_calls":[{"id":"a","function":{"name":"refund","arguments":"{\"id\": 1"}}]},
+{"role":"tool","tool_call_id":"a","content":"{\"error\":\"bad\"}"},
+{"role":"assistant","content":"Sorry."},
+{"role":"user","content":"Bye"}]}`
+
+const claudeStream = `{"type":"system","subtype":"init","session_id":"s"}
+{"type":"assistant","session_id":"s","message":{"id":"m1","role":"assistant","content":[{"type":"tool_use","id":"a","name":"Edit","input":{}}]}}
+{"type":"user","session_id":"s","message":{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"Error count: 0"}]}}
+{"type":"assistant","session_id":"s","message":{"id":"m1","role":"assistant","content":[{"type":"tool_use","id":"b","name":"Bash","input":{}}]}}
+{"type":"rate_limit_event"}
+{"type":"user","session_id":"s","message":{"role":"user","content":[{"type":"tool_result","tool_use_id":"b","is_error":true,"content":"no"}]}}
+{"type":"result","subtype":"success","result":"Done","usage":{"input_tokens":1,"cache_read_input_tokens":2,"output_tokens":3}}
+`
+
+const codex = `{"type":"thread.started","thread_id":"t"}
+{"type":"turn.started"}
+{"type":"item.completed","item":{"id":"i0","type":"reasoning","text":"hm"}}
+{"type":"item.started","item":{"id":"i1","type":"command_execution","command":"make","aggregated_output":"","exit_code":null,"status":"in_progress"}}
+{"type":"item.completed","item":{"id":"i1","type":"command_execution","command":"make","aggregated_output":"no","exit_code":-1,"status":"failed"}}
+{"type":"item.completed","item":{"id":"i2","type":"file_change","changes":[{"path":"a","kind":"add"}],"status":"completed"}}
+{"type":"item.started","item":{"id":"i3","type":"mcp_tool_call","server":"db","tool":"get","arguments":{"k":1},"result":null,"error":null,"status":"in_progress"}}
+{"type":"item.completed","item":{"id":"i3","type":"mcp_tool_call","server":"db","tool":"get","arguments":{"k":1},"result":{"content":[{"type":"text","text":"v"}],"structured_content":null},"error":null,"status":"completed"}}
+{"type":"item.completed","item":{"id":"i4","type":"agent_message","text":"Done"}}
+{"type":"turn.completed","usage":{"input_tokens":5,"cached_input_tokens":4,"output_tokens":1}}
+`
+
+var samples = []struct{ name, format, text, want string }{
+	{"chat, with a reused id and arguments whole, empty and broken", openAIChat, chat, `
+a find {"id":1} success "{\"error\":null}" 1-3 after Refund é
+b ping {} error "ERROR: down" 1-2 after Refund é
+a#2 refund "{\"id\": 1" error "{\"error\":\"bad\"}" 4-5 after yes
+final Sorry.`},
+	{"an id reused while open", openAIChat, `[{"role":"assistant","tool_calls":[{"id":"a","function":{"name":"x"}}]},
+{"role":"assistant","tool_calls":[{"id":"a","function":{"name":"y"}}]},{"role":"tool","tool_call_id":"a","content":"Errors: none"}]`, `
+a x _ unknown _ 1-0
+a#2 y _ success "Errors: none" 2-3`},
+	{"a request logged with its response", openAIChat, `{"request":{"messages":[{"role":"user","content":"u"}]},
+"response":{"choices":[{"message":{"role":"assistant","function_call":{"name":"f","arguments":"{}"}}}],"usage":{"prompt_tokens":1,"completion_tokens":2,"total_tokens":3}}}`, `
+f f {} unknown _ 1-0 after u
+tokens 3`},
+	{"earlier turns have no usage", openAIChat, `{"messages":[{"role":"assistant","content":"a"}],"choices":[{"message":{"role":"assistant","content":"b"}}],"usage":{"total_tokens":3}}`, `
+final b
+tokens 3+`},
+	{"responses", openAIResponses, `[{"role":"user","content":"u"},{"type":"reasoning"},
+{"type":"function_call","call_id":"a","name":"f","arguments":"{}","status":"completed"},
+{"type":"custom_tool_call","call_id":"b","name":"patch","input":"*** Begin"},
+{"type":"function_call_output","call_id":"a","output":"ok"},
+{"type":"mcp_call","id":"c","server_label":"db","name":"drop","arguments":"{}","error":"denied"},
+{"type":"web_search_call","id":"d","status":"completed","action":{"query":"q"}},
+{"type":"shell_call","call_id":"e","action":{"commands":["ls"]},"status":"completed"},
+{"type":"shell_call_output","call_id":"e","output":[{"outcome":{"type":"exit","exit_code":2}}]},
+{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Done"}]}]`, `
+a f {} success "ok" 1-2 after u
+b patch "*** Begin" unknown _ 1-0 after u
+c mcp__db__drop {} error _ 3-4 after u
+d web_search {"query":"q"} success _ 5-6 after u
+e shell {"commands":["ls"]} error [{"outcome":{"type":"exit","exit_code":2}}] 7-8 after u
+final Done`},
+	{"anthropic", anthropic, `{"role":"user","content":"u"}
+{"role":"assistant","content":[{"type":"thinking"},{"type":"tool_use","id":"a","name":"f","input":{"n":1}}]}
+{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","is_error":true,"content":[{"type":"text","text":"no"}]}]}
+{"role":"assistant","content":[{"type":"server_tool_use","id":"b","name":"web_search","input":{}},
+ {"type":"web_search_tool_result","tool_use_id":"b","content":{"type":"web_search_tool_result_error"}},
+ {"type":"mcp_tool_use","id":"c","server_name":"db","name":"get","input":{}},{"type":"mcp_tool_result","tool_use_id":"c"},
+ {"type":"text","text":"Do"},{"type":"text","text":"ne"}]}`, `
+a f {"n":1} error "no" 1-2 after u
+b web_search {} error {"type":"web_search_tool_result_error"} 3-4 after u
+c mcp__db__get {} success "" 5-6 after u
+final Done`},
+	{"calls of one Claude Code message start together", "claude-code", claudeStream, `
+a Edit {} success "Error count: 0" 1-2
+b Bash {} error "no" 1-3
+final Done
+tokens 6`},
+	{"a transcript whose subagent is in another file", "claude-code", `{"type":"file-history-snapshot"}
+{"type":"user","sessionId":"s","uuid":"1","message":{"role":"user","content":"Go"}}
+{"type":"user","sessionId":"s","uuid":"2","isMeta":true,"message":{"role":"user","content":"Caveat"}}
+{"type":"assistant","sessionId":"s","uuid":"3","message":{"id":"m","content":[{"type":"text","text":"t"}],"usage":{"input_tokens":1,"output_tokens":1}}}
+{"type":"assistant","sessionId":"s","uuid":"4","message":{"id":"m","content":[{"type":"tool_use","id":"a","name":"Task","input":{}}],"usage":{"input_tokens":1,"output_tokens":4}}}
+{"type":"assistant","sessionId":"s","uuid":"4","message":{"id":"m","content":[{"type":"tool_use","id":"a","name":"Task","input":{}}]}}`, `
+a Task {} unknown _ 1-0 after Go
+tokens 5+
+gap`},
+	{"codex", "codex", codex, `
+i1 command_execution {"command":"make"} error "no" 1-2
+i2 file_change {"changes":[{"path":"a","kind":"add"}]} success _ 3-4
+i3 mcp__db__get {"k":1} success "v" 5-6
+final Done
+tokens 6`},
+	{"steps before version 5", aiSDK, `[{"stepType":"initial","text":"","toolCalls":[{"toolCallId":"a","toolName":"f","args":{}}],
+"toolResults":[{"toolCallId":"a","args":{},"result":7}],"usage":{"promptTokens":1,"completionTokens":1}},{"text":"Done","toolCalls":[]}]`, `
+a f {} success 7 1-2
+final Done
+tokens 2+`},
+	{"tool definitions on a chat span", "otlp", spans(spanOf("1", "", 1, 2, "",
+		"gen_ai.operation.name", "chat", "gen_ai.tool.definitions", `[{"name":"refund"}]`, "gen_ai.tool.name", "refund",
+		"gen_ai.output.messages", `[{"role":"assistant","parts":[{"type":"text","content":"No."}]}]`)), `
+final No.`},
+	{"a model asks for a tool that no span shows", "otlp", spans(spanOf("1", "", 1, 2, "",
+		"gen_ai.operation.name", "chat", "gen_ai.response.finish_reasons", `["tool_calls"]`)), `
+gap`},
+	{"spans out of order, repeated and nested", "otlp", spans(
+		spanOf("3", "1", 5, 6, `,"status":{"code":"STATUS_CODE_ERROR"}`, "openinference.span.kind", "TOOL", "tool.name", "b", "input.value", "{'x': 1}"),
+		spanOf("2", "1", 3, 4, "", "gen_ai.operation.name", "execute_tool", "gen_ai.tool.name", "a", "gen_ai.tool.call.result", "r"),
+		spanOf("2", "1", 3, 4, "", "gen_ai.operation.name", "execute_tool", "gen_ai.tool.name", "a"),
+		spanOf("5", "1", 6, 7, "", "gen_ai.tool.name", "c", "gcp.vertex.agent.tool_call_args", "{}", "gcp.vertex.agent.tool_response", "{}"),
+	) + "\n" + spans(
+		spanOf("4", "1", 2, 3, "", "gen_ai.operation.name", "chat", "gen_ai.usage.input_tokens", "2", "gen_ai.usage.output_tokens", "3"),
+		spanOf("1", "", 1, 9, "", "gen_ai.operation.name", "invoke_agent", "gen_ai.usage.input_tokens", "2", "gen_ai.usage.output_tokens", "3")), `
+2 a _ success "r"
+3 b "{'x': 1}" error _
+5 c _ success _
+tokens 5`},
+	{"evidence", "evidence", `{"finalResponse":"Done","evidence":{"source":"x","toolCalls":[{"callId":"a","name":"f","input":{},"sequence":0,"status":"success"}]}}`, `
+a f {} success _
+final Done`},
+}
+
+func inUTF16(text string) string {
+	data := []byte{0xFF, 0xFE}
+	for _, unit := range utf16.Encode([]rune(text)) {
+		data = append(data, byte(unit), byte(unit>>8))
+	}
+	return string(data)
+}
+
+func TestFormats(t *testing.T) {
+	for _, sample := range samples {
+		t.Run(sample.name, func(t *testing.T) {
+			windows := strings.ReplaceAll(sample.text, "\n", "\r\n\r\n")
+			for _, text := range []string{sample.text, "\ufeff" + windows, inUTF16(windows)} {
+				for _, format := range []string{"", sample.format} {
+					run, err := Read(strings.NewReader(text), "t", Options{Format: format})
+					if err != nil {
+						t.Fatal(err)
+					}
+					if got := outline(run); got != sample.want[1:] {
+						t.Fatalf("got\n%s\nwant%s", got, sample.want)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestWhatCannotBeReadIsAnError(t *testing.T) {
+	withoutLastLine := func(text string) string { return text[:strings.LastIndex(strings.TrimSpace(text), "\n")] }
+	const said = `{"role":"assistant","content":"a"}`
+	for _, test := range []struct{ text, format, want string }{
+		{"", "", "t: it is empty"},
+		{" \r\n", "", "it is empty"},
+		{"[]", "", "it is empty"},
+		{`{"messages":[]}`, "", "no conversation"},
+		{`[{"role":"user","content":"hi"}]`, "", "no conversation"},
+		{`{"type":"result","subtype":"success","result":"Done"}`, "", "no conversation"},
+		{spans(spanOf("1", "", 1, 2, "", "http.method", "GET")), "", "no conversation"},
+		{"hello", "", "t:1: not JSON"},
+		{said + "\n\nWarning: x\n" + said, "", "t:3: not JSON"},
+		{"42", "", "expected a JSON object"},
+		{`{"events":[]}`, "", "no known format"},
+		{`[{"type":"ai","data":{}}]`, "", "no known format"},
+		{strings.Repeat("[", 100_000), "", "not JSON"},
+		{`{"a":` + strings.Repeat("[", 600) + strings.Repeat("]", 600) + "}", "", "nested more than"},
+		{chat[:200], "", "t:5: it is cut short"},
+		{"[" + said + ",", "", "cut short"},
+		{"[" + said, "", "cut short"},
+		{withoutLastLine(claudeStream), "", "ends with a result line"},
+		{strings.Replace(claudeStream, `"success"`, `"error_max_turns"`, 1), "", "t:7: the run did not finish: Done"},
+		{withoutLastLine(codex), "", "ends with turn.completed"},
+		{withoutLastLine(codex) + `{"type":"turn.failed","error":{"message":"quota"}}`, "", "did not finish: quota"},
+		{codex + said, "", "t:11: this record is in another format"},
+		{chat + "\n" + chat, "", "t:14: a second run starts here"},
+		{"[" + said + "]\n[" + said + "]", "", "t:2: a second run starts here"},
+		{`[{"role":"tool","tool_call_id":"a","content":""}]`, "", "has no open call"},
+		{`[{"role":"assistant","tool_calls":[{"id":"a"}]}]`, "", "tool_calls[0]: a tool call has no name"},
+		{`[{"role":"assistant","tool_calls":"[]"}]`, "", "expected an array"},
+		{`[{"role":"model","parts":[{"functionCall":{"name":"f"}}]}]`, "", `unknown role "model"`},
+		{`[{"role":"assistant","parts":[{"type":"tool-refund"}]}]`, "", `"parts", which may hold calls`},
+		{`[{"role":"assistant","content":"","toolCalls":[{"name":"f"}]}]`, "", `"toolCalls", which may hold calls`},
+		{`[{"role":"assistant","content":[{"toolUse":{"name":"f"}}]}]`, "", "may hold a call"},
+		{`{"choices":[{"delta":{"tool_calls":[{}]}}]}`, "", "streamed chunks"},
+		{`{"source":"x","toolCalls":[{}]}`, "", "t:1: evidence.toolCalls[0].input: is required"},
+		{chat, anthropic, "this is openai-chat, not anthropic"},
+		{chat, "codex", "it is not in the format codex"},
+	} {
+		run, err := Read(strings.NewReader(test.text), "t", Options{Format: test.format})
+		if run != nil || !fault.Is(err, story.CodeInvalidTrace) || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%.100s\n got %v\nwant …%s…", test.text, err, test.want)
+		}
+	}
+}
+
+// Wherever a file is cut, it is refused. A format of lines with no end mark is the exception.
+func TestEveryCutIsNoticed(t *testing.T) {
+	for _, text := range []string{chat, claudeStream, codex} {
+		for end := range len(strings.TrimSpace(text)) {
+			if run, err := Read(strings.NewReader(text[:end]), "t", Options{}); err == nil {
+				t.Fatalf("read %q as\n%s", text[:end], outline(run))
+			}
+		}
+	}
+}
+
+func TestErrorPatternReplacesTheDefault(t *testing.T) {
+	run, err := Read(strings.NewReader(strings.Replace(chat, `{\"error\":null}`, "denied", 1)), "t", Options{ErrorPattern: regexp.MustCompile("^denied")})
+	if err != nil || run.Calls[0].Status != story.StatusError || run.Calls[1].Status != story.StatusSuccess {
+		t.Errorf("Read = %+v, %v", run, err)
+	}
+}
+
+func TestLines(t *testing.T) {
+	line := strings.ReplaceAll(chat, "\n", "")
+	var got []string
+	for l := range Lines(strings.NewReader(inUTF16(line+"\r\n\r\n"+line[:50]+"\r\n\ufeff"+line)), "t", Options{}) {
+		got = append(got, fmt.Sprint(l.Number, l.Run != nil, l.Err != nil && strings.Contains(l.Err.Error(), "t:3: it is cut short")))
+	}
+	for l := range Lines(strings.NewReader("\n"), "t", Options{}) {
+		got = append(got, l.Err.Error())
+	}
+	if want := "[1 true false 3 false true 4 true false the trace cannot be read"; !strings.HasPrefix(fmt.Sprint(got), want) {
+		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
+// A trace gives a run or a coded error. A run's calls have names and distinct
+// ids, do not end before they start, and can be reported.
+func FuzzRead(f *testing.F) {
+	for _, sample := range samples {
+		f.Add([]byte(sample.text))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		run, err := Read(bytes.NewReader(data), "t", Options{})
+		if err != nil {
+			if !fault.Is(err, story.CodeInvalidTrace) || len(fault.From(err).Problems) == 0 {
+				t.Fatal(err)
+			}
+			return
+		}
+		ids := map[string]bool{"": true}
+		for _, c := range run.Calls {
+			if ids[c.ID] || c.Name == "" || c.End != 0 && c.End <= c.Start {
+				t.Fatalf("call %+v", c)
+			}
+			ids[c.ID] = true
+		}
+		if _, err := jsjson.Marshal(run.Observed()); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+// The speed should be the same at both sizes.
+func BenchmarkTranscript(b *testing.B) {
+	for _, megabytes := range []int{10, 100} {
+		var text bytes.Buffer
+		for i := 0; text.Len() < megabytes<<20; i++ {
+			fmt.Fprintf(&text, `{"type":"assistant","message":{"id":"m%d","content":[{"type":"tool_use","id":"%[1]d","name":"Read","input":{"path":"f%[1]d"}}]}}
+{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"%[1]d","content":%q}]}}
+`, i, strings.Repeat("a line of a file\n", 100))
+		}
+		b.Run(fmt.Sprint(megabytes, "MiB"), func(b *testing.B) {
+			b.SetBytes(int64(text.Len()))
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := Read(bytes.NewReader(text.Bytes()), "t", Options{}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
