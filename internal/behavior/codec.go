@@ -108,8 +108,8 @@ func (d *decoder) bytes() []byte { return d.take(d.uvarint()) }
 
 func (d *decoder) string() string { return string(d.bytes()) }
 
-// maxRecordedDepth allows for a value inside an action's parameters.
-const maxRecordedDepth = 2*MaxValueDepth + 2
+// maxRecordedDepth allows for a game action's parameters inside its call.
+const maxRecordedDepth = MaxValueDepth + 1
 
 func (d *decoder) value(depth int) any {
 	if depth > maxRecordedDepth {

@@ -42,6 +42,7 @@ type compiler struct {
 	subtrees    map[subtreeKey]*subtree
 	expressions map[string]*expression.Expr
 	visited     int // nodes seen, valid or not
+	expanded    int // bytes of subtrees, once for each use
 }
 
 // A place is where a node stands in the expanded tree.

@@ -144,7 +144,10 @@ func TestSubtreeCyclesAndExplosionsAreRefused(t *testing.T) {
 		previous := use(fmt.Sprint("x", i-1))
 		trees[fmt.Sprint("x", i)] = []string{seq(previous, previous, previous)}
 	}
+	trees["large"] = []string{pass + strings.Repeat(" ", MaxTreeBytes/2)}
 	for tree, want := range map[string]string{
+		seq(slices.Repeat([]string{use("large")}, 9)...): "more than 16777216 bytes",
+
 		use("a"):    "cycle: main > a > b > a",
 		use("main"): "cycle: main > main",
 		use("x25"):  "more than 10000 nodes",

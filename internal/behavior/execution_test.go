@@ -180,6 +180,12 @@ func TestTreeThatOutgrowsTheBlackboardFailsItsAction(t *testing.T) {
 	mentioned(t, r.Snapshot().Errors, "the blackboard would be larger")
 }
 
+func TestExpressionsCannotGrowParametersPastTheLimit(t *testing.T) {
+	r := begin(t, act("call_tool", `"tool":"t","args":{"a":{"$expr":"half"},"b":{"$expr":"half"}}`), Options{})
+	r.set(`"half":"` + strings.Repeat("x", MaxValueBytes/2) + `"`).want("F").did()
+	mentioned(t, r.Snapshot().Errors, `"parameters" is larger than`)
+}
+
 func TestBlackboardKeepsItsOrder(t *testing.T) {
 	r := begin(t, cond("hp_below", ""), Options{}).set(`"z":"<"`).set(`"hp":1`).set(`"a":2`).set(`"z":"&"`)
 	equal(t, "error", r.Write(Change{Key: "hp", Delete: true}), nil)

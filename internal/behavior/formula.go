@@ -91,6 +91,9 @@ func (t *template) resolve() (arguments, error) {
 	}
 	t.args, t.err = nil, nil
 	given := t.fill(t.spec.given).(map[string]any)
+	if _, err := measure(given, 0, 0); err != nil && t.err == nil {
+		t.err = fmt.Errorf(`with its expressions filled in, "parameters" %w`, err)
+	}
 	if t.err != nil {
 		return nil, t.err
 	}

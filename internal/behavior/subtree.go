@@ -8,6 +8,9 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
+// maxExpandedBytes stops a few large subtrees, used often, from making compiling slow.
+const maxExpandedBytes = 4 * MaxTreeBytes
+
 type subtreeKey struct {
 	name    string
 	version int
@@ -39,7 +42,12 @@ func (c *compiler) expand(s *spec) {
 		c.refuse(s.Path, "subtrees form a cycle: %s > %s", strings.Join(chain, " > "), name)
 	case sub.err != nil:
 		c.refuse(s.Path, "the subtree %q cannot be used: %s", shorten(name, maxNameBytes), fault.From(sub.err).Message)
+	case c.expanded > maxExpandedBytes: // already refused
 	default:
+		if c.expanded += len(sub.def.JSON); c.expanded > maxExpandedBytes {
+			c.refuse(s.Path, "the subtrees come to more than %d bytes, counting each use", maxExpandedBytes)
+			return
+		}
 		c.open = append(c.open, sub.def)
 		c.node(sub.root, at)
 		c.open = c.open[:len(c.open)-1]

@@ -99,10 +99,11 @@ type Values interface {
 // A Machine runs expressions one at a time against a shared allowance of steps.
 // The zero value is ready to use.
 type Machine struct {
-	vm     vm.VM
-	steps  int
-	expr   *Expr
-	values Values
+	vm       vm.VM
+	steps    int
+	expr     *Expr
+	values   Values
+	patterns map[string]pattern
 }
 
 // Refill restores the allowance of steps.

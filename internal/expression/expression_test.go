@@ -66,6 +66,7 @@ func TestResults(t *testing.T) {
 		`split("a,b", ",")[1]`:                 "b",
 		`1 < count < 9`:                        "true",
 		`1 < ball.x < 11`:                      "true",
+		`type not matches "x" + type`:          "true",
 		`count not in 1..3`:                    "true",
 	} {
 		got, err := run(t, source)
@@ -95,6 +96,7 @@ func TestRefusals(t *testing.T) {
 		strings.Repeat("1 < (", 99) + "1" + strings.Repeat(") < 1", 99): "nested too deeply",
 
 		`ball.x <`:                       "column",
+		`type matches "("`:               "missing closing )",
 		`now()`:                          `no function "now"`,
 		`date("2020-01-01")`:             `no function "date"`,
 		`toPairs(grid)`:                  `no function "toPairs"`,
@@ -122,6 +124,7 @@ func TestRunawaysAreStopped(t *testing.T) {
 		`len(repeat(repeat("x", 100000), 100000)) > 0`,
 		`reduce(1..80, [#acc, #acc], 0) == 1`,
 		`len(reduce(1..80, #acc + #acc, "x")) > 1`,
+		`repeat("a", 100000) matches "(a?){900}b"`,
 		doubling + "a59 == a58",
 	} {
 		if _, err := run(t, source); !errors.Is(err, ErrTooMuchWork) {

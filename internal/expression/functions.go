@@ -23,6 +23,7 @@ const (
 	fieldFunction  = "read field"
 	chargeFunction = "charge steps"
 	moduloFunction = "operator %"
+	matchFunction  = "operator matches"
 )
 
 var functions = map[string]func(args ...any) (any, error){
@@ -30,6 +31,7 @@ var functions = map[string]func(args ...any) (any, error){
 	fieldFunction:  field,
 	chargeFunction: func(args ...any) (any, error) { return args[1], args[0].(*Machine).charge(args[1]) },
 	moduloFunction: ofNumbers(2, func(n []float64) float64 { return math.Mod(n[0], n[1]) }),
+	matchFunction:  match,
 	"sqrt":         ofNumbers(1, func(n []float64) float64 { return math.Sqrt(n[0]) }),
 	"keys":         inKeyOrder(func(key string, _ any) any { return key }),
 	"values":       inKeyOrder(func(_ string, value any) any { return value }),

@@ -82,6 +82,11 @@ func (r *rewriter) Visit(node *ast.Node) {
 			r.allowAbsence(n.Left)
 		case "..":
 			charged(node)
+		case "matches":
+			if literal, ok := n.Right.(*ast.StringNode); ok && r.err == nil {
+				_, r.err = compilePattern(literal.Value)
+			}
+			ast.Patch(node, call(matchFunction, machine(), n.Left, n.Right))
 		case "%": // expr-lang's own takes integers only, and JSON has none
 			ast.Patch(node, call(moduloFunction, n.Left, n.Right))
 		}

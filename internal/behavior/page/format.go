@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
@@ -17,7 +18,7 @@ var functions = template.FuncMap{
 	"milliseconds": milliseconds,
 	"seconds":      func(ms int64) string { return fmt.Sprintf("%.1f s", float64(ms)/1000) },
 	"tone":         func(status behavior.Status) string { return tones[status] },
-	"symbol":       func(nodeType string) string { return symbols[nodeType] },
+	"steps":        func(path string) []string { return strings.SplitAfter(path, "/") },
 	"clock":        clock,
 }
 
@@ -25,9 +26,6 @@ var tones = map[behavior.Status]string{
 	behavior.Running: "info", behavior.Paused: "warn", behavior.Success: "pass",
 	behavior.Failed: "fail", behavior.Aborted: "idle", behavior.Interrupted: "warn",
 }
-
-// symbols are those by which behavior trees are usually drawn.
-var symbols = map[string]string{"sequence": "→", "selector": "?", "parallel": "⇉", "inverter": "!", "repeater": "↻", "retry": "↻"}
 
 func milliseconds(ms float64) string {
 	if ms > 0 && ms < 0.1 {
@@ -45,15 +43,16 @@ func clock(timestamp string) string {
 	return t.Local().Format("2 Jan 15:04:05")
 }
 
-// The chart's own coordinates.
+// The chart's own coordinates. It is one unit wide for each sample, and never so narrow that bars look like blocks.
 const (
-	chartSlots  = 120
-	chartHeight = 100
+	chartHeight   = 100
+	minChartWidth = 40
 )
 
 // A chart has a bar for each recent sample of the slowest tick, the newest on the right.
 type chart struct {
 	TopMs, BudgetMs float64
+	Width           int
 	Bars            []bar
 }
 
@@ -66,11 +65,10 @@ func newChart(samples []float64, tickRate float64) *chart {
 	if len(samples) == 0 || tickRate <= 0 {
 		return nil
 	}
-	samples = samples[max(len(samples)-chartSlots, 0):]
-	c := &chart{TopMs: roundUp(slices.Max(samples)), BudgetMs: 1000 / tickRate}
+	c := &chart{TopMs: roundUp(slices.Max(samples)), BudgetMs: 1000 / tickRate, Width: max(len(samples), minChartWidth)}
 	for i, ms := range samples {
 		height := math.Max(math.Round(ms/c.TopMs*chartHeight), 1)
-		c.Bars = append(c.Bars, bar{float64(chartSlots - len(samples) + i), chartHeight - height, height, ms > c.BudgetMs})
+		c.Bars = append(c.Bars, bar{float64(c.Width - len(samples) + i), chartHeight - height, height, ms > c.BudgetMs})
 	}
 	return c
 }

@@ -24,7 +24,7 @@ import (
 //go:embed web/*.html web/page.css web/app.js
 var files embed.FS
 
-const stopReason = "the stop button of `ethogram behavior view` was pressed"
+const stopReason = "someone pressed stop in the live view"
 
 type server struct {
 	site     *webpage.Site

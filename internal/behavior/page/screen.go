@@ -3,6 +3,7 @@ package page
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -42,6 +43,7 @@ type screen struct {
 	Tree     *drawnNode // nil if the browser has it already, or it is not kept
 	Active   int        // the index of the node that decided the tick
 	Triggers []store.Trigger
+	Unlisted map[string]string // when triggers fired that came with a sample, or have since been removed
 	Chart    *chart
 }
 
@@ -74,6 +76,10 @@ func (s *server) compose(ctx context.Context, project *engine.Project, q query) 
 	shown.Execution, shown.Chart = &x, newChart(x.State.TickMs, x.TickRateHz)
 	if shown.Triggers, err = project.Store.Triggers(ctx); err != nil {
 		return nil, err
+	}
+	shown.Unlisted = maps.Clone(x.State.Fired)
+	for _, t := range shown.Triggers {
+		delete(shown.Unlisted, t.Name)
 	}
 	if q.tick > 0 {
 		if err := shown.recorded(ctx, &s.scrubber, project, q.tick); err != nil {

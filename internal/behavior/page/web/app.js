@@ -82,7 +82,7 @@ function show(fresh, asked) {
   if (!view.dataset.id) return;
   // The recording may stop short of the tick that was asked for.
   const shown = Number(view.dataset.tick);
-  if (shown < asked && wanted === asked) [wanted, playing] = [shown, null];
+  if (shown < asked && wanted === asked) go(playing && isLive() ? 0 : shown);
   paint(moved);
   syncControls();
 }
