@@ -43,7 +43,7 @@ func TestBadTreesAreRefusedWithPathAndCause(t *testing.T) {
 		{cond("heal", ""), `"heal" is an action, and cannot be used as this condition`},
 		{cond("hp_threshold", ""), `unknown condition "hp_threshold"`},
 		{`{"type":"guard","name":"hp_low"}`, `unknown condition "hp_low"`},
-		{`{"type":"guard","gaurd":{}}`, `a guard needs a node in "guard"`},
+		{`{"type":"guard","test":{}}`, `a guard needs a node in "guard"`},
 		{`{"type":"guard","guard":{"type":"x"}}`, `root/guard_cond: unknown node type`},
 		{branch("inverter", ""), "inverter takes exactly one child"},
 		{branch("timeout", "", pass, pass), "timeout takes exactly one child, and has 2"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/expression"
@@ -174,8 +175,8 @@ func (x *Execution) walk() {
 
 // whyFailed explains the root's failure, by a node that gave a reason on this tick if there is one.
 func (x *Execution) whyFailed() string {
-	for i := len(x.base.nodes) - 1; i >= 0; i-- {
-		if n := &x.base.nodes[i]; n.problem != nil && n.problemTick == x.ticks {
+	for _, n := range slices.Backward(x.base.nodes) {
+		if n.problem != nil && n.problemTick == x.ticks {
 			return fmt.Sprintf("the tree failed at %s: %v", n.spec.Path, n.problem)
 		}
 	}

@@ -154,13 +154,13 @@ func (r *rig) set(entries string) *rig {
 
 // run ticks n times, and returns the first letter of the root's result for each.
 func (r *rig) run(n int) string {
-	var results string
+	var results []byte
 	for range n {
 		r.events = append(r.events, r.Tick(r.now)...)
 		r.now = r.now.Add(10 * time.Millisecond)
-		results += resultNames[r.decision.result][:1]
+		results = append(results, resultNames[r.decision.result][0])
 	}
-	return results
+	return string(results)
 }
 
 // want ticks once for each letter, and checks the root's results.

@@ -153,8 +153,8 @@ func (x *Execution) reconcile() {
 			x.wanted = append(x.wanted, n.input)
 		}
 	}
-	for i := len(x.held) - 1; i >= 0; i-- {
-		if in := x.held[i]; indexOfInput(x.wanted, in) < 0 {
+	for i, in := range slices.Backward(x.held) {
+		if indexOfInput(x.wanted, in) < 0 {
 			x.held = slices.Delete(x.held, i, i+1)
 			x.world.Release(in)
 			x.decide(effectRelease, in.String(), nil)

@@ -61,10 +61,10 @@ type NodeInfo struct {
 
 // Title names the node for people: by its leaf, or by its type and its label.
 func (n NodeInfo) Title() string {
-	switch {
-	case n.Type == typeAction, n.Type == typeCondition:
+	switch n.Type {
+	case typeAction, typeCondition:
 		return n.Name
-	case n.Type == typeSubtree:
+	case typeSubtree:
 		return n.Type // its name is in its Label
 	}
 	return strings.TrimSpace(n.Type + " " + shorten(cmp.Or(n.Name, n.ID), maxNameBytes))

@@ -133,7 +133,7 @@ func (in *interpreter) decide(m *model, state *modelState) string {
 		return pick(result == "R", "F", result)
 	case m.kind == "cooldown" && result == "S":
 		in.coolsAt[m] = in.now + m.n
-	case m.kind == "repeater" && result == "S", m.kind == "retry" && strings.Contains("FU", result):
+	case m.kind == "repeater" && result == "S", m.kind == "retry" && (result == "F" || result == "U"):
 		state.rounds++
 		return pick(state.rounds == m.n, result, "R")
 	}

@@ -114,9 +114,9 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestRunawaysAreStopped(t *testing.T) {
-	doubling := "let a0 = [1, 1]; "
+	doubling := []byte("let a0 = [1, 1]; ")
 	for i := 1; i < 60; i++ {
-		doubling += fmt.Sprintf("let a%d = [a%d, a%d]; ", i, i-1, i-1)
+		doubling = fmt.Appendf(doubling, "let a%d = [a%d, a%d]; ", i, i-1, i-1)
 	}
 	for _, source := range []string{
 		`all(1..999, all(1..999, all(1..999, true)))`,
@@ -125,7 +125,7 @@ func TestRunawaysAreStopped(t *testing.T) {
 		`reduce(1..80, [#acc, #acc], 0) == 1`,
 		`len(reduce(1..80, #acc + #acc, "x")) > 1`,
 		`repeat("a", 100000) matches "(a?){900}b"`,
-		doubling + "a59 == a58",
+		string(doubling) + "a59 == a58",
 	} {
 		if _, err := run(t, source); !errors.Is(err, ErrTooMuchWork) {
 			t.Errorf("%.50s: got %v, want %v", source, err, ErrTooMuchWork)

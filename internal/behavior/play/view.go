@@ -138,10 +138,14 @@ func (v view) node(n behavior.NodeInfo, letter rune) string {
 	text := marks[unicode.ToUpper(letter)] + " " + term.Line(n.Title())
 	details := term.Line(n.Label)
 	style, current := map[rune]func(string) string{'S': v.Green, 'F': v.Red, 'R': v.Cyan, 'H': v.Yellow}[letter]
-	if !current {
-		return v.Dim(strings.TrimSpace(text + " " + details))
+	if current {
+		return strings.TrimSpace(style(text) + " " + details)
 	}
-	return strings.TrimSpace(style(text) + " " + details)
+	text = strings.TrimSpace(text + " " + details)
+	if v.Dim(text) == text && unicode.IsLower(letter) { // there is no colour to say so
+		return text + " (earlier)"
+	}
+	return v.Dim(text)
 }
 
 func (v view) blackboard() []string {
