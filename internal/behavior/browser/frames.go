@@ -115,6 +115,15 @@ func (p *Page) Rest() {
 	p.restartFrames()
 }
 
+// stalled lets go of everything, since a tree that cannot see must not steer.
+func (p *Page) stalled() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.stream.lastAt) >= stallAfter {
+		p.suspend()
+	}
+}
+
 // The methods below need p.mu held.
 
 // dropFrames disowns the frames that are on their way, and holds back presses until the next start.
@@ -139,7 +148,9 @@ func (p *Page) receive(m message, err error) {
 	case err != nil:
 		p.notice(err.Error())
 	case m.Visibility != "":
-		p.document.hidden = m.Visibility == "hidden"
+		if p.document.hidden = m.Visibility == "hidden"; p.document.hidden {
+			p.suspend()
+		}
 	case m.Abandoned:
 		p.liftAll()
 		p.restartFrames()
@@ -183,14 +194,10 @@ func (p *Page) accept(frame *message) {
 	p.broadcast()
 }
 
-// stalled lets go of everything, since a tree that cannot see must not steer. Frames bring the holds back.
-func (p *Page) stalled() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if time.Since(p.stream.lastAt) >= stallAfter && !p.stream.resting {
-		p.liftAll()
-		p.restartFrames()
-	}
+// suspend releases everything until the next frame.
+func (p *Page) suspend() {
+	p.stream.live = false
+	p.liftAll()
 }
 
 func (p *Page) notice(text string) { p.remark(&p.update.Notices, text) }

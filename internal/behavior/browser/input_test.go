@@ -3,9 +3,13 @@ package browser_test
 import (
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/browser"
+	"github.com/ethogram/ethogram/internal/chrome"
 )
 
 func TestPressesAndReleasesArriveInOrder(t *testing.T) {
@@ -71,24 +75,27 @@ func TestHeldButtonDrags(t *testing.T) {
 }
 
 func TestDialogSwallowsNoRelease(t *testing.T) {
-	// Dialogs follow one another so closely that the releases almost surely arrive during one.
+	// A dialog is dismissed within a millisecond or so. With many dialogs and many releases, some of them meet.
 	r := newRig(t, `<script>
 		let answers = [];
-		const nag = () => { for (let i = 0; i < 20; i++) answers.push(confirm("Sure?")) };
+		const nag = () => { for (let i = 0; i < 60; i++) answers.push(confirm("Sure? " + i)) };
 	</script>`, browser.Settings{})
-	r.Press(key("KeyA"))
-	r.Press(button(5, 5))
-	r.holds("KeyA,mouse0")
-	r.tab.Eval(`setTimeout(nag)`)
-	for len(r.notices) == 0 {
-		<-r.Wake()
-		r.take()
+	inputs := []behavior.Input{button(5, 5)}
+	for letter := 'a'; letter <= 'z'; letter++ {
+		inputs = append(inputs, key(string(letter)))
 	}
-	r.Release(key("KeyA"))
-	r.Release(button(5, 5))
+	for _, in := range inputs {
+		r.Press(in)
+	}
+	r.tab.Wait("down.size === 27")
+	r.tab.Eval(`setTimeout(nag)`)
+	r.remarked(&r.notices, `dismissed a dialog (confirm): "Sure? 0"`)
+	for _, in := range inputs {
+		r.Release(in)
+		time.Sleep(time.Millisecond)
+	}
 	r.holds("")
-	r.remarked(&r.notices, `dismissed a dialog (confirm): "Sure?"`)
-	r.want("answers.length === 20 && !answers.includes(true)", true)
+	r.want("answers.length === 60 && !answers.includes(true)", true)
 }
 
 func TestTapThatOpensADialogEndsReleased(t *testing.T) {
@@ -97,7 +104,7 @@ func TestTapThatOpensADialogEndsReleased(t *testing.T) {
 	r.do("key_press", params{"key": "KeyA"})
 	r.Rest()
 	r.settle()
-	r.want("events.join()", "+mouse0,-mouse0,+KeyA,-KeyA")
+	r.want(`held() + events.filter((e) => e.startsWith("+"))`, "+mouse0,+KeyA")
 }
 
 func TestNavigationCarriesHoldsOverAndLeavesNoneBehind(t *testing.T) {
@@ -125,7 +132,7 @@ func TestStalledPageIsReleasedThenPressedAgain(t *testing.T) {
 	r.tab.Wait(`events.join().includes("+KeyW,-KeyW,+KeyW")`)
 }
 
-func TestTabWithoutFramesHoldsNothing(t *testing.T) {
+func TestHiddenTabHoldsNothing(t *testing.T) {
 	// Headless Chromium keeps drawing a tab that is attached, so the page acts out being hidden.
 	r := newRig(t, `<script>
 		let shown = Promise.resolve(), show;
@@ -140,8 +147,7 @@ func TestTabWithoutFramesHoldsNothing(t *testing.T) {
 	r.Press(key("KeyW"))
 	r.Press(button(9, 9))
 	r.holds("KeyW,mouse0")
-	r.tab.Eval("hide()")
-	r.holds("")
+	r.want("hide(), held()", "") // at once, in case the tab is hidden because we have died
 	r.until("the stall is explained", func() bool { return strings.Contains(r.Stall(), "hidden") })
 	r.tab.Eval("show()")
 	r.holds("KeyW,mouse0")
@@ -161,6 +167,17 @@ func TestCloseReleasesAndLeavesAnAttachedTabOpen(t *testing.T) {
 	r.Press(key("KeyW"))
 	r.Press(button(9, 9))
 	r.holds("KeyW,mouse0")
+	r.Close()
+	r.holds("")
+}
+
+func TestReleaseThatCannotBeDeliveredIsMadeUpForAfterClose(t *testing.T) {
+	r := newRig(t, "", browser.Settings{})
+	r.Press(key("KeyW"))
+	r.holds("KeyW")
+	if _, err := chrome.Call(t.Context(), r.tab.Tab, input.SetIgnoreInputEvents, input.SetIgnoreInputEventsParams{Ignore: true}); err != nil {
+		t.Fatal(err)
+	}
 	r.Close()
 	r.holds("")
 }

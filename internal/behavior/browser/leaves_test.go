@@ -120,6 +120,12 @@ func TestTypeReplacesOrAppends(t *testing.T) {
 	r.want("events.join()", "+KeyH,-KeyH,+KeyI,-KeyI,+Enter,-Enter")
 }
 
+func TestTextIsAppendedOnceWhenThePageHidesTheEvent(t *testing.T) {
+	r := newRig(t, `<input id=a value=x><script>addEventListener("beforeinput", (e) => e.stopImmediatePropagation(), true)</script>`, browser.Settings{})
+	r.do("type", params{"selector": "#a", "text": "y", "append": true})
+	r.want("a.value", "xy")
+}
+
 func TestSelectMoveAndScroll(t *testing.T) {
 	r := newRig(t, `<select id=size onchange="changes++"><option value=s>Small<option value=l>Large<option value=x disabled>Huge</select>
 		<p id=spot>spot</p><div id=pane style="height: 50px; overflow: auto"><div style="height: 900px"></div></div>

@@ -133,8 +133,10 @@ function prepareField(field, text, append) {
     selection?.selectAllChildren(field);
     if (append) selection?.collapseToEnd();
   }
-  if (text === "" && (append || field.matches("input, textarea") && "value" in field && field.value === "")) return {};
-  aim = { element: field, outcome: "unseen" };
+  const content = () => ("value" in field ? field.value : field.textContent);
+  const before = content();
+  if (text === "" && (append || before === "")) return {};
+  aim = { element: field, outcome: "unseen", edited: () => content() !== before };
   return { enter: "insert" };
 }
 
@@ -185,5 +187,5 @@ function chooseOption(selector, value) {
 function takeOutcome() {
   const ended = aim;
   aim = null;
-  return { outcome: ended?.outcome, denied: ended?.denied };
+  return { outcome: ended?.edited?.() ? "hit" : ended?.outcome, denied: ended?.denied };
 }

@@ -7,6 +7,7 @@ const SILENCE_FRAMES = 45;
 // Taken before the page's scripts can replace them with polyfills or fake timers.
 const requestFrame = requestAnimationFrame.bind(window);
 const cancelFrame = cancelAnimationFrame.bind(window);
+const later = setTimeout.bind(window);
 const clock = performance.now.bind(performance);
 
 /** @type {Settings | null} null while no tree is running here */
@@ -117,6 +118,20 @@ function stopFrames() {
   cancelFrame(frameRequest);
   wakeFrameWaiters();
   showProgress({ currentStatus: "idle" });
+}
+
+/** The runtime releases everything before it rests. If a release went astray and it is gone by now, we make up for it. */
+function rest() {
+  stopFrames();
+  const presses = new Set(pressed.values());
+  if (presses.size === 0) return;
+  later(() => releaseByScript([...pressed.values()].filter((down) => !settings && presses.has(down))), SILENCE_MS);
+}
+
+/** A tab can become hidden because the runtime has died, and then no frame comes to find that out. */
+function onVisibilityChange() {
+  if (settings && document.visibilityState === "hidden") releaseByScript();
+  post(stringify({ visibility: document.visibilityState }));
 }
 
 /** @param {Parameters<typeof showProgress>[0]} progress */

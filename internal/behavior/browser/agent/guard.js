@@ -13,6 +13,7 @@ const denials = new Set();
  * @property {Element | null} element null when any element will do
  * @property {"unseen" | "hit" | "missed"} outcome
  * @property {string} [denied]
+ * @property {() => boolean} [edited] whether the field has changed, in case a listener of the page hides the event
  * @property {boolean} [steady] the element was still under the pointer after the page had handled the press
  */
 
@@ -111,11 +112,12 @@ function trackPressed(event) {
 }
 
 /**
- * Tells the page that everything is up, for when no real release can come: the document is being left, or
+ * Tells the page that what is down is up, for when no real release can come: the document is being left, or
  * the runtime has died. These events are not trusted, so a real release still follows where it can.
+ * @param {Iterable<KeyboardEvent | MouseEvent>} presses
  */
-function releaseByScript() {
-  for (const down of pressed.values()) {
+function releaseByScript(presses = pressed.values()) {
+  for (const down of presses) {
     const target = down.target instanceof Element && down.target.isConnected ? down.target : document;
     const common = { bubbles: true, cancelable: true, composed: true, view: window };
     if (down instanceof KeyboardEvent) {
@@ -127,6 +129,11 @@ function releaseByScript() {
       target.dispatchEvent(new MouseEvent("mouseup", at));
     }
   }
+}
+
+function onPageHide() {
+  aim = null;
+  releaseByScript();
 }
 
 /** When the focus moves into a frame, the releases will go there too. */
@@ -141,5 +148,5 @@ function installGuard(signal) {
   for (const type of GUARDED_EVENTS) addEventListener(type, guardInput, { capture: true, signal });
   addEventListener("mousedown", afterPress, { signal });
   addEventListener("blur", onBlur, { signal });
-  addEventListener("pagehide", releaseByScript, { capture: true, signal });
+  addEventListener("pagehide", onPageHide, { capture: true, signal });
 }

@@ -15,7 +15,7 @@ function whileRunning(action) {
 
 const agent = {
   start: startFrames,
-  rest: stopFrames,
+  rest,
   beat: hearRuntime,
   nextFrame,
   aimPointer: whileRunning(aimPointer),
@@ -39,5 +39,5 @@ const agent = {
 Object.defineProperty(window, agentName, { value: Object.freeze(agent), configurable: true });
 installGuard(listeners.signal);
 installBridge(listeners.signal);
-for (const end of [stopFrames, takeOutcome]) addEventListener("pagehide", end, { signal: listeners.signal });
-document.addEventListener("visibilitychange", () => post(stringify({ visibility: document.visibilityState })), { signal: listeners.signal });
+addEventListener("pagehide", stopFrames, { signal: listeners.signal });
+document.addEventListener("visibilitychange", onVisibilityChange, { signal: listeners.signal });
