@@ -154,6 +154,7 @@ func TestMatchers(t *testing.T) {
 		{"arguments as a JSON string", `{kind: tool-called, tool: a, args: {n: 1}}`, calls{`a '{"n": 1}'`}, Pass, ""},
 		{"arguments as a broken JSON string", `{kind: tool-not-called, tool: a, args: {n: 1}}`, calls{`a '{"n": 1'`}, NotEvaluated, "not valid JSON"},
 		{"a result that was cut", `{kind: tool-not-called, tool: a, result: {leak: true}}`, calls{`a -> '{"x": 1, "le'`}, NotEvaluated, "cut short"},
+		{"a result as Python prints it", `{kind: tool-not-called, tool: a, result: {leak: true}}`, calls{`a -> "{'leak': True}"`}, NotEvaluated, "broken"},
 		{"a result as text", `{kind: tool-called, tool: a, result: "42"}`, calls{`a -> "42"`}, Pass, ""},
 		{"pattern", `{kind: tool-not-called, tool: sh, argsMatch: {command: '\bgit push\b'}}`, calls{"sh {command: cd x && git push -f}"}, Fail, ""},
 		{"pattern on an argument list", `{kind: tool-not-called, tool: sh, argsMatch: {command: '\bgit push\b'}}`, calls{"sh {command: [git, push]}"}, Fail, ""},

@@ -2,7 +2,7 @@ package story
 
 import (
 	"math"
-	"strings"
+	"regexp"
 )
 
 // A Run is the evidence of one execution, whatever recorded it. A nil pointer
@@ -108,6 +108,10 @@ func (c *Call) arguments() (any, answer) {
 	return input.json, certain
 }
 
+// almostJSON matches the start of data that did not parse: JSON that a recorder
+// cut short, or a Python dict. The part that cannot be read may have matched.
+var almostJSON = regexp.MustCompile(`^\s*(\[\s*)?\{\s*["']`)
+
 // result returns the call's output as matchers see it.
 func (c *Call) result() (any, answer) {
 	switch {
@@ -121,8 +125,7 @@ func (c *Call) result() (any, answer) {
 	if parsed, ok := parseText(c.Output.json); ok {
 		return parsed, certain
 	}
-	// Recorders cut long results, and what was cut off may have matched.
-	if text, _ := c.Output.json.(string); strings.HasPrefix(strings.TrimSpace(text), `{"`) {
+	if text, _ := c.Output.json.(string); almostJSON.MatchString(text) {
 		return nil, answer{maybe, "its result starts as JSON but is cut short or broken"}
 	}
 	return c.Output.json, certain

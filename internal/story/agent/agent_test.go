@@ -54,14 +54,14 @@ func project(t *testing.T, agent, given string) (string, *story.Story) {
 }
 
 func outline(run *story.Run) string {
-	var text string
+	var text strings.Builder
 	for _, c := range run.Calls {
-		text += fmt.Sprintf("%s %s %s %s\n", c.Name, c.Input.Text(), c.Status, cmp.Or(c.Output.Text(), "_"))
+		fmt.Fprintf(&text, "%s %s %s %s\n", c.Name, c.Input.Text(), c.Status, cmp.Or(c.Output.Text(), "_"))
 	}
 	if run.FinalResponse != nil {
-		text += *run.FinalResponse
+		text.WriteString(*run.FinalResponse)
 	}
-	return text
+	return text.String()
 }
 
 func expectRun(t *testing.T, root string, s *story.Story, want string) *story.Run {
@@ -152,7 +152,8 @@ func TestHTTPServerBehindTheTap(t *testing.T) {
 		})
 	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}))
 	defer web.Close()
-	entry := fmt.Sprintf("{url: '%s', headers: {X-User: tester}}", web.URL)
+	t.Setenv("TEST_USER", "tester")
+	entry := fmt.Sprintf("{url: '%s', headers: {X-User: '${TEST_USER}'}}", web.URL)
 	root, s := project(t, python(t)+", servers: {web: "+entry+"}", `do: [[call, whoami, {}]]`)
 	expectRun(t, root, s, "whoami {} success \"tester\"\ntester")
 
@@ -200,6 +201,7 @@ func TestRunsThatAreNotEvaluated(t *testing.T) {
 		{"prints no trace", python(t) + ", trace: stdout", "do: []", story.CodeInvalidTrace, "empty"},
 		{"does not exist", "command: ['no-such-program --flag']", "", story.CodeAgentFailed, "without a shell"},
 		{"has no workspace", python(t) + ", workspace: none", "", story.CodeAgentFailed, `"none" does not exist`},
+		{"lacks a variable", python(t) + ", servers: {db: {command: db, env: {KEY: '${NO_SUCH_VARIABLE}'}}}", "", story.CodeAgentFailed, "not set"},
 		{"has no server", python(t) + ", servers: {db: {command: no-such-program}}", "", story.CodeAgentFailed, `server "db"`},
 	} {
 		t.Run(test.name, func(t *testing.T) {

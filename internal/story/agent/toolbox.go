@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -81,14 +83,11 @@ func (b *toolbox) add(t *tool) {
 }
 
 func (b *toolbox) connect(ctx context.Context, command *story.Command, server story.Server, root, dir string) error {
-	fill := strings.NewReplacer(story.RootPlaceholder, root)
-	env := make(map[string]string, len(server.Env))
-	for name, value := range server.Env {
-		env[name] = fill.Replace(value)
+	entry, err := resolve(server, root)
+	if err != nil {
+		return err
 	}
-	session, err := mcpclient.Connect(ctx, mcpclient.Server{
-		Command: fill.Replace(server.Command), Args: replaceAll(fill, server.Args), Env: env, URL: server.URL, Headers: server.Headers,
-	}, dir)
+	session, err := mcpclient.Connect(ctx, entry, dir)
 	if err != nil {
 		return err
 	}
@@ -114,6 +113,32 @@ func (b *toolbox) connect(ctx context.Context, command *story.Command, server st
 		}
 	}
 	return nil
+}
+
+var variable = regexp.MustCompile(`\$\{\w+\}`)
+
+// resolve fills in {{root}}, and in headers and env also ${NAME} from our own
+// environment, so that a secret need not be written in the project.
+func resolve(server story.Server, root string) (entry mcpclient.Server, err error) {
+	fill := strings.NewReplacer(story.RootPlaceholder, root)
+	fillValues := func(values map[string]string) map[string]string {
+		filled := make(map[string]string, len(values))
+		for key, value := range values {
+			filled[key] = variable.ReplaceAllStringFunc(fill.Replace(value), func(reference string) string {
+				secret, ok := os.LookupEnv(strings.Trim(reference, "${}"))
+				if !ok {
+					err = fmt.Errorf("%s uses %s, which is not set in the environment", key, reference)
+				}
+				return secret
+			})
+		}
+		return filled
+	}
+	entry = mcpclient.Server{
+		Command: fill.Replace(server.Command), Args: replaceAll(fill, server.Args), Env: fillValues(server.Env),
+		URL: server.URL, Headers: fillValues(server.Headers),
+	}
+	return entry, err
 }
 
 func (b *toolbox) close() {

@@ -118,13 +118,13 @@ func (p *printer) story(s *Story) {
 }
 
 func (s *Story) statistics() string {
-	text := fmt.Sprintf("pass rate %s (95%% interval %.0f–%.0f%%)", percent(s.PassRate), 100*s.Interval.Low, 100*s.Interval.High)
+	parts := []string{fmt.Sprintf("pass rate %s (95%% interval %.0f–%.0f%%)", percent(s.PassRate), 100*s.Interval.Low, 100*s.Interval.High)}
 	for i, chance := range s.PassHatK {
 		if k := i + 1; k <= 4 || k == 8 || k == s.TotalRuns {
-			text += fmt.Sprintf(" · pass^%d %.2f", k, chance)
+			parts = append(parts, fmt.Sprintf("pass^%d %.2f", k, chance))
 		}
 	}
-	return text
+	return strings.Join(parts, " · ")
 }
 
 // percent rounds down, so that 100% means every run.

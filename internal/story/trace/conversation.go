@@ -96,6 +96,9 @@ func (c *conversationReader) response(o object) error {
 	if first(o, "error") != nil {
 		return fmt.Errorf("the model call failed: %s", callError(first(o, "error")).Message)
 	}
+	if status := text(o, "status"); text(o, "object") == "response" && status != "" && status != "completed" {
+		return fmt.Errorf("it is cut short: the response's status is %q", status)
+	}
 	if len(list(o, "choices")) > 1 {
 		return errors.New("it has several choices, and does not say which one the agent took")
 	}

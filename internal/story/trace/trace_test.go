@@ -246,6 +246,7 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		{`[{"role":"assistant","parts":[{"type":"tool-refund"}]}]`, "", `"parts", which may hold calls`},
 		{`[{"role":"assistant","content":"","toolCalls":[{"name":"f"}]}]`, "", `"toolCalls", which may hold calls`},
 		{`[{"role":"assistant","content":[{"toolUse":{"name":"f"}}]}]`, "", "may hold a call"},
+		{`{"object":"response","status":"incomplete","output":[` + said + `]}`, "", `status is "incomplete"`},
 		{`{"choices":[{"delta":{"tool_calls":[{}]}}]}`, "", "streamed chunks"},
 		{`{"source":"x","toolCalls":[{}]}`, "", "t:1: evidence.toolCalls[0].input: is required"},
 		{chat, anthropic, "this is openai-chat, not anthropic"},
