@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ func FuzzDecodeMessage(f *testing.F) {
 	f.Add(`null`)
 	f.Fuzz(func(t *testing.T, payload string) {
 		m, err := decodeMessage(payload)
-		texts := append(m.Handlers[:len(m.Handlers):len(m.Handlers)], m.Denials...)
+		texts := slices.Concat(m.Handlers, m.Denials)
 		for key, text := range m.Errors {
 			texts = append(texts, key, text)
 		}
