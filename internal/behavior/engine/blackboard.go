@@ -152,13 +152,12 @@ func (p *Project) SetParameters(ctx context.Context, id string, parameters *jsjs
 			if err := write(); err != nil {
 				return err
 			}
-			return p.save(ctx, func(*store.Tx) error {
-				return x.do(ctx, func() error {
-					x.install(r)
-					x.outbox.log(store.NewEvent("execution", "set_sensors", id, "keys", slices.Sorted(maps.Keys(sensors))))
-					return nil
-				})
-			}, x)
+			// The page has the new sensors already, so their event is queued whatever the database does.
+			if err := x.do(ctx, func() error { x.install(r); return nil }); err != nil {
+				return err
+			}
+			x.outbox.log(store.NewEvent("execution", "set_sensors", id, "keys", slices.Sorted(maps.Keys(sensors))))
+			return unstored("the sensors are replaced", p.save(ctx, nil, x))
 		})
 	})
 	return record, err

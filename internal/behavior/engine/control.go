@@ -69,7 +69,7 @@ func (p *Project) Abort(ctx context.Context, c Command) (store.Execution, error)
 }
 
 func (p *Project) abort(ctx context.Context, x *execution, c Command) (store.Execution, error) {
-	x.halt(ending{status: behavior.Aborted, cause: behavior.CauseStopped, reason: c.Reason, traceID: c.TraceID})
+	x.halt(ending{status: behavior.Aborted, cause: behavior.CauseStopped, reason: clip(c.Reason), traceID: c.TraceID})
 	err := p.settle(ctx, x)
 	return x.outbox.latest().execution(), unstored("execution "+x.id+" is stopped", err)
 }
@@ -100,7 +100,7 @@ func (p *Project) Pause(ctx context.Context, c Command) (store.Execution, error)
 	}
 	err = x.do(ctx, func() error {
 		if x.core.Status() == behavior.Running {
-			x.pause(time.Now(), c.Reason, c.TraceID)
+			x.pause(time.Now(), clip(c.Reason), c.TraceID)
 		}
 		return nil
 	})
@@ -138,7 +138,7 @@ func (p *Project) Resume(ctx context.Context, c Command) (record store.Execution
 				x.core.Resume(now)
 				x.started(now)
 				x.record.Error = nil
-				x.outbox.log(store.NewEvent("execution", "resume", x.id, "reason", c.Reason, "trace_id", c.TraceID))
+				x.outbox.log(store.NewEvent("execution", "resume", x.id, "reason", clip(c.Reason), "trace_id", c.TraceID))
 			}
 			return nil
 		})
@@ -156,7 +156,7 @@ func (p *Project) Unstick(ctx context.Context, c Command) (record store.Executio
 		}
 		record, err = p.steer(ctx, x, func() error {
 			x.core.Unstick()
-			x.outbox.log(store.NewEvent("execution", "unstick", x.id, "reason", c.Reason, "trace_id", c.TraceID))
+			x.outbox.log(store.NewEvent("execution", "unstick", x.id, "reason", clip(c.Reason), "trace_id", c.TraceID))
 			return nil
 		})
 		return err

@@ -90,10 +90,17 @@ func (e *Engine) project(ctx context.Context, name string, settings *config.Sett
 	if e.projects == nil {
 		return nil, errClosing
 	}
+	_, err = os.Stat(at.Database)
+	missing := errors.Is(err, fs.ErrNotExist)
 	if p := e.projects[at.Slug]; p != nil {
-		return p, nil
+		if !missing || len(p.owned()) > 0 {
+			return p, nil
+		}
+		// The database was deleted or moved, and writes to the open file would be lost.
+		delete(e.projects, at.Slug)
+		_ = p.Store.Close()
 	}
-	if _, err := os.Stat(at.Database); !create && errors.Is(err, fs.ErrNotExist) {
+	if missing && !create {
 		if e.blank == nil {
 			if e.blank, err = store.Blank(ctx); err != nil {
 				return nil, err

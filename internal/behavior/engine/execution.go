@@ -61,16 +61,15 @@ func failure(reason string) ending {
 
 // halt asks the execution to end, and releases its inputs without waiting for its
 // goroutine. Any goroutine may call it, and the first ending stands.
-func (x *execution) halt(how ending) (first bool) {
+func (x *execution) halt(how ending) {
 	how.at = time.Now()
 	if !x.order.CompareAndSwap(nil, &how) {
-		return false
+		return
 	}
 	close(x.halted)
 	if x.tab != nil {
 		x.tab.release()
 	}
-	return true
 }
 
 var errEnded = fault.New(behavior.CodeValidation, "the execution has ended").WithRemedy("Start another with load_behavior.")
@@ -117,13 +116,24 @@ func (x *execution) do(ctx context.Context, change func() error) error {
 }
 
 func (x *execution) run() {
-	defer x.finish()
+	x.guarded(x.loop)
+	x.guarded(x.finish)
+	x.conclude()
+}
+
+// guarded turns a panic into this execution's failure.
+func (x *execution) guarded(work func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("an execution panicked", "execution", x.id, "panic", cause, "stack", string(debug.Stack()))
 			x.halt(failure(fmt.Sprint("internal fault: ", cause)))
 		}
 	}()
+	work()
+}
+
+// loop ticks and answers calls until the tree ends or is halted.
+func (x *execution) loop() {
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
 	var lost <-chan struct{}
@@ -277,29 +287,28 @@ func (x *execution) pause(now time.Time, reason, traceID string) {
 	x.outbox.log(store.NewEvent("execution", "stop", x.id, "status", behavior.Paused, "error", reason, "trace_id", traceID))
 }
 
-// finish is the one way out of run. Whatever ended the execution, its inputs are released first.
+// finish ends the evaluator, if it has not ended itself, and publishes its last state.
 func (x *execution) finish() {
-	var how ending
-	if status := x.core.Status(); status == behavior.Running || status == behavior.Paused {
-		how = *x.order.Load()
+	if x.core.Status().Live() {
+		how := x.order.Load()
 		x.core.End(how.status, how.reason)
 	}
-	x.halt(how)
 	x.meter.stop(time.Now())
 	x.publish(time.Now(), true)
-	x.conclude(how)
 }
 
-// conclude frees what the execution holds and marks its published state as
-// final. The watchdog calls it for a goroutine that does not get to finish.
-func (x *execution) conclude(how ending) {
+// conclude frees what the execution holds and makes its published state final. An
+// ending that was asked for outranks the tree's own, so a tick that was refused
+// something cannot count as a success. The watchdog calls it for a goroutine that is hung.
+func (x *execution) conclude() {
 	x.endOnce.Do(func() {
+		x.halt(ending{})
 		x.world.close()
 		x.project.engine.live.Add(-1)
 		if x.tab != nil {
 			x.project.engine.pages.leave(x.id, x.tab)
 		}
-		x.outbox.seal(how)
+		x.outbox.seal(*x.order.Load())
 		close(x.ended)
 		x.project.wakeStorer()
 	})

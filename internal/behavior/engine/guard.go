@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -52,7 +52,7 @@ func killed(refusal error) ending {
 func (x *execution) watch(now time.Time) {
 	if how := x.order.Load(); how != nil {
 		if now.Sub(how.at) > abandonAfter && x.abandoned.CompareAndSwap(false, true) {
-			go x.conclude(*how)
+			go x.conclude()
 		}
 		return
 	}
@@ -68,24 +68,36 @@ func (x *execution) watch(now time.Time) {
 	x.halt(failure(reason))
 }
 
-// Kill engages the kill switch of the root. This process's executions have ended
-// when it returns; other processes see the switch within latchInterval.
-func (p *Project) Kill(ctx context.Context, reason string) error {
+// Kill engages the kill switch of the root, and logs that in the named project. This
+// process's executions have ended when it returns; others' see the switch within latchInterval.
+func (e *Engine) Kill(ctx context.Context, project, reason string) error {
+	reason = clip(reason)
+	latchErr := safety.NewLatch(e.Root.StateDir()).Engage(reason)
 	// Even if the latch cannot be written, what runs here stops.
-	latchErr := p.latches[0].Engage(reason)
-	projects := p.engine.openProjects()
-	for _, other := range projects {
-		other.haltAll(killed(safety.Killed(reason)), false)
+	projects := e.openProjects()
+	for _, p := range projects {
+		p.haltAll(killed(safety.Killed(reason)), false)
 	}
-	err := p.AuditSwitch(ctx, "kill", reason)
-	for _, other := range projects {
-		err = errors.Join(err, other.settle(ctx, other.owned()...))
+	named, err := e.Existing(ctx, project)
+	if err == nil {
+		err = named.AuditSwitch(ctx, "kill", reason)
 	}
-	if latchErr != nil {
+	for _, p := range projects {
+		err = cmp.Or(err, p.settle(ctx, p.owned()...))
+	}
+	switch {
+	case latchErr != nil:
 		return fault.New(CodeExecution, "this process's executions are stopped, but other processes' are not: %w", latchErr).
 			WithRemedy("End the other servers, and make the folder writable.")
+	case err != nil:
+		return unstored("the kill switch is engaged", err)
 	}
-	return unstored("the kill switch is engaged", err)
+	return nil
+}
+
+// Kill is [Engine.Kill], logged in this project.
+func (p *Project) Kill(ctx context.Context, reason string) error {
+	return p.engine.Kill(ctx, p.Slug, reason)
 }
 
 // AuditSwitch logs that the kill switch was moved; action is "kill" or "reset".
@@ -99,13 +111,4 @@ func (p *Project) audit(ctx context.Context, event store.Event) error {
 		return nil
 	}
 	return p.Store.Update(ctx, func(tx *store.Tx) error { return tx.Log(event) })
-}
-
-// unstored says, of a storage error, what took effect all the same.
-func unstored(effect string, err error) error {
-	if !fault.Is(err, store.CodeDatabase) {
-		return err
-	}
-	cause := fault.From(err)
-	return fault.New(cause.Code, "%s, but that is not stored: %s", effect, cause.Message).WithRemedy("%s", cause.Remedy)
 }

@@ -225,5 +225,7 @@ func (o *outbox) delivered(p parcel) {
 func (o *outbox) undelivered(err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.storageError = fault.From(err).Message
+	if o.published != o.saved {
+		o.storageError = fault.From(err).Message
+	}
 }

@@ -31,6 +31,7 @@ func (p *Project) wakeStorer() {
 
 // persist stores what executions publish, the longest waiting first, until ctx ends.
 func (p *Project) persist(ctx context.Context) {
+	defer p.wakeStorer() // in case it took a wake-up that was meant for its successor
 	failing := false
 	for ctx.Err() == nil {
 		batch := p.backlog()
@@ -95,11 +96,13 @@ func (p *Project) save(ctx context.Context, change func(*store.Tx) error, execut
 	if change == nil && len(executions) == 0 {
 		return nil
 	}
+	changed := false
 	err := p.Store.Update(ctx, func(tx *store.Tx) error {
 		if change != nil {
 			if err := change(tx); err != nil {
 				return err
 			}
+			changed = true
 		}
 		for _, x := range executions {
 			if err := p.deliver(tx, x); err != nil {
@@ -108,12 +111,28 @@ func (p *Project) save(ctx context.Context, change func(*store.Tx) error, execut
 		}
 		return nil
 	})
-	if fault.Is(err, store.CodeDatabase) {
-		for _, x := range executions {
-			x.outbox.undelivered(err)
-		}
+	if !fault.Is(err, store.CodeDatabase) {
+		return err
+	}
+	for _, x := range executions {
+		x.outbox.undelivered(err)
+	}
+	if changed {
+		return unstored("the change has taken effect", err)
 	}
 	return err
+}
+
+// errUnstored is the cause of an error that came after the change had been made.
+var errUnstored = errors.New("that is not stored")
+
+// unstored says what took effect in spite of err, which may be nil.
+func unstored(effect string, err error) error {
+	if err == nil || errors.Is(err, errUnstored) {
+		return err
+	}
+	cause := fault.From(err)
+	return fault.New(cause.Code, "%s, but %w: %s", effect, errUnstored, cause.Message).WithRemedy("%s", cause.Remedy)
 }
 
 func (p *Project) deliver(tx *store.Tx, x *execution) error {

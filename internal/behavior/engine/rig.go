@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -89,14 +90,14 @@ func (x *execution) refit(ctx context.Context, edit func(*rig), commit func(rig)
 			return err
 		}
 	}
-	if err := commit(next); err != nil {
+	if err = commit(next); err != nil && !errors.Is(err, errUnstored) {
 		if tell {
 			_ = x.configure(context.WithoutCancel(ctx), old, nil) // it took these settings before
 		}
 		return err
 	}
 	x.rig = next
-	return nil
+	return err
 }
 
 func (x *execution) configure(ctx context.Context, r rig, alsoWatch []behavior.Watch) error {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -32,28 +33,32 @@ type tools struct {
 }
 
 type connection struct {
-	ready   chan struct{} // closed once session or err is set
+	ready   atomic.Bool // session or err is set
 	session *mcpclient.Session
 	err     error
 	cancel  context.CancelFunc
 }
 
-// call carries out a call_tool action, and returns the answer as a blackboard value.
-func (t *tools) call(ctx context.Context, settings *config.Settings, toolURL string, a behavior.Action) (any, error) {
-	server := mcpclient.Server{URL: toolURL}
-	if _, named := settings.Servers[a.Text("server")]; named || toolURL == "" {
-		name, err := namedServer(settings, a.Text("server"))
-		if err != nil {
-			return nil, err
-		}
-		server = settings.Servers[name]
+// connectionFor returns the connection that a call_tool action needs, without waiting for it to be made.
+func (t *tools) connectionFor(a behavior.Action, settings *config.Settings, toolURL string) *connection {
+	if _, named := settings.Servers[a.Text("server")]; !named && toolURL != "" {
+		return t.connect(mcpclient.Server{URL: toolURL})
 	}
-	c := t.connect(server)
-	select {
-	case <-c.ready:
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	name, err := namedServer(settings, a.Text("server"))
+	if err != nil {
+		return failedConnection(err)
 	}
+	return t.connect(settings.Servers[name])
+}
+
+func failedConnection(err error) *connection {
+	c := &connection{err: err}
+	c.ready.Store(true)
+	return c
+}
+
+// call carries out the action on a ready connection, and returns the answer as a blackboard value.
+func (c *connection) call(ctx context.Context, a behavior.Action) (any, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -95,12 +100,10 @@ func (t *tools) connect(server mcpclient.Server) *connection {
 	if c := t.connections[key]; c != nil {
 		return c
 	}
-	c := &connection{ready: make(chan struct{})}
 	if t.closed {
-		c.err = errClosing
-		close(c.ready)
-		return c
+		return failedConnection(errClosing)
 	}
+	c := &connection{}
 	// A connection outlives the call that asked for it, which a halt may cancel at any tick.
 	var life context.Context
 	life, c.cancel = context.WithCancel(context.Background())
@@ -123,7 +126,7 @@ func (c *connection) serve(life context.Context, server mcpclient.Server, dir st
 	connecting, cancel := context.WithTimeout(life, connectTimeout)
 	defer cancel()
 	c.session, c.err = mcpclient.Connect(connecting, server, dir)
-	close(c.ready)
+	c.ready.Store(true)
 	if c.err != nil {
 		// The failure stands for a while, or a looping tree would start a process on every tick.
 		sleep(life, retryInterval)

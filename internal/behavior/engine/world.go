@@ -87,7 +87,10 @@ func (w *world) Cancel(id uint64) {
 }
 
 func (w *world) startTool(a behavior.Action) bool {
-	if !w.admit() {
+	e := w.x.project.engine
+	c := e.tools.connectionFor(a, e.settings.Load(), w.toolURL)
+	// Calls admitted while connecting would all go out at once when it is done.
+	if !c.ready.Load() || !w.admit() {
 		return false
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -100,10 +103,9 @@ func (w *world) startTool(a behavior.Action) bool {
 	w.toolCalls[a.ID] = cancel
 	go func() {
 		defer w.endToolCall(a.ID)
-		e := w.x.project.engine
 		result := behavior.Result{ID: a.ID}
 		var err error
-		if result.Value, err = e.tools.call(ctx, e.settings.Load(), w.toolURL, a); err != nil {
+		if result.Value, err = c.call(ctx, a); err != nil {
 			result.Err = fault.From(err).Detail()
 		}
 		select {

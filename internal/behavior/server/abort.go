@@ -43,7 +43,7 @@ func abortTool(e *engine.Engine) registry.Tool {
 			"pause":   {run: order((*engine.Project).Pause)},
 			"resume":  {run: order((*engine.Project).Resume)},
 			"unstick": {run: order((*engine.Project).Unstick, "unstick_recovered", true, "stuck_score", 0)},
-			"kill":    {run: kill},
+			"kill":    {bare: kill(e)},
 		}),
 	}
 }
@@ -69,8 +69,9 @@ func order(give command, extra ...any) func(context.Context, *engine.Project, ab
 	}
 }
 
-func kill(ctx context.Context, p *engine.Project, in abortArgs) (any, error) {
-	return jsjson.NewObject("status", behavior.Aborted, "kill_switch", "engaged",
-		"message", "Every execution under this root is stopped. A person can clear the switch with `ethogram behavior stop --reset`.",
-	), p.Kill(ctx, in.Reason)
+func kill(e *engine.Engine) func(context.Context, abortArgs) (any, error) {
+	return func(ctx context.Context, in abortArgs) (any, error) {
+		const message = "Every execution under this root is stopped. A person can clear the switch with `ethogram behavior stop --reset`."
+		return jsjson.NewObject("status", behavior.Aborted, "kill_switch", "engaged", "message", message), e.Kill(ctx, in.Project, in.Reason)
+	}
 }

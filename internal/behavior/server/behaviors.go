@@ -48,7 +48,7 @@ func behaviorsTool(e *engine.Engine) registry.Tool {
 			"synthesize": {run: synthesize, founds: true},
 			"get":        {run: getBehavior},
 			"list":       {run: listBehaviors},
-			"catalog":    {run: catalog},
+			"catalog":    {bare: catalog},
 			"simulate":   {run: simulateOn},
 		}),
 	}
@@ -126,7 +126,7 @@ func listBehaviors(ctx context.Context, p *engine.Project, in behaviorsArgs) (an
 	return listed(behaviors, page, err)
 }
 
-func catalog(context.Context, *engine.Project, behaviorsArgs) (any, error) {
+func catalog(context.Context, behaviorsArgs) (any, error) {
 	return behavior.Catalog(), nil
 }
 

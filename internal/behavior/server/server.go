@@ -78,12 +78,17 @@ type action[In any] struct {
 	run func(context.Context, *engine.Project, In) (any, error)
 	// founds is set if the action makes the project's database. For others, a missing one reads as empty.
 	founds bool
+	// bare takes the place of run for an action that must work even if the project cannot be opened.
+	bare func(context.Context, In) (any, error)
 }
 
 // actions returns a handler that opens the project and runs the action named. The input schema lists the same names.
 func actions[In interface{ base() common }](e *engine.Engine, table map[string]action[In]) registry.Handler {
 	return registry.Typed(func(ctx context.Context, _ *registry.Call, in In) (any, error) {
 		chosen, open := table[in.base().Action], e.Existing
+		if chosen.bare != nil {
+			return chosen.bare(ctx, in)
+		}
 		if chosen.founds {
 			open = e.Project
 		}
