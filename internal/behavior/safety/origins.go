@@ -3,6 +3,7 @@ package safety
 import (
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +20,11 @@ const (
 	sampleOrigin = "sample:" // the pages embedded in the binary
 )
 
-var defaultPorts = map[string]string{"http": "80", "https": "443"}
+var (
+	defaultPorts = map[string]string{"http": "80", "https": "443"}
+	// addressParts matches the scheme with the host, and the path.
+	addressParts = regexp.MustCompile(`^([A-Za-z]+:(?://[^/\\?#]*)?)([^?#]*)`)
+)
 
 // Origin returns an address's origin as a browser spells it, or "" if no page may have that address.
 func Origin(address *url.URL) string {
@@ -48,13 +53,13 @@ type Fence struct {
 
 // Check refuses an address outside the fence.
 func (f Fence) Check(address string) error {
-	parsed, origin := parseOrigin(address)
-	_, home := parseOrigin(f.Home)
+	origin, path := parseOrigin(address)
+	home, _ := parseOrigin(f.Home)
 	switch {
 	case origin == "":
 		return fault.New(Code, "%.200q is not an address that a page may have", address).
 			WithRemedy("Give a whole address that starts with http://, https://, or file:// for a file inside the project.")
-	case origin == fileOrigin && !f.holds(parsed.Path):
+	case origin == fileOrigin && !f.holds(path):
 		return fault.New(Code, "%.200s is not a file inside the project, %s", address, f.Root).
 			WithRemedy("Check the path, or serve the page over http.")
 	case origin == home && (f.Allowlist == nil || origin == sampleOrigin):
@@ -63,7 +68,7 @@ func (f Fence) Check(address string) error {
 		return fault.New(Code, "%s is not the origin that the execution opened, %s", origin, home).
 			WithRemedy("To visit several origins, the project's owner lists them in allowlistOrigins.")
 	case !slices.ContainsFunc(f.Allowlist, func(entry string) bool {
-		_, allowed := parseOrigin(entry)
+		allowed, _ := parseOrigin(entry)
 		return entry == AnyOrigin || allowed == origin
 	}):
 		return fault.New(Code, "%s is not in allowlistOrigins (%s)", origin, strings.Join(f.Allowlist, ", ")).
@@ -72,15 +77,20 @@ func (f Fence) Check(address string) error {
 	return nil
 }
 
-func parseOrigin(address string) (*url.URL, string) {
-	// Browsers read a backslash as a slash and net/url does not, so the two would name different hosts.
-	beforeQuery, _, _ := strings.Cut(address, "#")
-	beforeQuery, _, _ = strings.Cut(beforeQuery, "?")
-	parsed, err := url.Parse(beforeQuery)
-	if err != nil || strings.Contains(beforeQuery, `\`) {
-		return nil, ""
+// parseOrigin returns an address's origin, or "", and the path of a file address.
+func parseOrigin(address string) (origin, path string) {
+	// Only the part that counts is parsed, since browsers accept paths that net/url refuses.
+	parts := addressParts.FindStringSubmatch(address)
+	if parts == nil {
+		return "", ""
 	}
-	return parsed, Origin(parsed)
+	parsed, err := url.Parse(parts[1])
+	if err != nil {
+		return "", ""
+	}
+	// Browsers read a backslash as a slash.
+	path, _ = url.PathUnescape(strings.ReplaceAll(parts[2], `\`, "/"))
+	return Origin(parsed), path
 }
 
 // holds reports whether the path of a file address leads into the root, links followed.

@@ -1,0 +1,91 @@
+package store
+
+import (
+	"encoding/hex"
+	"strings"
+	"testing"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+func logEvents(t *testing.T, s *Store, count int) Audit {
+	update(t, s, func(tx *Tx) error {
+		for i := range count {
+			must(0, tx.Log(NewEvent("safety", "test", "id", "n", i, "unset", "")))
+		}
+		return nil
+	})
+	return must(s.Audit(t.Context(), AuditQuery{}))
+}
+
+func TestTamperingIsCaught(t *testing.T) {
+	for name, c := range map[string]struct {
+		sql        string
+		then       int // events appended afterwards, with a sound chain
+		chainValid bool
+		want       string
+	}{
+		"edited":             {`UPDATE events SET details_json = '{"n":9}' WHERE rowid = 3`, 0, false, "it was edited"},
+		"removed":            {`DELETE FROM events WHERE rowid = 3`, 0, false, "was removed"},
+		"first removed":      {`DELETE FROM events WHERE rowid = 1`, 0, false, "was removed"},
+		"moved to a project": {`UPDATE events SET project = 'other' WHERE rowid = 5`, 0, false, "was removed"},
+		"newest removed":     {`DELETE FROM events WHERE rowid = 5`, 0, true, "was cut"},
+		"rewritten":          {`DELETE FROM events WHERE rowid > 2`, 4, true, "was rewritten"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := open(t)
+			before := logEvents(t, s, 5)
+			must(s.sql.Exec(c.sql))
+			chain := logEvents(t, s, c.then)
+			audit := must(s.Audit(t.Context(), AuditQuery{Checkpoint: before.Checkpoint}))
+			if chain.Valid != c.chainValid || audit.Valid || audit.Consistency.Consistent || !strings.Contains(audit.Error, c.want) || (audit.CorruptedEventID == "") != c.chainValid {
+				t.Errorf("the chain alone is valid: %v; with the checkpoint: %+v; want %q", chain.Valid, audit, c.want)
+			}
+		})
+	}
+}
+
+func hashes(texts ...string) (parsed []tlog.Hash) {
+	for _, text := range texts {
+		parsed = append(parsed, tlog.Hash(must(hex.DecodeString(text))))
+	}
+	return parsed
+}
+
+func TestProofsVerify(t *testing.T) {
+	s := open(t)
+	earlier := []Audit{logEvents(t, s, 0), logEvents(t, s, 1), logEvents(t, s, 6), logEvents(t, s, 6)}
+	root := hashes(earlier[3].MerkleRoot)[0]
+	for _, old := range earlier {
+		now := must(s.Audit(t.Context(), AuditQuery{Checkpoint: old.Checkpoint}))
+		expect(t, "valid and consistent with "+old.Checkpoint, "true true", now.Valid, now.Consistency.Consistent)
+		if old.TotalEvents > 0 {
+			expect(t, "the proof", "<nil>", tlog.CheckTree(hashes(now.Consistency.Proof...), 13, root, old.TotalEvents, hashes(old.MerkleRoot)[0]))
+		}
+	}
+	for _, event := range must(s.Events(t.Context(), 13)) {
+		proof := must(s.Audit(t.Context(), AuditQuery{EventID: event.ID})).Inclusion
+		leaf := tlog.RecordHash(must(hex.DecodeString(event.Hash)))
+		expect(t, "the inclusion of "+event.DetailsJSON, "<nil>", tlog.CheckRecord(hashes(proof.Proof...), 13, root, proof.Index, leaf))
+	}
+	_, err := s.Audit(t.Context(), AuditQuery{EventID: "none"})
+	expect(t, "an unknown event is not found", "true", fault.Is(err, CodeNotFound))
+	_, err = s.Audit(t.Context(), AuditQuery{Checkpoint: "13"})
+	expect(t, "half a checkpoint is refused", "true", fault.Is(err, behavior.CodeValidation))
+}
+
+func FuzzOnlyATrueCheckpointIsConsistent(f *testing.F) {
+	tree := merkle(must(tlog.StoredHashes(0, []byte("event"), nil)))
+	f.Add("1:" + tree.root(1))
+	f.Add("-1:" + tree.root(0))
+	f.Fuzz(func(t *testing.T, checkpoint string) {
+		audit := Audit{Valid: true, TotalEvents: 1}
+		if audit.compare(tree, checkpoint) == nil && audit.Valid &&
+			!strings.HasSuffix(checkpoint, "1:"+tree.root(1)) && !strings.HasSuffix(checkpoint, "0:"+tree.root(0)) {
+			t.Errorf("%q passed", checkpoint)
+		}
+	})
+}
