@@ -60,22 +60,13 @@ func closeEngine(e *engine.Engine) {
 	}
 }
 
-// open opens the project, making its database if need be. closeAll ends its live executions.
-func (s *behaviorScope) open(ctx context.Context) (_ *engine.Project, closeAll func(), _ error) {
-	return s.openWith(ctx, (*engine.Engine).Project)
-}
-
-// read is like open, but makes nothing: a project without a database reads as empty.
+// read opens the project and makes nothing: one without a database reads as empty.
 func (s *behaviorScope) read(ctx context.Context) (_ *engine.Project, closeAll func(), _ error) {
-	return s.openWith(ctx, (*engine.Engine).Existing)
-}
-
-func (s *behaviorScope) openWith(ctx context.Context, open func(*engine.Engine, context.Context, string) (*engine.Project, error)) (*engine.Project, func(), error) {
 	e, err := s.engine()
 	if err != nil {
 		return nil, nil, err
 	}
-	project, err := open(e, ctx, "")
+	project, err := e.Existing(ctx, "")
 	if err != nil {
 		closeEngine(e)
 		return nil, nil, err
