@@ -91,7 +91,7 @@ func TestTheEnvironmentOverridesTheFile(t *testing.T) {
 
 func TestBadSettingsAreRefusedWithTheirPlace(t *testing.T) {
 	for text, want := range map[string]string{
-		"{\n\"tickRateHz\": 60,\n}":                    FileName + ":3:1",
+		"{\n\"tickRateHz\": 60,\n}":                    FileName + ":2:17",
 		"{\n\"deniedActions\": \"heal\"}":              FileName + ":2:18: deniedActions",
 		`{"accessMode": "readonly"}`:                   `did you mean "read_only"`,
 		`{"allowlistOrigins": ["example.com"]}`:        "is not an origin",

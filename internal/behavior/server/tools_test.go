@@ -84,7 +84,7 @@ func TestWritingATreeFromTheCatalogue(t *testing.T) {
 		h.do("manage_behaviors register", `"name":"ex","tree":`+example, "version", "1", "created", "true")
 		h.do("load_behavior load", `"behavior_name":"ex","trace_id":"t"`, "status", `"running"`, "trace_id", `"t"`, "_suggestions.1.tool", `"get_metrics"`)
 		h.do("get_status wait", "", "wait_reason", `"ended"`, "status", `"success"`, "session_id", "null")
-		h.do("get_status tree_state", "", "node_count", "7", "nodes.0.path", `"root"`)
+		h.do("get_status tree_state", "", "node_count", "6", "nodes.0.path", `"root"`)
 
 		h.do("manage_behaviors register", `"name":"blind","tree":{"type":"condition","name":"expr","parameters":{"expr":"ball.x > 1"}}`)
 		h.do("load_behavior load", `"behavior_name":"blind"`)

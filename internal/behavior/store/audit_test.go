@@ -78,7 +78,7 @@ func TestProofsVerify(t *testing.T) {
 }
 
 func FuzzOnlyATrueCheckpointIsConsistent(f *testing.F) {
-	tree := merkle(must(tlog.StoredHashes(0, []byte("event"), nil)))
+	tree := merkle(must(tlog.StoredHashes(0, []byte("event"), merkle{})))
 	f.Add("1:" + tree.root(1))
 	f.Add("-1:" + tree.root(0))
 	f.Fuzz(func(t *testing.T, checkpoint string) {
