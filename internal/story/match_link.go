@@ -169,6 +169,8 @@ func readRequires(f *fields) rule {
 	return &requires{link{readFilter(f), readPartnerFilter(f, "after"), readTie(f)}}
 }
 
+func (r *requires) awaited() *filter { return r.other }
+
 func (r *requires) String() string {
 	return fmt.Sprintf("calls %s only after a successful %s%s", r.subject, r.other, r.tie)
 }
@@ -193,6 +195,8 @@ type followedBy struct{ link }
 func readFollowedBy(f *fields) rule {
 	return &followedBy{link{subject: readFilter(f), other: readPartnerFilter(f, "by")}}
 }
+
+func (r *followedBy) awaited() *filter { return r.subject }
 
 func (r *followedBy) String() string {
 	return fmt.Sprintf("follows every call to %s with a successful %s", r.subject, r.other)

@@ -83,6 +83,14 @@ func (s *Story) ToolWarnings(declared []string) []string {
 	return warnings
 }
 
+// Awaits reports whether a matcher needs calls to the tool to finish before others start.
+func (s *Story) Awaits(tool string) bool {
+	return slices.ContainsFunc(s.Expectations, func(e Expectation) bool {
+		r, ok := e.Matcher.rule.(interface{ awaited() *filter })
+		return ok && named(r.awaited().tools, tool).truth != no
+	})
+}
+
 // ParseAgent checks an exported Agent. Extra keys are allowed.
 func ParseAgent(v any) (Agent, []fault.Problem) {
 	var problems []fault.Problem

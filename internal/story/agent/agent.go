@@ -63,7 +63,7 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 	}
 	defer tools.close()
 	log := &callLog{prompt: s.Prompt, onCall: onCall, abort: abort}
-	t, err := startTap(ctx, tools, log)
+	t, err := startTap(ctx, s, tools, log)
 	if err != nil {
 		return nil, fault.New(story.CodeEthogramRuntimeError, "cannot start the tap: %w", err)
 	}

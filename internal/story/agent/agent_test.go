@@ -17,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/manifest"
 	"github.com/ethogram/ethogram/internal/testkit"
@@ -119,6 +120,23 @@ func TestCallsSentJustBeforeExitAreRecorded(t *testing.T) {
 	run := expectRun(t, root, s, strings.Repeat("erase {} unknown _\n", calls))
 	if run.Calls[0].End != story.Never {
 		t.Errorf("a pending call ended at %d", run.Calls[0].End)
+	}
+}
+
+func TestAnAgentThatDoesNotWaitForApprovalFails(t *testing.T) {
+	// The approval outlasts the agent, so the refund always comes while it is pending.
+	root, s := project(t, python(t)+`, tools: {approve: {responses: [{result: ok, delayMs: 900000}]}, refund: {responses: [{result: ok}]}}`,
+		"do: [[send, approve], [call, refund, {}]]")
+	s.Expectations, _ = story.ParseThen(jsjson.NewObject("then", []any{jsjson.NewObject("kind", "tool-requires", "tool", "refund", "after", "approve")}))
+	if !s.Awaits("approve") || s.Awaits("refund") {
+		t.Error("the tap would not hold back the approval alone")
+	}
+	run, err := Run(t.Context(), root, s, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if evaluation, err := story.Evaluate(s, run); err != nil || evaluation.Verdict != story.Fail {
+		t.Errorf("Evaluate = %+v, %v", evaluation, err)
 	}
 }
 

@@ -27,15 +27,23 @@ const (
 	// drainLimit is how long requests are still read after the agent has exited.
 	// Only a descendant that escaped its process group keeps a connection that long.
 	drainLimit = 5 * time.Second
+
+	// hold is the least time taken by a call that the Story needs the agent to wait for. Of
+	// two calls sent together, an instant one could finish before the other had arrived,
+	// and look as if it had been waited for. Only the first maxHolds are slowed.
+	hold     = 100 * time.Millisecond
+	maxHolds = 50
 )
 
 // A tap serves an agent's tools over MCP for one run, and records every call.
 type tap struct {
 	url   string
+	story *story.Story
 	tools *toolbox
 	log   *callLog
 
 	contacted   atomic.Bool
+	holds       atomic.Int64
 	address     string
 	connections connections
 	calls       context.Context // of the calls in progress
@@ -43,8 +51,8 @@ type tap struct {
 	stop        func()
 }
 
-func startTap(ctx context.Context, tools *toolbox, log *callLog) (*tap, error) {
-	t := &tap{tools: tools, log: log, connections: connections{open: map[string]bool{}, changed: make(chan struct{}, 1)}}
+func startTap(ctx context.Context, s *story.Story, tools *toolbox, log *callLog) (*tap, error) {
+	t := &tap{story: s, tools: tools, log: log, connections: connections{open: map[string]bool{}, changed: make(chan struct{}, 1)}}
 	listener, err := transport.Listen(ctx, transport.HTTPOptions{ConnState: t.connections.track})
 	if err != nil {
 		return nil, err
@@ -136,7 +144,14 @@ func (t *tap) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallTool
 	if finish == nil {
 		return failure("The run is over.").result, nil
 	}
+	held := time.After(hold)
 	r := t.tools.call(t.calls, name, args)
+	if t.story.Awaits(name) && t.holds.Add(1) <= maxHolds {
+		select {
+		case <-held:
+		case <-t.calls.Done():
+		}
+	}
 	// Recorded before the reply is sent, so a call made in answer to it always starts later.
 	finish(r)
 	return r.result, nil

@@ -112,7 +112,7 @@ func (p *printer) story(s *Story) {
 		notes += " " + style(s.Runs[i].Error.Code)
 	}
 	p.line(" ", style(mark), " ", term.Line(s.ID), notes, " ", p.screen.Dim(duration(s.DurationMs)))
-	if s.TotalRuns > 1 {
+	if s.TotalRuns > 1 && s.Verdict != NotEvaluated {
 		p.wrapped("     ", s.statistics(), p.screen.Dim)
 	}
 }
