@@ -54,17 +54,16 @@ func (m matches) candidates() []index.File {
 // Among copies, such as a sync conflict, that is the only one named for the id.
 func (m matches) chosen() *index.File {
 	files := m.candidates()
-	if len(files) > 1 {
-		files = slices.DeleteFunc(slices.Clone(files), func(f index.File) bool { return path.Base(f.Path) != notebook.FileName(m.id) })
+	named := slices.DeleteFunc(slices.Clone(files), func(f index.File) bool { return path.Base(f.Path) != notebook.FileName(m.id) })
+	switch {
+	case len(named) == 1:
+		return &named[0]
+	case len(named) == 0 && len(m.unnamed) == 1 && m.unnamed[0].Broken != nil:
+		return &m.unnamed[0] // serving a copy of a broken file would hide the newer text
+	case len(files) == 1:
+		return &files[0]
 	}
-	if len(files) != 1 {
-		return nil
-	}
-	// A broken original outranks its copies: serving one would hide the newer text.
-	if path.Base(files[0].Path) != notebook.FileName(m.id) && len(m.unnamed) == 1 && m.unnamed[0].Broken != nil {
-		return &m.unnamed[0]
-	}
-	return &files[0]
+	return nil
 }
 
 // readable returns the chosen file, or the error that says why there is none to use.

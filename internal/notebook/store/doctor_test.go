@@ -1,0 +1,80 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ethogram/ethogram/internal/health"
+)
+
+// findings returns a line for each problem that doctor finds.
+func (f fixture) findings() (lines []string) {
+	for _, check := range Doctor(ctx, f.root).Checks {
+		for _, problem := range check.Problems {
+			lines = append(lines, string(check.Status)+" "+check.ID+" "+problem.String())
+		}
+	}
+	return lines
+}
+
+func (f fixture) wantFindings(prefixes ...string) {
+	f.t.Helper()
+	got := f.findings()
+	for i, prefix := range prefixes {
+		if len(got) != len(prefixes) || !strings.HasPrefix(got[i], prefix) {
+			f.t.Fatalf("doctor found:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(prefixes, "\n"))
+		}
+	}
+}
+
+func TestDoctorFindsInvalidFilesCopiesAndLooseLinks(t *testing.T) {
+	fresh(t, map[string]string{
+		"proposals/x/broken.md": "text", "proposals/x/invalid.md": typed("invalid", "status: aplied\n"),
+		"proposals/x/twin.md": typed("twin", ""), "proposals/y/twin.md": typed("twin", ""),
+		"proposals/x/one.md": typed("one", "supersedes: ghost\n"), "proposals/x/one copy.md": typed("one", ""), "proposals/y/One.md": typed("One", ""),
+		"proposals/x/ring.md": typed("ring", "superseded_by: ring\n"), "gaps (conflicted copy).md": "",
+		"experiments/gone/notes.md": "---\n{proposal_id: gone, run_timestamp: x, input: i, result: r}\n---",
+	}).wantFindings(
+		"fail files experiments/gone/notes.md: its name is not a time",
+		"fail files proposals/x/broken.md:1: the file has no frontmatter",
+		"fail files proposals/x/invalid.md:7: status: must be one of",
+		"fail ids proposals/x/twin.md", "fail ids proposals/y/twin.md",
+		"warn copies proposals/x/one copy.md: repeats the id",
+		"warn copies proposals/x/one copy.md: its id differs only in letter case",
+		"warn copies gaps (conflicted copy).md",
+		`warn links proposals/x/one.md: supersedes: no proposal has the id "ghost"`,
+		"warn links proposals/x/ring.md: superseded_by: proposals/x/ring.md does not link back",
+		"warn links proposals/x/ring.md: following superseded_by",
+		"warn links experiments/gone: no proposal",
+	)
+}
+
+func TestDoctorComparesTheFolderWithItsHistory(t *testing.T) {
+	f := fresh(t, nil)
+	f.equal(Doctor(ctx, f.full("absent")).Status, health.Skip)
+	f.create("damaged", "deleted", "edited", "reverted")
+	stale := f.text("proposals/curate/reverted.md")
+	must(f.UpdateStatus(ctx, StatusUpdate{ID: "reverted", Status: "applied"}))
+	experiment := must(f.WriteExperiment(ctx, run("edited", "failed badly", "2026-03-01"))).Path
+	must(f.RemoveGap(ctx, GapRef{must(f.AddGap(ctx, GapRequest{Query: "Dropped on purpose"})).GapID}))
+	must(f.AddGap(ctx, GapRequest{Query: "What is a gap?"}))
+	f.equal(Doctor(ctx, f.root).Status, health.Pass)
+
+	f.do(os.WriteFile(must(filepath.Glob(f.full(historyDir + "/proposals/damaged/*")))[0], []byte("{}\n"), 0o644))
+	f.do(os.Remove(f.full("proposals/curate/deleted.md")))
+	f.save("proposals/curate/edited.md", typed("edited", ""))
+	f.save("proposals/curate/reverted.md", stale)
+	f.save(experiment, strings.Replace(f.text(experiment), "failed badly", "went well", 1))
+	f.save("gaps.md", "An editor's old buffer\n")
+	f.wantFindings(
+		"fail history .ethogram/history/proposals/damaged/000001-",
+		"fail experiments "+experiment+": altered since it was written",
+		"warn overwritten proposals/curate/deleted.md: deleted since",
+		"warn overwritten proposals/curate/edited.md: edited since",
+		"warn overwritten proposals/curate/reverted.md: an older version was saved over",
+		"warn overwritten gaps.md: the gap 1f77ed46, added by tester",
+	)
+	f.equal(len(must(f.History(ctx, HistoryRequest{ID: "damaged"})).Damaged), 1)
+}
