@@ -28,6 +28,7 @@ type chart struct {
 	Low, High   float64
 	Points      []point
 	First, Last point
+	From, To    string // the labels of the first and the last run
 	Line        string
 	Radius      float64
 }
@@ -37,9 +38,9 @@ type point struct {
 	Run         store.Experiment
 }
 
-// charts returns a chart for each metric of runs, which go from oldest to newest.
-func charts(runs []store.Experiment) []chart {
-	var all []chart
+// charts returns a chart for each metric of runs, which go from oldest to newest,
+// and whether there were too many to draw them all.
+func charts(runs []store.Experiment) (all []chart, more bool) {
 	for _, run := range runs {
 		metrics, _ := run.Metrics.(*jsjson.Object)
 		for name, value := range metrics.All() {
@@ -51,15 +52,17 @@ func charts(runs []store.Experiment) []chart {
 			if i < 0 && len(all) < maxCharts {
 				i, all = len(all), append(all, chart{Name: name})
 			}
-			if i >= 0 {
-				all[i].Points = append(all[i].Points, point{Value: jsjson.Float(number), Run: run})
+			if i < 0 {
+				more = true
+				continue
 			}
+			all[i].Points = append(all[i].Points, point{Value: jsjson.Float(number), Run: run})
 		}
 	}
 	for i := range all {
 		all[i].layOut()
 	}
-	return all
+	return all, more
 }
 
 func (c *chart) layOut() {
@@ -79,6 +82,10 @@ func (c *chart) layOut() {
 		fmt.Fprintf(&line, "%g,%g ", p.X, p.Y)
 	}
 	c.Line, c.First, c.Last = line.String(), c.Points[0], c.Points[len(c.Points)-1]
+	first, last := c.First.Run.RunTimestamp, c.Last.Run.RunTimestamp
+	if c.From, c.To = formatTime(first, dayLayout), formatTime(last, dayLayout); c.From == c.To {
+		c.From, c.To = formatTime(first, "2 Jan, 15:04:05"), formatTime(last, "15:04:05 UTC")
+	}
 }
 
 // between returns the coordinate that is part of the whole way from a to b, or the middle if there is no way to go.

@@ -36,6 +36,7 @@ type dossierData struct {
 	Outcomes      []fact
 	Stale         int
 	Charts        []chart
+	MoreMetrics   bool
 	Versions      []version // newest first
 	VersionCount  int
 	Damaged       []string
@@ -73,7 +74,7 @@ func (p pages) dossier(r *http.Request) (string, any, error) {
 		}
 	}
 	data.Runs = slices.Clone(dossier.Experiments[max(0, len(dossier.Experiments)-maxRuns):])
-	data.Charts = charts(data.Runs)
+	data.Charts, data.MoreMetrics = charts(data.Runs)
 	slices.Reverse(data.Runs)
 	return data.Title, data, nil
 }

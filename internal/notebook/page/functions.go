@@ -18,6 +18,8 @@ import (
 // maxTitle keeps one long title from taking over a list.
 const maxTitle = 300
 
+const dayLayout = "2 Jan 2006"
+
 var functions = template.FuncMap{
 	"markdown":    markdown,
 	"highlight":   index.Highlight,
@@ -28,8 +30,8 @@ var functions = template.FuncMap{
 	"titleOr":     titleOr,
 	"words":       func(name any) string { return strings.ReplaceAll(notebook.Display(name), "_", " ") },
 	"tone":        func(status any) string { return cmp.Or(tones[notebook.Display(status)], "idle") },
-	"day":         func(at any) string { return formatTime(at, "2 Jan 2006") },
-	"moment":      func(at any) string { return formatTime(at, "2 Jan 2006, 15:04 UTC") },
+	"day":         func(at any) string { return formatTime(at, dayLayout) },
+	"moment":      func(at any) string { return formatTime(at, dayLayout+", 15:04 UTC") },
 	"figure":      figure,
 	"metrics":     metrics,
 	"proposalURL": proposalURL,

@@ -49,7 +49,7 @@ func (s *Server) routes(tokens []token, log *slog.Logger) (http.Handler, error) 
 		return map[string]any{"ok": true, "version": version.Number, "uptime_seconds": time.Since(started).Seconds()}
 	}))
 	get("/admin/version", answer(func() any {
-		return map[string]any{"name": Name, "version": version.Number, "scope": s.options.Scope, "ebony_dir": s.store.Dir(), "ebony_exists": s.store.Exists()}
+		return map[string]any{"name": serverName, "version": version.Number, "scope": s.options.Scope, "ebony_dir": s.store.Dir(), "ebony_exists": s.store.Exists()}
 	}))
 	get("/openapi.json", answer(func() any { return openAPI() }))
 	page.Assets(mux)

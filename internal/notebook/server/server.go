@@ -65,7 +65,7 @@ func New(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{options, s, Registry(s), registry.Caller{Name: options.Client, Tier: tierOf(options.Scope)}}, nil
+	return &Server{options, s, newRegistry(s), registry.Caller{Name: options.Client, Tier: tierOf(options.Scope)}}, nil
 }
 
 // Close releases the notebook.

@@ -3,7 +3,9 @@ package server
 
 import (
 	"context"
+	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/ethogram/ethogram/internal/bound"
@@ -11,8 +13,8 @@ import (
 	"github.com/ethogram/ethogram/internal/registry"
 )
 
-// Name is the original's, since clients may check it.
-const Name = "ebony-enriching"
+// serverName is the original's, since clients may check it.
+const serverName = "ebony-enriching"
 
 // maxResultBytes holds the largest record even if JSON must escape every byte of it.
 // Lists page themselves well below it; nothing the notebook returns is ever cut.
@@ -23,11 +25,10 @@ Search before you propose. A proposal is a testable claim, an experiment is one 
 read_dossier gives a proposal with all its evidence. To change a proposal that others may be editing, pass the revision you read as expected_revision.
 A failure is a JSON object with an "error" code and a "message".`
 
-// Registry returns the notebook's tools, working on s.
-func Registry(s *store.Store) *registry.Registry {
+func newRegistry(s *store.Store) *registry.Registry {
 	return registry.New(registry.Family{
 		Name:            "notebook",
-		Info:            mcp.Implementation{Name: Name},
+		Info:            mcp.Implementation{Name: serverName},
 		Tools:           tools(s),
 		Limits:          bound.Limits{Bytes: maxResultBytes},
 		Envelope:        envelope{s},
@@ -36,7 +37,19 @@ func Registry(s *store.Store) *registry.Registry {
 }
 
 func mcpServer(tools *registry.Registry, caller registry.Caller) *mcp.Server {
-	return tools.Server(caller, mcp.ServerOptions{Instructions: instructions})
+	server := tools.Server(caller, mcp.ServerOptions{Instructions: instructions})
+	server.AddReceivingMiddleware(toolsOnly)
+	return server
+}
+
+// toolsOnly refuses resources and prompts as the original does; the SDK would list none.
+func toolsOnly(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if strings.HasPrefix(method, "resources/") || strings.HasPrefix(method, "prompts/") {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "the notebook has tools only"}
+		}
+		return next(ctx, method, req)
+	}
 }
 
 // tools lists the original's tools in its order, each tier's additions after them.

@@ -80,42 +80,50 @@ func (s *Store) versions(dir string, keep func(notebook.Version)) (versions []no
 	return versions, damaged, err
 }
 
+// newestVersion returns the zero version if there is none, and only the number of a damaged one.
+func (s *Store) newestVersion(of subject) (notebook.Version, error) {
+	names, err := s.versionNames(of.dir())
+	if len(names) == 0 {
+		return notebook.Version{}, err
+	}
+	last := names[len(names)-1]
+	newest, _ := s.readVersion(of.dir(), last)
+	newest.Number, _ = notebook.VersionNumber(last)
+	return newest, nil
+}
+
 // stageVersion numbers and stages the version that a change makes. If the file it
 // replaces is not the newest in the history, that is stored first.
 func (w *writer) stageVersion(c change, v notebook.Version) (stagedFile, error) {
-	dir := c.subject.dir()
-	// An experiment is written once, so it needs no place in an order.
-	if v.Number = 1; c.subject.kind != notebook.ExperimentsDir {
-		names, err := w.versionNames(dir)
-		if err != nil {
-			return stagedFile{}, err
-		}
-		var newest notebook.Version
-		if len(names) > 0 {
-			last := names[len(names)-1]
-			number, _ := notebook.VersionNumber(last)
-			v.Number = number + 1
-			newest, _ = w.readVersion(dir, last) // a damaged version keeps nothing
-		}
-		if c.before.exists() && c.entry == nil && newest.Revision != notebook.Revision(c.before.data) {
-			name, data := notebook.Version{
-				Number: v.Number, ID: v.ID, Path: c.before.path, At: notebook.At(c.before.info.ModTime()).String(),
-				Tool: notebook.HandEdit, Text: c.before.data,
-			}.Encode()
-			staged, err := w.stage(dir+"/"+name, data, c.before.info)
-			if err != nil {
-				return stagedFile{}, err
-			}
-			defer staged.Discard()
-			if err := staged.Replace(staged.destination); err != nil {
-				return stagedFile{}, err
-			}
-			v.Number++
-		}
+	stage := func(v notebook.Version) (stagedFile, error) {
+		name, data := v.Encode()
+		return w.stage(c.subject.dir()+"/"+name, data, c.before.info) // as private as the file itself
 	}
-	// The history of a private file is as private as the file.
-	name, data := v.Encode()
-	return w.stage(dir+"/"+name, data, c.before.info)
+	if c.subject.kind == notebook.ExperimentsDir {
+		v.Number = 1 // each is written once, so it needs no place in an order
+		return stage(v)
+	}
+	newest, err := w.newestVersion(c.subject)
+	if err != nil {
+		return stagedFile{}, err
+	}
+	v.Number = newest.Number + 1
+	if !c.before.exists() || c.entry != nil || newest.Revision == notebook.Revision(c.before.data) {
+		return stage(v)
+	}
+	byHand, err := stage(notebook.Version{
+		Number: v.Number, ID: v.ID, Path: c.before.path, At: notebook.At(c.before.info.ModTime()).String(),
+		Tool: notebook.HandEdit, Text: c.before.data,
+	})
+	if err != nil {
+		return stagedFile{}, err
+	}
+	defer byHand.Discard()
+	if err := byHand.Replace(byHand.destination); err != nil {
+		return stagedFile{}, err
+	}
+	v.Number++
+	return stage(v)
 }
 
 // HistoryRequest names a proposal and, optionally, one of its revisions.

@@ -313,6 +313,15 @@ func TestHistoryKeepsEveryVersion(t *testing.T) {
 	f.equal(refusal(f.History(ctx, HistoryRequest{ID: "../../gaps"})).Code, notebook.CodeNotFound)
 }
 
+func TestAWriteThatChangesNothingIsRecordedOnce(t *testing.T) {
+	f := fresh(t, map[string]string{"proposals/curate/a.md": typed("a", "status: applied\n")})
+	for range 2 {
+		must(f.UpdateStatus(ctx, StatusUpdate{ID: "a", Status: "applied"}))
+	}
+	f.do(os.Remove(f.full("proposals/curate/a.md")))
+	f.equal(f.tools("a"), "[hand_edit update_proposal_status]")
+}
+
 func TestEvidenceGoesStaleWithTheBodyOnly(t *testing.T) {
 	f := fresh(t, nil)
 	f.create("a", "b")

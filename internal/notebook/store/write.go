@@ -84,7 +84,7 @@ func (w *writer) commit(links []link, changes ...change) error {
 		}
 	}()
 	for _, c := range changes {
-		if c.before.exists() && c.moveTo == "" && bytes.Equal(c.before.data, c.after) {
+		if w.alreadyMade(c) {
 			continue
 		}
 		ready, err := w.stageChange(c)
@@ -108,6 +108,15 @@ func (w *writer) commit(links []link, changes ...change) error {
 		return w.removeJournal()
 	}
 	return nil
+}
+
+// alreadyMade reports whether both the file and the history hold the change, as when a call is repeated.
+func (w *writer) alreadyMade(c change) bool {
+	if !c.before.exists() || c.moveTo != "" || !bytes.Equal(c.before.data, c.after) {
+		return false
+	}
+	newest, err := w.newestVersion(c.subject)
+	return err == nil && newest.Revision == notebook.Revision(c.after)
 }
 
 func (w *writer) stageChange(c change) (stagedChange, error) {
