@@ -66,6 +66,8 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		// story
+		newStoryCommand(),
+		newInitCommand(),
 
 		// behavior
 		newBehaviorCommand(),

@@ -26,7 +26,7 @@ var errorFieldLimits = bound.Limits{String: maxErrorText, Items: maxProblems, Ke
 func (r *Registry) call(ctx context.Context, caller Caller, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	reply, err := r.run(ctx, caller, req)
 	if err != nil {
-		return r.family.Envelope.Failure(req.Params.Name, boundError(fault.From(err)))
+		return r.family.Envelope.Failure(req.Params.Name, BoundError(fault.From(err)))
 	}
 	return r.family.Envelope.Success(req.Params.Name, reply), nil
 }
@@ -112,7 +112,8 @@ func recoverInto(err *error, what string) {
 	}
 }
 
-func boundError(err *fault.Error) *fault.Error {
+// BoundError returns a copy of an error that is small enough for a host.
+func BoundError(err *fault.Error) *fault.Error {
 	out := &fault.Error{Code: err.Code, Err: err.Err, Message: bound.Clip(err.Message, maxErrorText), Remedy: bound.Clip(err.Remedy, maxErrorText)}
 	for i, p := range err.Problems {
 		if i == maxProblems-1 && len(err.Problems) > maxProblems {

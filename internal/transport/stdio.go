@@ -4,6 +4,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -15,6 +16,9 @@ const (
 	finishGrace = 1000 * time.Millisecond // for open calls, at the end of input
 	cancelGrace = 750 * time.Millisecond  // for cancelled calls to stop their children and answer
 )
+
+// ErrClosing is the [context.Cause] of a call that is cancelled because its server is ending.
+var ErrClosing = errors.New("the server is closing")
 
 // ServeStdio serves one client until its input ends, its output breaks or ctx ends.
 // Open calls are answered first: given a second to finish at the end of input, then cancelled.
@@ -47,9 +51,9 @@ func ServeStdio(ctx context.Context, server *mcp.Server, in io.Reader, out io.Wr
 func cancelWith(stop context.Context) mcp.Middleware {
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			defer context.AfterFunc(stop, cancel)()
+			ctx, cancel := context.WithCancelCause(ctx)
+			defer cancel(nil)
+			defer context.AfterFunc(stop, func() { cancel(ErrClosing) })()
 			return next(ctx, method, req)
 		}
 	}

@@ -48,16 +48,15 @@ func HadEffects(err *fault.Error) bool { return err.Fields[effectsField] == true
 // explain prepares an error for the caller. ctx is the one that the failed work ran under.
 func (s *Session) explain(ctx context.Context, err error) *fault.Error {
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		err = context.Cause(ctx)
-		if _, coded := errors.AsType[*fault.Error](err); !coded {
-			err = fault.New(story.CodeOperationCancelled, "the operation was cancelled")
+		if err = context.Cause(ctx); !fault.Is(err, story.CodeProjectWorkerTimeout) {
+			err = &fault.Error{Code: story.CodeOperationCancelled, Message: "the operation was cancelled", Err: err}
 		}
 	}
-	return s.runner.tidy(err).With(effectsField, s.ranCode.Load())
+	return s.runner.Tidy(err).With(effectsField, s.ranCode.Load())
 }
 
-// tidy returns a copy of an error with a remedy, and with paths from the root in place of absolute ones.
-func (r *Runner) tidy(err error) *fault.Error {
+// Tidy returns a copy of an error with a remedy, and with paths from the root in place of absolute ones.
+func (r *Runner) Tidy(err error) *fault.Error {
 	found := fault.From(err)
 	hide := rootRemover(r.root)
 	tidied := &fault.Error{Code: found.Code, Message: hide.Replace(found.Message), Remedy: cmp.Or(found.Remedy, remedies[found.Code]), Err: found.Err}
