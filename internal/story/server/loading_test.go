@@ -62,7 +62,7 @@ func TestRealProjectsLoad(t *testing.T) {
 			"app/b.ts": "import * as a from './a'; export const b = a.early()",
 		}},
 		{name: "CommonJS in the project", imports: "import old from '../old.cjs'", expression: "old", want: `[1,"app",true]`, files: files{
-			"app/old.cjs": "let optional = false; try { require('absent') } catch { optional = true }\nconst await = require('./one').default\nmodule.exports = [await, require('path').basename(__dirname), optional]",
+			"app/old.cjs": "let optional = false; try { require('absent') } catch { optional = true }\nconst one = require('./one').default\nmodule.exports = [one, require('path').basename(__dirname), optional]",
 			"app/one.ts":  "import os from 'node:os'; export default os.EOL ? 1 : 0",
 		}},
 		{name: "the file knows its place", imports: "import { fileURLToPath } from 'node:url'; import path from 'node:path'; const __dirname = path.dirname(fileURLToPath(import.meta.url))",

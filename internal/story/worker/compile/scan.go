@@ -66,7 +66,7 @@ func (p *Program) record(graph metafile) (found []*Module) {
 		if m.Code != "" {
 			continue
 		}
-		m.ESM = input.Format == "esm"
+		m.ESM = input.Format == "esm" && filepath.Ext(m.Path) != ".json" // data always becomes module.exports
 		found = append(found, m)
 		for _, imported := range input.Imports {
 			if !imported.External && imported.Original != "" {

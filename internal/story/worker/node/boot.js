@@ -15,5 +15,6 @@
     return bytes
   }
   const receive = () => read(read(4).readUInt32BE(0)).toString()
-  require('vm').compileFunction(receive(), ['require', 'channel'], { filename: 'ethogram:worker' })(require, { receive, output })
+  // Unlike the vm module, Function lets the code use import().
+  new Function('require', 'channel', receive() + '//# sourceURL=ethogram:worker')(require, { receive, output })
 }

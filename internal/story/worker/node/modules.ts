@@ -108,7 +108,6 @@ function runNow(instance: Instance): void {
 }
 
 async function run(instance: Instance): Promise<void> {
-  // Only code that awaits is compiled as async: in CommonJS, await is an ordinary name.
   if (!instance.esm && !instance.code.includes('await __ethogram.ready(')) return runNow(instance)
   const context = new Context(instance)
   await undefined // a long chain of imports must not be a deep stack
