@@ -29,6 +29,9 @@ must and must not follow. Ethogram runs the agent, records its calls and judges 
 	}
 	cmd.AddCommand(
 		newInitCommand(),
+		newStoryRunCommand(),
+		newStoryCheckCommand(),
+		newStoryListCommand(),
 		newStoryServeCommand(),
 		newStoryDoctorCommand(),
 	)

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ethogram/ethogram/internal/atomicfile"
+	"github.com/ethogram/ethogram/internal/fault"
+	storyreport "github.com/ethogram/ethogram/internal/story/report"
+	"github.com/ethogram/ethogram/internal/suggest"
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+// reportFormats are the formats of --report.
+var reportFormats = map[string]func(io.Writer, *storyreport.Report) error{
+	"json":  storyreport.WriteJSON,
+	"junit": storyreport.WriteJUnit,
+}
+
+// reportFlags are what `story run` and `story check` share: how runs become a
+// verdict, and where the report goes.
+type reportFlags struct {
+	minPassRate  float64
+	json         bool
+	reports      []string // FORMAT=FILE
+	baselinePath string
+
+	files    []reportFile
+	baseline *storyreport.Report
+}
+
+type reportFile struct {
+	path  string
+	write func(io.Writer, *storyreport.Report) error
+}
+
+func reportFormatNames() []string { return slices.Sorted(maps.Keys(reportFormats)) }
+
+func (f *reportFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.Float64Var(&f.minPassRate, "min-pass-rate", 1, "the `share` of its runs, from 0 to 1, that each Story must pass")
+	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
+	flags.StringArrayVar(&f.reports, "report", nil, "also write a report, as `FORMAT=FILE`; the formats are "+strings.Join(reportFormatNames(), ", ")+" (repeatable)")
+	flags.StringVar(&f.baselinePath, "baseline", "", "name what changed since an earlier JSON report in `FILE`")
+}
+
+// prepare checks the flags before anything runs, since runs may be slow and costly.
+// It also reads the baseline, which a --report may be about to replace.
+func (f *reportFlags) prepare() (err error) {
+	if !(f.minPassRate >= 0 && f.minPassRate <= 1) {
+		return usage(fmt.Errorf("--min-pass-rate must be from 0 to 1, such as 0.9, not %v", f.minPassRate))
+	}
+	for _, value := range f.reports {
+		format, path, _ := strings.Cut(value, "=")
+		switch {
+		case path == "":
+			return usage(fmt.Errorf("--report takes FORMAT=FILE, such as junit=report.xml, not %q", value))
+		case reportFormats[format] == nil:
+			return usage(fmt.Errorf("--report has no format %q%s (the formats are %s)",
+				format, suggest.Hint(format, reportFormatNames()), strings.Join(reportFormatNames(), ", ")))
+		case slices.ContainsFunc(f.files, func(file reportFile) bool { return file.path == filepath.Clean(path) }):
+			return usage(fmt.Errorf("--report names %s twice", path))
+		}
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			return usage(fmt.Errorf("--report needs a file, and %s is a folder", path))
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return fmt.Errorf("cannot write the report %s: %w", path, err)
+		}
+		f.files = append(f.files, reportFile{filepath.Clean(path), reportFormats[format]})
+	}
+	if f.baselinePath != "" {
+		f.baseline, err = storyreport.ReadBaseline(f.baselinePath)
+	}
+	return err
+}
+
+// paths returns the report files, which must not count as changes to the project.
+func (f *reportFlags) paths() []string {
+	paths := make([]string, len(f.files))
+	for i, file := range f.files {
+		paths[i] = file.path
+	}
+	return paths
+}
+
+// publish writes a finished report everywhere it was asked for, and returns the
+// command's outcome. listed says that the Stories have been shown as they finished.
+//
+// Files are written even if nothing ran, or CI would publish an older run's.
+func (f *reportFlags) publish(cmd *cobra.Command, r *storyreport.Report, listed bool) error {
+	if f.baseline != nil && r.Error == nil {
+		r.Compare(f.baseline)
+	}
+	var errs []error
+	for _, file := range f.files {
+		errs = append(errs, file.save(r))
+	}
+	switch {
+	case f.json:
+		errs = append(errs, storyreport.WriteJSON(cmd.OutOrStdout(), r))
+	case r.Error == nil:
+		errs = append(errs, storyreport.WriteTerminal(term.New(cmd.OutOrStdout()), r, listed))
+	}
+	if e := r.Error; e != nil {
+		errs = append(errs, &fault.Error{Code: e.Code, Message: e.Message, Problems: e.Details, Remedy: e.Remediation})
+	}
+	switch err := errors.Join(errs...); {
+	case err != nil:
+		return err
+	case r.Summary.Errors > 0:
+		return exitCannotRun
+	case r.Summary.Failed > 0:
+		return exitFailed
+	}
+	return nil
+}
+
+func (file reportFile) save(r *storyreport.Report) error {
+	var content bytes.Buffer
+	err := file.write(&content, r)
+	if info, statErr := os.Stat(file.path); err == nil && statErr == nil && !info.Mode().IsRegular() {
+		err = os.WriteFile(file.path, content.Bytes(), 0o644) // /dev/stdout or a pipe must not be replaced
+	} else if err == nil {
+		err = atomicfile.Write(file.path, content.Bytes(), 0o644)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the report %s: %w", file.path, err)
+	}
+	return nil
+}

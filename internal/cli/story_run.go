@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+
+	storyreport "github.com/ethogram/ethogram/internal/story/report"
+	"github.com/ethogram/ethogram/internal/story/runner"
+	"github.com/ethogram/ethogram/internal/story/suite"
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+type storyRunOptions struct {
+	project storyFlags
+	reports reportFlags
+	batch   suite.Batch
+
+	reuseWorkers, watch bool
+}
+
+func newStoryRunCommand() *cobra.Command {
+	var o storyRunOptions
+	cmd := &cobra.Command{
+		Use:   "run [ID or glob...]",
+		Short: "Run Stories and report their verdicts",
+		Long: `Run every Story that has an agent, or those that the arguments and flags select.
+This starts the project's agents, with whatever effects they have.
+
+The exit code is 0 if all pass, 1 if one fails, and 2 if one was not evaluated or
+none matched. Nothing is ever retried.`,
+		Example: `  ethogram story run
+  ethogram story run 'refund-*' --watch
+  ethogram story run --repeat 10 --min-pass-rate 0.9
+  ethogram story run --shard 1/4 --report junit=reports/stories.xml
+  ethogram story run --baseline main.json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.batch.Selection.Patterns = args
+			return o.run(cmd)
+		},
+	}
+	o.project.addProject(cmd)
+	o.project.addTimeouts(cmd)
+	o.reports.add(cmd)
+	addSelectionFlags(cmd, &o.batch.Selection)
+	flags := cmd.Flags()
+	flags.IntVar(&o.batch.Jobs, "jobs", 0, "how many runs, `N`, at once (default: one for each processor)")
+	flags.IntVar(&o.batch.Repeat, "repeat", 1, "run each Story `N` times")
+	flags.BoolVar(&o.reuseWorkers, "reuse-workers", false, "let TypeScript Stories share Node processes: faster, but module state carries over")
+	flags.BoolVar(&o.watch, "watch", false, "run again whenever a file of the project changes")
+	return cmd
+}
+
+func addSelectionFlags(cmd *cobra.Command, selection *suite.Selection) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&selection.Tags, "tag", nil, "only Stories with this `tag`, or with any of several")
+	flags.StringArrayVar(&selection.Agents, "agent", nil, "only the Stories of the agent with this `id` (repeatable)")
+	flags.Var(&selection.Shard, "shard", "only one of N disjoint parts, for a CI matrix")
+}
+
+func (o *storyRunOptions) run(cmd *cobra.Command) error {
+	if !cmd.Flags().Changed("jobs") {
+		o.batch.Jobs = min(runtime.GOMAXPROCS(0), suite.MaxJobs)
+	}
+	switch {
+	case o.batch.Jobs < 1 || o.batch.Jobs > suite.MaxJobs:
+		return usage(fmt.Errorf("--jobs must be from 1 to %d", suite.MaxJobs))
+	case o.batch.Repeat < 1 || o.batch.Repeat > suite.MaxRepeat:
+		return usage(fmt.Errorf("--repeat must be from 1 to %d", suite.MaxRepeat))
+	}
+	if err := o.reports.prepare(); err != nil {
+		return err
+	}
+	o.batch.MinPassRate = o.reports.minPassRate
+	survivePipe()
+
+	// Progress goes where the report will, unless that stream is for JSON or is no terminal.
+	screen := term.New(cmd.OutOrStdout())
+	listed := screen.Interactive() && !o.reports.json
+	if !listed {
+		screen = term.New(cmd.ErrOrStderr())
+	}
+	console, err := storyreport.NewConsole(screen)
+	if err != nil {
+		return err
+	}
+	defer console.Close()
+	o.batch.Runner = o.project.runner(runner.Options{ReuseWorkers: o.reuseWorkers, Output: console.Input, Ignore: o.reports.paths()})
+	for {
+		progress := console.Start()
+		result := o.batch.Run(cmd.Context(), progress)
+		progress.Stop()
+		outcome := o.reports.publish(cmd, result, listed)
+		if !o.watch {
+			return outcome
+		}
+		code := report(cmd, outcome)
+		if !o.awaitChange(cmd, screen) {
+			return exitCode(code) // that of the last batch
+		}
+	}
+}
+
+// awaitChange reports whether the project changed, as opposed to the user leaving.
+func (o *storyRunOptions) awaitChange(cmd *cobra.Command, screen *term.Screen) bool {
+	if cmd.Context().Err() != nil {
+		return false
+	}
+	fmt.Fprintln(screen, "\n "+screen.Cyan("Watching for changes.")+screen.Dim(" Press Ctrl-C to stop."))
+	if o.batch.Wait(cmd.Context()) != nil {
+		return false
+	}
+	if screen.Interactive() {
+		fmt.Fprint(screen, ansi.CursorHomePosition+ansi.EraseEntireScreen)
+	}
+	return true
+}
