@@ -62,6 +62,9 @@ func throwSwitch(cmd *cobra.Command, e *engine.Engine, reset bool, reason string
 		fmt.Fprintf(out, "The kill switch of %s is engaged. Clear it with `ethogram behavior stop --reset`.\n", root)
 	}
 	project, err := e.Existing(cmd.Context(), "")
+	if err == nil && !reset && !project.Store.Exists() {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Project %s has no database there. If the server has another root, run this again with --root.\n", project.Slug)
+	}
 	if err == nil {
 		err = project.AuditSwitch(cmd.Context(), action, reason)
 	}

@@ -18,9 +18,10 @@ func BenchmarkManyExecutions(b *testing.B) {
 	}
 	branches[0] = strings.Replace(branches[0], "idle", "gather", 1) // so that every tick has a write to record
 	e := newBench(b, b.TempDir())
+	e.register("main", `{"type":"sequence","children":[`+strings.Join(branches, ",")+`]}`)
 	ids := make([]string, executions)
 	for i := range ids {
-		ids[i] = e.run(`{"type":"sequence","children":[`+strings.Join(branches, ",")+`]}`, Load{})
+		ids[i] = must(e.dispatch("main", Load{}))
 	}
 	totals := func() (ticks, late float64) {
 		for _, id := range ids {

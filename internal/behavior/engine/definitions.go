@@ -29,16 +29,6 @@ func (p *Project) Resolver(ctx context.Context) behavior.Resolver {
 	}
 }
 
-// Compile compiles a registered tree. Version 0 means the highest.
-func (p *Project) Compile(ctx context.Context, name string, version int) (*behavior.Program, error) {
-	resolve := p.Resolver(ctx)
-	definition, err := resolve(name, version)
-	if err != nil {
-		return nil, err
-	}
-	return behavior.Compile(definition, resolve)
-}
-
 // Register validates a tree and stores it; see [store.Tx.Register].
 func (p *Project) Register(ctx context.Context, b store.Behavior) (_ store.Behavior, created bool, warnings []fault.Problem, _ error) {
 	err := p.permit(ctx, "manage_behaviors", func(settings *config.Settings) error {

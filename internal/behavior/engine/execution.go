@@ -190,8 +190,9 @@ func (x *execution) tick(now time.Time, missed int64) {
 	events := x.core.Tick(now)
 	x.meter.count(time.Since(now), missed)
 	x.heartbeat.Store(int64(now.Sub(x.project.engine.epoch)))
-	if refused := x.world.endTick(); refused != nil {
-		x.refuse("dispatch", refused)
+	x.world.endTick()
+	if x.world.refused != nil {
+		x.refuse("dispatch", x.world.refused)
 	}
 	if x.tab != nil && x.order.Load() == nil {
 		x.tab.Commit(x.core.Ticks(), x.core.ActivePath())

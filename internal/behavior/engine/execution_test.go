@@ -193,6 +193,17 @@ func TestAnExecutionBelongsToItsProcess(t *testing.T) {
 	})
 }
 
+func TestASubtreeIsPinnedAtLoad(t *testing.T) {
+	onVirtualClock(t, `{}`, func(b *bench) {
+		b.register("inner", counter)
+		before := b.run(`{"type":"subtree","parameters":{"name":"inner"}}`, Load{})
+		b.register("inner", `{"type":"action","name":"heal"}`)
+		after := must(b.dispatch("main", Load{}))
+		b.pass(frame)
+		b.equal("blackboards", b.status(before).BlackboardJSON+b.status(after).BlackboardJSON, `{"resource_count":1}{"healing":true}`)
+	})
+}
+
 func TestALoadCanBeRetried(t *testing.T) {
 	onVirtualClock(t, `{}`, func(b *bench) {
 		b.register("main", counter)

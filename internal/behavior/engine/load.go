@@ -169,6 +169,11 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 	if err := checkSensors(settings, r.sensors); err != nil {
 		return nil, err
 	}
+	if load.Target != nil && load.Target.ExecutionID == "" {
+		if err := p.engine.pageSettings(load.Target.URL, r).Allow(load.Target.URL); err != nil {
+			return nil, err
+		}
+	}
 	set, err := p.triggerSet(ctx)
 	if err != nil {
 		return nil, err

@@ -69,7 +69,8 @@ func (x *execution) logf(kind, format string, args ...any) {
 	if n := len(logs); n > 0 && logs[n-1].Kind == kind && logs[n-1].Message == entry.Message {
 		logs = logs[:n-1]
 	}
-	x.record.State.Logs = append(logs[max(0, len(logs)-maxLogs+1):], entry)
+	logs = append(logs, entry)
+	x.record.State.Logs = logs[max(0, len(logs)-maxLogs):]
 }
 
 // publish shows the execution's state to other goroutines. With whole, the
@@ -90,7 +91,7 @@ func (x *execution) publish(now time.Time, whole bool, news ...string) {
 func (x *execution) look(now time.Time) view {
 	snap, r := x.core.Snapshot(), x.record
 	r.Status, r.ActiveNodePath, r.UpdatedAt = snap.Status, &snap.ActivePath, store.Timestamp(now)
-	r.CurrentTick, r.DurationMs, r.StuckScore = snap.Tick, int64(snap.DurationMs), snap.StuckScore
+	r.CurrentTick, r.DurationMs, r.StuckScore = snap.Tick, snap.DurationMs, snap.StuckScore
 	s := &r.State
 	if !r.Live() {
 		r.Error, s.Cause = store.Optional(snap.Reason), snap.Cause

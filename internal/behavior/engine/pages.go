@@ -134,14 +134,10 @@ func (e *Engine) acquire(ctx context.Context, target Target, r *rig) (*tab, erro
 	if target.ExecutionID != "" {
 		return e.takeOver(ctx, target, r)
 	}
-	settings := e.pageSettings(target.URL, *r)
-	if err := settings.Allow(target.URL); err != nil {
-		return nil, err
-	}
 	if err := e.pages.reserve(); err != nil {
 		return nil, err
 	}
-	page, err := e.pages.open(ctx, browser.Options{URL: target.URL, CDPURL: target.CDPURL, Headed: target.Headed, Settings: settings})
+	page, err := e.pages.open(ctx, browser.Options{URL: target.URL, CDPURL: target.CDPURL, Headed: target.Headed, Settings: e.pageSettings(target.URL, *r)})
 	if err != nil {
 		e.pages.free()
 		return nil, err

@@ -97,6 +97,8 @@ func TestRestoreBringsBackBlackboards(t *testing.T) {
 		restored := must(b.Restore(b.ctx, "early"))
 		b.ended(id, behavior.Interrupted, "restored")
 		b.equal("blackboard", jsjson.Plain(Blackboard(b.status(id))), map[string]any{"resource_count": 60})
+		_, tree, err := b.Tree(b.ctx, id)
+		b.equal("its tree is kept", []any{tree.Program != nil, err}, []any{true, nil})
 		b.equal("events", b.events(), append(before, "snapshot/create", "snapshot/restore"))
 		b.equal("what the backup has besides", must(b.Store.Diff(b.ctx, restored.Backup, "")).Behaviors.Removed, []string{"later@1"})
 	})

@@ -26,6 +26,7 @@ type Project struct {
 	latches []safety.Latch // the root's, then the project's own if it lies elsewhere
 	unsaved chan struct{}  // wakes the goroutine that stores
 	arsenal arsenal
+	cache   programCache
 	workers sync.WaitGroup
 	endings atomic.Int64
 	// requestMu makes a retried load wait for its first attempt.

@@ -135,7 +135,7 @@ func TestTheGateCoversLoadsSwapsAndTriggers(t *testing.T) {
 
 func TestAnEditedTreeIsRefusedAtLoad(t *testing.T) {
 	onVirtualClock(t, `{}`, func(b *bench) {
-		b.register("main", counter)
+		b.run(counter, Load{}) // so that it is cached
 		must(b.database().Exec(`UPDATE behavior_definitions SET tree_json = '{"type":"action","name":"heal"}'`))
 		_, err := b.dispatch("main", Load{})
 		b.refused(err, safety.Code, "does not match its hash")

@@ -19,7 +19,7 @@ type world struct {
 	turn    safety.Turn
 	waiting bool  // holds a place in the limiter's queue
 	asked   bool  // in this tick
-	refused error // in this tick
+	refused error // fails the execution after this tick
 
 	mu        sync.Mutex
 	toolCalls map[uint64]context.CancelFunc
@@ -35,14 +35,13 @@ func (w *world) admit() bool {
 	return !w.waiting
 }
 
-// endTick gives up a place in the queue that the tree no longer wants, and returns any refusal.
-func (w *world) endTick() error {
+// endTick gives up a place in the queue that the tree no longer wants.
+func (w *world) endTick() {
 	if w.waiting && !w.asked {
 		w.x.project.engine.limiter.Leave(&w.turn)
 		w.waiting = false
 	}
 	w.asked = false
-	return w.refused
 }
 
 func (w *world) allowed(kind, name string) bool {

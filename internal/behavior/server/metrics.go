@@ -101,7 +101,7 @@ func compare(ctx context.Context, p *engine.Project, in metricsArgs) (any, error
 		})
 	}
 	for i := 1; i < len(summaries); i++ {
-		summaries[i].Delta = new(summaries[i].rates.minus(summaries[0].rates))
+		summaries[i].Delta = new(summaries[i].minus(summaries[0].rates))
 	}
 	page := in.page(defaultLimit)
 	return listed(slice(summaries, page), page, nil)

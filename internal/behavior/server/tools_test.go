@@ -148,7 +148,7 @@ func TestEveryAdvertisedActionIsAnswered(t *testing.T) {
 				}
 			}
 		}
-		for args, want := range map[[2]string]int64{{"get_status", `{"action":"curent"}`}: -32602, {"get_status", `{}`}: -32602, {"nothing", `{}`}: -32601} {
+		for args, want := range map[[2]string]int64{{"get_status", `{"action":"now"}`}: -32602, {"get_status", `{}`}: -32602, {"nothing", `{}`}: -32601} {
 			_, err := h.Try(args[0], args[1])
 			if refusal, _ := errors.AsType[*jsonrpc.Error](err); refusal == nil || refusal.Code != want {
 				h.t.Errorf("%v: error = %v, want code %d", args, err, want)

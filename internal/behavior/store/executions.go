@@ -114,15 +114,14 @@ func (r reader) executions(ctx context.Context, clause string, args ...any) ([]E
 	alive := map[string]bool{}
 	for i := range found {
 		x := &found[i]
-		if !x.Live() {
-			continue
-		}
-		if _, known := alive[x.State.Owner]; !known {
+		if _, known := alive[x.State.Owner]; !known && x.Live() {
 			alive[x.State.Owner] = r.ownerAlive(x.State.Owner)
 		}
-		if !alive[x.State.Owner] {
-			x.Status, x.Error = behavior.Interrupted, new("the process that ran it is gone")
-			x.State.Cause, x.State.Held, x.State.Stuck = behavior.CauseFault, nil, false
+		if x.Live() && !alive[x.State.Owner] {
+			x.Status, x.Error, x.State.Cause = behavior.Interrupted, new("the process that ran it is gone"), behavior.CauseFault
+		}
+		if !x.Live() { // the state may be from while it ran
+			x.State.Held, x.State.Stuck = nil, false
 		}
 	}
 	return found, err

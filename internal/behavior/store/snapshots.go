@@ -141,9 +141,10 @@ func (t *Tx) Restore(name string) (Restored, error) {
 		if status, _ := x["status"].(string); isLive(status) {
 			x["status"], x["error"] = behavior.Interrupted, "restored from the snapshot "+name
 		}
-		// The stored tree may be that of a later moment, which the node statuses would not fit.
-		if err := t.exec(`DELETE FROM execution_trees WHERE execution_id = ?1
-			AND (SELECT updated_at FROM execution_state WHERE id = ?1) != ?2`, x["id"], x["updated_at"]); err != nil {
+		// The stored tree is that of a later moment. After a swap or a trigger, the saved node statuses would not fit it.
+		if err := t.exec(`DELETE FROM execution_trees WHERE execution_id IN (SELECT id FROM execution_state WHERE id = ?
+			AND (behavior_name, behavior_version, metadata_json ->> 'active_trigger') IS NOT (?, ?, ? ->> 'active_trigger'))`,
+			x["id"], x["behavior_name"], x["behavior_version"], x["metadata_json"]); err != nil {
 			return Restored{}, err
 		}
 	}
