@@ -29,6 +29,19 @@ type Process struct {
 	err   error // set before done is closed
 }
 
+// Command is [exec.Command] for a command line from a user's configuration. The name
+// "ethogram" means this very binary, whether or not it is on PATH.
+func Command(name string, args ...string) *exec.Cmd {
+	if name == "ethogram" {
+		if self, err := os.Executable(); err == nil {
+			cmd := exec.Command(self, args...)
+			cmd.Args[0] = name // its own file may have one of the originals' names
+			return cmd
+		}
+	}
+	return exec.Command(name, args...)
+}
+
 // Start starts cmd, which must come from [exec.Command] and is then the Process's to wait for.
 // When ctx ends the process is stopped. When it exits, the rest of its group is killed.
 func Start(ctx context.Context, cmd *exec.Cmd) (*Process, error) {

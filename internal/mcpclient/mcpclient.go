@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"sync"
 	"time"
 
@@ -98,7 +97,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func start(ctx context.Context, client *mcp.Client, server Server, dir string) (*Session, error) {
-	cmd := exec.Command(server.Command, server.Args...)
+	cmd := child.Command(server.Command, server.Args...)
 	cmd.Dir, cmd.Env = dir, os.Environ()
 	for name, value := range server.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)

@@ -160,7 +160,7 @@ func (l *launch) command() (*exec.Cmd, error) {
 	fill := strings.NewReplacer(story.RootPlaceholder, l.root, story.PromptPlaceholder, s.Prompt,
 		story.MCPURLPlaceholder, l.url, story.MCPConfigPlaceholder, l.config)
 	args := replaceAll(fill, s.Command.Args)
-	cmd := exec.Command(args[0], args[1:]...)
+	cmd := child.Command(args[0], args[1:]...)
 	if isBatchFile(cmd.Path) && strings.ContainsAny(s.Prompt, "\"%^&|<>!\r\n") &&
 		slices.ContainsFunc(s.Command.Args, func(arg string) bool { return strings.Contains(arg, story.PromptPlaceholder) }) {
 		return nil, fault.New(story.CodeAgentFailed, "%s is a batch file, so cmd.exe would read part of the prompt as commands", args[0]).
