@@ -31,7 +31,9 @@ func (r *Registry) Server(caller Caller, opts mcp.ServerOptions) *mcp.Server {
 		switch req := req.(type) {
 		case *mcp.CallToolRequest:
 			result, err := r.call(ctx, caller, req)
-			if err != nil {
+			if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeMethodNotFound {
+				return nil, ownWords{refusal}
+			} else if err != nil {
 				return nil, err
 			}
 			return r.forWire(req, result), nil
@@ -81,6 +83,13 @@ func (w wireResult) MarshalJSON() ([]byte, error) {
 	data, err := w.CallToolResult.MarshalJSON()
 	return append(bytes.TrimSuffix(data, []byte("}")), w.members+"}"...), err
 }
+
+// ownWords keeps the message of a -32601, which the SDK would replace with its own.
+// It is found by errors.As, for the code, but not by errors.Is.
+type ownWords struct{ wire *jsonrpc.Error }
+
+func (e ownWords) Error() string  { return e.wire.Message }
+func (e ownWords) As(to any) bool { return errors.As(e.wire, to) }
 
 // protocolError gives a plain error a real code; the SDK would send 0.
 func protocolError(err error) error {
