@@ -11,9 +11,11 @@ STATIC := CGO_ENABLED=0 GOFLAGS="$(GOFLAGS) -trimpath"
 NODE_MODULES := testdata/node/node_modules
 TOOLS_MODULES := internal/tools/node_modules
 GOLANGCI_LINT := .build/tools/golangci-lint-2.12.2/bin/golangci-lint
+NEW_NODE := .build/tools/node/bin/node
 ACTIONLINT := .build/tools/actionlint-1.7.12/bin/actionlint
 
-.PHONY: build help demo install uninstall test system-packages lint vet typecheck generate version dist clean
+.PHONY: build help demo install uninstall test system-packages lint vet typecheck generate version dist clean \
+	bench fuzz soak conformance screenshots
 
 build: ## Build .build/ethogram
 	$(STATIC) go build -ldflags='-s -w' -o $(BIN) ./cmd/ethogram
@@ -60,6 +62,21 @@ typecheck: $(NODE_MODULES)/.package-lock.json ## Type-check the embedded TypeScr
 generate: ## Rewrite the generated references and the golden schemas
 	go test -count=1 ./internal/cli ./internal/behavior -run 'Reference|Golden' -update
 
+bench: build $(TOOLS_MODULES)/.package-lock.json ## Time the binary beside its peers (ONLY=StartUp for one benchmark)
+	ETHOGRAM_TEST_BINARY=$(abspath $(BIN)) go test ./internal/tools/bench -run='^$$' -bench='$(or $(ONLY),.)' -benchtime=1x -timeout=30m -v | grep -vE '^Benchmark'
+
+fuzz: ## Run every fuzz target for two minutes (TIME=10s, ONLY=notebook)
+	@sh internal/tools/fuzz.sh $(or $(TIME),2m) '$(ONLY)'
+
+soak: build ## Ten minutes of calls, cancellations and faults on all three servers (TIME=1m; Linux)
+	ETHOGRAM_TEST_BINARY=$(abspath $(BIN)) go test ./internal/tools/soak -count=1 -timeout=1h -v -soak=$(or $(TIME),10m)
+
+conformance: $(TOOLS_MODULES)/.package-lock.json $(NEW_NODE) ## Run the official MCP conformance scenarios, in both protocol eras
+	go test ./internal/cli -count=1 -run=Conformance -v -conformance=$(abspath $(NEW_NODE))
+
+screenshots: ## Take the pictures in docs/images again
+	go test ./internal/cli -count=1 -run=DemoPages -screenshots=$(abspath docs/images)
+
 version: ## Print the version
 	@echo $(VERSION)
 
@@ -82,3 +99,9 @@ $(GOLANGCI_LINT):
 
 $(ACTIONLINT):
 	sh internal/tools/install.sh $@ 1.7.12 github.com/rhysd/actionlint/cmd/actionlint
+
+# The conformance suite needs Node 22 or later.
+$(NEW_NODE):
+	@if node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)'; then mkdir -p $(@D) && ln -s "$$(command -v node)" $@; \
+	elif command -v micromamba >/dev/null; then micromamba create --yes --quiet --prefix $(abspath $(@D)/..) --channel conda-forge 'nodejs>=22'; \
+	else echo 'Put Node 22 or later on PATH, or install micromamba to have it fetched.' >&2; exit 1; fi

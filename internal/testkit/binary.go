@@ -29,6 +29,9 @@ var (
 
 // build keeps the binary in .build, where test packages share it and go build finds it current.
 func build(name string, flags ...string) (string, error) {
+	if path := os.Getenv("ETHOGRAM_TEST_BINARY"); path != "" {
+		return path, nil
+	}
 	dir, args := Path(".build", name), append([]string{"build"}, flags...)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
@@ -53,6 +56,7 @@ func build(name string, flags ...string) (string, error) {
 var startingEnv = os.Environ()
 
 // Binary returns the path of the built program, with the race detector if the tests have it.
+// ETHOGRAM_TEST_BINARY names another, such as the shipped one for benchmarks.
 func Binary(t testing.TB) string {
 	t.Helper()
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {

@@ -111,6 +111,9 @@ type Result struct{ *mcp.CallToolResult }
 func (r Result) Text() string { return strings.Join(r.texts(), "\n") }
 
 func (r Result) texts() (texts []string) {
+	if r.CallToolResult == nil {
+		return nil
+	}
 	for _, block := range r.Content {
 		if text, ok := block.(*mcp.TextContent); ok {
 			texts = append(texts, text.Text)
