@@ -126,8 +126,8 @@ func newBehaviorDoctorCommand(scope *behaviorScope) *cobra.Command {
 	return cmd
 }
 
-// behaviorHealth is the family's part of `ethogram doctor`. It has no project code to load.
-func behaviorHealth(ctx context.Context, dir string, _ bool) health.Report {
+// behaviorHealth is the family's part of `ethogram doctor`.
+func behaviorHealth(ctx context.Context, dir string) health.Report {
 	root, err := config.Open(dir, "")
 	if err != nil {
 		return health.NewReport("behavior", health.Failed("root", err, ""))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +17,7 @@ type playFlags struct {
 	play.Options
 	settings, sensors []string
 	json              bool
+	experiment        experimentFlags
 }
 
 func newBehaviorPlayCommand(scope *behaviorScope) *cobra.Command {
@@ -42,11 +44,16 @@ stop, or time or frames used up with --once.`,
 			if err := f.parse(cmd); err != nil {
 				return err
 			}
+			if err := f.experiment.begin(cmd); err != nil {
+				return err
+			}
+			defer f.experiment.end()
 			outcome, err := f.run(cmd, scope)
 			if err != nil {
 				return err
 			}
-			return f.report(cmd, outcome)
+			reported := f.report(cmd, outcome)
+			return cmp.Or(f.experiment.file(cmd, treeExperiment(outcome)), reported)
 		},
 	}
 	flags := cmd.Flags()
@@ -59,6 +66,7 @@ stop, or time or frames used up with --once.`,
 	flags.BoolVar(&f.Once, "once", false, "end with the root's first result instead of looping")
 	flags.StringVar(&f.Frames, "frames", "", "run on a virtual clock, merging one JSON line of `FILE` into the blackboard for each tick")
 	flags.BoolVar(&f.json, "json", false, "print the final Execution record")
+	f.experiment.add(cmd)
 	return cmd
 }
 

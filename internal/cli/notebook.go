@@ -32,9 +32,11 @@ Any number of processes may share one. It opens the folders of ebony-enriching u
 	return cmd
 }
 
-func addNotebookDir(cmd *cobra.Command, dir *string) {
-	cmd.Flags().StringVar(dir, "dir", "", "the notebook's folder (default $EBONY_ENRICHING_DIR, $EBONY_DIR or "+store.DefaultDir+")")
-	_ = cmd.MarkFlagDirname("dir") // the flag exists
+func addNotebookDir(cmd *cobra.Command, dir *string) { addNotebookDirFlag(cmd, "dir", dir) }
+
+func addNotebookDirFlag(cmd *cobra.Command, name string, dir *string) {
+	cmd.Flags().StringVar(dir, name, "", "the notebook's `folder` (default $EBONY_ENRICHING_DIR, $EBONY_DIR or "+store.DefaultDir+")")
+	_ = cmd.MarkFlagDirname(name) // the flag exists
 }
 
 func completeNotebookFlag(cmd *cobra.Command, flag string, values []string) {

@@ -65,15 +65,13 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		// story
 		newStoryCommand(),
-		newInitCommand(),
-
-		// behavior
 		newBehaviorCommand(),
-
-		// notebook
 		newNotebookCommand(),
+		newDemoCommand(),
+		newConnectCommand(),
+		newDoctorCommand(),
+		newInitCommand(),
 	)
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)

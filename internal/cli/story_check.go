@@ -58,9 +58,10 @@ func (o *storyCheckOptions) run(cmd *cobra.Command) error {
 	if err := (trace.Options{Format: o.check.Format}).Check(); err != nil {
 		return usage(err)
 	}
-	if err := o.reports.prepare(); err != nil {
+	if err := o.reports.prepare(cmd); err != nil {
 		return err
 	}
+	defer o.reports.experiment.end()
 	o.check.Runner, o.check.Stdin, o.check.MinPassRate = o.project.runner(runner.Options{Ignore: o.reports.paths()}), cmd.InOrStdin(), o.reports.minPassRate
 	result := o.check.Run(cmd.Context())
 	return o.reports.publish(cmd, result, false)

@@ -33,6 +33,7 @@ type reportFlags struct {
 	json         bool
 	reports      []string // FORMAT=FILE
 	baselinePath string
+	experiment   experimentFlags
 
 	files    []reportFile
 	baseline *storyreport.Report
@@ -51,11 +52,12 @@ func (f *reportFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
 	flags.StringArrayVar(&f.reports, "report", nil, "also write a report, as `FORMAT=FILE`; the formats are "+strings.Join(reportFormatNames(), ", ")+" (repeatable)")
 	flags.StringVar(&f.baselinePath, "baseline", "", "name what changed since an earlier JSON report in `FILE`")
+	f.experiment.add(cmd)
 }
 
 // prepare checks the flags before anything runs, since runs may be slow and costly.
-// It also reads the baseline, which a --report may be about to replace.
-func (f *reportFlags) prepare() (err error) {
+// It also reads the baseline, which a --report may be about to replace. Defer f.experiment.end.
+func (f *reportFlags) prepare(cmd *cobra.Command) (err error) {
 	if !(f.minPassRate >= 0 && f.minPassRate <= 1) {
 		return usage(fmt.Errorf("--min-pass-rate must be from 0 to 1, such as 0.9, not %v", f.minPassRate))
 	}
@@ -79,18 +81,20 @@ func (f *reportFlags) prepare() (err error) {
 		f.files = append(f.files, reportFile{filepath.Clean(path), reportFormats[format]})
 	}
 	if f.baselinePath != "" {
-		f.baseline, err = storyreport.ReadBaseline(f.baselinePath)
+		if f.baseline, err = storyreport.ReadBaseline(f.baselinePath); err != nil {
+			return err
+		}
 	}
-	return err
+	return f.experiment.begin(cmd)
 }
 
-// paths returns the report files, which must not count as changes to the project.
+// paths returns where results are written, which must not count as changes to the project.
 func (f *reportFlags) paths() []string {
 	paths := make([]string, len(f.files))
 	for i, file := range f.files {
 		paths[i] = file.path
 	}
-	return paths
+	return append(paths, f.experiment.folders()...)
 }
 
 // publish writes a finished report everywhere it was asked for, and returns the
@@ -113,6 +117,8 @@ func (f *reportFlags) publish(cmd *cobra.Command, r *storyreport.Report, listed 
 	}
 	if e := r.Error; e != nil {
 		errs = append(errs, &fault.Error{Code: e.Code, Message: e.Message, Problems: e.Details, Remedy: e.Remediation})
+	} else {
+		errs = append(errs, f.experiment.file(cmd, storyExperiment(r)))
 	}
 	switch err := errors.Join(errs...); {
 	case err != nil:

@@ -70,9 +70,10 @@ func (o *storyRunOptions) run(cmd *cobra.Command) error {
 	case o.batch.Repeat < 1 || o.batch.Repeat > suite.MaxRepeat:
 		return usage(fmt.Errorf("--repeat must be from 1 to %d", suite.MaxRepeat))
 	}
-	if err := o.reports.prepare(); err != nil {
+	if err := o.reports.prepare(cmd); err != nil {
 		return err
 	}
+	defer o.reports.experiment.end()
 	o.batch.MinPassRate = o.reports.minPassRate
 	survivePipe()
 

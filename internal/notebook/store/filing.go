@@ -59,5 +59,8 @@ func (f *Filing) File(ctx context.Context, run Run) (string, error) {
 	return f.store.full(ref.Path), nil
 }
 
+// Folders returns where in the notebook experiments are written.
+func (f *Filing) Folders() []string { return []string{f.store.full(notebook.ExperimentsDir)} }
+
 // Close releases the notebook.
 func (f *Filing) Close() { f.store.Close() }

@@ -32,7 +32,7 @@ const (
 
 // Each folder is one starter.
 //
-//go:embed typescript
+//go:embed typescript yaml
 var starters embed.FS
 
 // An Action is what became of a file.
@@ -77,10 +77,16 @@ func Write(dir string, existing bool) ([]File, error) {
 
 // choose returns the starter that suits a folder.
 func choose(dir string, existing bool) ([]File, error) {
+	if !exists(dir, project.PackageFile) && !exists(dir, project.ConfigFile) {
+		if existing {
+			return []File{{Path: manifest.FileName, text: bareManifest}}, nil
+		}
+		return embedded("yaml"), nil
+	}
 	name, err := project.PackageName(dir)
 	if err != nil {
 		return nil, fault.New(codeProjectInvalid, "this folder has no usable %s", project.PackageFile).
-			WithProblems(fault.From(err).Problems...).WithRemedy("Run init in the project's folder, or run `npm init -y` first.")
+			WithProblems(fault.From(err).Problems...).WithRemedy("Give it a name, or run `npm init -y` first.")
 	}
 	if !project.NeedsPackage(dir) {
 		return nil, fault.New(codeConflict, "this project is already configured, by %s", manifest.FileName).
@@ -92,6 +98,21 @@ func choose(dir string, existing bool) ([]File, error) {
 		files = append(files, embedded("typescript")...)
 	}
 	return append(files, File{Path: declarationsFile, text: worker.Declarations}), nil
+}
+
+// bareManifest begins a project without Node around an agent that already exists.
+const bareManifest = `# Name your agent here, and put its Stories in stories/*.story.yaml.
+# It finds its tools at the MCP address in ETHOGRAM_MCP_URL.
+agents: []
+#  - id: mine
+#    command: [python3, agent.py]
+#    tools:
+#      lookup_order: {responses: [{result: {total: 900}}]}
+`
+
+func exists(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 func embedded(starter string) (files []File) {
@@ -111,12 +132,11 @@ func compare(dir string, files []File) error {
 	generated, _, _ := strings.Cut(worker.Declarations, "\n")
 	var conflicts []fault.Problem
 	for i, f := range files {
-		path := filepath.Join(dir, f.Path)
-		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		if !exists(dir, f.Path) {
 			files[i].Action = Created
 			continue
 		}
-		text, err := textfile.Read(path, maxComparedSize)
+		text, err := textfile.Read(filepath.Join(dir, f.Path), maxComparedSize)
 		switch text = strings.ReplaceAll(text, "\r\n", "\n"); {
 		case err != nil:
 			return fault.New(codePreflightFailed, "cannot compare %s with the starter's: %w", f.Path, errors.Unwrap(err)).WithRemedy("Nothing was written.")

@@ -139,7 +139,9 @@ func notebook(t *testing.T) *subject {
 		func(n int) {
 			id, result := fmt.Sprint("p", n%7), fmt.Sprint("r", n)
 			at := expect(t, c, "write_experiment", object{"proposal_id": id, "input": "i", "result": result}, "proposal_id", id).Get("run_timestamp")
-			checks.Store(n, func() { expect(t, c, "read_experiment", object{"proposal_id": id, "run_timestamp": at}, "result", result) })
+			checks.Store(n, func() {
+				expect(t, c, "read_experiment", object{"proposal_id": id, "run_timestamp": at}, "result", result)
+			})
 		},
 		func(n int) {
 			id := expect(t, c, "add_gap", object{"query": fmt.Sprint("Why ", n)}, "already_present", false).Get("gap_id")
@@ -149,7 +151,9 @@ func notebook(t *testing.T) *subject {
 			testkit.Write(t, dir, map[string]string{fmt.Sprintf("proposals/hand/h%d.md", n%20): fmt.Sprintf("---\ntitle: \"broken %d\n---\n", n)})
 			expect(t, c, "search_notebook", object{"query": "about"}, "error", nil)
 		},
-		func(n int) { abandon(c, time.Duration(n%5)*time.Millisecond, "write_proposal", proposal(fmt.Sprint("maybe", n))) },
+		func(n int) {
+			abandon(c, time.Duration(n%5)*time.Millisecond, "write_proposal", proposal(fmt.Sprint("maybe", n)))
+		},
 		func(int) {
 			resp, err := http.Post("http://"+address+"/mcp", "application/json", strings.NewReader("{oops"))
 			if err != nil || resp.StatusCode != http.StatusBadRequest {

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/ethogram/ethogram/internal/hosts"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/testkit"
+)
+
+// runDemo runs the demo with nothing on PATH: no Node, no browser, not even the binary.
+func runDemo(t *testing.T, dir string) testkit.Outcome {
+	t.Helper()
+	cmd := testkit.Command(t, t.TempDir(), "demo", dir)
+	cmd.Env = append(cmd.Env, "PATH=", "ETHOGRAM_NODE=/none", "ETHOGRAM_CHROME=/none")
+	return testkit.Run(t, cmd)
+}
+
+func TestDemoLeavesAWorkspaceThatServesAHost(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "my démo")
+	if out := runDemo(t, dir); out.Code != 0 || !strings.Contains(out.Stdout, "2 failed | 1 passed") || !strings.Contains(out.Stdout, "3 passed (3)") {
+		t.Fatalf("got %+v", out)
+	}
+	if again := runDemo(t, dir); again.Code != 2 || !strings.Contains(again.Stderr, "is not empty") {
+		t.Errorf("a second demo in the same folder gave %+v", again)
+	}
+
+	// Every host is told the same, in its own format.
+	var entries map[string]hosts.Entry
+	for _, host := range hosts.Names() {
+		printed := testkit.Run(t, testkit.Command(t, dir, "connect", host, "--notebook-dir", "notebook")).Stdout
+		var config map[string]any
+		if json.Unmarshal([]byte(printed), &config) != nil {
+			_, _ = toml.Decode(printed, &config)
+		}
+		key := map[string]string{"vscode": "servers", "codex": "mcp_servers"}[host]
+		if key == "" {
+			key = "mcpServers"
+		}
+		entries = nil
+		if err := jsjson.Into(config[key], &entries); err != nil || len(entries) != 3 || !filepath.IsAbs(entries["ethogram-story"].Command) {
+			t.Fatalf("%s: %v in\n%s", host, err, printed)
+		}
+	}
+
+	// Started as a desktop host starts them: from /, with only the entry's environment.
+	for _, c := range []struct {
+		server, tool, args, path string
+		want                     any
+	}{
+		{"story", "ethogram_get_project", `{}`, "data.storyCount", 3.0},
+		{"behavior", "get_status", `{"action":"current"}`, "status", "success"},
+		{"notebook", "read_dossier", `{"id":"wait-for-approval"}`, "experiments.#", 3},
+	} {
+		entry := entries["ethogram-"+c.server]
+		cmd := exec.Command(entry.Command, entry.Args...)
+		cmd.Dir, cmd.Env = string(os.PathSeparator), []string{"GORACE=atexit_sleep_ms=0"}
+		for name, value := range entry.Env {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+		if got := testkit.Stdio(t, cmd).Call(c.tool, c.args); got.Get(c.path) != c.want {
+			t.Errorf("%s: %s", c.tool, got.Text())
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/play"
+	"github.com/ethogram/ethogram/internal/notebook/store"
+	storyreport "github.com/ethogram/ethogram/internal/story/report"
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+// experimentFlags file a command's run in the notebook, as a proposal's experiment.
+//
+// What is filed holds ids, counts and codes only. Reasons and error messages quote tool
+// inputs and outputs, which may be secret.
+type experimentFlags struct {
+	proposal, dir string
+	filing        *store.Filing // nil without --notebook
+}
+
+func (f *experimentFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.proposal, "notebook", "", "file the result as an experiment of the proposal with this `id`")
+	addNotebookDirFlag(cmd, "notebook-dir", &f.dir)
+}
+
+// begin refuses an unknown proposal before anything runs. Defer end.
+func (f *experimentFlags) begin(cmd *cobra.Command) (err error) {
+	switch {
+	case f.proposal != "":
+		f.filing, err = store.BeginFiling(cmd.Context(), f.dir, f.proposal)
+	case cmd.Flags().Changed("notebook") || f.dir != "":
+		err = usage(errors.New("give --notebook the id of the proposal that this run tests"))
+	}
+	return err
+}
+
+func (f *experimentFlags) end() {
+	if f.filing != nil {
+		f.filing.Close()
+	}
+}
+
+// folders returns what filing writes to, which must not count as a change to the project.
+func (f *experimentFlags) folders() []string {
+	if f.filing == nil {
+		return nil
+	}
+	return f.filing.Folders()
+}
+
+func (f *experimentFlags) file(cmd *cobra.Command, run store.Run) error {
+	if f.filing == nil {
+		return nil
+	}
+	run.By = strings.TrimPrefix(cmd.CommandPath(), "ethogram ")
+	run.Input = run.By + ": " + run.Input
+	path, err := f.filing.File(cmd.Context(), run)
+	if err != nil {
+		return fmt.Errorf("the run was not filed in the notebook: %w", err)
+	}
+	screen := term.New(cmd.ErrOrStderr())
+	fmt.Fprintln(screen, screen.Dim("Filed as "+term.Line(path)))
+	return nil
+}
+
+// mostStoriesNamed keeps an experiment well under the notebook's limit on a write.
+const mostStoriesNamed = 100
+
+func storyExperiment(r *storyreport.Report) store.Run {
+	run := store.Run{
+		Input:   fmt.Sprintf("%d Stories of %s at revision %s", len(r.Stories), r.Project, r.Revision),
+		Result:  fmt.Sprintf("%d passed, %d failed, %d not evaluated", r.Summary.Passed, r.Summary.Failed, r.Summary.Errors),
+		Outcome: "passed",
+	}
+	switch {
+	case r.Summary.Errors > 0 || len(r.Stories) == 0:
+		run.Outcome = "inconclusive"
+	case r.Summary.Failed > 0:
+		run.Outcome = "failed"
+	}
+	var passedRuns, runs float64
+	var unpassed, passed []string
+	for _, s := range r.Stories {
+		passedRuns, runs = passedRuns+float64(s.PassedRuns), runs+float64(s.TotalRuns)
+		line := fmt.Sprintf("%s %s (%d of %d runs passed)", s.Verdict, s.ID, s.PassedRuns, s.TotalRuns)
+		if s.Verdict == "PASS" {
+			passed = append(passed, line)
+		} else {
+			unpassed = append(unpassed, line)
+		}
+	}
+	lines := slices.Concat(unpassed, passed)
+	if more := len(lines) - mostStoriesNamed; more > 0 {
+		lines = append(lines[:mostStoriesNamed], fmt.Sprintf("and %d more", more))
+	}
+	run.Result = strings.Join(append([]string{run.Result}, lines...), "\n")
+	run.Metrics = map[string]float64{"stories_passed": float64(r.Summary.Passed), "stories_failed": float64(r.Summary.Failed), "duration_ms": float64(r.DurationMs)}
+	if runs > 0 {
+		run.Metrics["pass_rate"] = math.Round(passedRuns/runs*1e4) / 1e4
+	}
+	return run
+}
+
+func treeExperiment(outcome *play.Outcome) store.Run {
+	x, tree := outcome.Execution, outcome.Played.Definition
+	verdict, _ := outcome.Judge()
+	metrics := x.Metrics()
+	return store.Run{
+		Input:   fmt.Sprintf("tree %s with hash %s", tree.Name, behavior.Hash(tree.JSON)),
+		Result:  strings.TrimSuffix(fmt.Sprintf("%s after %d ticks\nexecution %s", x.Status, x.CurrentTick, x.ID), "\nexecution "),
+		Outcome: string(verdict),
+		Metrics: map[string]float64{
+			"ticks": float64(x.CurrentTick), "duration_ms": float64(x.DurationMs),
+			"actions_dispatched": float64(metrics.ActionsDispatched), "interrupts": float64(metrics.InterruptCount),
+		},
+	}
+}
