@@ -78,12 +78,12 @@ func TestFilesAsPeopleSaveThemReadLikeCleanOnes(t *testing.T) {
 	}
 }
 
-func aliasBomb(seed string) string {
-	text := "---\na0: &a0 " + seed + "\n"
+func aliasBomb() string {
+	var text strings.Builder
 	for i := 1; i < 12; i++ {
-		text += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+		fmt.Fprintf(&text, "a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
-	return text + "---"
+	return "---\na0: &a0 x\n" + text.String() + "---"
 }
 
 func TestBrokenFilesGiveLineAndCause(t *testing.T) {
@@ -100,7 +100,7 @@ func TestBrokenFilesGiveLineAndCause(t *testing.T) {
 		"---\nid: <<\n---":                    "line 2: << has a meaning of its own",
 		"---\nid: a\n---\n\ncaf\xe9":          "line 5: this line is not valid UTF-8",
 		"{\n\"id\": 1,\n}":                    "remove the trailing comma",
-		aliasBomb("x"):                        "aliases expand to more than",
+		aliasBomb():                           "aliases expand to more than",
 		"---\na: &a [*a]\n---":                "contains itself",
 		"---\na: " + nest(maxDepth) + "\n---": "limit of 64 levels",
 		"---\na: " + nest(100_000) + "\n---":  "depth",

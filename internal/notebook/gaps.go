@@ -63,7 +63,7 @@ func (l *GapList) scan(text string) {
 		}
 		m := gapOpening.FindStringSubmatch(line)
 		if inEntry = m != nil; inEntry {
-			l.gaps = append(l.gaps, Gap{ID: m[1], Query: line[len(m[0]):]})
+			l.gaps = append(l.gaps, Gap{ID: m[1], Query: strings.TrimRightFunc(line[len(m[0]):], isSpace)})
 			l.spans = append(l.spans, [2]int{start, end})
 		}
 	}
@@ -71,9 +71,9 @@ func (l *GapList) scan(text string) {
 
 // readField takes in a field line, and reports whether line is one.
 func (g *Gap) readField(line string) bool {
-	line, indented := strings.CutPrefix(line, "  - ")
+	// Editors add and strip trailing spaces, even the one after the colon of an empty value.
+	line, indented := strings.CutPrefix(strings.TrimRightFunc(line, isSpace), "  - ")
 	key, value, found := strings.Cut(line, ":")
-	// An editor may have stripped the space after the colon of an empty value.
 	value, spaced := strings.CutPrefix(value, " ")
 	if !indented || !found || (!spaced && value != "") || key == "" || strings.Trim(key, "abcdefghijklmnopqrstuvwxyz_") != "" {
 		return false
@@ -91,6 +91,25 @@ func (g *Gap) readField(line string) bool {
 
 // Gaps returns the entries in file order.
 func (l *GapList) Gaps() []Gap { return l.gaps }
+
+var gapLookalike = regexp.MustCompile(`^\s*[-*+]\s*(?:\\?\[` + "`" + `[0-9a-fA-F]+` + "`" + `|(?:created_at|why|source):)`)
+
+// Lookalikes returns the numbers of the lines that count as prose but seem meant as
+// part of an entry, as when a formatter has changed their bullets or indentation.
+func (l *GapList) Lookalikes() []int {
+	var lines []int
+	offset, next := 0, 0
+	for i, line := range splitLines(l.text) {
+		for next < len(l.spans) && l.spans[next][1] <= offset {
+			next++
+		}
+		if inEntry := next < len(l.spans) && l.spans[next][0] <= offset; !inEntry && gapLookalike.MatchString(line) {
+			lines = append(lines, i+1)
+		}
+		offset += len(line)
+	}
+	return lines
+}
 
 // Bytes returns the file, in the encoding it was read in.
 func (l *GapList) Bytes() []byte { return l.encoding.Encode(l.text) }

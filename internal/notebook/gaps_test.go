@@ -42,6 +42,9 @@ func TestGapsAmongProse(t *testing.T) {
 	if want := []string{"- [`abcd`] One?\n  - why: b\n  - source: \n", "- [`1f77ed46`] Reworded\n"}; !slices.Equal(entries, want) {
 		t.Errorf("entries = %q, want %q", entries, want)
 	}
+	if got := list.Lookalikes(); !slices.Equal(got, []int{10, 11}) {
+		t.Errorf("the lines that look like entries are %v, want 10 and 11", got)
+	}
 	if i, added := list.Add("what is a gap?", nil, nil, newYear); i != 1 || added {
 		t.Errorf("a reworded gap was not recognised: position %d, added %v", i, added)
 	}

@@ -40,6 +40,7 @@ type Index struct {
 	watcher   *watcher
 	rootInfo  fs.FileInfo
 	unwatched map[string]bool // files that can change with no event, such as links
+	behind    bool
 	swept     bool
 	parsed    int
 }

@@ -61,12 +61,17 @@ func stamp(info fs.FileInfo, now time.Time) int64 {
 type suspects map[string]bool
 
 // refresh brings the index up to date with the folder.
-func (x *Index) refresh(ctx context.Context) (err error) {
-	defer func() {
-		if err != nil {
-			x.unwatch() // the events taken from the queue are lost, so the next call sweeps
-		}
-	}()
+func (x *Index) refresh(ctx context.Context) error {
+	if x.behind {
+		x.unwatch() // the last refresh took events from the queue and did not finish
+	}
+	x.behind = true
+	err := x.catchUp(ctx)
+	x.behind = err != nil
+	return err
+}
+
+func (x *Index) catchUp(ctx context.Context) error {
 	root, err := os.Stat(x.root)
 	if err != nil {
 		return err

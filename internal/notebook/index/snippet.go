@@ -35,6 +35,9 @@ func excerpt(text string, at int) string {
 		}
 	}
 	end := min(len(text), start+snippetBytes)
+	if space := strings.LastIndexAny(text[at:end], " \n"); end < len(text) && space > snippetLead {
+		end = at + space
+	}
 	for start > 0 && !utf8.RuneStart(text[start]) {
 		start--
 	}

@@ -18,7 +18,7 @@ func TestHighlightMarksWholeMatches(t *testing.T) {
 
 // Whatever a text holds, searching for the text itself is no error and finds it.
 func FuzzSearch(f *testing.F) {
-	for _, seed := range []string{"don't", `"a/b`, "用户", "NEAR(a b) OR *", "İ ǆ ㎞ ½ ❤️", "한\u0301 ก่า", strings.Repeat("é ", 200)} {
+	for _, seed := range []string{"don't", "a\x00b", "c", `"a/b`, "用户", "NEAR(a b) OR *", "İ ǆ ㎞ ½ ❤️", "한\u0301 ก่า", strings.Repeat("é ", 200)} {
 		f.Add(seed)
 	}
 	ctx := context.Background()

@@ -5,6 +5,7 @@ import (
 	"html/template"
 	"math"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,7 @@ const dayLayout = "2 Jan 2006"
 var functions = template.FuncMap{
 	"markdown":    markdown,
 	"highlight":   index.Highlight,
+	"unmarked":    func(snippet string) string { return markup.ReplaceAllString(snippet, "$1") },
 	"odd":         func(i int) bool { return i%2 == 1 },
 	"text":        plainValue,
 	"stem":        notebook.Stem,
@@ -40,6 +42,9 @@ var functions = template.FuncMap{
 	},
 	"hitURL": hitURL,
 }
+
+// markup is the Markdown that clutters a snippet: heading marks, bold marks, link targets and table rules.
+var markup = regexp.MustCompile(`\B#{1,6} |\*\*|\[([^\]]*)\]\([^) ]*\)|\|[-:|]{3,}`)
 
 var tones = map[string]string{
 	"proposed": "info", "under_test": "warn", "validated": "pass", "applied": "done", "rejected": "fail",

@@ -83,7 +83,7 @@ func (p pages) handler(section, template string, show view) http.Handler {
 		failure := fault.From(err)
 		copies, _ := failure.Fields["matches"].([]string)
 		for _, file := range copies {
-			failure.WithProblems(fault.Problem{Cause: file})
+			failure = failure.WithProblems(fault.Problem{Cause: file})
 		}
 		site.Fail(w, cmp.Or(failureStatuses[failure.Code], http.StatusInternalServerError), page, failure)
 	})

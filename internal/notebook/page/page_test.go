@@ -3,9 +3,11 @@ package page
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -141,13 +143,12 @@ func TestWhatPeopleWroteStaysText(t *testing.T) {
 }
 
 func get(t testing.TB, url string) (int, string) {
-	recorded := httptest.NewRecorder()
-	response := must(http.Get(url))
-	defer response.Body.Close()
-	if _, err := recorded.Body.ReadFrom(response.Body); err != nil {
+	response, err := http.Get(url)
+	if err != nil {
 		t.Fatal(err)
 	}
-	return response.StatusCode, recorded.Body.String()
+	defer response.Body.Close()
+	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }
 
 func TestEmptyAndFailingPagesSayWhatToDo(t *testing.T) {
@@ -165,7 +166,7 @@ func TestEmptyAndFailingPagesSayWhatToDo(t *testing.T) {
 	want("/", 200, "Nothing has been proposed yet")
 	want("/gaps", 200, "No open questions")
 	want("/search?q=x", 200, "Nothing matches")
-	want("/proposals?status=aplied", 400, "did you mean")
+	want("/proposals?status=apply", 400, "did you mean")
 	want("/proposals/x", 404, "no proposal has the id")
 	want("/answers/x", 404, "no answer")
 	testkit.Write(t, dir, map[string]string{"proposals/a/x.md": "---\nid: x\n---", "proposals/b/x.md": "---\nid: x\n---", "proposals/a/y.md": "text", "proposals/a/z.md": "---\nid: z\n---"})
@@ -188,8 +189,8 @@ func FuzzMarkdown(f *testing.F) {
 			name, _, _ := strings.Cut(strings.TrimPrefix(tag, "/"), " ")
 			_, href, linked := strings.Cut(strings.ToLower(tag), `href="`)
 			scheme, _, _ := strings.Cut(href, ":")
-			safe := !linked || strings.HasPrefix(href, "/proposals/") || strings.Contains(" http https mailto ", " "+scheme+" ")
-			if !safe || !strings.Contains(" p a em strong del code pre ul ol li input br hr blockquote h3 h4 h5 h6 table thead tbody tr th td ", " "+name+" ") {
+			safe := !linked || strings.HasPrefix(href, "/proposals/") || slices.Contains([]string{"http", "https", "mailto"}, scheme)
+			if !safe || !slices.Contains(strings.Fields("p a em strong del code pre ul ol li input br hr blockquote h3 h4 h5 h6 table thead tbody tr th td"), name) {
 				t.Errorf("%q renders <%s>", body, tag)
 			}
 		}

@@ -77,10 +77,10 @@ func readTokens(file, serverScope string) ([]token, error) {
 		t := newToken(entry.Token, registry.Caller{Name: entry.Client, Tier: tierOf(cmp.Or(entry.Scope, serverScope))})
 		at := []string{"tokens", strconv.Itoa(i)}
 		if t.caller.Tier > tierOf(serverScope) {
-			failure.WithProblems(docs[0].Problem(at, "its scope is higher than the server's, which is "+serverScope))
+			failure = failure.WithProblems(docs[0].Problem(at, "its scope is higher than the server's, which is "+serverScope))
 		}
 		if slices.ContainsFunc(tokens, func(earlier token) bool { return earlier.hash == t.hash }) {
-			failure.WithProblems(docs[0].Problem(at, "an earlier entry has the same token"))
+			failure = failure.WithProblems(docs[0].Problem(at, "an earlier entry has the same token"))
 		}
 		tokens = append(tokens, t)
 	}
@@ -94,7 +94,10 @@ func readTokens(file, serverScope string) ([]token, error) {
 func withoutValues(problems []fault.Problem) []fault.Problem {
 	for i := range problems {
 		p := &problems[i]
-		for _, quoting := range []string{", not ", " (found ", " !", " *", " '", `key "`} {
+		if strings.HasPrefix(p.Cause, "must ") {
+			p.Cause, _, _ = strings.Cut(p.Cause, ", not ")
+		}
+		for _, quoting := range []string{" (found ", " !", " *", " '", `key "`} {
 			p.Cause, _, _ = strings.Cut(p.Cause, quoting)
 		}
 		if strings.HasPrefix(p.Cause, "unknown key") {

@@ -52,7 +52,7 @@ func toolsOnly(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-// tools lists the original's tools in its order, each tier's additions after them.
+// tools lists the original's tools in its order, and then the additions.
 func tools(s *store.Store) []registry.Tool {
 	type nothing struct{}
 	const read, write = registry.Read, registry.Write
@@ -72,12 +72,6 @@ func tools(s *store.Store) []registry.Tool {
 			"List runs with their outcomes, for one proposal or for all."),
 		declare(s, "list_gaps", read, s.ListGaps,
 			"List the open questions, oldest first."),
-		declare(s, "search_notebook", read, s.Search,
-			"Search proposals, experiments, and open and resolved gaps in plain words, best match first. Use it before writing a proposal, to see what has been tried."),
-		declare(s, "read_dossier", read, s.ReadDossier,
-			"Read one proposal with its experiments, its chain of supersessions and the gaps it closed. An experiment is stale if the proposal's body has changed since it ran."),
-		declare(s, "read_history", read, s.History,
-			"List who changed a proposal and when, hand edits included. With a revision, also return that version's whole text, which recovers anything overwritten."),
 		{
 			Name: "bootstrap", Tier: write,
 			Description: "Create the notebook's folder and whichever of its usual parts are missing. It never replaces anything, so it is safe to repeat.",
@@ -95,6 +89,12 @@ func tools(s *store.Store) []registry.Tool {
 			"Add an open question, unless it is already there. If it was resolved before, the result has previous_answer."),
 		declare(s, "remove_gap", write, s.RemoveGap,
 			"Drop an open question without answering it. To keep an answer, use resolve_gap."),
+		declare(s, "search_notebook", read, s.Search,
+			"Search proposals, experiments, and open and resolved gaps in plain words, best match first. Use it before writing a proposal, to see what has been tried."),
+		declare(s, "read_dossier", read, s.ReadDossier,
+			"Read one proposal with its experiments, its chain of supersessions and the gaps it closed. An experiment is stale if the proposal's body has changed since it ran."),
+		declare(s, "read_history", read, s.History,
+			"List who changed a proposal and when, hand edits included. With a revision, also return that version's whole text, which recovers anything overwritten."),
 		declare(s, "resolve_gap", write, s.ResolveGap,
 			"Close an open question and keep it with its answer, where search_notebook finds it."),
 	}

@@ -1,10 +1,12 @@
+//go:build unix
+
 package store
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/ethogram/ethogram/internal/atomicfile"
@@ -19,6 +21,20 @@ func benchBody(n int) string {
 		fmt.Fprintf(&b, "word%d ", (n*31+i*i*7)%997)
 	}
 	return fmt.Sprintf("## Observation\n\n%s rare%dx", &b, n)
+}
+
+// reportCPU, when deferred, adds the processor time of an operation, which a busy
+// machine or disk disturbs far less than the time on the clock.
+func reportCPU(b *testing.B) func() {
+	used := func() int64 {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			b.Fatal(err)
+		}
+		return usage.Utime.Nano() + usage.Stime.Nano()
+	}
+	before := used()
+	return func() { b.ReportMetric(float64(used()-before)/float64(b.N), "cpu-ns/op") }
 }
 
 // BenchmarkNotebook times one call in notebooks of three sizes. Compare each
@@ -36,11 +52,13 @@ func BenchmarkNotebook(b *testing.B) {
 			next := func() int { calls++; return calls * 7919 % size }
 
 			b.Run("read", func(b *testing.B) {
+				defer reportCPU(b)()
 				for b.Loop() {
 					f.get(fmt.Sprint("p", next()))
 				}
 			})
 			b.Run("search", func(b *testing.B) {
+				defer reportCPU(b)()
 				for b.Loop() {
 					if found := must(f.Search(ctx, SearchRequest{Query: fmt.Sprintf("rare%dx", next())})); found.Count != 1 {
 						b.Fatalf("found %d, want 1", found.Count)
@@ -48,6 +66,7 @@ func BenchmarkNotebook(b *testing.B) {
 				}
 			})
 			b.Run("restart", func(b *testing.B) {
+				defer reportCPU(b)()
 				parsed := 0
 				for b.Loop() {
 					again := open(b, options)
@@ -59,6 +78,7 @@ func BenchmarkNotebook(b *testing.B) {
 			})
 			// Each write also pays for indexing the one before it.
 			b.Run("write", func(b *testing.B) {
+				defer reportCPU(b)()
 				for b.Loop() {
 					n := next()
 					must(f.WriteProposal(ctx, update(fmt.Sprint("p", n), benchBody(calls), "proposed_by", notebook.Systems[1+n%5])))
@@ -72,7 +92,7 @@ func BenchmarkNotebook(b *testing.B) {
 func BenchmarkBareSyncedWrite(b *testing.B) {
 	file, data := filepath.Join(b.TempDir(), "p.md"), []byte(typed("p", "")+benchBody(0))
 	for b.Loop() {
-		if err := atomicfile.Write(file, data, os.FileMode(0o644)); err != nil {
+		if err := atomicfile.Write(file, data, 0o644); err != nil {
 			b.Fatal(err)
 		}
 	}

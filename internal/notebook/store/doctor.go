@@ -42,7 +42,7 @@ func Doctor(ctx context.Context, dir string) health.Report {
 	return health.NewReport(reportName, slices.Concat(
 		[]health.Check{health.Passed("folder", "%s: %s, %s, %s", s.root, counted(len(e.proposals), "proposal"),
 			counted(len(e.experiments), "experiment"), counted(len(e.files[notebook.GapsFile].Gaps), "open gap"))},
-		[]health.Check{e.checkFiles()}, e.checkIDs(), []health.Check{e.checkLinks()}, e.checkHistory(),
+		[]health.Check{e.checkFiles(), e.checkGaps()}, e.checkIDs(), []health.Check{e.checkLinks()}, e.checkHistory(),
 	)...)
 }
 
@@ -127,6 +127,28 @@ func (e *examination) checkFiles() health.Check {
 			p.Source, p.Line = file, notebook.KeyLine(current.data, key)
 			found.problems = append(found.problems, p)
 		}
+	}
+	return found.check()
+}
+
+func (e *examination) checkGaps() health.Check {
+	found := finding{
+		id: "gaps", severity: health.Warn, fine: "every gap is well formed", bad: "some gaps are not read as they seem meant",
+		cure: "Start an entry at the margin with \"- [`id`] \" and an id of its own; put its fields right below, as \"  - why: ...\".",
+	}
+	_, list, err := e.readGaps()
+	if err != nil {
+		return health.Check{ID: found.id, Status: health.Skip, Summary: notebook.GapsFile + " cannot be read"}
+	}
+	for _, line := range list.Lookalikes() {
+		found.problems = append(found.problems, fault.Problem{Source: notebook.GapsFile, Line: line, Cause: "this counts as prose"})
+	}
+	seen := map[string]bool{}
+	for _, gap := range list.Gaps() {
+		if seen[gap.ID] {
+			found.add(notebook.GapsFile, "more than one gap has the id %s", gap.ID)
+		}
+		seen[gap.ID] = true
 	}
 	return found.check()
 }

@@ -31,15 +31,17 @@ func (f fixture) wantFindings(prefixes ...string) {
 
 func TestDoctorFindsInvalidFilesCopiesAndLooseLinks(t *testing.T) {
 	fresh(t, map[string]string{
-		"proposals/x/broken.md": "text", "proposals/x/invalid.md": typed("invalid", "status: aplied\n"),
+		"proposals/x/broken.md": "text", "proposals/x/invalid.md": typed("invalid", "status: apply\n"),
 		"proposals/x/twin.md": typed("twin", ""), "proposals/y/twin.md": typed("twin", ""),
 		"proposals/x/one.md": typed("one", "supersedes: ghost\n"), "proposals/x/one copy.md": typed("one", ""), "proposals/y/One.md": typed("One", ""),
 		"proposals/x/ring.md": typed("ring", "superseded_by: ring\n"), "gaps (conflicted copy).md": "",
+		"gaps.md":                   "- [`abcd`] a\n- [`abcd`] b\n* [`abce`] c\n",
 		"experiments/gone/notes.md": "---\n{proposal_id: gone, run_timestamp: x, input: i, result: r}\n---",
 	}).wantFindings(
 		"fail files experiments/gone/notes.md: its name is not a time",
 		"fail files proposals/x/broken.md:1: the file has no frontmatter",
 		"fail files proposals/x/invalid.md:7: status: must be one of",
+		"warn gaps gaps.md:3: this counts as prose", "warn gaps gaps.md: more than one gap has the id abcd",
 		"fail ids proposals/x/twin.md", "fail ids proposals/y/twin.md",
 		"warn copies proposals/x/one copy.md: repeats the id",
 		"warn copies proposals/x/one copy.md: its id differs only in letter case",

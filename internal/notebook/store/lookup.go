@@ -73,7 +73,7 @@ func (m matches) readable() (*index.File, error) {
 	case len(m.candidates()) == 0:
 		failure := notFound(m.id)
 		if len(m.others) > 0 && m.others[0].ID != "" {
-			failure.WithRemedy("%s has the id %q.", m.others[0].Path, m.others[0].ID)
+			return nil, failure.WithRemedy("%s has the id %q.", m.others[0].Path, m.others[0].ID)
 		}
 		return nil, failure
 	case f == nil:

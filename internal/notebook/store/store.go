@@ -201,7 +201,7 @@ func unreadable(file string, cause error) *fault.Error {
 	broken := notebook.AsParseError(cause)
 	failure := fault.New(notebook.CodeParseError, "%s", broken.In(file)).With("path", file).WithRemedy("Mend the file by hand.")
 	if broken.Line > 0 {
-		failure.With("line", broken.Line)
+		return failure.With("line", broken.Line)
 	}
 	return failure
 }

@@ -341,7 +341,7 @@ func TestEvidenceGoesStaleWithTheBodyOnly(t *testing.T) {
 	f.equal([]any{*rows[0].Outcome, rows[0].Stale, rows[1].Stale}, "[passed true false]")
 	f.equal(must(f.ListExperiments(ctx, ExperimentFilter{Paging: Paging{Since: "2026-03-02"}})).Count, 1)
 
-	write.Outcome = "pased"
+	write.Outcome = "pass"
 	f.equal(refusal(f.WriteExperiment(ctx, write)).Fields["field"], "outcome")
 }
 
