@@ -42,7 +42,7 @@ func behaviorsTool(e *engine.Engine) registry.Tool {
 			"`simulate` runs a tree on a virtual clock against `frames` that you supply, and touches nothing. " +
 			"`register` checks a tree and stores it; a stored version never changes, so a different tree takes the next version. " +
 			"`synthesize` registers a flat tree from `steps`. `get` and `list` read them back.",
-		Limits: roomy(wholeBytes), More: "Action get returns a tree whole.",
+		Limits: roomy(wholeBytes), More: "Action get returns a tree whole if it fits in a reply, and `ethogram behavior inspect --json` always does.",
 		Handler: actions(e, map[string]action[behaviorsArgs]{
 			"register":   {run: register, founds: true},
 			"synthesize": {run: synthesize, founds: true},
