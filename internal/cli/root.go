@@ -66,6 +66,10 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		newStoryCommand(),
+		newInitCommand(),
+		newDevCommand(),
+
+		// behavior
 		newBehaviorCommand(),
 		newNotebookCommand(),
 		newDemoCommand(),

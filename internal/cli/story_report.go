@@ -15,6 +15,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story/page"
 	storyreport "github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/suggest"
 	"github.com/ethogram/ethogram/internal/term"
@@ -22,6 +23,7 @@ import (
 
 // reportFormats are the formats of --report.
 var reportFormats = map[string]func(io.Writer, *storyreport.Report) error{
+	"html":  page.WriteReport,
 	"json":  storyreport.WriteJSON,
 	"junit": storyreport.WriteJUnit,
 }

@@ -245,9 +245,11 @@ func (a *assembly) bind(s *Story, agents map[string]story.Agent, profiles map[st
 		return refuse(story.CodeUnknownExecutionProfile, "names the profile %q, which no profile file exports%s", s.Profile, hint(a, s.Profile, profiles))
 	}
 	s.Job.Config, s.Job.Profile = a.configModule, runsIt.Export
-	if s.Job.Story.Module == nil {
+	if s.Job.Story.Module == nil { // a YAML Story reaches its profile as defineStory would have made it
 		s.Agent = agent
-		s.Job.Inline = authored(s.Story)
+		s.Job.Inline = s.fields()
+		s.Job.Inline.Set("__ethogramType", "story")
+		s.Job.Inline.Set("execution", jsjson.NewObject("kind", "external-profile", "profile", s.Profile))
 	}
 	return s.ToolWarnings(runsIt.tools)
 }
@@ -257,15 +259,4 @@ func hint[T any](a *assembly, id string, known map[string]T) string {
 		return ""
 	}
 	return suggest.Hint(id, slices.Sorted(maps.Keys(known)))
-}
-
-// authored returns a YAML Story as defineStory would have, for a profile to receive.
-func authored(s *story.Story) *jsjson.Object {
-	expectations := make([]any, len(s.Expectations))
-	for i, e := range s.Expectations {
-		expectations[i] = e.Raw
-	}
-	return jsjson.NewObject("__ethogramType", "story", "id", s.ID, "name", s.Name, "agent", s.Agent.Raw, "description", s.Description,
-		"given", s.Given, "prompt", s.Prompt, "expectations", expectations,
-		"execution", jsjson.NewObject("kind", "external-profile", "profile", s.Profile))
 }

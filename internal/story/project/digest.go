@@ -12,23 +12,34 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
-// Digest returns the SHA-256 of all that a reviewer of the Story sees, as compact JSON
-// with keys in locale order. It leaves out the profile, which the revision covers.
-func (s *Story) Digest() string {
-	agent := s.Agent.Raw
-	if s.Command != nil || agent == nil { // a command agent's own entry holds its secrets
-		agent = jsjson.NewObject("id", s.Agent.ID, "name", s.Agent.Name, "description", s.Agent.Description, "icon", s.Agent.Icon)
+// Contract returns all that a reviewer of the Story sees. It leaves out the profile, which the revision covers.
+func (s *Story) Contract() *jsjson.Object {
+	contract := s.fields()
+	contract.Set("source", s.Source)
+	contract.Set("executable", s.Executable())
+	if s.Command != nil {
+		contract.Set("command", s.Command.Describe())
 	}
+	return contract
+}
+
+// fields returns the Story under the names that defineStory gives its parts.
+func (s *Story) fields() *jsjson.Object {
 	expectations := make([]any, len(s.Expectations))
 	for i, e := range s.Expectations {
 		expectations[i] = e.Raw
 	}
-	whole := jsjson.NewObject("id", s.ID, "name", s.Name, "agent", agent, "description", s.Description, "given", s.Given,
-		"prompt", s.Prompt, "expectations", expectations, "source", s.Source, "executable", s.Executable())
-	if s.Command != nil {
-		whole.Set("command", s.Command.Describe())
+	var agent any
+	if s.Agent.Raw != nil {
+		agent = s.Agent.Raw
 	}
+	return jsjson.NewObject("id", s.ID, "name", s.Name, "agent", agent, "description", s.Description,
+		"given", s.Given, "prompt", s.Prompt, "expectations", expectations)
+}
 
+// Digest returns the SHA-256 of the contract, as compact JSON with keys in locale order.
+func (s *Story) Digest() string {
+	whole := s.Contract()
 	d := digester{sha256.New(), collate.New(language.English), map[*jsjson.Object][]string{}}
 	for _, path := range s.Job.Story.Unset {
 		d.markUnset(whole, path)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/project"
 )
 
@@ -17,8 +19,12 @@ func (r *Runner) knownScope() project.Scope {
 	return project.Scope{}.Without(r.root, r.options.Ignore)
 }
 
-// Stamp returns a number that changes when a file that the revision covers is touched, added or removed.
-func (r *Runner) Stamp(ctx context.Context) (uint64, error) {
+// Stamp returns a number that changes when a file that the revision covers is touched, added or
+// removed. It is 0 for a folder with no configuration, which may be a whole home folder.
+func (r *Runner) Stamp(ctx context.Context) uint64 {
+	if _, err := project.FindConfig(r.root); fault.Is(err, story.CodeMissingEthogramConfig) {
+		return 0
+	}
 	return project.Stamp(ctx, r.root, r.knownScope())
 }
 
@@ -26,10 +32,7 @@ func (r *Runner) Stamp(ctx context.Context) (uint64, error) {
 // s is the last session, or nil. A file edited while it ran counts too, but not twice in a
 // row: a run that rewrites a file of its own would otherwise repeat for ever.
 func (r *Runner) Wait(ctx context.Context, s *Session) error {
-	before, err := r.Stamp(ctx)
-	if err != nil {
-		return err
-	}
+	before := r.Stamp(ctx)
 	if s != nil && !r.reran.Load() && s.verify(ctx) != nil {
 		r.reran.Store(true)
 		return ctx.Err()
@@ -41,8 +44,8 @@ func (r *Runner) Wait(ctx context.Context, s *Session) error {
 			return ctx.Err()
 		case <-time.After(pollInterval):
 		}
-		if now, err := r.Stamp(ctx); err != nil || now != before {
-			return err
+		if r.Stamp(ctx) != before {
+			return ctx.Err()
 		}
 	}
 }

@@ -66,7 +66,10 @@ func (p *Program) record(graph metafile) (found []*Module) {
 		if m.Code != "" {
 			continue
 		}
-		m.ESM = input.Format == "esm" && filepath.Ext(m.Path) != ".json" // data always becomes module.exports
+		if m.Code = dataModule(m.Path, p.sources[m.Path]); m.Code != "" {
+			continue
+		}
+		m.ESM = input.Format == "esm"
 		found = append(found, m)
 		for _, imported := range input.Imports {
 			if !imported.External && imported.Original != "" {
@@ -75,6 +78,17 @@ func (p *Program) record(graph metafile) (found []*Module) {
 		}
 	}
 	return found
+}
+
+// dataModule returns the code of a file that is data, or "" for any other.
+func dataModule(path, text string) string {
+	switch filepath.Ext(path) {
+	case ".json":
+		return "module.exports = JSON.parse(" + jsjson.Quote(text) + ")"
+	case ".txt":
+		return "module.exports = " + jsjson.Quote(text)
+	}
+	return ""
 }
 
 // absolute returns the path of a file that esbuild has named.

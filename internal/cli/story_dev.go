@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ethogram/ethogram/internal/story/page"
+	"github.com/ethogram/ethogram/internal/story/runner"
+	"github.com/ethogram/ethogram/internal/term"
+	"github.com/ethogram/ethogram/internal/transport"
+)
+
+const defaultDevPort = 4317
+
+func newDevCommand() *cobra.Command {
+	var flags storyFlags
+	var port uint16
+	var noOpen bool
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Look at Stories and run them in a browser",
+		Long: `Serves a page, on this machine only, with every Agent and Story. A run shows its tool calls
+on a timeline, and each failed expectation points at its call. The page follows your edits.
+What the project's code prints appears here.`,
+		Example: `  ethogram dev
+  ethogram dev --project ../agent --port 0 --no-open`,
+		Args:        cobra.NoArgs,
+		Annotations: legacyExit,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dev, err := page.NewDev(cmd.Context(), flags.runner(runner.Options{Output: os.Stderr}))
+			if err != nil {
+				return err
+			}
+			listener, err := transport.Listen(cmd.Context(), transport.HTTPOptions{Port: int(port)})
+			if err != nil {
+				return err
+			}
+			p, url := dev.Project(), listener.URL()+"/"
+			fmt.Fprintf(cmd.OutOrStdout(), "Project: %s\nRoot: %s\nStories: %d\nLocal URL: %s\n", term.Line(p.Name), term.Line(p.Root), len(p.Stories), url)
+			if !noOpen && openBrowser(url) != nil {
+				fmt.Fprintln(cmd.ErrOrStderr(), "No browser could be opened; visit the address above.")
+			}
+			return listener.Serve(cmd.Context(), dev.Handler())
+		},
+	}
+	flags.addProject(cmd)
+	flags.addTimeouts(cmd)
+	cmd.Flags().Uint16Var(&port, "port", defaultDevPort, "the `port` to listen on; 0 picks a free one")
+	cmd.Flags().BoolVar(&noOpen, "no-open", false, "do not open a browser")
+	return cmd
+}
+
+// openBrowser hands a URL to the desktop. The browser is the user's, and outlives us.
+func openBrowser(url string) error {
+	opener := exec.Command("xdg-open", url)
+	switch runtime.GOOS {
+	case "darwin":
+		opener = exec.Command("open", url)
+	case "windows":
+		opener = exec.Command("rundll32", "url.dll,FileProtocolHandler", url)
+	}
+	if err := opener.Start(); err != nil {
+		return err
+	}
+	go func() { _ = opener.Wait() }() // only to reap it
+	return nil
+}
