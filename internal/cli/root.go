@@ -66,16 +66,13 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		newStoryCommand(),
-		newInitCommand(),
-		newDevCommand(),
-
-		// behavior
 		newBehaviorCommand(),
 		newNotebookCommand(),
 		newDemoCommand(),
 		newConnectCommand(),
 		newDoctorCommand(),
 		newInitCommand(),
+		newDevCommand(),
 	)
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(flagError)

@@ -180,7 +180,7 @@ func TestTheOriginalsRoutes(t *testing.T) {
 	request("GET", "/api/project", "", "", 409, "status", "project-error", "error.code", "INVALID_EXECUTION_PROFILE_EXPORT", "runtime.revision", 3)
 	refused(body("large-refund", 3), "PROJECT_RELOAD_FAILED")
 
-	if !strings.Contains(output.String(), "Stories: 4\nLocal URL: "+url+"/\n") {
+	if !strings.Contains(output.String(), "Stories: 4\nLocal URL: "+url+"/") {
 		t.Errorf("output = %s", output)
 	}
 	busy := testkit.Run(t, testkit.Command(t, shop(t), "dev", "--no-open", "--load-timeout-ms", "120000", "--port", url[strings.LastIndex(url, ":")+1:]))

@@ -31,13 +31,15 @@ func (r *Runner) Stamp(ctx context.Context) uint64 {
 // Wait blocks until a covered file is changed, added or removed, or returns the error of ctx.
 // s is the last session, or nil. A file edited while it ran counts too, but not twice in a
 // row: a run that rewrites a file of its own would otherwise repeat for ever.
-func (r *Runner) Wait(ctx context.Context, s *Session) error {
+// ready is called once no later change can be missed.
+func (r *Runner) Wait(ctx context.Context, s *Session, ready func()) error {
 	before := r.Stamp(ctx)
 	if s != nil && !r.reran.Load() && s.verify(ctx) != nil {
 		r.reran.Store(true)
 		return ctx.Err()
 	}
 	r.reran.Store(false)
+	ready()
 	for {
 		select {
 		case <-ctx.Done():

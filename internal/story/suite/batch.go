@@ -108,4 +108,4 @@ func (b *Batch) runOnce(ctx context.Context, session *runner.Session, s *project
 }
 
 // Wait blocks until the project has changed since the last Run, or ctx ends.
-func (b *Batch) Wait(ctx context.Context) error { return b.Runner.Wait(ctx, b.last) }
+func (b *Batch) Wait(ctx context.Context) error { return b.Runner.Wait(ctx, b.last, func() {}) }
