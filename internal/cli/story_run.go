@@ -109,8 +109,10 @@ func (o *storyRunOptions) awaitChange(cmd *cobra.Command, screen *term.Screen) b
 	if cmd.Context().Err() != nil {
 		return false
 	}
-	fmt.Fprintln(screen, "\n "+screen.Cyan("Watching for changes.")+screen.Dim(" Press Ctrl-C to stop."))
-	if o.batch.Wait(cmd.Context()) != nil {
+	ready := func() {
+		fmt.Fprintln(screen, "\n "+screen.Cyan("Watching for changes.")+screen.Dim(" Press Ctrl-C to stop."))
+	}
+	if o.batch.Wait(cmd.Context(), ready) != nil {
 		return false
 	}
 	if screen.Interactive() {

@@ -108,4 +108,7 @@ func (b *Batch) runOnce(ctx context.Context, session *runner.Session, s *project
 }
 
 // Wait blocks until the project has changed since the last Run, or ctx ends.
-func (b *Batch) Wait(ctx context.Context) error { return b.Runner.Wait(ctx, b.last, func() {}) }
+// ready is called once no later change can be missed.
+func (b *Batch) Wait(ctx context.Context, ready func()) error {
+	return b.Runner.Wait(ctx, b.last, ready)
+}
