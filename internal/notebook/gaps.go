@@ -112,7 +112,14 @@ func (l *GapList) Lookalikes() []int {
 }
 
 // Bytes returns the file, in the encoding it was read in.
-func (l *GapList) Bytes() []byte { return l.encoding.Encode(l.text) }
+func (l *GapList) Bytes() []byte {
+	data := l.encoding.Encode(l.text)
+	if text, _, _ := textfile.Decode(data); text != l.text {
+		// The encoding is told from the first two bytes, and a change has put odd ones there.
+		return l.encoding.Encode("\n\n" + l.text)
+	}
+	return data
+}
 
 // Index returns the position of the first gap with this id, from 0, or -1.
 func (l *GapList) Index(id string) int {

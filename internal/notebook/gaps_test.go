@@ -69,6 +69,7 @@ func FuzzGaps(f *testing.F) {
 	f.Add(handMadeGaps, "- [`abcd`] a\n  - why: b")
 	f.Add("\ufeffa\r\n", "ΠΟΣΟΣ")
 	f.Add("\n", "x")
+	f.Add("\x00", "x")
 	f.Fuzz(func(t *testing.T, text, query string) {
 		list, err := ParseGaps([]byte(text))
 		if query = strings.ToValidUTF8(query, "?"); err != nil || Flatten(query) == "" {
@@ -85,7 +86,7 @@ func FuzzGaps(f *testing.F) {
 		if !added {
 			return
 		}
-		if want := append(slices.Clone(before), list.Gaps()[i].Entry()); !slices.Equal(entries(), want) || !strings.HasPrefix(string(list.Bytes()), text) {
+		if want := append(slices.Clone(before), list.Gaps()[i].Entry()); !slices.Equal(entries(), want) || !strings.Contains(string(list.Bytes()), text) {
 			t.Fatalf("adding %q to %q gave %q", query, text, list.Bytes())
 		}
 		if list.Remove(i); !slices.Equal(entries(), before) {
