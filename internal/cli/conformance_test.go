@@ -4,9 +4,9 @@ import (
 	"flag"
 	"net/http"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,61 +16,76 @@ import (
 	storyserver "github.com/ethogram/ethogram/internal/story/server"
 	"github.com/ethogram/ethogram/internal/testkit"
 	"github.com/ethogram/ethogram/internal/transport"
+	"github.com/ethogram/ethogram/internal/version"
 )
 
 var conformanceNode = flag.String("conformance", "", "run the official conformance suite with this Node, of version 22 or later")
 
-// The scenarios that need no fixture tools, by protocol version.
-var scenarios = map[string][]string{
-	"2025-11-25": {"server-initialize", "ping", "logging-set-level", "server-session-lifecycle"},
-	"2026-07-28": {"caching", "http-header-validation", "sep-2164-resource-not-found", "input-required-result-unsupported-methods", "server-stateless"},
+// The scenarios that need no fixture tools, by protocol version: those about any server,
+// and those about HTTP, which only the notebook serves.
+var (
+	anyServer = map[string][]string{
+		"2025-11-25": {"tools-list", "server-initialize", "ping", "logging-set-level"},
+		"2026-07-28": {"tools-list", "caching", "input-required-result-unsupported-methods"},
+	}
+	httpServer = map[string][]string{
+		"2025-11-25": {"dns-rebinding-protection", "server-sse-multiple-streams", "server-session-lifecycle"},
+		"2026-07-28": {"dns-rebinding-protection", "server-sse-multiple-streams", "http-header-validation", "server-stateless"},
+	}
+)
+
+// The checks that the notebook is expected to fail, by scenario.
+var notebookExceptions = map[string][]string{
+	// These call tools that only the suite's own server has.
+	"server-stateless": {
+		"sep-2575-server-rejects-undeclared-capability", "sep-2575-missing-capability-http-400",
+		"sep-2575-http-server-no-independent-requests-on-stream", "sep-2575-server-no-log-without-loglevel",
+	},
+	// It has neither prompts nor resources, and says so with -32601 as the original does.
+	"caching": {"sep-2549-prompts-list-caching-hints", "sep-2549-resources-list-caching-hints", "sep-2549-resources-templates-list-caching-hints"},
 }
 
-// These checks of server-stateless call tools that only the suite's own server has.
-const needFixture = `server:
-  - server-stateless:sep-2575-server-rejects-undeclared-capability
-  - server-stateless:sep-2575-missing-capability-http-400
-  - server-stateless:sep-2575-http-server-no-independent-requests-on-stream
-  - server-stateless:sep-2575-server-no-log-without-loglevel
-`
-
-// The suite speaks only HTTP, so the two stdio servers are put behind the notebook's listener.
+// The suite speaks only HTTP, so the two stdio servers are put behind the same listener for it.
 func TestConformance(t *testing.T) {
 	if *conformanceNode == "" {
 		t.Skip("run with make conformance")
 	}
-	dir := testkit.Write(t, t.TempDir(), map[string]string{"expected.yml": needFixture})
+	dir := t.TempDir()
 	runtime, err := (&behaviorScope{dir: dir}).engine()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer closeEngine(runtime)
+	story, behavior := overHTTP(t, storyserver.New(runner.New(dir, runner.Options{}))), overHTTP(t, behaviorserver.New(runtime))
 	notebook, _ := testkit.Listening(t, testkit.Command(t, dir, "notebook", "serve", "--dir", dir, "--port", "0"))
-	for _, s := range []struct {
-		name, url string
-		features  []string
-	}{
-		{"story", overHTTP(t, storyserver.New(runner.New(dir, runner.Options{}))), []string{"resources-list", "prompts-list", "completion-complete"}},
-		{"behavior", overHTTP(t, behaviorserver.New(runtime)), []string{"resources-list", "prompts-list"}},
-		{"notebook", notebook + "/mcp", nil},
-	} {
-		for protocol, own := range scenarios {
-			for _, scenario := range slices.Concat([]string{"tools-list", "dns-rebinding-protection", "server-sse-multiple-streams"}, s.features, own) {
-				if scenario == "sep-2164-resource-not-found" && s.features == nil {
-					continue // it has no resources
-				}
-				t.Run(s.name+"/"+protocol+"/"+scenario, func(t *testing.T) {
-					cmd := exec.Command(*conformanceNode, testkit.Path("internal", "tools", "node_modules", ".bin", "conformance"), "server",
-						"--url", s.url, "--scenario", scenario, "--spec-version", protocol, "--expected-failures", filepath.Join(dir, "expected.yml"))
-					cmd.Dir = t.TempDir()
-					out := testkit.Run(t, cmd)
-					if out.Code != 0 {
-						t.Fatalf("%s%s", out.Stdout, out.Stderr)
-					}
-					t.Log(regexp.MustCompile(`Passed: .*`).FindString(out.Stdout))
-				})
-			}
+	for protocol, common := range anyServer {
+		withResources := slices.Concat(common, []string{"resources-list", "prompts-list"})
+		if protocol == version.ModernProtocol {
+			withResources = append(withResources, "sep-2164-resource-not-found")
 		}
+		conform(t, "story", story, protocol, slices.Concat(withResources, []string{"completion-complete"}), nil)
+		conform(t, "behavior", behavior, protocol, withResources, nil)
+		conform(t, "notebook", notebook+"/mcp", protocol, slices.Concat(common, httpServer[protocol]), notebookExceptions)
+	}
+}
+
+func conform(t *testing.T, server, url, protocol string, scenarios []string, exceptions map[string][]string) {
+	for _, scenario := range scenarios {
+		t.Run(server+"/"+protocol+"/"+scenario, func(t *testing.T) {
+			cmd := exec.Command(*conformanceNode, testkit.Path("internal", "tools", "node_modules", ".bin", "conformance"),
+				"server", "--url", url, "--scenario", scenario, "--spec-version", protocol)
+			cmd.Dir = t.TempDir()
+			if checks := exceptions[scenario]; checks != nil {
+				entry := "\n  - " + scenario + ":"
+				testkit.Write(t, cmd.Dir, map[string]string{"expected.yml": "server:" + entry + strings.Join(checks, entry)})
+				cmd.Args = append(cmd.Args, "--expected-failures", "expected.yml")
+			}
+			out := testkit.Run(t, cmd)
+			if out.Code != 0 {
+				t.Fatalf("%s%s", out.Stdout, out.Stderr)
+			}
+			t.Log(regexp.MustCompile(`Passed: .*`).FindString(out.Stdout))
+		})
 	}
 }
 

@@ -70,7 +70,7 @@ type wireResult struct {
 
 func (r *Registry) forWire(req *mcp.CallToolRequest, result *mcp.CallToolResult) wireResult {
 	wire := wireResult{CallToolResult: result}
-	if protocol, _ := req.Params.Meta[mcp.MetaKeyProtocolVersion].(string); protocol > version.LegacyProtocols[0] {
+	if protocol, _ := req.Params.Meta[mcp.MetaKeyProtocolVersion].(string); protocol >= version.ModernProtocol {
 		wire.members += `,"resultType":"complete"`
 	}
 	if r.family.SpellOutIsError && !result.IsError {

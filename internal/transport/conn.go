@@ -2,7 +2,6 @@ package transport
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -112,7 +111,7 @@ var impliedID, _ = jsonrpc.MakeID("ethogram:implied-initialize")
 func (c *lineConn) admit(call *jsonrpc.Request) {
 	if !c.greeted && call.Method != "ping" && call.Method != "server/discover" {
 		c.greeted = true
-		if call.Method != "initialize" && !bytes.Contains(call.Params, []byte("protocolVersion")) {
+		if call.Method != "initialize" && !namesItsVersion(call) {
 			params := `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"unknown","version":"0"}}`
 			c.deliver(&jsonrpc.Request{ID: impliedID, Method: "initialize", Params: []byte(params)})
 		}
@@ -125,6 +124,14 @@ func (c *lineConn) admit(call *jsonrpc.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.open[call.ID] = true
+}
+
+// namesItsVersion reports whether a request is of the era that needs no handshake.
+func namesItsVersion(request *jsonrpc.Request) bool {
+	var params struct {
+		Meta map[string]any `json:"_meta"`
+	}
+	return json.Unmarshal(request.Params, &params) == nil && params.Meta[mcp.MetaKeyProtocolVersion] != nil
 }
 
 func (c *lineConn) settle(id jsonrpc.ID) {

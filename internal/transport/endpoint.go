@@ -3,6 +3,7 @@ package transport
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"io"
 	"mime"
@@ -35,8 +36,7 @@ type endpoint struct{ stream, plain http.Handler }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	protocol := r.Header.Get("Mcp-Protocol-Version")
-	_, dateErr := time.Parse(time.DateOnly, protocol)
-	modern := dateErr == nil && protocol > version.LegacyProtocols[0] // the SDK answers for these
+	legacy := protocol == "" || slices.Contains(version.LegacyProtocols, protocol)
 	accept := cmp.Or(strings.Join(r.Header.Values("Accept"), ","), "*/*")
 	takesStream := strings.Contains(accept, "text/event-stream") || strings.Contains(accept, "*/*")
 	contentType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
@@ -44,11 +44,9 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		WriteJSON(w, status, refuse(nil, jsonrpc.CodeInvalidRequest, "%s", message))
 	}
 	switch {
-	case r.Method != http.MethodPost && (r.Method != http.MethodGet || modern):
+	case r.Method != http.MethodPost && (r.Method != http.MethodGet || !legacy):
 		w.Header().Set("Allow", "GET, POST")
 		reject(http.StatusMethodNotAllowed, "send MCP messages with POST")
-	case protocol != "" && !modern && !slices.Contains(version.LegacyProtocols, protocol):
-		reject(http.StatusBadRequest, "unknown MCP-Protocol-Version; use one of "+strings.Join(version.LegacyProtocols, ", ")+" or a later one")
 	case !takesStream && (r.Method == http.MethodGet || !strings.Contains(accept, "application/json")):
 		reject(http.StatusNotAcceptable, "send Accept: application/json, text/event-stream")
 	case r.Method == http.MethodGet:
@@ -56,14 +54,14 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case contentType != "application/json":
 		reject(http.StatusBadRequest, "send Content-Type: application/json")
 	case takesStream:
-		post(crlfWriter{w}, r, e.stream)
+		post(crlfWriter{w}, r, e.stream, legacy)
 	default:
-		post(w, r, e.plain)
+		post(w, r, e.plain, legacy)
 	}
 }
 
-// post answers a bad body in JSON-RPC, where the SDK would use plain text.
-func post(w http.ResponseWriter, r *http.Request, sdk http.Handler) {
+// post answers a bad body or version in JSON-RPC, where the SDK would use plain text.
+func post(w http.ResponseWriter, r *http.Request, sdk http.Handler, legacy bool) {
 	body, err := io.ReadAll(r.Body)
 	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		WriteJSON(w, http.StatusRequestEntityTooLarge, tooLarge(body[:min(edge, len(body))], nil, over.Limit))
@@ -78,6 +76,14 @@ func post(w http.ResponseWriter, r *http.Request, sdk http.Handler) {
 			refused.Error.Code = jsonrpc.CodeInvalidParams // the code that notebook clients know
 		}
 		WriteJSON(w, http.StatusBadRequest, refused)
+		return
+	}
+	// Requests of the newer era get the SDK's answer, which lists the versions it knows.
+	modern := r.Header.Get("Mcp-Protocol-Version") == version.ModernProtocol
+	if call, ok := message.(*jsonrpc.Request); ok && call.IsCall() && !legacy && !modern && !namesItsVersion(call) {
+		id, _ := json.Marshal(call.ID.Raw())
+		WriteJSON(w, http.StatusBadRequest, refuse(id, jsonrpc.CodeInvalidRequest, "unknown MCP-Protocol-Version; use %s, %s",
+			version.ModernProtocol, strings.Join(version.LegacyProtocols, ", ")))
 		return
 	}
 	r = r.Clone(r.Context())

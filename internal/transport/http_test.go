@@ -53,7 +53,7 @@ func TestGuardsAndRefusals(t *testing.T) {
 		{"POST /mcp", "", `{"jsonrpc":"2.0","method":"notifications/initialized"}`, 202, ""},
 		{"POST /mcp", "Accept: text/html", good, 406, "Accept"},
 		{"POST /mcp", "Content-Type: text/plain", good, 400, "Content-Type"},
-		{"POST /mcp", "Mcp-Protocol-Version: banana", good, 400, "-32600"},
+		{"POST /mcp", "Mcp-Protocol-Version: banana", good, 400, `"id":1,"error":{"code":-32600`},
 		{"POST /mcp", "", "{", 400, "-32700"},
 		{"POST /mcp", "", "", 400, "-32700"},
 		{"POST /mcp", "", "[" + good + "]", 400, "-32602"},
