@@ -117,6 +117,11 @@ func (d *Dev) run(ctx context.Context, req runRequest) (*runner.Result, error) {
 	if fault.Is(err, story.CodeRunInProgress) {
 		return nil, err
 	}
+	if fault.Is(err, story.CodeStaleProject) { // an edit that kept the file's size and time
+		d.loading.Lock()
+		d.stamp++
+		d.loading.Unlock()
+	}
 	kept := report.NewRun(nil, nil, err, 0)
 	if ran != nil {
 		kept = report.NewRun(ran.Run, ran.Evaluation, err, ran.Duration)

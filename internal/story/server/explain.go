@@ -92,9 +92,11 @@ const stopWords = `about after all already also an and any are as at be been bef
 var (
 	wordPattern = regexp.MustCompile(`[a-z0-9-]+`)
 	// bareQuestion only asks what the product is, does, or how it works.
-	bareQuestion = regexp.MustCompile(`^(please |por favor )?(can you |could you |pode )?(me )?` +
-		`(what( is| s| does| can)?|how does|explain( what| how)?|describe|tell me (about|what|how)|o que( e)?( que)?|para que( serve)?|como( funciona)?|explique( o que e| como funciona)?|explica|descreva)` +
-		`( the| o)? ethogram( is( for)?| for| do| does| work| works| faz| funciona| serve)?( please| to me)?$`)
+	bareQuestion = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(please |por favor )?(can you |could you |pode )?(me )?` +
+			`(what( is| s| does| can)?|how does|explain( what| how)?|describe|tell me (about|what|how)|o que( e)?( que)?|para que( serve)?|como( funciona)?|explique( o que e| como funciona)?|explica|descreva)` +
+			`( the| o)? ethogram( is( for)?| for| do| does| work| works| faz| funciona| serve)?( please| to me)?$`)
+	})
 )
 
 // plainWords returns the words of a text, in lower case and without accents.
@@ -130,7 +132,7 @@ var scores = sync.OnceValue(func() map[*article]map[string]int {
 // search returns the articles that best answer a question, or none.
 func search(question, audience string) []*article {
 	words := plainWords(question)
-	if bareQuestion.MatchString(strings.Join(words, " ")) {
+	if bareQuestion().MatchString(strings.Join(words, " ")) {
 		return []*article{articleOf("overview")}
 	}
 	slices.Sort(words)

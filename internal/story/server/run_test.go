@@ -120,7 +120,7 @@ func TestProgressIsReported(t *testing.T) {
 	testkit.Eventually(t, "three notifications", func() bool {
 		mu.Lock()
 		defer mu.Unlock()
-		return slices.Equal(messages, []string{"Loading the project", "Running the agent", "Tool call 1: probe"})
+		return slices.Equal(slices.Compact(slices.Clone(messages)), []string{"Loading the project", "Running the agent", "Tool call 1: probe"})
 	})
 }
 

@@ -77,19 +77,19 @@ func (s *server) runStory(ctx context.Context, call *registry.Call, args runArgs
 		return nil, fault.New(story.CodeExecutionAcknowledgementRequired, "a run starts the real agent, and that was not acknowledged").
 			WithRemedy("Ask the user, then set acknowledgeExternalEffects to true.")
 	}
-	call.Progress(ctx, 0, 0, "Loading the project")
+	progress := startProgress(ctx, call)
+	defer progress.stop()
+	progress.report("Loading the project")
 	result, err := s.runner.Execute(ctx, runner.Request{
 		StoryID: args.StoryID, Revision: args.Revision,
 		Admit: func(target *project.Story) error {
 			err := args.admit(target)
 			if err == nil {
-				call.Progress(ctx, 1, 0, "Running the agent")
+				progress.report("Running the agent")
 			}
 			return err
 		},
-		OnCall: func(calls int, tool string) {
-			call.Progress(ctx, float64(1+calls), 0, fmt.Sprintf("Tool call %d: %.200s", calls, tool))
-		},
+		OnCall: func(calls int, tool string) { progress.report(fmt.Sprintf("Tool call %d: %.200s", calls, tool)) },
 	})
 	if err != nil && result != nil {
 		return nil, withCalls(fault.From(err), result)

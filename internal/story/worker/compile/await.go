@@ -51,7 +51,7 @@ func (p *Program) wrapTopLevelAwait(ctx context.Context, path string) (string, e
 	})
 	if list := exportList.FindStringSubmatch(body); list != nil {
 		body = strings.TrimSuffix(body, list[0])
-		for item := range strings.SplitSeq(list[1], ",") {
+		for item := range strings.SplitSeq(list[1], ",\n") {
 			local, name, renamed := strings.Cut(strings.TrimSpace(item), " as ")
 			if !renamed {
 				name = local

@@ -15,7 +15,7 @@ import (
 
 // batchSize is how many files go into one build: esbuild's cost for each
 // entry point grows with the number of files beside it.
-const batchSize = 64
+const batchSize = 256
 
 // marker, followed by a module's ID, stands in for each import path in esbuild's output.
 // No text of the user's looks like it, so the output can be rewritten by pattern.

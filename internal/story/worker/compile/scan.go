@@ -17,6 +17,9 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
+// hub names the made-up module that imports every file of a scan.
+const hub = "ethogram-entries"
+
 // metafile is the part of esbuild's report that describes the import graph.
 // Its paths are relative to the root.
 type metafile struct {
@@ -37,12 +40,19 @@ func (p *Program) scan(ctx context.Context, files []string) ([]*Module, error) {
 		fmt.Fprintf(&entry, "import %s\n", jsjson.Quote(file))
 	}
 	options := p.options(func(build api.PluginBuild) {
+		// The files hang from a module that nothing uses, so esbuild checks them and prints none.
+		build.OnResolve(api.OnResolveOptions{Filter: `^` + hub + `$`}, func(api.OnResolveArgs) (api.OnResolveResult, error) {
+			return api.OnResolveResult{Path: hub, Namespace: hub, SideEffects: api.SideEffectsFalse}, nil
+		})
+		build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: hub}, func(api.OnLoadArgs) (api.OnLoadResult, error) {
+			return api.OnLoadResult{Contents: new(entry.String()), ResolveDir: p.root}, nil
+		})
 		build.OnResolve(api.OnResolveOptions{Filter: `^[^./]|\.node$`}, p.packageResolver(build))
 		build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
 			return p.load(ctx, args.Path)
 		})
 	})
-	options.Stdin = &api.StdinOptions{Contents: entry.String(), ResolveDir: p.root}
+	options.Stdin = &api.StdinOptions{Contents: "import " + jsjson.Quote(hub)}
 	options.Metafile = true
 	result := api.Build(options)
 	if len(result.Errors) > 0 {
@@ -53,6 +63,7 @@ func (p *Program) scan(ctx context.Context, files []string) ([]*Module, error) {
 		return nil, &Error{Problems: []fault.Problem{{Cause: "cannot read the import graph: " + err.Error()}}}
 	}
 	delete(graph.Inputs, "<stdin>")
+	delete(graph.Inputs, hub+":"+hub)
 	found := p.record(graph)
 	if escapes := p.escapes(); len(escapes) > 0 {
 		return nil, &Error{Problems: escapes, Escape: true}
