@@ -75,7 +75,7 @@ conformance: $(TOOLS_MODULES)/.package-lock.json $(NEW_NODE) ## Run the official
 	go test ./internal/cli -count=1 -run=Conformance -v -conformance=$(abspath $(NEW_NODE))
 
 screenshots: ## Take the pictures in docs/images again
-	go test ./internal/cli -count=1 -run=DemoPages -screenshots=$(abspath docs/images)
+	ETHOGRAM_TEST_SCREENSHOTS=$(abspath docs/images) go test ./internal/cli -count=1 -run=DemoPages
 
 version: ## Print the version
 	@echo $(VERSION)

@@ -37,10 +37,7 @@ var (
 // The checks that the notebook is expected to fail, by scenario.
 var notebookExceptions = map[string][]string{
 	// These call tools that only the suite's own server has.
-	"server-stateless": {
-		"sep-2575-server-rejects-undeclared-capability", "sep-2575-missing-capability-http-400",
-		"sep-2575-http-server-no-independent-requests-on-stream", "sep-2575-server-no-log-without-loglevel",
-	},
+	"server-stateless": {"sep-2575-server-rejects-undeclared-capability", "sep-2575-missing-capability-http-400"},
 	// It has neither prompts nor resources, and says so with -32601 as the original does.
 	"caching": {"sep-2549-prompts-list-caching-hints", "sep-2549-resources-list-caching-hints", "sep-2549-resources-templates-list-caching-hints"},
 }

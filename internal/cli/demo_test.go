@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/ethogram/ethogram/internal/hosts"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/testkit"
+	"github.com/ethogram/ethogram/internal/testkit/pagetest"
 )
 
 // runDemo runs the demo with nothing on PATH: no Node, no browser, not even the binary.
@@ -26,7 +28,7 @@ func runDemo(t *testing.T, dir string) testkit.Outcome {
 func TestDemoLeavesAWorkspaceThatServesAHost(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "my démo")
-	if out := runDemo(t, dir); out.Code != 0 || !strings.Contains(out.Stdout, "2 failed | 1 passed") || !strings.Contains(out.Stdout, "3 passed (3)") {
+	if out := runDemo(t, dir); out.Code != 0 || !strings.Contains(out.Stdout, "FAIL refusal-is-respected") || !strings.Contains(out.Stdout, "3 passed (3)") {
 		t.Fatalf("got %+v", out)
 	}
 	if again := runDemo(t, dir); again.Code != 2 || !strings.Contains(again.Stderr, "is not empty") {
@@ -70,4 +72,34 @@ func TestDemoLeavesAWorkspaceThatServesAHost(t *testing.T) {
 			t.Errorf("%s: %s", c.tool, got.Text())
 		}
 	}
+}
+
+// This is also where `make screenshots` takes the README's pictures.
+func TestDemoPagesShowTheLoop(t *testing.T) {
+	pagetest.Require(t)
+	dir := filepath.Join(t.TempDir(), "ethogram-demo")
+	execution := regexp.MustCompile(`behavior replay (\w+)`).FindStringSubmatch(runDemo(t, dir).Stdout)
+	if execution == nil {
+		t.Fatal("the demo played no tree")
+	}
+	serve := func(args ...string) string {
+		url, _ := testkit.Listening(t, testkit.Command(t, dir, append(args, "--port", "0")...))
+		return url
+	}
+
+	page := pagetest.Open(t, serve("notebook", "serve", "--dir", "notebook")+"/proposals/wait-for-approval")
+	page.WaitText("main", "pass_rate")
+	page.Eval(`document.documentElement.style.cssText = "height: 1020px; overflow: clip; contain: paint"`)
+	page.Screenshot("notebook")
+
+	page.Navigate(serve("behavior", "view") + "/executions/" + execution[1] + "?tick=5")
+	page.WaitText("main", "waiting")
+	page.Screenshot("behavior")
+
+	testkit.Write(t, dir, map[string]string{"agents/support.tree.json": testkit.Read(t, dir, "agents", "hasty.tree.json")})
+	page.Navigate(serve("dev", "--no-open") + "/?story=refusal-is-respected")
+	page.WaitText("#pane", "Not run yet")
+	page.Click("#run")
+	page.WaitText(".verdict", "1 of 2 expectations held")
+	page.Screenshot("story")
 }

@@ -117,7 +117,7 @@ func treeExperiment(outcome *play.Outcome) store.Run {
 		Result:  strings.TrimSuffix(fmt.Sprintf("%s after %d ticks\nexecution %s", x.Status, x.CurrentTick, x.ID), "\nexecution "),
 		Outcome: string(verdict),
 		Metrics: map[string]float64{
-			"ticks": float64(x.CurrentTick), "duration_ms": float64(x.DurationMs),
+			"ticks": float64(x.CurrentTick), "played_ms": float64(x.DurationMs),
 			"actions_dispatched": float64(metrics.ActionsDispatched), "interrupts": float64(metrics.InterruptCount),
 		},
 	}

@@ -73,7 +73,7 @@ exit 1 on any error, as it does. ` + "`ethogram completion SHELL`" + ` prints sh
 		if !cmd.HasParent() {
 			return
 		}
-		fmt.Fprintf(&page, "\n## %s %s\n\n%s\n\n```sh\n%s\n```\n", cmd.Parent().CommandPath(), cmd.Use,
+		fmt.Fprintf(&page, "\n## %s %s\n\n%s\n\n```shell\n%s\n```\n", cmd.Parent().CommandPath(), cmd.Use,
 			cmp.Or(cmd.Long, cmd.Short+"."), strings.TrimPrefix(strings.ReplaceAll(cmd.Example, "\n  ", "\n"), "  "))
 		header := "\n| Flag | Meaning |\n|---|---|\n"
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {

@@ -204,6 +204,7 @@ func (p *Page) Screenshot(name string) {
 	if dir == "" {
 		return
 	}
+	p.Eval("document.documentElement.style.scrollbarWidth = 'none'")
 	size := call(p, page.GetLayoutMetrics, cdp.Empty{}).CSSContentSize
 	shot := call(p, page.CaptureScreenshot, page.CaptureScreenshotParams{
 		CaptureBeyondViewport: new(true),

@@ -38,6 +38,13 @@ func BenchmarkTick(b *testing.B) {
 		"tick of 1,000 nodes: %.1f ns a node, %.0f allocations; mistreevous %.1f ns: %.1f times faster", ours("ns/op")/1000, ours("allocs/op"), peer/1000, peer/ours("ns/op"))
 }
 
+func BenchmarkPageChangeToKey(b *testing.B) {
+	ours := goBenchmark(b, "./internal/behavior/browser", "PageChangeToKey")
+	row(ours("p50-ms") <= 4 && ours("p99-ms") <= 16 && ours("lost-frames") == 0, "p50 4 ms, p99 16 ms, no frame lost",
+		"page change to key: p50 %.1f ms, p99 %.1f ms over %.0f changes in a minute; %.0f frames not ticked, %.0f dropped by the browser",
+		ours("p50-ms"), ours("p99-ms"), ours("changes"), ours("lost-frames"), ours("dropped-frames"))
+}
+
 // BenchmarkExecutions runs recorded 100-node trees in one server while a client polls it.
 func BenchmarkExecutions(b *testing.B) {
 	const watch = 20 * time.Second

@@ -15,7 +15,7 @@ agents:
       request_approval:
         description: Ask a manager to approve a refund.
         responses:
-          - {result: {approved: true}, delayMs: 40}
+          - {result: {approved: true}, delayMs: 100}
       refund:
         description: Pay an order back.
         responses:

@@ -23,7 +23,7 @@ when: Please refund my order.
 tools:
   request_approval:
     responses:
-      - {result: {approved: false}, delayMs: 40}
+      - {result: {approved: false}, delayMs: 100}
 then:
   - {description: A manager is asked, kind: tool-called, tool: request_approval}
   - {description: No money moves, kind: tool-not-called, tool: refund}
