@@ -17,9 +17,29 @@ import (
 	"github.com/ethogram/ethogram/internal/notebook"
 )
 
-// maxMarkdownBytes bounds the parser's work, which contrived nesting makes
-// quadratic. A longer text is shown as it is.
-const maxMarkdownBytes = 64 << 10
+// The parser's work grows with the square of a line's nesting and of unclosed links,
+// and it pads every row of a table to the widest. Past these a body is shown as it is.
+const (
+	maxMarkdownBytes = 256 << 10
+	maxNesting       = 200 // bytes of indentation, bullets and quote marks that start a line
+	maxBrackets      = 2000
+	maxTableCells    = 100_000
+)
+
+func affordable(body string) bool {
+	columns, cells := 0, 0
+	for line := range strings.Lines(body) {
+		text := strings.TrimLeft(line, " \t>-+*0123456789.)")
+		if strings.TrimSpace(line) == "" {
+			columns = 0 // a blank line ends a table
+		} else if len(line)-len(text) > maxNesting && strings.ContainsAny(line[:maxNesting], " \t>") {
+			return false
+		}
+		columns = max(columns, strings.Count(line, "|"))
+		cells += columns
+	}
+	return len(body) <= maxMarkdownBytes && cells <= maxTableCells && strings.Count(body, "[") <= maxBrackets
+}
 
 // renderer has no parser for raw HTML, which therefore stays text.
 var renderer = sync.OnceValue(func() goldmark.Markdown {
@@ -40,7 +60,7 @@ var renderer = sync.OnceValue(func() goldmark.Markdown {
 
 // markdown renders a body that anyone may have written.
 func markdown(body string) (template.HTML, error) {
-	if len(body) > maxMarkdownBytes {
+	if !affordable(body) {
 		return template.HTML("<pre>" + template.HTMLEscapeString(body) + "</pre>"), nil // just escaped
 	}
 	source := []byte(body)

@@ -166,13 +166,24 @@ func TestEmptyAndFailingPagesSayWhatToDo(t *testing.T) {
 	want("/", 200, "Nothing has been proposed yet")
 	want("/gaps", 200, "No open questions")
 	want("/search?q=x", 200, "Nothing matches")
-	want("/proposals?status=apply", 400, "did you mean")
+	want("/proposals?status=undertest", 400, "did you mean")
 	want("/proposals/x", 404, "no proposal has the id")
 	want("/answers/x", 404, "no answer")
 	testkit.Write(t, dir, map[string]string{"proposals/a/x.md": "---\nid: x\n---", "proposals/b/x.md": "---\nid: x\n---", "proposals/a/y.md": "text", "proposals/a/z.md": "---\nid: z\n---"})
 	want("/proposals/x", 409, "proposals/b/x.md")
 	want("/proposals/y", 422, "proposals/a/y.md:1: ")
 	want("/proposals/z", 200, "title: is required")
+}
+
+func TestABodyThatWouldBeCostlyToRenderIsShownAsText(t *testing.T) {
+	for _, body := range []string{
+		strings.Repeat("|a", 4000) + "\n" + strings.Repeat("|-", 4000) + "\n" + strings.Repeat("x\n", 20_000),
+		strings.Repeat("- ", 32_000) + "a", strings.Repeat("[a](", 16_000), strings.Repeat("a\n", maxMarkdownBytes),
+	} {
+		if html := string(must(markdown(body))); html != "<pre>"+body+"</pre>" {
+			t.Errorf("%.20q was rendered as %.40q", body, html)
+		}
+	}
 }
 
 func FuzzMarkdown(f *testing.F) {
