@@ -1,9 +1,6 @@
 package behavior
 
-import (
-	"cmp"
-	"math"
-)
+import "math"
 
 const callTool = "call_tool"
 
@@ -69,9 +66,13 @@ var generalActions = []*leaf{
 		doc:       "Reports a message, and succeeds. A message that the node also reported on the tick before is left out.",
 		signature: takes(parameter{name: "message", kind: anyValue, doc: "What to report."}),
 		act: func(n *node, args arguments) outcome {
-			message := args["message"]
-			if n.last == unvisited || n.visited != n.exec.ticks-1 || !same(message, n.logged) {
-				n.exec.announce(EventLog, n.spec.Path, cmp.Or(args.text("message"), jsonText(message)))
+			message := args.text("message")
+			if message == "" {
+				message = jsonText(args["message"])
+			}
+			message = shorten(message, maxReasonBytes)
+			if n.last == unvisited || n.visited != n.exec.ticks-1 || message != n.logged {
+				n.exec.announce(EventLog, n.spec.Path, message)
 			}
 			n.logged = message
 			return success

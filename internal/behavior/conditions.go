@@ -21,7 +21,7 @@ var exprCondition = &leaf{
 			holds, ok := value.(bool)
 			if err == nil && !ok {
 				err = fmt.Errorf("the expression gave %s, not true or false", describe(value))
-				f.err = err
+				f.value, f.err = nil, err
 			}
 			if err != nil {
 				return n.cannotEvaluate(err)

@@ -186,6 +186,23 @@ func TestExpressionsCannotGrowParametersPastTheLimit(t *testing.T) {
 	mentioned(t, r.Snapshot().Errors, `"parameters" is larger than`)
 }
 
+func TestNodesDoNotHoardLargeResults(t *testing.T) {
+	// Each tick reaches one more node. If they kept their results, no tick would run out of steps.
+	var steps []string
+	for i := range 4 {
+		steps = append(steps, cond("timer_elapsed", fmt.Sprint(`"threshold_ticks":`, i+1)),
+			act("log", fmt.Sprintf(`"message":{"$expr":"repeat('%d', 600000)"}`, i)))
+	}
+	r := begin(t, seq(steps...), Options{}).want("FFE")
+	mentioned(t, r.Snapshot().Reason, "steps of work in one tick")
+}
+
+func TestPatternThatCouldStallATickIsRefused(t *testing.T) {
+	tree := cond("text_matches", fmt.Sprintf(`"selector":"p","pattern":%q`, strings.Repeat("(a?){999}", 100)))
+	_, err := Compile(Definition{JSON: tree}, nil)
+	mentioned(t, err, `bad "pattern"`, "the limit is 4096")
+}
+
 func TestBlackboardKeepsItsOrder(t *testing.T) {
 	r := begin(t, cond("hp_below", ""), Options{}).set(`"z":"<"`).set(`"hp":1`).set(`"a":2`).set(`"z":"&"`)
 	equal(t, "error", r.Write(Change{Key: "hp", Delete: true}), nil)

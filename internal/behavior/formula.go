@@ -13,6 +13,11 @@ import (
 // expressionKey marks an object in an action's parameters as an expression.
 const expressionKey = "$expr"
 
+// maxKeptBytes is the size up to which a node keeps its filled-in parameters.
+// Larger ones are worked out, and paid for in steps, on each tick that needs
+// them; otherwise each node of a tree could hold on to a megabyte.
+const maxKeptBytes = 4 << 10
+
 func isExpression(v any) bool {
 	object, _ := v.(map[string]any)
 	_, ok := object[expressionKey]
@@ -91,7 +96,11 @@ func (t *template) resolve() (arguments, error) {
 	}
 	t.args, t.err = nil, nil
 	given := t.fill(t.spec.given).(map[string]any)
-	if _, err := measure(given, 0, 0); err != nil && t.err == nil {
+	size, err := measure(given, 0, 0)
+	if err != nil || size > maxKeptBytes {
+		defer t.forget()
+	}
+	if err != nil && t.err == nil {
 		t.err = fmt.Errorf(`with its expressions filled in, "parameters" %w`, err)
 	}
 	if t.err != nil {
@@ -103,6 +112,13 @@ func (t *template) resolve() (arguments, error) {
 	}
 	t.args = args
 	return t.args, t.err
+}
+
+func (t *template) forget() {
+	t.args = nil
+	for _, f := range t.list {
+		f.evaluated, f.value = false, nil
+	}
 }
 
 // fill copies v with each expression replaced by its result. It goes in key

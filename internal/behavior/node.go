@@ -32,7 +32,7 @@ type detail struct {
 	request  request
 	input    Input
 	question map[string]any // asked and not yet answered
-	logged   any
+	logged   string
 
 	needs       []*slot // keys whose absence is worth reporting
 	problem     error   // why the node last failed, if it can say

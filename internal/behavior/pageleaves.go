@@ -2,9 +2,9 @@ package behavior
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 
+	"github.com/ethogram/ethogram/internal/expression"
 	"github.com/ethogram/ethogram/internal/keyboard"
 )
 
@@ -15,7 +15,7 @@ const (
 )
 
 var (
-	selectorParameter = parameter{name: "selector", kind: nameValue, doc: "A CSS selector; its first match is used."}
+	selectorParameter = parameter{name: "selector", kind: nameValue, doc: "A CSS selector; its first visible match is used."}
 	requiredSelector  = parameter{name: "selector", kind: nameValue, required: true, doc: selectorParameter.doc}
 	xParameter        = parameter{name: "x", kind: numberValue, doc: "CSS pixels from the left of the viewport."}
 	yParameter        = parameter{name: "y", kind: numberValue, doc: "CSS pixels from the top of the viewport."}
@@ -124,12 +124,12 @@ var pageConditions = []*leaf{
 		signature: takes(requiredSelector, parameter{
 			name: "pattern", kind: textValue, required: true, doc: "An RE2 regular expression, matched anywhere. `(?i)` ignores case.",
 			check: func(v any) error {
-				_, err := regexp.Compile(v.(string))
+				_, err := expression.CompilePattern(v.(string))
 				return err
 			},
 		}),
 		test: func(n *node, args arguments) func() outcome {
-			pattern := regexp.MustCompile(args.text("pattern"))
+			pattern, _ := expression.CompilePattern(args.text("pattern")) // it was checked as a parameter
 			return observing(n, args, func(e Element) bool { return pattern.MatchString(e.Text) })
 		},
 	},

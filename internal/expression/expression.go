@@ -10,6 +10,7 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -25,11 +26,15 @@ const (
 	// MaxLength is the longest source accepted, in bytes.
 	MaxLength = 4096
 	// MaxSteps is the work allowed between two calls of [Machine.Refill]. A
-	// step is one turn of a loop, one value read or built, or 16 bytes of text.
+	// step is one value read or built, 16 bytes of text, or one turn of a loop,
+	// which costs another for every 8 operations in its body.
 	MaxSteps = 100_000
 
-	maxNodes     = 2 * MaxLength
-	bytesPerStep = 16
+	maxNodes          = 2 * MaxLength
+	bytesPerStep      = 16
+	operationsPerStep = 8
+	// maxErrorBytes cuts a message that quotes a value.
+	maxErrorBytes = 300
 	// maxMemory stops one operation from building far more than the steps could pay for.
 	maxMemory = MaxSteps * bytesPerStep
 )
@@ -86,7 +91,11 @@ func Compile(source string) (*Expr, error) {
 // oneLine drops the source excerpt that expr-lang draws under its messages.
 func oneLine(err error) error {
 	if located, ok := errors.AsType[*file.Error](err); ok {
-		return fmt.Errorf("%s (column %d)", located.Message, located.Column+1)
+		message := located.Message
+		if len(message) > maxErrorBytes {
+			message = strings.ToValidUTF8(message[:maxErrorBytes], "") + "…"
+		}
+		return fmt.Errorf("%s (column %d)", message, located.Column+1)
 	}
 	return err
 }
@@ -111,6 +120,9 @@ func (m *Machine) Refill() { m.steps = 0 }
 
 // Run evaluates e. The error is a [*MissingError], [ErrTooMuchWork] or a type error.
 func (m *Machine) Run(e *Expr, values Values) (any, error) {
+	if m.steps > MaxSteps {
+		return nil, ErrTooMuchWork
+	}
 	m.expr, m.values = e, values
 	m.vm.MemoryBudget = maxMemory
 	result, err := m.vm.Run(e.program, m)
@@ -120,7 +132,10 @@ func (m *Machine) Run(e *Expr, values Values) (any, error) {
 	if missing, ok := errors.AsType[*MissingError](err); ok {
 		return nil, missing
 	}
-	if m.steps > MaxSteps || outOfMemory(err) {
+	if outOfMemory(err) {
+		m.steps += MaxSteps + 1
+	}
+	if m.steps > MaxSteps {
 		return nil, ErrTooMuchWork
 	}
 	return nil, oneLine(err)
@@ -142,7 +157,9 @@ func (m *Machine) charge(v any) error {
 	case []int:
 		m.steps += len(v)
 	case []string:
-		m.steps += len(v)
+		for _, item := range v {
+			m.steps += 1 + len(item)/bytesPerStep
+		}
 	case []any:
 		for _, item := range v {
 			if err := m.charge(item); err != nil {
@@ -150,7 +167,8 @@ func (m *Machine) charge(v any) error {
 			}
 		}
 	case map[string]any:
-		for _, item := range v {
+		for key, item := range v {
+			m.steps += len(key) / bytesPerStep
 			if err := m.charge(item); err != nil {
 				return err
 			}

@@ -67,6 +67,9 @@ func TestResults(t *testing.T) {
 		`1 < count < 9`:                        "true",
 		`1 < ball.x < 11`:                      "true",
 		`type not matches "x" + type`:          "true",
+		`let absent = absent ?? 5; absent`:     "5",
+		`(let ball = 1; ball) + ball.x`:        "11",
+		`trim(" a ") + trim("éaüé", "üé")`:     "aa",
 		`count not in 1..3`:                    "true",
 	} {
 		got, err := run(t, source)
@@ -95,17 +98,18 @@ func TestRefusals(t *testing.T) {
 	for source, want := range map[string]string{
 		strings.Repeat("1 < (", 99) + "1" + strings.Repeat(") < 1", 99): "nested too deeply",
 
-		`ball.x <`:                       "column",
-		`type matches "("`:               "missing closing )",
-		`now()`:                          `no function "now"`,
-		`date("2020-01-01")`:             `no function "date"`,
-		`toPairs(grid)`:                  `no function "toPairs"`,
-		`sqr(4)`:                         `did you mean "sqrt"`,
-		`ball.x.String()`:                "no methods",
-		`$env[type]`:                     "literal key",
-		`len($env)`:                      "literal key",
-		`1 + "a"`:                        "mismatched types",
-		strings.Repeat("1+", 3000) + "1": "the limit is 4096",
+		`ball.x <`:                          "column",
+		`type matches "("`:                  "missing closing )",
+		`type matches "a{999}b{999}c{999}"`: "the limit is 4096",
+		`now()`:                             `no function "now"`,
+		`date("2020-01-01")`:                `no function "date"`,
+		`toPairs(grid)`:                     `no function "toPairs"`,
+		`sqr(4)`:                            `did you mean "sqrt"`,
+		`ball.x.String()`:                   "no methods",
+		`$env[type]`:                        "literal key",
+		`len($env)`:                         "literal key",
+		`1 + "a"`:                           "mismatched types",
+		strings.Repeat("1+", 3000) + "1":    "the limit is 4096",
 	} {
 		if _, err := Compile(source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Compile(%.30s) = %v, want an error with %q", source, err, want)
@@ -126,10 +130,39 @@ func TestRunawaysAreStopped(t *testing.T) {
 		`len(reduce(1..80, #acc + #acc, "x")) > 1`,
 		`repeat("a", 100000) matches "(a?){900}b"`,
 		string(doubling) + "a59 == a58",
+		"all(1..20000, #" + strings.Repeat("+1", 1500) + " > 0)",
+		`let o = fromJSON('{"' + repeat("k", 200000) + '": 1}'); all(1..9000, o == o)`,
 	} {
 		if _, err := run(t, source); !errors.Is(err, ErrTooMuchWork) {
 			t.Errorf("%.50s: got %v, want %v", source, err, ErrTooMuchWork)
 		}
+	}
+}
+
+func TestTakingAPartCostsThatPartAlone(t *testing.T) {
+	const source = `let rows = map(1..100, 1..100); all(0..99, rows[#][#] == # + 1)`
+	if got, err := run(t, source); got != true {
+		t.Errorf("%s = %v, %v", source, got, err)
+	}
+	e, err := Compile(`all(0..999, cells[#] == nil)`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := new(Machine).Run(e, board{e, map[string]any{"cells": make([]any, MaxSteps)}}); got != true {
+		t.Errorf("reading 1,000 of %d cells gave %v, %v", MaxSteps, got, err)
+	}
+}
+
+func TestTrimTakesLinearTime(t *testing.T) {
+	// In quadratic time this would take minutes.
+	if got, err := run(t, `trim(repeat("é", 250000), repeat("ü", 250000) + "é")`); got != "" {
+		t.Errorf("got %.20v, %v", got, err)
+	}
+}
+
+func TestErrorDoesNotQuoteALongValueWhole(t *testing.T) {
+	if _, err := run(t, `grid[repeat("k", 50000)]`); err == nil || len(err.Error()) > 2*maxErrorBytes {
+		t.Errorf("the error is %.100v, in %d bytes", err, len(fmt.Sprint(err)))
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 var builtins = strings.Fields(`abs all any ceil concat count filter find findIndex findLast findLastIndex
 	first flatten float floor fromJSON get hasPrefix hasSuffix indexOf int join last lastIndexOf len lower map
 	max mean median min none one reduce repeat replace reverse round sort sortBy split string sum take toJSON
-	trim trimPrefix trimSuffix type upper`)
+	trimPrefix trimSuffix type upper`)
 
 // Names of the functions that the rewriter inserts. No source can spell them.
 const (
@@ -29,10 +29,11 @@ const (
 var functions = map[string]func(args ...any) (any, error){
 	readFunction:   read,
 	fieldFunction:  field,
-	chargeFunction: func(args ...any) (any, error) { return args[1], args[0].(*Machine).charge(args[1]) },
+	chargeFunction: pay,
 	moduloFunction: ofNumbers(2, func(n []float64) float64 { return math.Mod(n[0], n[1]) }),
 	matchFunction:  match,
 	"sqrt":         ofNumbers(1, func(n []float64) float64 { return math.Sqrt(n[0]) }),
+	"trim":         trim,
 	"keys":         inKeyOrder(func(key string, _ any) any { return key }),
 	"values":       inKeyOrder(func(_ string, value any) any { return value }),
 }
@@ -76,7 +77,36 @@ func read(args ...any) (any, error) {
 	if !found && !ref.optional {
 		return nil, &MissingError{Name: strings.Join(ref.path[:used], ".")}
 	}
-	return value, m.charge(value)
+	return value, nil
+}
+
+// pay takes the machine, a value, and the steps that are due besides the value's own.
+func pay(args ...any) (any, error) {
+	m := args[0].(*Machine)
+	m.steps += args[2].(int)
+	return args[1], m.charge(args[1])
+}
+
+// trim stands in for expr-lang's, which takes quadratic time unless the characters to cut are ASCII.
+func trim(args ...any) (any, error) {
+	texts := make([]string, len(args))
+	for i, arg := range args {
+		var ok bool
+		if texts[i], ok = arg.(string); !ok {
+			return nil, fmt.Errorf("got %T, want a string", arg)
+		}
+	}
+	switch len(texts) {
+	case 1:
+		return strings.TrimSpace(texts[0]), nil
+	case 2:
+		cut := map[rune]bool{}
+		for _, r := range texts[1] {
+			cut[r] = true
+		}
+		return strings.TrimFunc(texts[0], func(r rune) bool { return cut[r] }), nil
+	}
+	return nil, fmt.Errorf("got %d arguments, want 1 or 2", len(args))
 }
 
 // field takes a value, a field name or index, and whether absence is allowed.

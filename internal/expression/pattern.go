@@ -2,12 +2,15 @@ package expression
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 )
 
 const (
 	cachedPatterns = 32
+	// maxStates bounds the work of a match for each byte of text.
+	maxStates = 4096
 	// statesPerStep is how many states a match may advance by one byte for one step.
 	statesPerStep = 16
 )
@@ -19,17 +22,23 @@ type pattern struct {
 	states int
 }
 
+// CompilePattern compiles a regular expression, unless it is so large that a match could take seconds.
+func CompilePattern(source string) (*regexp.Regexp, error) {
+	p, err := compilePattern(source)
+	return p.Regexp, err
+}
+
 func compilePattern(source string) (pattern, error) {
 	if len(source) > MaxLength {
-		return pattern{}, errors.New("the pattern is too long")
+		return pattern{}, fmt.Errorf("the pattern is %d bytes long, and the limit is %d", len(source), MaxLength)
 	}
 	parsed, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
 		return pattern{}, err
 	}
 	states := countStates(parsed)
-	if states > MaxSteps {
-		return pattern{}, errors.New("the pattern repeats too much")
+	if states > maxStates {
+		return pattern{}, fmt.Errorf("with its repeats written out the pattern has %d parts, and the limit is %d; use * or + for a long repeat", states, maxStates)
 	}
 	compiled, err := regexp.Compile(source)
 	return pattern{compiled, states}, err

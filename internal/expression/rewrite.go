@@ -19,8 +19,10 @@ const environment = "$env"
 // whatever loops or builds pay steps. It visits children before their parent.
 type rewriter struct {
 	expr      *Expr
-	variables map[string]bool   // names bound by let
-	callees   map[ast.Node]bool // identifiers that are called, not read
+	variables map[ast.Node]bool     // identifiers that a let binds
+	callees   map[ast.Node]bool     // identifiers that are called, not read
+	turnSteps map[ast.Node]int      // what the length of a loop's body adds to each turn
+	lookups   map[ast.Node]ast.Node // for a charge on a value that is only looked up, that lookup
 	reads     map[ast.Node]*reference
 	fields    map[ast.Node]bool
 	err       error
@@ -33,7 +35,9 @@ func (v visitor) Visit(node *ast.Node) { v(node) }
 func newRewriter(e *Expr, root *ast.Node) *rewriter {
 	r := &rewriter{
 		expr:      e,
-		variables: map[string]bool{},
+		variables: map[ast.Node]bool{},
+		turnSteps: map[ast.Node]int{},
+		lookups:   map[ast.Node]ast.Node{},
 		callees:   map[ast.Node]bool{},
 		reads:     map[ast.Node]*reference{},
 		fields:    map[ast.Node]bool{},
@@ -41,7 +45,9 @@ func newRewriter(e *Expr, root *ast.Node) *rewriter {
 	ast.Walk(root, visitor(func(node *ast.Node) {
 		switch n := (*node).(type) {
 		case *ast.VariableDeclaratorNode:
-			r.variables[n.Name] = true
+			r.bind(n)
+		case *ast.PredicateNode:
+			r.turnSteps[n] = countOperations(&n.Node) / operationsPerStep
 		case *ast.CallNode:
 			r.callees[n.Callee] = true
 			if name, ok := n.Callee.(*ast.IdentifierNode); ok {
@@ -54,6 +60,25 @@ func newRewriter(e *Expr, root *ast.Node) *rewriter {
 		}
 	}))
 	return r
+}
+
+// bind marks the uses of a variable. Outside the let's body, as in let hp = hp ?? 100, the name is still a key.
+func (r *rewriter) bind(let *ast.VariableDeclaratorNode) {
+	ast.Walk(&let.Expr, visitor(func(node *ast.Node) {
+		if n, ok := (*node).(*ast.IdentifierNode); ok && n.Value == let.Name {
+			r.variables[n] = true
+		}
+	}))
+}
+
+func countOperations(root *ast.Node) (count int) {
+	ast.Walk(root, visitor(func(node *ast.Node) {
+		count++
+		if text, ok := (*node).(*ast.StringNode); ok {
+			count += len(text.Value) / bytesPerStep
+		}
+	}))
+	return count
 }
 
 func (r *rewriter) checkFunction(name string) {
@@ -73,15 +98,17 @@ func (r *rewriter) Visit(node *ast.Node) {
 		r.allowAbsence(n.Node)
 		*node = n.Node
 	case *ast.PredicateNode:
-		charged(&n.Node)
-	case *ast.BuiltinNode, *ast.PointerNode:
-		charged(node)
+		charged(&n.Node, r.turnSteps[n])
+	case *ast.PointerNode:
+		r.lookup(node)
+	case *ast.BuiltinNode:
+		charged(node, 0)
 	case *ast.BinaryNode:
 		switch n.Operator {
 		case "??":
 			r.allowAbsence(n.Left)
 		case "..":
-			charged(node)
+			charged(node, 0)
 		case "matches":
 			if literal, ok := n.Right.(*ast.StringNode); ok && r.err == nil {
 				_, r.err = compilePattern(literal.Value)
@@ -96,8 +123,8 @@ func (r *rewriter) Visit(node *ast.Node) {
 func (r *rewriter) identifier(node *ast.Node, n *ast.IdentifierNode) {
 	switch {
 	case r.callees[n]:
-	case r.variables[n.Value]:
-		charged(node)
+	case r.variables[n]:
+		r.lookup(node)
 	default:
 		ref := &reference{}
 		if n.Value != environment {
@@ -106,23 +133,41 @@ func (r *rewriter) identifier(node *ast.Node, n *ast.IdentifierNode) {
 		ast.Patch(node, call(readFunction, machine(), &ast.IntegerNode{Value: len(r.expr.references)}))
 		r.expr.references = append(r.expr.references, ref)
 		r.reads[*node] = ref
+		r.lookup(node)
 	}
+}
+
+// lookup charges for a value that exists already. If only a part of it is
+// taken, member drops the charge: grid[y][x] pays for a cell, not for the grid.
+func (r *rewriter) lookup(node *ast.Node) {
+	plain := *node
+	charged(node, 0)
+	r.lookups[*node] = plain
+}
+
+func (r *rewriter) uncharged(node ast.Node) ast.Node {
+	if plain, ok := r.lookups[node]; ok {
+		return plain
+	}
+	return node
 }
 
 func (r *rewriter) member(node *ast.Node, n *ast.MemberNode) {
 	name, constant := n.Property.(*ast.StringNode)
-	if ref := r.reads[n.Node]; ref != nil && constant {
+	from := r.uncharged(n.Node)
+	if ref := r.reads[from]; ref != nil && constant {
 		ref.path = append(ref.path, name.Value)
 		*node = n.Node
 		return
 	}
-	ast.Patch(node, call(fieldFunction, n.Node, n.Property, &ast.BoolNode{}))
+	ast.Patch(node, call(fieldFunction, from, n.Property, &ast.BoolNode{}))
 	r.fields[*node] = true
+	r.lookup(node)
 }
 
 // allowAbsence makes a chain of reads give nil where something is missing.
 func (r *rewriter) allowAbsence(node ast.Node) {
-	for r.fields[node] {
+	for node = r.uncharged(node); r.fields[node]; {
 		args := node.(*ast.CallNode).Arguments
 		args[2].(*ast.BoolNode).Value = true
 		node = args[0]
@@ -182,7 +227,9 @@ func unshare(node ast.Node, allowance *int) ast.Node {
 	return clone.Interface().(ast.Node)
 }
 
-func charged(node *ast.Node) { ast.Patch(node, call(chargeFunction, machine(), *node)) }
+func charged(node *ast.Node, extraSteps int) {
+	ast.Patch(node, call(chargeFunction, machine(), *node, &ast.IntegerNode{Value: extraSteps}))
+}
 
 func machine() ast.Node { return &ast.IdentifierNode{Value: environment} }
 
