@@ -86,22 +86,25 @@ func (n *node) dropRequest() {
 }
 
 // Resolve delivers the result of an action, for its leaf to read on the next
-// tick. A result that nothing waits for is ignored.
+// tick. One whose leaf has been halted is only recorded: in a replay, another
+// tree may have kept its place and be waiting for it.
 func (x *Execution) Resolve(r Result) {
 	n := x.requests[r.ID]
-	if n == nil || n.request.answered || !x.status.Live() {
+	if r.ID > x.lastAction || n != nil && n.request.answered || !x.status.Live() {
 		return
 	}
 	value, _, err := admit(r.Value)
 	if err != nil {
 		value = nil
-		if r.Err == "" && n.request.into != "" {
+		if r.Err == "" && n != nil && n.request.into != "" {
 			r.Err = fmt.Sprintf("the result %v", err)
 		}
 	}
 	r.Value, r.Err = value, shorten(r.Err, maxReasonBytes)
 	x.recorder.result(r)
-	n.request.answered, n.request.value, n.request.err = true, r.Value, r.Err
+	if n != nil {
+		n.request.answered, n.request.value, n.request.err = true, r.Value, r.Err
+	}
 }
 
 // hold is the step of a leaf that wants an input down for as long as it runs.

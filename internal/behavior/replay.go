@@ -1,6 +1,7 @@
 package behavior
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -45,8 +46,11 @@ func (r *Recording) Replay(ctx context.Context, other *Program) (Verdict, error)
 			break
 		}
 	}
-	if verdict.Hole == "" && other != nil && verdict.Ticks > 0 {
-		verdict.Hole = p.unwatched(other)
+	if other != nil {
+		verdict.Hole = cmp.Or(verdict.Hole, p.blindSpot)
+		if verdict.Hole == "" && p.otherTicks == 0 {
+			verdict.Hole = "the tree that was loaded never ticked, so there is nothing to compare this one with"
+		}
 	}
 	verdict.Identical = verdict.FirstDivergence == nil && verdict.Hole == ""
 	return verdict, nil
@@ -56,27 +60,39 @@ func sameEffect(a, b effect) bool {
 	return a.kind == b.kind && a.name == b.name && same(a.value, b.value)
 }
 
-// unwatched says what other would ask of the page that the recorded run did not.
-func (p *Player) unwatched(other *Program) string {
-	for _, w := range other.Watches() {
+// noteOtherTick notes a tick of the other tree, and anything that it would ask
+// of the page which the recorded run was not asking at the time.
+func (p *Player) noteOtherTick() {
+	if p.otherTicks++; p.watchesChecked || p.blindSpot != "" {
+		return
+	}
+	p.watchesChecked = true
+	watched := p.programs[0].Watches()
+	for _, t := range p.exec.triggers {
+		watched = MergeWatches(watched, t.Watches())
+	}
+	for _, w := range p.other.Watches() {
 		covers := func(recorded Watch) bool { return recorded.Selector == w.Selector && (recorded.Text || !w.Text) }
-		if !slices.ContainsFunc(p.watched, covers) {
-			return fmt.Sprintf("the recording does not hold what this tree asks about %q", w.Selector)
+		if !slices.ContainsFunc(watched, covers) {
+			p.blindSpot = fmt.Sprintf("the recording does not hold what this tree asks about %q", w.Selector)
+			return
 		}
 	}
-	return ""
 }
 
 // A Player runs a recording offline, tick by tick. It is not safe for concurrent use.
 type Player struct {
 	recording *Recording
-	other     *Program // stands in for the tree that was loaded
 	cursor    *cursor
 	programs  []*Program // kept when the player rewinds
 	seen      int        // programs passed since the start
-	watched   []Watch
 	world     recordedWorld
 	exec      *Execution
+
+	other          *Program // stands in for the tree that was loaded, until a swap
+	otherTicks     int64
+	watchesChecked bool // since the triggers last changed
+	blindSpot      string
 }
 
 // Player returns a player that stands before the first tick.
@@ -138,6 +154,9 @@ func (p *Player) apply(o *operation) error {
 		if x.status != Running {
 			return errDamaged
 		}
+		if x.base.program == p.other {
+			p.noteOtherTick()
+		}
 		p.world.effects = o.decided.effects
 		x.tick(x.elapsed + o.number)
 	case opWrite, opDelete:
@@ -194,7 +213,6 @@ func (p *Player) begin(options Options) error {
 	if err != nil {
 		return err
 	}
-	p.watched = program.Watches()
 	if p.other != nil {
 		program = p.other
 	}
@@ -213,9 +231,9 @@ func (p *Player) setTriggers(recorded []recordedTrigger) error {
 		if triggers[i], err = NewTrigger(t.TriggerSpec, program); err != nil {
 			return err
 		}
-		p.watched = MergeWatches(p.watched, triggers[i].Watches())
 	}
 	p.exec.SetTriggers(triggers)
+	p.watchesChecked = false
 	return nil
 }
 

@@ -40,6 +40,41 @@ func TestReplayAgainstAChangedTreeFindsTheFirstDifferentAct(t *testing.T) {
 	mentioned(t, blind.Hole, "#new")
 }
 
+func TestAnotherTreeIsNotIdenticalWhereTheRecordingCannotTell(t *testing.T) {
+	banner := cond("element_visible", `"selector":"#banner"`)
+	watcher := []*Trigger{trigger(t, on("never", 1), banner)}
+	other := compile(t, sel(seq(banner, holdKey("a")), pass))
+	for name, c := range map[string]struct {
+		play func(*rig)
+		hole string
+	}{
+		"watched throughout": {func(r *rig) { r.SetTriggers(watcher); r.run(4) }, ""},
+		"watched late":       {func(r *rig) { r.run(2); r.SetTriggers(watcher); r.run(2) }, "#banner"},
+		"watched at first":   {func(r *rig) { r.SetTriggers(watcher); r.run(2); r.SetTriggers(nil); r.run(2) }, "#banner"},
+		"no tick":            {func(*rig) {}, "never ticked"},
+		"swapped at once":    {func(r *rig) { r.Swap(compile(t, flop)); r.run(2) }, "never ticked"},
+	} {
+		r := begin(t, pass, Options{})
+		c.play(r)
+		got := replay(t, r.TakeRecording(), other)
+		equal(t, name+": identical", got.Identical, c.hole == "")
+		mentioned(t, got.Hole, c.hole)
+	}
+}
+
+func TestReplayShowsThatKeepingThePlaceWouldHaveSavedASecondClick(t *testing.T) {
+	form := func(memory string) string {
+		return sel(when("banner"), branch("sequence", `"memory":`+memory, act("click", `"selector":"#pay"`)))
+	}
+	r := begin(t, form("true"), Options{}).set(`"banner":false`).want("R")
+	r.set(`"banner":true`).want("S").answer(nil, "")
+	r.set(`"banner":false`).want("R").did("start click", "cancel click", "start click")
+	got := replay(t, r.TakeRecording(), compile(t, form(`"keep"`)))
+	if got.FirstDivergence == nil || got.FirstDivergence.Tick != 3 {
+		t.Errorf("verdict %s, want a divergence at tick 3", jsonText(got))
+	}
+}
+
 func TestRecordingWithAHoleSaysSoAndIsNeverIdentical(t *testing.T) {
 	chunks := rally(t, Options{})
 	flipped := slices.Concat(chunks...)
