@@ -70,6 +70,8 @@ func TestResults(t *testing.T) {
 		`let absent = absent ?? 5; absent`:     "5",
 		`(let ball = 1; ball) + ball.x`:        "11",
 		`trim(" a ") + trim("éaüé", "üé")`:     "aa",
+		`string(count * 1000000)`:              "7000000",
+		`string([none, grid, "<"])`:            `[null,{"a":1,"b":2},"<"]`,
 		`count not in 1..3`:                    "true",
 	} {
 		got, err := run(t, source)
@@ -130,6 +132,7 @@ func TestRunawaysAreStopped(t *testing.T) {
 		`len(reduce(1..80, #acc + #acc, "x")) > 1`,
 		`repeat("a", 100000) matches "(a?){900}b"`,
 		string(doubling) + "a59 == a58",
+		strings.Repeat("string([", 60) + `"x"` + strings.Repeat("])", 60),
 		"all(1..20000, #" + strings.Repeat("+1", 1500) + " > 0)",
 		`let o = fromJSON('{"' + repeat("k", 200000) + '": 1}'); all(1..9000, o == o)`,
 	} {

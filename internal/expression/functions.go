@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -14,7 +15,7 @@ import (
 // clock, expose map order, build values that are not JSON or take quadratic time.
 var builtins = strings.Fields(`abs all any ceil concat count filter find findIndex findLast findLastIndex
 	first flatten float floor fromJSON get hasPrefix hasSuffix indexOf int join last lastIndexOf len lower map
-	max mean median min none one reduce repeat replace reverse round sort sortBy split string sum take toJSON
+	max mean median min none one reduce repeat replace reverse round sort sortBy split sum take toJSON
 	trimPrefix trimSuffix type upper`)
 
 // Names of the functions that the rewriter inserts. No source can spell them.
@@ -33,6 +34,7 @@ var functions = map[string]func(args ...any) (any, error){
 	moduloFunction: ofNumbers(2, func(n []float64) float64 { return math.Mod(n[0], n[1]) }),
 	matchFunction:  match,
 	"sqrt":         ofNumbers(1, func(n []float64) float64 { return math.Sqrt(n[0]) }),
+	"string":       toText,
 	"trim":         trim,
 	"keys":         inKeyOrder(func(key string, _ any) any { return key }),
 	"values":       inKeyOrder(func(_ string, value any) any { return value }),
@@ -85,6 +87,22 @@ func pay(args ...any) (any, error) {
 	m := args[0].(*Machine)
 	m.steps += args[2].(int)
 	return args[1], m.charge(args[1])
+}
+
+// toText stands in for expr-lang's string, which writes the number 1234567 as 1.234567e+06.
+// Whatever is not text already becomes its JSON.
+func toText(args ...any) (any, error) {
+	if len(args) != 1 {
+		return nil, fmt.Errorf("got %d arguments, want 1", len(args))
+	}
+	if text, ok := args[0].(string); ok {
+		return text, nil
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(args[0])
+	return strings.TrimSuffix(text.String(), "\n"), err
 }
 
 // trim stands in for expr-lang's, which takes quadratic time unless the characters to cut are ASCII.

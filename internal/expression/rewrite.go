@@ -101,7 +101,7 @@ func (r *rewriter) Visit(node *ast.Node) {
 		charged(&n.Node, r.turnSteps[n])
 	case *ast.PointerNode:
 		r.lookup(node)
-	case *ast.BuiltinNode:
+	case *ast.BuiltinNode, *ast.CallNode:
 		charged(node, 0)
 	case *ast.BinaryNode:
 		switch n.Operator {
