@@ -16,13 +16,13 @@ import (
 	"github.com/ethogram/ethogram/internal/testkit"
 )
 
-func wantProtocolError(t *testing.T, err error, code int64) *jsonrpc.Error {
+func wantProtocolError(t *testing.T, err error, code int64) (text string) {
 	t.Helper()
 	coded, ok := errors.AsType[*jsonrpc.Error](err)
 	if !ok || coded.Code != code {
 		t.Fatalf("error = %v, want code %d", err, code)
 	}
-	return coded
+	return coded.Message + string(coded.Data)
 }
 
 // catalogue is a project of YAML Stories, which loads without starting a process.
@@ -115,11 +115,11 @@ func TestResources(t *testing.T) {
 		"ethogram://stories/none": "not found", "ethogram://agents/none": "not found", "ethogram://docs/none": "not found",
 	}) {
 		_, err := g.read(uri)
-		wantIn(t, wantProtocolError(t, err, -32602).Message, text)
+		wantIn(t, wantProtocolError(t, err, -32602), text)
 	}
 	g.write(files{"ethogram.yaml": "agents: 7"})
 	_, err = g.read("ethogram://project")
-	wantIn(t, string(wantProtocolError(t, err, -32603).Data), `"code":"INVALID_ETHOGRAM_CONFIG"`, `"operationId"`)
+	wantIn(t, wantProtocolError(t, err, -32603), `"code":"INVALID_ETHOGRAM_CONFIG"`, `"operationId"`)
 }
 
 func TestPromptsAndCompletions(t *testing.T) {

@@ -134,15 +134,15 @@ type doctorArgs struct {
 
 func (s *server) doctor(ctx context.Context, _ *registry.Call, args doctorArgs) (any, error) {
 	d := Diagnose(ctx, s.runner, args.Mode == "load")
-	summary := "The project is " + d.Status + "."
+	lines := []string{"The project is " + d.Status + "."}
 	for _, check := range d.Checks {
 		if check.Err == nil {
 			continue
 		}
-		summary += fmt.Sprintf("\n%s: %s. %s", check.ID, check.Summary, check.Remediation)
+		lines = append(lines, fmt.Sprintf("%s: %s. %s", check.ID, check.Summary, check.Remediation))
 		if len(check.Err.Problems) > 0 {
-			summary += " ethogram_get_project gives the file and the cause."
+			lines = append(lines, "ethogram_get_project gives the file and the cause.")
 		}
 	}
-	return registry.Result{Data: d, Summary: summary}, nil
+	return registry.Result{Data: d, Summary: strings.Join(lines, "\n")}, nil
 }

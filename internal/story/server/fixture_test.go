@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -183,7 +184,7 @@ func (g *garden) refused(result testkit.Result, code string, effects, retrySafe 
 	if !result.IsError || !strings.HasPrefix(result.Text(), code+": ") || len(fmt.Sprint(result.Get("error.operationId"))) != 36 {
 		g.t.Errorf("not the envelope of an error: %s", result.Text())
 	}
-	if result.Get("error.remediation") == nil && !strings.Contains("STORY_NOT_FOUND STORY_NOT_EXECUTABLE ETHOGRAM_RUNTIME_ERROR", code) {
+	if result.Get("error.remediation") == nil && !slices.Contains([]string{"STORY_NOT_FOUND", "STORY_NOT_EXECUTABLE", "ETHOGRAM_RUNTIME_ERROR"}, code) {
 		g.t.Errorf("%s has no remediation", code)
 	}
 	if strings.Contains(result.Text(), g.dir) {

@@ -140,16 +140,9 @@ func TestAnAgentOnTheVercelAISDK(t *testing.T) {
 }
 
 func TestTenThousandStories(t *testing.T) {
-	changes := files{storyFile: "", "stories/make.ts": storyImports + "export const make = (id: string) => " + storyCall("id, description: 'x'.repeat(200)")}
-	for file := range 20 {
-		var text strings.Builder
-		text.WriteString("import { make } from './make'\n")
-		for i := file; i < 10_000; i += 20 {
-			fmt.Fprintf(&text, "export const s%d = make('s%05d')\n", i, i)
-		}
-		changes[fmt.Sprintf("stories/%d.agent.stories.ts", file)] = text.String()
-	}
-	g := newGarden(t, changes)
+	// Together they are well over the 4 MiB of one message.
+	g := newGarden(t, files{storyFile: "", "stories/many.agent.stories.cjs": "const { defineStory } = require('@ethogram/core'), { gardener } = require('../agents/gardener.agent')\n" +
+		"for (let i = 0; i < 10000; i++) exports[i] = " + storyCall("id: 's' + String(i).padStart(5, '0'), description: 'x'.repeat(100)")})
 	first := g.ok("ethogram_list_stories", `{"limit":50}`)
 	want(t, first, "data.total", 10_000, "data.items.#", 50, "data.items.49.id", "s00049")
 	want(t, g.ok("ethogram_list_stories", map[string]any{"cursor": first.Get("data.nextCursor")}), "data.items.#", 20, "data.items.0.id", "s00050")

@@ -21,7 +21,7 @@ type topic struct {
 
 var topics = []topic{
 	{"overview", everyone, "mental-model limitations stakeholders",
-		"overview introduction purpose prove proves benefit benefits visao geral proposito objetivo"},
+		"overview introduction purpose prove proves benefit benefits visao geral objetivo"},
 	{"mental-model", everyone, "authoring evaluation-semantics",
 		"concept concepts contract evidence verdict observed conceito conceitos contrato evidencia veredito"},
 	{"authoring", "agent-developer application-developer qa technical-leader", "mental-model workflows existing-agent",
@@ -31,7 +31,7 @@ var topics = []topic{
 	{"evaluation-semantics", "agent-developer qa technical-leader security product-domain-owner", "mental-model limitations",
 		"matcher matchers expectation expectations assert assertion pass fail verdict arguments tool-called tool-not-called tool-order tool-requires tool-followed-by only-tools within-budget evaluate evaluation avaliacao expectativa expectativas"},
 	{"architecture", "technical-leader platform-sre maintainer mcp-host-integrator", "mcp security-privacy",
-		"architecture internals component components worker workers esbuild revision digest arquitetura componentes"},
+		"architecture internals component components worker workers esbuild revision digest arquitetura"},
 	{"workflows", "agent-developer application-developer platform-sre support", "authoring existing-agent troubleshooting",
 		"install installation setup init starter started quickstart workflow workflows ci terminal cli dev watch report reports instalar instalacao comecar fluxo"},
 	{"existing-agent", "application-developer agent-developer maintainer", "execution authoring",

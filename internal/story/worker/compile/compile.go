@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -115,17 +116,11 @@ func (p *Program) ExportLine(m *Module, name string) int {
 // Reach returns the modules that the entries need and that are not in have, and adds them to have.
 func Reach(have map[*Module]bool, entries ...*Module) []*Module {
 	var needed []*Module
-	add := func(modules []*Module) {
-		for _, m := range modules {
-			if m != nil && !have[m] {
-				have[m] = true
-				needed = append(needed, m)
-			}
+	for queue := slices.Clone(entries); len(queue) > 0; queue = queue[1:] {
+		if m := queue[0]; m != nil && !have[m] {
+			have[m] = true
+			needed, queue = append(needed, m), append(queue, m.imports...)
 		}
-	}
-	add(entries)
-	for i := 0; i < len(needed); i++ {
-		add(needed[i].imports)
 	}
 	return needed
 }
