@@ -31,8 +31,13 @@ func (p *Project) controllable(ctx context.Context, id string, suits func(store.
 			WithRemedy("See get_status action history, or start one with load_behavior action load.")
 	}
 	x := p.own(id)
-	if x != nil && x.order.Load() == nil {
-		return x, nil
+	if x != nil {
+		if x.order.Load() == nil {
+			return x, nil
+		}
+		if err := x.awaitEnd(ctx); err != nil {
+			return nil, err
+		}
 	}
 	record, err := p.Execution(ctx, id)
 	switch {

@@ -72,6 +72,16 @@ func (x *execution) halt(how ending) {
 	}
 }
 
+// awaitEnd waits for a halted execution's final state, which the watchdog sees to if its goroutine is hung.
+func (x *execution) awaitEnd(ctx context.Context) error {
+	select {
+	case <-x.ended:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 var errEnded = fault.New(behavior.CodeValidation, "the execution has ended").WithRemedy("Start another with load_behavior.")
 
 // between runs f on the execution's goroutine, between two ticks.

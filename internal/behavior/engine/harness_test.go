@@ -191,6 +191,7 @@ type fakePage struct {
 	away     error
 	err      error
 	onCommit func()
+	slow     bool // it never acknowledges a release
 }
 
 func (b *bench) openPage(ctx context.Context, options browser.Options) (Page, error) {
@@ -290,7 +291,12 @@ func (p *fakePage) Err() error                { return read(p, &p.err) }
 func (p *fakePage) Away() error               { return read(p, &p.away) }
 func (p *fakePage) Stall() string             { return "the page is hung" }
 
-func (p *fakePage) Settle(context.Context) error { return nil }
+func (p *fakePage) Settle(ctx context.Context) error {
+	if read(p, &p.slow) {
+		<-ctx.Done()
+	}
+	return ctx.Err()
+}
 
 func (p *fakePage) Screenshot(context.Context) ([]byte, string, error) { return nil, "", nil }
 

@@ -43,6 +43,9 @@ func (v view) execution() store.Execution {
 type outbox struct {
 	mu   sync.Mutex
 	view view
+	// last is the view of an evaluator that has ended, held back until [outbox.seal].
+	// Shown sooner, it could be stored without its event, or be a success that is then overruled.
+	last *view
 
 	published, saved uint64 // counts changes
 	savedAt          time.Time
@@ -117,12 +120,16 @@ func (o *outbox) post(v view, chunk []byte, news []string) {
 	if o.sealed {
 		return
 	}
-	o.view = v
 	o.published++
 	// Chunks are numbered, so one that is dropped shows as a hole in the recording.
 	if chunk != nil && o.chunkBytes < maxPendingBytes {
 		o.chunks, o.chunkBytes = append(o.chunks, chunk), o.chunkBytes+len(chunk)
 	}
+	if !v.record.Live() {
+		o.last = new(v)
+		return
+	}
+	o.view = v
 	for _, reason := range news {
 		if o.news == nil {
 			o.news = map[string]uint64{}
@@ -160,6 +167,9 @@ func (o *outbox) stamp(trigger string, at time.Time) {
 func (o *outbox) seal(how ending) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.last != nil {
+		o.view = *o.last
+	}
 	if r := &o.view.record; how.status != "" {
 		r.Status, r.Error, r.UpdatedAt = how.status, store.Optional(how.reason), store.Timestamp(time.Now())
 		r.State.Cause, r.State.Held = how.cause, nil

@@ -114,3 +114,18 @@ func TestADeletedDatabaseIsMadeAgain(t *testing.T) {
 		b.equal("behaviors on disk", must(newBench(b.t, b.dir).Store.Stats(b.ctx)).Behaviors, 1)
 	})
 }
+
+func TestAnEndingShowsOnlyOnceItIsFinal(t *testing.T) {
+	onVirtualClock(t, `{}`, func(b *bench) {
+		// The tree ends as a success on the tick that is refused, and its page is slow to let go.
+		id, page := b.drive(deniedThenFinish)
+		page.with(func() { page.slow = true })
+		b.pass(frame)
+		b.equal("status while the page settles", b.status(id).Status, behavior.Running)
+		b.equal("stored status", must(b.Store.Execution(b.ctx, id)).Status, behavior.Running)
+		b.equal("an abort waits for the ending", must(b.Abort(b.ctx, Command{ExecutionID: id})).Status, behavior.Failed)
+		b.pass(saveInterval)
+		b.equal("stored status and events", []any{must(b.Store.Execution(b.ctx, id)).Status, b.events()[2:]},
+			[]any{behavior.Failed, []string{"safety/refuse", "execution/stop"}})
+	})
+}

@@ -107,10 +107,8 @@ func (p *Project) haltAll(how ending, forGood bool) {
 // settle waits for halted executions to end, and stores them.
 func (p *Project) settle(ctx context.Context, halted ...*execution) error {
 	for _, x := range halted {
-		select {
-		case <-x.ended:
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := x.awaitEnd(ctx); err != nil {
+			return err
 		}
 	}
 	return p.save(ctx, nil, halted...)

@@ -53,12 +53,14 @@ func TestDeniedNamesAreRefusedAtLoad(t *testing.T) {
 	})
 }
 
+// deniedThenFinish computes a denied name, and would end the same tick as a success.
+const deniedThenFinish = `{"type":"parallel","children":[
+	{"type":"action","name":"page_call","parameters":{"name":{"$expr":"'delete' + '_item'"}}},
+	{"type":"action","name":"finish"}]}`
+
 func TestAComputedNameIsRefusedAtDispatch(t *testing.T) {
 	onVirtualClock(t, `{}`, func(b *bench) {
-		// The other child would end the same tick as a success.
-		id, page := b.drive(`{"type":"parallel","children":[
-			{"type":"action","name":"page_call","parameters":{"name":{"$expr":"'delete' + '_item'"}}},
-			{"type":"action","name":"finish"}]}`)
+		id, page := b.drive(deniedThenFinish)
 		b.pass(time.Second)
 		b.ended(id, behavior.Failed, `"delete_item" is denied`)
 		b.equal("actions", len(read(page, &page.started)), 0)

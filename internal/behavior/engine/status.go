@@ -27,10 +27,7 @@ func (x *execution) current(ctx context.Context) view {
 		return nil
 	})
 	if errors.Is(err, errEnded) {
-		select {
-		case <-x.ended:
-		case <-ctx.Done():
-		}
+		_ = x.awaitEnd(ctx) // until then it reads as live
 	}
 	published := x.outbox.latest()
 	if err != nil {
