@@ -90,17 +90,15 @@ func (e *Engine) project(ctx context.Context, name string, settings *config.Sett
 	if e.projects == nil {
 		return nil, errClosing
 	}
-	_, err = os.Stat(at.Database)
-	missing := errors.Is(err, fs.ErrNotExist)
 	if p := e.projects[at.Slug]; p != nil {
-		if !missing || len(p.owned()) > 0 {
+		if p.Store.IsAt(at.Database) || len(p.owned()) > 0 {
 			return p, nil
 		}
-		// The database was deleted or moved, and writes to the open file would be lost.
+		// The database was deleted, replaced or moved, and writes to the open file would be lost.
 		delete(e.projects, at.Slug)
 		_ = p.Store.Close()
 	}
-	if missing && !create {
+	if _, err := os.Stat(at.Database); errors.Is(err, fs.ErrNotExist) && !create {
 		if e.blank == nil {
 			if e.blank, err = store.Blank(ctx); err != nil {
 				return nil, err

@@ -104,14 +104,35 @@ func TestRestoreBringsBackBlackboards(t *testing.T) {
 	})
 }
 
-func TestADeletedDatabaseIsMadeAgain(t *testing.T) {
+func (b *bench) deleteDatabase() {
+	if err := os.RemoveAll(filepath.Join(b.dir, config.StateFolder)); err != nil {
+		b.t.Skip("this system does not delete open files")
+	}
+}
+
+func TestADeletedDatabaseIsOpenedAfresh(t *testing.T) {
+	for _, madeByAnother := range []bool{false, true} {
+		onVirtualClock(t, `{}`, func(b *bench) {
+			b.deleteDatabase()
+			if madeByAnother {
+				newBench(b.t, b.dir)
+			}
+			b.Project = must(b.engine.Project(b.ctx, ""))
+			b.register("main", counter)
+			b.equal("behaviors on disk", must(newBench(b.t, b.dir).Store.Stats(b.ctx)).Behaviors, 1)
+		})
+	}
+}
+
+func TestNoChangeGoesToADatabaseDeletedUnderALiveExecution(t *testing.T) {
 	onVirtualClock(t, `{}`, func(b *bench) {
-		if err := os.RemoveAll(filepath.Join(b.dir, config.StateFolder)); err != nil {
-			b.t.Skip("this system does not delete open files")
-		}
+		id := b.run(counter, Load{})
+		b.deleteDatabase()
 		b.Project = must(b.engine.Project(b.ctx, ""))
-		b.register("main", counter)
-		b.equal("behaviors on disk", must(newBench(b.t, b.dir).Store.Stats(b.ctx)).Behaviors, 1)
+		b.refused(b.set(id, "k", 1.0), store.CodeDatabase, "deleted or replaced")
+		b.equal("abort", must(b.Abort(b.ctx, Command{})).Status, behavior.Aborted)
+		b.Project = must(b.engine.Project(b.ctx, ""))
+		b.run(counter, Load{})
 	})
 }
 

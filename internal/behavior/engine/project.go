@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -142,9 +143,7 @@ func (p *Project) Latched() error {
 // and audits any refusal. what names the change for the log.
 func (p *Project) permit(ctx context.Context, what string, change func(*config.Settings) error) error {
 	settings, err := p.engine.currentSettings()
-	if err == nil {
-		err = p.Latched()
-	}
+	err = cmp.Or(err, p.Latched(), p.Store.CheckInPlace())
 	if err == nil && settings.ReadOnly() {
 		err = fault.New(safety.Code, "the project's accessMode is read_only").
 			WithRemedy("Reading and stopping still work. The project's owner can change accessMode in %s.", config.FileName)

@@ -39,6 +39,7 @@ const (
 type Store struct {
 	reader
 	sql     *sql.DB
+	file    os.FileInfo   // of the database as it was opened
 	writing chan struct{} // held from the start of a write until its commit hooks have run
 
 	ownerMu sync.Mutex
@@ -70,7 +71,27 @@ func Open(ctx context.Context, path, slug string, options Options) (*Store, erro
 	}
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)
-	return newStore(db, filepath.Dir(path), slug), nil
+	s := newStore(db, filepath.Dir(path), slug)
+	if s.file, err = os.Stat(path); err != nil {
+		return nil, storageError(errors.Join(err, db.Close()))
+	}
+	return s, nil
+}
+
+// IsAt reports whether path leads to the file that [Open] opened.
+func (s *Store) IsAt(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && os.SameFile(info, s.file)
+}
+
+// CheckInPlace returns an error if the database was deleted or replaced since
+// [Open]. SQLite would go on writing to the open file, which nobody can read again.
+func (s *Store) CheckInPlace() error {
+	if s.file == nil || s.IsAt(filepath.Join(s.dir, s.file.Name())) {
+		return nil
+	}
+	return fault.New(CodeDatabase, "the database of project %q was deleted or replaced while it was in use", s.slug).
+		WithRemedy("End this server's live executions with abort_behavior. The next call then opens the database afresh.")
 }
 
 func openMigrated(ctx context.Context, path string, options sqlitedb.Options) (*sql.DB, error) {
