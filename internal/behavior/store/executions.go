@@ -44,7 +44,7 @@ type State struct {
 	PID     int    `json:"pid,omitempty"`
 	// Nodes has one character for each node of the tree that is ticking.
 	Nodes string `json:"nodes,omitempty"`
-	// TickMs is the slowest tick of each recent quarter second, oldest first.
+	// TickMs is the slowest tick of each recent fifth of a second, oldest first.
 	TickMs   []float64         `json:"tick_ms,omitempty"`
 	Fired    map[string]string `json:"fired,omitempty"` // when each trigger last fired
 	Measures Measures          `json:"measures"`
@@ -110,13 +110,22 @@ func (x *Execution) fields() []any {
 // executions runs a query. One whose process is dead reads as interrupted,
 // whether or not [Store.Reap] has stored that yet.
 func (r reader) executions(ctx context.Context, clause string, args ...any) ([]Execution, error) {
-	found, err := list(ctx, r, (*Execution).fields, selectExecutions+clause, args...)
+	var found []Execution
+	var err error
 	alive := map[string]bool{}
+	// A process may store its endings and exit just after they were read, so a death calls for another reading.
+	for stale := true; stale; {
+		stale = false
+		found, err = list(ctx, r, (*Execution).fields, selectExecutions+clause, args...)
+		for _, x := range found {
+			if _, known := alive[x.State.Owner]; !known && x.Live() {
+				alive[x.State.Owner] = r.ownerAlive(x.State.Owner)
+				stale = stale || !alive[x.State.Owner]
+			}
+		}
+	}
 	for i := range found {
 		x := &found[i]
-		if _, known := alive[x.State.Owner]; !known && x.Live() {
-			alive[x.State.Owner] = r.ownerAlive(x.State.Owner)
-		}
 		if x.Live() && !alive[x.State.Owner] {
 			x.Status, x.Error, x.State.Cause = behavior.Interrupted, new("the process that ran it is gone"), behavior.CauseFault
 		}

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -180,4 +182,30 @@ func TestPruningKeepsTheNewestTheLiveAndTheSaved(t *testing.T) {
 	expect(t, "saved recordings", "[data]", texts(`SELECT data FROM recording_data`))
 	expect(t, "spool", "[newer newest]", texts(`SELECT execution_id FROM outcome_spool ORDER BY 1`))
 	expect(t, "events", "7", must(s.Audit(ctx, AuditQuery{})).TotalEvents)
+}
+
+// afterQuery runs a hook once the first query has taken its view of the database.
+type afterQuery struct {
+	*sql.DB
+	once sync.Once
+	hook func()
+}
+
+func (a *afterQuery) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	defer a.once.Do(a.hook)
+	return a.DB.QueryContext(ctx, query, args...)
+}
+
+func TestAProcessThatExitsDuringAReadIsNotTakenForDead(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "behavior.db")
+	owner, watcher := openAt(t, path), openAt(t, path)
+	x := Execution{ID: "x", Status: behavior.Running, State: State{Version: StateVersion, Owner: must(owner.Claim())}}
+	put := func(tx *Tx) error { return tx.PutExecution(x) }
+	update(t, owner, put)
+	watcher.db = &afterQuery{DB: watcher.sql, hook: func() {
+		x.Status = behavior.Success
+		update(t, owner, put)
+		must(0, owner.Close())
+	}}
+	expect(t, "status", "success", must(watcher.Execution(t.Context(), "x")).Status)
 }
