@@ -149,14 +149,18 @@ func (p *Project) SetParameters(ctx context.Context, id string, parameters *jsjs
 			return err
 		}
 		return x.refit(ctx, func(r *rig) { r.sensors = sensors }, func(r rig) error {
-			if err := write(); err != nil {
+			if err := write(); err != nil && !errors.Is(err, errUnstored) {
 				return err
 			}
-			// The page has the new sensors already, so their event is queued whatever the database does.
-			if err := x.do(ctx, func() error { x.install(r); return nil }); err != nil {
+			// The page has the new sensors already, so their event is queued whatever the caller or the database does.
+			err := x.do(context.WithoutCancel(ctx), func() error {
+				x.install(r)
+				x.outbox.log(store.NewEvent("execution", "set_sensors", id, "keys", slices.Sorted(maps.Keys(sensors))))
+				return nil
+			})
+			if err != nil {
 				return err
 			}
-			x.outbox.log(store.NewEvent("execution", "set_sensors", id, "keys", slices.Sorted(maps.Keys(sensors))))
 			return unstored("the sensors are replaced", p.save(ctx, nil, x))
 		})
 	})

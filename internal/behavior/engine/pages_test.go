@@ -55,6 +55,12 @@ func TestNoKeyStaysDown(t *testing.T) {
 			b.configure(`{"deniedActions": ["key_hold"]}`)
 			b.pass(refreshInterval)
 		}, behavior.Failed, "denied by policy"},
+		"a leaf denied just before new sensors": {func(b *bench, id string, _ *fakePage) {
+			b.configure(`{"deniedActions": ["key_hold"]}`)
+			_, err := b.SetParameters(b.ctx, id, nil, map[string]string{"x": "1"})
+			b.refused(err, safety.Code, "denied by policy")
+			b.pass(refreshInterval)
+		}, behavior.Failed, "denied by policy"},
 		"a denied selector that the page refuses": {func(b *bench, _ string, _ *fakePage) {
 			b.configure(`{"deniedSelectors": ["!"]}`)
 			b.pass(refreshInterval)

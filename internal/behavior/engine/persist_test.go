@@ -150,3 +150,15 @@ func TestAnEndingShowsOnlyOnceItIsFinal(t *testing.T) {
 			[]any{behavior.Failed, []string{"safety/refuse", "execution/stop"}})
 	})
 }
+
+func TestSensorsThatCannotBeStoredAreAuditedLater(t *testing.T) {
+	onVirtualClock(t, `{}`, func(b *bench) {
+		id, _ := b.drive(counter)
+		allow := b.refuseWrites()
+		_, err := b.SetParameters(b.ctx, id, object(`{"a":1}`), map[string]string{"x": "game.x"})
+		b.refused(err, store.CodeDatabase, "not stored")
+		allow()
+		b.pass(2 * retryInterval)
+		b.equal("events", b.events()[2:], []string{"blackboard/set_parameters", "execution/set_sensors"})
+	})
+}

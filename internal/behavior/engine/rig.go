@@ -10,6 +10,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
@@ -77,6 +78,9 @@ func (x *execution) refit(ctx context.Context, edit func(*rig), commit func(rig)
 	old, next := x.rig, x.rig
 	next.settings = x.project.engine.settings.Load()
 	edit(&next)
+	if err := checkPolicy(next.program, next.settings.Policy); err != nil {
+		return err
+	}
 	if !next.settings.AllowSensors {
 		next.sensors = nil
 	}
@@ -140,23 +144,19 @@ func (p *Project) rearm(ctx context.Context) {
 		r := x.rig
 		x.rigMu.Unlock()
 		if r.source != set || r.settings != settings {
-			x.rearm(ctx, r, settings)
+			x.rearm(ctx, r.settings != settings)
 		}
 	}
 }
 
-func (x *execution) rearm(ctx context.Context, old rig, settings *config.Settings) {
-	if err := checkPolicy(old.program, settings.Policy); err != nil {
-		x.refuse("settings", err)
-		return
-	}
+func (x *execution) rearm(ctx context.Context, newSettings bool) {
 	err := x.refit(ctx, func(*rig) {}, func(r rig) error {
 		return x.do(ctx, func() error { x.install(r); return nil })
 	})
 	switch {
 	case err == nil || ctx.Err() != nil:
-	case old.settings != settings && x.tab != nil:
-		// Going on would mean driving the page under safety rules that no longer hold.
+	case fault.Is(err, safety.Code) || newSettings && x.tab != nil:
+		// Going on would mean acting under safety rules that no longer hold.
 		x.refuse("settings", err)
 	default:
 		_ = x.do(ctx, func() error {
