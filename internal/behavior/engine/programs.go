@@ -39,7 +39,10 @@ func (c cachedProgram) current(resolve behavior.Resolver) bool {
 
 // Compile compiles a registered tree. Version 0 means the highest.
 func (p *Project) Compile(ctx context.Context, name string, version int) (*behavior.Program, error) {
-	cache, wanted, resolve := &p.cache, reference{name, version}, p.Resolver(ctx)
+	return p.cache.compile(reference{name, version}, p.Resolver(ctx))
+}
+
+func (cache *programCache) compile(wanted reference, resolve behavior.Resolver) (*behavior.Program, error) {
 	cache.mu.Lock()
 	cached := cache.programs[wanted]
 	cache.mu.Unlock()
@@ -52,7 +55,7 @@ func (p *Project) Compile(ctx context.Context, name string, version int) (*behav
 		sources[reference{name, version}] = d
 		return d, err
 	}
-	definition, err := noting(name, version)
+	definition, err := noting(wanted.name, wanted.version)
 	if err != nil {
 		return nil, err
 	}

@@ -160,3 +160,19 @@ func TestSettingsThatForbidChangesStillLetAnExecutionStop(t *testing.T) {
 		})
 	}
 }
+
+func TestAnApprovedTriggerKeepsItsSubtrees(t *testing.T) {
+	onVirtualClock(t, `{"hmacSecret": "s3cret", "requireDispatchToken": false}`, func(b *bench) {
+		b.register("inner", `{"type":"action","name":"heal"}`)
+		b.register("outer", `{"type":"subtree","parameters":{"name":"inner"}}`)
+		g := store.Trigger{Name: "t", BehaviorName: "outer", ConditionType: "hp_below", ConditionParams: object(`{}`), Priority: 1}
+		_, _, err := b.RegisterTrigger(b.ctx, g, b.mint("outer", `{}`))
+		must(0, err)
+		id := b.run(`{"type":"action","name":"idle"}`, Load{})
+		b.register("inner", counter)
+		must(b.Compile(b.ctx, "outer", 1)) // the cache must not confuse the two
+		must(0, b.set(id, "hp", 1.0))
+		b.pass(2 * refreshInterval)
+		b.equal("blackboard", b.status(id).BlackboardJSON, `{"hp":1,"healing":true}`)
+	})
+}

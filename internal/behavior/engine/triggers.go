@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -68,14 +69,26 @@ func (p *Project) triggerSet(ctx context.Context) (*triggerSet, error) {
 }
 
 func (p *Project) compileTrigger(ctx context.Context, g store.Trigger) compiledTrigger {
-	t := compiledTrigger{Trigger: g}
-	if t.program, t.err = p.Compile(ctx, g.BehaviorName, g.BehaviorVersion); t.err == nil {
+	t, resolve := compiledTrigger{Trigger: g}, p.Resolver(ctx)
+	pinned := func(name string, version int) (behavior.Definition, error) {
+		return resolve(name, cmp.Or(version, g.SubtreeVersions[name]))
+	}
+	if t.program, t.err = p.cache.compile(reference{g.BehaviorName, g.BehaviorVersion}, pinned); t.err == nil {
 		t.compiled, t.err = behavior.NewTrigger(behavior.TriggerSpec{
 			Name: g.Name, ConditionType: g.ConditionType, Params: plain(g.ConditionParams),
 			Priority: g.Priority, CooldownMs: g.CooldownMs, While: g.While,
 		}, t.program)
 	}
 	return t
+}
+
+// pin holds a trigger to the versions in program. Otherwise registering a new one,
+// which needs no token, would put a tree that nobody approved into live executions.
+func pin(g *store.Trigger, program *behavior.Program) {
+	g.BehaviorVersion, g.SubtreeVersions = program.Definition.Version, map[string]int{}
+	for _, d := range program.Pinned()[1:] {
+		g.SubtreeVersions[d.Name] = max(g.SubtreeVersions[d.Name], d.Version)
+	}
 }
 
 func plain(object *jsjson.Object) map[string]any {
@@ -115,8 +128,7 @@ func (p *Project) RegisterTrigger(ctx context.Context, g store.Trigger, permit P
 		case t.err != nil:
 			return t.err
 		case permit.Token != nil:
-			// Or registering a new version would put a tree that nobody approved into live executions.
-			g.BehaviorVersion = t.program.Definition.Version
+			pin(&g, t.program)
 			fallthrough
 		default:
 			if err := checkPolicy(t.program, settings.Policy); err != nil {

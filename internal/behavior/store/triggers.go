@@ -34,6 +34,8 @@ type TriggerScope struct {
 	While bool `json:"while,omitempty"`
 	// BehaviorVersion pins the behavior; 0 follows its highest version.
 	BehaviorVersion int `json:"behavior_version,omitempty"`
+	// SubtreeVersions pins, by name, the subtrees that a pinned behavior uses without a version.
+	SubtreeVersions map[string]int `json:"subtree_versions,omitempty"`
 }
 
 // Covers reports whether the trigger is in force for executions of a behavior.
