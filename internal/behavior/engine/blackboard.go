@@ -169,7 +169,7 @@ func (p *Project) SetParameters(ctx context.Context, id string, parameters *jsjs
 
 // sensing returns a live execution that has a page.
 func (p *Project) sensing(ctx context.Context, id string) (*execution, error) {
-	x, err := p.controllable(ctx, id, store.Execution.Live)
+	x, err := p.controllable(ctx, id)
 	if err == nil && x.tab == nil {
 		return nil, fault.New(behavior.CodeValidation, "execution %s has no page for sensors to read", id).WithRemedy("Load the behavior with a target.")
 	}

@@ -19,12 +19,15 @@ type Command struct {
 	TraceID     string
 }
 
-// controllable returns the live execution with the id or, if that is empty, this process's newest one that suits.
-func (p *Project) controllable(ctx context.Context, id string, suits func(store.Execution) bool) (*execution, error) {
+// controllable returns the live execution with the id or, if that is empty, this
+// process's newest one that suits the first of the choices that any does.
+func (p *Project) controllable(ctx context.Context, id string, choices ...func(store.Execution) bool) (*execution, error) {
 	if id == "" {
-		for _, x := range p.ownedNewestFirst() {
-			if x.order.Load() == nil && suits(x.outbox.latest().record) {
-				return x, nil
+		for _, suits := range choices {
+			for _, x := range p.ownedNewestFirst() {
+				if x.order.Load() == nil && suits(x.outbox.latest().record) {
+					return x, nil
+				}
 			}
 		}
 		return nil, fault.New(store.CodeNotFound, "this process has no execution in project %q that the action applies to", p.Slug).
@@ -60,10 +63,11 @@ func is(status behavior.Status) func(store.Execution) bool {
 	return func(x store.Execution) bool { return x.Status == status }
 }
 
-// Abort ends an execution. One that has ended already is returned as it is.
+// Abort ends an execution; without an id, a running one before a paused one.
+// One that has ended already is returned as it is.
 // Stopping is never refused, and does not depend on the database.
 func (p *Project) Abort(ctx context.Context, c Command) (store.Execution, error) {
-	x, err := p.controllable(ctx, c.ExecutionID, store.Execution.Live)
+	x, err := p.controllable(ctx, c.ExecutionID, is(behavior.Running), is(behavior.Paused))
 	if errors.Is(err, errEndedAlready) {
 		return p.Execution(ctx, c.ExecutionID)
 	}

@@ -255,3 +255,11 @@ func TestFramesAreHeldToTheTickRate(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAbortWithoutAnIDStopsWhatIsRunningFirst(t *testing.T) {
+	onVirtualClock(t, `{}`, func(b *bench) {
+		running, paused := b.run(counter, Load{}), b.run(counter, Load{})
+		must(b.Pause(b.ctx, Command{}))
+		b.equal("aborted", []string{must(b.Abort(b.ctx, Command{})).ID, must(b.Abort(b.ctx, Command{})).ID}, []string{running, paused})
+	})
+}
