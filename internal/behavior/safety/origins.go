@@ -94,7 +94,7 @@ func parseOrigin(address string) (origin, path string) {
 }
 
 // holds reports whether the path of a file address leads into the root, links followed.
-// The root's own dot-files are outside, since they hold the secret.
+// Dot-files, and the root's own dot-folders, are outside, since they hold secrets.
 func (f Fence) holds(urlPath string) bool {
 	if trimmed := strings.TrimPrefix(urlPath, "/"); filepath.VolumeName(trimmed) != "" {
 		urlPath = trimmed
@@ -108,5 +108,5 @@ func (f Fence) holds(urlPath string) bool {
 		return false
 	}
 	inside, err := filepath.Rel(root, path)
-	return err == nil && filepath.IsLocal(inside) && !strings.HasPrefix(inside, ".")
+	return err == nil && filepath.IsLocal(inside) && !strings.HasPrefix(inside, ".") && !strings.HasPrefix(filepath.Base(inside), ".")
 }

@@ -76,7 +76,7 @@ func TestLatch(t *testing.T) {
 }
 
 func TestFence(t *testing.T) {
-	outer := testkit.Write(t, t.TempDir(), map[string]string{"root/game.html": "", "root/.behavior-mcp.json": "", "root2/x.html": ""})
+	outer := testkit.Write(t, t.TempDir(), map[string]string{"root/game.html": "", "root/.behavior-mcp.json": "", "root/app/.behavior-mcp.json": "", "root2/x.html": ""})
 	root := filepath.Join(outer, "root")
 	file := func(path string) string {
 		return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(root), "/") + "/" + path}).String()
@@ -108,6 +108,7 @@ func TestFence(t *testing.T) {
 		{file("game.html"), nil, file("../root2/x.html"), false},
 		{file("game.html"), nil, file("link.html"), false},
 		{file("game.html"), []string{AnyOrigin}, file(".behavior-mcp.json"), false},
+		{file("game.html"), nil, file("app/.behavior-mcp.json"), false},
 	} {
 		err := Fence{Root: root, Home: c.home, Allowlist: c.allowlist}.Check(c.address)
 		if (err == nil) != c.allowed || err != nil && !fault.Is(err, Code) {
