@@ -26,10 +26,11 @@ its inputs are released. Until the switch is reset, which no tool can do, nothin
 		Example: "  ethogram behavior stop\n  ethogram behavior stop --reset",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			e, err := scope.engine()
+			root, err := scope.root()
 			if err != nil {
 				return err
 			}
+			e := engine.New(root.InUse())
 			defer closeEngine(e)
 			return throwSwitch(cmd, e, reset, reason)
 		},

@@ -49,18 +49,20 @@ type Root struct {
 
 // Open finds the root. dir and project come from the command line, and may be empty.
 func Open(dir, project string) (*Root, error) {
-	r := &Root{explicit: dir != "", project: cmp.Or(project, env("BEHAVIOR_MCP_PROJECT", "BEHAVIOR_PROJECT", "PV_PROJECT"))}
+	project = cmp.Or(project, env("BEHAVIOR_MCP_PROJECT", "BEHAVIOR_PROJECT", "PV_PROJECT"))
 	start, err := filepath.Abs(dir)
 	if err != nil || !isDir(start) {
 		return nil, fault.New(behavior.CodeValidation, "the root %q is not a folder", cmp.Or(start, dir)).
 			WithRemedy("Give --root the project's folder.")
 	}
-	r.Dir = start
-	if !r.explicit {
-		r.Dir = findRoot(start, Slug(r.project))
+	if dir == "" {
+		start = findRoot(start, Slug(project))
 	}
-	r.file = cmp.Or(env("PUTERVISION_PROJECT_DIR"), r.Dir)
-	return r, nil
+	return newRoot(start, project, dir != ""), nil
+}
+
+func newRoot(dir, project string, explicit bool) *Root {
+	return &Root{Dir: dir, project: project, explicit: explicit, file: cmp.Or(env("PUTERVISION_PROJECT_DIR"), dir)}
 }
 
 // findRoot follows the original's order, so that it finds the same databases.
@@ -77,24 +79,41 @@ func findRoot(cwd, slug string) string {
 		return cwd
 	}
 	home, _ := os.UserHomeDir()
-	var upwards []string
-	for dir := cwd; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		upwards = append(upwards, dir)
-	}
-	for _, dir := range upwards {
+	for _, dir := range upwards(cwd, "") {
 		if registered[dir] && dir != home {
 			return dir
 		}
 	}
-	for _, dir := range upwards {
-		if dir == home {
-			break
-		}
+	for _, dir := range upwards(cwd, home) {
 		if holds(dir, markers...) || holds(dir, ".git") {
 			return dir
 		}
 	}
 	return cwd
+}
+
+// upwards lists dir and its ancestors, short of stop and of the file system's root.
+func upwards(dir, stop string) (dirs []string) {
+	for ; dir != stop && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// InUse returns the root that the kill switch means: this one or, if it was found rather
+// than given and keeps nothing, the nearest above that does. A package.json in a
+// subfolder must not draw a stop away from the servers.
+func (r *Root) InUse() *Root {
+	if r.explicit {
+		return r
+	}
+	home, _ := os.UserHomeDir()
+	for _, dir := range upwards(r.Dir, home) {
+		if holds(dir, StateFolder, legacyStateFolder, FileName, legacyFileName) {
+			return newRoot(dir, r.project, false)
+		}
+	}
+	return r
 }
 
 // readRegistry reads the original's list of projects, which is never written here.
