@@ -11,8 +11,11 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
-// suppliedFrameMs is how long the original takes a supplied frame to last.
-const suppliedFrameMs = 16.6
+// What the original takes supplied frames to be called, and each to last.
+const (
+	suppliedName    = "behavior"
+	suppliedFrameMs = 16.6
+)
 
 // Recording returns a saved recording, or an execution's own up to this moment.
 func (p *Project) Recording(ctx context.Context, id string) (*behavior.Recording, error) {
@@ -46,7 +49,7 @@ func (p *Project) Capture(ctx context.Context, executionID, name string, frames 
 			if err != nil {
 				return err
 			}
-			saved.FramesJSON, saved.TotalFrames = string(text), int64(len(frames))
+			saved.BehaviorName, saved.FramesJSON, saved.TotalFrames = cmp.Or(name, suppliedName), string(text), int64(len(frames))
 			saved.DurationMs = int64(math.Round(float64(len(frames)) * suppliedFrameMs))
 		} else {
 			if data, err = p.recordingData(ctx, x.ID); err != nil {

@@ -91,9 +91,6 @@ func registerTree(ctx context.Context, p *engine.Project, in behaviorsArgs, tree
 	if err != nil {
 		return nil, err
 	}
-	if b.TreeJSON != tree {
-		warnings = []fault.Problem{{Path: "client_request_id", Cause: "was used before, so this is the earlier record and the tree sent now is not stored"}}
-	}
 	return created(b, append(extra, "created", isNew, "warnings", warnings)...)
 }
 
@@ -110,7 +107,16 @@ func synthesize(ctx context.Context, p *engine.Project, in behaviorsArgs) (any, 
 	if err != nil {
 		return nil, err
 	}
-	return registerTree(ctx, p, in, behavior.Canonical(tree), "synthesized", true, "strategy", strategy, "node_count", len(steps)+1)
+	text, extra := behavior.Canonical(tree), []any{"synthesized", true, "strategy", strategy, "node_count", len(steps) + 1}
+	earlier, found, err := p.Store.RequestedBehavior(ctx, in.RequestID)
+	switch {
+	case err != nil:
+		return nil, err
+	case found && earlier.TreeJSON != text:
+		warning := fault.Problem{Path: "client_request_id", Cause: "was used before, so this is the earlier record and the steps sent now are not stored"}
+		return created(earlier, append(extra, "created", false, "warnings", []fault.Problem{warning})...)
+	}
+	return registerTree(ctx, p, in, text, extra...)
 }
 
 func getBehavior(ctx context.Context, p *engine.Project, in behaviorsArgs) (any, error) {

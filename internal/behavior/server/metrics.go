@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/registry"
 )
@@ -57,6 +58,9 @@ func currentMetrics(ctx context.Context, p *engine.Project, in metricsArgs) (any
 func (in metricsArgs) current(ctx context.Context, p *engine.Project) ([]store.Execution, error) {
 	if in.ExecutionID != "" {
 		x, err := p.Execution(ctx, in.ExecutionID)
+		if fault.Is(err, store.CodeNotFound) {
+			return nil, nil // the id is a filter, as it is for history
+		}
 		return []store.Execution{x}, err
 	}
 	live, err := p.LiveExecutions(ctx)

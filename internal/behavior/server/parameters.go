@@ -46,7 +46,7 @@ func onExecution[In interface {
 
 func setParameters(ctx context.Context, p *engine.Project, in parametersArgs) (any, error) {
 	if in.Parameters == nil && in.Sensors == nil {
-		return nil, in.needs("parameters or sensors")
+		in.Parameters = &jsjson.Object{} // as in the original
 	}
 	x, err := p.SetParameters(ctx, in.ExecutionID, in.Parameters, in.Sensors)
 	return engine.Blackboard(x), err

@@ -366,3 +366,16 @@ func TestResourcesAndPrompts(t *testing.T) {
 		}
 	})
 }
+
+func TestCallsThatTheOriginalAnswered(t *testing.T) {
+	onVirtualClock(t, func(h *host) {
+		h.do("manage_behaviors register", `"name":"a","client_request_id":"r","tree":{"type":"action","name":"heal"}`)
+		h.do("manage_behaviors register", `"name":"a","client_request_id":"r","tree":{"type":"action","name":"idle"}`, "version", "2", "tree_json", "~idle")
+		h.do("manage_behaviors synthesize", `"name":"b","client_request_id":"s","steps":["heal"]`, "created", "true")
+		h.do("manage_behaviors synthesize", `"name":"c","client_request_id":"s","steps":["idle"]`, "name", `"b"`, "synthesized", "true", "warnings.0.cause", "~not stored")
+		h.start("")
+		h.do("set_parameters set", `"execution_id":$ID`, "parameters", "{}")
+		h.do("replay_recording capture", `"execution_id":$ID,"frames":[]`, "behavior_name", `"behavior"`)
+		h.do("get_metrics current", `"execution_id":"unknown"`, "", "[]")
+	})
+}

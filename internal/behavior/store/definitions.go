@@ -55,14 +55,20 @@ func (r reader) findBehavior(ctx context.Context, name string, version int) (Beh
 		selectBehaviors+`WHERE name = ?1 AND ?2 IN (0, version) ORDER BY version DESC, rowid DESC LIMIT 1`, name, version)
 }
 
+// RequestedBehavior returns the first definition that a client's request stored, if there is one.
+func (r reader) RequestedBehavior(ctx context.Context, requestID string) (Behavior, bool, error) {
+	return first(ctx, r, (*Behavior).fields, selectBehaviors+`WHERE client_request_id = ? ORDER BY rowid LIMIT 1`, Optional(requestID))
+}
+
 // Register stores a definition from b's Name, TreeJSON and optional Version,
-// Description and ClientRequestID. If that tree is stored already, or the request
-// was made before, it returns that definition and false.
+// Description and ClientRequestID. If that tree is the version meant, or the same
+// request stored it before, it returns that definition and false.
 func (t *Tx) Register(b Behavior) (_ Behavior, created bool, _ error) {
 	b.TreeHash = behavior.Hash(b.TreeJSON)
 	if b.ClientRequestID != nil {
 		earlier, found, err := first(t.ctx, t.reader, (*Behavior).fields,
-			selectBehaviors+`WHERE name = ? AND client_request_id = ? LIMIT 1`, b.Name, b.ClientRequestID)
+			selectBehaviors+`WHERE name = ? AND client_request_id = ? AND tree_json = ? AND ? IN (0, version) LIMIT 1`,
+			b.Name, b.ClientRequestID, b.TreeJSON, b.Version)
 		if found || err != nil {
 			return earlier, false, err
 		}

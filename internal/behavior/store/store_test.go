@@ -98,7 +98,8 @@ func TestDefinitionsNeverChange(t *testing.T) {
 		{"A", 0, "", "1 true false"},
 		{"A", 0, "", "1 false false"},
 		{"B", 0, "r", "2 true false"},
-		{"C", 0, "r", "2 false false"},
+		{"C", 0, "r", "3 true false"},
+		{"B", 0, "r", "2 false false"},
 		{"A", 1, "", "1 false false"},
 		{"C", 1, "", "1 false true"},
 		{"C", 7, "", "7 true false"},
@@ -110,7 +111,7 @@ func TestDefinitionsNeverChange(t *testing.T) {
 			return nil
 		})
 	}
-	expect(t, "events", "4", must(s.Audit(t.Context(), AuditQuery{})).TotalEvents)
+	expect(t, "events", "5", must(s.Audit(t.Context(), AuditQuery{})).TotalEvents)
 }
 
 func TestAChangeAndItsEventAreOneTransaction(t *testing.T) {
