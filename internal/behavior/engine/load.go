@@ -96,6 +96,7 @@ func (p *Project) Dispatch(ctx context.Context, d Dispatch, load Load, requestID
 			defer p.requestMu.Unlock()
 			earlier, err := p.Store.RequestedExecution(ctx, d.Name, requestID)
 			if err == nil && earlier != "" {
+				warnings = []fault.Problem{{Path: "client_request_id", Cause: "was used before, so this is the earlier execution and nothing new is started"}}
 				record, err = p.Execution(ctx, earlier)
 			}
 			if err != nil || earlier != "" {

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -39,6 +40,12 @@ func statusOf(x store.Execution) status {
 		abort := suggest("abort_behavior", "abort", x.ID, "The same leaf has been running with an unchanged blackboard. That ends nothing by itself.")
 		abort.Args.Set("reason", "stuck")
 		s.Suggestions = []suggestion{abort, suggest("abort_behavior", "unstick", x.ID, "Or halt the tree and start it again.")}
+	}
+	if len(s.Questions) > 0 && x.Live() {
+		// Hosts that take value for text would send "true", which answers nothing.
+		answer := suggest("manage_blackboard", "set", x.ID, "Answer the first open question. Add value_json: true, false, or the JSON that the tree expects.")
+		answer.Args.Set("key", fmt.Sprint("semantic_decision_", s.Questions[0]["key"]))
+		s.Suggestions = append(s.Suggestions, answer)
 	}
 	return s
 }

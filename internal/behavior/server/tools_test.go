@@ -379,3 +379,12 @@ func TestCallsThatTheOriginalAnswered(t *testing.T) {
 		h.do("get_metrics current", `"execution_id":"unknown"`, "", "[]")
 	})
 }
+
+func TestRepliesPointAtLikelyMistakes(t *testing.T) {
+	onVirtualClock(t, func(h *host) {
+		h.do("manage_behaviors register", `"name":"ask","tree":{"type":"action","name":"request_semantic_evaluation","parameters":{"key":"safe"}}`)
+		h.do("load_behavior load", `"behavior_name":"ask","client_request_id":"r"`)
+		h.do("load_behavior load", `"behavior_name":"ask","client_request_id":"r"`, "id", `"`+h.id+`"`, "warnings.0.cause", "~nothing new")
+		h.do("get_status wait", "", "_suggestions.0.args.key", `"semantic_decision_safe"`, "_suggestions.0.reason", "~value_json")
+	})
+}
