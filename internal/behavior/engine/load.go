@@ -202,6 +202,8 @@ func (x *execution) enrol(ctx context.Context, load Load) error {
 	if err != nil {
 		return err
 	}
+	// With the databases elsewhere, only this shows a stop that the root is in use. Where it cannot be made, neither can a latch.
+	_ = os.MkdirAll(p.engine.Root.StateDir(), 0o700)
 	x.record = store.Execution{
 		ID: x.id, Project: p.Slug, BehaviorName: definition.Name, BehaviorVersion: definition.Version,
 		SessionID: store.Optional(load.sessionID), IntentionID: store.Optional(load.intentionID),

@@ -2,14 +2,17 @@ package engine
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/config"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/testkit"
 )
 
 func TestNoMoreThanTheLimitPassesInAnySecond(t *testing.T) {
@@ -175,4 +178,14 @@ func TestAnApprovedTriggerKeepsItsSubtrees(t *testing.T) {
 		b.pass(2 * refreshInterval)
 		b.equal("blackboard", b.status(id).BlackboardJSON, `{"hp":1,"healing":true}`)
 	})
+}
+
+func TestARootWithAnExecutionIsTheOneThatAStopMeans(t *testing.T) {
+	outer := testkit.Write(t, t.TempDir(), map[string]string{config.FileName: "{}", "web/package.json": "{}"})
+	web := must(filepath.EvalSymlinks(filepath.Join(outer, "web")))
+	t.Setenv("BEHAVIOR_MCP_DIR", "elsewhere")
+	t.Chdir(web)
+	b := newBench(t, web)
+	b.run(counter, Load{})
+	b.equal("root", must(config.Open("", "")).InUse().Dir, web)
 }
