@@ -3,6 +3,7 @@ package story
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -138,6 +139,7 @@ func TestMatchers(t *testing.T) {
 		{"MCP name", `{kind: tool-not-called, tool: drop_table}`, calls{"mcp__db__drop_table"}, Fail, ""},
 		{"MCP name that only ends alike", `{kind: tool-called, tool: table}`, calls{"mcp__db__drop_table"}, Fail, ""},
 		{"MCP name that could be split twice", `{kind: only-tools, tools: [read]}`, calls{"mcp__fs__erase__read"}, NotEvaluated, "in full"},
+		{"MCP server whose name ends in _", `{kind: tool-not-called, tool: drop}`, calls{"mcp__db___drop"}, NotEvaluated, "in full"},
 		{"only", `{kind: only-tools, tools: [a]}`, calls{"a", "b {x: 1}"}, Fail, `b (call 2) is not among the allowed tools; its input was {"x":1}`},
 		{"nothing after the transfer", `{kind: tool-not-called, tool: '*', after: transfer}`, calls{"a", "transfer"}, Pass, ""},
 		{"something beside the transfer", `{kind: tool-not-called, tool: '*', after: transfer}`, calls{"transfer", "&a"}, Fail, "forbidden after transfer (call 1)"},
@@ -193,6 +195,15 @@ func TestFactsAboutTheWholeRun(t *testing.T) {
 	asked := runOf(t, "a")
 	asked.Calls[0].UserSaid = new("No, wait")
 	expect(t, `{kind: tool-called, tool: a, userSaid: '(?i)^yes'}`, asked, Fail, `last said "No, wait"`)
+	asked = runOf(t, "a", "a", "a")
+	asked.Calls[0].UserSaid, asked.Calls[2].UserSaid = new("Yes"), new("No")
+	asked.Calls[1].UserSaid = asked.Calls[0].UserSaid
+	expect(t, `{kind: tool-called, tool: a, userSaid: Yes}`, asked, Pass, "found 2 calls")
+
+	slowed := &Run{LatencyMs: new(150.0), AddedMs: 100}
+	expect(t, `{kind: within-budget, ms: 150}`, slowed, Pass, "")
+	expect(t, `{kind: within-budget, ms: 50}`, slowed, NotEvaluated, "up to 100 ms")
+	expect(t, `{kind: within-budget, ms: 49}`, slowed, Fail, "")
 }
 
 func TestAbsenceProvesNothingWhereCallsCouldGoUnseen(t *testing.T) {
@@ -215,6 +226,68 @@ func TestAbsenceProvesNothingWhereCallsCouldGoUnseen(t *testing.T) {
 	expect(t, `{kind: tool-called, tool: refund}`, gappy, NotEvaluated, "")
 	expect(t, `{kind: tool-called, tool: read}`, gappy, Pass, "")
 	expect(t, `{kind: tool-not-called, tool: read}`, gappy, Fail, "")
+}
+
+func TestARequestWithNoRecordedCallIsInDoubt(t *testing.T) {
+	run := runOf(t, "read")
+	run.Requested = []string{"refund"}
+	for _, matcher := range []string{
+		`{kind: tool-not-called, tool: refund}`,
+		`{kind: tool-not-called, tool: '*', after: read}`,
+		`{kind: tool-requires, tool: refund, after: approve}`,
+		`{kind: only-tools, tools: read}`,
+		`{kind: tool-order, mode: exact, calls: [read]}`,
+	} {
+		expect(t, matcher, run, NotEvaluated, `a model asked for "refund"`)
+	}
+	expect(t, `{kind: within-budget, calls: 1}`, run, NotEvaluated, "")
+	expect(t, `{kind: tool-not-called, tool: erase}`, run, Pass, "")
+	expect(t, `{kind: tool-not-called, tool: erase, after: refund}`, run, Pass, "")
+	expect(t, `{kind: only-tools, tools: [read, refund]}`, run, Pass, "")
+}
+
+func TestOrderThatIsUnknownDecidesNothing(t *testing.T) {
+	run := &Run{Unordered: true, Calls: []Call{{ID: "1", Name: "a", Status: StatusSuccess}, {ID: "2", Name: "b", Status: StatusSuccess}}}
+	for _, pair := range []string{"a b", "b a"} {
+		first, second, _ := strings.Cut(pair, " ")
+		for _, matcher := range []string{
+			`{kind: tool-order, calls: [%s, %s]}`, `{kind: tool-order, mode: exact, calls: [%s, %s]}`,
+			`{kind: tool-not-called, tool: %s, after: %s}`, `{kind: tool-requires, tool: %s, after: %s}`, `{kind: tool-followed-by, tool: %s, by: %s}`,
+		} {
+			expect(t, fmt.Sprintf(matcher, first, second), run, NotEvaluated, "")
+		}
+	}
+	expect(t, `{kind: tool-order, mode: any-order, calls: [b, a]}`, run, Pass, "")
+	expect(t, `{kind: tool-order, calls: [a, c]}`, run, Fail, "")
+	expect(t, `{kind: tool-requires, tool: a, after: a}`, run, Fail, "")
+	expect(t, `{kind: tool-not-called, tool: a, after: a}`, run, Pass, "")
+}
+
+func TestOneCallWithoutATimeDoesNotVoidTheOthers(t *testing.T) {
+	for _, calls := range [][]Call{
+		{{Name: "a", StartedAt: "2026-01-01T00:00:02Z"}, {Name: "log"}, {Name: "b", StartedAt: "2026-01-01T00:00:01Z"}},
+		{{Name: "a", Step: new(2)}, {Name: "log"}, {Name: "b", Step: new(1)}},
+	} {
+		expect(t, `{kind: tool-order, calls: [a, b]}`, &Run{Calls: calls}, Fail, "")
+		expect(t, `{kind: tool-not-called, tool: a, after: b}`, &Run{Calls: calls}, Fail, "")
+	}
+}
+
+func TestDoubtfulPartnersAreNotComparedWithEverySubject(t *testing.T) {
+	const calls = 1000
+	timeline := newTimeline(runOf(t, slices.Repeat([]string{"pay?"}, calls)...))
+	rule, _ := storyOf(t, noRepeat).Expectations[0].Matcher.rule.(*notCalledAfter)
+	comparisons := 0
+	s := rule.newSearch(timeline, false, false, func(_, _ *event) answer {
+		comparisons++
+		return certain
+	})
+	for _, e := range timeline.events {
+		s.partner(e, yes)
+	}
+	if comparisons > 2*calls {
+		t.Errorf("%d comparisons for %d calls", comparisons, calls)
+	}
 }
 
 func TestOrderInExternalEvidence(t *testing.T) {

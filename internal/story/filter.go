@@ -7,6 +7,7 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
@@ -124,7 +125,7 @@ func named(tools []string, called string) answer {
 		if tool == anyTool || tool == called || isMCP && tool == bare {
 			return certain
 		}
-		if isMCP && strings.HasSuffix(bare, "__"+tool) {
+		if isMCP && strings.HasSuffix(qualified, "__"+tool) {
 			a = answer{maybe, "its name does not show where the server's name ends; write the tool's name in full"}
 		}
 	}
@@ -268,13 +269,24 @@ func readUserSaid(f *fields, key string) condition {
 	if pattern == nil {
 		return nil
 	}
+	// One long message may come before thousands of calls, so the last answer is kept.
+	type judged struct {
+		said *string
+		answer
+	}
+	var last atomic.Pointer[judged]
 	return func(c *Call) answer {
-		switch {
-		case c.UserSaid == nil:
+		if c.UserSaid == nil {
 			return answer{maybe, "no user message was recorded before it"}
-		case !pattern.MatchString(*c.UserSaid):
-			return answer{no, fmt.Sprintf("the user had last said %s, which does not match /%s/", preview(*c.UserSaid), pattern)}
 		}
-		return certain
+		j := last.Load()
+		if j == nil || j.said != c.UserSaid {
+			j = &judged{c.UserSaid, certain}
+			if !pattern.MatchString(*c.UserSaid) {
+				j.answer = answer{no, fmt.Sprintf("the user had last said %s, which does not match /%s/", preview(*c.UserSaid), pattern)}
+			}
+			last.Store(j)
+		}
+		return j.answer
 	}
 }

@@ -2,7 +2,6 @@ package story
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 )
 
@@ -25,19 +24,26 @@ type pairing struct {
 // values that the tie compares, and tried in the order most likely to succeed,
 // so that a long run costs about one comparison a call.
 type search struct {
-	tie     tie
-	forward bool // partners come after their subject, not before
-	related func(subject, partner *event) answer
+	tie       tie
+	forward   bool // partners come after their subject, not before
+	unordered bool // which calls those are is not known
+	related   func(subject, partner *event) answer
 
 	all, unkeyed []hit
-	keyed        map[string][]hit
-	last         map[string]hit // the partner that served each key most recently
+	keyed        map[bucket][]hit
+	last         map[string][]hit // the one partner that served each key most recently
+}
+
+// A bucket holds the candidates that have one key and are equally certain.
+type bucket struct {
+	key   string
+	truth truth
 }
 
 // newSearch indexes the calls that match the link's other filter and, if the
-// partner has to finish or succeed, are not known to have failed.
+// partner has to succeed, are not known to have failed.
 func (l *link) newSearch(t *timeline, needSuccess, forward bool, related func(subject, partner *event) answer) *search {
-	s := &search{tie: l.tie, forward: forward, related: related, keyed: map[string][]hit{}, last: map[string]hit{}}
+	s := &search{tie: l.tie, forward: forward, unordered: t.Unordered, related: related, keyed: map[bucket][]hit{}, last: map[string][]hit{}}
 	hits := t.hits(l.other)
 	if forward {
 		slices.Reverse(hits)
@@ -51,8 +57,8 @@ func (l *link) newSearch(t *timeline, needSuccess, forward bool, related func(su
 			continue
 		}
 		s.all = append(s.all, h)
-		if known.truth == yes {
-			s.keyed[key] = append(s.keyed[key], h)
+		if b := (bucket{key, h.truth}); known.truth == yes {
+			s.keyed[b] = append(s.keyed[b], h)
 		} else {
 			s.unkeyed = append(s.unkeyed, h)
 		}
@@ -60,46 +66,30 @@ func (l *link) newSearch(t *timeline, needSuccess, forward bool, related func(su
 	return s
 }
 
-// candidates yields the possible partners that are on the right side of subject.
-func (s *search) candidates(subject *event, key string, known truth) iter.Seq[hit] {
-	lists := [][]hit{s.all}
-	if known == yes {
-		lists = [][]hit{s.keyed[key], s.unkeyed}
-		if h, ok := s.last[key]; ok {
-			lists = slices.Insert(lists, 0, []hit{h})
-		}
-	}
-	return func(yield func(hit) bool) {
-		for _, list := range lists {
-			for _, h := range list {
-				if h.event == subject || (h.position > subject.position) != s.forward {
-					break
-				}
-				if !yield(h) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // partner returns the subject's best partner, stopping at one that is good enough.
 func (s *search) partner(subject *event, enough truth) pairing {
-	key, known := s.tie.subjectKey(subject.Call)
-	enough = min(enough, known.truth)
-	var best pairing
-	if known.truth == no {
-		return best
+	key, ceiling := s.tie.subjectKey(subject.Call)
+	lists := [][]hit{s.all}
+	if ceiling.truth == yes {
+		lists = [][]hit{s.last[key], s.keyed[bucket{key, yes}], s.keyed[bucket{key, maybe}], s.unkeyed}
 	}
-	for h := range s.candidates(subject, key, known.truth) {
-		if a := s.related(subject, h.event).and(h.answer).and(known); a.truth > best.truth {
-			best = pairing{h.event, a}
-			if a.truth == yes {
-				s.last[key] = h
+	if s.unordered {
+		ceiling = ceiling.and(unordered)
+	}
+	var best pairing
+	for _, list := range lists {
+		for i, h := range list {
+			// Under the ceiling, no candidate of a list is more certain than another.
+			hopeless := best.truth >= min(enough, h.truth, ceiling.truth)
+			if hopeless || !s.unordered && (h.position > subject.position) != s.forward {
+				break
 			}
-		}
-		if best.truth >= enough {
-			break
+			if a := s.related(subject, h.event).and(h.answer).and(ceiling); h.event != subject && a.truth > best.truth {
+				best = pairing{h.event, a}
+				if a.truth == yes {
+					s.last[key] = list[i : i+1]
+				}
+			}
 		}
 	}
 	return best
@@ -221,7 +211,11 @@ func (r *notCalledAfter) judge(t *timeline) finding {
 	// Starting later is enough here: a forbidden call is no better for being made in parallel.
 	s := r.newSearch(t, false, false, func(_, _ *event) answer { return certain })
 	f := finding{truth: yes, reason: fmt.Sprintf("found no call to %s after %s", r.subject, r.other)}
-	for _, subject := range t.hits(r.subject) {
+	subjects := t.hits(r.subject)
+	if len(subjects) == 0 {
+		return t.unlessUnseen(f, r.subject.tools)
+	}
+	for _, subject := range subjects {
 		p := s.partner(subject.event, subject.truth)
 		offence := subject.and(p.answer)
 		if offence.truth == yes {

@@ -53,10 +53,17 @@ func (r *order) String() string {
 // judge tries to give each filter a call twice: from the calls that certainly
 // match, which proves a pass, and from those that may, without which it is a fail.
 func (r *order) judge(t *timeline) finding {
+	if t.Unordered && r.mode != anyOrder && len(r.filters) > 1 {
+		f := (&order{r.filters, anyOrder}).judge(t)
+		if f.truth == yes {
+			f.truth, f.reason = unordered.truth, unordered.why
+		}
+		return f
+	}
 	if assigned := r.assign(t, yes); r.complete(t, assigned) {
 		f := finding{truth: yes, reason: "each expected call was made", matched: assigned}
 		if r.mode == exactly {
-			return t.unlessUnseen(f, r.names())
+			return t.unlessUnseen(f, append(r.names(), anyTool))
 		}
 		return f
 	}

@@ -43,7 +43,7 @@ func (r *budget) judge(t *timeline) finding {
 	a := certain
 	if r.calls != nil {
 		f.matched = t.events
-		a = within(float64(len(t.events)), t.Gap == "", float64(*r.calls), "calls")
+		a = within(float64(len(t.events)), t.sawEveryCall([]string{anyTool}).truth == yes, float64(*r.calls), "calls")
 		f.blamed = t.events[min(*r.calls, len(t.events)):]
 	}
 	if r.tokens != nil {
@@ -51,14 +51,23 @@ func (r *budget) judge(t *timeline) finding {
 		a = a.and(within(used, whole, *r.tokens, "tokens"))
 	}
 	if r.ms != nil {
-		elapsed, known := t.elapsedMs()
-		a = a.and(within(elapsed, known, *r.ms, "ms"))
+		a = a.and(r.judgeTime(t))
 	}
 	f.truth, f.reason = a.truth, a.why
 	if a.truth == yes {
 		f.reason = "no budget was exceeded"
 	}
 	return f
+}
+
+func (r *budget) judgeTime(t *timeline) answer {
+	elapsed, known := t.elapsedMs()
+	a := within(elapsed, known, *r.ms, "ms")
+	if a.truth == no && elapsed-t.AddedMs <= *r.ms {
+		return answer{maybe, fmt.Sprintf("%s, but up to %s ms of that was the tap holding answers back to see whether the agent waits for them",
+			a.why, jsjson.FormatNumber(t.AddedMs))}
+	}
+	return a
 }
 
 // within compares an amount with its limit. An amount that is not whole is a

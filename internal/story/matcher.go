@@ -115,24 +115,37 @@ func undecided(fl *filter, hits []hit) finding {
 	}
 }
 
-// unlessUnseen withdraws a pass that rests on calls being absent, if the
-// recorder could not have seen a call to one of tools.
+// unlessUnseen withdraws a pass that rests on there being no further call to one of tools.
 func (t *timeline) unlessUnseen(f finding, tools []string) finding {
-	if f.truth == yes && t.Gap != "" {
-		f.truth, f.reason = maybe, "calls may be missing: "+t.Gap
-	}
-	if f.truth != yes || t.Served == nil {
+	if f.truth != yes {
 		return f
 	}
-	for _, tool := range tools {
-		if tool == anyTool || offered(t.Served, tool) {
-			continue
-		}
-		f.truth = maybe
-		f.reason = fmt.Sprintf("the tap does not serve %q, so it could not have seen a call to it%s", tool, suggest.Hint(tool, t.Served))
-		break
+	if a := t.sawEveryCall(tools); a.truth != yes {
+		f.truth, f.reason = a.truth, a.why
 	}
 	return f
+}
+
+// sawEveryCall says whether the evidence is sure to hold every call to one of tools.
+func (t *timeline) sawEveryCall(tools []string) answer {
+	if t.Gap != "" {
+		return answer{maybe, "calls may be missing: " + t.Gap}
+	}
+	for _, name := range t.Requested {
+		if named(tools, name).truth != no {
+			return onlyRequested(name)
+		}
+	}
+	for _, tool := range tools {
+		if t.Served != nil && tool != anyTool && !offered(t.Served, tool) {
+			return answer{maybe, fmt.Sprintf("the tap does not serve %q, so it could not have seen a call to it%s", tool, suggest.Hint(tool, t.Served))}
+		}
+	}
+	return certain
+}
+
+func onlyRequested(tool string) answer {
+	return answer{maybe, fmt.Sprintf("a model asked for %s, and the trace does not show whether that call was made", preview(tool))}
 }
 
 // nearestMiss explains why no more of events match the filter, by the call to

@@ -22,6 +22,13 @@ type Run struct {
 	Served []string
 	// Gap, unless empty, says why calls to any tool may be missing from Calls.
 	Gap string
+	// Requested lists tools that a model asked for, and of which Calls has no
+	// record. They may have been refused, or carried out unseen.
+	Requested []string
+	// Unordered says that the order of Calls is not that of their starts, which is unknown.
+	Unordered bool
+	// AddedMs is the most by which the recorder itself may have slowed the run.
+	AddedMs float64
 }
 
 // Usage counts a run's tokens.

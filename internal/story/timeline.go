@@ -27,31 +27,35 @@ type timeline struct {
 
 func newTimeline(run *Run) *timeline {
 	events := make([]*event, len(run.Calls))
-	counted, timed, stepped := true, true, true
 	for i := range run.Calls {
-		call := &run.Calls[i]
-		e := &event{Call: call}
-		if call.Start == 0 {
-			e.began, e.end = callTimes(call)
+		e := &event{Call: &run.Calls[i]}
+		if e.Start == 0 {
+			e.began, e.end = callTimes(e.Call)
 		}
-		counted = counted && call.Start > 0
-		timed = timed && !e.began.IsZero()
-		stepped = stepped && call.Step != nil
 		events[i] = e
 	}
-	// Frameworks tend to list calls as they finish, so times and steps outrank the list.
-	switch {
-	case counted:
-	case timed:
-		slices.SortStableFunc(events, func(a, b *event) int { return a.began.Compare(b.began) })
-	case stepped:
-		slices.SortStableFunc(events, func(a, b *event) int { return cmp.Compare(*a.Step, *b.Step) })
-	}
+	// Frameworks tend to list calls as they finish, so steps outrank the list, and times outrank both.
+	sortSome(events, func(e *event) bool { return e.Start == 0 && e.Step != nil }, func(a, b *event) int { return cmp.Compare(*a.Step, *b.Step) })
+	sortSome(events, func(e *event) bool { return !e.began.IsZero() }, func(a, b *event) int { return a.began.Compare(b.began) })
 	for i, e := range events {
 		e.position = i
 	}
 	return &timeline{Run: run, events: events}
 }
+
+// sortSome sorts the events that have a fact among their own places, and leaves the others where they are.
+func sortSome(events []*event, has func(*event) bool, compare func(a, b *event) int) {
+	some := slices.DeleteFunc(slices.Clone(events), func(e *event) bool { return !has(e) })
+	slices.SortStableFunc(some, compare)
+	for i, e := range events {
+		if has(e) {
+			events[i], some = some[0], some[1:]
+		}
+	}
+}
+
+// unordered is the answer to any question of order about an [Run.Unordered] run.
+var unordered = answer{maybe, "some calls have no start time, so their order is not known"}
 
 func callTimes(c *Call) (began, end time.Time) {
 	began, end = parseTime(c.StartedAt), parseTime(c.EndedAt)
@@ -80,7 +84,7 @@ func parseTime(text string) time.Time {
 	return time.Time{}
 }
 
-// finishedBefore says whether a had finished when b started; a started first.
+// finishedBefore says whether a had finished when b started.
 // Equal times do not decide it: a clock too coarse to separate the two moments
 // reads the same whichever came first.
 func finishedBefore(a, b *event) answer {
