@@ -10,6 +10,7 @@ import (
 type stepsReader struct {
 	*recorder
 	listed bool
+	last   object
 }
 
 func newStepsReader(rec *recorder) reader { return &stepsReader{recorder: rec} }
@@ -38,6 +39,14 @@ func (s *stepsReader) read(record object) error {
 }
 
 func (s *stepsReader) finish() error {
+	// A result's own content is its last step's, but its messages are those of every step.
+	for _, message := range list(child(s.last, "response"), "messages") {
+		for _, part := range list(asObject(message), "content") {
+			if id := text(asObject(part), "toolCallId"); id != "" && s.uses[id] == 0 {
+				s.run.Gap = "response.messages has calls of earlier steps that are not in this trace; save result.steps"
+			}
+		}
+	}
 	s.settleReply()
 	return nil
 }
@@ -47,6 +56,7 @@ func (s *stepsReader) step(step object) error {
 		return errors.New("expected a step, with content or toolCalls")
 	}
 	s.turn()
+	s.last = step
 	s.addUsage(child(step, "usage"))
 	s.run.Provider = cmp.Or(text(child(step, "model"), "provider"), s.run.Provider)
 	s.run.Model = cmp.Or(text(child(step, "model"), "modelId"), text(child(step, "response"), "modelId"), s.run.Model)

@@ -5,16 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/ethogram/ethogram/internal/story"
 )
 
 // claudeCodeReader reads Claude Code's stream-json output and its session transcripts.
 type claudeCodeReader struct {
 	*recorder
-	stream   bool // a stream, unlike a transcript, says when it is complete
-	ended    bool
-	subagent bool // a subagent's own messages are in the file
+	stream bool // a stream, unlike a transcript, says when it is complete
+	ended  bool
+
+	// A stream says which call started a subagent. A transcript shows only where its messages begin.
+	parents    map[string]bool
+	sidechains int
 
 	seen     map[string]bool // a resumed session repeats lines
 	messages map[string]*claudeMessage
@@ -29,7 +30,7 @@ type claudeMessage struct {
 }
 
 func newClaudeCodeReader(rec *recorder) reader {
-	return &claudeCodeReader{recorder: rec, seen: map[string]bool{}, messages: map[string]*claudeMessage{}}
+	return &claudeCodeReader{recorder: rec, parents: map[string]bool{}, seen: map[string]bool{}, messages: map[string]*claudeMessage{}}
 }
 
 func isClaudeCode(record object) bool {
@@ -54,6 +55,10 @@ func (c *claudeCodeReader) read(line object) error {
 	switch kind {
 	case "":
 		return errors.New("a line of a Claude Code trace has no type")
+	case "system":
+		if text(line, "subtype") == "init" && first(line, "parent_tool_use_id") == nil {
+			return c.begin(text(line, "session_id"))
+		}
 	case "result":
 		return c.end(line)
 	case "assistant", "user":
@@ -70,8 +75,16 @@ func (c *claudeCodeReader) message(line object, fromUser bool) error {
 	if m == nil {
 		return errors.New("the line has no message")
 	}
-	side := flag(line, "isSidechain") || first(line, "parent_tool_use_id") != nil
-	c.subagent = c.subagent || side
+	parent := text(line, "parent_tool_use_id")
+	side := flag(line, "isSidechain") || parent != ""
+	switch {
+	case parent != "":
+		c.parents[parent] = true
+	case side && first(line, "parentUuid") == nil:
+		c.sidechains++
+	case flag(line, "isCompactSummary") && !c.acted:
+		c.run.Gap = compacted
+	}
 	c.ended = c.ended && side
 	if fromUser {
 		return c.userContent(first(m, "content"), !side && !flag(line, "isMeta") && !flag(line, "isSynthetic") && !flag(line, "isCompactSummary"))
@@ -117,8 +130,14 @@ func (c *claudeCodeReader) finish() error {
 	if c.stream && !c.ended {
 		return errors.New("it is cut short: a Claude Code stream ends with a result line")
 	}
-	if !c.subagent && slices.ContainsFunc(c.run.Calls, func(call story.Call) bool { return call.Name == "Agent" || call.Name == "Task" }) {
-		c.run.Gap = "the agent started a subagent whose calls are not in this trace (stream-json output includes them)"
+	unlogged := 0
+	for _, call := range c.run.Calls {
+		if (call.Name == "Agent" || call.Name == "Task") && !c.parents[call.ID] {
+			unlogged++
+		}
+	}
+	if unlogged > c.sidechains {
+		c.run.Gap = "the agent started a subagent whose own messages are not in this trace"
 	}
 	c.countTokens()
 	c.settleReply()
@@ -138,7 +157,7 @@ func (c *claudeCodeReader) countTokens() {
 		for _, result := range c.results {
 			c.addUsage(child(result, "usage"))
 		}
-		c.run.Usage.Partial = c.run.Usage.Partial || c.subagent
+		c.run.Usage.Partial = c.run.Usage.Partial || len(c.parents)+c.sidechains > 0
 	} else {
 		for _, m := range c.messages {
 			c.addUsage(m.usage)

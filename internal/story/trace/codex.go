@@ -26,6 +26,8 @@ func (c *codexReader) read(event object) error {
 	switch kind := text(event, "type"); kind {
 	case "":
 		return errors.New("a line of a Codex trace has no type")
+	case "thread.started":
+		return c.begin(text(event, "thread_id"))
 	case "turn.failed":
 		return fmt.Errorf("the run did not finish: %s", callError(first(event, "error")).Message)
 	case "turn.started":

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 type otlpReader struct {
 	*recorder
 	spans map[string]*span // by trace and span id
+	seen  map[[sha256.Size]byte]bool
 	order []*span
 }
 
@@ -28,6 +30,7 @@ type span struct {
 	agentic    bool      // it is about a model, an agent or a tool
 	model      bool      // it is a call to a model
 	asksTool   bool      // and the model asked for a tool
+	requested  []string  // the tools that it asked for, if the span names them
 	usage      object    // nil if it reports none
 	covered    bool      // a span below it reports usage, which its own would repeat
 	reply      *string
@@ -35,7 +38,7 @@ type span struct {
 }
 
 func newOTLPReader(rec *recorder) reader {
-	return &otlpReader{recorder: rec, spans: map[string]*span{}}
+	return &otlpReader{recorder: rec, spans: map[string]*span{}, seen: map[[sha256.Size]byte]bool{}}
 }
 
 var (
@@ -43,14 +46,12 @@ var (
 	scopeKeys    = []string{"scopeSpans", "scope_spans", "instrumentationLibrarySpans"}
 )
 
+// isOTLP also claims logs and metrics, which a collector's file exporter mixes with the spans.
 func isOTLP(record object) bool {
-	return has(cmp.Or(child(record, "trace"), record), resourceKeys...)
+	return has(cmp.Or(child(record, "trace"), record), resourceKeys...) || has(record, "resourceLogs", "resourceMetrics")
 }
 
 func (o *otlpReader) read(record object) error {
-	if has(record, "resourceLogs", "resourceMetrics") {
-		return nil // a collector's file exporter mixes the signals
-	}
 	if !isOTLP(record) {
 		return errors.New("expected an OTLP export, with resourceSpans")
 	}
@@ -71,9 +72,6 @@ func eachUnder(o object, keys []string, visit func(object) error) error {
 func (o *otlpReader) span(raw object) error {
 	traceID := fmt.Sprint(first(raw, "traceId", "trace_id"), "/")
 	spanID, _ := first(raw, "spanId", "span_id").(string)
-	if o.spans[traceID+spanID] != nil {
-		return nil // an exporter that retries sends a span twice
-	}
 	if v := first(raw, "attributes"); v != nil && list(raw, "attributes") == nil {
 		return errors.New("attributes: expected an array of keys and values")
 	}
@@ -83,13 +81,20 @@ func (o *otlpReader) span(raw object) error {
 		start:  spanTime(first(raw, "startTimeUnixNano", "start_time_unix_nano")),
 		end:    spanTime(first(raw, "endTimeUnixNano", "end_time_unix_nano")),
 	}
-	if isToolSpan(attrs) {
+	var name, input string
+	if isToolSpan(raw, attrs) {
 		s.agentic, s.call = true, spanCall(raw, attrs, s)
+		name, input = s.call.Name, s.call.Input.Text()
 	} else {
 		o.describe(s, attrs)
 	}
 	if spanID != "" {
-		o.spans[traceID+spanID] = s
+		// An exporter that retries sends a span twice. The id alone would not do: a scrubber may give all spans one.
+		identity := sha256.Sum256(fmt.Appendf(nil, "%q %v %q %s", traceID+spanID, s.start, name, input))
+		if o.seen[identity] {
+			return nil
+		}
+		o.seen[identity], o.spans[traceID+spanID] = true, s
 	}
 	o.order = append(o.order, s)
 	return nil
@@ -98,12 +103,11 @@ func (o *otlpReader) span(raw object) error {
 func (o *otlpReader) finish() error {
 	slices.SortStableFunc(o.order, func(a, b *span) int { return a.start.Compare(b.start) })
 	var start, end, replied time.Time
-	asked := false
 	for _, s := range o.order {
 		if !s.agentic {
 			continue
 		}
-		o.acted, asked = true, asked || s.asksTool
+		o.acted = true
 		start = cmp.Or(start, s.start)
 		if s.end.After(end) {
 			end = s.end
@@ -112,6 +116,7 @@ func (o *otlpReader) finish() error {
 			o.run.FinalResponse, replied = s.reply, s.end
 		}
 		if s.call != nil {
+			o.run.Unordered = o.run.Unordered || s.start.IsZero()
 			if s.start.After(replied) {
 				o.run.FinalResponse = nil
 			}
@@ -120,12 +125,28 @@ func (o *otlpReader) finish() error {
 			}
 		}
 	}
-	if asked && len(o.run.Calls) == 0 {
-		o.run.Gap = "a model asked for a tool, but the trace has no tool spans; the agent's tools are not instrumented"
-	}
 	o.run.StartedAt, o.run.EndedAt = timeText(start), timeText(end)
+	o.noteRequests()
 	o.countTokens()
 	return nil
+}
+
+// noteRequests finds what models asked for and no span shows being carried out.
+func (o *otlpReader) noteRequests() {
+	known := map[string]bool{}
+	for _, call := range o.run.Calls {
+		known[call.Name] = true
+	}
+	for _, s := range o.order {
+		if s.asksTool && len(o.run.Calls) == 0 {
+			o.run.Gap = "a model asked for a tool, but the trace has no tool spans; the agent's tools are not instrumented"
+		}
+		for _, name := range s.requested {
+			if !known[name] {
+				known[name], o.run.Requested = true, append(o.run.Requested, name)
+			}
+		}
+	}
 }
 
 // countTokens adds up the innermost spans that report usage.

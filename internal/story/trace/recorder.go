@@ -14,14 +14,18 @@ import (
 
 var defaultErrorPattern = regexp.MustCompile(`(?i)^\s*(error|exception|traceback)\b`)
 
+// compacted is the gap in a trace that starts from a summary.
+const compacted = "the trace starts with a summary of earlier turns, whose calls are not in it"
+
 // A recorder builds a run from the events of a trace, in the order they appear.
 type recorder struct {
 	opts Options
 	run  *story.Run
 
-	acted bool // the agent said or did something
-	clock int
-	batch int // the Start shared by calls issued together; 0 between batches
+	acted   bool   // the agent said or did something
+	session string // in the formats that name it
+	clock   int
+	batch   int // the Start shared by calls issued together; 0 between batches
 
 	open     map[string][]int // indexes of the calls without a result, by the trace's id
 	uses     map[string]int   // how often each id has been given out
@@ -39,6 +43,16 @@ func (r *recorder) expect(format string) error {
 	if want := r.opts.Format; want != "" && want != format && want != "claude-code" {
 		return fmt.Errorf("this is %s, not %s", format, want)
 	}
+	return nil
+}
+
+// begin notes the start of a session. A second one is another run, whose calls
+// must not vouch for those of the first.
+func (r *recorder) begin(session string) error {
+	if r.session != "" && session != "" && session != r.session {
+		return errors.New("a second session starts here; put each run in a file of its own")
+	}
+	r.session = cmp.Or(session, r.session)
 	return nil
 }
 
@@ -96,8 +110,9 @@ func (r *recorder) call(id, name string, input story.Value) error {
 
 // An outcome is how a call ended.
 type outcome struct {
-	output story.Value
-	err    *story.CallError // nil for a success
+	output  story.Value
+	err     *story.CallError // nil for a success
+	unclear bool             // it ended, but nothing shows how
 }
 
 // result ends the latest open call with the id.
@@ -120,6 +135,8 @@ func (o outcome) apply(call *story.Call) {
 	call.Output, call.Error, call.Status = o.output, o.err, story.StatusSuccess
 	if o.err != nil {
 		call.Status = story.StatusError
+	} else if o.unclear {
+		call.Status = story.StatusUnknown
 	}
 }
 
@@ -132,11 +149,27 @@ func flagged(output any, failed bool) outcome {
 	return o
 }
 
-// unflagged is the outcome in a format where only the result shows a failure.
-func (r *recorder) unflagged(output any) outcome {
+// errorKey finds an error in an object that is not JSON: one that was cut, or that Python printed.
+var errorKey = regexp.MustCompile(`(?s)^\s*\{.*["']error["']\s*:`)
+
+// unflagged is the outcome in a format where only the result, at key, shows a failure.
+func (r *recorder) unflagged(item object, key string) outcome {
+	content, recorded := item.Get(key)
+	if !recorded {
+		return outcome{unclear: true}
+	}
+	output := flatten(content)
 	said, isText := output.(string)
+	failed := isText && r.opts.ErrorPattern.MatchString(said)
+	if strings.HasPrefix(said, `"`) { // a harness that encodes every result as JSON quotes text too
+		parsed, _ := jsjson.Parse([]byte(said))
+		quoted, ok := parsed.(string)
+		failed = failed || ok && r.opts.ErrorPattern.MatchString(quoted)
+	}
 	body := structured(output)
-	return flagged(output, first(body, "error") != nil || flag(body, "isError") || isText && r.opts.ErrorPattern.MatchString(said))
+	o := flagged(output, failed || first(body, "error") != nil || flag(body, "isError"))
+	o.unclear = body == nil && errorKey.MatchString(said)
+	return o
 }
 
 // structured returns v as an object if it is one or is the JSON text of one.

@@ -77,7 +77,7 @@ func TestPublicRecordings(t *testing.T) {
 		if run.FinalResponse != nil {
 			got += ", a final response"
 		}
-		if got != want || run.Usage.Partial || run.Gap != "" {
+		if got != want || run.Usage.Partial || run.Gap != "" || run.Requested != nil || run.Unordered {
 			t.Errorf("%s: got %s (%+v, gap %q), want %s", name, got, run.Usage, run.Gap, want)
 		}
 	}

@@ -23,6 +23,7 @@ type records struct {
 	size     int64 // bytes handed to the decoder
 	newlines int   // among them
 	line     int   // of the error that each returned
+	failure  error // of the source, before the decoder wrapped it
 }
 
 func newRecords(r io.Reader) *records {
@@ -36,7 +37,10 @@ func (in *records) Read(p []byte) (int, error) {
 	n, err := in.source.Read(p)
 	in.newlines += countLines(p[:n])
 	if in.size += int64(n); in.size > MaxBytes {
-		return 0, errTooLarge
+		n, err = 0, errTooLarge
+	}
+	if !errors.Is(err, io.EOF) {
+		in.failure = err
 	}
 	return n, err
 }
@@ -93,8 +97,8 @@ func visitRaw(raw []byte, visit func(object) error) error {
 }
 
 func (in *records) broken(err error) error {
-	if errors.Is(err, errTooLarge) {
-		return errTooLarge
+	if in.failure != nil {
+		return in.failure
 	}
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if errors.Is(err, io.ErrUnexpectedEOF) {

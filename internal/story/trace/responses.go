@@ -30,10 +30,13 @@ func (c *conversationReader) responsesItem(o object) error {
 		c.turns++
 		return c.responsesCall(tool, o)
 	}
+	if kind == "compaction" && !c.acted {
+		c.run.Gap = compacted
+	}
 	if !strings.HasSuffix(kind, "_call_output") {
 		return nil
 	}
-	result := c.unflagged(flatten(first(o, "output")))
+	result := c.unflagged(o, "output")
 	if text(o, "status") == "failed" || slices.ContainsFunc(list(o, "output"), commandFailed) {
 		result.err = callError(first(o, "output"))
 	}

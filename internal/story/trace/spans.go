@@ -12,13 +12,17 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// mergedTools names the span in which Google's ADK repeats a batch of parallel calls.
-const mergedTools = "(merged tools)"
+const (
+	// executeTool is the GenAI operation of a call, and the first word of its span's name.
+	executeTool = "execute_tool"
+	// mergedTools names the span in which Google's ADK repeats a batch of parallel calls.
+	mergedTools = "(merged tools)"
+)
 
-func isToolSpan(attrs object) bool {
+func isToolSpan(raw, attrs object) bool {
 	operation := text(attrs, "gen_ai.operation.name")
-	return text(attrs, "gen_ai.tool.name") != mergedTools && (operation == "execute_tool" ||
-		operation == "" && has(attrs, "gen_ai.tool.name", "gcp.vertex.agent.tool_call_args") ||
+	return text(attrs, "gen_ai.tool.name") != mergedTools && (operation == executeTool ||
+		operation == "" && (has(attrs, "gen_ai.tool.name", "gcp.vertex.agent.tool_call_args") || strings.HasPrefix(text(raw, "name"), executeTool+" ")) ||
 		strings.EqualFold(text(attrs, "openinference.span.kind"), "tool") ||
 		has(attrs, "ai.toolCall.name"))
 }
@@ -32,8 +36,8 @@ func spanCall(raw, attrs object, s *span) *story.Call {
 	id, _ := first(attrs, "gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id").(string)
 	call := &story.Call{
 		ID:        cmp.Or(id, text(raw, "spanId")),
-		Name:      cmp.Or(name, strings.TrimPrefix(text(raw, "name"), "execute_tool ")),
-		Input:     arguments(attrs, "gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "ai.toolCall.args", "ai.toolCall.input", "input.value"),
+		Name:      cmp.Or(name, strings.TrimSpace(strings.TrimPrefix(text(raw, "name"), executeTool))),
+		Input:     spanInput(attrs),
 		Status:    story.StatusUnknown,
 		StartedAt: timeText(s.start),
 		EndedAt:   timeText(s.end),
@@ -54,6 +58,17 @@ func spanCall(raw, attrs object, s *span) *story.Call {
 		result.apply(call)
 	}
 	return call
+}
+
+func spanInput(attrs object) story.Value {
+	if input := arguments(attrs, "gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "ai.toolCall.args", "ai.toolCall.input"); input != (story.Value{}) {
+		return input
+	}
+	// OpenInference may hold a lone argument without its name, which would seem to match no args.
+	if said, ok := first(attrs, "input.value").(string); ok && structured(said) == nil {
+		return story.Unreadable(said)
+	}
+	return arguments(attrs, "input.value")
 }
 
 // redacted is what OpenInference writes in place of a value that it is told to hide.
@@ -82,11 +97,14 @@ func (o *otlpReader) describe(s *span, attrs object) {
 	if provider, ok := first(attrs, "gen_ai.provider.name", "llm.provider", "ai.model.provider").(string); ok {
 		o.run.Provider = provider
 	}
-	s.asksTool, s.reply = asksForTool(attrs), spanReply(attrs)
+	parts := replyParts(attrs)
+	s.requested, s.reply = requestedTools(attrs, parts), spanReply(attrs, parts)
+	s.asksTool = len(s.requested) > 0 || asksForTool(attrs)
 }
 
 var toolRequest = regexp.MustCompile(`(?i)(tool|function)[-_]?(call|use)`)
 
+// asksForTool finds a request even in a span that does not name the tool.
 func asksForTool(attrs object) bool {
 	for key, value := range attrs.All() {
 		switch key {
@@ -103,21 +121,51 @@ func asksForTool(attrs object) bool {
 	return false
 }
 
+// requestedName matches the attributes that name a tool in a model's answer, in OpenInference and older GenAI spans.
+var requestedName = regexp.MustCompile(`^(llm\.output_messages|gen_ai\.completion)\..*(tool_calls|function_call).*[._]name$`)
+
+func requestedTools(attrs object, parts []any) []string {
+	var names []string
+	for key := range attrs.All() {
+		if requestedName.MatchString(key) {
+			names = append(names, text(attrs, key))
+		}
+	}
+	for _, item := range slices.Concat(parts, encodedList(attrs, "ai.response.toolCalls")) {
+		part := asObject(item)
+		if text(part, "type") == "tool_call" {
+			names = append(names, text(part, "name"))
+		}
+		names = append(names, text(part, "toolName"), text(asObject(first(part, "function_call", "functionCall")), "name"))
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+// encodedList returns the attribute at key if it is a list or the JSON text of one.
+func encodedList(attrs object, key string) []any {
+	v := first(attrs, key)
+	if encoded, ok := v.(string); ok {
+		v, _ = jsjson.Parse([]byte(encoded))
+	}
+	items, _ := v.([]any)
+	return items
+}
+
+// replyParts returns the parts of the model's answer, in the conventions that have parts.
+func replyParts(attrs object) []any {
+	if messages := encodedList(attrs, "gen_ai.output.messages"); len(messages) > 0 {
+		return list(asObject(messages[len(messages)-1]), "parts")
+	}
+	return list(child(structured(first(attrs, "gcp.vertex.agent.llm_response")), "content"), "parts")
+}
+
 // spanReply returns the text that the model answered with, if the span has it.
-func spanReply(attrs object) *string {
+func spanReply(attrs object, parts []any) *string {
 	if reply, ok := first(attrs, "ai.response.text", "llm.output_messages.0.message.content", "gen_ai.completion.0.content").(string); ok && reply != redacted {
 		return &reply
 	}
-	message := child(structured(first(attrs, "gcp.vertex.agent.llm_response")), "content")
-	output := first(attrs, "gen_ai.output.messages")
-	if encoded, ok := output.(string); ok {
-		output, _ = jsjson.Parse([]byte(encoded))
-	}
-	if messages, _ := output.([]any); len(messages) > 0 {
-		message = asObject(messages[len(messages)-1])
-	}
 	var words []string
-	for _, item := range list(message, "parts") {
+	for _, item := range parts {
 		part := asObject(item)
 		if said, ok := first(part, "text", "content").(string); ok && cmp.Or(text(part, "type"), "text") == "text" && !flag(part, "thought") {
 			words = append(words, said)

@@ -3,10 +3,14 @@ package trace
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"unicode/utf16"
 
 	"github.com/ethogram/ethogram/internal/fault"
@@ -35,6 +39,12 @@ func outline(run *story.Run) string {
 	}
 	if run.Gap != "" {
 		lines = append(lines, "gap")
+	}
+	if run.Requested != nil {
+		lines = append(lines, fmt.Sprint("requested ", run.Requested))
+	}
+	if run.Unordered {
+		lines = append(lines, "unordered")
 	}
 	return strings.Join(lines, "\n")
 }
@@ -179,6 +189,62 @@ gap`},
 3 b "{'x': 1}" error _
 5 c _ success _
 tokens 5`},
+	{"a model asks for tools of which only one has a span", "otlp", spans(
+		spanOf("1", "", 1, 2, "", "gen_ai.operation.name", "chat", "gen_ai.output.messages", `[{"parts":[{"type":"tool_call","name":"a"},{"type":"tool_call","name":"b"}]}]`),
+		spanOf("2", "", 3, 4, "", "gen_ai.tool.name", "a"),
+		spanOf("3", "", 5, 6, "", "openinference.span.kind", "LLM", "llm.output_messages.0.message.tool_calls.0.tool_call.function.name", "c"),
+		spanOf("4", "", 7, 8, "", "ai.operationId", "ai.generateText", "ai.response.toolCalls", `[{"toolName":"d"},{"toolName":"b"}]`),
+		spanOf("5", "", 9, 10, "", "gen_ai.system", "adk", "gcp.vertex.agent.llm_response", `{"content":{"parts":[{"function_call":{"name":"e"}}]}}`)), `
+2 a _ success _
+requested [b c d e]`},
+	{"spans with one id, among logs", "otlp", `{"resourceLogs":[]}` + strings.Replace(spans(
+		spanOf("0", "", 1, 2, "", "gen_ai.tool.name", "a"), spanOf("0", "", 1, 2, "", "gen_ai.tool.name", "b")), "{", `{"resourceLogs":[],`, 1), `
+0 a _ success _
+0#2 b _ success _`},
+	{"spans with no time, no attributes or a bare argument", "otlp", spans(`{"name":"execute_tool a"}`,
+		spanOf("1", "", 1, 2, "", "openinference.span.kind", "TOOL", "tool.name", "b", "input.value", "42")), `
+call#1 a _ unknown _
+1 b "42" success _
+unordered`},
+	{"results that do not show a success", openAIChat, `[{"role":"assistant","tool_calls":[{"id":"a","name":"f"},{"id":"b","name":"f"},{"id":"c","name":"f"}]},
+{"role":"tool","tool_call_id":"a"},{"role":"tool","tool_call_id":"b","content":"{'error': 'no'}"},{"role":"tool","tool_call_id":"c","content":"\"Error: no\""}]`, `
+a f _ unknown _ 1-2
+b f _ unknown "{'error': 'no'}" 1-3
+c f _ error "\"Error: no\"" 1-4`},
+	{"a call beside the messages", openAIChat, `{"messages":[{"role":"assistant","content":"a"}],"output":{"role":"assistant","tool_calls":[{"name":"f"}]}}`, `
+final a
+gap`},
+	{"usage on the messages and beside them", openAIChat, `{"messages":[{"role":"assistant","content":"a","usage":{"total_tokens":3}}],"usage":{"total_tokens":3}}`, `
+final a
+tokens 3`},
+	{"a response that continues another", openAIResponses, `{"id":"2","previous_response_id":"1","output":[{"role":"assistant","content":"a"}]}`, `
+final a
+gap`},
+	{"a whole chain of responses", openAIResponses, `{"id":"1","output":[]} {"id":"2","previous_response_id":"1","output":[{"role":"assistant","content":"a"}]}`, `
+final a`},
+	{"compacted items", openAIResponses, `[{"type":"compaction"},{"role":"assistant","content":"a"}]`, `
+final a
+gap`},
+	{"a compacted transcript", "claude-code", `{"type":"user","isCompactSummary":true,"message":{"content":"s"}} {"type":"assistant","message":{"content":"a"}}`, `
+final a
+gap`},
+	{"two subagents, one of them unlogged", "claude-code", `{"type":"assistant","message":{"content":[{"type":"tool_use","id":"a","name":"Agent"},{"type":"tool_use","id":"b","name":"Agent"}]}}
+{"type":"assistant","parent_tool_use_id":"a","message":{"content":"Nothing to do."}}
+{"type":"result","result":"Done"}`, `
+a Agent _ unknown _ 1-0
+b Agent _ unknown _ 1-0
+final Done
+gap`},
+	{"steps", aiSDK, `{"steps":[{"content":[{"type":"tool-call","toolCallId":"a","toolName":"f","input":{}},{"type":"tool-error","toolCallId":"a","error":"no"}]},
+{"content":[{"type":"text","text":"Done"}],"response":{"messages":[{"content":[{"type":"tool-call","toolCallId":"a"}]}]}}]}`, `
+a f {} error _ 1-2
+final Done`},
+	{"a result saved without its steps", aiSDK, `{"content":[{"type":"text","text":"Done"}],"response":{"messages":[{"content":[{"type":"tool-call","toolCallId":"a"}]}]}}`, `
+final Done
+gap`},
+	{"the AI SDK's messages", aiSDK, `[{"role":"assistant","content":[{"type":"tool-call","toolCallId":"a","toolName":"f","input":{}}]},
+{"role":"tool","content":[{"type":"tool-result","toolCallId":"a","output":{"type":"json","value":7}}]}]`, `
+a f {} success 7 1-2`},
 	{"evidence", "evidence", `{"finalResponse":"Done","evidence":{"source":"x","toolCalls":[{"callId":"a","name":"f","input":{},"sequence":0,"status":"success"}]}}`, `
 a f {} success _
 final Done`},
@@ -249,6 +315,11 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		{`{"object":"response","status":"incomplete","output":[` + said + `]}`, "", `status is "incomplete"`},
 		{`{"choices":[{"delta":{"tool_calls":[{}]}}]}`, "", "streamed chunks"},
 		{`{"source":"x","toolCalls":[{}]}`, "", "t:1: evidence.toolCalls[0].input: is required"},
+		{claudeStream + strings.ReplaceAll(claudeStream, `"s"`, `"z"`), "", "t:8: a second session starts here"},
+		{codex + strings.ReplaceAll(codex, `"t"`, `"z"`), "", "t:11: a second session starts here"},
+		{`[{"role":"assistant","content":"","toolCalls":"[{\"name\":\"f\"}]"}]`, "", `"toolCalls", which may hold calls`},
+		{`[{"role":"assistant","content":"","function_call":[{"name":"f"}]}]`, "", "has no name"},
+		{spans(strings.Replace(spanOf("1", "", 1, 2, "", "gen_ai.operation.name", executeTool), `"n"`, `"execute_tool"`, 1)), "", "has no name"},
 		{chat, anthropic, "this is openai-chat, not anthropic"},
 		{chat, "codex", "it is not in the format codex"},
 	} {
@@ -267,6 +338,13 @@ func TestEveryCutIsNoticed(t *testing.T) {
 				t.Fatalf("read %q as\n%s", text[:end], outline(run))
 			}
 		}
+	}
+}
+
+func TestAFailedReadIsReportedAsItself(t *testing.T) {
+	_, err := Read(io.MultiReader(strings.NewReader(chat), iotest.ErrReader(errors.New("disk failed"))), "t", Options{})
+	if err == nil || !strings.Contains(err.Error(), "t: disk failed") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -294,11 +372,17 @@ func TestLines(t *testing.T) {
 // A trace gives a run or a coded error. A run's calls have names and distinct
 // ids, do not end before they start, and can be reported.
 func FuzzRead(f *testing.F) {
+	unseeded := Formats()
 	for _, sample := range samples {
-		f.Add([]byte(sample.text))
+		f.Add([]byte(sample.text), "")
+		f.Add([]byte(sample.text), sample.format)
+		unseeded = slices.DeleteFunc(unseeded, func(format string) bool { return format == sample.format })
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		run, err := Read(bytes.NewReader(data), "t", Options{})
+	if len(unseeded) > 0 {
+		f.Fatalf("no sample is in the formats %v", unseeded)
+	}
+	f.Fuzz(func(t *testing.T, data []byte, format string) {
+		run, err := Read(bytes.NewReader(data), "t", Options{Format: format})
 		if err != nil {
 			if !fault.Is(err, story.CodeInvalidTrace) || len(fault.From(err).Problems) == 0 {
 				t.Fatal(err)

@@ -1,0 +1,141 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+)
+
+// callLike matches the names of keys and blocks that may carry a call. Skipping
+// one that we cannot read would turn it into "no call".
+var callLike = regexp.MustCompile(`(?i)tool|call|function|^parts$|kwargs`)
+
+// messageKeys are the call-like keys of a message that are understood or harmless.
+var messageKeys = []string{"tool_calls", "function_call", "tools", "tool_call_id", "tool_choice", "tool_name"}
+
+func (r *recorder) assistantMessage(m object) error {
+	for key, value := range m.All() {
+		if !slices.Contains(messageKeys, key) && callLike.MatchString(key) && !isEmpty(value) {
+			return fmt.Errorf("a message has %q, which may hold calls in a form that is not known", key)
+		}
+	}
+	r.run.Model = cmp.Or(text(m, "model"), r.run.Model)
+	r.run.FinishReason = cmp.Or(text(m, "stop_reason"), r.run.FinishReason)
+	if said, ok := first(m, "content", "refusal").(string); ok {
+		r.say(said)
+	} else if err := eachIn(m, "content", r.assistantBlock); err != nil {
+		return err
+	}
+	if v := first(m, "function_call"); !isEmpty(v) {
+		// Before calls had ids, a result named its function.
+		legacy := structured(v)
+		if err := r.call(text(legacy, "name"), text(legacy, "name"), arguments(legacy, "arguments")); err != nil {
+			return err
+		}
+	}
+	return eachIn(m, "tool_calls", r.chatCall)
+}
+
+func isEmpty(v any) bool {
+	switch v := v.(type) {
+	case []any:
+		return len(v) == 0
+	case object:
+		return v.Len() == 0
+	case string:
+		return !strings.Contains(v, "{") // or it may be calls as JSON text
+	}
+	return true
+}
+
+func (r *recorder) chatCall(call object) error {
+	if err := r.expect(openAIChat); err != nil {
+		return err
+	}
+	if custom := child(call, "custom"); custom != nil {
+		return r.call(text(call, "id"), text(custom, "name"), valueOf(custom, "input"))
+	}
+	function := cmp.Or(child(call, "function"), call)
+	return r.call(text(call, "id"), text(function, "name"), arguments(function, "arguments", "args"))
+}
+
+func (r *recorder) toolMessage(m object) error {
+	content := first(m, "content")
+	if blocks, _ := content.([]any); !has(m, "tool_call_id") && blocks != nil {
+		return eachIn(m, "content", r.resultBlock)
+	}
+	o := r.unflagged(m, "content")
+	if text(m, "status") == "error" || flag(m, "is_error") {
+		o.err = callError(flatten(content))
+	}
+	return r.result(cmp.Or(text(m, "tool_call_id"), text(m, "name")), o)
+}
+
+// userContent reads a message with the user's role. It may hold only tool
+// results, and its words count only if they are a person's.
+func (r *recorder) userContent(content any, fromPerson bool) error {
+	blocks, isList := content.([]any)
+	said, spoke := content.(string)
+	if !isList && !spoke {
+		return fmt.Errorf("a user message has %s for its content", jsjson.TypeName(content))
+	}
+	var words []string
+	err := eachObject(blocks, "content", func(block object) error {
+		switch {
+		case callLike.MatchString(text(block, "type")) || !has(block, "type"):
+			return r.resultBlock(block)
+		case !isTextBlock(block):
+			spoke = true
+		case !strings.HasPrefix(text(block, "text"), "<system-reminder>"):
+			spoke, words = true, append(words, text(block, "text"))
+		}
+		return nil
+	})
+	if spoke && fromPerson {
+		r.user(said + strings.Join(words, "\n"))
+	}
+	return err
+}
+
+// assistantBlock reads one block of an Anthropic or AI SDK message.
+func (r *recorder) assistantBlock(b object) error {
+	switch kind := text(b, "type"); {
+	case isTextBlock(b):
+		r.say(text(b, "text"))
+	case kind == "refusal":
+		r.say(text(b, "refusal"))
+	case strings.HasSuffix(kind, "tool_use"):
+		return cmp.Or(r.expect(anthropic), r.call(text(b, "id"), mcpName(text(b, "server_name"), text(b, "name")), arguments(b, "input")))
+	case kind == "tool-call":
+		return cmp.Or(r.expect(aiSDK), r.stepCall(b))
+	case callLike.MatchString(kind) || kind == "":
+		return r.resultBlock(b)
+	}
+	return nil
+}
+
+func (r *recorder) resultBlock(b object) error {
+	switch kind := text(b, "type"); {
+	case strings.HasSuffix(kind, "tool_result"):
+		content := first(b, "content")
+		if content == nil {
+			content = ""
+		}
+		// A server tool reports failure by the type of its content, or by an exit code.
+		exit := number(asObject(content), "return_code")
+		failed := flag(b, "is_error") || strings.HasSuffix(text(asObject(content), "type"), "_error") || exit != nil && *exit != 0
+		return r.result(text(b, "tool_use_id"), flagged(flatten(content), failed))
+	case kind == "tool-result":
+		return r.stepResult(b)
+	case kind == "tool-error", kind == "tool-output-denied":
+		return r.result(text(b, "toolCallId"), outcome{err: callError(first(b, "error"))})
+	case strings.HasPrefix(kind, "tool-approval-"):
+		return nil
+	default:
+		return fmt.Errorf("a block of type %q may hold a call in a form that is not known", kind)
+	}
+}
