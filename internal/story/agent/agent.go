@@ -72,8 +72,10 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 	began := time.Now()
 	output, err := l.run(ctx)
 	ended := time.Now()
-	contacted := t.close()
-	run := &story.Run{Calls: log.snapshot(), Served: tools.names()}
+	contacted := t.close(drainLimit)
+	run := log.snapshot()
+	run.Served = tools.names()
+	added := run.AddedMs
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	}
@@ -90,6 +92,7 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 	}
 	if run != nil {
 		run.StartedAt, run.EndedAt, run.LatencyMs = timestamp(began), timestamp(ended), milliseconds(ended.Sub(began))
+		run.AddedMs = added
 	}
 	return run, err
 }

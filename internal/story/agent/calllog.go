@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strconv"
 	"sync"
@@ -30,6 +32,8 @@ type callLog struct {
 	clock int
 	size  int
 	over  bool // the agent has exited, so no result can reach it
+	gap   string
+	added time.Duration
 }
 
 // start records a call and returns the function that records its result. It
@@ -82,9 +86,23 @@ func (l *callLog) end() {
 	l.over = true
 }
 
-// snapshot returns the calls so far.
-func (l *callLog) snapshot() []story.Call {
+// miss notes that a call may have gone unrecorded.
+func (l *callLog) miss(why string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clone(l.calls)
+	l.gap = cmp.Or(l.gap, why)
+}
+
+// slowed notes time that the tap added to a call.
+func (l *callLog) slowed(by time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.added += by
+}
+
+// snapshot returns the evidence so far.
+func (l *callLog) snapshot() *story.Run {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return &story.Run{Calls: slices.Clone(l.calls), Gap: l.gap, AddedMs: math.Ceil(float64(l.added) / float64(time.Millisecond))}
 }

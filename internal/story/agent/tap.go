@@ -1,11 +1,14 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"net"
+	"errors"
+	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,9 +27,6 @@ import (
 const (
 	// tapName is the tap's name in the mcpServers file, and so in mcp__ethogram__TOOL.
 	tapName = "ethogram"
-	// drainLimit is how long requests are still read after the agent has exited.
-	// Only a descendant that escaped its process group keeps a connection that long.
-	drainLimit = 5 * time.Second
 
 	// hold is the least time taken by a call that the Story needs the agent to wait for. Of
 	// two calls sent together, an instant one could finish before the other had arrived,
@@ -78,10 +78,12 @@ func startTap(ctx context.Context, s *story.Story, tools *toolbox, log *callLog)
 // close stops the tap after the agent has exited, and reports whether it was ever
 // contacted. An agent may send a call and exit without waiting, so first every
 // connection is read to its end: dropping that call could pass a Story.
-func (t *tap) close() (contacted bool) {
+func (t *tap) close(limit time.Duration) (contacted bool) {
 	t.log.end()
 	t.endCalls()
-	t.connections.drain(t.address)
+	if !t.connections.drain(t.address, limit) {
+		t.log.miss("something that the agent started was still connected to the tap after the agent had exited")
+	}
 	t.stop()
 	return t.contacted.Load()
 }
@@ -99,25 +101,98 @@ func (t *tap) handler(path string) http.Handler {
 			http.NotFound(w, r)
 			return
 		}
-		if r.ContentLength > transport.MaxBody {
-			t.log.abort(fault.New(story.CodeProjectPayloadTooLarge, "the agent sent a message of more than %s, which the tap cannot record", textfile.Size(transport.MaxBody)))
-		}
 		if r.Method == http.MethodPost {
-			// A call counts even if its sender has already hung up.
-			r = r.WithContext(context.WithoutCancel(r.Context()))
+			t.post(w, r, endpoint)
+		} else {
+			endpoint.ServeHTTP(w, r)
 		}
-		endpoint.ServeHTTP(w, r)
 	})
 }
 
-type toolNameKey struct{}
+// An exchange is what the tap knows of one request as it passes through the SDK.
+type exchange struct {
+	tool    string
+	reached atomic.Bool // it got as far as being recorded as a call
+}
+
+type exchangeKey struct{}
+
+func exchangeOf(ctx context.Context) *exchange {
+	x, _ := ctx.Value(exchangeKey{}).(*exchange)
+	return x
+}
+
+func (t *tap) post(w http.ResponseWriter, r *http.Request, endpoint http.Handler) {
+	body, err := io.ReadAll(r.Body)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		t.log.abort(fault.New(story.CodeProjectPayloadTooLarge, "the agent sent a message of more than %s, which the tap cannot record", textfile.Size(transport.MaxBody)))
+		w.WriteHeader(http.StatusRequestEntityTooLarge)
+		return
+	}
+	x := &exchange{}
+	// A call counts even if its sender has already hung up.
+	r = r.WithContext(context.WithValue(context.WithoutCancel(r.Context()), exchangeKey{}, x))
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	if accept := r.Header.Get("Accept"); accept == "" || accept == "*/*" {
+		r.Header.Set("Accept", "application/json") // a script that did not ask for an event stream cannot read one
+	}
+	endpoint.ServeHTTP(w, r)
+	if !x.reached.Load() && (err != nil || callMethod.Match(body)) {
+		t.recordRefused(body)
+	}
+}
+
+// callMethod allows for the JSON writers that escape a slash.
+var callMethod = regexp.MustCompile(`tools\\?/call`)
+
+// recordRefused records the calls in a request that broke the protocol, as by a
+// wrong header or a batch. No tool ran, but the agent did try to call it.
+func (t *tap) recordRefused(body []byte) {
+	v, err := jsjson.Parse(body)
+	if err != nil {
+		t.log.miss("the agent sent the tap a message that is cut short or is not JSON")
+		return
+	}
+	messages, isBatch := v.([]any)
+	if !isBatch {
+		messages = []any{v}
+	}
+	for _, item := range messages {
+		message, _ := item.(*jsjson.Object)
+		if jsjson.Field[string](message, "method") != "tools/call" {
+			continue
+		}
+		params := jsjson.Field[*jsjson.Object](message, "params")
+		name := jsjson.Field[string](params, "name")
+		args, _ := params.Get("arguments")
+		raw := []byte(story.Known(args).Text())
+		_, input := readArguments(raw)
+		if name == "" {
+			t.log.miss("the agent sent the tap a call that names no tool")
+		} else if finish := t.log.start(name, input, len(raw)); finish != nil {
+			finish(failure("The request is not valid MCP, and was refused."))
+		}
+	}
+}
+
+// readArguments returns a call's arguments, nil if they are not JSON, and what is
+// recorded of them. Absent arguments are none, as in MCP.
+func readArguments(raw []byte) (any, story.Value) {
+	if len(raw) == 0 || string(raw) == "null" {
+		raw = []byte("{}")
+	}
+	args, err := jsjson.Parse(raw)
+	if err != nil {
+		return nil, story.Unreadable(string(raw))
+	}
+	return args, story.Known(args)
+}
 
 func (t *tap) route(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		t.contacted.Store(true)
 		if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil {
-			ctx = context.WithValue(ctx, toolNameKey{}, call.Params.Name)
-			call.Params.Name = tapName
+			exchangeOf(ctx).tool, call.Params.Name = call.Params.Name, tapName
 		}
 		result, err := next(ctx, method, req)
 		if listing, ok := result.(*mcp.ListToolsResult); ok && listing != nil {
@@ -128,76 +203,26 @@ func (t *tap) route(next mcp.MethodHandler) mcp.MethodHandler {
 }
 
 func (t *tap) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	name, _ := ctx.Value(toolNameKey{}).(string)
-	raw := req.Params.Arguments
-	var args any = &jsjson.Object{}
-	input := story.Known(args)
-	if len(raw) > 0 && string(raw) != "null" {
-		var err error
-		if args, err = jsjson.Parse(raw); err != nil {
-			input = story.Unreadable(string(raw))
-		} else {
-			input = story.Known(args)
-		}
+	x, raw := exchangeOf(ctx), req.Params.Arguments
+	if x.tool == "" {
+		return failure("The call names no tool.").result, nil
 	}
-	finish := t.log.start(name, input, len(raw))
+	x.reached.Store(true)
+	args, input := readArguments(raw)
+	finish := t.log.start(x.tool, input, len(raw))
 	if finish == nil {
 		return failure("The run is over.").result, nil
 	}
-	held := time.After(hold)
-	r := t.tools.call(t.calls, name, args)
-	if t.story.Awaits(name) && t.holds.Add(1) <= maxHolds {
+	began := time.Now()
+	r := t.tools.call(t.calls, x.tool, args)
+	if rest := hold - time.Since(began); rest > 0 && t.story.Awaits(x.tool) && t.holds.Add(1) <= maxHolds {
+		t.log.slowed(rest)
 		select {
-		case <-held:
+		case <-time.After(rest):
 		case <-t.calls.Done():
 		}
 	}
 	// Recorded before the reply is sent, so a call made in answer to it always starts later.
 	finish(r)
 	return r.result, nil
-}
-
-// connections tracks the tap's open connections by their remote address.
-type connections struct {
-	mu      sync.Mutex
-	open    map[string]bool
-	changed chan struct{}
-}
-
-func (c *connections) track(conn net.Conn, state http.ConnState) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if state == http.StateClosed {
-		delete(c.open, conn.RemoteAddr().String())
-	} else {
-		c.open[conn.RemoteAddr().String()] = true
-	}
-	select {
-	case c.changed <- struct{}{}:
-	default:
-	}
-}
-
-// drain waits until every connection made so far has been served and closed.
-// Connections are accepted in order, so once one of our own is, the agent's were.
-func (c *connections) drain(address string) {
-	ctx, cancel := context.WithTimeout(context.Background(), drainLimit)
-	defer cancel()
-	last, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return // nothing is listening, so nothing is waiting to be read
-	}
-	defer last.Close()
-	for !c.only(last.LocalAddr().String()) && ctx.Err() == nil {
-		select {
-		case <-c.changed:
-		case <-ctx.Done():
-		}
-	}
-}
-
-func (c *connections) only(address string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.open) == 1 && c.open[address]
 }
