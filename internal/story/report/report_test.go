@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -184,4 +185,13 @@ func FuzzBaseline(f *testing.F) {
 			t.Errorf("shown as %q", shown)
 		}
 	})
+}
+
+func TestARunThatWasNotEvaluatedIsNotBuriedUnderFailures(t *testing.T) {
+	failure := Run{EvaluationResult: &story.Evaluation{Verdict: story.Fail, Results: []story.ExpectationResult{{Verdict: story.Fail, Reason: "no"}}}}
+	runs := append(slices.Repeat([]Run{failure}, 2*maxRunsNamed), Run{Error: &Error{Code: story.CodeInvalidTrace, Message: "cut short"}})
+	s := NewStory(&story.Story{ID: "s"}, runs, 1)
+	if text := plain(func(p *printer) { p.details(&s) }); !strings.Contains(text, "INVALID_TRACE: cut short") {
+		t.Errorf("got\n%s", text)
+	}
 }

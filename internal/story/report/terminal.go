@@ -161,13 +161,21 @@ func (p *printer) section(title string, stories []*Story, style func(string) str
 }
 
 // details explains a Story's runs that did not pass: the first few different ones
-// in full, and the others in a line each.
+// in full, and the others in a line each. Those that were not evaluated come first,
+// since they are the reason for the Story's verdict.
 func (p *printer) details(s *Story) {
-	var shown, others []string
+	var broken, failed []int
 	for i, run := range s.Runs {
-		if run.Verdict() == story.Pass || run.interrupted() && !s.interrupted() {
-			continue
+		switch {
+		case run.Verdict() == story.Fail:
+			failed = append(failed, i)
+		case run.Verdict() == NotEvaluated && (!run.interrupted() || s.interrupted()):
+			broken = append(broken, i)
 		}
+	}
+	var shown, others []string
+	for _, i := range slices.Concat(broken, failed) {
+		run := s.Runs[i]
 		label := term.Line(run.Source)
 		if label == "" && s.TotalRuns > 1 {
 			label = fmt.Sprintf("run %d of %d", i+1, s.TotalRuns)
