@@ -1,11 +1,13 @@
 package browser
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/bound"
 )
 
 const (
@@ -13,6 +15,10 @@ const (
 	stallAfter = 500 * time.Millisecond
 	// beatFrames is how often the agent is told that we are alive. It gives up after three times as many.
 	beatFrames = 15
+	// gameStateName is what a fault in the telemetry as a whole is reported under.
+	gameStateName = "__PUTERVISION_GAME_STATE__"
+	// maxURLBytes cuts the address that is reported; a page can give itself one of megabytes.
+	maxURLBytes = 2 << 10
 )
 
 // An Update is what has happened in the page since the last Take.
@@ -40,9 +46,11 @@ type stream struct {
 	stall   *time.Timer
 	lastAt  time.Time
 
-	latest    *message       // not taken yet
-	telemetry map[string]any // merged since the last Take, so that a skipped frame loses none
-	retired   []string       // keys of sensors that have been taken away
+	latest     *message        // not taken yet
+	telemetry  map[string]any  // merged since the last Take, so that a skipped frame loses none
+	pushed     map[string]bool // the telemetry keys let through since the last rest
+	overflowed bool            // others have been left out
+	retired    []string        // keys of sensors that have been taken away
 
 	tick int64 // for the page's bridge
 	path string
@@ -64,7 +72,7 @@ func (p *Page) Take() Update {
 	defer p.mu.Unlock()
 	u := p.update
 	p.update = Update{}
-	u.URL, u.Away = p.document.url, p.document.away
+	u.URL, u.Away = bound.Clip(p.document.url, maxURLBytes), p.document.away
 
 	s := &p.stream
 	// Until it is known whether a halted click went through, a tick could start it a second time.
@@ -107,11 +115,12 @@ func (p *Page) Stall() string {
 
 // Rest releases everything and stops the frames, until Configure. A page at rest costs nothing.
 func (p *Page) Rest() {
-	p.ReleaseAll()
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.releaseAll()
 	p.stream.resting = true
 	p.stream.telemetry = nil // the agent sends it all again when it starts
+	p.stream.pushed, p.stream.overflowed = map[string]bool{}, false
 	p.restartFrames()
 }
 
@@ -169,12 +178,7 @@ func (p *Page) accept(frame *message) {
 	for i, watch := range p.settings.Watches {
 		frame.Elements[i].Selector = watch.Selector
 	}
-	if s.telemetry == nil {
-		s.telemetry = frame.Telemetry
-	} else {
-		maps.Copy(s.telemetry, frame.Telemetry)
-		s.telemetry = firstKeys(s.telemetry, maxTelemetryKeys)
-	}
+	s.mergeTelemetry(frame)
 	s.latest, s.live, s.lastAt = frame, true, time.Now()
 	s.count++
 	p.document.state, p.document.hidden = frame.State, false
@@ -192,6 +196,24 @@ func (p *Page) accept(frame *message) {
 	p.pressWanted()
 	p.beginJobs()
 	p.broadcast()
+}
+
+// mergeTelemetry counts keys across frames and documents. The blackboard keeps every key that it has been
+// given, so a page that cleared its state and went on with new keys would fill it.
+func (s *stream) mergeTelemetry(frame *message) {
+	for _, key := range slices.Sorted(maps.Keys(frame.Telemetry)) {
+		if !s.pushed[key] && len(s.pushed) == maxTelemetryKeys {
+			s.overflowed = true
+			continue
+		}
+		if s.telemetry == nil {
+			s.telemetry = map[string]any{}
+		}
+		s.pushed[key], s.telemetry[key] = true, frame.Telemetry[key]
+	}
+	if s.overflowed {
+		frame.Errors[gameStateName] = fmt.Sprintf("it has had more than %d keys; the rest are ignored", maxTelemetryKeys)
+	}
 }
 
 // suspend releases everything until the next frame.

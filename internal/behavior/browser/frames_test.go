@@ -142,3 +142,22 @@ func TestPageAtRestIsNotRead(t *testing.T) {
 	}
 	r.frame()
 }
+
+func TestPageCannotGetRoundItsLimitsOverManyFrames(t *testing.T) {
+	r := newRig(t, "", browser.Settings{})
+	r.tab.Eval(`(async () => {
+		for (let frame = 0; frame < 10; frame++) {
+			__PUTERVISION_TELEMETRY__.clear();
+			for (let i = 0; i < 100; i++) __PUTERVISION_TELEMETRY__.update({[frame + "." + i]: i});
+			await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+		}
+		history.pushState(null, "", "?" + "x".repeat(100000));
+	})()`)
+	r.until("the address arrives", func() bool { return strings.Contains(r.last.URL, "xxx") })
+	if reported := r.last.SensorErrors["__PUTERVISION_GAME_STATE__"]; len(r.board) != 256 || !strings.Contains(reported, "more than 256") {
+		t.Errorf("the page wrote %d keys, and the report is %q", len(r.board), reported)
+	}
+	if len(r.last.URL) > 4<<10 {
+		t.Errorf("the address has %d bytes", len(r.last.URL))
+	}
+}

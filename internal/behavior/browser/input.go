@@ -59,7 +59,8 @@ func (in *inputState) note(reply chrome.Reply[cdp.Empty]) {
 
 type touch struct {
 	control
-	at time.Time
+	at   time.Time
+	name string // KeyboardEvent.key when it last went down
 }
 
 // Press holds a key or button down until Release. For a button that is held, a new position drags.
@@ -95,12 +96,16 @@ func (p *Page) Release(in behavior.Input) {
 func (p *Page) ReleaseAll() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.releaseAll()
+}
+
+// The methods below need p.mu held, but for vet.
+
+func (p *Page) releaseAll() {
 	p.haltJobs(func(*job) bool { return true })
 	p.disown(func(any) bool { return true })
 	p.input.unsent = false
 }
-
-// The methods below need p.mu held, but for vet.
 
 func (p *Page) holdOf(id string) *hold {
 	if i := slices.IndexFunc(p.input.holds, func(h *hold) bool { return h.id() == id }); i >= 0 {
@@ -182,15 +187,19 @@ func (p *Page) pressWanted() {
 // send is the one way out for presses and releases.
 func (p *Page) send(c control, down bool, clicks int64) {
 	in := &p.input
+	touched := touch{control: c, at: time.Now()}
 	if c.button == "" {
-		in.note(chrome.Send(p.tab, input.DispatchKeyEvent, chrome.KeyEvent(c.key, down, p.modifiers())))
+		event := chrome.KeyEvent(c.key, down, p.modifiers())
+		if !down {
+			// A page that files what is down by name would never see "w" go up if Shift had made it "W" meanwhile.
+			event.Key = in.touched[c.id()].name
+		}
+		touched.name = event.Key
+		in.note(chrome.Send(p.tab, input.DispatchKeyEvent, event))
 	} else {
 		in.note(p.sendButton(c.button, down, clicks))
 	}
-	if in.touched == nil {
-		in.touched = map[string]touch{}
-	}
-	in.touched[c.id()] = touch{c, time.Now()}
+	in.touched[c.id()] = touched
 }
 
 func (p *Page) modifiers() (held keyboard.Modifier) {

@@ -181,3 +181,16 @@ func TestReleaseThatCannotBeDeliveredIsMadeUpForAfterClose(t *testing.T) {
 	r.Close()
 	r.holds("")
 }
+
+func TestKeyGoesUpUnderTheNameThatItWentDownWith(t *testing.T) {
+	r := newRig(t, `<script>const names = new Set(); onkeydown = (e) => names.add(e.key); onkeyup = (e) => names.delete(e.key)</script>`, browser.Settings{})
+	r.Press(key("w"))
+	r.Press(key("Shift"))
+	r.Press(key("d"))
+	r.holds("KeyD,KeyW,ShiftLeft")
+	for _, name := range []string{"w", "Shift", "d"} {
+		r.Release(key(name))
+	}
+	r.holds("")
+	r.want("[...names].join()", "")
+}

@@ -42,11 +42,8 @@ func decodeMessage(payload string) (message, error) {
 	}
 	m.Telemetry = firstKeys(m.Telemetry, maxTelemetryKeys)
 	failures := firstKeys(m.Errors, maxSensors+maxTelemetryKeys)
-	m.Errors = nil
+	m.Errors = make(map[string]string, len(failures))
 	for key, text := range failures {
-		if m.Errors == nil {
-			m.Errors = map[string]string{}
-		}
 		m.Errors[reason(key)] = reason(text)
 	}
 	m.Handlers = reasons(m.Handlers, maxHandlers)

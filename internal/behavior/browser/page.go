@@ -92,7 +92,8 @@ func Open(ctx context.Context, options Options) (*Page, error) {
 		samples: map[string]string{},
 	}
 	p.settings.Allow = options.Allow
-	p.stream.resting = true
+	p.stream.resting, p.stream.pushed = true, map[string]bool{}
+	p.input.touched = map[string]touch{}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	if err := p.open(ctx, options); err != nil {
 		p.Close()
