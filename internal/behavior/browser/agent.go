@@ -68,7 +68,7 @@ func (a agent) source() string {
 	return fmt.Sprintf(`((post, agentName, limits) => {
 "use strict";
 delete window.%[1]s;
-if (!post || window !== window.top) return;
+if (!post) return;
 %[2]s
 })(window.%[1]s, %[3]s, %[4]s)`, a.binding(), agentBody(), chrome.Literal(a), chrome.Literal(limits))
 }

@@ -20,10 +20,6 @@ const denials = new Set();
 /** @type {Aim | null} */
 let aim = null;
 
-/** @type {Map<string, KeyboardEvent | MouseEvent>} the event that pressed each key or button that is down */
-const pressed = new Map();
-
-const BUTTON_NAMES = ["left", "middle", "right"];
 const PRESS_EVENTS = ["pointerdown", "mousedown", "beforeinput"];
 const CLICK_EVENTS = ["click", "auxclick", "dblclick", "contextmenu"];
 const RELEASE_EVENTS = ["pointerup", "mouseup", "keyup"];
@@ -101,46 +97,9 @@ function afterPress(event) {
   if (event.isTrusted && aim?.element && aim.outcome === "hit") aim.steady = isUnder(aim.element, event);
 }
 
-/** @param {Event} event */
-function trackPressed(event) {
-  const down = event.type.endsWith("down");
-  if (!down && !event.type.endsWith("up")) return;
-  if (!(event instanceof KeyboardEvent || event instanceof MouseEvent)) return;
-  const id = event instanceof KeyboardEvent ? event.code || event.key : "mouse " + BUTTON_NAMES[event.button];
-  if (down) pressed.set(id, event);
-  else pressed.delete(id);
-}
-
-/**
- * Tells the page that what is down is up, for when no real release can come: the document is being left, or
- * the runtime has died. These events are not trusted, so a real release still follows where it can.
- * @param {Iterable<KeyboardEvent | MouseEvent>} presses
- */
-function releaseByScript(presses = pressed.values()) {
-  for (const down of presses) {
-    const target = down.target instanceof Element && down.target.isConnected ? down.target : document;
-    const common = { bubbles: true, cancelable: true, composed: true, view: window };
-    if (down instanceof KeyboardEvent) {
-      const { key, code, location, keyCode, which } = down;
-      target.dispatchEvent(new KeyboardEvent("keyup", { ...common, key, code, location, keyCode, which }));
-    } else {
-      const at = { ...common, button: down.button, clientX: down.clientX, clientY: down.clientY };
-      target.dispatchEvent(new PointerEvent("pointerup", { ...at, pointerId: 1, pointerType: "mouse", isPrimary: true }));
-      target.dispatchEvent(new MouseEvent("mouseup", at));
-    }
-  }
-}
-
 function onPageHide() {
   aim = null;
   releaseByScript();
-}
-
-/** When the focus moves into a frame, the releases will go there too. */
-function onBlur() {
-  if (!isFrame(document.activeElement)) return;
-  releaseByScript();
-  pressed.clear();
 }
 
 /** @param {AbortSignal} signal */

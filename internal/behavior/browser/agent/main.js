@@ -36,8 +36,12 @@ const agent = {
   },
 };
 
-Object.defineProperty(window, agentName, { value: Object.freeze(agent), configurable: true });
-installGuard(listeners.signal);
-installBridge(listeners.signal);
-addEventListener("pagehide", stopFrames, { signal: listeners.signal });
-document.addEventListener("visibilitychange", onVisibilityChange, { signal: listeners.signal });
+if (window === window.top) {
+  Object.defineProperty(window, agentName, { value: Object.freeze(agent), configurable: true });
+  installGuard(listeners.signal);
+  installBridge(listeners.signal);
+  addEventListener("pagehide", stopFrames, { signal: listeners.signal });
+  document.addEventListener("visibilitychange", onVisibilityChange, { signal: listeners.signal });
+} else {
+  watchInnerFrame();
+}
