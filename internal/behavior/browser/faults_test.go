@@ -2,10 +2,7 @@ package browser_test
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -57,6 +54,7 @@ func (g grip) failsBecause(part string) {
 }
 
 func TestEveryOrderReleasesWhatIsHeld(t *testing.T) {
+	t.Parallel()
 	g := newGrip(t, newServer(t, attachable), serve(t, ""), params{})
 	g.register("idler", `{"type": "action", "name": "idle"}`)
 	stop := func(value bool) {
@@ -80,11 +78,13 @@ func TestEveryOrderReleasesWhatIsHeld(t *testing.T) {
 }
 
 func TestKillSwitchReleasesWhatIsHeld(t *testing.T) {
+	t.Parallel()
 	for name, kill := range map[string]func(grip){
 		"over MCP":      func(g grip) { g.order("kill") },
 		"in a terminal": func(g grip) { testkit.Run(g.t, testkit.Command(g.t, g.dir, "behavior", "stop", "--root", g.dir)) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			g := newGrip(t, newServer(t, attachable), serve(t, ""), params{})
 			kill(g)
 			g.tab.Wait(noneHeld)
@@ -94,11 +94,13 @@ func TestKillSwitchReleasesWhatIsHeld(t *testing.T) {
 }
 
 func TestShutdownReleasesWhatIsHeld(t *testing.T) {
+	t.Parallel()
 	for name, end := range map[string]func(grip) error{
 		"end of input": func(g grip) error { return g.Session.Close() },
 		"kill -9":      func(g grip) error { return g.cmd.Process.Kill() },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			g := newGrip(t, newServer(t, attachable), serve(t, ""), params{})
 			if err := end(g); err != nil {
 				t.Fatal(err)
@@ -110,6 +112,7 @@ func TestShutdownReleasesWhatIsHeld(t *testing.T) {
 
 // One server meets every fault in turn, which shows that it goes on.
 func TestPageFaults(t *testing.T) {
+	t.Parallel()
 	s := newServer(t, attachable)
 
 	t.Run("closed tab", func(t *testing.T) {
@@ -125,21 +128,11 @@ func TestPageFaults(t *testing.T) {
 	})
 
 	t.Run("hung page trips the watchdog", func(t *testing.T) {
-		// A synchronous request hangs the page for exactly as long as the test wants, and burns no processor.
-		gate := make(chan struct{})
-		open := sync.OnceFunc(func() { close(gate) })
-		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == "/hang" {
-				<-gate
-			}
-			fmt.Fprint(w, witness)
-		}))
-		defer site.Close()
-		defer open()
-		g := newGrip(t, s, site.URL, params{})
-		g.tab.Eval(`setTimeout(() => { const request = new XMLHttpRequest(); request.open("GET", "/hang", false); request.send() }, 100)`)
+		site, unblock := serveHanging(t)
+		g := newGrip(t, s, site, params{})
+		g.tab.Eval(hang)
 		g.failsBecause("the page is hung")
-		open()
+		unblock()
 		g.tab.Wait(noneHeld)
 	})
 
@@ -190,6 +183,7 @@ func TestPageFaults(t *testing.T) {
 }
 
 func TestConfigGuardsThePage(t *testing.T) {
+	t.Parallel()
 	site := serve(t, clickLog+`<button id=buy class=danger style="position: fixed; inset: 0; width: 200px; height: 200px">Buy</button>`)
 	s := newServer(t, fmt.Sprintf(`{"deniedSelectors": [".danger"], "allowlistOrigins": [%q]}`, site))
 	s.register("buy", `{"type": "selector", "children": [

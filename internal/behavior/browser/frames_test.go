@@ -13,6 +13,7 @@ import (
 )
 
 func TestBadSensorsAreReportedAndHarmNothing(t *testing.T) {
+	t.Parallel()
 	// The policy forbids eval, so sensors cannot rely on it.
 	r := newRigAt(t, serve(t, `<script>let ball = {x: 1}</script>`), "/?strict", browser.Settings{Sensors: map[string]string{
 		"ball":    "{x: ball.x, tags: new Set(['a']), big: 2n, nan: NaN}; ",
@@ -50,6 +51,7 @@ func TestBadSensorsAreReportedAndHarmNothing(t *testing.T) {
 }
 
 func TestSensorsReadTheFrameThatThePageHasJustComputed(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<script>let drawnAt</script>`, browser.Settings{Sensors: map[string]string{"current": "Math.abs(drawnAt - document.timeline.currentTime) < 1"}})
 	// This loop starts after the agent's, so at first its callback runs later in each frame.
 	r.tab.Eval(`(function draw(now) { drawnAt = now; requestAnimationFrame(draw) })()`)
@@ -57,6 +59,7 @@ func TestSensorsReadTheFrameThatThePageHasJustComputed(t *testing.T) {
 }
 
 func TestConfigureReplacesOrChangesNothing(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "", browser.Settings{Sensors: map[string]string{"old": "1"}})
 	bad := r.settings
 	bad.Sensors = map[string]string{"typo": "game.(", "statement": "1); (2"}
@@ -91,6 +94,7 @@ func TestConfigureReplacesOrChangesNothing(t *testing.T) {
 }
 
 func TestWatchesReportVisibilityAndText(t *testing.T) {
+	t.Parallel()
 	watches := []behavior.Watch{{Selector: "#score", Text: true}, {Selector: "#gone", Text: true}, {Selector: "#ghost"}, {Selector: "#name", Text: true}, {Selector: "#secret", Text: true}}
 	r := newRig(t, `<p id=score>Score <b>12</b><i hidden>x</i></p><p id=ghost style="visibility: hidden">boo</p>
 		<input id=name value=Ada><input id=secret type=password value=hunter2>`, browser.Settings{Watches: watches})
@@ -104,6 +108,7 @@ func TestWatchesReportVisibilityAndText(t *testing.T) {
 }
 
 func TestBridgeWorksAsTheOriginalsDoes(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<script>window.__PUTERVISION_GAME_STATE__ = {mana: 7}</script>`, browser.Settings{})
 	r.tab.Eval(`__PUTERVISION_TELEMETRY__.update({hp: 80, position: {x: 1}});
 		dispatchEvent(new CustomEvent("putervision:telemetry", {detail: {in_combat: true}}))`)
@@ -129,6 +134,7 @@ func TestBridgeWorksAsTheOriginalsDoes(t *testing.T) {
 }
 
 func TestPageAtRestIsNotRead(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<script>let reads = 0</script>`, browser.Settings{Sensors: map[string]string{"reads": "++reads"}})
 	r.Rest()
 	r.Press(key("KeyA"))
@@ -144,6 +150,7 @@ func TestPageAtRestIsNotRead(t *testing.T) {
 }
 
 func TestPageCannotGetRoundItsLimitsOverManyFrames(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "", browser.Settings{})
 	r.tab.Eval(`(async () => {
 		for (let frame = 0; frame < 10; frame++) {

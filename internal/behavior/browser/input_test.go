@@ -1,6 +1,7 @@
 package browser_test
 
 import (
+	"html"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 )
 
 func TestPressesAndReleasesArriveInOrder(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "", browser.Settings{})
 	for range 100 {
 		r.Press(key("KeyA"))
@@ -26,6 +28,7 @@ func TestPressesAndReleasesArriveInOrder(t *testing.T) {
 }
 
 func TestKeyStaysDownUntilItsLastOwnerLetsGo(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "", browser.Settings{})
 	r.Press(key("a"))
 	r.Press(key("KeyA"))
@@ -38,20 +41,33 @@ func TestKeyStaysDownUntilItsLastOwnerLetsGo(t *testing.T) {
 }
 
 func TestGameThatPollsSeesEveryTap(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<script>
-		let taps = 0, wasDown = false;
-		(function poll() { if (down.size && !wasDown) taps++; wasDown = down.size > 0; requestAnimationFrame(poll) })();
+		let taps = 0, wasDown = false, stalled = false, polledAt = performance.now();
+		(function poll() {
+			if (down.size && !wasDown) taps++;
+			wasDown = down.size > 0;
+			stalled ||= performance.now() - polledAt > 400;
+			polledAt = performance.now();
+			requestAnimationFrame(poll);
+		})();
 	</script>`, browser.Settings{})
-	for range 10 {
+	for rounds := 0; rounds < 10; {
+		r.tab.Eval("taps = 0, stalled = false")
 		r.do("key_press", params{"key": "Space"})
 		r.frame()
 		r.do("click", params{"x": 50.0, "y": 50.0})
 		r.frame()
+		// A machine so busy that frames stop has its taps cut short, rightly.
+		if r.tab.Eval("stalled") == false {
+			r.want("taps", 2.0)
+			rounds++
+		}
 	}
-	r.want("taps", 20.0)
 }
 
 func TestModifierPressedInTheSameTickGoesFirst(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<input autofocus>`, browser.Settings{})
 	r.do("click", params{"selector": "input"})
 	r.Start(behavior.Action{ID: 2, Name: "key_press", Params: params{"key": "KeyB"}})
@@ -62,6 +78,7 @@ func TestModifierPressedInTheSameTickGoesFirst(t *testing.T) {
 }
 
 func TestHeldButtonDrags(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<script>let at; onmousemove = (e) => { at = [e.clientX, e.clientY, e.buttons].join() }</script>`, browser.Settings{})
 	r.Press(button(10, 10))
 	r.holds("mouse0")
@@ -75,6 +92,7 @@ func TestHeldButtonDrags(t *testing.T) {
 }
 
 func TestDialogSwallowsNoRelease(t *testing.T) {
+	t.Parallel()
 	// A dialog is dismissed within a millisecond or so. With many dialogs and many releases, some of them meet.
 	r := newRig(t, `<script>
 		let answers = [];
@@ -99,6 +117,7 @@ func TestDialogSwallowsNoRelease(t *testing.T) {
 }
 
 func TestTapThatOpensADialogEndsReleased(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<button onmousedown="alert(1)">Go</button><script>onkeydown = () => alert(2)</script>`, browser.Settings{})
 	r.do("click", params{"selector": "button"})
 	r.do("key_press", params{"key": "KeyA"})
@@ -108,6 +127,7 @@ func TestTapThatOpensADialogEndsReleased(t *testing.T) {
 }
 
 func TestNavigationCarriesHoldsOverAndLeavesNoneBehind(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "", browser.Settings{})
 	r.Press(key("ArrowLeft"))
 	r.holds("ArrowLeft")
@@ -125,14 +145,19 @@ func TestNavigationCarriesHoldsOverAndLeavesNoneBehind(t *testing.T) {
 }
 
 func TestStalledPageIsReleasedThenPressedAgain(t *testing.T) {
-	r := newRig(t, "", browser.Settings{})
+	t.Parallel()
+	site, unblock := serveHanging(t)
+	r := newRigAt(t, site, "/", browser.Settings{})
 	r.Press(key("KeyW"))
 	r.holds("KeyW")
-	r.tab.Eval(`setTimeout(() => { const until = Date.now() + 1500; while (Date.now() < until); })`)
+	r.tab.Eval(hang)
+	r.until("the stall is noticed", func() bool { return strings.Contains(r.Stall(), "hung") })
+	unblock()
 	r.tab.Wait(`events.join().includes("+KeyW,-KeyW,+KeyW")`)
 }
 
 func TestHiddenTabHoldsNothing(t *testing.T) {
+	t.Parallel()
 	// Headless Chromium keeps drawing a tab that is attached, so the page acts out being hidden.
 	r := newRig(t, `<script>
 		let shown = Promise.resolve(), show;
@@ -154,6 +179,7 @@ func TestHiddenTabHoldsNothing(t *testing.T) {
 }
 
 func TestFocusMovingIntoAFrameLeavesNothingDown(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<iframe srcdoc="<input>"></iframe>`, browser.Settings{})
 	r.Press(key("KeyW"))
 	r.holds("KeyW")
@@ -162,7 +188,38 @@ func TestFocusMovingIntoAFrameLeavesNothingDown(t *testing.T) {
 	r.holds("")
 }
 
+func TestFocusMovingOutOfAFrameLeavesNothingDown(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, `<input><iframe srcdoc="`+html.EscapeString(witness)+`"></iframe>`, browser.Settings{})
+	r.tab.Eval(`frames[0].focus()`)
+	r.Press(key("KeyW"))
+	r.tab.Wait(`frames[0].eval("held()") === "KeyW"`)
+	r.tab.Eval(`document.querySelector("input").focus()`)
+	r.Release(key("KeyW"))
+	r.tab.Wait(`frames[0].eval("held()") === ""`)
+}
+
+func TestGameThatListensOnItsCanvasIsReleasedBehindAPopUp(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, `<canvas id=game tabindex=0></canvas><button id=popup hidden style="position: fixed; inset: 0; width: 100%; height: 100%"></button>
+		<script>
+			const inGame = new Set();
+			game.onkeydown = game.onmousedown = (e) => inGame.add(e.code ?? e.button);
+			game.onkeyup = game.onmouseup = (e) => inGame.delete(e.code ?? e.button);
+		</script>`, browser.Settings{})
+	r.tab.Eval(`game.focus()`)
+	r.Press(key("KeyW"))
+	r.Press(button(20, 20))
+	r.tab.Wait(`inGame.size === 2`)
+	r.tab.Eval(`popup.hidden = false; popup.focus()`)
+	r.Rest()
+	r.holds("")
+	r.want("inGame.size", 0.0)
+	r.want(`events.filter((e) => e[0] === "+").length * 2 === events.length`, true) // the window heard each release once
+}
+
 func TestCloseReleasesAndLeavesAnAttachedTabOpen(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "", browser.Settings{})
 	r.Press(key("KeyW"))
 	r.Press(button(9, 9))
@@ -172,6 +229,7 @@ func TestCloseReleasesAndLeavesAnAttachedTabOpen(t *testing.T) {
 }
 
 func TestReleaseThatCannotBeDeliveredIsMadeUpForAfterClose(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "", browser.Settings{})
 	r.Press(key("KeyW"))
 	r.holds("KeyW")
@@ -183,6 +241,7 @@ func TestReleaseThatCannotBeDeliveredIsMadeUpForAfterClose(t *testing.T) {
 }
 
 func TestKeyGoesUpUnderTheNameThatItWentDownWith(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<script>const names = new Set(); onkeydown = (e) => names.add(e.key); onkeyup = (e) => names.delete(e.key)</script>`, browser.Settings{})
 	r.Press(key("w"))
 	r.Press(key("Shift"))

@@ -16,6 +16,7 @@ for (const type of ["click", "dblclick", "auxclick"]) addEventListener(type, (e)
 </script>`
 
 func TestClickSaysWhyItCouldNot(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, clickLog+`<button id=hidden hidden>a</button><button id=off disabled>b</button>
 		<div style="position: relative"><button id=under>c</button><div id=veil style="position: absolute; inset: 0"></div></div>`, browser.Settings{})
 	for selector, want := range map[string]string{
@@ -38,6 +39,7 @@ func TestClickSaysWhyItCouldNot(t *testing.T) {
 }
 
 func TestClickReachesWhatAUserCould(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, clickLog+`<button class=twin hidden></button><button class=twin id=shown>x</button><div id=host></div>
 		<div style="height: 3000px"></div><a id=far>far</a>
 		<script>host.attachShadow({mode: "open"}).innerHTML = "<button id=inner>in</button>"</script>`, browser.Settings{})
@@ -48,6 +50,7 @@ func TestClickReachesWhatAUserCould(t *testing.T) {
 }
 
 func TestClickDoesNotLandOnWhatAppearsUnderThePointer(t *testing.T) {
+	t.Parallel()
 	for name, trap := range map[string]string{
 		"before the press":   `go.addEventListener("mouseover", cover, {once: true})`,
 		"before the release": `go.addEventListener("mousedown", () => addEventListener("mousedown", cover, {once: true}), {once: true})`,
@@ -63,12 +66,14 @@ func TestClickDoesNotLandOnWhatAppearsUnderThePointer(t *testing.T) {
 }
 
 func TestButtonThatCoversItselfIsClickedOnce(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<button onmousedown="menu.hidden = false">Menu</button><div id=menu hidden style="position: fixed; inset: 0"></div>`, browser.Settings{})
 	r.do("click", params{"selector": "button"})
 	r.want("events.join()", "+mouse0,-mouse0")
 }
 
 func TestHaltedClickIsReportedExactlyWhenItLanded(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, clickLog+`<button id=go>Go</button>`, browser.Settings{})
 	for i := range 30 {
 		id := r.start("click", params{"selector": "#go"})
@@ -83,6 +88,7 @@ func TestHaltedClickIsReportedExactlyWhenItLanded(t *testing.T) {
 }
 
 func TestTypeReplacesOrAppends(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<input id=a value=old><input id=mail type=email value=me><textarea id=note>one</textarea>
 		<div id=rich contenteditable>was</div><input id=day type=date><label id=label>Age <input id=age type=number></label>
 		<input id=fixed readonly><button id=go>Go</button>`, browser.Settings{})
@@ -121,12 +127,14 @@ func TestTypeReplacesOrAppends(t *testing.T) {
 }
 
 func TestTextIsAppendedOnceWhenThePageHidesTheEvent(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<input id=a value=x><script>addEventListener("beforeinput", (e) => e.stopImmediatePropagation(), true)</script>`, browser.Settings{})
 	r.do("type", params{"selector": "#a", "text": "y", "append": true})
 	r.want("a.value", "xy")
 }
 
 func TestSelectMoveAndScroll(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<select id=size onchange="changes++"><option value=s>Small<option value=l>Large<option value=x disabled>Huge</select>
 		<p id=spot>spot</p><div id=pane style="height: 50px; overflow: auto"><div style="height: 900px"></div></div>
 		<div style="height: 5000px"></div><script>let changes = 0</script>`, browser.Settings{})
@@ -147,6 +155,7 @@ func TestSelectMoveAndScroll(t *testing.T) {
 }
 
 func TestPageCall(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<script>
 		const heard = [];
 		window.__BEHAVIOR_RUNTIME__ = {actions: {
@@ -174,6 +183,7 @@ func TestPageCall(t *testing.T) {
 }
 
 func TestDeniedSelectorsStopEveryWayIn(t *testing.T) {
+	t.Parallel()
 	other := serve(t, "")
 	r := newRig(t, clickLog+`<form onsubmit="bought++; return false">
 		<input id=qty><div class=danger style="position: fixed; top: 200px; left: 0"><button id=buy style="width: 100px; height: 100px"><b>Buy</b></button>

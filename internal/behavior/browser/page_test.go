@@ -16,6 +16,7 @@ import (
 )
 
 func TestAnotherOriginIsNeitherSensedNorTouched(t *testing.T) {
+	t.Parallel()
 	other := serve(t, `<script>let sensed = false</script>`)
 	r := newRig(t, `<a href="`+other+`/bank">out</a><script>let sensed</script>`, browser.Settings{Sensors: map[string]string{"s": "sensed = true"}})
 	r.fails("navigate", params{"url": other}, "is off the origin")
@@ -43,6 +44,7 @@ func TestAnotherOriginIsNeitherSensedNorTouched(t *testing.T) {
 }
 
 func TestTreeGoesOnAfterANavigationFails(t *testing.T) {
+	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/broken" {
 			panic(http.ErrAbortHandler)
@@ -63,6 +65,7 @@ func TestTreeGoesOnAfterANavigationFails(t *testing.T) {
 }
 
 func TestNewTabIsClosedAndFramesGoOn(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<a href=/other target=_blank>new</a>`, browser.Settings{})
 	r.do("click", params{"selector": "a"})
 	r.remarked(&r.notices, "closed a new tab")
@@ -70,6 +73,7 @@ func TestNewTabIsClosedAndFramesGoOn(t *testing.T) {
 }
 
 func TestOneExecutionOwnsATab(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "", browser.Settings{})
 	options := browser.Options{URL: r.origin, CDPURL: pagetest.DebugURL(t), Settings: r.settings}
 	if _, err := browser.Open(t.Context(), options); err == nil || !strings.Contains(err.Error(), "belongs to another execution") {
@@ -91,6 +95,7 @@ func TestOneExecutionOwnsATab(t *testing.T) {
 }
 
 func TestDescribeGivesSelectorsThatWork(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, `<title>Shop</title><label>Name <input name=who value=Ada></label><input type=password placeholder=Secret value=hunter2>
 		<label>Size <select id="1size"><option value=s>Small<option value=l>Large</select></label>
 		<ul><li><button>Add</button><li><button disabled>Add</button></ul><input type=checkbox aria-label="Gift" checked>
@@ -146,6 +151,7 @@ func TestDescribeGivesSelectorsThatWork(t *testing.T) {
 }
 
 func TestOpenSaysWhyItCannot(t *testing.T) {
+	t.Parallel()
 	pagetest.Require(t)
 	closed := httptest.NewServer(nil)
 	closed.Close()

@@ -24,7 +24,7 @@ func launched(t *testing.T) (g grip, pid int) {
 	if err := os.WriteFile(filepath.Join(dir, "chrome"), []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	g.server = newServer(t, "{}", "ETHOGRAM_CHROME="+filepath.Join(dir, "chrome"))
+	g.server = newPlainServer(t, "ETHOGRAM_CHROME="+filepath.Join(dir, "chrome"))
 	g.register("holder", holder)
 	g.id = g.load("holder", params{"url": serve(t, ""), "sensors": params{"held": "held()"}})
 	testkit.Eventually(t, "the page reports what it holds", func() bool { return g.board(g.id).Get("held") == "KeyW,mouse0" })
@@ -49,6 +49,7 @@ func groupLives(group int) bool {
 }
 
 func TestKilledBrowserEndsTheExecutionAndTheServerGoesOn(t *testing.T) {
+	t.Parallel()
 	g, pid := launched(t)
 	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
@@ -59,8 +60,10 @@ func TestKilledBrowserEndsTheExecutionAndTheServerGoesOn(t *testing.T) {
 }
 
 func TestNoBrowserOutlivesItsServer(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
 			g, pid := launched(t)
 			if err := g.cmd.Process.Signal(signal); err != nil {
 				t.Fatal(err)

@@ -2,12 +2,14 @@ package browser_test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/ethogram/ethogram/internal/behavior"
@@ -15,6 +17,17 @@ import (
 	"github.com/ethogram/ethogram/internal/testkit"
 	"github.com/ethogram/ethogram/internal/testkit/pagetest"
 )
+
+// sideBySide is how many tests run at once, unless -parallel says otherwise. They spend their time waiting
+// for frames, so the number of processors is no guide.
+const sideBySide = "4"
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", sideBySide); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // witness makes a page keep its own account of what is held, and of every press and release.
 const witness = `<!doctype html><script>
@@ -39,6 +52,24 @@ func serve(t testing.TB, html string) string {
 	}))
 	t.Cleanup(server.Close)
 	return server.URL
+}
+
+// hang is a script that blocks a page of serveHanging, for exactly as long as the test wants and without burning a processor.
+const hang = `setTimeout(() => { const request = new XMLHttpRequest(); request.open("GET", "/hang", false); request.send() }, 100)`
+
+func serveHanging(t testing.TB) (origin string, unblock func()) {
+	t.Helper()
+	gate := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/hang" {
+			<-gate
+		}
+		fmt.Fprint(w, witness)
+	}))
+	unblock = sync.OnceFunc(func() { close(gate) })
+	t.Cleanup(server.Close)
+	t.Cleanup(unblock)
+	return server.URL, unblock
 }
 
 func within(origin string) func(string) error {

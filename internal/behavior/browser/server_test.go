@@ -18,12 +18,23 @@ type server struct {
 	cmd *exec.Cmd
 }
 
-// newServer starts a server in a new project with the given config and extra environment.
-func newServer(t testing.TB, config string, env ...string) *server {
+// newServer starts a server in a new project with the given config.
+func newServer(t testing.TB, config string) *server {
+	t.Helper()
+	return startServer(t, testkit.Command, config)
+}
+
+// newPlainServer has no race detector, which would cost more than the browser in a long run at 60 Hz.
+func newPlainServer(t testing.TB, env ...string) *server {
+	t.Helper()
+	return startServer(t, testkit.PlainCommand, "{}", env...)
+}
+
+func startServer(t testing.TB, command func(testing.TB, string, ...string) *exec.Cmd, config string, env ...string) *server {
 	t.Helper()
 	pagetest.Require(t)
 	s := &server{t: t, dir: testkit.Write(t, t.TempDir(), map[string]string{".behavior-mcp.json": config})}
-	s.cmd = testkit.Command(t, s.dir, "behavior", "run", "--root", s.dir)
+	s.cmd = command(t, s.dir, "behavior", "run", "--root", s.dir)
 	s.cmd.Env = append(s.cmd.Env, env...)
 	s.Client = testkit.Stdio(t, s.cmd)
 	return s
