@@ -83,7 +83,7 @@ var generalActions = []*leaf{
 		doc:    "Calls a tool of an MCP server. Running until it answers, and cancelled on halt; an error result fails.",
 		traits: lasts | calls,
 		signature: takes(
-			parameter{name: "server", kind: nameValue, doc: "A name in the config's `servers`. Without it, the server of `play --mcp`."},
+			parameter{name: "server", kind: nameValue, doc: "A name in the config's `servers`. Without it, the server of `play --mcp`, or else the config's only one."},
 			parameter{name: "tool", kind: nameValue, required: true, doc: "The tool's name."},
 			parameter{name: "args", kind: objectValue, doc: "The tool's arguments."},
 			intoParameter,
