@@ -89,7 +89,7 @@ func TestDemoPagesShowTheLoop(t *testing.T) {
 
 	page := pagetest.Open(t, serve("notebook", "serve", "--dir", "notebook")+"/proposals/wait-for-approval")
 	page.WaitText("main", "pass_rate")
-	page.Eval(`document.documentElement.style.cssText = "height: 1020px; overflow: clip; contain: paint"`)
+	page.Eval(`document.documentElement.style.cssText = "height: 942px; overflow: clip; contain: paint"`)
 	page.Screenshot("notebook")
 
 	page.Navigate(serve("behavior", "view") + "/executions/" + execution[1] + "?tick=5")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	storyreport "github.com/ethogram/ethogram/internal/story/report"
@@ -115,8 +114,6 @@ func (o *storyRunOptions) awaitChange(cmd *cobra.Command, screen *term.Screen) b
 	if o.batch.Wait(cmd.Context(), ready) != nil {
 		return false
 	}
-	if screen.Interactive() {
-		fmt.Fprint(screen, ansi.CursorHomePosition+ansi.EraseEntireScreen)
-	}
+	screen.Clear()
 	return true
 }

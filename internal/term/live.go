@@ -1,11 +1,10 @@
 package term
 
 import (
+	"fmt"
 	"io"
 	"strings"
 	"sync"
-
-	"github.com/charmbracelet/x/ansi"
 )
 
 // A Live is a region at the bottom of a screen that redraws in place. Where there is no
@@ -47,7 +46,7 @@ func (l *Live) Write(p []byte) (int, error) {
 func (l *Live) redraw(above string, lines []string) error {
 	var b strings.Builder
 	if len(l.shown) > 0 {
-		b.WriteString("\r" + ansi.CursorUp(len(l.shown)) + ansi.EraseScreenBelow)
+		fmt.Fprintf(&b, "\r\x1b[%dA\x1b[J", len(l.shown)) // up to the region's top, and erase from there
 	}
 	b.WriteString(above)
 	for _, line := range lines {

@@ -5,10 +5,11 @@ package term
 import (
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"unicode"
 
-	"github.com/charmbracelet/x/ansi"
+	"github.com/clipperhouse/displaywidth"
 	xterm "golang.org/x/term"
 )
 
@@ -40,38 +41,40 @@ func (s *Screen) Size() (width, height int) {
 	return 100, 40
 }
 
-func (s *Screen) paint(style ansi.Style, text string) string {
+func (s *Screen) paint(code, text string) string {
 	if !s.color || text == "" {
 		return text
 	}
-	return style.Styled(text)
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
 // Bold is for headings and names.
-func (s *Screen) Bold(text string) string { return s.paint(ansi.Style{}.Bold(), text) }
+func (s *Screen) Bold(text string) string { return s.paint("1", text) }
 
 // Dim is for what matters least.
-func (s *Screen) Dim(text string) string { return s.paint(ansi.Style{}.Faint(), text) }
+func (s *Screen) Dim(text string) string { return s.paint("2", text) }
 
 // Green is for success.
-func (s *Screen) Green(text string) string {
-	return s.paint(ansi.Style{}.ForegroundColor(ansi.Green), text)
-}
+func (s *Screen) Green(text string) string { return s.paint("32", text) }
 
 // Red is for failure.
-func (s *Screen) Red(text string) string {
-	return s.paint(ansi.Style{}.ForegroundColor(ansi.Red), text)
-}
+func (s *Screen) Red(text string) string { return s.paint("31", text) }
 
 // Yellow is for warnings and what is undecided.
-func (s *Screen) Yellow(text string) string {
-	return s.paint(ansi.Style{}.ForegroundColor(ansi.Yellow), text)
-}
+func (s *Screen) Yellow(text string) string { return s.paint("33", text) }
 
 // Cyan is for what is running, and for commands to type.
-func (s *Screen) Cyan(text string) string {
-	return s.paint(ansi.Style{}.ForegroundColor(ansi.Cyan), text)
+func (s *Screen) Cyan(text string) string { return s.paint("36", text) }
+
+// Clear empties a terminal, for a command that starts its output afresh.
+func (s *Screen) Clear() {
+	if s.Interactive() {
+		_, _ = io.WriteString(s, "\x1b[H\x1b[2J")
+	}
 }
+
+// sequence matches the escape sequences that carry parameters, so that those go too.
+var sequence = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
 
 // Clean returns users' text without escape sequences, control characters or direction
 // overrides. Tabs and newlines stay.
@@ -81,17 +84,42 @@ func Clean(text string) string {
 			return -1
 		}
 		return r
-	}, ansi.Strip(strings.ToValidUTF8(text, "\uFFFD")))
+	}, sequence.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), ""))
 }
 
 // Line is [Clean] for text that must stay on one line: each run of white space becomes a space.
 func Line(text string) string { return strings.Join(strings.Fields(Clean(text)), " ") }
 
+// The styling libraries build width tables at every start, which would double a server's.
+var columns = displaywidth.Options{ControlSequences: true}
+
 // Width returns the columns that text, styled or not, takes up.
-func Width(text string) int { return ansi.StringWidth(text) }
+func Width(text string) int { return columns.String(text) }
 
 // Fit cuts text, styled or not, to width columns, ending in an ellipsis if it was longer.
-func Fit(text string, width int) string { return ansi.Truncate(text, width, "…") }
+func Fit(text string, width int) string { return columns.TruncateString(text, width, "…") }
+
+// Wrap breaks the lines of unstyled text at spaces, to fit width columns. A longer word stays whole.
+func Wrap(text string, width int) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		var b strings.Builder
+		used := 0
+		for j, word := range strings.Split(line, " ") {
+			if used > 0 && used+1+Width(word) > width {
+				b.WriteByte('\n')
+				used = 0
+			} else if j > 0 {
+				b.WriteByte(' ')
+				used++
+			}
+			b.WriteString(word)
+			used += Width(word)
+		}
+		lines[i] = b.String()
+	}
+	return strings.Join(lines, "\n")
+}
 
 // Pad fills text, styled or not, with spaces up to width columns.
 func Pad(text string, width int) string { return text + strings.Repeat(" ", max(0, width-Width(text))) }

@@ -26,3 +26,12 @@ func TestAPipeGetsNoColourAndNoProgress(t *testing.T) {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }
+
+func TestFitAndWrapCountColumns(t *testing.T) {
+	if got := Fit("\x1b[31m量子abc\x1b[0m", 5); got != "\x1b[31m量子…\x1b[0m" {
+		t.Errorf("Fit = %q", got)
+	}
+	if got := Wrap("  量子 ab cd\nunbreakable x", 9); got != "  量子 ab\ncd\nunbreakable\nx" {
+		t.Errorf("Wrap = %q", got)
+	}
+}

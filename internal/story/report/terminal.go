@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/term"
 )
@@ -50,7 +48,7 @@ func (p *printer) fitted(parts ...string) { p.line(term.Fit(strings.Join(parts, 
 func (p *printer) wrapped(indent, text string, style func(string) string) {
 	text = term.Clean(text)
 	if p.screen.Interactive() {
-		text = ansi.Wrap(text, max(p.width-len(indent), 20), "")
+		text = term.Wrap(text, max(p.width-len(indent), 20))
 	}
 	for line := range strings.SplitSeq(text, "\n") {
 		p.line(indent, style(line))
