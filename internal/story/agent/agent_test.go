@@ -168,15 +168,25 @@ func TestHTTPServerBehindTheTap(t *testing.T) {
 		func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			return textResult(req.Extra.Header.Get("X-User")), nil
 		})
+	server.AddTool(&mcp.Tool{Name: "newest", InputSchema: map[string]any{"type": "object"}},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			result := textResult(`{"id":9007199254740993}`)
+			result.StructuredContent = map[string]int64{"id": 9007199254740993}
+			return result, nil
+		})
 	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}))
 	defer web.Close()
 	t.Setenv("TEST_USER", "tester")
 	entry := fmt.Sprintf("{url: '%s', headers: {X-User: '${TEST_USER}'}}", web.URL)
-	root, s := project(t, python(t)+", servers: {web: "+entry+"}", `do: [[call, whoami, {}]]`)
-	expectRun(t, root, s, "whoami {} success \"tester\"\ntester")
+	root, s := project(t, python(t)+", servers: {web: "+entry+"}", `do: [[call, whoami, {}], [call, newest, {}]]`)
+	expectRun(t, root, s, `
+whoami {} success "tester"
+newest {} success {"id":9007199254740993}
+tester
+{"id":9007199254740993}`)
 
 	root, s = project(t, python(t)+", servers: {one: "+entry+", two: "+entry+"}", "do: []")
-	if _, err := Run(t.Context(), root, s, nil); err == nil || !strings.Contains(err.Error(), `server "one" has a tool "whoami" too`) {
+	if _, err := Run(t.Context(), root, s, nil); err == nil || !strings.Contains(err.Error(), `server "one" has a tool "newest" too`) {
 		t.Errorf("two servers with one tool give %v", err)
 	}
 }

@@ -164,12 +164,14 @@ func (t *tap) recordRefused(body []byte) {
 		}
 		params := jsjson.Field[*jsjson.Object](message, "params")
 		name := jsjson.Field[string](params, "name")
+		if name == "" {
+			t.log.miss("the agent sent the tap a call that names no tool")
+			continue
+		}
 		args, _ := params.Get("arguments")
 		raw := []byte(story.Known(args).Text())
 		_, input := readArguments(raw)
-		if name == "" {
-			t.log.miss("the agent sent the tap a call that names no tool")
-		} else if finish := t.log.start(name, input, len(raw)); finish != nil {
+		if finish := t.log.start(name, input, len(raw)); finish != nil {
 			finish(failure("The request is not valid MCP, and was refused."))
 		}
 	}

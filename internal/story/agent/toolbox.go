@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -190,7 +191,7 @@ func forward(session *mcpclient.Session, name string) func(context.Context, *jsj
 			return unanswered(err)
 		}
 		// A copy, since the rest of the answer belongs to the server's protocol version.
-		result := &mcp.CallToolResult{Content: answer.Content, StructuredContent: answer.StructuredContent, IsError: answer.IsError}
+		result := &mcp.CallToolResult{Content: answer.Content, StructuredContent: exactContent(answer), IsError: answer.IsError}
 		wire, err := jsjson.From(result)
 		if err != nil {
 			return unanswered(err)
@@ -204,6 +205,19 @@ func forward(session *mcpclient.Session, name string) func(context.Context, *jsj
 		}
 		return r
 	}
+}
+
+// exactContent returns a result's structured content, read from the copy in its
+// text if there is one. The SDK reads numbers as float64, which rounds a 64-bit id.
+func exactContent(result *mcp.CallToolResult) any {
+	for _, content := range result.Content {
+		if text, ok := content.(*mcp.TextContent); ok && result.StructuredContent != nil {
+			if exact, err := jsjson.Parse([]byte(text.Text)); err == nil && reflect.DeepEqual(jsjson.Plain(exact), result.StructuredContent) {
+				return exact
+			}
+		}
+	}
+	return result.StructuredContent
 }
 
 // isRefusal tells the server's own errors from those that the SDK makes up for
