@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -40,15 +41,22 @@ func (s *stepsReader) read(record object) error {
 
 func (s *stepsReader) finish() error {
 	// A result's own content is its last step's, but its messages are those of every step.
-	for _, message := range list(child(s.last, "response"), "messages") {
-		for _, part := range list(asObject(message), "content") {
-			if id := text(asObject(part), "toolCallId"); id != "" && s.uses[id] == 0 {
-				s.run.Gap = "response.messages has calls of earlier steps that are not in this trace; save result.steps"
-			}
-		}
+	for _, message := range slices.Concat(list(s.last, "messages"), list(child(s.last, "response"), "messages")) {
+		s.noteUnknownCalls(slices.Concat(list(asObject(message), "content"), list(asObject(message), "tool_calls")))
 	}
 	s.settleReply()
 	return nil
+}
+
+// noteUnknownCalls takes parts that should only repeat calls which the steps have shown.
+func (s *stepsReader) noteUnknownCalls(parts []any) {
+	for _, item := range parts {
+		part := asObject(item)
+		isCall := has(part, "toolCallId", "function") || text(part, "type") == "tool_use"
+		if isCall && s.uses[cmp.Or(text(part, "toolCallId"), text(part, "id"))] == 0 {
+			s.run.Gap = "the result mentions calls that are in none of its steps; save the whole of result.steps"
+		}
+	}
 }
 
 func (s *stepsReader) step(step object) error {
@@ -65,7 +73,9 @@ func (s *stepsReader) step(step object) error {
 		return errors.New("the model call failed, so the run is cut short")
 	}
 	if list(step, "content") != nil {
-		return eachIn(step, "content", s.assistantBlock)
+		err := eachIn(step, "content", s.assistantBlock)
+		s.noteUnknownCalls(list(step, "toolCalls"))
+		return err
 	}
 	// Before version 5, a step had a list for each kind of part.
 	if said := text(step, "text"); said != "" {

@@ -53,7 +53,7 @@ func (c *conversationReader) envelope(o object) error {
 		c.run.Gap = "the conversation continues an earlier response, whose calls are not in this trace"
 	}
 	request, response := child(o, "request"), child(o, "response")
-	if isEnvelope(request) {
+	if isEnvelope(request) || text(request, "input") != "" {
 		if err := c.envelope(request); err != nil {
 			return fmt.Errorf("request: %w", err)
 		}
@@ -175,6 +175,9 @@ func (c *conversationReader) message(m object) error {
 	case "tool", "function":
 		return c.toolMessage(m)
 	case "assistant":
+		if has(m, "messages") { // a response that a logger has merged with its request
+			c.noteUnread(without(m, "content", "tool_calls"))
+		}
 		c.turn()
 		if has(m, "usage") {
 			c.addUsage(child(m, "usage"))

@@ -242,6 +242,14 @@ final Done`},
 	{"a result saved without its steps", aiSDK, `{"content":[{"type":"text","text":"Done"}],"response":{"messages":[{"content":[{"type":"tool-call","toolCallId":"a"}]}]}}`, `
 final Done
 gap`},
+	{"a step whose content lacks one of its calls", aiSDK, `{"content":[{"type":"text","text":"Done"}],"toolCalls":[{"toolCallId":"a","toolName":"f"}]}`, `
+final Done
+gap`},
+	{"a response merged with its request", anthropic, `{"role":"assistant","content":"Done","messages":[{"role":"assistant","content":[{"type":"tool_use"}]}]}`, `
+final Done
+gap`},
+	{"a request that is only a prompt", openAIResponses, `{"request":{"input":"u"},"response":{"output":[{"type":"function_call","call_id":"a","name":"f"}]}}`, `
+a f _ unknown _ 1-0 after u`},
 	{"the AI SDK's messages", aiSDK, `[{"role":"assistant","content":[{"type":"tool-call","toolCallId":"a","toolName":"f","input":{}}]},
 {"role":"tool","content":[{"type":"tool-result","toolCallId":"a","output":{"type":"json","value":7}}]}]`, `
 a f {} success 7 1-2`},
