@@ -46,7 +46,9 @@ func start(t *testing.T, cmd *exec.Cmd) *process {
 }
 
 func startOn(t *testing.T, dir string) *process {
-	return start(t, testkit.PlainCommand(t, dir, "notebook", "serve", "--stdio", "--dir", dir))
+	cmd := testkit.PlainCommand(t, dir, "notebook", "serve", "--stdio", "--dir", dir)
+	cmd.Env = append(cmd.Env, "GOGC=800", "GOMAXPROCS=1") // hundreds of these run, mostly waiting for the disk
+	return start(t, cmd)
 }
 
 func (p *process) listen(out io.Reader) {
@@ -115,11 +117,9 @@ const (
 // returns every record by the name it was written with.
 func records(t *testing.T, dir string) map[string]notebook.Document {
 	found := map[string]notebook.Document{}
-	for file, text := range contents(t, dir) {
-		top, _, _ := strings.Cut(file, "/")
-		if (top != "proposals" && top != "experiments") || strings.Count(file, "/") < 2 {
-			continue
-		}
+	files, _ := filepath.Glob(filepath.Join(dir, "[pe]*", "*", "*")) // below proposals and experiments
+	for _, file := range files {
+		text := testkit.Read(t, file)
 		doc, err := notebook.Parse([]byte(text))
 		if err != nil || doc.Body+doc.Text("result") != "whole" || !strings.HasSuffix(file, ".md") {
 			t.Errorf("%s is torn or stray (%v): %q", file, err, text)

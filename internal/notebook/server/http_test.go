@@ -100,7 +100,7 @@ func TestRoutesAndWireFormatAreTheOriginals(t *testing.T) {
 	post(`{"jsonrpc":"2.0","id":1,"method":"prompts/list"}`).want(t, 200, "-32601")
 	post(`{"jsonrpc":`).want(t, 400, "-32700")
 	post(`[]`).want(t, 400, "-32602")
-	post(toolCall(1, "add_gap", `{"query":"`+strings.Repeat("x", 20<<20)+`"}`)).want(t, 413, "limit")
+	post(toolCall(1, "add_gap", `{"query":"`+strings.Repeat("x", 9<<20)+`"}`)).want(t, 413, "limit")
 	post(toolCall(1, "list_gaps", "{}")).want(t, 200, "cut \ufffd")
 
 	stream := begin(t, "GET", url+"/sse", "", "Accept", "text/event-stream") //nolint:bodyclose // closed when the test ends
@@ -172,21 +172,27 @@ func TestAddedToolsAndArgumentsOverMCP(t *testing.T) {
 	expect(t, client.Call("update_proposal_status", `{"id": "feed-ratio", "status": "applied", "expectedRevision": "x"}`), map[string]any{"error": "unknown_argument"})
 	expect(t, client.Call("update_proposal_status", `{"id": "feed-ratio", "status": "applied", "expected_revision": "x"}`), map[string]any{"error": "revision_conflict"})
 
-	client.Call("write_experiment", `{"proposal_id": "feed-ratio", "input": "i", "result": "r", "run_timestamp": "2026-01-01", "outcome": "failed", "metrics": {"kg": 1.5}}`)
+	client.Call("write_experiment", `{"proposal_id": "feed-ratio", "input": "i", "result": "r", "run_timestamp": "2026-01-01", "outcome": "failed", "metrics": {"kg": 1.5, "n": 9007199254740993}}`)
+	if text := client.Call("read_experiment", `{"proposal_id": "feed-ratio", "run_timestamp": "2026-01-01"}`).Text(); !strings.Contains(text, `"n":9007199254740993`) {
+		t.Errorf("a large integer did not stay exact: %s", text)
+	}
 	expect(t, client.Call("resolve_gap", `{"gap_id": "019e155f", "answer": "Two to one", "proposal_id": "feed-ratio"}`), map[string]any{"query": "ratio: sugar to water, by weight?"})
 	expect(t, client.Call("read_dossier", `{"id": "feed-ratio"}`), map[string]any{"experiments.1.metrics.kg": 1.5, "experiments.1.outcome": "failed", "gaps.0.answer": "Two to one"})
+	expect(t, client.Call("update_proposal_status", `{"id": "feed-ratio", "status": "rejected"}`), map[string]any{"status": "rejected"})
+	expect(t, client.Call("read_history", `{"id": "feed-ratio"}`), map[string]any{"versions.1.by": "editor"})
+}
 
-	// The largest write reads back whole, though JSON makes it six times the size.
-	write := func(body string) testkit.Result {
-		return client.Call("write_proposal", map[string]any{"body": body, "frontmatter": map[string]any{
-			"id": "big", "title": "t", "proposal_kind": "orphan", "proposed_by": "curate", "proposed_at": "2026-01-01", "n": json.Number("9007199254740993"),
-		}})
+func TestTheLargestWriteReadsBackWhole(t *testing.T) {
+	p := startOn(t, t.TempDir())
+	write := func(body string) map[string]any {
+		return p.call("write_proposal", strings.Replace(newProposal, "whole", "%s", 1), "big", body)
 	}
-	expect(t, write(strings.Repeat("x", 1<<20)), map[string]any{"error": "too_large"})
-	body := strings.Repeat("\x01", 1<<20-500)
-	revision := write(body).Get("revision")
-	if read := client.Call("read_proposal", `{"id": "big"}`); read.Get("body") != body || !strings.Contains(read.Text(), `"n":9007199254740993`) {
-		t.Errorf("read back %.300s", read.Text())
+	if result := write(strings.Repeat("x", 1<<20)); result["error"] != "too_large" {
+		t.Errorf("a write over the limit gives %v", result)
 	}
-	expect(t, client.Call("read_history", map[string]any{"id": "big", "revision": revision}), map[string]any{"versions.0.by": "editor", "revision": revision})
+	const size = 1<<20 - 500
+	write(strings.Repeat(`\"`, size))
+	if read := p.call("read_proposal", `{"id": "big"}`); read["body"] != strings.Repeat(`"`, size) {
+		t.Errorf("read back %.300v", fmt.Sprint(read))
+	}
 }

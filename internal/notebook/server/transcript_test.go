@@ -20,15 +20,6 @@ func serve(t *testing.T, dir string, flags ...string) (string, fmt.Stringer) {
 	return testkit.Listening(t, testkit.Command(t, dir, append([]string{"notebook", "serve", "--port", "0", "--dir", dir}, flags...)...))
 }
 
-func overHTTP(t *testing.T, dir string) testkit.Target {
-	url, _ := serve(t, dir)
-	return testkit.Target{URL: url + "/sse"}
-}
-
-func overStdio(t *testing.T, dir string) testkit.Target {
-	return testkit.Target{Command: testkit.Command(t, dir, "notebook", "serve", "--stdio", "--dir", dir)}
-}
-
 func sample(t *testing.T) string {
 	return testkit.Copy(t, testkit.Path("testdata", "notebook", "sample"))
 }
@@ -90,12 +81,21 @@ func replay(t *testing.T, client *testkit.Client) {
 }
 
 func TestTranscriptOfTheOriginalReplays(t *testing.T) {
-	for name, target := range map[string]func(*testing.T, string) testkit.Target{"http": overHTTP, "stdio": overStdio} {
-		t.Run(name, func(t *testing.T) {
-			testkit.EachTypeScriptClient(t, func(t *testing.T) testkit.Target { return target(t, t.TempDir()) }, replay)
-		})
-	}
-	t.Run("go client", func(t *testing.T) { replay(t, testkit.Connect(t, overHTTP(t, t.TempDir()), nil)) })
+	t.Run("http", func(t *testing.T) {
+		testkit.EachTypeScriptClient(t, func(t *testing.T) testkit.Target {
+			url, _ := testkit.Listening(t, testkit.PlainCommand(t, t.TempDir(), "notebook", "serve", "--dir", ".", "--port", "0"))
+			return testkit.Target{URL: url + "/sse"}
+		}, replay)
+	})
+	t.Run("stdio", func(t *testing.T) {
+		testkit.EachTypeScriptClient(t, func(t *testing.T) testkit.Target {
+			return testkit.Target{Command: testkit.PlainCommand(t, t.TempDir(), "notebook", "serve", "--dir", ".", "--stdio")}
+		}, replay)
+	})
+	t.Run("go client", func(t *testing.T) {
+		url, _ := serve(t, t.TempDir())
+		replay(t, testkit.Connect(t, testkit.Target{URL: url + "/sse"}, nil))
+	})
 }
 
 // contents returns every path below dir, with the text of each file.
