@@ -138,11 +138,12 @@ func (p *Project) start(ctx context.Context, settings *config.Settings, load Loa
 		return store.Execution{}, err
 	}
 	if load.Target != nil {
-		if x.tab, err = p.engine.acquire(ctx, *load.Target, &x.rig); err != nil {
-			return store.Execution{}, err
-		}
+		err = x.attach(ctx, *load.Target)
 	}
-	if err := x.enrol(ctx, load); err != nil {
+	if err == nil {
+		err = x.enrol(ctx, load)
+	}
+	if err != nil {
 		if x.tab != nil {
 			x.tab.keepOpen = load.Target.ExecutionID != "" // a page that was taken over goes back
 			p.engine.pages.leave(load.Target.ExecutionID, x.tab)
@@ -193,6 +194,20 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 		StuckThreshold: settings.StuckThreshold, Blackboard: load.Parameters,
 	})
 	return x, err
+}
+
+// attach gives the execution its page. The triggers' selectors follow apart, so that a bad one does not keep it from opening.
+func (x *execution) attach(ctx context.Context, target Target) (err error) {
+	bare := x.rig
+	bare.triggers = nil
+	if x.tab, err = x.project.engine.acquire(ctx, target, &bare); err != nil {
+		return err
+	}
+	x.rig.sensors = bare.sensors
+	if slices.Equal(x.rig.watches(), bare.watches()) {
+		return nil
+	}
+	return x.fit(ctx, &x.rig, nil)
 }
 
 // enrol stores a new execution. One that cannot be stored does not start.

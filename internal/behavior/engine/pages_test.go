@@ -183,3 +183,18 @@ func TestTargetsThatAreRefused(t *testing.T) {
 		b.refused(err, behavior.CodeValidation, "which is the limit")
 	})
 }
+
+func TestATriggerWithABadSelectorStopsNothingElse(t *testing.T) {
+	onVirtualClock(t, `{}`, func(b *bench) {
+		earlier, _ := b.drive(counter)
+		b.trigger("bad", `{"type":"condition","name":"element_visible","parameters":{"selector":"!"}}`, "true", 0.9)
+		b.trigger("good", `{"type":"guard","name":"element_visible","parameters":{"selector":"#ok"}}`, "true", 0.5)
+		later, page := b.drive(counter)
+		b.pass(2 * frame)
+		for _, id := range []string{earlier, later} {
+			state := b.status(id).State
+			b.equal("errors and firings", []any{state.TriggerErrors, state.Measures.InterruptCount}, []any{map[string]string{"bad": "! is not a selector"}, 1})
+		}
+		b.equal("watches", len(read(page, &page.settings).Watches), 1)
+	})
+}

@@ -90,7 +90,7 @@ func (x *execution) refit(ctx context.Context, edit func(*rig), commit func(rig)
 		(next.settings != old.settings || !maps.Equal(next.sensors, old.sensors) || !slices.Equal(next.watches(), old.watches()))
 	if tell {
 		// The old tree ticks until commit, so its selectors stay watched.
-		if err := x.configure(ctx, next, old.watches()); err != nil {
+		if err := x.fit(ctx, &next, old.watches()); err != nil {
 			return err
 		}
 	}
@@ -102,6 +102,32 @@ func (x *execution) refit(ctx context.Context, edit func(*rig), commit func(rig)
 	}
 	x.rig = next
 	return err
+}
+
+// fit gives the page a rig. Only a page can judge a selector, so a trigger with one
+// that it refuses is left out here, and keeps neither the tree nor the others from running.
+func (x *execution) fit(ctx context.Context, r *rig, alsoWatch []behavior.Watch) error {
+	err := x.configure(ctx, *r, alsoWatch)
+	if !fault.Is(err, behavior.CodeValidation) || len(r.triggers) == 0 {
+		return err
+	}
+	wanted := r.triggers
+	r.triggers = nil
+	if err := x.configure(ctx, *r, alsoWatch); err != nil {
+		return err
+	}
+	for _, t := range wanted {
+		if r.triggers = append(r.triggers, t); len(t.Watches()) == 0 {
+			continue
+		}
+		switch err := x.configure(ctx, *r, alsoWatch); {
+		case fault.Is(err, behavior.CodeValidation):
+			r.triggers, r.triggerErrors[t.Name] = r.triggers[:len(r.triggers)-1], clip(fault.From(err).Detail())
+		case err != nil:
+			return err
+		}
+	}
+	return nil
 }
 
 func (x *execution) configure(ctx context.Context, r rig, alsoWatch []behavior.Watch) error {
