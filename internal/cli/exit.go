@@ -36,10 +36,14 @@ func report(cmd *cobra.Command, err error) int {
 		return int(code)
 	}
 	prefix, text := "Ethogram error: ", err.Error()
-	if fault.Is(err, codeUsage) {
+	switch code := fault.From(err).Code; {
+	case code == codeUsage:
 		text += fmt.Sprintf("\nRun '%s --help' for usage.", cmd.CommandPath())
-	} else if coded := fault.From(err); coded.Code != fault.Internal && coded.Code != fault.Cancelled {
-		prefix = "Ethogram " + coded.Code + ": "
+		fallthrough
+	case strings.HasPrefix(code, "INIT_"): // the original's scripts look for these after the plain prefix
+		text = code + ": " + text
+	case code != fault.Internal && code != fault.Cancelled:
+		prefix = "Ethogram " + code + ": "
 	}
 	screen := term.New(cmd.ErrOrStderr())
 	fmt.Fprintln(screen, screen.Red(prefix)+term.Clean(text))

@@ -5,9 +5,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -15,18 +12,14 @@ import (
 	"github.com/ethogram/ethogram/internal/version"
 )
 
-// aliases are the originals' program names, and the commands that a link of that name runs.
-var aliases = map[string][]string{
-	"ethogram-mcp":    {"story", "serve"},
-	"ebony-enriching": {"notebook", "serve"},
-	"behavior":        {"behavior"},
-	"behavior-mcp":    {"behavior"},
-}
-
 // Main runs the program named by args[0] and returns its exit code. Every command's context
 // ends at the first SIGINT, SIGTERM or SIGHUP; a second one kills the process.
 func Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
@@ -34,19 +27,6 @@ func Main(args []string) int {
 	root.SetArgs(expandAlias(root, args))
 	cmd, err := root.ExecuteContextC(ctx)
 	return report(cmd, err)
-}
-
-func expandAlias(root *cobra.Command, args []string) []string {
-	name := strings.TrimSuffix(strings.ToLower(filepath.Base(args[0])), ".exe")
-	expanded := slices.Concat([]string{}, aliases[name], args[1:])
-	if len(expanded) > 0 && name != "ethogram" && slices.Equal(aliases[name], []string{"behavior"}) {
-		// The original serves when it is given no command.
-		cmd, rest, err := root.Find(expanded)
-		if err == nil && cmd.Name() == "behavior" && !slices.Contains(rest, "-h") && !slices.Contains(rest, "--help") && !slices.Contains(rest, "help") {
-			return slices.Insert(expanded, 1, "run")
-		}
-	}
-	return expanded
 }
 
 func newRootCommand() *cobra.Command {
