@@ -3,11 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/config"
 	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
@@ -19,20 +21,35 @@ const (
 
 // Recording returns a saved recording, or an execution's own up to this moment.
 func (p *Project) Recording(ctx context.Context, id string) (*behavior.Recording, error) {
-	data, err := p.recordingData(ctx, id)
+	saved, _, err := p.Store.FindRecording(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	return behavior.ReadRecording(data)
+	// The status is read first: by the time it says ended, the whole recording is there.
+	x, err := p.Execution(ctx, id)
+	if err != nil && !fault.Is(err, store.CodeNotFound) {
+		return nil, err
+	}
+	recording, _, err := p.readRecording(ctx, id, saved.Ended || err == nil && !x.Live())
+	return recording, err
 }
 
-func (p *Project) recordingData(ctx context.Context, id string) ([]byte, error) {
+// readRecording also returns the bytes. ended says that they should run to the execution's end.
+func (p *Project) readRecording(ctx context.Context, id string, ended bool) (*behavior.Recording, []byte, error) {
 	if x := p.own(id); x != nil {
 		if err := p.flush(ctx, x); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return p.Store.RecordingData(ctx, id)
+	data, err := p.Store.RecordingData(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	recording, err := behavior.ReadRecording(data)
+	if err == nil && ended && !recording.Complete {
+		recording.Hole = cmp.Or(recording.Hole, fmt.Sprintf("the recording stops after tick %d: the execution's end was not stored", recording.Ticks))
+	}
+	return recording, data, err
 }
 
 // Capture saves a recording under a name: the frames supplied or, if they are nil, what the execution has recorded.
@@ -52,11 +69,9 @@ func (p *Project) Capture(ctx context.Context, executionID, name string, frames 
 			saved.BehaviorName, saved.FramesJSON, saved.TotalFrames = cmp.Or(name, suppliedName), string(text), int64(len(frames))
 			saved.DurationMs = int64(math.Round(float64(len(frames)) * suppliedFrameMs))
 		} else {
-			if data, err = p.recordingData(ctx, x.ID); err != nil {
-				return err
-			}
-			recording, err := behavior.ReadRecording(data)
-			if err != nil {
+			var recording *behavior.Recording
+			saved.Ended = !x.Live()
+			if recording, data, err = p.readRecording(ctx, x.ID, saved.Ended); err != nil {
 				return err
 			}
 			saved.TotalFrames, saved.DurationMs = recording.Ticks, recording.DurationMs

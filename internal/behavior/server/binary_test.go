@@ -61,7 +61,10 @@ func TestAfterKill9NothingClaimsToRunAndNothingIsLost(t *testing.T) {
 	next.id = h.id
 	next.do("manage_blackboard get", `"execution_id":$ID`, "kept", "1")
 	next.do("manage_runtime_db audit", `"limit":1`, "valid", "true", "events.0.details_json", "~interrupted")
-	next.do("replay_recording replay", `"execution_id":$ID`, "complete", "false")
+	saved := next.do("replay_recording capture", `"execution_id":$ID`).Get("id")
+	for _, source := range []string{`"execution_id":$ID`, fmt.Sprintf(`"recording_id":%q`, saved)} {
+		next.do("replay_recording replay", source, "identical", "false", "complete", "false", "hole", "~end was not stored")
+	}
 }
 
 func TestATerminalMintsTokensAndStopsAServer(t *testing.T) {

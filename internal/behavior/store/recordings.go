@@ -19,13 +19,21 @@ type Recording struct {
 	DurationMs   int64  `json:"duration_ms"`
 	CreatedAt    string `json:"created_at"`
 	Replayable   bool   `json:"replayable"`
+
+	RecordingState `json:"-"`
+}
+
+// RecordingState is the part of a recording that is kept in metadata_json.
+type RecordingState struct {
+	Ended bool `json:"ended,omitempty"` // its execution had ended when it was saved
 }
 
 const selectRecordings = `SELECT id, project, execution_id, behavior_name, CAST(total_frames AS INTEGER), frames_json,
-	CAST(duration_ms AS INTEGER), created_at, EXISTS (SELECT 1 FROM recording_data WHERE recording_id = id) FROM recordings `
+	CAST(duration_ms AS INTEGER), created_at, EXISTS (SELECT 1 FROM recording_data WHERE recording_id = id), metadata_json FROM recordings `
 
 func (c *Recording) fields() []any {
-	return []any{&c.ID, &c.Project, &c.ExecutionID, &c.BehaviorName, &c.TotalFrames, &c.FramesJSON, &c.DurationMs, &c.CreatedAt, &c.Replayable}
+	return []any{&c.ID, &c.Project, &c.ExecutionID, &c.BehaviorName, &c.TotalFrames, &c.FramesJSON, &c.DurationMs, &c.CreatedAt, &c.Replayable,
+		jsonColumn{&c.RecordingState}}
 }
 
 // Recordings lists saved recordings, newest first: those of one execution, or all if the id is empty.
@@ -66,8 +74,9 @@ func (t *Tx) AppendChunk(executionID string, chunk []byte) error {
 // SaveRecording stores a recording; data is nil when a caller supplied the frames.
 func (t *Tx) SaveRecording(c Recording, data []byte) (Recording, error) {
 	c.ID, c.Project, c.CreatedAt, c.Replayable = NewID(), t.slug, now(), data != nil
-	err := t.exec(`INSERT INTO recordings (id, project, execution_id, behavior_name, total_frames, frames_json, duration_ms, created_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, c.ID, c.Project, c.ExecutionID, c.BehaviorName, c.TotalFrames, c.FramesJSON, c.DurationMs, c.CreatedAt)
+	err := t.exec(`INSERT INTO recordings (id, project, execution_id, behavior_name, total_frames, frames_json, duration_ms, created_at, metadata_json)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		c.ID, c.Project, c.ExecutionID, c.BehaviorName, c.TotalFrames, c.FramesJSON, c.DurationMs, c.CreatedAt, encode(c.RecordingState))
 	if err == nil && data != nil {
 		err = t.exec(`INSERT INTO recording_data (recording_id, data) VALUES (?, ?)`, c.ID, data)
 	}
