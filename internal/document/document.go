@@ -21,9 +21,10 @@ const (
 	MaxBytes = 16 << 20
 	// MaxDepth limits the nesting of YAML, aliases expanded. JSON has [jsjson.MaxDepth].
 	MaxDepth = 256
-	// MaxAliasValues and MaxAliasBytes limit what aliases may add to one file.
+	// MaxAliasValues limits the values that aliases may add to one file.
 	MaxAliasValues = 500_000
-	MaxAliasBytes  = 32 << 20
+	// MaxAliasBytes limits the text that they may add.
+	MaxAliasBytes = 32 << 20
 )
 
 // Options choose a dialect. The zero value is the strict one.

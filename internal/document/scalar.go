@@ -26,7 +26,7 @@ func CoreScalar(n *yaml.Node) (any, error) {
 			return n.Value, nil
 		case "!!int", "!!float", "!!bool", "!!null":
 		default:
-			return nil, fmt.Errorf("unknown tag %s; quote a value that starts with !", n.Tag)
+			return nil, fmt.Errorf("unknown tag %s; quote a value that starts with an exclamation mark", n.Tag)
 		}
 	} else if n.Style != 0 {
 		return n.Value, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"runtime/debug"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -123,11 +124,11 @@ func BoundError(err *fault.Error) *fault.Error {
 		p.Source, p.Path, p.Cause = bound.Clip(p.Source, maxErrorText), bound.Clip(p.Path, maxErrorText), bound.Clip(p.Cause, maxErrorText)
 		out.Problems = append(out.Problems, p)
 	}
+	out.Fields = maps.Clone(err.Fields) // each keeps its Go type, unless it has to be cut
 	for key, value := range err.Fields {
-		out.With(key, value) // in its own Go type, unless it has to be cut
 		if plain, convErr := jsjson.From(value); convErr == nil {
 			if cut, cuts, _ := bound.Apply(plain, nil, errorFieldLimits); len(cuts) > 0 {
-				out.With(key, cut).With("truncated", true)
+				out.Fields[key], out.Fields["truncated"] = cut, true
 			}
 		}
 	}

@@ -137,11 +137,11 @@ func (s *Screen) Table(indent string, rows [][]string) {
 	}
 	var b strings.Builder
 	for _, row := range rows {
-		line := indent
+		padded := make([]string, len(row))
 		for i, cell := range row {
-			line += Pad(cell, widths[i]+2)
+			padded[i] = Pad(cell, widths[i])
 		}
-		b.WriteString(strings.TrimRight(line, " ") + "\n")
+		b.WriteString(strings.TrimRight(indent+strings.Join(padded, "  "), " ") + "\n")
 	}
 	_, _ = io.WriteString(s, b.String())
 }

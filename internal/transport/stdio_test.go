@@ -81,11 +81,11 @@ func TestAnOversizedLineIsRefusedUnderItsID(t *testing.T) {
 }
 
 func TestOpenCallsAreAnsweredAtTheEndOfInput(t *testing.T) {
-	input := call(0, "hang")
+	lines := []string{call(0, "hang")}
 	for id := range 40 {
-		input += call(1+id/2, "echo") // each id twice
+		lines = append(lines, call(1+id/2, "echo")) // each id twice
 	}
-	got := exchange(t, strings.TrimSuffix(input, "\n"))
+	got := exchange(t, strings.TrimSuffix(strings.Join(lines, ""), "\n"))
 	if strings.Count(got, "echo done") != 40 || strings.Count(got, "hang done") != 1 {
 		t.Errorf("got\n%s", got)
 	}
