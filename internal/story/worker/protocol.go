@@ -20,6 +20,9 @@ const (
 	maxExchange = 256 << 20 // all of one load or one run
 )
 
+// maxValues limits the JSON values in one load or one run: small ones take many times their size in memory.
+const maxValues = 4_000_000
+
 // A request goes to the worker as a length and then JSON. node/protocol.ts is the other half.
 type request struct {
 	Op      string            `json:"op"`
@@ -92,9 +95,12 @@ func newScanner(r io.Reader) *bufio.Scanner {
 // readMessages hands messages to handle until the worker says that it is done. If the
 // worker stops short of that, the error is [io.ErrUnexpectedEOF].
 func readMessages(lines *bufio.Scanner, handle func(*message) error) (reusable bool, err error) {
-	for total := 0; lines.Scan(); {
+	for total, values := 0, 0; lines.Scan(); {
 		if total += len(lines.Bytes()); total > maxExchange {
 			return false, tooLarge("the project sent more than %s in all", maxExchange)
+		}
+		if values += countValues(lines.Bytes()); values > maxValues {
+			return false, fault.New(story.CodeProjectPayloadTooLarge, "the project sent more than %d JSON values in all", maxValues)
 		}
 		var m message
 		if json.Unmarshal(lines.Bytes(), &m) != nil {
@@ -116,6 +122,24 @@ func readMessages(lines *bufio.Scanner, handle func(*message) error) (reusable b
 		return false, tooLarge("a Story, a tool's input or output, or a run's outcome is over %s as JSON", maxMessage)
 	}
 	return false, io.ErrUnexpectedEOF
+}
+
+// countValues counts the values inside compact JSON without building them. An empty array or object counts twice.
+func countValues(text []byte) (count int) {
+	inString := false
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			inString = !inString
+		case ',', '[', '{':
+			if !inString {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func tooLarge(format string, limit int64) error {

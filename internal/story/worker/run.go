@@ -12,6 +12,9 @@ import (
 	"github.com/ethogram/ethogram/internal/story/worker/compile"
 )
 
+// maxCalls stops an agent that loops before its record fills the server's memory.
+const maxCalls = 100_000
+
 // A Job is a Story and the profile that runs it.
 type Job struct {
 	Config  *compile.Module // evaluated first, for what it sets up; may be nil
@@ -63,7 +66,7 @@ func (r *recorder) record(m *message) error {
 	case "started":
 		r.Run.StartedAt = timestamp(m.At)
 	case "call":
-		r.start(m)
+		return r.start(m)
 	case "return":
 		return r.finish(m)
 	case "outcome", "failed":
@@ -74,7 +77,11 @@ func (r *recorder) record(m *message) error {
 	return nil
 }
 
-func (r *recorder) start(m *message) {
+func (r *recorder) start(m *message) error {
+	if len(r.Run.Calls) == maxCalls {
+		return fault.New(story.CodeProjectPayloadTooLarge, "the run made more than %d tool calls, and was stopped", maxCalls).
+			WithRemedy("Look for a loop in the agent, and limit its steps.")
+	}
 	r.clock++
 	number := len(r.Run.Calls) + 1
 	r.Run.Calls = append(r.Run.Calls, story.Call{
@@ -84,6 +91,7 @@ func (r *recorder) start(m *message) {
 	if r.onCall != nil {
 		r.onCall(number, m.Name)
 	}
+	return nil
 }
 
 func (r *recorder) finish(m *message) error {

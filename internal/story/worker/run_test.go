@@ -1,0 +1,33 @@
+package worker
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+func TestAnAgentThatLoopsIsStopped(t *testing.T) {
+	r := &recorder{Outcome: Outcome{Run: &story.Run{Calls: make([]story.Call, maxCalls-1)}}}
+	call := &message{Type: "call", Name: "again"}
+	if err := r.record(call); err != nil {
+		t.Fatal(err)
+	}
+	if err := r.record(call); !fault.Is(err, story.CodeProjectPayloadTooLarge) {
+		t.Errorf("one call too many gave %v", err)
+	}
+}
+
+func TestManySmallValuesAreRefusedBeforeTheyAreBuilt(t *testing.T) {
+	const quoted = `{"a":[1,"\\",",[{\",,"],"b":2}`
+	if got := countValues([]byte(quoted)); got != 5 {
+		t.Errorf("countValues(%s) = %d, want 5", quoted, got)
+	}
+	line := `{"type":"call","input":[` + strings.Repeat("0,", maxValues/2) + "0]}\n"
+	handled := 0
+	_, err := readMessages(newScanner(strings.NewReader(line+line)), func(*message) error { handled++; return nil })
+	if handled != 1 || !fault.Is(err, story.CodeProjectPayloadTooLarge) {
+		t.Errorf("handled %d messages, and then got %v", handled, err)
+	}
+}
