@@ -38,3 +38,11 @@ func FuzzAdd(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEntryThatCannotBeReadIsNotBlamedOnTheHub(t *testing.T) {
+	root, _ := filepath.EvalSymlinks(t.TempDir())
+	_, err := New(root).Add(t.Context(), filepath.Join(root, "gone.ts"))
+	if err == nil || strings.Contains(err.Error(), hub) || !strings.Contains(err.Error(), "gone.ts") {
+		t.Errorf("got %v", err)
+	}
+}

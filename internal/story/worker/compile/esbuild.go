@@ -67,7 +67,7 @@ func failure(ctx context.Context, messages []api.Message) error {
 	problems := make([]fault.Problem, len(messages))
 	for i, m := range messages {
 		problems[i].Cause = m.Text
-		if at := m.Location; at != nil && at.Namespace != hub {
+		if at := m.Location; at != nil && at.File != hubFile {
 			problems[i].Source = filepath.ToSlash(at.File)
 			problems[i].Line = at.Line
 			problems[i].Column = 1 + utf8.RuneCountInString(at.LineText[:min(at.Column, len(at.LineText))])

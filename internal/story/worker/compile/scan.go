@@ -17,8 +17,11 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
-// hub names the made-up module that imports every file of a scan.
-const hub = "ethogram-entries"
+// hub names the made-up module that imports every file of a scan; esbuild reports it as hubFile.
+const (
+	hub     = "ethogram-entries"
+	hubFile = hub + ":" + hub
+)
 
 // metafile is the part of esbuild's report that describes the import graph.
 // Its paths are relative to the root.
@@ -63,7 +66,7 @@ func (p *Program) scan(ctx context.Context, files []string) ([]*Module, error) {
 		return nil, &Error{Problems: []fault.Problem{{Cause: "cannot read the import graph: " + err.Error()}}}
 	}
 	delete(graph.Inputs, "<stdin>")
-	delete(graph.Inputs, hub+":"+hub)
+	delete(graph.Inputs, hubFile)
 	found := p.record(graph)
 	if escapes := p.escapes(); len(escapes) > 0 {
 		return nil, &Error{Problems: escapes, Escape: true}
