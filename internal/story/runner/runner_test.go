@@ -18,6 +18,7 @@ export default defineExecutionProfile({ id: 'p', tools: { t: { description: '', 
     await callTool('t', story.given)
     if (story.prompt === 'crash') process.exit(1)
     if (story.prompt === 'linger') setTimeout(() => { throw new Error('late') }, 60_000)
+    if (story.prompt === 'spawn') require('node:child_process').spawn(process.execPath, ['-e', 'setTimeout(() => {}, 600_000)'], { stdio: 'ignore' })
     return { decision: String(process.pid), finalResponse: String(globalThis.loaded) }
   } })`
 
@@ -87,6 +88,28 @@ func TestAWorkerIsReusedOnlyAfterACleanRun(t *testing.T) {
 		t.Errorf("a crash gave %+v, %v", result, err)
 	}
 	pass(t, s, "a-0")
+}
+
+// What the child's end sets off would happen in another Story's run.
+func TestAWorkerWithWorkInFlightIsNotReused(t *testing.T) {
+	s := open(t, newRunner(t, true, map[string]string{"stories/a.agent.stories.ts": storyFile("a", "{}", "spawn", "go")}))
+	first, _ := pass(t, s, "a-0")
+	if second, _ := pass(t, s, "a-1"); first == second {
+		t.Errorf("process %s was used again while its child ran", first)
+	}
+}
+
+func TestARunCannotChangeTheNextRunsMatcher(t *testing.T) {
+	s := open(t, newRunner(t, true, map[string]string{
+		"stories/a.agent.stories.ts": storyFile("a", "(globalThis.fixture = { n: 1 })", "go"),
+		"execution/p.profile.ts":     strings.Replace(profile, "await callTool('t', story.given)", "globalThis.fixture.n = 2; await callTool('t', globalThis.fixture)", 1),
+	}))
+	for run := range 2 {
+		result, err := s.Run(t.Context(), s.Project.Story("a-0"), nil)
+		if err != nil || result.Evaluation.Verdict != story.Fail {
+			t.Errorf("run %d: %+v, %v; want FAIL", run, result.Evaluation, err)
+		}
+	}
 }
 
 // Judged by the loaded copy, `tool-not-called` with another process's random id could never fail.

@@ -51,6 +51,12 @@ func TestRealProjectsLoad(t *testing.T) {
 			"app/late.ts": "#!/usr/bin/env node\nimport { db, open } from './db'\nexport * from './db'\nawait open()\nexport const items: unknown[] = []\n" +
 				"for await (const n of [1, (await null) ?? 2]) items.push(n)\nitems.push(`\nimport x from \"y\";`.trim())\nrequire('./db')\nexport default db",
 		}},
+		{name: "top-level await beside export *", imports: "import * as late from '../late'", expression: "[late.a, late.b]", want: `["own","base"]`, files: files{
+			"app/base.ts": "export const a = 'base', b = 'base'", "app/late.ts": "export * from './base'; export const a = await 'own'",
+		}},
+		{name: "an add-on is left to Node", imports: "import '../hook'; import addon from '../addon.node'", expression: "addon", want: `"addon.node"`, files: files{
+			"app/addon.node": "\x7fELF", "app/hook.ts": "process.dlopen = (module, file) => { module.exports = require('path').basename(file) }",
+		}},
 		{name: "imports run in order, once", imports: "import '../env'; import seen from '../shared'; import pkg from 'reads-env'", expression: "[seen, pkg, globalThis.loads]", want: `["set","set",1]`, files: files{
 			"app/env.ts":                           "process.env.LEVEL = 'set'",
 			"app/shared.ts":                        "globalThis.loads = (globalThis.loads ?? 0) + 1; export default process.env.LEVEL",

@@ -90,6 +90,27 @@ func TestACaughtCallOfAnUndeclaredToolFails(t *testing.T) {
 	wantIn(t, result.Get("data.warnings"), `declares no tool "open_sluice"`)
 }
 
+// In the original each file had its own copy of the Agent, so freezing the Story did not touch the profile's.
+func TestFreezingTheStoryLeavesTheProjectsObjectsAlone(t *testing.T) {
+	g := newGarden(t, files{
+		agentFile: "export const gardener = { id: 'gardener', name: 'Gardener', description: '', icon: 'search', memory: [] }",
+		profileFile: profileWith("import { gardener } from '../agents/gardener.agent'",
+			"gardener.memory.push('wet'); if (!Object.isFrozen(story.agent.memory)) throw new Error('thawed')"),
+	})
+	want(t, g.run(), verdict, "PASS")
+}
+
+func TestToolsMayBeInherited(t *testing.T) {
+	g := newGarden(t, doing("Object.setPrototypeOf(this.tools, { shared: { execute: () => ({}) } }); await callTool('shared', {})"))
+	want(t, g.run(), observed+"toolCalls.0.status", "success")
+}
+
+func TestAStickyPatternAnchorsEveryAlternative(t *testing.T) {
+	changes := doing("await callTool('probe', { bed: 'not south' })")
+	changes[storyFile] = expecting("{ kind: 'tool-called', tool: 'probe', argsMatch: { bed: /north|south/y } }")
+	want(t, newGarden(t, changes).run(), verdict, "FAIL")
+}
+
 func TestOverlappingCallsAreNotInOrder(t *testing.T) {
 	for body, outcome := range map[string]string{
 		"await callTool('probe', {}); await callTool('open_valve', { bed: 'NORTH' })":          "PASS",
@@ -139,9 +160,13 @@ func TestWhatTheRevisionCovers(t *testing.T) {
 	if g.revision() != before {
 		t.Error("a file that is not covered changed the revision")
 	}
-	g.write(files{"ui/page.tsx": "1"})
-	if g.revision() == before {
-		t.Error("a .tsx file did not change the revision")
+	for _, name := range []string{"ui/page.tsx", "ui/page.jsx", "prompts.yaml", "prompts.yml"} {
+		g.write(files{name: "1"})
+		after := g.revision()
+		if after == before {
+			t.Errorf("%s did not change the revision", name)
+		}
+		before = after
 	}
 }
 

@@ -1,7 +1,7 @@
 // The module that projects import as @ethogram/core. The server checks everything again;
 // the checks here throw early so that the error has the author's line.
 import type * as api from '@ethogram/core'
-import { clone, deepFreeze, isNonBlank, isObject, whyNotJSON } from './json.ts'
+import { frozenCopy, isNonBlank, isObject, whyNotJSON } from './json.ts'
 
 const verdictKeys = ['passed', 'failed', 'status', 'verdict']
 
@@ -37,7 +37,7 @@ export const defineStory: typeof api.defineStory = (input) => {
     description: input.description,
     given: checkedGiven(input.given ?? [], owner),
     prompt,
-    expectations,
+    expectations: frozenCopy(expectations), // a run that changes a shared fixture must not change them
     ...(input.execution && { execution: input.execution }),
     ...(input.tags && { tags: input.tags }),
   }
@@ -49,7 +49,7 @@ function checkedGiven(given: api.StoryGiven, owner: string): api.StoryGiven {
   }
   const why = whyNotJSON(given, 'given', false)
   if (why) throw new Error(`The "given" of ${owner} must be JSON, but ${why}.`)
-  return deepFreeze(clone(given))
+  return frozenCopy(given)
 }
 
 function checkExpectations(expectations: unknown, owner: string): asserts expectations is readonly api.StoryExpectation[] {

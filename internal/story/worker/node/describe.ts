@@ -39,7 +39,7 @@ class Describer {
   pattern: Rule = (value, path) => {
     if (!types.isRegExp(value)) return this.strict(value, path)
     const flags = value.flags.replace(/[^ims]/g, '')
-    return (flags && `(?${flags})`) + (value.sticky ? '\\A' : '') + value.source
+    return (flags && `(?${flags})`) + (value.sticky ? `\\A(?:${value.source})` : value.source)
   }
 
   list(rule: Rule): Rule {

@@ -47,11 +47,19 @@ export function clone<T>(value: T): T {
   return JSON.parse(JSON.stringify(value))
 }
 
-/** Freezes arrays and plain objects. Instances, such as a model's client on an Agent, must keep working. */
-export function deepFreeze<T>(value: T, seen = new Set<unknown>()): T {
-  if ((Array.isArray(value) || isPlainObject(value)) && !seen.has(value)) {
-    seen.add(value)
-    for (const item of Object.values(Object.freeze(value))) deepFreeze(item, seen)
+/**
+ * Copies and freezes arrays and plain objects. The originals stay as they are, since the project's
+ * other modules share them. Instances, such as a model's client on an Agent, are kept and keep working.
+ */
+export function frozenCopy<T>(value: T, copies = new Map<unknown, object>()): T {
+  if (!Array.isArray(value) && !isPlainObject(value)) return value
+  if (copies.has(value)) return copies.get(value) as T
+  const copy: object = Array.isArray(value) ? [] : Object.create(Object.getPrototypeOf(value))
+  copies.set(value, copy)
+  for (const key of Reflect.ownKeys(value)) {
+    const property = Object.getOwnPropertyDescriptor(value, key)!
+    if ('value' in property) property.value = frozenCopy(property.value, copies)
+    Object.defineProperty(copy, key, property)
   }
-  return value
+  return Object.freeze(copy) as T
 }

@@ -64,7 +64,15 @@ class Context {
   }
 
   export(getters: Record<string, () => unknown>): void {
-    for (const [name, get] of Object.entries(getters)) Reflect.defineProperty(this.self.host!.exports as object, name, { get, enumerable: true })
+    const host = this.self.host!
+    const exports = host.exports as object
+    const own = Object.fromEntries(Object.entries(getters).map(([name, get]) => [name, { get, enumerable: true }]))
+    // A file's own export hides one from `export *`, which is already there and cannot be redefined.
+    if (Object.keys(own).some((name) => Object.hasOwn(exports, name))) {
+      host.exports = Object.defineProperties({}, { ...Object.getOwnPropertyDescriptors(exports), ...own })
+    } else {
+      Object.defineProperties(exports, own)
+    }
   }
 
   get meta(): object {

@@ -1,7 +1,7 @@
 // Runs one profile, and reports each tool call as it starts and as it ends.
 import type { ExternalExecutionContext, ExternalExecutionProfile, Story } from '@ethogram/core'
 import { describe } from './describe.ts'
-import { clone, deepFreeze, isNonBlank, isObject, whyNotJSON } from './json.ts'
+import { clone, frozenCopy, isNonBlank, isObject, whyNotJSON } from './json.ts'
 import { load } from './modules.ts'
 import { send, type CallError, type ExportName, type Message, type RunRequest } from './protocol.ts'
 import { problemOf } from './stack.ts'
@@ -51,8 +51,8 @@ class Recorder {
     try {
       if (name !== recordedName) throw new TypeError(`A tool's name must be a string of 1 to ${maxNameLength} characters.`)
       requireJSONObject(input, 'input', recordedName)
-      const tool = Object.hasOwn(this.tools, recordedName) ? this.tools[recordedName] : undefined
-      if (!tool) throw new Error(`The profile declares no tool "${recordedName}".`)
+      const tool = this.tools[recordedName]
+      if (typeof tool?.execute !== 'function') throw new Error(`The profile declares no tool "${recordedName}" with an execute function.`)
       const output = await tool.execute(clone(input))
       requireJSONObject(output, 'output', recordedName)
       finish({ output })
@@ -76,12 +76,20 @@ function outcomeOf(returned: unknown, ms: number): Message {
   return { type: 'outcome', decision: returned.decision, finalResponse: returned.finalResponse, evidence, at: now(), ms }
 }
 
-const countTimers = () => process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout' || kind === 'Immediate').length
+/** Returns a check for timers, requests, sockets and child processes that were not there at first. */
+function watchResources(): () => boolean {
+  const count = (kinds: string[], kind: string) => kinds.filter((other) => other === kind).length
+  const before = process.getActiveResourcesInfo()
+  return () => {
+    const after = process.getActiveResourcesInfo()
+    return [...new Set(after)].some((kind) => count(after, kind) > count(before, kind))
+  }
+}
 
 /** Returns whether the run left nothing behind that could disturb another. */
 export async function run(request: RunRequest): Promise<boolean> {
   if (request.config !== undefined) await load(request.config)
-  const story = deepFreeze(request.story ? await exported(request.story) : request.inline) as Story
+  const story = frozenCopy(request.story ? await exported(request.story) : request.inline) as Story
   const profile = (await exported(request.profile)) as ExternalExecutionProfile
   // The Story as this process built it, which is the one to judge the run by.
   if (request.story) send({ type: 'value', ...describe('story', story) })
@@ -100,7 +108,7 @@ export async function run(request: RunRequest): Promise<boolean> {
   }
 
   await new Promise((resolve) => nextTurn(resolve))
-  const timers = countTimers()
+  const leftWork = watchResources()
   const elapsed = stopwatch()
   send({ type: 'started', at: now() })
   let result: Message
@@ -115,5 +123,5 @@ export async function run(request: RunRequest): Promise<boolean> {
   recorder.state = 'reported'
   process.off('SIGTERM', abort)
   send(result)
-  return recorder.pending === 0 && countTimers() <= timers
+  return recorder.pending === 0 && !leftWork()
 }
