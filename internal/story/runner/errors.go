@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
 	"path/filepath"
-	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
@@ -58,8 +56,7 @@ func (s *Session) explain(ctx context.Context, err error) *fault.Error {
 // Tidy returns a copy of an error with a remedy, and with paths from the root in place of absolute ones.
 func (r *Runner) Tidy(err error) *fault.Error {
 	found := fault.From(err)
-	hide := rootRemover(r.root)
-	tidied := &fault.Error{Code: found.Code, Message: hide.Replace(found.Message), Remedy: cmp.Or(found.Remedy, remedies[found.Code]), Err: found.Err}
+	tidied := &fault.Error{Code: found.Code, Message: r.HideRoot(found.Message), Remedy: cmp.Or(found.Remedy, remedies[found.Code]), Err: found.Err}
 	if tidied.Code == fault.Internal {
 		tidied.Code = story.CodeEthogramRuntimeError
 	}
@@ -67,17 +64,8 @@ func (r *Runner) Tidy(err error) *fault.Error {
 		if rel, err := filepath.Rel(r.root, p.Source); err == nil && filepath.IsAbs(p.Source) {
 			p.Source = filepath.ToSlash(rel)
 		}
-		p.Cause = hide.Replace(p.Cause)
+		p.Cause = r.HideRoot(p.Cause)
 		tidied.Problems = append(tidied.Problems, p)
 	}
 	return tidied
-}
-
-// rootRemover covers the root as a path and as it appears in a file URL.
-func rootRemover(root string) *strings.Replacer {
-	if root == filepath.Dir(root) {
-		return strings.NewReplacer()
-	}
-	inURL := (&url.URL{Path: filepath.ToSlash(root)}).EscapedPath()
-	return strings.NewReplacer("file://"+inURL+"/", "", root+string(filepath.Separator), "", inURL+"/", "", root, ".", inURL, ".")
 }

@@ -8,6 +8,8 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"regexp"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,6 +41,8 @@ type Runner struct {
 	root    string
 	options Options
 
+	rootPattern func() *regexp.Regexp
+
 	running atomic.Bool                   // the run lock of Execute
 	scope   atomic.Pointer[project.Scope] // what the configuration said when it was last read
 	reran   atomic.Bool                   // the last Wait returned at once
@@ -48,7 +52,8 @@ type Runner struct {
 func New(dir string, options Options) *Runner {
 	options.LoadTimeout = cmp.Or(options.LoadTimeout, DefaultLoadTimeout)
 	options.RunTimeout = cmp.Or(options.RunTimeout, DefaultRunTimeout)
-	return &Runner{root: project.ResolveRoot(dir), options: options}
+	root := project.ResolveRoot(dir)
+	return &Runner{root: root, options: options, rootPattern: sync.OnceValue(func() *regexp.Regexp { return spellings(root) })}
 }
 
 // Root returns the project's real, absolute path.

@@ -113,14 +113,18 @@ func (v errorView) text() string {
 }
 
 // withCalls adds to an error the calls that were made before the run broke.
-func withCalls(err *fault.Error, result *runner.Result) *fault.Error {
-	calls := result.Run.Observed().ToolCalls
+func (s *server) withCalls(err *fault.Error, result *runner.Result) *fault.Error {
+	calls := result.Run.Calls
+	shown := story.Run{Calls: calls[:min(len(calls), maxErrorCalls)]}
+	excerpt := func(text string) string { // the first cut only spares searching megabytes
+		return bound.Clip(s.runner.HideRoot(bound.Clip(text, maxText)), maxErrorCallText)
+	}
 	var details []detail
-	for _, call := range calls[:min(len(calls), maxErrorCalls)] {
+	for _, call := range shown.Observed().ToolCalls {
 		call.CallID, call.Name = bound.Clip(call.CallID, maxID), bound.Clip(call.Name, maxID)
-		call.Input, call.Output = bound.Clip(call.Input, maxErrorCallText), bound.Clip(call.Output, maxErrorCallText)
+		call.Input, call.Output = excerpt(call.Input), excerpt(call.Output)
 		if call.Error != nil {
-			call.Error = &story.CallError{Name: bound.Clip(call.Error.Name, maxID), Message: bound.Clip(call.Error.Message, maxErrorCallText)}
+			call.Error = &story.CallError{Name: bound.Clip(call.Error.Name, maxID), Message: excerpt(call.Error.Message)}
 		}
 		cause := fmt.Sprintf("the run had called %s %s (%s)", call.Name, call.Input, call.Status)
 		details = append(details, detail{Source: result.Story.Source, Cause: cause, Call: &call})

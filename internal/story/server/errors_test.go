@@ -123,6 +123,7 @@ func TestARunThatIsNotEvaluated(t *testing.T) {
 	const evidence = "return { decision: '', finalResponse: '', evidence: "
 	tests := []struct{ name, body, code, text string }{
 		{"throws", "await callTool('probe', { n: 1 }); throw new RangeError('dry well')", "PROFILE_EXECUTION_FAILED", profileFile + ":6: RangeError: dry well"},
+		{"a call names the root", "await callTool('probe', { at: process.cwd() + '/x' }); throw 1", "PROFILE_EXECUTION_FAILED", `probe {"at":"x"}`},
 		{"throws a string", "throw 'plain'", "PROFILE_EXECUTION_FAILED", "plain"},
 		{"returns rubbish", "return 42", "PROFILE_EXECUTION_FAILED", "decision and finalResponse"},
 		{"two sources", "await callTool('probe', {}); " + evidence + "{ source: 's', toolCalls: [] } }", "CONFLICTING_OBSERVATION_SOURCES", "probe"},

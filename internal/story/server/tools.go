@@ -92,7 +92,7 @@ func (s *server) runStory(ctx context.Context, call *registry.Call, args runArgs
 		OnCall: func(calls int, tool string) { progress.report(fmt.Sprintf("Tool call %d: %.200s", calls, tool)) },
 	})
 	if err != nil && result != nil {
-		return nil, withCalls(fault.From(err), result)
+		return nil, s.withCalls(fault.From(err), result)
 	}
 	if err != nil {
 		return nil, err
