@@ -110,8 +110,7 @@ func TestRunningOutOfMemory(t *testing.T) {
 
 func TestOneRunAtATimeAndCancellation(t *testing.T) {
 	t.Parallel()
-	g := newGarden(t, doing(`if (!fs.existsSync('pids')) {
-      signal.addEventListener('abort', () => fs.writeFileSync('aborted', '')); `+spawnChild+` await new Promise(() => {}) }`))
+	g := newGarden(t, doing(`if (!fs.existsSync('pids')) { `+spawnChild+` await new Promise(() => {}) }`))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	done := g.start(ctx)
@@ -127,9 +126,20 @@ func TestOneRunAtATimeAndCancellation(t *testing.T) {
 		return next.Get("error.code") != "RUN_IN_PROGRESS"
 	})
 	want(t, next, verdict, "PASS")
-	if !g.gone() || !g.has("aborted") {
-		t.Errorf("gone = %v, signal aborted = %v; want both", g.gone(), g.has("aborted"))
+	if !g.gone() {
+		t.Error("a process outlived the run lock")
 	}
+}
+
+// A busy machine may not get to the handler before SIGKILL, so the test tries until it does.
+func TestTheProfileHearsOfATimeout(t *testing.T) {
+	t.Parallel()
+	dir := writeGarden(t, t.TempDir(), doing("signal.addEventListener('abort', () => fs.writeFileSync('aborted', '')); await new Promise(() => {})"))
+	tooShort(t, func(limit time.Duration) bool {
+		g := serveWithin(t, dir, testkit.Patience, limit)
+		want(t, g.run(), "error.code", "PROJECT_WORKER_TIMEOUT")
+		return g.has("aborted")
+	})
 }
 
 // Client libraries stop listening when they cancel, so this test speaks the protocol itself.
