@@ -17,7 +17,7 @@ import (
 // Limits on what a worker sends, in bytes.
 const (
 	maxMessage  = 4 << 20   // one Story, one tool call, or a run's outcome
-	maxExchange = 256 << 20 // all of one load or one run
+	maxExchange = 128 << 20 // all of one load or one run
 )
 
 // maxValues limits the JSON values in one load or one run: small ones take many times their size in memory.
