@@ -26,6 +26,9 @@ const (
 	maxTableCells    = 100_000
 )
 
+// maxAddressBytes bounds a link's address, which a reference repeats at every use.
+const maxAddressBytes = 4000
+
 func affordable(body string) bool {
 	columns, cells := 0, 0
 	for line := range strings.Lines(body) {
@@ -99,6 +102,9 @@ func tame(node ast.Node, source []byte) {
 }
 
 func relink(node ast.Node, destination []byte) {
+	if len(destination) > maxAddressBytes {
+		destination = nil
+	}
 	var replacement ast.Node = ast.NewEmphasis(1)
 	if target, ok := safeURL(string(util.URLEscape(destination, true))); ok {
 		link := ast.NewLink()

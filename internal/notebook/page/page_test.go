@@ -186,6 +186,13 @@ func TestABodyThatWouldBeCostlyToRenderIsShownAsText(t *testing.T) {
 	}
 }
 
+func TestALongAddressIsNotRepeatedForEveryReference(t *testing.T) {
+	body := "[a]: http://x.test/" + strings.Repeat("y", 100_000) + "\n\n" + strings.Repeat("[a] [][a] ", 20)
+	if html := string(must(markdown(body))); len(html) > len(body) || !strings.Contains(html, "<em>a</em>") {
+		t.Errorf("%d bytes were rendered as %d: %.40q", len(body), len(html), html)
+	}
+}
+
 func FuzzMarkdown(f *testing.F) {
 	for _, seed := range []string{
 		"<b onclick=x>", "[a](JaVa&#115;cript:x)", "<javascript:x>", "![a](data:image/png;base64,AA)", "[a]: vbscript:x\n\n[a]", "[a](//elsewhere.test)", "[![a](b)](http://c)",
