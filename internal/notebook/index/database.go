@@ -8,9 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/sqlitedb"
 )
 
@@ -183,20 +186,35 @@ func (d *database) each(ctx context.Context, query string, args, dest []any, row
 	return blame(errors.Join(err, rows.Err()))
 }
 
-// transaction runs change under the database's write lock. It waits for as long as
-// another process holds that, since the other is doing work that this one needs.
-func (d *database) transaction(ctx context.Context, change func() error) error {
-	for {
-		if err := ctx.Err(); err != nil {
+// stallLimit leaves time to answer before a host gives up on the call.
+const stallLimit = 45 * time.Second
+
+// begin takes the database's write lock. It waits for as long as the process that
+// holds it keeps committing, since that one is doing work that this one needs.
+func (d *database) begin(ctx context.Context, now func() time.Time) error {
+	var version int64
+	for progressed := now(); ctx.Err() == nil; {
+		if err := d.exec(ctx, "BEGIN IMMEDIATE"); !busy(err) {
 			return err
 		}
-		err := d.exec(ctx, "BEGIN IMMEDIATE")
-		if err == nil {
-			break
-		}
-		if !busy(err) {
+		before := version
+		if err := d.each(ctx, "PRAGMA data_version", nil, []any{&version}, nil); err != nil {
 			return err
 		}
+		if before != 0 && version != before {
+			progressed = now()
+		} else if now().Sub(progressed) > stallLimit {
+			return fault.New(notebook.CodeBusy, "another process has held the notebook's index for %s", stallLimit).
+				WithRemedy("Try again. If it lasts, look for a stopped ethogram process.")
+		}
+	}
+	return ctx.Err()
+}
+
+// transaction runs change under the database's write lock.
+func (d *database) transaction(ctx context.Context, now func() time.Time, change func() error) error {
+	if err := d.begin(ctx, now); err != nil {
+		return err
 	}
 	committed := false
 	defer func() {

@@ -225,7 +225,7 @@ func (x *Index) full(file string) string { return filepath.Join(x.root, filepath
 // put an older state over a newer one.
 func (x *Index) reconcile(ctx context.Context, files suspects) error {
 	for batch := range slices.Chunk(slices.Sorted(maps.Keys(files)), batchSize) {
-		err := x.db.transaction(ctx, func() error {
+		err := x.db.transaction(ctx, x.options.Now, func() error {
 			listings := map[string][]string{}
 			for _, file := range batch {
 				if err := x.update(ctx, file, files[file], listings); err != nil {
