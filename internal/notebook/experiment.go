@@ -41,10 +41,11 @@ func (e Experiment) Document(at Timestamp, testedBody string) Document {
 }
 
 // SameRun reports whether two experiment records report the same thing, as they
-// do when a client repeats a call whose answer it never got.
+// do when a client repeats a call whose answer it never got. Both must come from
+// [Parse], which spells each number one way; as floats, two large integers could be equal.
 func (d Document) SameRun(other Document) bool {
 	for _, key := range []string{"input", "result", "links_to_proposal", "outcome", "metrics"} {
-		if !reflect.DeepEqual(jsjson.Plain(d.Value(key)), jsjson.Plain(other.Value(key))) {
+		if !reflect.DeepEqual(jsjson.Unordered(d.Value(key)), jsjson.Unordered(other.Value(key))) {
 			return false
 		}
 	}

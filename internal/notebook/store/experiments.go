@@ -71,18 +71,17 @@ func (s *Store) WriteExperiment(ctx context.Context, req ExperimentWrite) (Exper
 		if err != nil {
 			return ExperimentRef{}, err
 		}
-		doc := req.Document(at, tested)
+		data, err := req.Document(at, tested).Encode()
+		if err != nil {
+			return ExperimentRef{}, err
+		}
 		if existing != nil {
-			if existing.Broken == nil && doc.SameRun(existing.Document) {
+			if existing.Broken == nil && index.Describe(existing.Path, data).SameRun(existing.Document) {
 				return experimentRef(existing.Path), nil
 			}
 			return ExperimentRef{}, fault.New(notebook.CodeAlreadyExists, "%s already records a different run", existing.Path).
 				With("proposal_id", req.ProposalID).With("run_timestamp", at.Canonical()).With("path", existing.Path).
 				WithRemedy("Give another run_timestamp, or leave it out.")
-		}
-		data, err := doc.Encode()
-		if err != nil {
-			return ExperimentRef{}, err
 		}
 		file := notebook.ExperimentPath(req.ProposalID, at)
 		return experimentRef(file), w.commit(nil, change{before: snapshot{path: file}, after: data, subject: subject{notebook.ExperimentsDir, req.ProposalID}})

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 
 	"github.com/ethogram/ethogram/internal/atomicfile"
@@ -77,7 +78,7 @@ func (s *Store) finishJournal() error {
 	if j == nil {
 		return err
 	}
-	w := &writer{s, j.By, j.Tool}
+	w := &writer{Store: s, by: j.By, tool: j.Tool}
 	for _, l := range j.Links {
 		c, err := s.linkChange(l)
 		if fault.Is(err, notebook.CodeParseError) {
@@ -87,10 +88,19 @@ func (s *Store) finishJournal() error {
 			err = w.commit(nil, c)
 		}
 		if err != nil {
-			return err
+			return stuck(err, l.Path)
 		}
 	}
 	return s.removeJournal()
+}
+
+// stuck explains a failure to put one of the journal's links in its file.
+func stuck(err error, file string) error {
+	if errors.Is(err, errChanged) {
+		return err
+	}
+	return fault.From(err).WithRemedy("A supersession is recorded, and no proposal can be written until its link is in %s. "+
+		"Make that file writable, or delete %s and run `ethogram notebook doctor`.", file, journalFile)
 }
 
 // linkChange reads the link's file and returns the change that sets the link.

@@ -26,7 +26,7 @@ func (s *Store) match(ctx context.Context, v *index.View, id string) (matches, e
 	if err != nil {
 		return m, err
 	}
-	// A damaged journal stops writers, who report it; reading goes on without it.
+	// A damaged journal stops the writers of proposals, who report it; reading goes on without it.
 	pending, _ := s.readJournal()
 	for _, f := range files {
 		f = s.withLinks(pending, f)

@@ -86,7 +86,7 @@ func (s *Store) WriteProposal(ctx context.Context, req ProposalWrite) (ProposalW
 		return ProposalWritten{}, err
 	}
 	id, mode := doc.Text("id"), cmp.Or(req.Mode, ModeCreate)
-	return writing(ctx, s, "write_proposal", func(w *writer) (ProposalWritten, error) {
+	return writingProposals(ctx, s, "write_proposal", func(w *writer) (ProposalWritten, error) {
 		result := ProposalWritten{ID: id, Mode: mode, Kind: doc.Text("proposal_kind"), Status: doc.Text(notebook.KeyStatus), Revision: notebook.Revision(data)}
 		var old *index.File
 		err := s.view(ctx, func(v *index.View) error {
@@ -213,7 +213,7 @@ func (s *Store) UpdateStatus(ctx context.Context, req StatusUpdate) (StatusUpdat
 		}
 		fields = append(fields, [2]string{field.key, *field.value})
 	}
-	return writing(ctx, s, "update_proposal_status", func(w *writer) (StatusUpdated, error) {
+	return writingProposals(ctx, s, "update_proposal_status", func(w *writer) (StatusUpdated, error) {
 		result := StatusUpdated{StatusUpdate: req}
 		result.ExpectedRevision = ""
 		f, err := viewing(ctx, s, func(v *index.View) (f *index.File, err error) {

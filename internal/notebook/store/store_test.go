@@ -240,7 +240,28 @@ func TestAnInterruptedSupersessionShowsWholeAndIsFinished(t *testing.T) {
 
 func TestAJournalCannotReachOutsideTheProposals(t *testing.T) {
 	f := fresh(t, map[string]string{journalFile: `{"format": 1, "links": [{"path": "proposals/../../x.md", "key": "supersedes"}]}`})
-	f.equal(refusal(f.AddGap(ctx, GapRequest{Query: "q"})).Fields["path"], journalFile)
+	f.equal(refusal(f.WriteProposal(ctx, proposal("a", ""))).Fields["path"], journalFile)
+}
+
+func TestASupersessionThatCannotBeFinishedHoldsBackOnlyProposals(t *testing.T) {
+	f := fresh(t, map[string]string{"proposals/curate/a.md": typed("a", ""), "proposals/locked/b.md": typed("b", "")})
+	f.reached = func(step string) error {
+		if step == "replace proposals/locked/b.md" {
+			return fs.ErrPermission
+		}
+		return nil
+	}
+	for _, failure := range []*fault.Error{
+		refusal(f.Supersede(ctx, Supersession{"a", "b"})), refusal(f.UpdateStatus(ctx, StatusUpdate{ID: "b", Status: "applied"})),
+	} {
+		f.equal(strings.Contains(failure.Remedy, "proposals/locked/b.md"), true)
+	}
+	must(f.AddGap(ctx, GapRequest{Query: "q"}))
+	must(f.WriteExperiment(ctx, run("b", "r", "")))
+
+	f.reached = func(string) error { return nil }
+	must(f.UpdateStatus(ctx, StatusUpdate{ID: "b", Status: "applied"}))
+	f.equal(f.text("proposals/locked/b.md"), typed("b", "supersedes: a\nstatus: applied\n"))
 }
 
 func TestCopiesOfAProposal(t *testing.T) {
@@ -343,6 +364,18 @@ func TestEvidenceGoesStaleWithTheBodyOnly(t *testing.T) {
 
 	write.Outcome = "pass"
 	f.equal(refusal(f.WriteExperiment(ctx, write)).Fields["field"], "outcome")
+}
+
+func TestRunsThatDifferOnlyInALargeIntegerAreNotARepeat(t *testing.T) {
+	f := fresh(t, nil)
+	record := func(metrics string) string {
+		write := run("a", "r", "2026-03-01")
+		write.Metrics = must(jsjson.Parse([]byte(metrics))).(*jsjson.Object)
+		return refusal(f.WriteExperiment(ctx, write)).Code
+	}
+	f.equal(record(`{"seed": 9007199254740992, "score": 0.50}`), "")
+	f.equal(record(`{"score": 5e-1, "seed": 9007199254740992}`), "")
+	f.equal(record(`{"seed": 9007199254740993, "score": 0.50}`), notebook.CodeAlreadyExists)
 }
 
 func TestFilingNotesTheBodyThatTheRunBeganWith(t *testing.T) {

@@ -32,7 +32,7 @@ func (s *Store) Supersede(ctx context.Context, req Supersession) (Superseded, er
 	if req.OldID == req.NewID {
 		return Superseded{}, fault.New(notebook.CodeSelfReference, "a proposal cannot supersede itself")
 	}
-	return writing(ctx, s, "supersede_proposal", func(w *writer) (Superseded, error) {
+	return writingProposals(ctx, s, "supersede_proposal", func(w *writer) (Superseded, error) {
 		links, err := viewing(ctx, s, func(v *index.View) ([]link, error) { return s.planLinks(ctx, v, req) })
 		if err != nil {
 			return Superseded{}, err

@@ -21,6 +21,8 @@ const maxAttempts = 8
 type writer struct {
 	*Store
 	by, tool string
+	// unfinished says why an earlier supersession still cannot be completed, if it cannot.
+	unfinished error
 }
 
 // writing runs one tool's work under the lock. The work may run more than once.
@@ -47,14 +49,25 @@ func writing[T any](ctx context.Context, s *Store, tool string, work func(*write
 	}
 	by, _ := ctx.Value(clientKey{}).(string)
 	for range maxAttempts {
-		if err = s.finishJournal(); err == nil {
-			result, err = work(&writer{s, by, tool})
+		if err = s.finishJournal(); !errors.Is(err, errChanged) {
+			result, err = work(&writer{s, by, tool, err})
 		}
 		if !errors.Is(err, errChanged) {
 			return result, err
 		}
 	}
 	return result, fault.New(notebook.CodeBusy, "another program keeps changing the file").WithRemedy("Try again when it has finished.")
+}
+
+// writingProposals is writing for work that an unfinished supersession could undo.
+// Gaps and experiments need not wait for one.
+func writingProposals[T any](ctx context.Context, s *Store, tool string, work func(*writer) (T, error)) (T, error) {
+	return writing(ctx, s, tool, func(w *writer) (result T, err error) {
+		if w.unfinished != nil {
+			return result, w.unfinished
+		}
+		return work(w)
+	})
 }
 
 // A change gives one file new content.
@@ -100,7 +113,9 @@ func (w *writer) commit(links []link, changes ...change) error {
 		}
 	}
 	for _, c := range staged {
-		if err := w.apply(c); err != nil {
+		if err := w.apply(c); err != nil && journalled {
+			return stuck(err, c.before.path)
+		} else if err != nil {
 			return err
 		}
 	}
