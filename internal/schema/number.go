@@ -12,8 +12,8 @@ import (
 // exactly, so 1e999999 would cost it a million digits, and more than that makes it panic.
 const maxDigits = 1000
 
-// hugeNumber returns the path of the first number past maxDigits.
-func hugeNumber(v any) ([]string, bool) {
+// HugeNumber returns the path of the first number that no schema accepts, for its length or its exponent.
+func HugeNumber(v any) ([]string, bool) {
 	switch v := v.(type) {
 	case json.Number:
 		exponent := 0
@@ -23,13 +23,13 @@ func hugeNumber(v any) ([]string, bool) {
 		return nil, len(v) > maxDigits || exponent > maxDigits || exponent < -maxDigits
 	case []any:
 		for i, item := range v {
-			if path, found := hugeNumber(item); found {
+			if path, found := HugeNumber(item); found {
 				return append([]string{strconv.Itoa(i)}, path...), true
 			}
 		}
 	case *jsjson.Object:
 		for key, item := range v.All() {
-			if path, found := hugeNumber(item); found {
+			if path, found := HugeNumber(item); found {
 				return append([]string{key}, path...), true
 			}
 		}

@@ -126,7 +126,7 @@ func (s *Schema) ValidateDocument(doc *document.Document) []fault.Problem {
 }
 
 func (s *Schema) findings(v any) []finding {
-	if path, found := hugeNumber(v); found {
+	if path, found := HugeNumber(v); found {
 		return []finding{{path: path, cause: "the number is too large or too long"}}
 	}
 	err := must(s.compiled()).Validate(jsjson.Unordered(v))
