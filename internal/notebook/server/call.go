@@ -54,8 +54,9 @@ func checkArguments(tool string, args *jsjson.Object, input *schema.Shape) error
 			guarded = append(guarded, name)
 		}
 	}
-	for _, name := range args.Keys() {
-		if _, declared := input.Properties[name]; declared {
+	_, handedBack := args.Get("path") // a whole result of read_proposal, which has a revision too
+	for name, value := range args.All() {
+		if _, declared := input.Properties[name]; declared || value == nil || value == "" || (handedBack && name == "revision") {
 			continue
 		}
 		meant, near := suggest.Nearest(name, guarded)

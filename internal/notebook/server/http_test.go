@@ -182,6 +182,21 @@ func TestAddedToolsAndArgumentsOverMCP(t *testing.T) {
 	expect(t, client.Call("read_history", `{"id": "feed-ratio"}`), map[string]any{"versions.1.by": "editor"})
 }
 
+func TestUndeclaredArgumentsThatAskForNothingAreIgnored(t *testing.T) {
+	p := startOn(t, sample(t))
+	read := p.call("read_proposal", `{"id": "feed-ratio"}`)
+	read["mode"], read["body"] = "update", "Edited and handed back whole"
+	arguments, err := json.Marshal(read)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.acknowledged("write_proposal", "%s", arguments)
+	p.acknowledged("list_proposals", `{"proposed_by": null, "subdir": ""}`)
+	if result := p.call("update_proposal_status", `{"id": "feed-ratio", "status": "applied", "revision": "x"}`); result["error"] != "unknown_argument" {
+		t.Errorf("a revision meant as a guard gives %v", result)
+	}
+}
+
 func TestTheLargestWriteReadsBackWhole(t *testing.T) {
 	p := startOn(t, t.TempDir())
 	write := func(body string) map[string]any {
