@@ -128,8 +128,10 @@ func Parse(data []byte) (Document, error) {
 
 // Encode returns the document's file, or says why it would not read back whole.
 func (d Document) Encode() ([]byte, error) {
-	if depth, _ := measure(d.Frontmatter); depth > maxDepth {
-		return nil, fault.New(fault.TooLarge, "the frontmatter is nested deeper than the limit of %d levels", maxDepth)
+	const remedy = "Keep bulky data in a file of its own and link to it."
+	// This comes first, since indentation can make the file a hundred times the size of its text.
+	if excess := overLimit(d.Frontmatter, MaxWriteBytes); excess != "" {
+		return nil, fault.New(fault.TooLarge, "%s", excess).WithRemedy(remedy)
 	}
 	var w yamlWriter
 	w.WriteString("---\n")
@@ -139,8 +141,7 @@ func (d Document) Encode() ([]byte, error) {
 		w.WriteString("\n" + body + "\n")
 	}
 	if w.Len() > MaxWriteBytes {
-		return nil, fault.New(fault.TooLarge, "the record would take %d bytes, over the limit of %s", w.Len(), textfile.Size(MaxWriteBytes)).
-			WithRemedy("Keep bulky data in a file of its own and link to it.")
+		return nil, fault.New(fault.TooLarge, "the record would take %d bytes, over the limit of %s", w.Len(), textfile.Size(MaxWriteBytes)).WithRemedy(remedy)
 	}
 	data := []byte(w.String())
 	if _, err := Parse(data); err != nil {

@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
@@ -8,11 +9,16 @@ import (
 	"github.com/ethogram/ethogram/internal/document"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/schema"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-// maxDepth limits the nesting of frontmatter.
-const maxDepth = 64
+const (
+	// maxDepth limits the nesting of frontmatter.
+	maxDepth = 64
+	// maxValues limits its values, each of which takes hundreds of bytes to check.
+	maxValues = 100_000
+)
 
 var dialect = document.Options{LastKeyWins: true, Scalar: func(n *yaml.Node) (any, error) {
 	switch {
@@ -43,35 +49,53 @@ func (s source) frontmatter() (*jsjson.Object, error) {
 		object, _ = docs[0].Value.(*jsjson.Object)
 	}
 	line := s.linesBefore() + 1
-	switch depth, size := measure(object); {
-	case object.Len() == 0:
+	if object.Len() == 0 {
 		return nil, &ParseError{line, "the frontmatter must be lines of key: value"}
-	case depth > maxDepth:
-		return nil, &ParseError{line, fmt.Sprintf("the frontmatter is nested deeper than the limit of %d levels", maxDepth)}
-	case size > MaxFileBytes:
-		return nil, &ParseError{line, "with its aliases expanded, the frontmatter is over the limit of " + textfile.Size(MaxFileBytes)}
+	}
+	if excess := overLimit(object, MaxFileBytes); excess != "" {
+		return nil, &ParseError{line, excess}
+	}
+	// No result may hold such a number, so one in a title would fail the whole list.
+	if path, found := schema.HugeNumber(object); found {
+		return nil, &ParseError{line, fmt.Sprintf("the number in %.60q is too large or too long; put it in quotes", path[0])}
 	}
 	return object, nil
 }
 
-// measure returns how deeply a value is nested, and the bytes of text in it.
-func measure(value any) (depth, size int) {
-	add := func(member any) {
-		d, n := measure(member)
-		depth, size = max(depth, d), size+n
+// overLimit says which limit the frontmatter is over, or returns "".
+func overLimit(frontmatter *jsjson.Object, maxBytes int64) string {
+	var e extent
+	switch e.add(frontmatter, 1); {
+	case e.depth > maxDepth:
+		return fmt.Sprintf("the frontmatter is nested deeper than the limit of %d levels", maxDepth)
+	case e.values > maxValues:
+		return fmt.Sprintf("the frontmatter has more than the limit of %d values", maxValues)
+	case int64(e.bytes) > maxBytes:
+		return "the text of the frontmatter, with any aliases expanded, is over the limit of " + textfile.Size(maxBytes)
 	}
+	return ""
+}
+
+// An extent is how deeply a value is nested, and the values and bytes of text in it.
+type extent struct{ depth, values, bytes int }
+
+func (e *extent) add(value any, level int) {
+	e.values++
 	switch v := value.(type) {
 	case *jsjson.Object:
+		e.depth = max(e.depth, level)
 		for key, member := range v.All() {
-			size += len(key)
-			add(member)
+			e.bytes += len(key)
+			e.add(member, level+1)
 		}
 	case []any:
+		e.depth = max(e.depth, level)
 		for _, member := range v {
-			add(member)
+			e.add(member, level+1)
 		}
-	default:
-		return 0, len(Display(v))
+	case json.Number:
+		e.bytes += len(v)
+	case string:
+		e.bytes += len(v)
 	}
-	return depth + 1, size
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // maxNumberLength keeps the conversion of a long integer from taking quadratic time.
-const maxNumberLength = 4000
+const maxNumberLength = 1000
 
 // yaml11 holds the shapes that YAML 1.1 gives a type to, as PyYAML has them.
 var yaml11 = sync.OnceValue(func() (p struct{ integer, float, timestamp *regexp.Regexp }) {
