@@ -48,6 +48,9 @@ func (r *Registry) run(ctx context.Context, caller Caller, req *mcp.CallToolRequ
 		return Reply{}, invalidArguments(tool.Name, fault.Problem{Cause: argsErr.Error()})
 	}
 	args = mend(args, tool.input)
+	if limit := r.family.MaxValues; limit > 0 && countValues(args) > limit {
+		return Reply{}, fault.New(fault.TooLarge, "the arguments hold more than the limit of %d values", limit)
+	}
 	if problems := tool.input.Validate(args); problems != nil {
 		return Reply{}, invalidArguments(tool.Name, problems...)
 	}
@@ -56,6 +59,21 @@ func (r *Registry) run(ctx context.Context, caller Caller, req *mcp.CallToolRequ
 		return Reply{}, err
 	}
 	return tool.reply(answer, *cmp.Or(tool.Limits, &r.family.Limits))
+}
+
+func countValues(value any) int {
+	n := 1
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			n += countValues(item)
+		}
+	case *jsjson.Object:
+		for _, member := range v.All() {
+			n += countValues(member)
+		}
+	}
+	return n
 }
 
 // reply bounds a handler's answer and checks it against the output schema.
