@@ -103,7 +103,7 @@ func TestBrokenFilesGiveLineAndCause(t *testing.T) {
 		aliasBomb():                           "aliases expand to more than",
 		"---\na: &a [*a]\n---":                "contains itself",
 		"---\na: " + nest(maxDepth) + "\n---": "limit of 64 levels",
-		"---\na: [" + strings.Repeat("1,", maxValues) + "]\n---":                  "limit of 100000 values",
+		"---\na: [" + strings.Repeat("1,", MaxValues) + "]\n---":                  "limit of 100000 values",
 		"---\na: 0x" + strings.Repeat("f", 900) + "\n---":                         `the number in "a" is too large`,
 		"{\n\"title\": 1e9999\n}":                                                 `the number in "title" is too large`,
 		"---\na: " + nest(100_000) + "\n---":                                      "depth",
@@ -121,7 +121,7 @@ func TestWhatWouldNotReadBackIsNotWritten(t *testing.T) {
 	deep, _ := jsjson.Parse([]byte(nest(maxDepth)))
 	for _, doc := range []Document{
 		{jsjson.NewObject("a", deep), ""},
-		{jsjson.NewObject("a", make([]any, maxValues)), ""},
+		{jsjson.NewObject("a", make([]any, MaxValues)), ""},
 		{jsjson.NewObject("a", "b"), strings.Repeat("x", MaxWriteBytes)},
 	} {
 		if _, err := doc.Encode(); !fault.Is(err, fault.TooLarge) {

@@ -16,8 +16,8 @@ import (
 const (
 	// maxDepth limits the nesting of frontmatter.
 	maxDepth = 64
-	// maxValues limits its values, each of which takes hundreds of bytes to check.
-	maxValues = 100_000
+	// MaxValues limits its values, each of which takes hundreds of bytes to check.
+	MaxValues = 100_000
 )
 
 var dialect = document.Options{LastKeyWins: true, Scalar: func(n *yaml.Node) (any, error) {
@@ -68,8 +68,8 @@ func overLimit(frontmatter *jsjson.Object, maxBytes int64) string {
 	switch e.add(frontmatter, 1); {
 	case e.depth > maxDepth:
 		return fmt.Sprintf("the frontmatter is nested deeper than the limit of %d levels", maxDepth)
-	case e.values > maxValues:
-		return fmt.Sprintf("the frontmatter has more than the limit of %d values", maxValues)
+	case e.values > MaxValues:
+		return fmt.Sprintf("the frontmatter has more than the limit of %d values", MaxValues)
 	case int64(e.bytes) > maxBytes:
 		return "the text of the frontmatter, with any aliases expanded, is over the limit of " + textfile.Size(maxBytes)
 	}

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
 
@@ -204,6 +205,9 @@ func TestTheLargestWriteReadsBackWhole(t *testing.T) {
 	}
 	if result := write(strings.Repeat("x", 1<<20)); result["error"] != "too_large" {
 		t.Errorf("a write over the limit gives %v", result)
+	}
+	if result := p.call("write_proposal", `{"frontmatter": {"related_pages": [%s1]}}`, strings.Repeat("1,", notebook.MaxValues)); result["error"] != "too_large" {
+		t.Errorf("a flood of wrong items gives %.200v, want a refusal before each is checked", fmt.Sprint(result))
 	}
 	const size = 1<<20 - 500
 	write(strings.Repeat(`\"`, size))

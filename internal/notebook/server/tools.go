@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/ethogram/ethogram/internal/bound"
+	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/notebook/store"
 	"github.com/ethogram/ethogram/internal/registry"
 )
@@ -31,6 +32,7 @@ func newRegistry(s *store.Store) *registry.Registry {
 		Info:            mcp.Implementation{Name: serverName},
 		Tools:           tools(s),
 		Limits:          bound.Limits{Bytes: maxResultBytes},
+		MaxValues:       notebook.MaxValues,
 		Envelope:        envelope{s},
 		SpellOutIsError: true,
 	})
