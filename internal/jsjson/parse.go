@@ -27,7 +27,7 @@ func (e *SyntaxError) Error() string {
 // first position and its last value. Lone surrogates and bytes that are not UTF-8
 // become U+FFFD. The error is a *[SyntaxError].
 func Parse(data []byte) (any, error) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	dec := newDecoder(data)
 	v, err := parseValue(dec)
 	if err != nil {
 		return nil, syntaxError(err, int(dec.InputOffset()), len(data))
@@ -36,6 +36,30 @@ func Parse(data []byte) (any, error) {
 		return nil, &SyntaxError{len(data) - len(rest), "more text follows the value"}
 	}
 	return v, nil
+}
+
+// Exceeds reports whether JSON text holds more than limit values. It builds none of them:
+// dense text takes a hundred times its size once parsed.
+func Exceeds(data []byte, limit int) bool {
+	if len(data) <= limit {
+		return false
+	}
+	dec := newDecoder(data)
+	for count := 0; count <= limit; {
+		parent, members := dec.StackIndex(dec.StackDepth())
+		tok, err := dec.ReadToken()
+		if err != nil {
+			return false
+		}
+		if isKey := parent == '{' && members%2 == 0; !isKey && tok.Kind() != ']' {
+			count++
+		}
+	}
+	return true
+}
+
+func newDecoder(data []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 func syntaxError(err error, offset, size int) *SyntaxError {

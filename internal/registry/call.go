@@ -39,17 +39,17 @@ func (r *Registry) run(ctx context.Context, caller Caller, req *mcp.CallToolRequ
 	if tool == nil {
 		return Reply{}, r.unknownTool(req.Params.Name, caller.Tier)
 	}
-	args, argsErr := parseArguments(req.Params.Arguments)
+	reader := argumentReader{tool.Name, cmp.Or(r.family.MaxValues, DefaultMaxValues)}
+	args, argsErr := reader.object(req.Params.Arguments)
 	if !tool.permits(caller.Tier, args) {
 		return Reply{}, fault.New(fault.Forbidden, "this use of %s writes, and access is read-only", tool.Name).
 			WithRemedy("Use a connection that may write.")
 	}
 	if argsErr != nil {
-		return Reply{}, invalidArguments(tool.Name, fault.Problem{Cause: argsErr.Error()})
+		return Reply{}, argsErr
 	}
-	args = mend(args, tool.input)
-	if limit := r.family.MaxValues; limit > 0 && countValues(args) > limit {
-		return Reply{}, fault.New(fault.TooLarge, "the arguments hold more than the limit of %d values", limit)
+	if args, err = reader.mend(args, tool.input); err != nil {
+		return Reply{}, err
 	}
 	if problems := tool.input.Validate(args); problems != nil {
 		return Reply{}, invalidArguments(tool.Name, problems...)
@@ -59,21 +59,6 @@ func (r *Registry) run(ctx context.Context, caller Caller, req *mcp.CallToolRequ
 		return Reply{}, err
 	}
 	return tool.reply(answer, *cmp.Or(tool.Limits, &r.family.Limits))
-}
-
-func countValues(value any) int {
-	n := 1
-	switch v := value.(type) {
-	case []any:
-		for _, item := range v {
-			n += countValues(item)
-		}
-	case *jsjson.Object:
-		for _, member := range v.All() {
-			n += countValues(member)
-		}
-	}
-	return n
 }
 
 // reply bounds a handler's answer and checks it against the output schema.

@@ -3,7 +3,6 @@ package registry
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/fault"
@@ -11,14 +10,35 @@ import (
 	"github.com/ethogram/ethogram/internal/schema"
 )
 
-// parseArguments accepts an object, that object as a JSON string, null, or nothing.
-func parseArguments(raw []byte) (*jsjson.Object, error) {
+// DefaultMaxValues limits the JSON values in a call's arguments. Each costs hundreds of
+// bytes to hold and to check, so the limit on a message's size is not enough.
+const DefaultMaxValues = 1_000_000
+
+// An argumentReader turns what a host sent into one tool's arguments.
+type argumentReader struct {
+	tool      string
+	maxValues int
+}
+
+func (r argumentReader) parse(text []byte) (any, error) {
+	if jsjson.Exceeds(text, r.maxValues) {
+		return nil, fault.New(fault.TooLarge, "the arguments hold more than the limit of %d values", r.maxValues).WithRemedy("Send less in one call.")
+	}
+	v, err := jsjson.Parse(text)
+	if err != nil {
+		return nil, invalidArguments(r.tool, fault.Problem{Cause: err.Error()})
+	}
+	return v, nil
+}
+
+// object accepts an object, that object as a JSON string, null, or nothing.
+func (r argumentReader) object(raw []byte) (*jsjson.Object, error) {
 	if len(bytes.TrimSpace(raw)) == 0 {
 		return &jsjson.Object{}, nil
 	}
-	v, err := jsjson.Parse(raw)
+	v, err := r.parse(raw)
 	if text, ok := v.(string); ok {
-		v, err = jsjson.Parse([]byte(text))
+		v, err = r.parse([]byte(text))
 	}
 	if object, ok := v.(*jsjson.Object); ok {
 		return object, nil
@@ -27,14 +47,14 @@ func parseArguments(raw []byte) (*jsjson.Object, error) {
 	case err != nil:
 		return nil, err
 	case v != nil:
-		return nil, errors.New("the arguments must be an object")
+		return nil, invalidArguments(r.tool, fault.Problem{Cause: "the arguments must be an object"})
 	}
 	return &jsjson.Object{}, nil
 }
 
 // mend undoes what hosts do to top-level arguments: an unset option arrives as null, "" or
 // "null", and an object or array as a JSON string. A value that is valid as it stands stays.
-func mend(args *jsjson.Object, input *schema.Schema) *jsjson.Object {
+func (r argumentReader) mend(args *jsjson.Object, input *schema.Schema) (*jsjson.Object, error) {
 	shape := input.Shape()
 	out := &jsjson.Object{}
 	for key, value := range args.All() {
@@ -47,25 +67,22 @@ func mend(args *jsjson.Object, input *schema.Schema) *jsjson.Object {
 				continue
 			}
 			if !property.Allows("string") {
-				value = unquoted(text, property)
+				inner, err := r.parse([]byte(text))
+				if fault.Is(err, fault.TooLarge) {
+					return nil, err
+				}
+				if name := jsjson.TypeName(inner); (name == "object" || name == "array") && property.Allows(name) {
+					value = inner
+				}
 			}
 		}
 		out.Set(key, value)
 	}
-	return out
+	return out, nil
 }
 
 func refuses(input *schema.Schema, key, text string) bool {
 	return slices.ContainsFunc(input.Validate(jsjson.NewObject(key, text)), func(p fault.Problem) bool { return p.Path == key })
-}
-
-// unquoted returns the object or array that text spells, if one is wanted; else text.
-func unquoted(text string, wanted *schema.Shape) any {
-	v, _ := jsjson.Parse([]byte(text))
-	if name := jsjson.TypeName(v); (name == "object" || name == "array") && wanted.Allows(name) {
-		return v
-	}
-	return text
 }
 
 // declared readies valid arguments for encoding/json. That would match an unknown key to a

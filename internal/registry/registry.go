@@ -22,8 +22,7 @@ type Family struct {
 	Envelope Envelope
 	// SpellOutIsError sends "isError": false, which the SDK would leave out.
 	SpellOutIsError bool
-	// MaxValues, if set, limits the JSON values in a call's arguments. The validator
-	// keeps every problem it finds, so millions of wrong items would exhaust memory.
+	// MaxValues, if set, replaces the limit on the JSON values in a call's arguments.
 	MaxValues int
 	// Schemas replaces the embedded schemas, in tests.
 	Schemas fs.FS

@@ -57,7 +57,7 @@ func newServer(tier registry.Tier) *mcp.Server {
 		"tree": {"type": "object"}, "value": {"type": ["string", "number", "null"]}}}`)}
 	output := &fstest.MapFile{Data: []byte(`{"type": ["object", "array"], "properties": {"truncated": {"type": "boolean"}}}`)}
 	return registry.New(registry.Family{
-		Name: "x", Info: mcp.Implementation{Name: "example"}, Limits: bound.Limits{Items: 3}, Envelope: plainEnvelope{}, SpellOutIsError: true,
+		Name: "x", Info: mcp.Implementation{Name: "example"}, Limits: bound.Limits{Items: 3}, Envelope: plainEnvelope{}, SpellOutIsError: true, MaxValues: 8,
 		Schemas: fstest.MapFS{"x/tools/do.input.json": input, "x/tools/do.output.json": output, "x/tools/alter.input.json": input, "x/tools/alter.output.json": output},
 		Tools: []registry.Tool{
 			{Name: "do", Description: "Does.", Tier: registry.Write, ReadActions: []string{"list"}, More: "Pass a cursor.", Handler: registry.Typed(act)},
@@ -81,6 +81,9 @@ func TestThePathOfACall(t *testing.T) {
 		{"a wrong argument", `{"action":"ecoh"}`, `did you mean "echo"?`},
 		{"no arguments", `null`, "action: is required"},
 		{"arguments of another type", `[1]`, "the arguments must be an object"},
+		{"as many values as allowed", `{"action":"echo","tree":{"a":1,"b":[2,{}],"c":3}}`, `"c":3`},
+		{"too many values", `{"action":"echo","tree":{"a":1,"b":[2,{}],"c":3,"d":4}}`, "TOO_LARGE"},
+		{"too many values in a string", `{"action":"echo","tree":"[1,2,3,4,5,6,7,8]"}`, "TOO_LARGE"},
 		{"a cut array", `{"action":"list"}`, "[1,2,3]" + notice},
 		{"a cut object", `{"action":"page"}`, `{"rows":[1,2,3],"truncated":true}` + notice},
 		{"a wrong result", `{"action":"wrong"}`, "INTERNAL: the result of do breaks its own schema"},

@@ -54,6 +54,14 @@ func behaviorsTool(e *engine.Engine) registry.Tool {
 	}
 }
 
+// parseText parses an argument that carries JSON as text, under the limit that others have.
+func parseText(name string, text []byte) (any, error) {
+	if jsjson.Exceeds(text, registry.DefaultMaxValues) {
+		return nil, fault.New(behavior.CodeValidation, "%s holds more than the limit of %d values", name, registry.DefaultMaxValues)
+	}
+	return jsjson.Parse(text)
+}
+
 // tree returns the canonical JSON of the tree given, or "" if none was.
 func (in behaviorsArgs) tree() (string, error) {
 	switch {
@@ -62,8 +70,10 @@ func (in behaviorsArgs) tree() (string, error) {
 	case in.TreeJSON == "":
 		return "", nil
 	}
-	tree, err := jsjson.Parse([]byte(in.TreeJSON))
-	if err != nil {
+	tree, err := parseText("tree_json", []byte(in.TreeJSON))
+	if fault.Is(err, behavior.CodeValidation) {
+		return "", err
+	} else if err != nil {
 		return "", fault.New(engine.CodeExecution, "tree_json is not JSON: %w", err).WithRemedy("Correct it, or send the tree as an object in tree.")
 	}
 	return behavior.Canonical(tree), nil

@@ -78,8 +78,10 @@ func setKey(ctx context.Context, p *engine.Project, in blackboardArgs) (any, err
 	}
 	change := behavior.Change{Key: in.Key, Delete: in.Value == nil}
 	if !change.Delete {
-		value, err := jsjson.Parse(in.Value)
-		if err != nil {
+		value, err := parseText("value_json", in.Value)
+		if fault.Is(err, behavior.CodeValidation) {
+			return nil, err
+		} else if err != nil {
 			return nil, fault.New(behavior.CodeValidation, "value_json is not JSON: %w", err).WithRemedy("Put text in double quotes, or send it as value.")
 		}
 		change.Value = jsjson.Plain(value)
