@@ -63,7 +63,7 @@ generate: ## Rewrite the generated references and the golden schemas
 	go test -count=1 ./internal/cli ./internal/behavior -run 'Reference|Golden' -update
 
 bench: build $(TOOLS_MODULES)/.package-lock.json ## Time the binary beside its peers (ONLY=StartUp for one benchmark)
-	ETHOGRAM_TEST_BINARY=$(abspath $(BIN)) go test ./internal/tools/bench -run='^$$' -bench='$(or $(ONLY),.)' -benchtime=1x -timeout=30m -v | grep -vE '^Benchmark'
+	ETHOGRAM_TEST_BINARY=$(abspath $(BIN)) go test ./internal/tools/bench -run='^$$' -bench='$(or $(ONLY),.)' -benchtime=1x -timeout=30m -v
 
 fuzz: ## Run every fuzz target for two minutes (TIME=10s, ONLY=notebook)
 	@sh internal/tools/fuzz.sh $(or $(TIME),2m) '$(ONLY)'

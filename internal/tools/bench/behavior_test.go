@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"fmt"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -64,10 +63,11 @@ func BenchmarkExecutions(b *testing.B) {
 		}
 		totals := func() (ticks, late float64, at time.Time) {
 			at = time.Now()
-			for _, m := range mustCall(b, client, "get_metrics", fmt.Sprintf(`{"action":"aggregate","limit":%d}`, count)).Get("").([]any) {
-				ticks, late = ticks+testkit.At(m, "tick_count").(float64), late+testkit.At(m, "late_ticks").(float64)
+			for _, id := range ids {
+				m := mustCall(b, client, "get_metrics", map[string]any{"action": "current", "execution_id": id})
+				ticks, late = ticks+m.Get("0.tick_count").(float64), late+m.Get("0.late_ticks").(float64)
 			}
-			return ticks, late, at
+			return ticks, late, at.Add(time.Since(at) / 2)
 		}
 		ticksBefore, lateBefore, start := totals()
 		var answers []time.Duration

@@ -37,7 +37,12 @@ func median[T time.Duration | float64](values []T) T {
 
 func ratio[T time.Duration | float64](a, b T) float64 { return float64(a) / float64(b) }
 
-func ms(d time.Duration) string { return fmt.Sprintf("%.4g ms", float64(d)/float64(time.Millisecond)) }
+func ms(d time.Duration) string {
+	if d >= time.Second {
+		return fmt.Sprintf("%.3g s", d.Seconds())
+	}
+	return fmt.Sprintf("%.3g ms", float64(d)/float64(time.Millisecond))
+}
 
 // row prints one result beside its target.
 func row(met bool, target, format string, args ...any) {

@@ -82,17 +82,21 @@ func BenchmarkFreshWorkers(b *testing.B) {
 		job()
 		return time.Since(start)
 	}
-	small, large := timed(storyRun(b, storyProject(b, 10, 10), jobs)), timed(storyRun(b, storyProject(b, 100, 10), jobs))
-	bare := timed(func() {
+	halfTheStarts := func() {
 		var starts errgroup.Group
 		starts.SetLimit(runtime.NumCPU())
-		for range 1000 {
+		for range 500 {
 			starts.Go(node(b, "", "-e", "0").Run)
 		}
 		if err := starts.Wait(); err != nil {
 			b.Fatal(err)
 		}
-	})
+	}
+	small, project := timed(storyRun(b, storyProject(b, 10, 10), jobs)), storyProject(b, 100, 10)
+	// The bare starts stand on both sides of the run, so that a drift in the machine's speed cancels out.
+	bare := timed(halfTheStarts)
+	large := timed(storyRun(b, project, jobs))
+	bare += timed(halfTheStarts)
 	row(ratio(large, bare) <= 1.5 && ratio(large, small) <= 11, "at most 1.5 times bare starts; a run's cost does not grow with the project",
 		"1,000 Stories, fresh workers: %s, %.2f times 1,000 bare Node starts (%s); %s a run, and %s among 100",
 		ms(large), ratio(large, bare), ms(bare), ms(large/1000), ms(small/100))
