@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/ethogram/ethogram/internal/transport"
+)
+
+// serveStdio serves on the process's own streams until input ends or a signal comes.
+func serveStdio(ctx context.Context, server *mcp.Server) error {
+	survivePipe()
+	frames := os.Stdout
+	os.Stdout = os.Stderr // a stray print must not reach the client
+	return transport.ServeStdio(ctx, server, os.Stdin, frames)
+}
+
+// survivePipe makes a write to a closed stdout an error instead of our death, so that
+// children are still stopped and keys released.
+func survivePipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
