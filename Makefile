@@ -39,8 +39,9 @@ install: build ## Put the binary and the originals' names in ~/.local/bin (or PR
 uninstall: ## Remove what install added
 	@cd '$(DESTDIR)$(BINDIR)' && for name in $(ALIASES); do [ "$$(readlink $$name)" != ethogram ] || rm $$name; done && rm -f ethogram
 
+# `make vet` does more than the vet inside go test, which would analyse every dependency again.
 test: $(NODE_MODULES)/.package-lock.json system-packages ## Install what the tests need, and run them with the race detector
-	go test -race -count=1 -timeout 12m ./...
+	go test -race -vet=off -count=1 -timeout 12m ./...
 
 system-packages:
 	@sh internal/tools/system-packages.sh

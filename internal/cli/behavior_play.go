@@ -57,7 +57,7 @@ stop, or time or frames used up with --once.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.URL, "url", "", "open this page in a browser, for the tree to drive")
+	flags.StringVar(&f.URL, "url", "", "open the page at this `URL` in a browser, for the tree to drive")
 	flags.StringArrayVar(&f.sensors, "sensor", nil, "read `KEY=JS` from the page into the blackboard on every frame (repeatable)")
 	flags.BoolVar(&f.Headed, "headed", false, "show the browser")
 	flags.StringArrayVar(&f.settings, "set", nil, "start with `KEY=JSON` on the blackboard (repeatable)")

@@ -36,7 +36,7 @@ its inputs are released. Until the switch is reset, which no tool can do, nothin
 		},
 	}
 	cmd.Flags().BoolVar(&reset, "reset", false, "clear the switch")
-	cmd.Flags().StringVar(&reason, "reason", "", "why, for the audit log and for callers that are refused")
+	cmd.Flags().StringVar(&reason, "reason", "", "a `text` that says why, for the audit log and for callers that are refused")
 	return cmd
 }
 
@@ -150,7 +150,7 @@ or written afresh, keep the checkpoint somewhere else and give it back later.`,
 	}
 	cmd.Flags().StringVar(&query.Checkpoint, "checkpoint", "", "an earlier `SIZE:ROOT` that the log must extend")
 	cmd.Flags().StringVar(&query.EventID, "event", "", "give an inclusion proof for the event with this `id`")
-	cmd.Flags().IntVar(&query.Events, "limit", 0, "also list this many of the newest events")
+	cmd.Flags().IntVar(&query.Events, "limit", 0, "also list the newest `N` events")
 	cmd.Flags().Bool("json", true, "accepted like everywhere else; the verdict is always JSON")
 	return cmd
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func newBehaviorViewCommand(scope *behaviorScope) *cobra.Command {
-	var port int
+	var port uint16
 	cmd := &cobra.Command{
 		Use:   "view",
 		Short: "Watch executions live in a browser",
@@ -32,7 +32,7 @@ The page's stop button is the kill switch, as "ethogram behavior stop" is.`,
 			if err != nil {
 				return err
 			}
-			listener, err := transport.Listen(cmd.Context(), transport.HTTPOptions{Port: port})
+			listener, err := transport.Listen(cmd.Context(), transport.HTTPOptions{Port: int(port)})
 			if err != nil {
 				return err
 			}
@@ -40,6 +40,6 @@ The page's stop button is the kill switch, as "ethogram behavior stop" is.`,
 			return listener.Serve(cmd.Context(), page.Handler(runtime))
 		},
 	}
-	cmd.Flags().IntVar(&port, "port", 0, "listen on this port instead of a free one")
+	cmd.Flags().Uint16Var(&port, "port", 0, "the `port` to listen on (default: a free one)")
 	return cmd
 }

@@ -46,9 +46,9 @@ func completeNotebookFlag(cmd *cobra.Command, flag string, values []string) {
 func addNotebookServerFlags(cmd *cobra.Command, options *server.Options) {
 	addNotebookDir(cmd, &options.Dir)
 	flags := cmd.Flags()
-	flags.StringVar(&options.Host, "host", "", "the address to listen on (default $HOST or "+server.DefaultHost+")")
-	flags.StringVar(&options.Port, "port", "", "the port to listen on; 0 picks a free one (default $PORT or "+server.DefaultPort+")")
-	flags.StringVar(&options.Scope, "scope", "", "read_only or read_write (default $EBONY_SCOPE or read_write)")
+	flags.StringVar(&options.Host, "host", "", "the `address` to listen on (default $HOST or "+server.DefaultHost+")")
+	flags.StringVar(&options.Port, "port", "", "the `port` to listen on; 0 picks a free one (default $PORT or "+server.DefaultPort+")")
+	flags.StringVar(&options.Scope, "scope", "", "the `scope`: read_only or read_write (default $EBONY_SCOPE or read_write)")
 	flags.StringVar(&options.Client, "client", "", "the `name` that history gives to a client without a named token")
 	flags.StringVar(&options.TokensFile, "tokens", "", "a YAML or JSON `file` of tokens, each with a client name and a scope")
 	flags.BoolVar(&options.NoAuth, "no-auth", false, "serve other machines without a token")

@@ -61,9 +61,9 @@ func newNotebookListCommand() *cobra.Command {
 	}, func(ctx context.Context, s *store.Store, _ []string) (store.ProposalList, error) {
 		return s.AllProposals(ctx, filter)
 	}, terminal.Proposals)
-	cmd.Flags().StringVar(&filter.Status, "status", "", "only those with this status")
-	cmd.Flags().StringVar(&filter.Kind, "kind", "", "only those of this kind")
-	cmd.Flags().StringVar(&filter.System, "system", "", "only those in this directory under proposals/")
+	cmd.Flags().StringVar(&filter.Status, "status", "", "only those with this `status`")
+	cmd.Flags().StringVar(&filter.Kind, "kind", "", "only those of this `kind`")
+	cmd.Flags().StringVar(&filter.System, "system", "", "only those in this `folder` under proposals/")
 	cmd.Flags().StringVar(&filter.Since, "since", "", "only those changed at or after this `time`")
 	completeNotebookFlag(cmd, "status", notebook.Statuses)
 	completeNotebookFlag(cmd, "kind", notebook.Kinds)
@@ -94,9 +94,9 @@ func newNotebookSearchCommand() *cobra.Command {
 		request.Query, request.Limit = strings.Join(args, " "), int(limit)
 		return s.Search(ctx, request)
 	}, func(screen *term.Screen, found store.SearchResults) { terminal.Hits(screen, request.Query, found) })
-	cmd.Flags().StringVar(&request.Type, "type", "", "only one of "+strings.Join(store.SearchTypes, ", "))
-	cmd.Flags().StringVar(&request.Status, "status", "", "only this status or outcome, or gaps that are open or resolved")
-	cmd.Flags().Uint16Var(&limit, "limit", store.DefaultSearchLimit, "the most results to show, up to 200")
+	cmd.Flags().StringVar(&request.Type, "type", "", "only one `type`: "+strings.Join(store.SearchTypes, ", "))
+	cmd.Flags().StringVar(&request.Status, "status", "", "only this `status` or outcome, or gaps that are open or resolved")
+	cmd.Flags().Uint16Var(&limit, "limit", store.DefaultSearchLimit, "show at most `N` results, up to 200")
 	completeNotebookFlag(cmd, "type", store.SearchTypes)
 	return cmd
 }

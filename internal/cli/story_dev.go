@@ -23,7 +23,7 @@ func newDevCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dev",
 		Short: "Look at Stories and run them in a browser",
-		Long: `Serves a page, on this machine only, with every Agent and Story. A run shows its tool calls
+		Long: `Serve a page, on this machine only, with every Agent and Story. A run shows its tool calls
 on a timeline, and each failed expectation points at its call. The page follows your edits.
 What the project's code prints appears here.`,
 		Example: `  ethogram dev

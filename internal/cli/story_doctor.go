@@ -19,8 +19,8 @@ func newStoryDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check that a project's Stories can be loaded",
-		Long: `Checks Node, the folder, package.json and the configuration. It writes nothing, and runs
-none of the project's code without --load. Exit 1 means that a check failed.`,
+		Long: `Check Node, the folder, package.json and the configuration. It writes nothing, and runs
+none of the project's code without --load. It exits 1 if a check fails.`,
 		Example: `  ethogram story doctor --load
   ethogram story doctor --load --json   # to share: no path, prompt or environment value`,
 		Args: cobra.NoArgs,

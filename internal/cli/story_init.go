@@ -15,7 +15,7 @@ func newInitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a starter Story in this folder",
-		Long: `Writes a configuration and a Story that passes offline, with nothing to install:
+		Long: `Write a configuration and a Story that passes offline, with nothing to install:
 in TypeScript if the folder has a package.json, otherwise in YAML, which needs no Node.
 It never changes a file of yours: if one is in the way, nothing is written.`,
 		Example: `  ethogram init              # a whole starter

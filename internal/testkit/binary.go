@@ -23,12 +23,12 @@ import (
 )
 
 var (
-	buildPlain = sync.OnceValues(func() (string, error) { return build("test") })
-	buildRace  = sync.OnceValues(func() (string, error) { return build("test-race", "-race") })
+	buildPlain = sync.OnceValues(func() (string, error) { return build("test", "0", "-trimpath") }) // as it is shipped
+	buildRace  = sync.OnceValues(func() (string, error) { return build("test-race", "1", "-race") })
 )
 
 // build keeps the binary in .build, where test packages share it and go build finds it current.
-func build(name string, flags ...string) (string, error) {
+func build(name, cgo string, flags ...string) (string, error) {
 	if path := os.Getenv("ETHOGRAM_TEST_BINARY"); path != "" {
 		return path, nil
 	}
@@ -42,7 +42,7 @@ func build(name string, flags ...string) (string, error) {
 	}
 	defer lock.Close()
 	cmd := exec.Command("go", append(args, "-buildvcs=false", "-ldflags=-w", "-o", dir+string(filepath.Separator), "./cmd/ethogram")...)
-	cmd.Dir, cmd.Env = Path(), startingEnv
+	cmd.Dir, cmd.Env = Path(), append(slices.Clone(startingEnv), "CGO_ENABLED="+cgo)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build: %w\n%s", err, out)
 	}
