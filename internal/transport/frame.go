@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
@@ -66,17 +68,21 @@ var (
 	trailingID = regexp.MustCompile(`,\s*` + idMember + `(?:,\s*` + otherMember + `)*\}\s*$`)
 )
 
-// tooLarge answers under the request's id if it can, so that the client stops waiting.
-func tooLarge(head, tail []byte, limit int64) *refusal {
+// findID returns the id of a request that cannot be parsed, or nil. Answering under it
+// lets the client stop waiting.
+func findID(head, tail []byte) json.RawMessage {
 	match := leadingID.FindSubmatch(head)
 	if match == nil {
 		match = trailingID.FindSubmatch(tail)
 	}
-	var id json.RawMessage
-	if match != nil {
-		id = match[1]
+	if match == nil {
+		return nil
 	}
-	return refuse(id, jsonrpc.CodeInvalidRequest, "the message is larger than the limit of %s; send less in one call", textfile.Size(limit))
+	return match[1]
+}
+
+func tooLarge(head, tail []byte, limit int64) *refusal {
+	return refuse(findID(head, tail), jsonrpc.CodeInvalidRequest, "the message is larger than the limit of %s; send less in one call", textfile.Size(limit))
 }
 
 func trimFrame(data []byte) []byte {
@@ -91,6 +97,9 @@ func decode(data []byte) (jsonrpc.Message, *refusal) {
 		ID json.RawMessage `json:"id"`
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &envelope)); ok {
+		if strings.Contains(syntax.Error(), "exceeded max depth") {
+			return nil, refuse(findID(data[:edge], data[len(data)-edge:]), jsonrpc.CodeInvalidRequest, "the message is nested more than %d levels deep", jsjson.MaxDepth)
+		}
 		return nil, refuse(nil, jsonrpc.CodeParseError, "invalid JSON at byte %d: %v; send one whole JSON-RPC message at a time", syntax.Offset, syntax)
 	}
 	if data[0] == '[' {

@@ -45,12 +45,14 @@ func exchange(t *testing.T, input string) string {
 }
 
 func TestABadLineGetsAnErrorAndTheNextCallWorks(t *testing.T) {
+	deep := `{"jsonrpc":"2.0","id":4,"method":"ping","params":` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000) + "}"
 	for line, want := range map[string]string{
-		`not json`:                                                      `"id":null,"error":{"code":-32700`,
-		`{"jsonrpc":"2.0","id":1,"meth`:                                 `"id":null,"error":{"code":-32700`,
-		"\xff\xfe":                                                      `"id":null,"error":{"code":-32700`,
-		`{"id":"a","method":"ping"}`:                                    `"id":"a","error":{"code":-32600`,
-		`{"jsonrpc":"2.0","id":5}`:                                      `"id":5,"error":{"code":-32600`,
+		deep:                            `"id":4,"error":{"code":-32600,"message":"the message is nested`,
+		`not json`:                      `"id":null,"error":{"code":-32700`,
+		`{"jsonrpc":"2.0","id":1,"meth`: `"id":null,"error":{"code":-32700`,
+		"\xff\xfe":                      `"id":null,"error":{"code":-32700`,
+		`{"id":"a","method":"ping"}`:    `"id":"a","error":{"code":-32600`,
+		`{"jsonrpc":"2.0","id":5}`:      `"id":5,"error":{"code":-32600`,
 		`{"jsonrpc":"2.0","id":{},"method":"ping"}`:                     `"id":null,"error":{"code":-32600`,
 		`[{"jsonrpc":"2.0","id":1,"method":"ping"}]`:                    `batches are not supported`,
 		`{"jsonrpc":"2.0","id":1,"method":"nope"}`:                      `"id":1,"error":{"code":-32601`,
@@ -58,7 +60,7 @@ func TestABadLineGetsAnErrorAndTheNextCallWorks(t *testing.T) {
 	} {
 		got := exchange(t, line+"\n"+call(9, "echo"))
 		if strings.Count(got, "\n") != 2 || !strings.Contains(got, want) || !strings.Contains(got, "echo done") {
-			t.Errorf("%q gave\n%swant %s", line, got, want)
+			t.Errorf("%.80q gave\n%swant %s", line, got, want)
 		}
 	}
 }
