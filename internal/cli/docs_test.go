@@ -63,7 +63,7 @@ func TestTheManualsExamplesRun(t *testing.T) {
 				case strings.HasPrefix(line, "make "):
 					continue // CI runs these itself
 				case servesUntilStopped.MatchString(line):
-					args := append(strings.Fields(line)[1:], "--port", "0")
+					args := strings.Fields(line + " --port 0")[1:]
 					if args[0] == "dev" {
 						args = append(args, "--no-open")
 					}

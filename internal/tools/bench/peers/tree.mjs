@@ -2,13 +2,10 @@
 // conditions. Only the last of each holds, so all 1,000 nodes are visited.
 import { BehaviourTree } from 'mistreevous'
 
-const board = new Map()
-const selectors = Array.from({ length: 111 }, (_, s) => ({
+const board = new Map(Array.from({ length: 8 }, (_, c) => [`k${c}`, c === 7]))
+const selectors = Array.from({ length: 111 }, () => ({
   type: 'selector',
-  children: Array.from({ length: 8 }, (_, c) => {
-    board.set(`k${s}_${c}`, c === 7)
-    return { type: 'condition', call: 'check', args: [`k${s}_${c}`, true] }
-  }),
+  children: [...board.keys()].map((key) => ({ type: 'condition', call: 'check', args: [key, true] })),
 }))
 const tree = new BehaviourTree(
   { type: 'root', child: { type: 'sequence', children: selectors } },
