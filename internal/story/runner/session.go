@@ -186,7 +186,9 @@ func (s *Session) observe(ctx context.Context, target *project.Story, onCall fun
 		return nil, nil, err
 	}
 	defer s.release(w)
-	outcome, err := w.Run(ctx, target.Job, onCall)
+	job := target.Job
+	job.Reuse = s.runner.options.ReuseWorkers
+	outcome, err := w.Run(ctx, job, onCall)
 	if err != nil {
 		return nil, outcome.Run, err
 	}

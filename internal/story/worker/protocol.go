@@ -32,6 +32,7 @@ type request struct {
 	Profile *exportName       `json:"profile,omitempty"`
 	Story   *exportName       `json:"story,omitempty"`
 	Inline  *jsjson.Object    `json:"inline,omitempty"`
+	Reuse   bool              `json:"reuse,omitempty"`
 }
 
 type requestEntry struct {

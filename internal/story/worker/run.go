@@ -21,6 +21,7 @@ type Job struct {
 	Profile Export
 	Story   Export         // unless it is
 	Inline  *jsjson.Object // a Story that no module exports
+	Reuse   bool           // the worker is wanted for further runs
 }
 
 // An Outcome is what a run showed.
@@ -33,7 +34,7 @@ type Outcome struct {
 
 // Run calls the job's profile once. onCall, unless nil, hears of each tool call as it starts.
 func (w *Worker) Run(ctx context.Context, job Job, onCall func(calls int, tool string)) (Outcome, error) {
-	req := request{Op: "run", Profile: job.Profile.name(), Inline: job.Inline}
+	req := request{Op: "run", Profile: job.Profile.name(), Inline: job.Inline, Reuse: job.Reuse}
 	if job.Config != nil {
 		req.Config = &job.Config.ID
 	}

@@ -27,6 +27,8 @@ export interface RunRequest {
   /** The Story to run: an export, or else the Story itself. */
   story?: ExportName
   inline?: object
+  /** The server means to send this worker another run. */
+  reuse?: boolean
 }
 
 export type Request = { modules: ModuleSource[] } & (

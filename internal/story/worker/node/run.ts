@@ -107,6 +107,8 @@ export async function run(request: RunRequest): Promise<boolean> {
     },
   }
 
+  // These open on first use, and a first console.log would then look like work left behind.
+  if (request.reuse) void [process.stdout, process.stderr]
   await new Promise((resolve) => nextTurn(resolve))
   const leftWork = watchResources()
   const elapsed = stopwatch()
