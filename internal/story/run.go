@@ -3,6 +3,7 @@ package story
 import (
 	"math"
 	"regexp"
+	"time"
 )
 
 // A Run is the evidence of one execution, whatever recorded it. A nil pointer
@@ -69,6 +70,9 @@ type Call struct {
 
 	UserSaid *string // the latest user message before the call
 }
+
+// Timestamp writes a time as Ethogram's own recorders do: in UTC, to the millisecond.
+func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
 // A CallError is what a failed call reported.
 type CallError struct {

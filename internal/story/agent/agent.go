@@ -91,7 +91,7 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 		run.FinalResponse = new(strings.ToValidUTF8(strings.TrimRight(text, "\r\n"), "\uFFFD"))
 	}
 	if run != nil {
-		run.StartedAt, run.EndedAt, run.LatencyMs = timestamp(began), timestamp(ended), milliseconds(ended.Sub(began))
+		run.StartedAt, run.EndedAt, run.LatencyMs = story.Timestamp(began), story.Timestamp(ended), milliseconds(ended.Sub(began))
 		run.AddedMs = added
 	}
 	return run, err
@@ -110,8 +110,6 @@ func readTrace(output []byte, s *story.Story) (*story.Run, error) {
 	}
 	return run, nil
 }
-
-func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
 func milliseconds(d time.Duration) *float64 { return new(float64(d.Milliseconds())) }
 

@@ -48,7 +48,7 @@ func (l *callLog) start(name string, input story.Value, size int) (finish func(r
 	l.clock++
 	l.calls = append(l.calls, story.Call{
 		ID: "tap-" + strconv.Itoa(index+1), Name: name, Input: input, Status: story.StatusUnknown,
-		Start: l.clock, End: story.Never, StartedAt: timestamp(began), UserSaid: &l.prompt,
+		Start: l.clock, End: story.Never, StartedAt: story.Timestamp(began), UserSaid: &l.prompt,
 	})
 	if l.over {
 		return nil
@@ -65,7 +65,7 @@ func (l *callLog) start(name string, input story.Value, size int) (finish func(r
 		}
 		ended, call := time.Now(), &l.calls[index]
 		l.clock++
-		call.End, call.EndedAt, call.DurationMs = l.clock, timestamp(ended), milliseconds(ended.Sub(began))
+		call.End, call.EndedAt, call.DurationMs = l.clock, story.Timestamp(ended), milliseconds(ended.Sub(began))
 		call.Status, call.Output, call.Error = r.status, r.output, r.err
 	}
 }
