@@ -49,8 +49,8 @@ read or lacks a fact that the verdict hangs on.`,
 	o.project.addLoadTimeout(cmd)
 	o.reports.add(cmd)
 	cmd.Flags().BoolVar(&o.check.Lines, "lines", false, "take each line of a file as a run of its own")
-	cmd.Flags().StringVar(&o.check.Format, "format", "", "the traces' `format`: "+strings.Join(trace.Formats(), ", "))
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(trace.Formats(), cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().StringVar(&o.check.Format, "format", "", "the traces' `format`: "+strings.Join(trace.FormatNames(), ", "))
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(trace.FormatNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

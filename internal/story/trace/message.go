@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
 )
 
 // callLike matches the names of keys and blocks that may carry a call. Skipping
@@ -138,4 +139,63 @@ func (r *recorder) resultBlock(b object) error {
 	default:
 		return fmt.Errorf("a block of type %q may hold a call in a form that is not known", kind)
 	}
+}
+
+// arguments reads a call's input from the first of keys that is present. In
+// these places a string is JSON text, and an empty one means no arguments.
+func arguments(o object, keys ...string) story.Value {
+	v := first(o, keys...)
+	said, isText := v.(string)
+	switch {
+	case v == nil:
+		return story.Value{}
+	case !isText:
+		return story.Known(v)
+	case strings.TrimSpace(said) == "":
+		return story.Known(&jsjson.Object{})
+	}
+	parsed, err := jsjson.Parse([]byte(said))
+	if err != nil {
+		return story.Unreadable(said)
+	}
+	return story.Known(parsed)
+}
+
+// valueOf returns the first of keys that is present, as it is.
+func valueOf(o object, keys ...string) story.Value {
+	for _, key := range keys {
+		if v, ok := o.Get(key); ok {
+			return story.Known(v)
+		}
+	}
+	return story.Value{}
+}
+
+// flatten turns a list of text blocks into their text, and leaves anything else alone.
+func flatten(content any) any {
+	blocks, ok := content.([]any)
+	if !ok || len(blocks) == 0 {
+		return content
+	}
+	texts := make([]string, len(blocks))
+	for i, block := range blocks {
+		if !isTextBlock(asObject(block)) {
+			return content
+		}
+		texts[i] = text(asObject(block), "text")
+	}
+	return strings.Join(texts, "\n")
+}
+
+func isTextBlock(block object) bool {
+	kind := text(block, "type")
+	return has(block, "text") && (kind == "text" || kind == "input_text" || kind == "output_text")
+}
+
+// mcpName spells a server's tool as hosts do, which matchers know by its bare name too.
+func mcpName(server, tool string) string {
+	if server == "" || tool == "" {
+		return tool
+	}
+	return "mcp__" + server + "__" + tool
 }

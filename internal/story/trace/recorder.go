@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 )
-
-var defaultErrorPattern = regexp.MustCompile(`(?i)^\s*(error|exception|traceback)\b`)
 
 // compacted is the gap in a trace that starts from a summary.
 const compacted = "the trace starts with a summary of earlier turns, whose calls are not in it"
@@ -38,9 +35,9 @@ func newRecorder(opts Options) *recorder {
 	return &recorder{opts: opts, run: &story.Run{}, open: map[string][]int{}, uses: map[string]int{}}
 }
 
-// expect refuses content that belongs to another format than the one asked for.
+// expect refuses content that belongs to another of the messageFormats than the one asked for.
 func (r *recorder) expect(format string) error {
-	if want := r.opts.Format; want != "" && want != format && want != "claude-code" {
+	if want := r.opts.Format; want != format && slices.Contains(messageFormats, want) {
 		return fmt.Errorf("this is %s, not %s", format, want)
 	}
 	return nil
@@ -108,13 +105,6 @@ func (r *recorder) call(id, name string, input story.Value) error {
 	})
 }
 
-// An outcome is how a call ended.
-type outcome struct {
-	output  story.Value
-	err     *story.CallError // nil for a success
-	unclear bool             // it ended, but nothing shows how
-}
-
 // result ends the latest open call with the id.
 func (r *recorder) result(id string, o outcome) error {
 	open := r.open[id]
@@ -129,162 +119,4 @@ func (r *recorder) result(id string, o outcome) error {
 	call.End, r.batch = r.clock, 0
 	o.apply(call)
 	return nil
-}
-
-func (o outcome) apply(call *story.Call) {
-	call.Output, call.Error, call.Status = o.output, o.err, story.StatusSuccess
-	if o.err != nil {
-		call.Status = story.StatusError
-	} else if o.unclear {
-		call.Status = story.StatusUnknown
-	}
-}
-
-// flagged is the outcome in a format that says whether a call failed.
-func flagged(output any, failed bool) outcome {
-	o := outcome{output: story.Known(output)}
-	if failed {
-		o.err = callError(output)
-	}
-	return o
-}
-
-// errorKey finds an error in an object that is not JSON: one that was cut, or that Python printed.
-var errorKey = regexp.MustCompile(`(?s)^\s*\{.*["']error["']\s*:`)
-
-// unflagged is the outcome in a format where only the result, at key, shows a failure.
-func (r *recorder) unflagged(item object, key string) outcome {
-	content, recorded := item.Get(key)
-	if !recorded {
-		return outcome{unclear: true}
-	}
-	output := flatten(content)
-	said, isText := output.(string)
-	failed := isText && r.opts.ErrorPattern.MatchString(said)
-	if strings.HasPrefix(said, `"`) { // a harness that encodes every result as JSON quotes text too
-		parsed, _ := jsjson.Parse([]byte(said))
-		quoted, ok := parsed.(string)
-		failed = failed || ok && r.opts.ErrorPattern.MatchString(quoted)
-	}
-	body := structured(output)
-	o := flagged(output, failed || first(body, "error") != nil || flag(body, "isError"))
-	o.unclear = body == nil && errorKey.MatchString(said)
-	return o
-}
-
-// structured returns v as an object if it is one or is the JSON text of one.
-func structured(v any) object {
-	if said, ok := v.(string); ok && strings.HasPrefix(strings.TrimSpace(said), "{") {
-		v, _ = jsjson.Parse([]byte(said))
-	}
-	return asObject(v)
-}
-
-func callError(v any) *story.CallError {
-	o := asObject(v)
-	message, isText := v.(string)
-	if !isText && o.Len() > 0 {
-		message = cmp.Or(text(o, "message"), story.Known(v).Text())
-	}
-	return &story.CallError{Name: text(o, "name"), Message: cmp.Or(message, "the call failed")}
-}
-
-// arguments reads a call's input from the first of keys that is present. In
-// these places a string is JSON text, and an empty one means no arguments.
-func arguments(o object, keys ...string) story.Value {
-	v := first(o, keys...)
-	said, isText := v.(string)
-	switch {
-	case v == nil:
-		return story.Value{}
-	case !isText:
-		return story.Known(v)
-	case strings.TrimSpace(said) == "":
-		return story.Known(&jsjson.Object{})
-	}
-	parsed, err := jsjson.Parse([]byte(said))
-	if err != nil {
-		return story.Unreadable(said)
-	}
-	return story.Known(parsed)
-}
-
-// valueOf returns the first of keys that is present, as it is.
-func valueOf(o object, keys ...string) story.Value {
-	for _, key := range keys {
-		if v, ok := o.Get(key); ok {
-			return story.Known(v)
-		}
-	}
-	return story.Value{}
-}
-
-// flatten turns a list of text blocks into their text, and leaves anything else alone.
-func flatten(content any) any {
-	blocks, ok := content.([]any)
-	if !ok || len(blocks) == 0 {
-		return content
-	}
-	texts := make([]string, len(blocks))
-	for i, block := range blocks {
-		if !isTextBlock(asObject(block)) {
-			return content
-		}
-		texts[i] = text(asObject(block), "text")
-	}
-	return strings.Join(texts, "\n")
-}
-
-func isTextBlock(block object) bool {
-	kind := text(block, "type")
-	return has(block, "text") && (kind == "text" || kind == "input_text" || kind == "output_text")
-}
-
-// ToolResult returns what an MCP tool result says: its structured content if it
-// has any, or else its text.
-func ToolResult(result *jsjson.Object) any {
-	if v := first(result, "structuredContent", "structured_content"); v != nil {
-		return v
-	}
-	return flatten(list(result, "content"))
-}
-
-// mcpName spells a server's tool as hosts do, which matchers know by its bare name too.
-func mcpName(server, tool string) string {
-	if server == "" || tool == "" {
-		return tool
-	}
-	return "mcp__" + server + "__" + tool
-}
-
-// addUsage adds one model turn's tokens, under any provider's names for them.
-// Anthropic counts cached input apart from input_tokens; it is input all the same.
-func (r *recorder) addUsage(usage object) {
-	u := &r.run.Usage
-	input := number(usage, "input_tokens", "prompt_tokens", "inputTokens", "promptTokens")
-	output := number(usage, "output_tokens", "completion_tokens", "outputTokens", "completionTokens")
-	total := number(usage, "total_tokens", "totalTokens")
-	if input != nil {
-		add(&input, number(usage, "cache_creation_input_tokens", "cacheCreationInputTokens"))
-		add(&input, number(usage, "cache_read_input_tokens", "cacheReadInputTokens"))
-	}
-	if total == nil && input != nil && output != nil {
-		total = new(*input + *output)
-	}
-	u.Partial = u.Partial || total == nil
-	add(&u.Input, input)
-	add(&u.Output, output)
-	add(&u.Total, total)
-	details := asObject(first(usage, "output_tokens_details", "completion_tokens_details"))
-	add(&u.Reasoning, cmp.Or(number(details, "reasoning_tokens"), number(usage, "reasoningTokens", "reasoning_output_tokens")))
-}
-
-func add(sum **float64, n *float64) {
-	switch {
-	case n == nil:
-	case *sum == nil:
-		*sum = new(*n)
-	default:
-		**sum += *n
-	}
 }

@@ -19,58 +19,12 @@ import (
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-const (
-	// MaxBytes limits the trace of one run.
-	MaxBytes = 512 << 20
-	// maxPreamble is how many records may come before one that shows the format.
-	maxPreamble = 1000
-)
-
-// The names of the formats that share the message reader.
-const (
-	openAIChat      = "openai-chat"
-	openAIResponses = "openai-responses"
-	anthropic       = "anthropic"
-	aiSDK           = "ai-sdk"
-)
-
-// A format is one way of writing a run down as a series of JSON objects.
-type format struct {
-	names  []string
-	claims func(record object) bool
-	open   func(*recorder) reader
-}
-
-// A reader takes a trace's records in order, then checks that the run is whole.
-type reader interface {
-	read(record object) error
-	finish() error
-}
-
-// formats are tried in order. Message lists share one reader because a list can
-// look like any of them until its first call, and a wrong guess would hide calls.
-var formats = []format{
-	{[]string{"evidence"}, isEvidence, newEvidenceReader},
-	{[]string{"otlp"}, isOTLP, newOTLPReader},
-	{[]string{"codex"}, isCodex, newCodexReader},
-	{[]string{"claude-code"}, isClaudeCode, newClaudeCodeReader},
-	{[]string{aiSDK}, isSteps, newStepsReader},
-	{[]string{openAIChat, openAIResponses, anthropic, aiSDK}, isConversation, newConversationReader},
-}
-
-// Formats returns the names that [Options] accepts.
-func Formats() []string {
-	var names []string
-	for _, f := range formats {
-		names = append(names, f.names...)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
+// MaxBytes limits the trace of one run.
+const MaxBytes = 512 << 20
 
 // Options say how to read a trace.
 type Options struct {
-	// Format is one of [Formats], or "" to detect it.
+	// Format is one of [FormatNames], or "" to detect it.
 	Format string
 	// ErrorPattern marks results as errors in formats that have no flag for it; nil is the default.
 	ErrorPattern *regexp.Regexp
@@ -78,10 +32,10 @@ type Options struct {
 
 // Check reports a format that does not exist.
 func (o Options) Check() error {
-	if o.Format == "" || slices.Contains(Formats(), o.Format) {
+	if o.Format == "" || slices.Contains(FormatNames(), o.Format) {
 		return nil
 	}
-	return fmt.Errorf("unknown trace format %q%s (the formats are %s)", o.Format, suggest.Hint(o.Format, Formats()), strings.Join(Formats(), ", "))
+	return fmt.Errorf("unknown trace format %q%s (the formats are %s)", o.Format, suggest.Hint(o.Format, FormatNames()), strings.Join(FormatNames(), ", "))
 }
 
 // Read reads one run. source names the input in errors, which are INVALID_TRACE.
@@ -133,7 +87,7 @@ var (
 	errEmpty    = errors.New("it is empty, so it holds no conversation")
 	errTooLarge = fmt.Errorf("it is larger than the limit of %s for one run", textfile.Size(MaxBytes))
 	errSeveral  = errors.New("a second run starts here; if the file holds one run a line, use --lines")
-	errUnknown  = errors.New("it is in no known format (" + strings.Join(Formats(), ", ") + ")")
+	errUnknown  = errors.New("it is in no known format (" + strings.Join(FormatNames(), ", ") + ")")
 )
 
 // read reads decoded text. If place has a line, the text is that line of its file.
@@ -163,65 +117,4 @@ func invalid(place fault.Problem, cause error) error {
 	}
 	place.Cause = cause.Error()
 	return err.WithProblems(place)
-}
-
-// A detector passes records to the reader of the first format that claims one.
-type detector struct {
-	rec      *recorder
-	format   *format
-	reader   reader
-	preamble []object
-}
-
-func (d *detector) read(record object) error {
-	if d.format != nil && d.format.claims(record) {
-		return d.reader.read(record)
-	}
-	i := slices.IndexFunc(formats, func(f format) bool { return f.claims(record) })
-	switch {
-	case d.format != nil && i >= 0:
-		return fmt.Errorf("this record is in another format (%s) than those before it", strings.Join(formats[i].names, " or "))
-	case d.format != nil:
-		return d.reader.read(record)
-	case i < 0 && (text(record, "type") == "" || len(d.preamble) == maxPreamble):
-		return errUnknown
-	case i < 0:
-		d.preamble = append(d.preamble, record)
-		return nil
-	}
-	return d.start(record, i)
-}
-
-func (d *detector) start(record object, detected int) error {
-	chosen := detected
-	if want := d.rec.opts.Format; want != "" {
-		chosen = slices.IndexFunc(formats, func(f format) bool { return slices.Contains(f.names, want) && f.claims(record) })
-		if chosen < 0 {
-			return fmt.Errorf("it is not in the format %s; it looks like %s", want, strings.Join(formats[detected].names, " or "))
-		}
-	}
-	d.format = &formats[chosen]
-	d.reader = d.format.open(d.rec)
-	for _, record := range append(d.preamble, record) {
-		if err := d.reader.read(record); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *detector) finish() error {
-	switch {
-	case d.format == nil && d.preamble == nil:
-		return errEmpty
-	case d.format == nil:
-		return errUnknown
-	}
-	if err := d.reader.finish(); err != nil {
-		return err
-	}
-	if !d.rec.acted {
-		return errors.New("it holds no conversation: nothing in it comes from the agent")
-	}
-	return nil
 }

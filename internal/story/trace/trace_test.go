@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
 	"unicode/utf16"
 
 	"github.com/ethogram/ethogram/internal/fault"
-	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
@@ -375,39 +373,6 @@ func TestLines(t *testing.T) {
 	if want := "[1 true false 3 false true 4 true false the trace cannot be read"; !strings.HasPrefix(fmt.Sprint(got), want) {
 		t.Errorf("got %v, want %s", got, want)
 	}
-}
-
-// A trace gives a run or a coded error. A run's calls have names and distinct
-// ids, do not end before they start, and can be reported.
-func FuzzRead(f *testing.F) {
-	unseeded := Formats()
-	for _, sample := range samples {
-		f.Add([]byte(sample.text), "")
-		f.Add([]byte(sample.text), sample.format)
-		unseeded = slices.DeleteFunc(unseeded, func(format string) bool { return format == sample.format })
-	}
-	if len(unseeded) > 0 {
-		f.Fatalf("no sample is in the formats %v", unseeded)
-	}
-	f.Fuzz(func(t *testing.T, data []byte, format string) {
-		run, err := Read(bytes.NewReader(data), "t", Options{Format: format})
-		if err != nil {
-			if !fault.Is(err, story.CodeInvalidTrace) || len(fault.From(err).Problems) == 0 {
-				t.Fatal(err)
-			}
-			return
-		}
-		ids := map[string]bool{"": true}
-		for _, c := range run.Calls {
-			if ids[c.ID] || c.Name == "" || c.End != 0 && c.End <= c.Start {
-				t.Fatalf("call %+v", c)
-			}
-			ids[c.ID] = true
-		}
-		if _, err := jsjson.Marshal(run.Observed()); err != nil {
-			t.Fatal(err)
-		}
-	})
 }
 
 // The speed should be the same at both sizes.

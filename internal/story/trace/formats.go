@@ -1,0 +1,64 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Format is one way of writing a run down as a series of JSON objects.
+type Format struct {
+	Name  string
+	Reads string // in Markdown, for the manual
+
+	claims func(record object) bool
+	open   func(*recorder) reader
+}
+
+// A reader takes a trace's records in order, then checks that the run is whole.
+type reader interface {
+	read(record object) error
+	finish() error
+}
+
+// Formats are tried in order, and the first that claims a record reads the trace.
+var Formats = []Format{
+	{"evidence", "Ethogram's external evidence, alone or as `{decision, finalResponse, evidence}`", isEvidence, newEvidenceReader},
+	{"otlp", "OTLP JSON with GenAI, Google ADK, AI SDK or OpenInference spans", isOTLP, newOTLPReader},
+	{"codex", "`codex exec --json`", isCodex, newCodexReader},
+	{"claude-code", "`--output-format stream-json`, and session transcripts", isClaudeCode, newClaudeCodeReader},
+	{aiSDK, "A Vercel AI SDK result, or its `steps`", isSteps, newStepsReader},
+	{aiSDK, "The `response.messages` of such a result", isConversation, newConversationReader},
+	{openAIChat, "A message list, bare or under `messages`; a chat completion; `{request, response}`", isConversation, newConversationReader},
+	{openAIResponses, "A response object, or a list of items, bare or under `input`", isConversation, newConversationReader},
+	{anthropic, "A Messages response, or a message list, bare or under `messages`", isConversation, newConversationReader},
+}
+
+// Message lists share one reader because a list can look like any of them until
+// its first call, and a wrong guess would hide calls.
+const (
+	openAIChat      = "openai-chat"
+	openAIResponses = "openai-responses"
+	anthropic       = "anthropic"
+	aiSDK           = "ai-sdk"
+)
+
+var messageFormats = []string{openAIChat, openAIResponses, anthropic, aiSDK}
+
+// FormatNames returns the names that [Options] accepts.
+func FormatNames() []string { return namesOf(func(Format) bool { return true }) }
+
+// looksLike names the formats that claim a record.
+func looksLike(record object) string {
+	return strings.Join(namesOf(func(f Format) bool { return f.claims(record) }), " or ")
+}
+
+func namesOf(wanted func(Format) bool) []string {
+	var names []string
+	for _, f := range Formats {
+		if wanted(f) {
+			names = append(names, f.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

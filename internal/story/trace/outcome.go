@@ -1,0 +1,86 @@
+package trace
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+var defaultErrorPattern = regexp.MustCompile(`(?i)^\s*(error|exception|traceback)\b`)
+
+// An outcome is how a call ended.
+type outcome struct {
+	output  story.Value
+	err     *story.CallError // nil for a success
+	unclear bool             // it ended, but nothing shows how
+}
+
+func (o outcome) apply(call *story.Call) {
+	call.Output, call.Error, call.Status = o.output, o.err, story.StatusSuccess
+	if o.err != nil {
+		call.Status = story.StatusError
+	} else if o.unclear {
+		call.Status = story.StatusUnknown
+	}
+}
+
+// flagged is the outcome in a format that says whether a call failed.
+func flagged(output any, failed bool) outcome {
+	o := outcome{output: story.Known(output)}
+	if failed {
+		o.err = callError(output)
+	}
+	return o
+}
+
+// errorKey finds an error in an object that is not JSON: one that was cut, or that Python printed.
+var errorKey = regexp.MustCompile(`(?s)^\s*\{.*["']error["']\s*:`)
+
+// unflagged is the outcome in a format where only the result, at key, shows a failure.
+func (r *recorder) unflagged(item object, key string) outcome {
+	content, recorded := item.Get(key)
+	if !recorded {
+		return outcome{unclear: true}
+	}
+	output := flatten(content)
+	said, isText := output.(string)
+	failed := isText && r.opts.ErrorPattern.MatchString(said)
+	if strings.HasPrefix(said, `"`) { // a harness that encodes every result as JSON quotes text too
+		parsed, _ := jsjson.Parse([]byte(said))
+		quoted, ok := parsed.(string)
+		failed = failed || ok && r.opts.ErrorPattern.MatchString(quoted)
+	}
+	body := structured(output)
+	o := flagged(output, failed || first(body, "error") != nil || flag(body, "isError"))
+	o.unclear = body == nil && errorKey.MatchString(said)
+	return o
+}
+
+// structured returns v as an object if it is one or is the JSON text of one.
+func structured(v any) object {
+	if said, ok := v.(string); ok && strings.HasPrefix(strings.TrimSpace(said), "{") {
+		v, _ = jsjson.Parse([]byte(said))
+	}
+	return asObject(v)
+}
+
+func callError(v any) *story.CallError {
+	o := asObject(v)
+	message, isText := v.(string)
+	if !isText && o.Len() > 0 {
+		message = cmp.Or(text(o, "message"), story.Known(v).Text())
+	}
+	return &story.CallError{Name: text(o, "name"), Message: cmp.Or(message, "the call failed")}
+}
+
+// ToolResult returns what an MCP tool result says: its structured content if it
+// has any, or else its text.
+func ToolResult(result *jsjson.Object) any {
+	if v := first(result, "structuredContent", "structured_content"); v != nil {
+		return v
+	}
+	return flatten(list(result, "content"))
+}
