@@ -42,6 +42,7 @@ func (n *node) formula(source string) *formula {
 	for _, key := range f.expr.Keys {
 		f.slots = append(f.slots, n.exec.board.hold(key))
 	}
+	n.formulas = append(n.formulas, f)
 	return f
 }
 
@@ -84,8 +85,8 @@ func newTemplate(n *node) *template {
 	t := &template{spec: n.spec, formulas: map[string]*formula{}}
 	for source := range n.spec.expressions {
 		t.formulas[source] = n.formula(source)
-		t.list = append(t.list, t.formulas[source])
 	}
+	t.list = n.formulas
 	return t
 }
 

@@ -29,6 +29,7 @@ type detail struct {
 	deadline int64 // in the execution's elapsed milliseconds
 
 	template *template // nil if the parameters are all literal
+	formulas []*formula
 	request  request
 	input    Input
 	question map[string]any // asked and not yet answered
@@ -43,6 +44,7 @@ type detail struct {
 type tree struct {
 	program *Program
 	nodes   []node // in the order of Program.Nodes
+	details []detail
 }
 
 func newTree(x *Execution, p *Program) *tree {
@@ -64,7 +66,7 @@ func newTree(x *Execution, p *Program) *tree {
 			n.template = newTemplate(n)
 		}
 	}
-	return &tree{program: p, nodes: nodes}
+	return &tree{program: p, nodes: nodes, details: details}
 }
 
 func (t *tree) root() *node { return &t.nodes[0] }

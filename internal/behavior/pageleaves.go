@@ -145,8 +145,9 @@ func observing(n *node, args arguments, holds func(Element) bool) func() outcome
 			return n.cannotEvaluate(errUnobserved)
 		}
 		if judged != watched.revision {
-			judged, result, n.problem = watched.revision, verdict(holds(watched.Element)), nil
+			judged, result = watched.revision, verdict(holds(watched.Element))
 		}
+		n.problem = nil
 		return result
 	}
 }

@@ -237,7 +237,7 @@ func TestEveryRecordingReplaysAsIdentical(t *testing.T) {
 		var data []byte
 		states := []string{""} // by tick
 		describe := func(s Snapshot, board []Change) string {
-			return fmt.Sprint(s.Nodes, s.Held, s.Stuck, s.DurationMs, board)
+			return jsonText([]any{s, board})
 		}
 		stir(t, rt, func(x *Execution, _ *strictWorld) {
 			data = append(data, x.TakeRecording()...)
@@ -249,7 +249,12 @@ func TestEveryRecordingReplaysAsIdentical(t *testing.T) {
 			rt.Fatalf("verdict %s after %d ticks", jsonText(got), len(states)-1)
 		}
 		player := read(t, data).Player()
+		player.spacing = 4
+		var ticks []int
 		for tick := 1; tick < len(states); tick++ {
+			ticks = append(ticks, tick)
+		}
+		for _, tick := range rapid.Permutation(ticks).Draw(rt, "seeks") {
 			moment, err := player.Seek(context.Background(), int64(tick))
 			if got := describe(moment.Snapshot, moment.Blackboard); err != nil || got != states[tick] {
 				rt.Fatalf("tick %d replays as %s (%v), and was %s", tick, got, err, states[tick])

@@ -86,7 +86,7 @@ func (x *Execution) Snapshot() Snapshot {
 	}
 	s.Nodes = string(letters)
 	for _, t := range x.triggers {
-		s.report(t.check)
+		s.report(t.check.root())
 	}
 	slices.Sort(s.MissingKeys)
 	for name, at := range x.fired {

@@ -88,7 +88,7 @@ func compileCondition(path, name string, params map[string]any) (*Program, error
 // An armedTrigger is a trigger bound to an execution.
 type armedTrigger struct {
 	*Trigger
-	check   *node
+	check   *tree
 	tree    *tree   // built when it first fires
 	readyAt float64 // the end of its cooldown, in elapsed milliseconds
 }
@@ -124,7 +124,7 @@ func (x *Execution) arm(t *Trigger) *armedTrigger {
 			return old
 		}
 	}
-	armed := &armedTrigger{Trigger: t, check: newTree(x, t.condition).root()}
+	armed := &armedTrigger{Trigger: t, check: newTree(x, t.condition)}
 	if firedAt, ok := x.fired[t.Name]; ok {
 		armed.readyAt = float64(firedAt) + t.CooldownMs
 	}
@@ -132,8 +132,9 @@ func (x *Execution) arm(t *Trigger) *armedTrigger {
 }
 
 func (t *armedTrigger) holds() bool {
-	t.check.last = t.check.test()
-	return t.check.last == success
+	n := t.check.root()
+	n.last = n.test()
+	return n.last == success
 }
 
 // checkTriggers ends a "while" whose condition has cleared, then fires the

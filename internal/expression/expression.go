@@ -10,6 +10,7 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/expr-lang/expr"
@@ -114,6 +115,9 @@ type Machine struct {
 	values   Values
 	patterns map[string]pattern
 }
+
+// Clone returns a machine that will count steps as m would.
+func (m *Machine) Clone() Machine { return Machine{steps: m.steps, patterns: maps.Clone(m.patterns)} }
 
 // Refill restores the allowance of steps.
 func (m *Machine) Refill() { m.steps = 0 }

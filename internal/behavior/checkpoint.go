@@ -1,0 +1,83 @@
+package behavior
+
+import (
+	"maps"
+	"slices"
+)
+
+// A checkpoint puts a player back as it was after some tick. Nodes are bound to
+// slots and to each other by pointers, so it restores each value in its place
+// rather than building a copy. Whatever a leaf's closure remembers besides must
+// go by a revision, which means the same each time the recording is played.
+type checkpoint []func()
+
+func (c checkpoint) restore() {
+	for _, put := range c {
+		put()
+	}
+}
+
+func saveValue[T any](c *checkpoint, at *T) {
+	saveCopy(c, at, func(v T) T { return v })
+}
+
+// saveCopy is for what is changed in place, such as a slice or a map.
+func saveCopy[T any](c *checkpoint, at *T, clone func(T) T) {
+	saved := clone(*at)
+	*c = append(*c, func() { *at = clone(saved) })
+}
+
+func saveItems[T any](c *checkpoint, items []T) {
+	saved := slices.Clone(items)
+	*c = append(*c, func() { copy(items, saved) })
+}
+
+func (p *Player) checkpoint() checkpoint {
+	c := &checkpoint{}
+	saveValue(c, &p.seen)
+	saveValue(c, &p.cursor)
+	saveValue(c, p.cursor)
+	saveValue(c, &p.exec)
+	saveCopy(c, p.exec, detach)
+
+	x := p.exec
+	for _, s := range x.board.slots {
+		saveValue(c, s)
+	}
+	for _, e := range x.page.elements {
+		saveValue(c, e)
+	}
+	x.base.save(c)
+	for _, t := range x.triggers {
+		saveValue(c, t)
+		t.check.save(c)
+		if t.tree != nil {
+			t.tree.save(c)
+		}
+	}
+	return *c
+}
+
+// detach returns the execution with copies of the slices and maps that it changes in place.
+func detach(x Execution) Execution {
+	x.board.slots, x.board.order = maps.Clone(x.board.slots), slices.Clone(x.board.order)
+	x.page.elements, x.machine = maps.Clone(x.page.elements), x.machine.Clone()
+	x.fired, x.requests = maps.Clone(x.fired), maps.Clone(x.requests)
+	x.holders, x.held = slices.Clone(x.holders), slices.Clone(x.held)
+	x.decision.effects, x.effects = slices.Clone(x.decision.effects), slices.Clone(x.effects)
+	return x
+}
+
+func (t *tree) save(c *checkpoint) {
+	saveItems(c, t.nodes)
+	saveItems(c, t.details)
+	for i := range t.details {
+		d := &t.details[i]
+		for _, f := range d.formulas {
+			saveValue(c, f)
+		}
+		if d.template != nil {
+			saveValue(c, d.template)
+		}
+	}
+}
