@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ethogram/ethogram/internal/behavior/store"
+)
+
+func newBehaviorAuditCommand(scope *behaviorScope) *cobra.Command {
+	var query store.AuditQuery
+	cmd := &cobra.Command{
+		Use:   "audit",
+		Short: "Verify the audit log",
+		Long: `Verify the audit log and print the verdict as JSON. It exits 1 if the log is not valid.
+
+The chain shows an event that was edited or taken from the middle. To catch a log that was cut short
+or written afresh, keep the checkpoint somewhere else and give it back later.`,
+		Example: `  ethogram behavior audit | jq -r .checkpoint > ~/checkpoint
+  ethogram behavior audit --checkpoint "$(cat ~/checkpoint)"`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("checkpoint") && query.Checkpoint == "" {
+				return usage(errors.New("--checkpoint is empty, which would check nothing"))
+			}
+			project, closeAll, err := scope.read(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer closeAll()
+			if !project.Store.Exists() && query.Checkpoint == "" {
+				return project.Store.Absent()
+			}
+			audit, err := project.Store.Audit(cmd.Context(), query)
+			if err != nil {
+				return err
+			}
+			if err := printJSON(cmd, audit); err != nil || audit.Valid {
+				return err
+			}
+			return exitFailed
+		},
+	}
+	cmd.Flags().StringVar(&query.Checkpoint, "checkpoint", "", "an earlier `SIZE:ROOT` that the log must extend")
+	cmd.Flags().StringVar(&query.EventID, "event", "", "give an inclusion proof for the event with this `id`")
+	cmd.Flags().IntVar(&query.Events, "limit", 0, "also list the newest `N` events")
+	cmd.Flags().Bool("json", true, "accepted like everywhere else; the verdict is always JSON")
+	return cmd
+}
