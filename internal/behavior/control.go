@@ -53,9 +53,6 @@ func (x *Execution) Get(key string) (any, bool) { return x.board.get(key) }
 // Blackboard returns every entry, oldest first.
 func (x *Execution) Blackboard() []Change { return x.board.entries() }
 
-// Revision grows whenever the blackboard changes.
-func (x *Execution) Revision() uint64 { return x.board.revision }
-
 // Watches lists what the page has to report for the tree and the triggers.
 func (x *Execution) Watches() []Watch {
 	watches := x.base.program.Watches()

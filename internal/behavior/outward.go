@@ -188,7 +188,3 @@ func (x *Execution) press(in Input) {
 	}
 	x.decide(effectPress, in.String(), point)
 }
-
-// Held returns the inputs that are down. The slice is valid until the next call
-// that changes the execution.
-func (x *Execution) Held() []Input { return x.held }

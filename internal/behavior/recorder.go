@@ -58,7 +58,7 @@ type recorder struct {
 	taken    int // bytes in earlier chunks
 	chunks   uint64
 	buffer   []byte
-	programs []*Program
+	programs [][]Definition // not the compiled ones, which are many times larger
 
 	decided, previous []byte // this tick's decision and the last one's
 }
@@ -101,9 +101,9 @@ func (r *recorder) begin(p *Program, options Options) {
 
 // program returns the number of p, which it records if it is new.
 func (r *recorder) program(p *Program) int64 {
-	at := slices.IndexFunc(r.programs, func(known *Program) bool { return slices.Equal(known.pinned, p.pinned) })
+	at := slices.IndexFunc(r.programs, func(known []Definition) bool { return slices.Equal(known, p.pinned) })
 	if at < 0 && r.on() {
-		at, r.programs = len(r.programs), append(r.programs, p)
+		at, r.programs = len(r.programs), append(r.programs, p.pinned)
 		r.document(opProgram, p.pinned)
 	}
 	return int64(at)
@@ -172,6 +172,8 @@ func (x *Execution) TakeRecording() []byte {
 	chunk = binary.LittleEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk))
 	r.chunks++
 	r.taken += len(chunk)
-	r.buffer = r.buffer[:0]
+	if r.buffer = r.buffer[:0]; !r.on() {
+		*r = recorder{limit: r.limit, chunks: r.chunks} // its buffers may be megabytes
+	}
 	return chunk
 }

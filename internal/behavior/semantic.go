@@ -14,12 +14,15 @@ const (
 	decisionLifetimeMs = 5000
 )
 
-// locksKey is where leases are kept.
-const locksKey = "_locks"
+// LocksKey is where leases are kept.
+const LocksKey = "_locks"
+
+// DecisionKey returns the key that takes the answer to a question.
+func DecisionKey(question string) string { return decisionPrefix + question }
 
 // reserved reports whether key is one that a page may not write.
 func reserved(key string) bool {
-	return key == locksKey || strings.HasPrefix(key, decisionPrefix) || strings.HasPrefix(key, timestampPrefix)
+	return key == LocksKey || strings.HasPrefix(key, decisionPrefix) || strings.HasPrefix(key, timestampPrefix)
 }
 
 var semanticKey = parameter{

@@ -26,7 +26,7 @@ type subtree struct {
 // expand compiles the tree that a subtree node names, as its only child.
 func (c *compiler) expand(s *spec) {
 	name := s.args.text("name")
-	if name == "" {
+	if name == "" || c.expanded > maxExpandedBytes {
 		return // already refused
 	}
 	s.Name = name
@@ -42,7 +42,6 @@ func (c *compiler) expand(s *spec) {
 		c.refuse(s.Path, "subtrees form a cycle: %s > %s", strings.Join(chain, " > "), name)
 	case sub.err != nil:
 		c.refuse(s.Path, "the subtree %q cannot be used: %s", shorten(name, maxNameBytes), fault.From(sub.err).Message)
-	case c.expanded > maxExpandedBytes: // already refused
 	default:
 		if c.expanded += len(sub.def.JSON); c.expanded > maxExpandedBytes {
 			c.refuse(s.Path, "the subtrees come to more than %d bytes, counting each use", maxExpandedBytes)

@@ -33,6 +33,20 @@ func parseObject(text string) *jsjson.Object {
 	return &jsjson.Object{}
 }
 
+// Changes lists an object's members as blackboard changes, in their order.
+func Changes(object *jsjson.Object) []behavior.Change {
+	changes := make([]behavior.Change, 0, object.Len())
+	for key, value := range object.All() {
+		changes = append(changes, behavior.Change{Key: key, Value: jsjson.Plain(value)})
+	}
+	return changes
+}
+
+func plain(object *jsjson.Object) map[string]any {
+	values, _ := jsjson.Plain(object).(map[string]any)
+	return values
+}
+
 // An edit decides, from a blackboard as it stands, what to change. It runs off
 // the loop, in the transaction that stores the result.
 type edit func(tx *store.Tx, board *jsjson.Object) ([]behavior.Change, error)
@@ -133,7 +147,7 @@ func (p *Project) SetParameters(ctx context.Context, id string, parameters *jsjs
 				return nil, err
 			}
 			given.SetKeys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(given.SetKeys, parameters.Keys()))))
-			return append([]behavior.Change{{Key: parametersKey, Value: plain(parameters)}}, Changes(parameters)...), tx.PutLoad(id, "", given)
+			return append([]behavior.Change{{Key: parametersKey, Value: plain(parameters)}}, Changes(parameters)...), tx.PutParameters(id, given)
 		})
 		return err
 	}
@@ -192,7 +206,7 @@ func (p *Project) ResetParameters(ctx context.Context, id string) (record store.
 				}
 			}
 			changes = append(changes, behavior.Change{Key: parametersKey, Value: map[string]any{}})
-			return append(changes, Changes(initial)...), tx.PutLoad(id, "", store.Parameters{InitialJSON: given.InitialJSON})
+			return append(changes, Changes(initial)...), tx.PutParameters(id, store.Parameters{InitialJSON: given.InitialJSON})
 		})
 		return err
 	})
@@ -208,5 +222,5 @@ func rebase(ctx context.Context, tx *store.Tx, id string, parameters *jsjson.Obj
 	if given.InitialJSON, err = edited(parseObject(given.InitialJSON), Changes(parameters)); err != nil {
 		return err
 	}
-	return tx.PutLoad(id, "", given)
+	return tx.PutParameters(id, given)
 }

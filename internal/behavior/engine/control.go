@@ -69,12 +69,20 @@ func is(status behavior.Status) func(store.Execution) bool {
 func (p *Project) Abort(ctx context.Context, c Command) (store.Execution, error) {
 	x, err := p.controllable(ctx, c.ExecutionID, is(behavior.Running), is(behavior.Paused))
 	if errors.Is(err, errEndedAlready) {
-		return p.Execution(ctx, c.ExecutionID)
+		return p.abortEnded(ctx, c)
 	}
 	if err != nil {
 		return store.Execution{}, err
 	}
 	return p.abort(ctx, x, c)
+}
+
+// abortEnded answers for an execution that has ended, but not before that ending is stored.
+func (p *Project) abortEnded(ctx context.Context, c Command) (store.Execution, error) {
+	if x := p.own(c.ExecutionID); x != nil {
+		return p.abort(ctx, x, c)
+	}
+	return p.Store.Execution(ctx, c.ExecutionID)
 }
 
 func (p *Project) abort(ctx context.Context, x *execution, c Command) (store.Execution, error) {
@@ -94,7 +102,7 @@ func (p *Project) Unload(ctx context.Context, c Command, behaviorName string) (s
 	if !errors.Is(err, errEndedAlready) {
 		return store.Execution{}, err
 	}
-	record, err := p.Execution(ctx, c.ExecutionID)
+	record, err := p.abortEnded(ctx, c)
 	if kept := p.engine.pages.take(c.ExecutionID); kept != nil {
 		p.engine.pages.discard(kept)
 	}

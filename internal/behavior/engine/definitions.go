@@ -33,8 +33,11 @@ func (p *Project) Resolver(ctx context.Context) behavior.Resolver {
 func (p *Project) Register(ctx context.Context, b store.Behavior) (_ store.Behavior, created bool, warnings []fault.Problem, _ error) {
 	err := p.permit(ctx, "manage_behaviors", func(settings *config.Settings) error {
 		// Compiled as the version it will be, which shows a tree that would include itself.
-		highest, _ := p.Store.Behavior(ctx, b.Name, 0)
-		definition := behavior.Definition{Name: b.Name, Version: cmp.Or(b.Version, highest.Version+1), JSON: b.TreeJSON}
+		highest, err := p.Store.HighestVersion(ctx, b.Name)
+		if err != nil {
+			return err
+		}
+		definition := behavior.Definition{Name: b.Name, Version: cmp.Or(b.Version, highest+1), JSON: b.TreeJSON}
 		program, err := behavior.Compile(definition, p.Resolver(ctx))
 		if err != nil {
 			return err

@@ -28,9 +28,6 @@ import (
 )
 
 const (
-	// CodeExecution marks a failure that has no more exact code.
-	CodeExecution = "EXECUTION_ERROR"
-
 	maxProjects   = 64
 	maxExecutions = 2000
 	// closeTimeout leaves room inside the two seconds that hosts give a server to exit.
@@ -46,7 +43,7 @@ type Engine struct {
 	settings atomic.Pointer[config.Settings] // the last good ones, for ticks to read
 	live     atomic.Int64                    // executions
 	pages    pages
-	tools    tools
+	tools    *tools
 
 	mu       sync.Mutex
 	projects map[string]*Project // by slug; nil once closed
@@ -55,9 +52,8 @@ type Engine struct {
 
 // New returns an engine that has opened nothing yet.
 func New(root *config.Root) *Engine {
-	e := &Engine{Root: root, epoch: time.Now(), projects: map[string]*Project{}}
+	e := &Engine{Root: root, epoch: time.Now(), tools: newTools(root.Dir), projects: map[string]*Project{}}
 	e.pages.open = openBrowser
-	e.tools.dir = root.Dir
 	return e
 }
 
@@ -65,6 +61,7 @@ func New(root *config.Root) *Engine {
 func (e *Engine) currentSettings() (*config.Settings, error) {
 	settings, err := e.Root.Settings()
 	e.settings.Store(settings)
+	e.tools.retireEdited(settings)
 	return settings, err
 }
 
@@ -85,14 +82,24 @@ func (e *Engine) project(ctx context.Context, name string, settings *config.Sett
 	if err != nil {
 		return nil, err
 	}
+	p, opened, err := e.open(ctx, at, settings, create)
+	if opened {
+		// This may wait for another process, so it holds no lock that a stop needs.
+		// Reads show a dead process's executions as interrupted even if it fails.
+		_ = p.Store.Reap(ctx)
+	}
+	return p, err
+}
+
+func (e *Engine) open(ctx context.Context, at config.Location, settings *config.Settings, create bool) (_ *Project, opened bool, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.projects == nil {
-		return nil, errClosing
+		return nil, false, errClosing
 	}
 	if p := e.projects[at.Slug]; p != nil {
 		if p.Store.IsAt(at.Database) || len(p.owned()) > 0 {
-			return p, nil
+			return p, false, nil
 		}
 		// The database was deleted, replaced or moved, and writes to the open file would be lost.
 		delete(e.projects, at.Slug)
@@ -101,25 +108,23 @@ func (e *Engine) project(ctx context.Context, name string, settings *config.Sett
 	if _, err := os.Stat(at.Database); errors.Is(err, fs.ErrNotExist) && !create {
 		if e.blank == nil {
 			if e.blank, err = store.Blank(ctx); err != nil {
-				return nil, err
+				return nil, false, err
 			}
 		}
-		return newProject(e, at, e.blank.As(at.Slug)), nil
+		return newProject(e, at, e.blank.As(at.Slug)), false, nil
 	}
 	if len(e.projects) >= maxProjects {
-		return nil, fault.New(behavior.CodeValidation, "this process has %d projects open, which is the limit", maxProjects).
+		return nil, false, fault.New(behavior.CodeValidation, "this process has %d projects open, which is the limit", maxProjects).
 			WithRemedy("Use one of them, or start the server again.")
 	}
 	db, err := store.Open(ctx, at.Database, at.Slug, store.Options{
 		BusyTimeout: time.Duration(settings.BusyTimeoutMs) * time.Millisecond, MmapBytes: settings.MmapSizeBytes,
 	})
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	// Reads show a dead process's executions as interrupted even if this fails.
-	_ = db.Reap(ctx)
 	e.projects[at.Slug] = newProject(e, at, db)
-	return e.projects[at.Slug], nil
+	return e.projects[at.Slug], true, nil
 }
 
 func (e *Engine) openProjects() []*Project {
@@ -128,7 +133,7 @@ func (e *Engine) openProjects() []*Project {
 	return slices.Collect(maps.Values(e.projects))
 }
 
-var errClosing = fault.New(CodeExecution, "the runtime is shutting down").WithRemedy("Start it again.")
+var errClosing = fault.New(behavior.CodeExecution, "the runtime is shutting down").WithRemedy("Start it again.")
 
 // Close ends every live execution as interrupted, releases and closes the pages,
 // and stores what is left. It gives up on whatever outlasts closeTimeout.

@@ -208,6 +208,9 @@ func TestALoadCanBeRetried(t *testing.T) {
 	onVirtualClock(t, `{}`, func(b *bench) {
 		b.register("main", counter)
 		first, _, _ := b.Dispatch(b.ctx, Dispatch{Name: "main"}, Load{}, "request-1")
+		b.register("other", counter)
+		_, _, err := b.Swap(b.ctx, first.ID, Dispatch{Name: "other"})
+		b.equal("swap", err, nil)
 		second, _, err := b.Dispatch(b.ctx, Dispatch{Name: "main"}, Load{}, "request-1")
 		b.equal("the retry", []any{second.ID, len(b.owned()), err}, []any{first.ID, 1, nil})
 	})

@@ -87,7 +87,7 @@ func (e *Engine) Kill(ctx context.Context, project, reason string) error {
 	}
 	switch {
 	case latchErr != nil:
-		return fault.New(CodeExecution, "this process's executions are stopped, but other processes' are not: %w", latchErr).
+		return fault.New(behavior.CodeExecution, "this process's executions are stopped, but other processes' are not: %w", latchErr).
 			WithRemedy("End the other servers, and make the folder writable.")
 	case err != nil:
 		return unstored("the kill switch is engaged", err)

@@ -12,7 +12,6 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
-	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
 // A Load describes an execution to start.
@@ -27,55 +26,6 @@ type Load struct {
 	Triggers    []*behavior.Trigger // besides the project's
 
 	sessionID, intentionID, traceID, requestID string
-}
-
-// A Permit is what a remote caller shows the intention gate.
-type Permit struct {
-	Token       *safety.Token
-	IntentionID string
-}
-
-// A Dispatch is a remote caller's request to run a registered tree.
-type Dispatch struct {
-	Permit
-	Name       string
-	Version    int // 0 means the highest
-	Parameters *jsjson.Object
-
-	SessionID, TraceID string
-}
-
-// Changes lists an object's members as blackboard changes, in their order.
-func Changes(object *jsjson.Object) []behavior.Change {
-	changes := make([]behavior.Change, 0, object.Len())
-	for key, value := range object.All() {
-		changes = append(changes, behavior.Change{Key: key, Value: jsjson.Plain(value)})
-	}
-	return changes
-}
-
-// gate applies the policy to the behavior's name and checks the token. spend
-// uses the token up, and is left until the call is otherwise known to be good.
-func (p *Project) gate(settings *config.Settings, permit Permit, in safety.Intention) (spend func() error, _ error) {
-	if err := settings.Policy.Check("behavior", in.BehaviorName); err != nil {
-		return nil, err
-	}
-	in.ID = permit.IntentionID
-	gate := p.engine.Root.Gate(settings)
-	return func() error { return gate.Use(permit.Token, time.Now()) }, gate.Check(permit.Token, in, time.Now())
-}
-
-// admit takes a dispatch through the gate and compiles its tree.
-func (p *Project) admit(ctx context.Context, settings *config.Settings, d *Dispatch) (_ *behavior.Program, spend func() error, _ error) {
-	spend, err := p.gate(settings, d.Permit, safety.Intention{BehaviorName: d.Name, Parameters: d.Parameters})
-	if err != nil {
-		return nil, nil, err
-	}
-	if d.Token != nil {
-		d.IntentionID = d.Token.IntentionID
-	}
-	program, err := p.Compile(ctx, d.Name, d.Version)
-	return program, spend, err
 }
 
 // Load starts an execution for a person at a terminal, who needs no token.
@@ -235,56 +185,9 @@ func (x *execution) enrol(ctx context.Context, load Load) error {
 	x.outbox.log(store.NewEvent("execution", "start", x.id, "behavior_name", definition.Name, "intention_id", load.intentionID, "trace_id", load.traceID))
 	x.publish(now, true)
 	return p.Store.Update(ctx, func(tx *store.Tx) error {
-		if err := p.deliver(tx, x); err != nil {
+		if err := p.deliver(tx, x, x.outbox.peek()); err != nil {
 			return err
 		}
-		return tx.PutLoad(x.id, load.requestID, store.Parameters{InitialJSON: behavior.BlackboardJSON(load.Parameters)})
+		return tx.PutLoad(x.outbox.latest().execution(), load.requestID)
 	})
-}
-
-// Swap replaces a live execution's tree between two ticks, and merges d's parameters into its blackboard.
-func (p *Project) Swap(ctx context.Context, id string, d Dispatch) (record store.Execution, warnings []fault.Problem, err error) {
-	err = p.permit(ctx, "load_behavior", func(settings *config.Settings) error {
-		program, spend, err := p.admit(ctx, settings, &d)
-		if err != nil {
-			return err
-		}
-		x, err := p.controllable(ctx, id, store.Execution.Live)
-		if err != nil {
-			return err
-		}
-		if err := checkNeeds(program, settings, x.world.toolURL, program.NeedsPage() && x.tab == nil); err != nil {
-			return err
-		}
-		warnings = program.LoadWarnings(x.outbox.latest().record.State.Mode)
-		err = x.refit(ctx, func(r *rig) { r.program = program }, func(r rig) error {
-			return p.save(ctx, func(tx *store.Tx) error {
-				if err := rebase(ctx, tx, x.id, d.Parameters); err != nil {
-					return err
-				}
-				if err := spend(); err != nil {
-					return err
-				}
-				return x.do(ctx, func() error { return x.swap(r, d) })
-			}, x)
-		})
-		record = x.outbox.latest().execution()
-		return err
-	})
-	return record, warnings, err
-}
-
-func (x *execution) swap(r rig, d Dispatch) error {
-	if err := x.core.Write(Changes(d.Parameters)...); err != nil {
-		return err
-	}
-	x.core.Swap(r.program)
-	x.install(r)
-	record, definition := &x.record, r.program.Definition
-	x.outbox.log(store.NewEvent("execution", "swap", x.id, "behavior_name", definition.Name, "version", definition.Version,
-		"from", record.BehaviorName, "intention_id", d.IntentionID, "trace_id", d.TraceID))
-	record.BehaviorName, record.BehaviorVersion = definition.Name, definition.Version
-	record.SessionID = cmp.Or(store.Optional(d.SessionID), record.SessionID)
-	record.IntentionID = cmp.Or(store.Optional(d.IntentionID), record.IntentionID)
-	return nil
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -9,34 +8,14 @@ import (
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/store"
-	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
+// What an execution may hold in memory while the database takes nothing.
 const (
-	publishInterval = 200 * time.Millisecond
-	chunkInterval   = time.Second
-	maxLogs         = 20
-	maxMessage      = 500
-
-	// What an execution may hold in memory while the database takes nothing.
 	maxPendingEvents = 10_000
 	maxPendingBytes  = 8 << 20
 )
-
-func clip(message string) string { return bound.Clip(message, maxMessage) }
-
-// A view is an execution at one moment. It is never changed once published.
-type view struct {
-	record     store.Execution   // without the blackboard's JSON, which is written off the loop
-	blackboard []behavior.Change // in order
-	program    *behavior.Program // the one that was ticking
-}
-
-func (v view) execution() store.Execution {
-	v.record.BlackboardJSON = behavior.BlackboardJSON(v.blackboard)
-	return v.record
-}
 
 // An outbox is all that an execution shares: its latest view, what is not stored
 // yet, and news for waiters. Its lock is never held across anything slow.
@@ -63,55 +42,6 @@ type outbox struct {
 	news    map[string]uint64 // each reason to wake, and the change that last brought it
 	heard   uint64            // the change that a waiter last returned at
 	changed chan struct{}     // closed by the next news; nil with no waiter
-}
-
-// logf adds to the execution's recent log. A repeat of the last line only moves its tick.
-func (x *execution) logf(kind, format string, args ...any) {
-	entry := store.Log{Tick: x.core.Ticks(), Kind: kind, Message: clip(fmt.Sprintf(format, args...))}
-	logs := x.record.State.Logs
-	if n := len(logs); n > 0 && logs[n-1].Kind == kind && logs[n-1].Message == entry.Message {
-		logs = logs[:n-1]
-	}
-	logs = append(logs, entry)
-	x.record.State.Logs = logs[max(0, len(logs)-maxLogs):]
-}
-
-// publish shows the execution's state to other goroutines. With whole, the
-// recording so far goes along; otherwise it does once every chunkInterval.
-func (x *execution) publish(now time.Time, whole bool, news ...string) {
-	if !now.Before(x.nextPublish) {
-		x.meter.sample()
-		x.nextPublish = now.Add(publishInterval)
-	}
-	var chunk []byte
-	if whole || !now.Before(x.nextChunk) {
-		chunk, x.nextChunk = x.core.TakeRecording(), now.Add(chunkInterval)
-	}
-	x.outbox.post(x.look(now), chunk, news)
-	x.project.wakeStorer()
-}
-
-func (x *execution) look(now time.Time) view {
-	snap, r := x.core.Snapshot(), x.record
-	r.Status, r.ActiveNodePath, r.UpdatedAt = snap.Status, &snap.ActivePath, store.Timestamp(now)
-	r.CurrentTick, r.DurationMs, r.StuckScore = snap.Tick, snap.DurationMs, snap.StuckScore
-	s := &r.State
-	if !r.Live() {
-		r.Error, s.Cause = store.Optional(snap.Reason), snap.Cause
-	}
-	s.Nodes, s.TickMs, s.Logs = snap.Nodes, x.meter.samples, slices.Clone(s.Logs)
-	s.Trigger, s.Stuck, s.Held = snap.Trigger, snap.Stuck, snap.Held
-	s.Questions, s.MissingKeys, s.NodeErrors = snap.Questions, snap.MissingKeys, snap.Errors
-	s.Measures = x.meter.measures(now)
-	s.Measures.StuckCount, s.Measures.InterruptCount = int64(snap.StuckCount), int64(snap.InterruptCount)
-	s.Measures.ActionsDispatched = int64(snap.ActionsDispatched)
-	if len(snap.Fired) > 0 {
-		s.Fired = make(map[string]string, len(snap.Fired))
-		for name, at := range snap.Fired {
-			s.Fired[name] = store.Timestamp(at)
-		}
-	}
-	return view{record: r, blackboard: x.core.Blackboard(), program: snap.Program}
 }
 
 func (o *outbox) post(v view, chunk []byte, news []string) {
@@ -200,6 +130,7 @@ func (o *outbox) backlog() (since time.Time, pending bool) {
 // A parcel is what one transaction takes from an outbox.
 type parcel struct {
 	view
+	pending       bool // some of it is not stored yet
 	change        uint64
 	newProgram    bool
 	events        []store.Event
@@ -210,15 +141,18 @@ type parcel struct {
 	traceID       string
 }
 
+// momentous reports whether the parcel holds more than the progress of a tree.
+func (p parcel) momentous() bool { return p.final || len(p.events) > 0 }
+
 // peek returns what there is to store, and leaves it until [outbox.delivered].
-func (o *outbox) peek() (parcel, bool) {
+func (o *outbox) peek() parcel {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return parcel{
 		view: o.view, change: o.published, newProgram: o.view.program != o.savedProgram,
 		events: o.events, droppedEvents: o.droppedEvents, chunks: o.chunks, fired: maps.Clone(o.fired),
-		final: o.sealed, traceID: o.traceID,
-	}, o.published != o.saved && !o.closed
+		final: o.sealed, traceID: o.traceID, pending: o.published != o.saved && !o.closed,
+	}
 }
 
 func (o *outbox) delivered(p parcel) {

@@ -43,7 +43,7 @@ func (p *Project) persist(ctx context.Context) {
 			continue
 		}
 		rest := saveInterval
-		err := p.save(ctx, nil, batch...)
+		err := p.saveInBackground(ctx, batch)
 		if err != nil && ctx.Err() == nil {
 			rest = retryInterval
 			if !failing {
@@ -90,6 +90,26 @@ func (p *Project) flush(ctx context.Context, executions ...*execution) error {
 	return p.save(ctx, nil, executions...)
 }
 
+// saveInBackground waits for the disk only if there is an event or an ending to store. A call
+// that finds its own already stored writes nothing more, and must be able to rely on it.
+func (p *Project) saveInBackground(ctx context.Context, batch []*execution) error {
+	if slices.ContainsFunc(batch, func(x *execution) bool { return x.outbox.peek().momentous() }) {
+		return p.save(ctx, nil, batch...)
+	}
+	err := p.Store.UpdateUnsynced(ctx, func(tx *store.Tx) error {
+		for _, x := range batch {
+			if parcel := x.outbox.peek(); !parcel.momentous() { // else it has become so since, and goes next
+				if err := p.deliver(tx, x, parcel); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	noteUndelivered(err, batch)
+	return err
+}
+
 // save runs change, if there is one, and then stores the executions' outboxes in
 // the same transaction. Whatever is not committed stays in them for the next try.
 func (p *Project) save(ctx context.Context, change func(*store.Tx) error, executions ...*execution) error {
@@ -105,22 +125,31 @@ func (p *Project) save(ctx context.Context, change func(*store.Tx) error, execut
 			changed = true
 		}
 		for _, x := range executions {
-			if err := p.deliver(tx, x); err != nil {
+			if err := p.deliver(tx, x, x.outbox.peek()); err != nil {
 				return err
 			}
 		}
-		return nil
+		if p.endingsToPrune >= 0 {
+			return nil
+		}
+		p.endingsToPrune = pruneEvery - 1
+		return tx.Prune(store.DefaultRetention)
 	})
+	if noteUndelivered(err, executions) && changed {
+		return unstored("the change has taken effect", err)
+	}
+	return err
+}
+
+// noteUndelivered reports whether err is the database's and, if so, shows it in the executions' status.
+func noteUndelivered(err error, executions []*execution) bool {
 	if !fault.Is(err, store.CodeDatabase) {
-		return err
+		return false
 	}
 	for _, x := range executions {
 		x.outbox.undelivered(err)
 	}
-	if changed {
-		return unstored("the change has taken effect", err)
-	}
-	return err
+	return true
 }
 
 // errUnstored is the cause of an error that came after the change had been made.
@@ -135,9 +164,8 @@ func unstored(effect string, err error) error {
 	return fault.New(cause.Code, "%s, but %w: %s", effect, errUnstored, cause.Message).WithRemedy("%s", cause.Remedy)
 }
 
-func (p *Project) deliver(tx *store.Tx, x *execution) error {
-	parcel, pending := x.outbox.peek()
-	if !pending {
+func (p *Project) deliver(tx *store.Tx, x *execution, parcel parcel) error {
+	if !parcel.pending {
 		return nil
 	}
 	tx.OnCommit(func() {
@@ -172,11 +200,6 @@ func (p *Project) deliver(tx *store.Tx, x *execution) error {
 	if err := tx.Log(events...); err != nil || !parcel.final {
 		return err
 	}
-	if err := tx.CloseExecution(record, parcel.traceID); err != nil {
-		return err
-	}
-	if p.endings.Add(1)%pruneEvery == 1 {
-		return tx.Prune(store.DefaultRetention)
-	}
-	return nil
+	p.endingsToPrune--
+	return tx.CloseExecution(record, parcel.traceID)
 }

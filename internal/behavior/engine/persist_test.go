@@ -29,6 +29,8 @@ func TestALockedDatabaseIsReportedAndBlocksNoTick(t *testing.T) {
 		_, err = b.Abort(b.ctx, Command{})
 		b.refused(err, store.CodeDatabase, "is stopped, but that is not stored")
 		b.equal("status", b.status(id).Status, behavior.Aborted)
+		_, err = b.Abort(b.ctx, Command{ExecutionID: id})
+		b.refused(err, store.CodeDatabase, "is stopped, but that is not stored")
 
 		must(0, lock.Rollback())
 		b.pass(2 * retryInterval)
@@ -160,5 +162,21 @@ func TestSensorsThatCannotBeStoredAreAuditedLater(t *testing.T) {
 		allow()
 		b.pass(2 * retryInterval)
 		b.equal("events", b.events()[2:], []string{"blackboard/set_parameters", "execution/set_sensors"})
+	})
+}
+
+func TestOnlyATreesProgressIsStoredWithoutASync(t *testing.T) {
+	onVirtualClock(t, `{}`, func(b *bench) {
+		db := b.database()
+		must(db.Exec(`CREATE TABLE commits (what, synchronous);
+			CREATE TRIGGER on_event AFTER INSERT ON events BEGIN INSERT INTO commits SELECT new.action, * FROM pragma_synchronous; END;
+			CREATE TRIGGER on_tick AFTER UPDATE ON execution_state BEGIN INSERT INTO commits SELECT 'progress', * FROM pragma_synchronous; END`))
+		b.trigger("done", `{"type":"action","name":"finish"}`, "resource_count > 60", 1)
+		b.run(counter, Load{})
+		b.pass(2 * time.Second)
+		var unsynced, synced string
+		const kinds = `(SELECT group_concat(DISTINCT what ORDER BY what) FROM commits WHERE synchronous = `
+		must(0, db.QueryRow(`SELECT `+kinds+`1), `+kinds+`2)`).Scan(&unsynced, &synced))
+		b.equal("unsynced and synced", []string{unsynced, synced}, []string{"progress", "fire,progress,register,start,stop"})
 	})
 }

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 )
@@ -15,6 +17,7 @@ const maxCachedPrograms = 16
 type programCache struct {
 	mu       sync.Mutex
 	programs map[reference]cachedProgram
+	restored atomic.Pointer[behavior.Program] // the last one, which a live view asks for again and again
 }
 
 type reference struct {
@@ -70,4 +73,13 @@ func (cache *programCache) compile(wanted reference, resolve behavior.Resolver) 
 	}
 	cache.programs[wanted] = cachedProgram{program, sources}
 	return program, nil
+}
+
+func (cache *programCache) restore(pinned []behavior.Definition) (*behavior.Program, error) {
+	if last := cache.restored.Load(); last != nil && slices.Equal(last.Pinned(), pinned) {
+		return last, nil
+	}
+	program, err := behavior.Restore(pinned)
+	cache.restored.Store(program)
+	return program, err
 }

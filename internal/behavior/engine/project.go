@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/config"
@@ -29,7 +28,8 @@ type Project struct {
 	arsenal arsenal
 	cache   programCache
 	workers sync.WaitGroup
-	endings atomic.Int64
+	// endingsToPrune is negative once pruning is due. Only a write transaction touches it.
+	endingsToPrune int
 	// requestMu makes a retried load wait for its first attempt.
 	requestMu sync.Mutex
 

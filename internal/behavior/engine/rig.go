@@ -71,10 +71,6 @@ func (x *execution) install(r rig) {
 func (x *execution) refit(ctx context.Context, edit func(*rig), commit func(rig) error) error {
 	x.rigMu.Lock()
 	defer x.rigMu.Unlock()
-	set, err := x.project.triggerSet(ctx)
-	if err != nil {
-		return err
-	}
 	old, next := x.rig, x.rig
 	next.settings = x.project.engine.settings.Load()
 	edit(&next)
@@ -84,7 +80,7 @@ func (x *execution) refit(ctx context.Context, edit func(*rig), commit func(rig)
 	if !next.settings.AllowSensors {
 		next.sensors = nil
 	}
-	next.arm(set, x.tab != nil, x.world.toolURL)
+	next.arm(x.project.arsenal.set.Load(), x.tab != nil, x.world.toolURL)
 
 	tell := x.tab != nil &&
 		(next.settings != old.settings || !maps.Equal(next.sensors, old.sensors) || !slices.Equal(next.watches(), old.watches()))
@@ -94,7 +90,8 @@ func (x *execution) refit(ctx context.Context, edit func(*rig), commit func(rig)
 			return err
 		}
 	}
-	if err = commit(next); err != nil && !errors.Is(err, errUnstored) {
+	err := commit(next)
+	if err != nil && !errors.Is(err, errUnstored) {
 		if tell {
 			_ = x.configure(context.WithoutCancel(ctx), old, nil) // it took these settings before
 		}

@@ -20,8 +20,8 @@ import (
 func (p *Project) Seed(ctx context.Context) (seeded []string, err error) {
 	err = p.Update(ctx, "init", func(tx *store.Tx) error {
 		for _, d := range behavior.Defaults() {
-			_, err := tx.Behavior(ctx, d.Name, 0)
-			if fault.Is(err, store.CodeNotFound) {
+			highest, err := tx.HighestVersion(ctx, d.Name)
+			if err == nil && highest == 0 {
 				_, _, err = tx.Register(store.Behavior{Name: d.Name, Description: store.Optional(d.Description), TreeJSON: d.JSON})
 				seeded = append(seeded, d.Name)
 			}

@@ -97,7 +97,7 @@ func (p *Project) Tree(ctx context.Context, id string) (store.Execution, behavio
 	record, definitions, err := p.Store.ExecutionTree(ctx, id)
 	var program *behavior.Program
 	if err == nil && definitions != nil {
-		program, err = behavior.Restore(definitions)
+		program, err = p.cache.restore(definitions)
 	}
 	return record, snapshotOf(record, program), err
 }

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,33 +22,61 @@ import (
 const connectTimeout = 30 * time.Second
 
 // tools holds one connection to each MCP server that trees call. It is made on
-// first use, and again after it is lost.
+// first use, and again after it is lost or its entry in the settings is edited.
 type tools struct {
-	dir string
+	dir  string
+	life context.Context // of every connection
+	end  context.CancelFunc
 
 	mu          sync.Mutex
-	connections map[string]*connection // by the server's entry, so an edited entry gets a new one
-	closed      bool
+	connections map[serverKey]*connection
 	running     sync.WaitGroup
 }
 
+func newTools(dir string) *tools {
+	life, end := context.WithCancel(context.Background())
+	return &tools{dir: dir, life: life, end: end, connections: map[serverKey]*connection{}}
+}
+
+// A serverKey is an entry of the settings, or else the address that a load gave.
+type serverKey struct{ name, url string }
+
 type connection struct {
+	server  mcpclient.Server
 	ready   atomic.Bool // session or err is set
 	session *mcpclient.Session
 	err     error
+	inUse   sync.RWMutex // each call under way holds it for reading
 	cancel  context.CancelFunc
 }
 
 // connectionFor returns the connection that a call_tool action needs, without waiting for it to be made.
 func (t *tools) connectionFor(a behavior.Action, settings *config.Settings, toolURL string) *connection {
 	if _, named := settings.Servers[a.Text("server")]; !named && toolURL != "" {
-		return t.connect(mcpclient.Server{URL: toolURL})
+		return t.connect(serverKey{url: toolURL}, mcpclient.Server{URL: toolURL})
 	}
 	name, err := namedServer(settings, a.Text("server"))
 	if err != nil {
 		return failedConnection(err)
 	}
-	return t.connect(settings.Servers[name])
+	return t.connect(serverKey{name: name}, settings.Servers[name])
+}
+
+// retireEdited drops the connections whose entries the settings no longer have.
+// Each ends once the calls under way on it are answered or cancelled.
+func (t *tools) retireEdited(settings *config.Settings) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for key, c := range t.connections {
+		if key.url == "" && !reflect.DeepEqual(c.server, settings.Servers[key.name]) {
+			delete(t.connections, key)
+			go func() {
+				c.inUse.Lock()
+				defer c.inUse.Unlock()
+				c.cancel()
+			}()
+		}
+	}
 }
 
 func failedConnection(err error) *connection {
@@ -62,6 +90,8 @@ func (c *connection) call(ctx context.Context, a behavior.Action) (any, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
+	c.inUse.RLock()
+	defer c.inUse.RUnlock()
 	result, err := c.session.CallTool(ctx, &mcp.CallToolParams{Name: a.Text("tool"), Arguments: cmp.Or(a.Params["args"], any(struct{}{}))})
 	if err != nil {
 		return nil, fmt.Errorf("the call of %s failed: %w", a.Text("tool"), err)
@@ -92,40 +122,36 @@ func toolValue(result *mcp.CallToolResult) (any, error) {
 	return value, nil
 }
 
-func (t *tools) connect(server mcpclient.Server) *connection {
-	entry, _ := json.Marshal(server)
-	key := string(entry)
+func (t *tools) connect(key serverKey, server mcpclient.Server) *connection {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if c := t.connections[key]; c != nil {
 		return c
 	}
-	if t.closed {
+	if t.life.Err() != nil {
 		return failedConnection(errClosing)
 	}
-	c := &connection{}
 	// A connection outlives the call that asked for it, which a halt may cancel at any tick.
-	var life context.Context
-	life, c.cancel = context.WithCancel(context.Background())
-	if t.connections == nil {
-		t.connections = map[string]*connection{}
-	}
+	life, cancel := context.WithCancel(t.life)
+	c := &connection{server: server, cancel: cancel}
 	t.connections[key] = c
 	t.running.Go(func() {
-		defer c.cancel()
-		c.serve(life, server, t.dir)
+		defer cancel()
+		c.serve(life, t.dir)
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		delete(t.connections, key)
+		if t.connections[key] == c {
+			delete(t.connections, key)
+		}
 	})
 	return c
 }
 
 // serve connects, and returns when the connection is over.
-func (c *connection) serve(life context.Context, server mcpclient.Server, dir string) {
+func (c *connection) serve(life context.Context, dir string) {
 	connecting, cancel := context.WithTimeout(life, connectTimeout)
 	defer cancel()
-	c.session, c.err = mcpclient.Connect(connecting, server, dir)
+	c.session, c.err = mcpclient.Connect(connecting, c.server, dir)
 	c.ready.Store(true)
 	if c.err != nil {
 		// The failure stands for a while, or a looping tree would start a process on every tick.
@@ -142,10 +168,7 @@ func (c *connection) serve(life context.Context, server mcpclient.Server, dir st
 
 func (t *tools) close() {
 	t.mu.Lock()
-	t.closed = true
-	for c := range maps.Values(t.connections) {
-		c.cancel()
-	}
+	t.end()
 	t.mu.Unlock()
 	t.running.Wait()
 }

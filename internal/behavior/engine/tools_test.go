@@ -78,3 +78,20 @@ func TestCallTool(t *testing.T) {
 	must(b.Pause(b.ctx, Command{}))
 	b.equal("after the halt", <-hang, "cancelled")
 }
+
+func TestAnEditedServerIsLeftOnceItsCallsAreOver(t *testing.T) {
+	url, hang := toolServer(t)
+	b := newBench(t, t.TempDir())
+	b.configure(fmt.Sprintf(`{"servers": {"shop": {"url": %q}}}`, url))
+	id := b.run(callTool(`{"tool":"hang"}`), Load{})
+	b.equal("first", <-hang, "started")
+
+	b.configure(fmt.Sprintf(`{"servers": {"shop": {"url": %q, "headers": {"X-Edited": "yes"}}}}`, url))
+	b.ended(b.runOnce(callTool(`{"tool":"greet"}`), Load{}), behavior.Success, "")
+	b.equal("what went wrong with the call under way", b.status(id).State.Logs, []any{})
+
+	must(b.Abort(b.ctx, Command{ExecutionID: id}))
+	b.configure(`{}`)
+	must(b.engine.currentSettings())
+	b.engine.tools.running.Wait() // for both connections to end
+}

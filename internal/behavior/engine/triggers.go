@@ -12,7 +12,6 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
-	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
 const maxTriggers = 200
@@ -89,11 +88,6 @@ func pin(g *store.Trigger, program *behavior.Program) {
 	for _, d := range program.Pinned()[1:] {
 		g.SubtreeVersions[d.Name] = max(g.SubtreeVersions[d.Name], d.Version)
 	}
-}
-
-func plain(object *jsjson.Object) map[string]any {
-	values, _ := jsjson.Plain(object).(map[string]any)
-	return values
 }
 
 // ArmedTriggers returns the usable triggers that apply to executions of a behavior.

@@ -124,6 +124,10 @@ func Run(ctx context.Context, runtime *engine.Engine, options Options, screen *t
 			return nil, err
 		}
 	}
+	// Waiting for an execution that has ended stores that ending.
+	if ended, _, _ := project.Wait(ctx, started.ID, 0); ended.State.StorageError != "" {
+		printWarnings(screen, []fault.Problem{{Cause: "the end of this run is not stored: " + ended.State.StorageError}})
+	}
 	outcome := &Outcome{Played: chosen.program}
 	outcome.Execution, outcome.snapshot, err = project.Tree(ctx, started.ID)
 	return outcome, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
@@ -42,7 +43,15 @@ func (l Latch) Engage(reason string) error {
 	_, _ = f.WriteString(strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes)], ""))
 	_ = f.Sync()
 	_ = f.Close()
+	l.sync()
 	return nil
+}
+
+// sync makes the latch's state outlast a power cut. It holds now even if that fails.
+func (l Latch) sync() {
+	stateDir := filepath.Dir(l.path)
+	_ = atomicfile.SyncDir(stateDir)
+	_ = atomicfile.SyncDir(filepath.Dir(stateDir)) // the folder may be new too
 }
 
 // Reset clears the latch and reports whether it was set.
@@ -54,6 +63,7 @@ func (l Latch) Reset() (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("reset the kill switch: %w", err)
 	}
+	l.sync()
 	return true, nil
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
@@ -28,6 +29,9 @@ const (
 	usedDir    = "used.tokens"
 	// A used token is remembered this long past its expiry, in case the clock is set back.
 	usedMargin = 24 * time.Hour
+	// Forgetting looks at every used token, so it is done only this often. The file's time says when.
+	sweepInterval = time.Hour
+	sweptFile     = "swept"
 
 	tokenRemedy = "Get a fresh token for exactly this behavior and these parameters, from the gate_intention tool of " +
 		"agent-reasoning-mcp or from a person running `ethogram behavior token NAME --params JSON`, and send it as dispatch_token."
@@ -160,7 +164,7 @@ func (g Gate) Use(t *Token, now time.Time) error {
 }
 
 func createOnce(path, content string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := atomicfile.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -168,11 +172,17 @@ func createOnce(path, content string) error {
 		return err
 	}
 	_, err = f.WriteString(content)
-	return errors.Join(err, f.Sync(), f.Close())
+	return errors.Join(err, f.Sync(), f.Close(), atomicfile.SyncDir(filepath.Dir(path)))
 }
 
 // forgetExpired is housekeeping: whatever it cannot read or remove stays used.
 func forgetExpired(dir string, now time.Time) {
+	swept := filepath.Join(dir, sweptFile)
+	if info, err := os.Stat(swept); err == nil && now.Sub(info.ModTime()).Abs() < sweepInterval {
+		return
+	}
+	_ = os.WriteFile(swept, nil, 0o600)
+	_ = os.Chtimes(swept, now, now)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())

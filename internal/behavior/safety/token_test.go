@@ -2,6 +2,8 @@ package safety
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -137,4 +139,19 @@ func FuzzOnlyTheSignedTokenPasses(f *testing.F) {
 			t.Errorf("accepted %+v", token)
 		}
 	})
+}
+
+func TestExpiredTokensAreForgottenInTime(t *testing.T) {
+	gate, start := Gate{Secret: "s", StateDir: t.TempDir()}, time.Now()
+	for i, step := range []struct {
+		after time.Duration
+		files int // two for each token, and from the second on, one for the sweep
+	}{{0, 2}, {usedMargin - time.Minute, 5}, {usedMargin + 2*time.Minute, 7}, {usedMargin + sweepInterval, 7}} {
+		now := start.Add(step.after)
+		token, _ := gate.Mint(Intention{}, now, time.Second)
+		err := gate.Use(&token, now)
+		if files, _ := os.ReadDir(filepath.Join(gate.StateDir, usedDir)); err != nil || len(files) != step.files {
+			t.Errorf("use %d = %v with %d files, want %d", i, err, len(files), step.files)
+		}
+	}
 }

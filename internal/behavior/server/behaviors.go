@@ -74,7 +74,7 @@ func (in behaviorsArgs) tree() (string, error) {
 	if fault.Is(err, behavior.CodeValidation) {
 		return "", err
 	} else if err != nil {
-		return "", fault.New(engine.CodeExecution, "tree_json is not JSON: %w", err).WithRemedy("Correct it, or send the tree as an object in tree.")
+		return "", fault.New(behavior.CodeExecution, "tree_json is not JSON: %w", err).WithRemedy("Correct it, or send the tree as an object in tree.")
 	}
 	return behavior.Canonical(tree), nil
 }
@@ -138,7 +138,7 @@ func getBehavior(ctx context.Context, p *engine.Project, in behaviorsArgs) (any,
 
 func listBehaviors(ctx context.Context, p *engine.Project, in behaviorsArgs) (any, error) {
 	page := in.page(maxLimit)
-	behaviors, err := p.Store.Behaviors(ctx, page)
+	behaviors, err := enough(page, func(part store.Page) ([]store.Behavior, error) { return p.Store.Behaviors(ctx, part) })
 	return listed(behaviors, page, err)
 }
 
@@ -188,7 +188,7 @@ func inTime(ctx context.Context, remedy string, work func(context.Context) (any,
 	defer cancel()
 	reply, err := work(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fault.New(engine.CodeExecution, "that takes more than %v", maxCallTime).WithRemedy("%s", remedy)
+		return nil, fault.New(behavior.CodeExecution, "that takes more than %v", maxCallTime).WithRemedy("%s", remedy)
 	}
 	return reply, err
 }

@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	locksKey            = "_locks"
 	defaultLeaseSeconds = 60
 	defaultSliceTTLMs   = 5000.0
 )
@@ -108,7 +107,7 @@ func listKeys(ctx context.Context, p *engine.Project, in blackboardArgs) (any, e
 	x, err := p.Execution(ctx, in.ExecutionID)
 	keys, entries := []string{}, []any{}
 	for key, value := range engine.Blackboard(x).All() {
-		if key == locksKey {
+		if key == behavior.LocksKey {
 			continue
 		}
 		kind := jsjson.TypeName(value)
@@ -132,11 +131,11 @@ func lease(ctx context.Context, p *engine.Project, in blackboardArgs) (any, erro
 	}
 	var reply leaseReply
 	_, err := p.EditBlackboard(ctx, in.ExecutionID, in.Action, func(board *jsjson.Object) []behavior.Change {
-		locks := cmp.Or(jsjson.Field[*jsjson.Object](board, locksKey), &jsjson.Object{})
+		locks := cmp.Or(jsjson.Field[*jsjson.Object](board, behavior.LocksKey), &jsjson.Object{})
 		if reply = decideLease(locks, in, time.Now()); !reply.Success {
 			return nil
 		}
-		return []behavior.Change{{Key: locksKey, Value: jsjson.Plain(locks)}}
+		return []behavior.Change{{Key: behavior.LocksKey, Value: jsjson.Plain(locks)}}
 	})
 	return reply, err
 }

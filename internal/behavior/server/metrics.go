@@ -113,8 +113,10 @@ func compare(ctx context.Context, p *engine.Project, in metricsArgs) (any, error
 
 func spool(ctx context.Context, p *engine.Project, in metricsArgs) (any, error) {
 	page := in.page(defaultSpoolLimit)
-	entries, err := p.Store.Spool(ctx, in.UnsyncedOnly, page)
-	return listedIn(sendable(entries), page, err, func(kept []store.SpoolEntry) any {
+	entries, err := enough(page, func(part store.Page) ([]store.SpoolEntry, error) {
+		return sendable(p.Store.Spool(ctx, in.UnsyncedOnly, part))
+	})
+	return listedIn(entries, page, err, func(kept []store.SpoolEntry) any {
 		return jsjson.NewObject("action", in.Action, "total", len(kept), "entries", kept)
 	})
 }
@@ -124,22 +126,22 @@ func drainSpool(ctx context.Context, p *engine.Project, in metricsArgs) (any, er
 	var drained []store.SpoolEntry
 	var more bool
 	err := p.Update(ctx, "get_metrics", func(tx *store.Tx) error {
-		entries, err := tx.Spool(ctx, true, page)
+		entries, err := enough(page, func(part store.Page) ([]store.SpoolEntry, error) { return sendable(tx.Spool(ctx, true, part)) })
 		if err != nil {
 			return err
 		}
-		drained, more = fit(sendable(entries), page)
+		drained, more = fit(entries, page)
 		return tx.MarkSynced(drained)
 	})
 	return jsjson.NewObject("action", in.Action, "drained_count", len(drained), "entries", drained, "more", more), err
 }
 
 // sendable replaces a blackboard that no reply could hold, which would block the spool for good.
-func sendable(entries []store.SpoolEntry) []store.SpoolEntry {
+func sendable(entries []store.SpoolEntry, err error) ([]store.SpoolEntry, error) {
 	for i, e := range entries {
 		if len(e.Parameters) > pageBytes && sizeOf(e) > wholeBytes-pageBytes {
 			entries[i].Parameters = json.RawMessage(`{"_truncated":"Too large to send. Read the execution's blackboard key by key."}`)
 		}
 	}
-	return entries
+	return entries, err
 }

@@ -76,7 +76,7 @@ func capture(ctx context.Context, p *engine.Project, in recordingArgs) (any, err
 
 func listRecordings(ctx context.Context, p *engine.Project, in recordingArgs) (any, error) {
 	page := in.page(defaultLimit)
-	recordings, err := p.Store.Recordings(ctx, in.ExecutionID, page)
+	recordings, err := enough(page, func(part store.Page) ([]store.Recording, error) { return p.Store.Recordings(ctx, in.ExecutionID, part) })
 	return listed(recordings, page, err)
 }
 

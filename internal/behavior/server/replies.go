@@ -56,6 +56,21 @@ func fit[T any](items []T, page store.Page) (kept []T, more bool) {
 	return kept, false
 }
 
+// enough fetches what [fit] needs to fill a page, and little more: a row can hold
+// megabytes, and a page may be asked to have a thousand.
+func enough[T any](page store.Page, fetch func(store.Page) ([]T, error)) ([]T, error) {
+	const growth = 4
+	for limit := growth; ; limit *= growth {
+		items, err := fetch(store.Page{Limit: min(limit, page.Limit), Offset: page.Offset})
+		if err != nil || len(items) < limit {
+			return items, err
+		}
+		if _, more := fit(items, page); more {
+			return items, nil
+		}
+	}
+}
+
 func sizeOf(v any) int {
 	value, _ := jsjson.From(v)
 	return bound.Size(value)

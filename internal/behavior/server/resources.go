@@ -35,7 +35,7 @@ var projectResources = []struct {
 	{"blackboard", "The newest execution's blackboard, as a JSON string that holds JSON.", newest("{}", func(x store.Execution) any { return x.BlackboardJSON })},
 	{"watchdog", "Whether the newest execution is stuck.", watchdog},
 	{"behaviors", "The registered behaviors.", func(ctx context.Context, p *engine.Project) (any, error) {
-		return p.Store.Behaviors(ctx, store.Page{})
+		return p.Store.Behaviors(ctx, store.Page{Limit: limits.Items + 1})
 	}},
 	{"triggers", "The triggers, by priority.", func(ctx context.Context, p *engine.Project) (any, error) {
 		return p.Store.Triggers(ctx)

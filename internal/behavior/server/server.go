@@ -130,7 +130,7 @@ func (envelope) Failure(_ string, err *fault.Error) (*mcp.CallToolResult, error)
 	case fault.InvalidFile:
 		code = behavior.CodeValidation
 	case fault.Internal, fault.TooLarge, fault.Cancelled:
-		code = engine.CodeExecution
+		code = behavior.CodeExecution
 	}
 	body := jsjson.NewObject("error", err.Detail(), "code", code, "advice", cmp.Or(err.Remedy, "Correct what the error names, and call again."))
 	if len(err.Problems) > 0 {

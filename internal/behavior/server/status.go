@@ -44,7 +44,7 @@ func statusOf(x store.Execution) status {
 	if len(s.Questions) > 0 && x.Live() {
 		// Hosts that take value for text would send "true", which answers nothing.
 		answer := suggest("manage_blackboard", "set", x.ID, "Answer the first open question. Add value_json: true, false, or the JSON that the tree expects.")
-		answer.Args.Set("key", fmt.Sprint("semantic_decision_", s.Questions[0]["key"]))
+		answer.Args.Set("key", behavior.DecisionKey(fmt.Sprint(s.Questions[0]["key"])))
 		s.Suggestions = append(s.Suggestions, answer)
 	}
 	return s
@@ -115,7 +115,7 @@ func treeState(ctx context.Context, p *engine.Project, in statusArgs) (any, erro
 
 func history(ctx context.Context, p *engine.Project, in statusArgs) (any, error) {
 	page := in.page(defaultLimit)
-	executions, err := p.Executions(ctx, in.BehaviorName, page)
+	executions, err := enough(page, func(part store.Page) ([]store.Execution, error) { return p.Executions(ctx, in.BehaviorName, part) })
 	return listed(executions, page, err)
 }
 

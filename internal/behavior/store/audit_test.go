@@ -38,7 +38,7 @@ func TestTamperingIsCaught(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := open(t)
 			before := logEvents(t, s, 5)
-			must(s.sql.Exec(c.sql))
+			must(s.writer.Exec(c.sql))
 			chain := logEvents(t, s, c.then)
 			audit := must(s.Audit(t.Context(), AuditQuery{Checkpoint: before.Checkpoint}))
 			if chain.Valid != c.chainValid || audit.Valid || audit.Consistency.Consistent || !strings.Contains(audit.Error, c.want) || (audit.CorruptedEventID == "") != c.chainValid {

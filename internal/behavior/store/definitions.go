@@ -41,8 +41,8 @@ func (r reader) Behavior(ctx context.Context, name string, version int) (Behavio
 	if found || err != nil {
 		return b, err
 	}
-	if highest, found, _ := r.findBehavior(ctx, name, 0); found {
-		return b, fault.New(CodeNotFound, "the behavior %q has no version %d; its highest is %d", name, version, highest.Version).
+	if highest, _ := r.HighestVersion(ctx, name); highest != 0 {
+		return b, fault.New(CodeNotFound, "the behavior %q has no version %d; its highest is %d", name, version, highest).
 			WithRemedy("Leave the version out to get the highest.")
 	}
 	names, _ := list(ctx, r, column[string], `SELECT DISTINCT name FROM behavior_definitions`)
@@ -50,9 +50,15 @@ func (r reader) Behavior(ctx context.Context, name string, version int) (Behavio
 		WithRemedy("Register it with manage_behaviors action register, or see what there is with action list.")
 }
 
+// HighestVersion returns a behavior's highest version, or 0 if it has none.
+func (r reader) HighestVersion(ctx context.Context, name string) (int, error) {
+	version, _, err := first(ctx, r, column[int], `SELECT CAST(version AS INTEGER) FROM behavior_definitions WHERE name = ? ORDER BY version DESC LIMIT 1`, name)
+	return version, err
+}
+
 func (r reader) findBehavior(ctx context.Context, name string, version int) (Behavior, bool, error) {
-	return first(ctx, r, (*Behavior).fields,
-		selectBehaviors+`WHERE name = ?1 AND ?2 IN (0, version) ORDER BY version DESC, rowid DESC LIMIT 1`, name, version)
+	return first(ctx, r, (*Behavior).fields, selectBehaviors+`WHERE name = ?1
+		AND version = iif(?2, ?2, (SELECT max(version) FROM behavior_definitions WHERE name = ?1)) ORDER BY rowid DESC LIMIT 1`, name, version)
 }
 
 // RequestedBehavior returns the first definition that a client's request stored, if there is one.
@@ -67,7 +73,7 @@ func (t *Tx) Register(b Behavior) (_ Behavior, created bool, _ error) {
 	b.TreeHash = behavior.Hash(b.TreeJSON)
 	if b.ClientRequestID != nil {
 		earlier, found, err := first(t.ctx, t.reader, (*Behavior).fields,
-			selectBehaviors+`WHERE name = ? AND client_request_id = ? AND tree_json = ? AND ? IN (0, version) LIMIT 1`,
+			selectBehaviors+`INDEXED BY ethogram_definitions_requested WHERE name = ? AND client_request_id = ? AND tree_json = ? AND ? IN (0, version) LIMIT 1`,
 			b.Name, b.ClientRequestID, b.TreeJSON, b.Version)
 		if found || err != nil {
 			return earlier, false, err

@@ -138,7 +138,8 @@ func (r reader) executions(ctx context.Context, clause string, args ...any) ([]E
 
 // Executions lists executions, newest first: those of one behavior, or all if the name is empty.
 func (r reader) Executions(ctx context.Context, behaviorName string, page Page) ([]Execution, error) {
-	return r.executions(ctx, `WHERE ? IN ('', behavior_name)`+newestFirst+`LIMIT ? OFFSET ?`, behaviorName, page.limit(), page.Offset)
+	return r.executions(ctx, `WHERE`+matching("behavior_name", behaviorName)+newestFirst+`LIMIT ? OFFSET ?`,
+		behaviorName, page.limit(), page.Offset)
 }
 
 // LiveExecutions lists the running and paused executions of every process, newest first.

@@ -8,10 +8,10 @@ type Parameters struct {
 	SetKeys     []string // the keys that were set since
 }
 
-// RequestedExecution returns the id of the execution of a behavior that a client's request started, or "".
+// RequestedExecution returns the id of the execution that a client's request to load a behavior started, or "".
 func (r reader) RequestedExecution(ctx context.Context, behaviorName, requestID string) (string, error) {
-	id, _, err := first(ctx, r, column[string], `SELECT id FROM execution_loads JOIN execution_state ON id = execution_id
-		WHERE client_request_id = ? AND behavior_name = ?`, requestID, behaviorName)
+	id, _, err := first(ctx, r, column[string], `SELECT execution_id FROM execution_loads WHERE client_request_id = ? AND loaded_name = ?`,
+		requestID, behaviorName)
 	return id, err
 }
 
@@ -22,8 +22,14 @@ func (r reader) Parameters(ctx context.Context, id string) (Parameters, error) {
 	return p, err
 }
 
-// PutLoad stores an execution's parameters and, the first time, the client's request that started it.
-func (t *Tx) PutLoad(id, requestID string, p Parameters) error {
-	return t.exec(`INSERT INTO execution_loads (execution_id, client_request_id, set_keys_json, initial_json) VALUES (?1, ?2, ?3, ?4)
-		ON CONFLICT (execution_id) DO UPDATE SET set_keys_json = ?3, initial_json = ?4`, id, Optional(requestID), encode(p.SetKeys), p.InitialJSON)
+// PutLoad notes how a new execution was loaded: by which request, if any, and with which parameters.
+func (t *Tx) PutLoad(x Execution, requestID string) error {
+	return t.exec(`INSERT INTO execution_loads (execution_id, client_request_id, loaded_name, set_keys_json, initial_json) VALUES (?, ?, ?, '[]', ?)`,
+		x.ID, Optional(requestID), x.BehaviorName, x.BlackboardJSON)
+}
+
+// PutParameters stores an execution's parameters.
+func (t *Tx) PutParameters(id string, p Parameters) error {
+	return t.exec(`INSERT INTO execution_loads (execution_id, set_keys_json, initial_json) VALUES (?1, ?2, ?3)
+		ON CONFLICT (execution_id) DO UPDATE SET set_keys_json = ?2, initial_json = ?3`, id, encode(p.SetKeys), p.InitialJSON)
 }

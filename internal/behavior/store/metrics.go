@@ -61,6 +61,6 @@ func (r reader) Metrics(ctx context.Context, executionID, behaviorName string, p
 			m.status, CAST(m.tick_count AS INTEGER), CAST(m.duration_ms AS INTEGER), m.avg_tick_ms, m.max_tick_ms,
 			CAST(m.stuck_count AS INTEGER), CAST(m.interrupt_count AS INTEGER), m.category_metrics_json, m.created_at
 		FROM execution_metrics m LEFT JOIN execution_state x ON x.id = m.execution_id
-		WHERE ? IN ('', m.execution_id) AND ? IN ('', m.behavior_name)
+		WHERE`+matching("m.execution_id", executionID)+`AND`+matching("m.behavior_name", behaviorName)+`
 		ORDER BY m.created_at DESC, m.rowid DESC LIMIT ? OFFSET ?`, executionID, behaviorName, page.limit(), page.Offset)
 }

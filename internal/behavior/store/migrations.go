@@ -91,4 +91,14 @@ var migrations = []string{
 	CREATE INDEX ethogram_recordings ON recordings (execution_id);
 	CREATE INDEX ethogram_events ON events (project);
 	CREATE INDEX ethogram_spool ON outcome_spool (synced);`,
+
+	// 3: the name that a load asked for, which a swap does not change, and an index for each list's order.
+	`ALTER TABLE execution_loads ADD COLUMN loaded_name TEXT;
+	UPDATE execution_loads SET loaded_name = (SELECT behavior_name FROM execution_state WHERE id = execution_id);
+
+	DROP INDEX ethogram_definitions;
+	CREATE INDEX ethogram_definitions ON behavior_definitions (name, version DESC);
+	CREATE INDEX ethogram_definitions_requested ON behavior_definitions (client_request_id) WHERE client_request_id IS NOT NULL;
+	CREATE INDEX ethogram_metrics_created ON execution_metrics (created_at);
+	CREATE INDEX ethogram_recordings_created ON recordings (created_at);`,
 }

@@ -12,7 +12,7 @@ type Retention struct {
 // DefaultRetention is the rule that the runtime applies as executions end.
 var DefaultRetention = Retention{Executions: 1000, RecordingBytes: 256 << 20, SyncedSpool: 1000, UnsyncedSpool: 10_000}
 
-// Prune deletes the oldest of whatever exceeds the rule.
+// Prune deletes the oldest of whatever exceeds the rule, and gives the room back to the file system.
 func (t *Tx) Prune(keep Retention) error {
 	err := t.exec(`DELETE FROM execution_state WHERE id IN (
 		SELECT id FROM execution_state WHERE metadata_json IS NOT NULL AND NOT`+claimsLife+`
@@ -35,5 +35,6 @@ func (t *Tx) Prune(keep Retention) error {
 			return err
 		}
 	}
-	return nil
+	// Each page given back may mean moving another, so one call gives back 64 MiB at most.
+	return t.exec(`PRAGMA incremental_vacuum(16384)`)
 }

@@ -32,9 +32,6 @@ func (p Page) limit() int {
 
 // each scans every row of a query into the fields of a new T and visits it.
 func each[T any](ctx context.Context, r reader, fields func(*T) []any, visit func(T) error, query string, args ...any) error {
-	if !r.Exists() {
-		ctx = context.WithoutCancel(ctx) // see Blank
-	}
 	rows, err := r.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return storageError(err)
@@ -67,6 +64,15 @@ func first[T any](ctx context.Context, r reader, fields func(*T) []any, query st
 		return item, false, err
 	}
 	return items[0], true, nil
+}
+
+// matching is the condition that a column equals a parameter, or that passes every row if its
+// value is empty. Deciding that in SQL would keep SQLite from using an index.
+func matching(column, value string) string {
+	if value == "" {
+		return ` ? = '' `
+	}
+	return ` ` + column + ` = ? `
 }
 
 // column is the fields of a row that has only one.

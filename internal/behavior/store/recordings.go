@@ -38,7 +38,7 @@ func (c *Recording) fields() []any {
 
 // Recordings lists saved recordings, newest first: those of one execution, or all if the id is empty.
 func (r reader) Recordings(ctx context.Context, executionID string, page Page) ([]Recording, error) {
-	return list(ctx, r, (*Recording).fields, selectRecordings+`WHERE ? IN ('', execution_id)`+newestFirst+`LIMIT ? OFFSET ?`,
+	return list(ctx, r, (*Recording).fields, selectRecordings+`WHERE`+matching("execution_id", executionID)+newestFirst+`LIMIT ? OFFSET ?`,
 		executionID, page.limit(), page.Offset)
 }
 
@@ -49,8 +49,10 @@ func (r reader) FindRecording(ctx context.Context, id string) (Recording, bool, 
 
 // RecordingData returns the bytes of a saved recording, or of an execution's own.
 func (r reader) RecordingData(ctx context.Context, id string) ([]byte, error) {
-	chunks, err := list(ctx, r, column[[]byte], `SELECT data FROM (SELECT 0 AS seq, data FROM recording_data WHERE recording_id = ?1
-		UNION ALL SELECT seq, data FROM recording_chunks WHERE execution_id = ?1) ORDER BY seq`, id)
+	chunks, err := list(ctx, r, column[[]byte], `SELECT data FROM recording_chunks WHERE execution_id = ? ORDER BY seq`, id)
+	if len(chunks) == 0 && err == nil {
+		chunks, err = list(ctx, r, column[[]byte], `SELECT data FROM recording_data WHERE recording_id = ?`, id)
+	}
 	if len(chunks) > 0 || err != nil {
 		return slices.Concat(chunks...), err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/sqlitedb"
 )
@@ -29,18 +30,19 @@ const (
 )
 
 const (
-	// queueTimeout bounds the wait behind this process's other writes, on top of the busy timeout.
-	queueTimeout = 15 * time.Second
 	// A burst of reads waits for these few connections, rather than opening one each.
-	maxConnections = 4
+	maxReaders = 4
+	// keptJournalBytes is what the WAL is cut back to. Left alone, it stays as large as the largest transaction.
+	keptJournalBytes = 16 << 20
 )
 
 // A Store is an open database. It is safe for concurrent use.
 type Store struct {
 	reader
-	sql     *sql.DB
-	file    os.FileInfo   // of the database as it was opened
+	readers *sql.DB
+	writer  *sql.DB       // has one connection of its own, so that no read can delay a write
 	writing chan struct{} // held from the start of a write until its commit hooks have run
+	file    os.FileInfo   // of the database as it was opened
 
 	ownerMu sync.Mutex
 	owner   *flock.Flock
@@ -52,28 +54,37 @@ type Options struct {
 	MmapBytes   int64
 }
 
-func newStore(db *sql.DB, dir, slug string) *Store {
-	return &Store{reader: reader{db: db, dir: dir, slug: slug}, sql: db, writing: make(chan struct{}, 1)}
+func newStore(readers, writer *sql.DB, dir, slug string) *Store {
+	return &Store{reader: reader{db: readers, dir: dir, slug: slug}, readers: readers, writer: writer, writing: make(chan struct{}, 1)}
 }
 
 // Open opens a project's database, making or migrating it as needed.
 func Open(ctx context.Context, path, slug string, options Options) (*Store, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := atomicfile.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fault.New(CodeDatabase, "cannot make the project's folder: %w", err).
 			WithRemedy("Start the server with --root naming a folder that it may write to.")
 	}
-	db, err := openMigrated(ctx, path, sqlitedb.Options{
-		BusyTimeout: max(options.BusyTimeout, time.Millisecond),
-		Pragmas:     []string{"synchronous(NORMAL)", fmt.Sprintf("mmap_size(%d)", options.MmapBytes)},
-	})
+	busy, mmap := max(options.BusyTimeout, time.Millisecond), fmt.Sprintf("mmap_size(%d)", options.MmapBytes)
+	// Without fullfsync, a sync on macOS stops at the drive's cache.
+	pragmas := []string{mmap, "synchronous(FULL)", "fullfsync(1)", fmt.Sprintf("journal_size_limit(%d)", keptJournalBytes)}
+	if _, err := os.Stat(path); err != nil {
+		// Only a new file can take this mode. On any other, asking for it would wait for the write lock.
+		pragmas = append(pragmas, "auto_vacuum(INCREMENTAL)")
+	}
+	writer, err := openMigrated(ctx, path, sqlitedb.Options{BusyTimeout: busy, Pragmas: pragmas})
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(maxConnections)
-	db.SetMaxIdleConns(maxConnections)
-	s := newStore(db, filepath.Dir(path), slug)
+	writer.SetMaxOpenConns(1)
+	readers, err := sqlitedb.Open(ctx, path, sqlitedb.Options{ReadOnly: true, BusyTimeout: busy, Pragmas: []string{mmap}})
+	if err != nil {
+		return nil, storageError(errors.Join(err, writer.Close()))
+	}
+	readers.SetMaxOpenConns(maxReaders)
+	readers.SetMaxIdleConns(maxReaders)
+	s := newStore(readers, writer, filepath.Dir(path), slug)
 	if s.file, err = os.Stat(path); err != nil {
-		return nil, storageError(errors.Join(err, db.Close()))
+		return nil, storageError(errors.Join(err, s.Close()))
 	}
 	return s, nil
 }
@@ -114,21 +125,20 @@ func Examine(ctx context.Context, path, slug string) (*Store, error) {
 	if err != nil {
 		return nil, storageError(err)
 	}
-	return newStore(db, filepath.Dir(path), slug), nil
+	return newStore(db, db, filepath.Dir(path), slug), nil
 }
 
 // Blank returns a store that is empty and takes no writes, to stand in for databases that do not exist.
 func Blank(ctx context.Context) (*Store, error) {
-	// Not cancellable: an interrupted connection is discarded, and the tables with it.
-	db, err := openMigrated(context.WithoutCancel(ctx), sqlitedb.Memory, sqlitedb.Options{})
+	db, err := openMigrated(ctx, sqlitedb.Memory, sqlitedb.Options{})
 	if err != nil {
 		return nil, err
 	}
-	return newStore(db, "", ""), nil
+	return newStore(db, db, "", ""), nil
 }
 
 // As returns a blank store under a project's name. Closing the first closes them all.
-func (s *Store) As(slug string) *Store { return newStore(s.sql, "", slug) }
+func (s *Store) As(slug string) *Store { return newStore(s.readers, s.writer, "", slug) }
 
 // Exists reports whether the store is a database on disk.
 func (r reader) Exists() bool { return r.dir != "" }
@@ -139,58 +149,13 @@ func (r reader) Absent() error {
 		WithRemedy("Register a behavior, or run `ethogram behavior init`.")
 }
 
-// Close closes the database and gives up its executions.
-func (s *Store) Close() error { return errors.Join(s.sql.Close(), s.disown()) }
-
-// A Tx is a write transaction.
-type Tx struct {
-	reader
-	ctx       context.Context
-	sql       *sql.Tx
-	committed []func()
-}
-
-// Update runs change in one transaction. ctx ends only the wait for its turn:
-// once begun, a change is made or fails whole.
-func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
-	queued := time.NewTimer(queueTimeout)
-	defer queued.Stop()
-	select {
-	case s.writing <- struct{}{}:
-		defer func() { <-s.writing }()
-	case <-queued.C:
-		return fault.New(CodeDatabase, "the database is busy: earlier writes have not finished in %v", queueTimeout).WithRemedy(lockedRemedy)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	t := &Tx{reader: s.reader, ctx: context.WithoutCancel(ctx)}
-	err := sqlitedb.InTx(t.ctx, s.sql, func(tx *sql.Tx) error {
-		t.sql, t.db = tx, tx
-		return change(t)
-	})
-	if err != nil {
-		return storageError(err)
-	}
-	for _, hook := range t.committed {
-		hook()
-	}
-	return nil
-}
-
-// OnCommit runs hook if the transaction commits, before the next one begins.
-func (t *Tx) OnCommit(hook func()) { t.committed = append(t.committed, hook) }
-
-func (t *Tx) exec(query string, args ...any) error {
-	if !t.Exists() {
-		return t.Absent()
-	}
-	_, err := t.sql.ExecContext(t.ctx, query, args...)
-	return storageError(err)
-}
+// Close closes the database and gives up its executions. The writer goes last, since
+// only it can fold the WAL into the file.
+func (s *Store) Close() error { return errors.Join(s.readers.Close(), s.writer.Close(), s.disown()) }
 
 // view runs several reads on one state of the database.
 func (s *Store) view(ctx context.Context, read func(reader) error) error {
-	tx, err := s.sql.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true})
+	tx, err := s.readers.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return storageError(err)
 	}

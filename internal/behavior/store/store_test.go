@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -81,7 +82,7 @@ func TestTheOriginalsDatabaseOpensWithEverythingInIt(t *testing.T) {
 
 func TestADatabaseFromALaterReleaseIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "behavior.db")
-	must(openAt(t, path).sql.Exec(`PRAGMA user_version = 99`))
+	must(openAt(t, path).writer.Exec(`PRAGMA user_version = 99`))
 	if _, err := Open(t.Context(), path, "demo", Options{}); !errors.Is(err, sqlitedb.ErrNewer) || !fault.Is(err, CodeDatabase) {
 		t.Errorf("Open() = %v, want a database error for a newer release", err)
 	}
@@ -116,15 +117,14 @@ func TestDefinitionsNeverChange(t *testing.T) {
 
 func TestAChangeAndItsEventAreOneTransaction(t *testing.T) {
 	s := open(t)
-	must(s.sql.Exec(`CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(FAIL, 'no'); END`))
+	must(s.writer.Exec(`CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(FAIL, 'no'); END`))
 	err := s.Update(t.Context(), func(tx *Tx) error { _, _, err := tx.Register(Behavior{Name: "n", TreeJSON: "A"}); return err })
 	expect(t, "refused, and behaviors", "true 0", fault.Is(err, CodeDatabase), must(s.Stats(t.Context())).Behaviors)
 }
 
 func TestAFullDiskIsReported(t *testing.T) {
 	s := open(t)
-	s.sql.SetMaxOpenConns(1)
-	must(s.sql.Exec(`PRAGMA max_page_count = 1`)) // which SQLite raises to the present size
+	must(s.writer.Exec(`PRAGMA max_page_count = 1`)) // which SQLite raises to the present size
 	err := s.Update(t.Context(), func(tx *Tx) error {
 		_, _, err := tx.Register(Behavior{Name: "n", TreeJSON: strings.Repeat("A", 1<<16)})
 		return err
@@ -203,10 +203,80 @@ func TestAProcessThatExitsDuringAReadIsNotTakenForDead(t *testing.T) {
 	x := Execution{ID: "x", Status: behavior.Running, State: State{Version: StateVersion, Owner: must(owner.Claim())}}
 	put := func(tx *Tx) error { return tx.PutExecution(x) }
 	update(t, owner, put)
-	watcher.db = &afterQuery{DB: watcher.sql, hook: func() {
+	watcher.db = &afterQuery{DB: watcher.readers, hook: func() {
 		x.Status = behavior.Success
 		update(t, owner, put)
 		must(0, owner.Close())
 	}}
 	expect(t, "status", "success", must(watcher.Execution(t.Context(), "x")).Status)
+}
+
+func TestPruningShrinksTheFile(t *testing.T) {
+	s := open(t)
+	pages := func() int { return must(list(t.Context(), s.reader, column[int], `PRAGMA page_count`))[0] }
+	empty := pages()
+	update(t, s, func(tx *Tx) error {
+		return errors.Join(tx.PutExecution(Execution{ID: "x", Status: behavior.Success}), tx.AppendChunk("x", make([]byte, 1<<17)))
+	})
+	full := pages()
+	update(t, s, func(tx *Tx) error { return tx.Prune(Retention{}) })
+	expect(t, "it grew, and its growth once pruned", "true 0", full > empty, pages()-empty)
+}
+
+func TestAWriteDoesNotWaitForReads(t *testing.T) {
+	s := open(t)
+	for range maxReaders {
+		defer must(s.readers.Conn(t.Context())).Close()
+	}
+	update(t, s, func(tx *Tx) error { return tx.Log(NewEvent("safety", "test", "id")) })
+}
+
+func TestALoadStoredByTheSecondMigrationIsStillKnown(t *testing.T) {
+	ctx, path := t.Context(), filepath.Join(t.TempDir(), "behavior.db")
+	db := must(sqlitedb.Open(ctx, path, sqlitedb.Options{}))
+	must(0, sqlitedb.Migrate(ctx, db, migrations[:2]))
+	must(db.Exec(`INSERT INTO execution_state (id, project, behavior_name, created_at, updated_at) VALUES ('x', 'demo', 'nap', '', '');
+		INSERT INTO execution_loads VALUES ('x', 'r', '[]', '{}')`))
+	must(0, db.Close())
+	expect(t, "execution", "x", must(openAt(t, path).RequestedExecution(ctx, "nap", "r")))
+}
+
+// A plan is what SQLite would do for each query that it is shown.
+type plan struct {
+	*sql.DB
+	steps []string
+}
+
+func (p *plan) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	detail := func(step *string) []any { return []any{new(int), new(int), new(int), step} }
+	p.steps = append(p.steps, must(list(ctx, reader{db: p.DB}, detail, "EXPLAIN QUERY PLAN "+query, args...))...)
+	return p.DB.QueryContext(ctx, query, args...)
+}
+
+func TestNoListSortsItsTableAndNoLookUpScansIt(t *testing.T) {
+	ctx, s, page := t.Context(), open(t), Page{Limit: 1}
+	plans := &plan{DB: s.readers}
+	s.db = plans
+	avoided := func(step string) {
+		t.Helper()
+		expect(t, "steps with "+step, "[]", slices.DeleteFunc(plans.steps, func(s string) bool { return !strings.Contains(s, step) }))
+		plans.steps = nil
+	}
+	must(s.Behaviors(ctx, page))
+	must(s.Executions(ctx, "", page))
+	must(s.Metrics(ctx, "", "", page))
+	must(s.Recordings(ctx, "", page))
+	must(s.Spool(ctx, false, page))
+	must(s.Spool(ctx, true, page))
+	avoided("TEMP B-TREE")
+
+	must(s.HighestVersion(ctx, "n"))
+	_, _, _ = s.findBehavior(ctx, "n", 2)
+	_, _, _ = s.RequestedBehavior(ctx, "r")
+	must(s.RequestedExecution(ctx, "n", "r"))
+	must(s.LiveExecutions(ctx))
+	must(s.Metrics(ctx, "x", "", page))
+	must(s.Recordings(ctx, "x", page))
+	_, _ = s.RecordingData(ctx, "x")
+	avoided("SCAN")
 }

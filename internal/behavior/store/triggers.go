@@ -126,7 +126,7 @@ func (t *Tx) StampTrigger(name, firedAt string) error {
 // Revision returns text that changes whenever a definition is added or a trigger is changed, by any process.
 func (r reader) Revision(ctx context.Context) (string, error) {
 	revision, _, err := first(ctx, r, column[string], `SELECT json_array(
-		(SELECT json_array(count(*), max(id)) FROM behavior_definitions),
+		(SELECT json_array(rowid, id) FROM behavior_definitions ORDER BY rowid DESC LIMIT 1),
 		(SELECT json_group_array(json_array(id, behavior_name, condition_type, condition_params_json, priority, cooldown_ms, is_enabled, metadata_json))
 			FROM triggers))`)
 	return revision, err

@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/bound"
+)
+
+const (
+	publishInterval = 200 * time.Millisecond
+	chunkInterval   = time.Second
+	maxLogs         = 20
+	maxMessage      = 500
+)
+
+func clip(message string) string { return bound.Clip(message, maxMessage) }
+
+// A view is an execution at one moment. It is never changed once published.
+type view struct {
+	record     store.Execution   // without the blackboard's JSON, which is written off the loop
+	blackboard []behavior.Change // in order
+	program    *behavior.Program // the one that was ticking
+}
+
+func (v view) execution() store.Execution {
+	v.record.BlackboardJSON = behavior.BlackboardJSON(v.blackboard)
+	return v.record
+}
+
+// logf adds to the execution's recent log. A repeat of the last line only moves its tick.
+func (x *execution) logf(kind, format string, args ...any) {
+	entry := store.Log{Tick: x.core.Ticks(), Kind: kind, Message: clip(fmt.Sprintf(format, args...))}
+	logs := x.record.State.Logs
+	if n := len(logs); n > 0 && logs[n-1].Kind == kind && logs[n-1].Message == entry.Message {
+		logs = logs[:n-1]
+	}
+	logs = append(logs, entry)
+	x.record.State.Logs = logs[max(0, len(logs)-maxLogs):]
+}
+
+// publish shows the execution's state to other goroutines. With whole, the
+// recording so far goes along; otherwise it does once every chunkInterval.
+func (x *execution) publish(now time.Time, whole bool, news ...string) {
+	if !now.Before(x.nextPublish) {
+		x.meter.sample()
+		x.nextPublish = now.Add(publishInterval)
+	}
+	var chunk []byte
+	if whole || !now.Before(x.nextChunk) {
+		chunk, x.nextChunk = x.core.TakeRecording(), now.Add(chunkInterval)
+	}
+	x.outbox.post(x.look(now), chunk, news)
+	x.project.wakeStorer()
+}
+
+func (x *execution) look(now time.Time) view {
+	snap, r := x.core.Snapshot(), x.record
+	r.Status, r.ActiveNodePath, r.UpdatedAt = snap.Status, &snap.ActivePath, store.Timestamp(now)
+	r.CurrentTick, r.DurationMs, r.StuckScore = snap.Tick, snap.DurationMs, snap.StuckScore
+	s := &r.State
+	if !r.Live() {
+		r.Error, s.Cause = store.Optional(snap.Reason), snap.Cause
+	}
+	s.Nodes, s.TickMs, s.Logs = snap.Nodes, x.meter.samples, slices.Clone(s.Logs)
+	s.Trigger, s.Stuck, s.Held = snap.Trigger, snap.Stuck, snap.Held
+	s.Questions, s.MissingKeys, s.NodeErrors = snap.Questions, snap.MissingKeys, snap.Errors
+	s.Measures = x.meter.measures(now)
+	s.Measures.StuckCount, s.Measures.InterruptCount = int64(snap.StuckCount), int64(snap.InterruptCount)
+	s.Measures.ActionsDispatched = int64(snap.ActionsDispatched)
+	if len(snap.Fired) > 0 {
+		s.Fired = make(map[string]string, len(snap.Fired))
+		for name, at := range snap.Fired {
+			s.Fired[name] = store.Timestamp(at)
+		}
+	}
+	return view{record: r, blackboard: x.core.Blackboard(), program: snap.Program}
+}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/sqlitedb"
+)
+
+// queueTimeout bounds the wait behind this process's other writes, on top of the busy timeout.
+const queueTimeout = 15 * time.Second
+
+// A Tx is a write transaction.
+type Tx struct {
+	reader
+	ctx       context.Context
+	sql       *sql.Tx
+	committed []func()
+}
+
+// Update runs change in one transaction, which survives a power cut once it has returned.
+// ctx ends only the wait for its turn: once begun, a change is made or fails whole.
+func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
+	return s.update(ctx, "FULL", change)
+}
+
+// UpdateUnsynced is [Store.Update] for what nobody is told has been stored. It does not
+// wait for the disk, so a power cut may undo it until the next Update has written something.
+func (s *Store) UpdateUnsynced(ctx context.Context, change func(*Tx) error) error {
+	return s.update(ctx, "NORMAL", change)
+}
+
+func (s *Store) update(ctx context.Context, synchronous string, change func(*Tx) error) error {
+	select {
+	case s.writing <- struct{}{}:
+		defer func() { <-s.writing }()
+	case <-time.After(queueTimeout):
+		return fault.New(CodeDatabase, "the database is busy: earlier writes have not finished in %v", queueTimeout).WithRemedy(lockedRemedy)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	t := &Tx{reader: s.reader, ctx: context.WithoutCancel(ctx)}
+	// SQLite takes this only between transactions. A connection opened anew starts at FULL.
+	if _, err := s.writer.ExecContext(t.ctx, "PRAGMA synchronous = "+synchronous); err != nil {
+		return storageError(err)
+	}
+	err := sqlitedb.InTx(t.ctx, s.writer, func(tx *sql.Tx) error {
+		t.sql, t.db = tx, tx
+		return change(t)
+	})
+	if err != nil {
+		return storageError(err)
+	}
+	for _, hook := range t.committed {
+		hook()
+	}
+	return nil
+}
+
+// OnCommit runs hook if the transaction commits, before the next one begins.
+func (t *Tx) OnCommit(hook func()) { t.committed = append(t.committed, hook) }
+
+func (t *Tx) exec(query string, args ...any) error {
+	if !t.Exists() {
+		return t.Absent()
+	}
+	_, err := t.sql.ExecContext(t.ctx, query, args...)
+	return storageError(err)
+}
