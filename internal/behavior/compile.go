@@ -13,8 +13,12 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// maxProblems bounds the problems, and the warnings, reported for one tree.
-const maxProblems = 50
+const (
+	// maxProblems bounds the problems, and the warnings, reported for one tree.
+	maxProblems = 50
+	// maxParts bounds a tree's expressions and patterns together. Compiled, they are hundreds of times their text.
+	maxParts = 200_000
+)
 
 // Compile validates a tree and expands its subtrees. It refuses the whole tree
 // for any fault, with a [*fault.Error] whose problems name the nodes' paths.
@@ -43,6 +47,7 @@ type compiler struct {
 	expressions map[string]*expression.Expr
 	visited     int // nodes seen, valid or not
 	expanded    int // bytes of subtrees, once for each use
+	parts       int // of expressions and patterns
 }
 
 // A place is where a node stands in the expanded tree.
@@ -231,8 +236,19 @@ func (c *compiler) parameters(s *spec, fields map[string]any) {
 	if s.leaf == nil && len(signature.parameters) > 0 {
 		s.limit = args.number(signature.parameters[0].name)
 	}
-	if s.leaf == exprCondition && len(problems) == 0 {
+	switch {
+	case len(problems) > 0 || c.parts > maxParts:
+	case s.leaf == exprCondition:
 		c.expression(s, args.text("expr"))
+	case s.leaf.is(readsText):
+		pattern, _ := expression.CompilePattern(args.text("pattern")) // it was checked as a parameter
+		c.countParts(s, pattern.Parts)
+	}
+}
+
+func (c *compiler) countParts(s *spec, parts int) {
+	if c.parts += parts; c.parts > maxParts {
+		c.refuse(s.Path, "the tree's expressions and patterns have more than %d parts in all; shorten them, or split the tree", maxParts)
 	}
 }
 
@@ -298,6 +314,9 @@ func (c *compiler) findExpressions(s *spec, v any) {
 }
 
 func (c *compiler) expression(s *spec, source string) {
+	if c.parts > maxParts {
+		return // already refused
+	}
 	compiled := c.expressions[source]
 	if compiled == nil {
 		var err error
@@ -306,6 +325,7 @@ func (c *compiler) expression(s *spec, source string) {
 			return
 		}
 		c.expressions[source] = compiled
+		c.countParts(s, compiled.Parts)
 	}
 	if s.expressions == nil {
 		s.expressions = map[string]*expression.Expr{}

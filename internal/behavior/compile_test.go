@@ -207,3 +207,11 @@ func FuzzCompile(f *testing.F) {
 		}
 	})
 }
+
+func TestATreesExpressionsAndPatternsHaveOneLimit(t *testing.T) {
+	patterns := slices.Repeat([]string{cond("text_matches", `"selector":"p","pattern":"a{1000}b{1000}c{1000}d{1000}"`)}, maxParts/4000)
+	compile(t, seq(patterns...))
+	_, err := Compile(Definition{JSON: seq(append(patterns, when("a > 1"), when("b > 1"))...)}, nil)
+	equal(t, "problems", len(fault.From(err).Problems), 1)
+	mentioned(t, err, "root/seq_50_condition", "more than 200000 parts")
+}

@@ -52,6 +52,8 @@ func (e *MissingError) Error() string { return e.Name + " is not on the blackboa
 type Expr struct {
 	// Keys are all the blackboard keys that the expression can read.
 	Keys []string
+	// Parts counts its names, values and operators, which its memory goes by.
+	Parts int
 
 	program    *vm.Program
 	references []*reference
@@ -74,7 +76,7 @@ func Compile(source string) (*Expr, error) {
 	if tree.Node = unshare(tree.Node, &allowance); allowance < 0 {
 		return nil, errors.New("its chained comparisons are nested too deeply")
 	}
-	e := &Expr{}
+	e := &Expr{Parts: maxNodes - allowance}
 	r := newRewriter(e, &tree.Node)
 	ast.Walk(&tree.Node, r)
 	if err := r.finish(); err != nil {
@@ -113,7 +115,7 @@ type Machine struct {
 	steps    int
 	expr     *Expr
 	values   Values
-	patterns map[string]pattern
+	patterns map[string]Pattern
 }
 
 // Clone returns a machine that will count steps as m would.

@@ -102,7 +102,7 @@ func TestRefusals(t *testing.T) {
 
 		`ball.x <`:                          "column",
 		`type matches "("`:                  "missing closing )",
-		`type matches "a{999}b{999}c{999}"`: "the limit is 4096",
+		`type matches "a{999}b{999}c{999}d{999}e{999}"`: "the limit is 4096",
 		`now()`:                             `no function "now"`,
 		`date("2020-01-01")`:                `no function "date"`,
 		`toPairs(grid)`:                     `no function "toPairs"`,

@@ -9,50 +9,51 @@ import (
 
 const (
 	cachedPatterns = 32
-	// maxStates bounds the work of a match for each byte of text.
-	maxStates = 4096
-	// statesPerStep is how many states a match may advance by one byte for one step.
-	statesPerStep = 16
+	// maxParts bounds the work of a match for each byte of text.
+	maxParts = 4096
+	// partsPerStep is how many parts a match may advance by one byte for one step.
+	partsPerStep = 16
 )
 
-// A pattern is a regular expression and its number of states, which a match may
+// A Pattern is a regular expression and its number of parts, which a match may
 // have to advance for every byte of text.
-type pattern struct {
+type Pattern struct {
 	*regexp.Regexp
-	states int
+	Parts int
 }
 
 // CompilePattern compiles a regular expression, unless it is so large that a match could take seconds.
-func CompilePattern(source string) (*regexp.Regexp, error) {
-	p, err := compilePattern(source)
-	return p.Regexp, err
-}
-
-func compilePattern(source string) (pattern, error) {
+func CompilePattern(source string) (Pattern, error) {
 	if len(source) > MaxLength {
-		return pattern{}, fmt.Errorf("the pattern is %d bytes long, and the limit is %d", len(source), MaxLength)
+		return Pattern{}, fmt.Errorf("the pattern is %d bytes long, and the limit is %d", len(source), MaxLength)
 	}
 	parsed, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
-		return pattern{}, err
+		return Pattern{}, err
 	}
-	states := countStates(parsed)
-	if states > maxStates {
-		return pattern{}, fmt.Errorf("with its repeats written out the pattern has %d parts, and the limit is %d; use * or + for a long repeat", states, maxStates)
+	parts := countParts(parsed)
+	if parts > maxParts {
+		return Pattern{}, fmt.Errorf("with its repeats written out the pattern has %d parts, and the limit is %d; use * or + for a long repeat", parts, maxParts)
 	}
 	compiled, err := regexp.Compile(source)
-	return pattern{compiled, states}, err
+	return Pattern{compiled, parts}, err
 }
 
-func countStates(re *syntax.Regexp) int {
-	states := 1
-	if re.Op == syntax.OpLiteral {
-		states = len(re.Rune)
-	}
+func countParts(re *syntax.Regexp) int {
+	parts := 0
 	for _, sub := range re.Sub {
-		states += countStates(sub)
+		parts += countParts(sub)
 	}
-	return states * max(re.Min, re.Max, 1)
+	switch re.Op {
+	case syntax.OpLiteral:
+		return len(re.Rune)
+	case syntax.OpConcat:
+		return parts
+	case syntax.OpRepeat: // each optional turn adds a choice
+		return parts*max(re.Min, re.Max, 1) + max(re.Max-re.Min, 0)
+	default:
+		return parts + 1
+	}
 }
 
 // match takes the machine, a text and a pattern. It stands in for expr-lang's
@@ -67,16 +68,16 @@ func match(args ...any) (any, error) {
 	p, cached := m.patterns[source]
 	if !cached {
 		var err error
-		if p, err = compilePattern(source); err != nil {
+		if p, err = CompilePattern(source); err != nil {
 			return nil, err
 		}
 		if m.patterns == nil || len(m.patterns) == cachedPatterns {
-			m.patterns = map[string]pattern{}
+			m.patterns = map[string]Pattern{}
 		}
 		m.patterns[source] = p
-		m.steps += p.states
+		m.steps += p.Parts
 	}
-	if m.steps += len(text) * p.states / statesPerStep; m.steps > MaxSteps {
+	if m.steps += len(text) * p.Parts / partsPerStep; m.steps > MaxSteps {
 		return nil, ErrTooMuchWork
 	}
 	return p.MatchString(text), nil

@@ -111,7 +111,7 @@ func (r *rewriter) Visit(node *ast.Node) {
 			charged(node, 0)
 		case "matches":
 			if literal, ok := n.Right.(*ast.StringNode); ok && r.err == nil {
-				_, r.err = compilePattern(literal.Value)
+				_, r.err = CompilePattern(literal.Value)
 			}
 			ast.Patch(node, call(matchFunction, machine(), n.Left, n.Right))
 		case "%": // expr-lang's own takes integers only, and JSON has none
