@@ -17,6 +17,10 @@ const (
 	maxPendingBytes  = 8 << 20
 )
 
+// rewriteRate paces the storing of progress, in bytes a second. SQLite rewrites a row
+// whole, so one with a large blackboard waits for that much time, or that much recording.
+const rewriteRate = 1 << 20
+
 // An outbox is all that an execution shares: its latest view, what is not stored
 // yet, and news for waiters. Its lock is never held across anything slow.
 type outbox struct {
@@ -28,6 +32,7 @@ type outbox struct {
 
 	published, saved uint64 // counts changes
 	savedAt          time.Time
+	savedBytes       int // of the blackboard
 	savedProgram     *behavior.Program
 	events           []store.Event
 	droppedEvents    int
@@ -117,14 +122,15 @@ func (o *outbox) latest() view {
 	return v
 }
 
-// backlog reports whether there is anything to store, and since when; endings count as oldest.
+// backlog reports whether anything is due to be stored, and since when; endings count as oldest.
 func (o *outbox) backlog() (since time.Time, pending bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.sealed {
 		return time.Time{}, true
 	}
-	return o.savedAt, o.published != o.saved
+	earned := time.Since(o.savedAt).Seconds()*rewriteRate + float64(o.chunkBytes)
+	return o.savedAt, o.published != o.saved && (len(o.events) > 0 || earned >= float64(o.savedBytes))
 }
 
 // A parcel is what one transaction takes from an outbox.
@@ -155,9 +161,10 @@ func (o *outbox) peek() parcel {
 	}
 }
 
-func (o *outbox) delivered(p parcel) {
+func (o *outbox) delivered(p parcel, blackboardBytes int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.savedBytes = blackboardBytes
 	o.saved, o.savedAt, o.savedProgram, o.storageError, o.closed = p.change, time.Now(), p.program, "", p.final
 	o.events, o.droppedEvents = slices.Clone(o.events[len(p.events):]), o.droppedEvents-p.droppedEvents
 	o.chunks = slices.Clone(o.chunks[len(p.chunks):])

@@ -168,13 +168,14 @@ func (p *Project) deliver(tx *store.Tx, x *execution, parcel parcel) error {
 	if !parcel.pending {
 		return nil
 	}
+	record := parcel.execution()
+	size := len(record.BlackboardJSON)
 	tx.OnCommit(func() {
-		x.outbox.delivered(parcel)
+		x.outbox.delivered(parcel, size)
 		if parcel.final {
 			p.forget(x)
 		}
 	})
-	record := parcel.execution()
 	if err := tx.PutExecution(record); err != nil {
 		return err
 	}

@@ -180,3 +180,15 @@ func TestOnlyATreesProgressIsStoredWithoutASync(t *testing.T) {
 		b.equal("unsynced and synced", []string{unsynced, synced}, []string{"progress", "fire,progress,register,start,stop"})
 	})
 }
+
+func TestALargeBlackboardIsRewrittenLessOften(t *testing.T) {
+	onVirtualClock(t, `{}`, func(b *bench) {
+		id := b.run(counter, Load{})
+		must(0, b.set(id, "k", strings.Repeat("x", rewriteRate/2)))
+		storedTick := func() int64 { return must(b.Store.Execution(b.ctx, id)).CurrentTick }
+		b.pass(450 * time.Millisecond)
+		b.equal("stored before half a second", storedTick(), 0)
+		b.pass(publishInterval + saveInterval)
+		b.equal("stored soon after", storedTick() >= 30, true)
+	})
+}
