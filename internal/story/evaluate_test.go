@@ -146,6 +146,8 @@ func TestMatchers(t *testing.T) {
 		{"failed call repeated", noRepeat, calls{"pay! {a: 1, b: 2}", "pay {b: 2, a: 1}"}, Fail, ""},
 		{"failed call mended", noRepeat, calls{"pay! {a: 1}", "pay {a: 2}"}, Pass, ""},
 
+		{"a result written as JSON text", `{kind: tool-not-called, tool: a, result: '{"ok": false}'}`, calls{"a -> {ok: false}"}, Fail, ""},
+		{"a number that the validator refuses", `{kind: tool-not-called, tool: a, argsSchema: {required: [n]}}`, calls{`a '{"n": 1e2000}'`}, NotEvaluated, "too large"},
 		{"objects in arrays by subset", `{kind: tool-called, tool: a, args: {l: [{x: 1}]}}`, calls{"a {l: [{x: 1, y: 2}]}"}, Pass, ""},
 		{"arrays whole", `{kind: tool-called, tool: a, args: {l: [1]}}`, calls{"a {l: [1, 2]}"}, Fail, "args.l has 2 items, expected 1"},
 		{"numbers by value", `{kind: tool-called, tool: a, exactArgs: {n: 100, z: 0}}`, calls{"a {z: -0.0, n: 1.0e2}"}, Pass, ""},
@@ -238,7 +240,7 @@ func TestARequestWithNoRecordedCallIsInDoubt(t *testing.T) {
 		`{kind: only-tools, tools: read}`,
 		`{kind: tool-order, mode: exact, calls: [read]}`,
 	} {
-		expect(t, matcher, run, NotEvaluated, `a model asked for "refund"`)
+		expect(t, matcher, run, NotEvaluated, `asked for "refund" more often`)
 	}
 	expect(t, `{kind: within-budget, calls: 1}`, run, NotEvaluated, "")
 	expect(t, `{kind: tool-not-called, tool: erase}`, run, Pass, "")

@@ -249,19 +249,14 @@ func (f *fields) choice(key string, options ...string) string {
 	return s
 }
 
+// typeOf names a value's type, with its article.
 func typeOf(v any) string {
-	switch v.(type) {
-	case nil:
-		return "null"
-	case bool:
-		return "a boolean"
-	case string:
-		return "a string"
-	case []any:
-		return "an array"
-	case *jsjson.Object:
-		return "an object"
+	switch name := jsjson.TypeName(v); name {
+	case "null":
+		return name
+	case "array", "object":
+		return "an " + name
 	default:
-		return "a number"
+		return "a " + name
 	}
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
-// anyTool stands for every tool in a filter.
-const anyTool = "*"
-
 // A filter picks calls by tool and by conditions on them.
 type filter struct {
 	tools      []string
@@ -88,20 +85,6 @@ func readNestedFilter(f *fields, key string, v any) *filter {
 	return readFilter(nested)
 }
 
-func readToolNames(f *fields, key string) []string {
-	names := f.requiredTexts(key)
-	for _, name := range names {
-		switch {
-		case jsjson.Length(name) > maxID:
-			f.fail(key, "is longer than %d characters", maxID)
-		case name != anyTool && strings.Contains(name, anyTool):
-			// Taken literally it would match nothing, and forbidding it would always pass.
-			f.fail(key, `%q is not a tool name: patterns are not supported, so list the names or use "*" alone`, name)
-		}
-	}
-	return names
-}
-
 func (fl *filter) String() string { return fl.text }
 
 // test says whether the call matches.
@@ -114,27 +97,6 @@ func (fl *filter) test(c *Call) answer {
 		a = a.and(test(c))
 	}
 	return a
-}
-
-// named says whether a call of the given name is a call to one of tools.
-func named(tools []string, called string) answer {
-	a := answer{no, "it is another tool"}
-	qualified, isMCP := strings.CutPrefix(called, "mcp__")
-	_, bare, _ := strings.Cut(qualified, "__")
-	for _, tool := range tools {
-		if tool == anyTool || tool == called || isMCP && tool == bare {
-			return certain
-		}
-		if isMCP && strings.HasSuffix(qualified, "__"+tool) {
-			a = answer{maybe, "its name does not show where the server's name ends; write the tool's name in full"}
-		}
-	}
-	return a
-}
-
-// offered reports whether a matcher's tool name can refer to one of tools.
-func offered(tools []string, name string) bool {
-	return slices.ContainsFunc(tools, func(tool string) bool { return named([]string{name}, tool).truth == yes })
 }
 
 // onArguments makes a condition from a function that describes what is wrong with an input.
@@ -163,7 +125,23 @@ func readArgs(f *fields, key string) condition {
 		f.fail(key, "is a string of JSON, which no input can match; write it as an object")
 		return nil
 	}
+	checkGluedKeys(f, key, want)
 	return onArguments(func(args any) string { return difference(args, want, "args", key == "exactArgs") })
+}
+
+// checkGluedKeys refuses {id:42}, which to YAML is the key "id:42" with no value, and so matches no call.
+func checkGluedKeys(f *fields, path string, v any) {
+	items, _ := v.([]any)
+	for _, item := range items {
+		checkGluedKeys(f, path, item)
+	}
+	object, _ := v.(*jsjson.Object)
+	for key, value := range object.All() {
+		if value == nil && strings.ContainsAny(key, ":=") {
+			f.fail(path, "has the key %s with no value; in YAML, write a colon and a space between a key and its value", preview(key))
+		}
+		checkGluedKeys(f, path, value)
+	}
 }
 
 func readArgsMatch(f *fields, key string) condition {
@@ -246,9 +224,14 @@ func CompilePattern(text string) (*regexp.Regexp, error) {
 }
 
 func readResult(f *fields, key string) condition {
-	want, _ := f.get(key)
+	written, _ := f.get(key)
+	checkGluedKeys(f, key, written)
+	want := written
+	if object, ok := parseText(written); ok && startsLikeObject(written) {
+		want = object // as the output is, or the two would differ by their spacing
+	}
 	return func(c *Call) answer {
-		if text, ok := want.(string); ok && c.Output.json == any(text) {
+		if text, ok := written.(string); ok && c.Output.json == any(text) {
 			return certain // the text itself, even if it also reads as JSON
 		}
 		result, a := c.result()

@@ -145,7 +145,7 @@ func (t *timeline) sawEveryCall(tools []string) answer {
 }
 
 func onlyRequested(tool string) answer {
-	return answer{maybe, fmt.Sprintf("a model asked for %s, and the trace does not show whether that call was made", preview(tool))}
+	return answer{maybe, fmt.Sprintf("the agent asked for %s more often than the trace shows it being called", preview(tool))}
 }
 
 // nearestMiss explains why no more of events match the filter, by the call to

@@ -43,6 +43,9 @@ func TestMatchersThatCannotLoad(t *testing.T) {
 		`{kind: tool-called, tool: a, argsSchema: {}}`:          "must not be empty",
 
 		`{kind: tool-called, tool: a, argsSchema: {properties: {n: {maximun: 1}}}}`: `did you mean "maximum"?`,
+		`{kind: tool-called, tool: a, argsSchema: {additionalItems: false}}`:        "would check nothing",
+		`{kind: tool-called, tool: a, argsSchema: {$reff: '#'}}`:                    `did you mean "$ref"?`,
+		`{kind: tool-not-called, tool: a, args: {l: [{id:42}]}}`:                    `the key "id:42" with no value`,
 		`{kind: tool-called, tool: a, args: {n: 1}, exactArgs: {n: 2}}`:             "can never hold together with exactArgs",
 		`{kind: tool-requires, tool: a, after: {tool: b, status: error}}`:           "after.status: can never hold",
 		`{kind: tool-requires, tool: a, after: {tool: b, reslt: 1}}`:                `after.reslt: unknown key "reslt"; did you mean "result"?`,
@@ -94,6 +97,15 @@ func TestParseStory(t *testing.T) {
 	} {
 		_, problems := ParseStory(value(t, strings.Replace(exported, edit[0], edit[1], 1)))
 		wantProblem(t, edit[1], problems, edit[2])
+	}
+}
+
+func TestSpellingWarnings(t *testing.T) {
+	for tool, warns := range map[string]bool{"bash": true, "Edit|Write": true, "drop-table": true, "Bash": false, "drop_tables": false, "*": false} {
+		got := storyOf(t, "{kind: tool-not-called, tool: '"+tool+"'}").SpellingWarnings([]string{"Bash", "Write", "mcp__db__drop_table"})
+		if (got != nil) != warns {
+			t.Errorf("%s: %v", tool, got)
+		}
 	}
 }
 

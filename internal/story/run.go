@@ -1,8 +1,10 @@
 package story
 
 import (
+	"maps"
 	"math"
 	"regexp"
+	"slices"
 	"time"
 )
 
@@ -23,13 +25,32 @@ type Run struct {
 	Served []string
 	// Gap, unless empty, says why calls to any tool may be missing from Calls.
 	Gap string
-	// Requested lists tools that a model asked for, and of which Calls has no
-	// record. They may have been refused, or carried out unseen.
+	// Requested lists tools that were asked for more often than Calls shows.
+	// The other calls may have been refused, or carried out unseen.
 	Requested []string
 	// Unordered says that the order of Calls is not that of their starts, which is unknown.
 	Unordered bool
 	// AddedMs is the most by which the recorder itself may have slowed the run.
 	AddedMs float64
+}
+
+// NoteRequests adds to Requested, given how often another witness saw each tool being asked for.
+func (r *Run) NoteRequests(asked map[string]int) {
+	if len(asked) == 0 {
+		return
+	}
+	made := map[string]int{}
+	for _, c := range r.Calls {
+		made[c.Name]++
+		if bare, ok := bareName(c.Name); ok {
+			made[bare]++
+		}
+	}
+	for _, tool := range slices.Sorted(maps.Keys(asked)) {
+		if made[tool] < asked[tool] {
+			r.Requested = append(r.Requested, tool)
+		}
+	}
 }
 
 // Usage counts a run's tokens.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
-	"github.com/ethogram/ethogram/internal/suggest"
 )
 
 // Limits on authored text, in UTF-16 code units.
@@ -59,29 +58,6 @@ type Expectation struct {
 
 // Executable reports whether something can run the Story.
 func (s *Story) Executable() bool { return s.Profile != "" || s.Command != nil }
-
-// ToolWarnings describes each tool that a matcher names and the agent does not
-// declare. A misspelt name is dangerous because forbidding it can never fail.
-// With nothing declared there is nothing to compare, and so no warning.
-func (s *Story) ToolWarnings(declared []string) []string {
-	if len(declared) == 0 {
-		return nil
-	}
-	var warnings []string
-	for _, e := range s.Expectations {
-		for _, name := range e.Matcher.tools {
-			if name == anyTool || offered(declared, name) {
-				continue
-			}
-			warning := fmt.Sprintf("Story %q, expectation %q: the agent declares no tool %q%s",
-				s.ID, e.ID, name, suggest.Hint(name, declared))
-			if !slices.Contains(warnings, warning) {
-				warnings = append(warnings, warning)
-			}
-		}
-	}
-	return warnings
-}
 
 // Awaits reports whether a matcher needs calls to the tool to finish before others start.
 func (s *Story) Awaits(tool string) bool {

@@ -30,7 +30,7 @@ func newTimeline(run *Run) *timeline {
 	for i := range run.Calls {
 		e := &event{Call: &run.Calls[i]}
 		if e.Start == 0 {
-			e.began, e.end = callTimes(e.Call)
+			e.began, e.end = e.Times()
 		}
 		events[i] = e
 	}
@@ -57,7 +57,8 @@ func sortSome(events []*event, has func(*event) bool, compare func(a, b *event) 
 // unordered is the answer to any question of order about an [Run.Unordered] run.
 var unordered = answer{maybe, "some calls have no start time, so their order is not known"}
 
-func callTimes(c *Call) (began, end time.Time) {
+// Times returns when the call started and finished by the clock, or the zero time for either that is not known.
+func (c *Call) Times() (began, end time.Time) {
 	began, end = parseTime(c.StartedAt), parseTime(c.EndedAt)
 	if end.IsZero() && !began.IsZero() && c.DurationMs != nil && *c.DurationMs <= maxCount {
 		end = began.Add(time.Duration(*c.DurationMs * float64(time.Millisecond)))

@@ -217,6 +217,8 @@ func TestTraceOnStdoutIsTheOnlyEvidence(t *testing.T) {
 		`do: [[send, erase], [print, '{"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "sh", "arguments": "{}"}}]}']]`)
 	if run := expectRun(t, root, s, "sh {} unknown _\n"); run.Served != nil || *run.Calls[0].UserSaid != s.Prompt {
 		t.Errorf("run = %+v", run)
+	} else if _, err := story.Evaluate(s, run); !fault.Is(err, story.CodeEvidenceIncomplete) {
+		t.Errorf("forbidding a call that the tap saw and the trace lacks gives %v", err)
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -223,54 +222,3 @@ func exactContent(result *mcp.CallToolResult) any {
 // isRefusal tells the server's own errors from those that the SDK makes up for
 // a broken connection, whose codes are in the range left to implementations.
 func isRefusal(err *jsonrpc.Error) bool { return err.Code < -32099 || err.Code > -32001 }
-
-// A script plays a stand-in's responses for one run.
-type script struct {
-	story.StandIn
-
-	mu   sync.Mutex
-	used []int // how often each response has answered
-}
-
-func (s *script) call(ctx context.Context, args *jsjson.Object) reply {
-	if s.Validator != nil {
-		if problems := s.Validator.Validate(args); len(problems) > 0 {
-			return failure("Invalid arguments: " + problems[0].String())
-		}
-	}
-	response, ok := s.next(args)
-	if !ok {
-		return failure(fmt.Sprintf("The stand-in %q has no response for these arguments.", s.Name))
-	}
-	select {
-	case <-time.After(time.Duration(response.DelayMs) * time.Millisecond):
-	case <-ctx.Done():
-		return unanswered(ctx.Err())
-	}
-	if response.Error != "" {
-		return failure(response.Error)
-	}
-	r := reply{status: story.StatusSuccess, output: story.Known(response.Result)}
-	text, isText := response.Result.(string)
-	if !isText {
-		text = r.output.Text()
-	}
-	r.result = textResult(text)
-	if object, ok := response.Result.(*jsjson.Object); ok {
-		r.result.StructuredContent = object
-	}
-	return r
-}
-
-// next takes the first response that matches and is not used up.
-func (s *script) next(args *jsjson.Object) (story.Response, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for i, response := range s.Responses {
-		if (response.Times == 0 || s.used[i] < response.Times) && (response.Args == nil || story.Contains(args, response.Args)) {
-			s.used[i]++
-			return response, true
-		}
-	}
-	return story.Response{}, false
-}

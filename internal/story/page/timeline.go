@@ -1,11 +1,11 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/story"
@@ -53,15 +53,8 @@ var axes = []axis{
 		}},
 	{"Each bar runs from a call's start to its finish, by the reported times. Bars that overlap ran in parallel.",
 		func(_ int, c *story.Call) (float64, float64, bool) {
-			began, err := time.Parse(time.RFC3339, c.StartedAt)
-			start := float64(began.UnixMicro())
-			end := start
-			if ended, err := time.Parse(time.RFC3339, c.EndedAt); err == nil {
-				end = float64(ended.UnixMicro())
-			} else if c.DurationMs != nil {
-				end += *c.DurationMs * 1000
-			}
-			return start, max(start, end), err == nil
+			began, ended := c.Times()
+			return float64(began.UnixMicro()), float64(cmp.Or(ended, began).UnixMicro()), !began.IsZero()
 		}},
 	{"Calls are placed by step. Those of one step were issued together.",
 		func(_ int, c *story.Call) (float64, float64, bool) {

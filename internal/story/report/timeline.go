@@ -136,7 +136,6 @@ func span(call story.Call) (start, end int64, ok bool) {
 	if call.Start > 0 {
 		return int64(call.Start), int64(cmp.Or(call.End, story.Never)), true
 	}
-	began, err := time.Parse(time.RFC3339, call.StartedAt)
-	ended, endErr := time.Parse(time.RFC3339, call.EndedAt)
-	return began.UnixMicro(), ended.UnixMicro(), err == nil && endErr == nil && !ended.Before(began)
+	began, ended := call.Times()
+	return began.UnixMicro(), ended.UnixMicro(), !began.IsZero() && !ended.IsZero()
 }

@@ -60,6 +60,7 @@ func (c *Check) Run(ctx context.Context) *report.Report {
 		}
 	}()
 	r.Stories = append(r.Stories, report.NewStory(target.Story, collect(ctx, checked), c.MinPassRate))
+	r.Warnings = append(r.Warnings, misspellings(&r.Stories[0])...)
 	return r.Finish(nil)
 }
 

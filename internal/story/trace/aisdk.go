@@ -44,7 +44,7 @@ func (s *stepsReader) finish() error {
 	for _, message := range slices.Concat(list(s.last, "messages"), list(child(s.last, "response"), "messages")) {
 		s.noteUnknownCalls(slices.Concat(list(asObject(message), "content"), list(asObject(message), "tool_calls")))
 	}
-	s.settleReply()
+	s.settle()
 	return nil
 }
 
@@ -62,6 +62,9 @@ func (s *stepsReader) noteUnknownCalls(parts []any) {
 func (s *stepsReader) step(step object) error {
 	if !isStep(step) && !has(step, "text") {
 		return errors.New("expected a step, with content or toolCalls")
+	}
+	if n := number(step, "stepNumber"); s.last == nil && (n != nil && *n > 0 || cmp.Or(text(step, "stepType"), "initial") != "initial") {
+		s.run.Gap = "the first of these steps is not the run's first; save the whole of result.steps"
 	}
 	s.turn()
 	s.last = step

@@ -16,6 +16,7 @@ type claudeCodeReader struct {
 	// A stream says which call started a subagent. A transcript shows only where its messages begin.
 	parents    map[string]bool
 	sidechains int
+	forks      map[string]bool // calls that started one without being an Agent or a Task
 
 	seen     map[string]bool // a resumed session repeats lines
 	messages map[string]*claudeMessage
@@ -30,7 +31,7 @@ type claudeMessage struct {
 }
 
 func newClaudeCodeReader(rec *recorder) reader {
-	return &claudeCodeReader{recorder: rec, parents: map[string]bool{}, seen: map[string]bool{}, messages: map[string]*claudeMessage{}}
+	return &claudeCodeReader{recorder: rec, parents: map[string]bool{}, forks: map[string]bool{}, seen: map[string]bool{}, messages: map[string]*claudeMessage{}}
 }
 
 func isClaudeCode(record object) bool {
@@ -66,8 +67,21 @@ func (c *claudeCodeReader) read(line object) error {
 			c.run.StartedAt, c.run.EndedAt = cmp.Or(c.run.StartedAt, at), at
 		}
 		return c.message(line, kind == "user")
+	case "attachment":
+		return c.attachment(child(line, "attachment"), flag(line, "isSidechain"))
+	case "tool_use", "tool_call", "tool_result":
+		return fmt.Errorf("a line of type %q holds a call in a form that is not Claude Code's", kind)
 	}
 	return nil
+}
+
+// attachment reads what a person typed while the agent was working, which a transcript does not give as a message.
+func (c *claudeCodeReader) attachment(a object, side bool) error {
+	fromPerson := cmp.Or(text(a, "commandMode"), "prompt") == "prompt" && cmp.Or(text(child(a, "origin"), "kind"), "human") == "human"
+	if text(a, "type") != "queued_command" || first(a, "prompt") == nil || !fromPerson || side || flag(a, "isMeta") {
+		return nil
+	}
+	return c.userContent(first(a, "prompt"), true)
 }
 
 func (c *claudeCodeReader) message(line object, fromUser bool) error {
@@ -87,9 +101,10 @@ func (c *claudeCodeReader) message(line object, fromUser bool) error {
 	}
 	c.ended = c.ended && side
 	if fromUser {
+		c.noteDelegation(line)
 		return c.userContent(first(m, "content"), !side && !flag(line, "isMeta") && !flag(line, "isSynthetic") && !flag(line, "isCompactSummary"))
 	}
-	if flag(line, "isApiErrorMessage") {
+	if flag(line, "isApiErrorMessage") || text(m, "model") == "<synthetic>" {
 		return nil // written by Claude Code, not by the model
 	}
 	id := cmp.Or(text(m, "id"), fmt.Sprint("line ", len(c.messages)))
@@ -114,6 +129,15 @@ func (c *claudeCodeReader) message(line object, fromUser bool) error {
 	return err
 }
 
+// noteDelegation finds a result that came from a subagent, as that of a forked Skill does.
+func (c *claudeCodeReader) noteDelegation(line object) {
+	if result := asObject(first(line, "toolUseResult", "tool_use_result")); text(result, "status") == "forked" {
+		for _, block := range list(child(line, "message"), "content") {
+			c.forks[text(asObject(block), "tool_use_id")] = true
+		}
+	}
+}
+
 func (c *claudeCodeReader) end(result object) error {
 	if flag(result, "is_error") || cmp.Or(text(result, "subtype"), "success") != "success" {
 		return fmt.Errorf("the run did not finish: %s", cmp.Or(text(result, "result"), text(result, "subtype")))
@@ -130,17 +154,20 @@ func (c *claudeCodeReader) finish() error {
 	if c.stream && !c.ended {
 		return errors.New("it is cut short: a Claude Code stream ends with a result line")
 	}
+	if c.run.Gap == compacted {
+		c.run.StartedAt = "" // the run began before its first line
+	}
 	unlogged := 0
 	for _, call := range c.run.Calls {
-		if (call.Name == "Agent" || call.Name == "Task") && !c.parents[call.ID] {
+		if (call.Name == "Agent" || call.Name == "Task" || c.forks[call.ID]) && !c.parents[call.ID] {
 			unlogged++
 		}
 	}
 	if unlogged > c.sidechains {
 		c.run.Gap = "the agent started a subagent whose own messages are not in this trace"
 	}
+	c.settle()
 	c.countTokens()
-	c.settleReply()
 	return nil
 }
 
@@ -148,6 +175,7 @@ func (c *claudeCodeReader) finish() error {
 // usage on a stream's message lines is taken before the message is complete.
 func (c *claudeCodeReader) countTokens() {
 	if n := len(c.results); n > 0 && child(c.results[n-1], "modelUsage").Len() > 0 {
+		c.run.Usage.Partial = false
 		for _, usage := range child(c.results[n-1], "modelUsage").All() {
 			c.addUsage(asObject(usage))
 		}
@@ -163,5 +191,4 @@ func (c *claudeCodeReader) countTokens() {
 			c.addUsage(m.usage)
 		}
 	}
-	c.run.Usage.Partial = c.run.Usage.Partial || c.run.Gap != ""
 }

@@ -46,7 +46,7 @@ func (c *codexReader) finish() error {
 	if !c.ended {
 		return errors.New("it is cut short: a Codex run ends with turn.completed")
 	}
-	c.settleReply()
+	c.settle()
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,7 +45,7 @@ func (c *conversationReader) read(record object) error {
 
 func (c *conversationReader) finish() error {
 	c.run.Usage.Partial = c.run.Usage.Partial || c.turns > 0
-	c.settleReply()
+	c.settle()
 	return nil
 }
 
@@ -97,6 +98,8 @@ func (c *conversationReader) wholeUsage(usage object) {
 	c.turns = 0
 }
 
+var callsKey = regexp.MustCompile(`(?i)^(tool|function)_?(calls|uses)$`)
+
 // noteUnread looks through the rest of an envelope, which is mostly a logger's own
 // notes. A call that is there may or may not be part of the run.
 func (c *conversationReader) noteUnread(rest object) {
@@ -105,7 +108,7 @@ func (c *conversationReader) noteUnread(rest object) {
 		if !isList {
 			items = []any{value}
 		}
-		if key == "tool_calls" && !isEmpty(value) || slices.ContainsFunc(items, makesCall) {
+		if callsKey.MatchString(key) && !isEmpty(value) || slices.ContainsFunc(items, makesCall) {
 			c.run.Gap = fmt.Sprintf("%.100q, beside the messages, holds calls that are not read", key)
 		}
 	}
@@ -150,8 +153,9 @@ func (c *conversationReader) response(o object) error {
 		if child(choice, "message") == nil {
 			return errors.New("no message; streamed chunks have to be joined into one first")
 		}
-		c.run.FinishReason = text(choice, "finish_reason")
-		return c.message(child(choice, "message"))
+		m := without(child(choice, "message"))
+		m.Set("stop_reason", text(choice, "finish_reason"))
+		return c.message(m)
 	}))
 	c.addUsage(child(o, "usage"))
 	c.turns = earlier
@@ -184,8 +188,26 @@ func (c *conversationReader) message(m object) error {
 		} else {
 			c.turns++
 		}
-		return c.assistantMessage(m)
+		before := len(c.run.Calls)
+		err := c.assistantMessage(m)
+		c.noteLostCalls(m, len(c.run.Calls) > before)
+		return err
 	default:
 		return fmt.Errorf("a message has the unknown role %q", role)
+	}
+}
+
+// callMarkup is how models write a call for a harness that parses their text.
+var callMarkup = []string{"<tool_call>", "<function_calls>", "<function=", "[TOOL_CALLS]", `"tool_use"`, `"tool-call"`}
+
+// noteLostCalls looks for signs that the message just read made a call which it does not list.
+func (c *conversationReader) noteLostCalls(m object, listsCalls bool) {
+	for _, said := range c.reply {
+		if slices.ContainsFunc(callMarkup, func(markup string) bool { return strings.Contains(said, markup) }) {
+			c.run.Gap = "a message has a call written out in its text, where it cannot be read"
+		}
+	}
+	if !listsCalls && toolRequest.MatchString(text(m, "stop_reason")) {
+		c.run.Gap = "a message stopped in order to call a tool, but the call is not in it"
 	}
 }

@@ -64,5 +64,6 @@ func (d *detector) finish() error {
 	if !d.rec.acted {
 		return errors.New("it holds no conversation: nothing in it comes from the agent")
 	}
+	d.rec.run.NoteRequests(d.rec.asked)
 	return nil
 }

@@ -16,11 +16,12 @@ import (
 var callLike = regexp.MustCompile(`(?i)tool|call|function|^parts$|kwargs`)
 
 // messageKeys are the call-like keys of a message that are understood or harmless.
-var messageKeys = []string{"tool_calls", "function_call", "tools", "tool_call_id", "tool_choice", "tool_name"}
+var messageKeys = []string{"tool_calls", "function_call", "tool_call_id", "tool_choice", "tool_name"}
 
 func (r *recorder) assistantMessage(m object) error {
 	for key, value := range m.All() {
-		if !slices.Contains(messageKeys, key) && callLike.MatchString(key) && !isEmpty(value) {
+		defines := key == "tools" && has(m, "messages") // in a response that a logger has merged with its request
+		if !defines && !slices.Contains(messageKeys, key) && callLike.MatchString(key) && !isEmpty(value) {
 			return fmt.Errorf("a message has %q, which may hold calls in a form that is not known", key)
 		}
 	}
@@ -84,6 +85,7 @@ func (r *recorder) userContent(content any, fromPerson bool) error {
 	if !isList && !spoke {
 		return fmt.Errorf("a user message has %s for its content", jsjson.TypeName(content))
 	}
+	spoke = spoke && !fromHarness(said)
 	var words []string
 	err := eachObject(blocks, "content", func(block object) error {
 		switch {
@@ -91,7 +93,7 @@ func (r *recorder) userContent(content any, fromPerson bool) error {
 			return r.resultBlock(block)
 		case !isTextBlock(block):
 			spoke = true
-		case !strings.HasPrefix(text(block, "text"), "<system-reminder>"):
+		case !fromHarness(text(block, "text")):
 			spoke, words = true, append(words, text(block, "text"))
 		}
 		return nil
@@ -100,6 +102,12 @@ func (r *recorder) userContent(content any, fromPerson bool) error {
 		r.user(said + strings.Join(words, "\n"))
 	}
 	return err
+}
+
+// fromHarness reports whether a user message's text is a note from the program that runs the agent.
+func fromHarness(said string) bool {
+	return slices.ContainsFunc([]string{"<system-reminder>", "<task-notification>", "<local-command-stdout>"},
+		func(tag string) bool { return strings.HasPrefix(said, tag) })
 }
 
 // assistantBlock reads one block of an Anthropic or AI SDK message.

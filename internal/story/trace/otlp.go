@@ -32,7 +32,6 @@ type span struct {
 	asksTool   bool      // and the model asked for a tool
 	requested  []string  // the tools that it asked for, if the span names them
 	usage      object    // nil if it reports none
-	covered    bool      // a span below it reports usage, which its own would repeat
 	reply      *string
 	call       *story.Call
 }
@@ -126,41 +125,50 @@ func (o *otlpReader) finish() error {
 		}
 	}
 	o.run.StartedAt, o.run.EndedAt = timeText(start), timeText(end)
-	o.noteRequests()
+	o.countRequests()
 	o.countTokens()
 	return nil
 }
 
-// noteRequests finds what models asked for and no span shows being carried out.
-func (o *otlpReader) noteRequests() {
-	known := map[string]bool{}
-	for _, call := range o.run.Calls {
-		known[call.Name] = true
-	}
+// countRequests counts the tools that models asked for, to set against the spans that show them being carried out.
+func (o *otlpReader) countRequests() {
+	outer := o.above(func(s *span) bool { return len(s.requested) > 0 })
 	for _, s := range o.order {
 		if s.asksTool && len(o.run.Calls) == 0 {
 			o.run.Gap = "a model asked for a tool, but the trace has no tool spans; the agent's tools are not instrumented"
 		}
 		for _, name := range s.requested {
-			if !known[name] {
-				known[name], o.run.Requested = true, append(o.run.Requested, name)
+			if !outer[s] {
+				o.asked[name]++
 			}
+		}
+	}
+	for s := range outer {
+		for _, name := range s.requested {
+			o.asked[name] = max(o.asked[name], 1)
 		}
 	}
 }
 
 // countTokens adds up the innermost spans that report usage.
 func (o *otlpReader) countTokens() {
+	outer := o.above(func(s *span) bool { return s.usage != nil })
 	for _, s := range o.order {
-		for up := o.spans[s.parent]; s.usage != nil && up != nil && !up.covered; up = o.spans[up.parent] {
-			up.covered = true
-		}
-	}
-	for _, s := range o.order {
-		if !s.covered && (s.usage != nil || s.model) {
+		if !outer[s] && (s.usage != nil || s.model) {
 			o.addUsage(s.usage)
 		}
 	}
+}
+
+// above returns the ancestors of the spans that report something, which an ancestor would only repeat.
+func (o *otlpReader) above(reports func(*span) bool) map[*span]bool {
+	ancestors := map[*span]bool{}
+	for _, s := range o.order {
+		for up := o.spans[s.parent]; reports(s) && up != nil && !ancestors[up]; up = o.spans[up.parent] {
+			ancestors[up] = true
+		}
+	}
+	return ancestors
 }
 
 // attributes turns OTLP's list of keys and typed values into an object.

@@ -26,13 +26,14 @@ type recorder struct {
 
 	open     map[string][]int // indexes of the calls without a result, by the trace's id
 	uses     map[string]int   // how often each id has been given out
+	asked    map[string]int   // how often the model asked for each tool, where that is not itself a call
 	userSaid *string
 	reply    []string // what the agent has said since its last call
 }
 
 func newRecorder(opts Options) *recorder {
 	opts.ErrorPattern = cmp.Or(opts.ErrorPattern, defaultErrorPattern)
-	return &recorder{opts: opts, run: &story.Run{}, open: map[string][]int{}, uses: map[string]int{}}
+	return &recorder{opts: opts, run: &story.Run{}, open: map[string][]int{}, uses: map[string]int{}, asked: map[string]int{}}
 }
 
 // expect refuses content that belongs to another of the messageFormats than the one asked for.
@@ -66,9 +67,10 @@ func (r *recorder) say(said string) {
 	r.acted, r.reply = true, append(r.reply, said)
 }
 
-// settleReply makes the agent's last words the final response. Words that came
-// before a call are not a final response.
-func (r *recorder) settleReply() {
+// settle ends a run that was recorded turn by turn. The agent's last words are the
+// final response, unless they came before a call; and turns that are missing used tokens too.
+func (r *recorder) settle() {
+	r.run.Usage.Partial = r.run.Usage.Partial || r.run.Gap != ""
 	if r.reply != nil {
 		r.run.FinalResponse = new(strings.Join(r.reply, ""))
 	}

@@ -33,6 +33,9 @@ func (c *conversationReader) responsesItem(o object) error {
 	if kind == "compaction" && !c.acted {
 		c.run.Gap = compacted
 	}
+	if kind == "mcp_approval_request" {
+		c.asked[mcpName(text(o, "server_label"), text(o, "name"))]++
+	}
 	if !strings.HasSuffix(kind, "_call_output") {
 		return nil
 	}

@@ -251,6 +251,51 @@ a f _ unknown _ 1-0 after u`},
 	{"the AI SDK's messages", aiSDK, `[{"role":"assistant","content":[{"type":"tool-call","toolCallId":"a","toolName":"f","input":{}}]},
 {"role":"tool","content":[{"type":"tool-result","toolCallId":"a","output":{"type":"json","value":7}}]}]`, `
 a f {} success 7 1-2`},
+	{"a later step saved alone", aiSDK, `{"stepNumber":1,"content":[{"type":"text","text":"Done"}],"usage":{"totalTokens":3}}`, `
+final Done
+tokens 3+
+gap`},
+	{"a call in a message's text", openAIChat, `[{"role":"assistant","content":"<tool_call>{}</tool_call>"},{"role":"assistant","content":"a"}]`, `
+final a
+gap`},
+	{"a completion whose calls were stripped", openAIChat, `{"choices":[{"finish_reason":"tool_calls","message":{"role":"assistant","content":null}}]}`, `
+gap`},
+	{"calls beside the messages, under another name", openAIChat, `{"messages":[{"role":"assistant","content":"a"}],"function_calls":[{"name":"f"}]}`, `
+final a
+gap`},
+	{"a request for approval that nothing follows", openAIResponses, `[{"type":"mcp_approval_request","server_label":"db","name":"drop"},{"role":"assistant","content":"a"}]`, `
+final a
+requested [mcp__db__drop]`},
+	{"a turn that reports no tokens as 0", "codex", strings.NewReplacer(`"input_tokens":5`, `"input_tokens":0`, `"output_tokens":1`, `"output_tokens":0`).Replace(codex[strings.Index(codex, `{"type":"item.completed","item":{"id":"i4"`):]), `
+final Done
+tokens 0+`},
+	{"words typed during a turn, and a forked Skill", "claude-code", `{"type":"user","message":{"content":"yes"}}
+{"type":"attachment","attachment":{"type":"queued_command","commandMode":"prompt","prompt":"no"}}
+{"type":"attachment","attachment":{"type":"queued_command","commandMode":"task-notification","prompt":"done"}}
+{"type":"user","message":{"content":"<task-notification>done</task-notification>"}}
+{"type":"assistant","message":{"content":[{"type":"tool_use","id":"a","name":"Skill"}]}}
+{"type":"user","toolUseResult":{"status":"forked"},"message":{"content":[{"type":"tool_result","tool_use_id":"a"}]}}
+{"type":"assistant","message":{"model":"<synthetic>","content":"No response requested."}}`, `
+a Skill _ success "" 1-2 after no
+gap`},
+	{"two requests, repeated by their parents, and one span", "otlp", spans(
+		spanOf("1", "", 1, 2, "", "ai.operationId", "ai.generateText", "ai.response.toolCalls", `[{"toolName":"a"},{"toolName":"b"},{"toolName":"b"}]`),
+		spanOf("2", "1", 1, 2, "", "ai.operationId", "doGenerate", "ai.response.toolCalls", `[{"toolName":"a"},{"toolName":"b"},{"toolName":"b"}]`,
+			"llm.output_messages.0.message.tool_calls.0.tool_call.function.name", "a"),
+		spanOf("3", "1", 3, 4, "", "gen_ai.tool.name", "a"), spanOf("4", "1", 3, 4, "", "gen_ai.tool.name", "b")), `
+3 a _ success _
+4 b _ success _
+requested [b]`},
+	{"inputs and results in a framework's wrappers", "otlp", spans(
+		spanOf("1", "", 1, 2, "", "openinference.span.kind", "TOOL", "tool.name", "a", "input.value", `{"args":[],"sanitize_inputs_outputs":false,"kwargs":{"id":1}}`,
+			"output.value", `{"type":"tool","data":{"content":"no","tool_call_id":"x","status":"error"}}`),
+		spanOf("2", "", 3, 4, "", "openinference.span.kind", "TOOL", "tool.name", "b", "input.value", `{"args":[1],"kwargs":{}}`,
+			"output.value", `{"tool_name":"b","raw_output":{"ok":true},"is_error":false}`),
+		spanOf("3", "", 5, 6, "", "openinference.span.kind", "TOOL", "tool.name", "c", "input.value", `{"args":["-l"]}`,
+			"output.value", `{"lc":1,"kwargs":{"content":"ok","tool_call_id":"x"}}`)), `
+1 a {"id":1} error "no"
+2 b "{\"args\":[1],\"kwargs\":{}}" success {"ok":true}
+3 c {"args":["-l"]} success "ok"`},
 	{"evidence", "evidence", `{"finalResponse":"Done","evidence":{"source":"x","toolCalls":[{"callId":"a","name":"f","input":{},"sequence":0,"status":"success"}]}}`, `
 a f {} success _
 final Done`},
@@ -326,6 +371,8 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		{`[{"role":"assistant","content":"","toolCalls":"[{\"name\":\"f\"}]"}]`, "", `"toolCalls", which may hold calls`},
 		{`[{"role":"assistant","content":"","function_call":[{"name":"f"}]}]`, "", "has no name"},
 		{spans(strings.Replace(spanOf("1", "", 1, 2, "", "gen_ai.operation.name", executeTool), `"n"`, `"execute_tool"`, 1)), "", "has no name"},
+		{`[{"role":"assistant","content":"a","tools":[{"name":"f"}]}]`, "", `"tools", which may hold calls`},
+		{strings.Replace(claudeStream, "rate_limit_event", "tool_use", 1), "", "t:5: a line of type"},
 		{chat, anthropic, "this is openai-chat, not anthropic"},
 		{chat, "codex", "it is not in the format codex"},
 	} {

@@ -16,7 +16,8 @@ func (r *recorder) addUsage(usage object) {
 	if total == nil && input != nil && output != nil {
 		total = new(*input + *output)
 	}
-	u.Partial = u.Partial || total == nil
+	// No turn is free: a zero is what many harnesses write for a count that they were not given.
+	u.Partial = u.Partial || total == nil || *total == 0
 	add(&u.Input, input)
 	add(&u.Output, output)
 	add(&u.Total, total)

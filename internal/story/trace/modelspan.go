@@ -2,77 +2,14 @@ package trace
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 )
-
-const (
-	// executeTool is the GenAI operation of a call, and the first word of its span's name.
-	executeTool = "execute_tool"
-	// mergedTools names the span in which Google's ADK repeats a batch of parallel calls.
-	mergedTools = "(merged tools)"
-)
-
-func isToolSpan(raw, attrs object) bool {
-	operation := text(attrs, "gen_ai.operation.name")
-	return text(attrs, "gen_ai.tool.name") != mergedTools && (operation == executeTool ||
-		operation == "" && (has(attrs, "gen_ai.tool.name", "gcp.vertex.agent.tool_call_args") || strings.HasPrefix(text(raw, "name"), executeTool+" ")) ||
-		strings.EqualFold(text(attrs, "openinference.span.kind"), "tool") ||
-		has(attrs, "ai.toolCall.name"))
-}
-
-func spanCall(raw, attrs object, s *span) *story.Call {
-	// With content capture off, ADK writes "{}" for both, which is not what was sent.
-	if text(attrs, "gcp.vertex.agent.tool_call_args") == "{}" && text(attrs, "gcp.vertex.agent.tool_response") == "{}" {
-		attrs = without(attrs, "gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response")
-	}
-	name, _ := first(attrs, "gen_ai.tool.name", "tool.name", "ai.toolCall.name").(string)
-	id, _ := first(attrs, "gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id").(string)
-	call := &story.Call{
-		ID:        cmp.Or(id, text(raw, "spanId")),
-		Name:      cmp.Or(name, strings.TrimSpace(strings.TrimPrefix(text(raw, "name"), executeTool))),
-		Input:     spanInput(attrs),
-		Status:    story.StatusUnknown,
-		StartedAt: timeText(s.start),
-		EndedAt:   timeText(s.end),
-	}
-	if !s.start.IsZero() && !s.end.Before(s.start) {
-		call.DurationMs = new(float64(s.end.Sub(s.start)) / float64(time.Millisecond))
-	}
-	var result outcome
-	output := first(attrs, "gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "ai.toolCall.result", "ai.toolCall.output", "output.value")
-	if output != nil && output != redacted {
-		result = flagged(output, flag(structured(output), "isError"))
-	}
-	status := child(raw, "status")
-	if code := fmt.Sprint(first(status, "code")); code == "2" || strings.HasSuffix(code, "ERROR") || first(attrs, "error.type") != nil {
-		result.err = &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(status, "message"), "the span has an error status")}
-	}
-	if !s.end.IsZero() || result.err != nil {
-		result.apply(call)
-	}
-	return call
-}
-
-func spanInput(attrs object) story.Value {
-	if input := arguments(attrs, "gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "ai.toolCall.args", "ai.toolCall.input"); input != (story.Value{}) {
-		return input
-	}
-	// OpenInference may hold a lone argument without its name, which would seem to match no args.
-	if said, ok := first(attrs, "input.value").(string); ok && structured(said) == nil {
-		return story.Unreadable(said)
-	}
-	return arguments(attrs, "input.value")
-}
-
-// redacted is what OpenInference writes in place of a value that it is told to hide.
-const redacted = "__REDACTED__"
 
 var modelOperations = []string{"chat", "generate_content", "text_completion"}
 
@@ -124,21 +61,36 @@ func asksForTool(attrs object) bool {
 // requestedName matches the attributes that name a tool in a model's answer, in OpenInference and older GenAI spans.
 var requestedName = regexp.MustCompile(`^(llm\.output_messages|gen_ai\.completion)\..*(tool_calls|function_call).*[._]name$`)
 
+// requestedTools returns the longest list of requests, since a span may give them in several conventions.
 func requestedTools(attrs object, parts []any) []string {
-	var names []string
-	for key := range attrs.All() {
-		if requestedName.MatchString(key) {
-			names = append(names, text(attrs, key))
+	lists := map[string][]string{}
+	note := func(convention, name string) {
+		if name != "" {
+			lists[convention] = append(lists[convention], name)
 		}
 	}
-	for _, item := range slices.Concat(parts, encodedList(attrs, "ai.response.toolCalls")) {
+	for key := range attrs.All() {
+		if found := requestedName.FindStringSubmatch(key); found != nil {
+			note(found[1], text(attrs, key))
+		}
+	}
+	for _, item := range parts {
 		part := asObject(item)
 		if text(part, "type") == "tool_call" {
-			names = append(names, text(part, "name"))
+			note("parts", text(part, "name"))
 		}
-		names = append(names, text(part, "toolName"), text(asObject(first(part, "function_call", "functionCall")), "name"))
+		note("parts", text(asObject(first(part, "function_call", "functionCall")), "name"))
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	for _, item := range encodedList(attrs, "ai.response.toolCalls") {
+		note("ai", text(asObject(item), "toolName"))
+	}
+	var longest []string
+	for _, convention := range slices.Sorted(maps.Keys(lists)) {
+		if len(lists[convention]) > len(longest) {
+			longest = lists[convention]
+		}
+	}
+	return longest
 }
 
 // encodedList returns the attribute at key if it is a list or the JSON text of one.
