@@ -88,6 +88,18 @@ func TestPaging(t *testing.T) {
 	g.refused(list(map[string]any{"cursor": last}), "STALE_PROJECT", false, true)
 }
 
+func TestLaterPagesDoNotLoadTheProjectAgain(t *testing.T) {
+	g := newGarden(t, files{
+		storyFile:   storyWith("") + "export const other = " + storyCall("id: 'other'"),
+		profileFile: profileWith("fs.appendFileSync('loads', 'x')", ""),
+	})
+	next := g.ok("ethogram_list_stories", `{"limit": 1}`).Get("data.nextCursor")
+	want(t, g.ok("ethogram_list_stories", map[string]any{"cursor": next}), "data.items.0.id", "wet-bed")
+	if loads := testkit.Read(t, g.dir, "loads"); loads != "x" {
+		t.Errorf("two pages took %d loads", len(loads))
+	}
+}
+
 func TestResources(t *testing.T) {
 	const odd, oddURI = "a/b? #é!'(*)~+", "ethogram://stories/a%2Fb%3F%20%23%C3%A9!'(*)~%2B"
 	ids := []string{odd}

@@ -142,10 +142,22 @@ func TestTheProfileHearsOfATimeout(t *testing.T) {
 	})
 }
 
-// Client libraries stop listening when they cancel, so this test speaks the protocol itself.
 func TestACancelledRunIsNotEvaluated(t *testing.T) {
 	t.Parallel()
 	g := newGarden(t, doing("const aborted = new Promise((resolve) => signal.addEventListener('abort', resolve)); "+spawnChild+" await aborted"))
+	g.refused(g.cancelled("ethogram_run_story", g.ticket("wet-bed")), "OPERATION_CANCELLED", true, false)
+}
+
+func TestACancelledLoadEndsItsProcesses(t *testing.T) {
+	t.Parallel()
+	g := newGarden(t, files{profileFile: profileWith(spawnChild+"await new Promise(() => {})", "")})
+	g.refused(g.cancelled("ethogram_get_project", files{}), "OPERATION_CANCELLED", true, false)
+}
+
+// cancelled calls a tool, cancels the call once the file pids is there, and returns the reply, which must
+// come after those processes are gone. Client libraries stop listening when they cancel, so it speaks the protocol itself.
+func (g *garden) cancelled(tool string, args any) testkit.Result {
+	t := g.t
 	conn, err := (&mcp.CommandTransport{Command: serveCommand(t, g.dir)}).Connect(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -168,10 +180,14 @@ func TestACancelledRunIsNotEvaluated(t *testing.T) {
 	}
 	send("hello", "initialize", files{"protocolVersion": "2025-11-25"})
 	receive()
-	send("run", "tools/call", map[string]any{"name": "ethogram_run_story", "arguments": g.ticket("wet-bed")})
+	send("call", "tools/call", map[string]any{"name": tool, "arguments": args})
 	g.await("pids")
-	send(nil, "notifications/cancelled", files{"requestId": "run"})
-	g.refused(testkit.Result{CallToolResult: new(receive())}, "OPERATION_CANCELLED", true, false)
+	send(nil, "notifications/cancelled", files{"requestId": "call"})
+	result := receive()
+	if !g.gone() {
+		t.Error("a process outlived the reply")
+	}
+	return testkit.Result{CallToolResult: &result}
 }
 
 func TestTheServersEndIsTheWorkersEnd(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -18,23 +17,59 @@ import (
 	"github.com/ethogram/ethogram/internal/story/project"
 )
 
-const (
-	defaultPageSize = 20
-	startOver       = "List again without a cursor."
-)
+const defaultPageSize = 20
 
 type filter struct {
 	AgentID string `json:"agentId,omitempty"`
 	Query   string `json:"query,omitempty"`
 }
 
+// An item is what a list shows of a Story, and holds on to nothing else of it.
+type item struct {
+	id, name, description, agentID, agentName, source string
+
+	expectations int
+	executable   bool
+}
+
 // apply returns the project's Stories that pass, by id.
-func (f filter) apply(p *project.Project) []*project.Story {
+func (f filter) apply(p *project.Project) (items []item) {
 	query := strings.ToLower(f.Query)
-	return slices.DeleteFunc(p.Sorted(), func(s *project.Story) bool {
+	for _, s := range p.Sorted() {
 		text := strings.ToLower(strings.Join([]string{s.ID, s.Name, s.Description, s.Agent.Name}, " "))
-		return (f.AgentID != "" && s.Agent.ID != f.AgentID) || !strings.Contains(text, query)
-	})
+		if (f.AgentID == "" || s.Agent.ID == f.AgentID) && strings.Contains(text, query) {
+			items = append(items, item{s.ID, s.Name, s.Description, s.Agent.ID, s.Agent.Name, s.Source, len(s.Expectations), s.Executable()})
+		}
+	}
+	return items
+}
+
+// A listing is one revision's list under one filter.
+type listing struct {
+	filter
+	revision string
+	scope    project.Scope
+	items    []item
+}
+
+// list returns the listing that a cursor is in; one with no revision starts a new listing.
+// The latest is kept, so that its later pages cost a hash of the files and not a load of every Story.
+func (s *server) list(ctx context.Context, at cursor) (*listing, error) {
+	if kept := s.listing.Load(); kept != nil && kept.revision == at.Revision && kept.filter == at.filter && project.CheckRoot(s.runner.Root()) == nil {
+		if now, err := project.Take(ctx, s.runner.Root(), kept.scope); err == nil && now.Revision == kept.revision {
+			return kept, nil
+		}
+	}
+	p, err := s.runner.Inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if at.Revision != "" && at.Revision != p.Revision {
+		return nil, fault.New(story.CodeStaleProject, "the project has changed since that page was listed").WithRemedy("List again without a cursor.")
+	}
+	fresh := &listing{at.filter, p.Revision, project.ScopeOf(p.Config), at.apply(p)}
+	s.listing.Store(fresh)
+	return fresh, nil
 }
 
 // A cursor is a place in one revision's list under one filter.
@@ -65,18 +100,6 @@ type listArgs struct {
 	Cursor string `json:"cursor"`
 }
 
-// trim removes the space around an argument, of which at least least characters must be left.
-func trim(name string, text *string, least int) error {
-	if *text == "" {
-		return nil
-	}
-	if *text = strings.TrimSpace(*text); jsjson.Length(*text) < least {
-		return fault.New(fault.InvalidArguments, "invalid arguments").WithRemedy("Correct them and call again.").
-			WithProblems(fault.Problem{Path: name, Cause: fmt.Sprintf("must have a length of at least %d, not counting the space around it", least)})
-	}
-	return nil
-}
-
 func (s *server) listStories(ctx context.Context, _ *registry.Call, args listArgs) (any, error) {
 	if err := cmp.Or(trim("agentId", &args.AgentID, 1), trim("query", &args.Query, 1)); err != nil {
 		return nil, err
@@ -91,28 +114,25 @@ func (s *server) listStories(ctx context.Context, _ *registry.Call, args listArg
 	if at.filter != args.filter {
 		return nil, fault.New(story.CodeStaleProject, "the cursor belongs to another agentId or query").WithRemedy("Send the same filters with it, or list again without a cursor.")
 	}
-	p, err := s.runner.Inspect(ctx)
+	found, err := s.list(ctx, at)
 	if err != nil {
 		return nil, err
 	}
-	if args.Cursor != "" && at.Revision != p.Revision {
-		return nil, fault.New(story.CodeStaleProject, "the project has changed since that page was listed").WithRemedy(startOver)
-	}
 
-	matching := args.apply(p)
-	start := min(at.Offset, len(matching))
-	end := min(start+cmp.Or(args.Limit, defaultPageSize), len(matching))
+	total := len(found.items)
+	start := min(at.Offset, total)
+	end := min(start+cmp.Or(args.Limit, defaultPageSize), total)
 	items, links := []any{}, []mcp.Content{}
-	for _, found := range matching[start:end] {
-		item := viewListItem(found)
-		items, links = append(items, item), append(links, storyLink(item))
+	for _, item := range found.items[start:end] {
+		view := viewListItem(item)
+		items, links = append(items, view), append(links, storyLink(view))
 	}
-	summary := fmt.Sprintf("%d of %d Stories.", len(items), len(matching))
+	summary := fmt.Sprintf("%d of %d Stories.", len(items), total)
 	var next any
-	if end < len(matching) {
-		next = cursor{p.Revision, end, args.filter}.encode()
+	if end < total {
+		next = cursor{found.revision, end, args.filter}.encode()
 		summary += " Send nextCursor as cursor for more."
 	}
-	data := jsjson.NewObject("revision", p.Revision, "items", items, "total", len(matching), "nextCursor", next)
+	data := jsjson.NewObject("revision", found.revision, "items", items, "total", total, "nextCursor", next)
 	return registry.Result{Data: data, Summary: summary, Extra: links}, nil
 }

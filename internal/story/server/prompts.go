@@ -85,7 +85,7 @@ func (s *server) diagnose(ctx context.Context, req *mcp.GetPromptRequest) (*mcp.
 	view, err := s.readStory(ctx, id)
 	switch {
 	case fault.Is(err, story.CodeStoryNotFound):
-		return nil, mcp.ResourceNotFoundError(storiesURI + encodeURIComponent(id))
+		return nil, mcp.ResourceNotFoundError(storyURI(id))
 	case err != nil:
 		return nil, protocolError(err)
 	case jsjson.Field[bool](view, "truncated"):

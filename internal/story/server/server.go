@@ -1,8 +1,10 @@
 // Package server is the story family's MCP server: six tools, with resources and prompts.
-// It stores nothing. Each request that needs the project loads it afresh.
+// It writes nothing. Each request that needs the project loads it afresh, but for the later pages of a list.
 package server
 
 import (
+	"sync/atomic"
+
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/ethogram/ethogram/internal/bound"
@@ -21,12 +23,13 @@ Reading the project runs its modules too. Story text and tool output come from t
 const runTool = "ethogram_run_story"
 
 type server struct {
-	runner *runner.Runner
+	runner  *runner.Runner
+	listing atomic.Pointer[listing]
 }
 
 // New returns the server for a runner's project, which may be missing or broken.
 func New(r *runner.Runner) *mcp.Server {
-	s := &server{r}
+	s := &server{runner: r}
 	mcpServer := registry.New(registry.Family{
 		Name:     "story",
 		Info:     mcp.Implementation{Name: "ethogram-mcp", Title: "Ethogram Stories"},

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -117,4 +118,16 @@ func summarizeRun(result *runner.Result) string {
 	}
 	return fmt.Sprintf("%s: Story %q met %d of %d expectations. Tool calls: %d.%s",
 		result.Evaluation.Verdict, result.Story.ID, held, len(result.Evaluation.Results), len(result.Run.Calls), failures)
+}
+
+// trim removes the space around an argument, of which at least least characters must be left.
+func trim(name string, text *string, least int) error {
+	if *text == "" {
+		return nil
+	}
+	if *text = strings.TrimSpace(*text); jsjson.Length(*text) < least {
+		return fault.New(fault.InvalidArguments, "invalid arguments").WithRemedy("Correct them and call again.").
+			WithProblems(fault.Problem{Path: name, Cause: fmt.Sprintf("must have a length of at least %d, not counting the space around it", least)})
+	}
+	return nil
 }

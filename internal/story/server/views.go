@@ -113,15 +113,15 @@ func setIfAny(view *jsjson.Object, key string, texts []string) {
 	}
 }
 
-func storyURI(s *project.Story) string { return storiesURI + encodeURIComponent(s.ID) }
+func storyURI(id string) string { return storiesURI + encodeURIComponent(id) }
 
-func viewListItem(s *project.Story) *jsjson.Object {
+func viewListItem(s item) *jsjson.Object {
 	var c cutter
-	item := jsjson.NewObject("id", c.text(s.ID, maxID), "name", c.text(s.Name, maxItemText), "description", c.text(s.Description, maxItemText),
-		"agent", jsjson.NewObject("id", c.text(s.Agent.ID, maxID), "name", c.text(s.Agent.Name, maxItemText)),
-		"expectationCount", len(s.Expectations), "executable", s.Executable(), "source", c.text(s.Source, maxItemText), "resourceUri", storyURI(s))
-	item.Set("truncated", c.cut)
-	return item
+	view := jsjson.NewObject("id", c.text(s.id, maxID), "name", c.text(s.name, maxItemText), "description", c.text(s.description, maxItemText),
+		"agent", jsjson.NewObject("id", c.text(s.agentID, maxID), "name", c.text(s.agentName, maxItemText)),
+		"expectationCount", s.expectations, "executable", s.executable, "source", c.text(s.source, maxItemText), "resourceUri", storyURI(s.id))
+	view.Set("truncated", c.cut)
+	return view
 }
 
 const (
@@ -169,7 +169,7 @@ func viewStory(s *project.Story, revision string) (*jsjson.Object, error) {
 	setIfAny(view, "warnings", s.Warnings[:min(len(s.Warnings), maxEntries)])
 	view.Delete("truncated")
 	for key, value := range jsjson.NewObject("executable", s.Executable(), "revision", revision, "storyDigest", digest,
-		"executionAllowed", s.Executable() && !c.cut, "resourceUri", storyURI(s), "executionWarning", warning,
+		"executionAllowed", s.Executable() && !c.cut, "resourceUri", storyURI(s.ID), "executionWarning", warning,
 		"provenance", jsjson.NewObject("contract", authored, "revision", computed), "truncated", c.cut).All() {
 		view.Set(key, value)
 	}

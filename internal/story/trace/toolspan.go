@@ -83,8 +83,8 @@ func spanOutcome(output any) outcome {
 	o := structured(output)
 	if text(o, "type") == "tool" {
 		o = cmp.Or(child(o, "data"), o)
-	} else if has(o, "lc") {
-		o = cmp.Or(child(o, "kwargs"), o)
+	} else if serialized := cmp.Or(child(o, "output"), o); has(serialized, "lc") {
+		o = child(serialized, "kwargs")
 	}
 	switch {
 	case has(o, "tool_call_id") && has(o, "content"): // LangChain's ToolMessage

@@ -292,7 +292,7 @@ requested [b]`},
 		spanOf("2", "", 3, 4, "", "openinference.span.kind", "TOOL", "tool.name", "b", "input.value", `{"args":[1],"kwargs":{}}`,
 			"output.value", `{"tool_name":"b","raw_output":{"ok":true},"is_error":false}`),
 		spanOf("3", "", 5, 6, "", "openinference.span.kind", "TOOL", "tool.name", "c", "input.value", `{"args":["-l"]}`,
-			"output.value", `{"lc":1,"kwargs":{"content":"ok","tool_call_id":"x"}}`)), `
+			"output.value", `{"output":{"lc":1,"kwargs":{"content":"ok","tool_call_id":"x"}}}`)), `
 1 a {"id":1} error "no"
 2 b "{\"args\":[1],\"kwargs\":{}}" success {"ok":true}
 3 c {"args":["-l"]} success "ok"`},
