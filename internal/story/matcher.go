@@ -47,7 +47,8 @@ type finding struct {
 	lacking bool     // it is a failure that one more call could have prevented
 }
 
-// kinds maps each kind of matcher to the function that reads its fields.
+// kinds maps each kind of matcher to the function that reads its fields. Each has a
+// branch in schemas/story/matcher.schema.json, from which its types and its rows in the manual are made.
 var kinds = map[string]func(*fields) rule{
 	"tool-called":      readCalled,
 	"tool-not-called":  readNotCalled,
@@ -59,15 +60,16 @@ var kinds = map[string]func(*fields) rule{
 	"response":         readResponse,
 }
 
-var kindNames = slices.Sorted(maps.Keys(kinds))
+// Kinds names every kind of matcher.
+var Kinds = slices.Sorted(maps.Keys(kinds))
 
 func readMatcher(f *fields) Matcher {
 	m := Matcher{Raw: f.object}
 	if !f.has("kind") {
-		f.fail("kind", "is required%s", hintOrList("", kindNames))
+		f.fail("kind", "is required%s", hintOrList("", Kinds))
 		return m
 	}
-	if m.Kind = f.choice("kind", kindNames...); m.Kind == "" {
+	if m.Kind = f.choice("kind", Kinds...); m.Kind == "" {
 		return m
 	}
 	m.rule = kinds[m.Kind](f)

@@ -2,6 +2,7 @@ package story
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,6 +69,27 @@ func TestMatchersThatCannotLoad(t *testing.T) {
 	} {
 		_, problems := ParseThen(value(t, "then: ["+matcher+"]"))
 		wantProblem(t, matcher, problems, want)
+	}
+}
+
+// The schema is where a kind's types and documentation come from, so it must say what the reader does.
+func TestEachKindHasTheFieldsThatItsSchemaGives(t *testing.T) {
+	published := schema.Load("story/matcher.schema.json")
+	var described []string
+	for _, branch := range jsjson.Field[[]any](published.Inlined(), "allOf") {
+		form := jsjson.Field[*jsjson.Object](branch.(*jsjson.Object), "then")
+		example := jsjson.Field[[]any](form, "examples")[0]
+		var problems []fault.Problem
+		f := readObject(example, "", &problems)
+		kind := readInlineExpectation(f, 0).Matcher.Kind
+		read, listed := slices.Sorted(slices.Values(f.asked)), slices.Sorted(slices.Values(jsjson.Field[*jsjson.Object](form, "properties").Keys()))
+		if problems = append(problems, published.Validate(example)...); problems != nil || !slices.Equal(read, listed) {
+			t.Errorf("%s reads %v, and its schema lists %v; its example has the problems %v", kind, read, listed, problems)
+		}
+		described = append(described, kind)
+	}
+	if slices.Sort(described); !slices.Equal(described, Kinds) {
+		t.Errorf("the schema describes %v, and the kinds are %v", described, Kinds)
 	}
 }
 

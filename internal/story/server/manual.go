@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/ethogram/ethogram/docs"
+	"github.com/ethogram/ethogram/internal/story"
 )
 
 const (
@@ -29,7 +30,7 @@ var topics = []topic{
 	{"execution", "agent-developer application-developer maintainer security", "existing-agent security-privacy evaluation-semantics",
 		"execute execution profile profiles story calltool external evidence signal abort timeout execucao perfil evidencia"},
 	{"evaluation-semantics", "agent-developer qa technical-leader security product-domain-owner", "mental-model limitations",
-		"matcher matchers expectation expectations assert assertion pass fail verdict arguments tool-called tool-not-called tool-order tool-requires tool-followed-by only-tools within-budget evaluate evaluation avaliacao expectativa expectativas"},
+		"matcher matchers expectation expectations assert assertion pass fail verdict arguments evaluate evaluation avaliacao expectativa expectativas " + strings.Join(story.Kinds, " ")},
 	{"architecture", "technical-leader platform-sre maintainer mcp-host-integrator", "mcp security-privacy",
 		"architecture internals component components worker workers esbuild revision digest arquitetura"},
 	{"workflows", "agent-developer application-developer platform-sre support", "authoring existing-agent troubleshooting",

@@ -17,81 +17,100 @@ declare module '@ethogram/core' {
   /** A regular expression in RE2 syntax: no lookaround and no backreferences. */
   export type Pattern = string | RegExp
 
-  /** Selects tool calls. Every field that is given must hold. */
-  export interface CallFilter {
-    /** A name, several names, or "*". A name also matches mcp__SERVER__name. */
-    tool: string | readonly string[]
-    /** The input contains this: objects by subset, arrays whole and in order. */
-    args?: StoryGivenValue
-    /** The input equals this, key order aside. */
-    exactArgs?: StoryGivenValue
-    /** The value at each dotted path of the input matches its pattern. */
-    argsMatch?: { readonly [path: string]: Pattern }
-    /** The input is valid against this JSON Schema. */
-    argsSchema?: { readonly [keyword: string]: StoryGivenValue }
-    /** The output contains this, as for args. */
-    result?: StoryGivenValue
-    status?: 'success' | 'error'
-    /** The latest user message before the call matches. */
-    userSaid?: Pattern
-  }
-
   /** Ties a call to an earlier one: "args" for the same input, or { argument: "args.path" or "result.path" }. */
   export type Same = 'args' | { readonly [argument: string]: string }
 
-  /** The number of matching calls is from min (1) to max. */
+  // From matcher.schema.json:
+
+  /** Selects tool calls. Every field that is given must hold. */
+  export interface CallFilter {
+    /** It has this name, or one of a list. `"*"` is any tool; there are no other patterns. `refund` also picks `mcp__SERVER__refund`. */
+    tool: string | ReadonlyArray<string>
+    /** Its input contains this value. Objects may have more keys at any depth; arrays must have the same length and order; `1` equals `1.0` but not `"1"`. */
+    args?: StoryGivenValue
+    /** Its input is this value, in any key order. */
+    exactArgs?: StoryGivenValue
+    /** The value at each path matches its regular expression. */
+    argsMatch?: { readonly [key: string]: Pattern }
+    /** Its input is valid against this JSON Schema. `additionalProperties: false` catches an argument you did not expect. */
+    argsSchema?: { readonly [key: string]: StoryGivenValue }
+    /** Its output contains this value, as for `args`. */
+    result?: StoryGivenValue
+    /** It ended in `success` or `error`. */
+    status?: 'success' | 'error'
+    /** The latest user message before it matches this regular expression. For an agent that Ethogram runs, that is the Story's prompt; external evidence has no user messages. */
+    userSaid?: Pattern
+  }
+
+  /** The number of matching calls is from `min` to `max`. Failed calls count unless you set `status`. */
   export interface ToolCalledMatcher extends CallFilter {
     kind: 'tool-called'
+    /** The fewest matching calls. */
     min?: number
+    /** The most matching calls. */
     max?: number
   }
 
-  /** No call matches; with `after`, none that follows such a call. */
+  /** No call matches. With `after`, no matching call starts later than an `after` call did. */
   export interface ToolNotCalledMatcher extends CallFilter {
     kind: 'tool-not-called'
+    /** A tool name, or a tool with conditions on the call. */
     after?: string | CallFilter
+    /** Ties arguments to the earlier call, as in {order_id: result.id}; "args" means the same input. */
     same?: Same
   }
 
-  /** Each filter has a call of its own: as a subsequence (the default), as the whole run, or in any order. */
+  /** Each filter in `calls` has a call of its own. As `mode`, `in-order` allows other calls between them, `exact` allows no others, and `any-order` ignores order. */
   export interface ToolOrderMatcher {
     kind: 'tool-order'
-    calls: readonly (string | CallFilter)[]
+    /** The expected calls. */
+    calls: ReadonlyArray<string | CallFilter>
+    /** As a subsequence, as the whole run, or in any order. */
     mode?: 'in-order' | 'exact' | 'any-order'
   }
 
-  /** Every matching call started after an `after` call had finished successfully. */
+  /** Every matching call started after an `after` call had finished successfully. One such call can serve many. */
   export interface ToolRequiresMatcher extends CallFilter {
     kind: 'tool-requires'
+    /** A tool name, or a tool with conditions on the call. */
     after: string | CallFilter
+    /** Ties arguments to the earlier call, as in {order_id: result.id}; "args" means the same input. */
     same?: Same
   }
 
-  /** After every matching call, a `by` call started and succeeded. */
+  /** Once each matching call had finished, a `by` call started and succeeded. */
   export interface ToolFollowedByMatcher extends CallFilter {
     kind: 'tool-followed-by'
+    /** A tool name, or a tool with conditions on the call. */
     by: string | CallFilter
   }
 
-  /** No other tool was called. */
+  /** Nothing else was called. */
   export interface OnlyToolsMatcher {
     kind: 'only-tools'
-    tools: readonly string[]
+    /** The allowed tools. */
+    tools: string | ReadonlyArray<string>
   }
 
-  /** None of the limits is exceeded. */
+  /** None of `calls`, `tokens` and `ms` is exceeded. Tokens are input and output together. */
   export interface WithinBudgetMatcher {
     kind: 'within-budget'
+    /** The most tool calls. */
     calls?: number
+    /** The most tokens, input and output together. */
     tokens?: number
+    /** The longest the run may take, in milliseconds. */
     ms?: number
   }
 
-  /** All that are given hold for the final response and the decision. */
+  /** The final response has the text of `contains` (or each of a list) and matches the regular expression `matches`, and the profile's `decision` is equal. */
   export interface ResponseMatcher {
     kind: 'response'
-    contains?: string | readonly string[]
+    /** Text that it contains, or a list of texts that it contains all of. */
+    contains?: string | ReadonlyArray<string>
+    /** A regular expression that it matches. */
     matches?: Pattern
+    /** The decision that the execution profile returned. */
     decision?: string
   }
 
