@@ -63,6 +63,7 @@ func (o *storyCheckOptions) run(cmd *cobra.Command) error {
 	}
 	defer o.reports.experiment.end()
 	o.check.Runner, o.check.Stdin, o.check.MinPassRate = o.project.runner(runner.Options{Ignore: o.reports.paths()}), cmd.InOrStdin(), o.reports.minPassRate
+	o.check.Brief = !o.reports.showsCalls()
 	result := o.check.Run(cmd.Context())
 	return o.reports.publish(cmd, result, false)
 }

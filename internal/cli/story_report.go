@@ -42,8 +42,7 @@ type reportFlags struct {
 }
 
 type reportFile struct {
-	path  string
-	write func(io.Writer, *storyreport.Report) error
+	path, format string
 }
 
 func reportFormatNames() []string { return slices.Sorted(maps.Keys(reportFormats)) }
@@ -80,7 +79,7 @@ func (f *reportFlags) prepare(cmd *cobra.Command) (err error) {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return fmt.Errorf("cannot write the report %s: %w", path, err)
 		}
-		f.files = append(f.files, reportFile{filepath.Clean(path), reportFormats[format]})
+		f.files = append(f.files, reportFile{filepath.Clean(path), format})
 	}
 	if f.baselinePath != "" {
 		if f.baseline, err = storyreport.ReadBaseline(f.baselinePath); err != nil {
@@ -97,6 +96,11 @@ func (f *reportFlags) paths() []string {
 		paths[i] = file.path
 	}
 	return append(paths, f.experiment.folders()...)
+}
+
+// showsCalls reports whether anything that was asked for needs the calls of runs that passed.
+func (f *reportFlags) showsCalls() bool {
+	return f.json || f.baseline != nil || slices.ContainsFunc(f.files, func(file reportFile) bool { return file.format != "junit" })
 }
 
 // publish writes a finished report everywhere it was asked for, and returns the
@@ -135,7 +139,7 @@ func (f *reportFlags) publish(cmd *cobra.Command, r *storyreport.Report, listed 
 
 func (file reportFile) save(r *storyreport.Report) error {
 	var content bytes.Buffer
-	err := file.write(&content, r)
+	err := reportFormats[file.format](&content, r)
 	if info, statErr := os.Stat(file.path); err == nil && statErr == nil && !info.Mode().IsRegular() {
 		err = os.WriteFile(file.path, content.Bytes(), 0o644) // /dev/stdout or a pipe must not be replaced
 	} else if err == nil {

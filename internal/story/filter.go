@@ -121,7 +121,7 @@ func readArgs(f *fields, key string) condition {
 		f.fail(key, "has no value; give the arguments, such as {id: 42}")
 		return nil
 	}
-	if _, isObject := parseText(want); isObject && startsLikeObject(want) {
+	if _, isObject := ParseText(want); isObject && startsLikeObject(want) {
 		f.fail(key, "is a string of JSON, which no input can match; write it as an object")
 		return nil
 	}
@@ -227,7 +227,7 @@ func readResult(f *fields, key string) condition {
 	written, _ := f.get(key)
 	checkGluedKeys(f, key, written)
 	want := written
-	if object, ok := parseText(written); ok && startsLikeObject(written) {
+	if object, ok := ParseText(written); ok && startsLikeObject(written) {
 		want = object // as the output is, or the two would differ by their spacing
 	}
 	return func(c *Call) answer {

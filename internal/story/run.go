@@ -1,6 +1,7 @@
 package story
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"regexp"
@@ -123,12 +124,15 @@ func (v Value) Text() string {
 	return compact(v.json)
 }
 
+// Count returns how many JSON values the value is made of, itself included.
+func (v Value) Count() int { return countValues(v.json) }
+
 // arguments returns the call's input as matchers see it. Many frameworks pass
 // arguments on as a string of JSON, so such a string is parsed first.
 func (c *Call) arguments() (any, answer) {
 	input := c.Input
 	if startsLikeObject(input.json) && !input.unreadable {
-		parsed, ok := parseText(input.json)
+		parsed, ok := ParseText(input.json)
 		input.json, input.unreadable = parsed, !ok
 	}
 	switch {
@@ -154,10 +158,13 @@ func (c *Call) result() (any, answer) {
 	case c.Output.unreadable:
 		return nil, answer{maybe, "its result cannot be read"}
 	}
-	if parsed, ok := parseText(c.Output.json); ok {
+	if parsed, ok := ParseText(c.Output.json); ok {
 		return parsed, certain
 	}
-	if text, _ := c.Output.json.(string); almostJSON.MatchString(text) {
+	switch text, _ := c.Output.json.(string); {
+	case tooManyValues(text):
+		return nil, answer{maybe, fmt.Sprintf("its result is JSON of more than %d values", MaxValues)}
+	case almostJSON.MatchString(text):
 		return nil, answer{maybe, "its result starts as JSON but is cut short or broken"}
 	}
 	return c.Output.json, certain

@@ -160,10 +160,33 @@ func member(v any, key string) (any, bool) {
 	return nil, false
 }
 
-// parseText returns the value that v spells, if v is a string of JSON.
-func parseText(v any) (any, bool) {
+// MaxValues limits the JSON values in the evidence of one run, and in any one text
+// that is parsed from it. Small values take many times their size in memory.
+const MaxValues = 4_000_000
+
+func tooManyValues(text string) bool {
+	return len(text) > MaxValues && jsjson.Exceeds([]byte(text), MaxValues)
+}
+
+func countValues(v any) int {
+	n := 1
+	switch v := v.(type) {
+	case *jsjson.Object:
+		for _, value := range v.All() {
+			n += countValues(value)
+		}
+	case []any:
+		for _, item := range v {
+			n += countValues(item)
+		}
+	}
+	return n
+}
+
+// ParseText returns the value that v spells, if v is a string of JSON within [MaxValues].
+func ParseText(v any) (any, bool) {
 	text, ok := v.(string)
-	if !ok {
+	if !ok || tooManyValues(text) {
 		return nil, false
 	}
 	parsed, err := jsjson.Parse([]byte(text))

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -27,13 +28,14 @@ type callLog struct {
 	onCall func(calls int, tool string)
 	abort  context.CancelCauseFunc
 
-	mu    sync.Mutex
-	calls []story.Call
-	clock int
-	size  int
-	over  bool // the agent has exited, so no result can reach it
-	gap   string
-	added time.Duration
+	mu     sync.Mutex
+	calls  []story.Call
+	clock  int
+	size   int // bytes
+	values int
+	over   bool // the agent has exited, so no result can reach it
+	gap    string
+	added  time.Duration
 }
 
 // start records a call and returns the function that records its result. It
@@ -41,7 +43,7 @@ type callLog struct {
 func (l *callLog) start(name string, input story.Value, size int) (finish func(reply)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.admit(len(name)+size, 1) {
+	if !l.admit(1, len(name)+size, input.Count()) {
 		return nil
 	}
 	began, index := time.Now(), len(l.calls)
@@ -57,10 +59,10 @@ func (l *callLog) start(name string, input story.Value, size int) (finish func(r
 		l.onCall(len(l.calls), name)
 	}
 	return func(r reply) {
-		size := len(r.output.Text())
+		size, values := len(r.output.Text()), r.output.Count()
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if l.over || !l.admit(size, 0) {
+		if l.over || !l.admit(0, size, values) {
 			return
 		}
 		ended, call := time.Now(), &l.calls[index]
@@ -70,12 +72,21 @@ func (l *callLog) start(name string, input story.Value, size int) (finish func(r
 	}
 }
 
-func (l *callLog) admit(size, calls int) bool {
-	if l.size += size; l.size <= maxRecordedBytes && len(l.calls)+calls <= maxCalls {
+// admit accounts for more evidence, and ends the run if that is too much.
+func (l *callLog) admit(calls, size, values int) bool {
+	var excess string
+	switch l.size, l.values = l.size+size, l.values+values; {
+	case len(l.calls)+calls > maxCalls:
+		excess = fmt.Sprintf("the agent made more than %d calls", maxCalls)
+	case l.size > maxRecordedBytes:
+		excess = "the calls' inputs and results passed " + textfile.Size(maxRecordedBytes)
+	case l.values > story.MaxValues:
+		excess = fmt.Sprintf("the calls' inputs and results passed %d JSON values", story.MaxValues)
+	default:
 		return true
 	}
-	l.abort(fault.New(story.CodeProjectPayloadTooLarge, "the agent made more than %d calls, or their inputs and results passed %s",
-		maxCalls, textfile.Size(maxRecordedBytes)))
+	l.abort(fault.New(story.CodeProjectPayloadTooLarge, "%s, so the run was stopped", excess).
+		WithRemedy("Look for a loop that never ends, or keep bulk data in files and pass their names."))
 	return false
 }
 

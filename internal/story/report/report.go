@@ -7,8 +7,11 @@ import (
 	"math"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"github.com/ethogram/ethogram/internal/fault"
-	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
@@ -221,11 +224,8 @@ func (s *Summary) add(verdict story.Verdict) {
 	}
 }
 
-// WriteJSON writes the report, indented.
+// WriteJSON writes the report, indented. It streams, since a report may hold hundreds of megabytes of results.
 func WriteJSON(w io.Writer, r *Report) error {
-	data, err := jsjson.Marshal(r)
-	if err == nil {
-		_, err = io.WriteString(w, jsjson.Indent(data)+"\n")
-	}
-	return err
+	out := jsontext.NewEncoder(w, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.WithIndent("  "))
+	return json.MarshalEncode(out, r)
 }

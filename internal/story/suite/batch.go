@@ -1,16 +1,12 @@
 package suite
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/runner"
@@ -50,9 +46,7 @@ func (b *Batch) Run(ctx context.Context, progress *report.Progress) *report.Repo
 	progress.Expect(len(stories))
 	r.Stories = b.runAll(ctx, session, stories, progress)
 	for i, s := range stories {
-		if len(s.Warnings) == 0 {
-			r.Warnings = append(r.Warnings, misspellings(&r.Stories[i])...)
-		}
+		r.Warnings = append(r.Warnings, calledTools{}.add(r.Stories[i].Runs...).warnings(s)...)
 	}
 	if err := session.Verify(); err != nil {
 		// No verdict can be tied to a revision any more.
@@ -68,31 +62,6 @@ func (b *Batch) Run(ctx context.Context, progress *report.Progress) *report.Repo
 
 func describe(r *report.Report, p *project.Project, stories []*project.Story) {
 	r.Project, r.Revision, r.Warnings = p.Name, p.Revision, warnings(stories)
-}
-
-func warnings(stories []*project.Story) []string {
-	var all []string
-	for _, s := range stories {
-		for _, warning := range s.Warnings {
-			all = append(all, s.Source+": "+warning)
-		}
-	}
-	return all
-}
-
-// misspellings returns the warnings that only a Story's runs can give, for an agent that declares no tools.
-func misspellings(s *report.Story) []string {
-	called := map[string]bool{}
-	for _, run := range s.Runs {
-		for _, call := range cmp.Or(run.Evidence, &story.Run{}).Calls {
-			called[call.Name] = true
-		}
-	}
-	warnings := s.Story.SpellingWarnings(slices.Sorted(maps.Keys(called)))
-	for i, warning := range warnings {
-		warnings[i] = s.Source + ": " + warning
-	}
-	return warnings
 }
 
 func (b *Batch) runAll(ctx context.Context, session *runner.Session, stories []*project.Story, progress *report.Progress) []report.Story {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -31,6 +30,8 @@ type Check struct {
 	Lines       bool   // each line is a run
 	Format      string // "" detects it
 	MinPassRate float64
+	// Brief drops the calls of runs that pass, so that memory does not grow with the traces' size.
+	Brief bool
 }
 
 // Run reads the traces in order. As for a [Batch], there is always a report.
@@ -59,29 +60,38 @@ func (c *Check) Run(ctx context.Context) *report.Report {
 			}
 		}
 	}()
-	r.Stories = append(r.Stories, report.NewStory(target.Story, collect(ctx, checked), c.MinPassRate))
-	r.Warnings = append(r.Warnings, misspellings(&r.Stories[0])...)
+	runs, called := c.collect(ctx, checked)
+	r.Stories = append(r.Stories, report.NewStory(target.Story, runs, c.MinPassRate))
+	r.Warnings = append(r.Warnings, called.warnings(target)...)
 	return r.Finish(nil)
 }
 
 // collect gathers runs until there are no more. If ctx ends first, one last run
 // says so, so that the traces left unread cannot pass.
-func collect(ctx context.Context, checked <-chan report.Run) []report.Run {
+func (c *Check) collect(ctx context.Context, checked <-chan report.Run) ([]report.Run, calledTools) {
 	var runs []report.Run
-	for open := true; open && ctx.Err() == nil; {
-		var run report.Run
+	called := calledTools{}
+	for ctx.Err() == nil {
 		select {
-		case run, open = <-checked:
+		case run, open := <-checked:
+			if !open && ctx.Err() == nil {
+				return runs, called
+			}
 			if open {
-				runs = append(runs, run)
+				called.add(run)
+				runs = append(runs, c.kept(run))
 			}
 		case <-ctx.Done():
 		}
 	}
-	if err := ctx.Err(); err != nil {
-		runs = append(runs, report.NewRun(nil, nil, err, 0))
+	return append(runs, report.NewRun(nil, nil, ctx.Err(), 0)), called
+}
+
+func (c *Check) kept(run report.Run) report.Run {
+	if c.Brief && run.Verdict() == story.Pass {
+		run.Evidence, run.ObservedRun = nil, nil
 	}
-	return runs
+	return run
 }
 
 // runs yields at least one result for each trace.
@@ -110,9 +120,8 @@ func (c *Check) read(name string, opts trace.Options, judge func(string, *story.
 	in, source := c.Stdin, "stdin"
 	if name != StdinName {
 		file, err := os.Open(name)
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			return judge(name, nil, fault.New(story.CodeInvalidTrace, "the trace cannot be read").
-				WithProblems(fault.Problem{Source: name, Cause: pathErr.Err.Error()}))
+		if err != nil {
+			return judge(name, nil, trace.Invalid(fault.Problem{Source: name}, errors.Unwrap(err))) // the cause, less the path
 		}
 		defer file.Close()
 		in, source = file, name

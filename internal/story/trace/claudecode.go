@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/ethogram/ethogram/internal/story"
 )
 
 // claudeCodeReader reads Claude Code's stream-json output and its session transcripts.
@@ -147,7 +149,7 @@ func (c *claudeCodeReader) end(result object) error {
 	if has(result, "result") {
 		c.reply = []string{text(result, "result")}
 	}
-	return nil
+	return c.keep(story.Known(result).Count())
 }
 
 func (c *claudeCodeReader) finish() error {

@@ -71,6 +71,9 @@ func (c *codexReader) item(item object, completed bool) error {
 		if input != (story.Value{}) {
 			c.run.Calls[open[len(open)-1]].Input = input
 		}
+		if err := c.keep(input.Count()); err != nil {
+			return err
+		}
 	} else if err := c.call(id, name, input); err != nil || !completed {
 		return err
 	}

@@ -162,8 +162,8 @@ func arguments(o object, keys ...string) story.Value {
 	case strings.TrimSpace(said) == "":
 		return story.Known(&jsjson.Object{})
 	}
-	parsed, err := jsjson.Parse([]byte(said))
-	if err != nil {
+	parsed, ok := story.ParseText(said)
+	if !ok {
 		return story.Unreadable(said)
 	}
 	return story.Known(parsed)

@@ -96,8 +96,8 @@ func requestedTools(attrs object, parts []any) []string {
 // encodedList returns the attribute at key if it is a list or the JSON text of one.
 func encodedList(attrs object, key string) []any {
 	v := first(attrs, key)
-	if encoded, ok := v.(string); ok {
-		v, _ = jsjson.Parse([]byte(encoded))
+	if parsed, ok := story.ParseText(v); ok {
+		v = parsed
 	}
 	items, _ := v.([]any)
 	return items

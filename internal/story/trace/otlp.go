@@ -36,6 +36,9 @@ type span struct {
 	call       *story.Call
 }
 
+// spanValues is about what a span weighs, in JSON values.
+const spanValues = 8
+
 func newOTLPReader(rec *recorder) reader {
 	return &otlpReader{recorder: rec, spans: map[string]*span{}, seen: map[[sha256.Size]byte]bool{}}
 }
@@ -96,7 +99,10 @@ func (o *otlpReader) span(raw object) error {
 		o.seen[identity], o.spans[traceID+spanID] = true, s
 	}
 	o.order = append(o.order, s)
-	return nil
+	if s.call == nil {
+		return o.keep(spanValues + len(s.requested))
+	}
+	return o.keep(spanValues + s.call.Input.Count() + s.call.Output.Count())
 }
 
 func (o *otlpReader) finish() error {

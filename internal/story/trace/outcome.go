@@ -37,7 +37,7 @@ func flagged(output any, failed bool) outcome {
 }
 
 // errorKey finds an error in an object that is not JSON: one that was cut, or that Python printed.
-var errorKey = regexp.MustCompile(`(?s)^\s*\{.*["']error["']\s*:`)
+var errorKey = regexp.MustCompile(`(?s)^\s*\{.*(["']error["']\s*:|["']isError["']\s*:\s*[Tt]rue)`)
 
 // unflagged is the outcome in a format where only the result, at key, shows a failure.
 func (r *recorder) unflagged(item object, key string) outcome {
@@ -49,7 +49,7 @@ func (r *recorder) unflagged(item object, key string) outcome {
 	said, isText := output.(string)
 	failed := isText && r.opts.ErrorPattern.MatchString(said)
 	if strings.HasPrefix(said, `"`) { // a harness that encodes every result as JSON quotes text too
-		parsed, _ := jsjson.Parse([]byte(said))
+		parsed, _ := story.ParseText(said)
 		quoted, ok := parsed.(string)
 		failed = failed || ok && r.opts.ErrorPattern.MatchString(quoted)
 	}
@@ -62,7 +62,7 @@ func (r *recorder) unflagged(item object, key string) outcome {
 // structured returns v as an object if it is one or is the JSON text of one.
 func structured(v any) object {
 	if said, ok := v.(string); ok && strings.HasPrefix(strings.TrimSpace(said), "{") {
-		v, _ = jsjson.Parse([]byte(said))
+		v, _ = story.ParseText(said)
 	}
 	return asObject(v)
 }

@@ -21,6 +21,7 @@ type recorder struct {
 
 	acted   bool   // the agent said or did something
 	session string // in the formats that name it
+	values  int    // kept so far
 	clock   int
 	batch   int // the Start shared by calls issued together; 0 between batches
 
@@ -76,11 +77,22 @@ func (r *recorder) settle() {
 	}
 }
 
+// keep accounts for values that stay in memory until the run is judged.
+func (r *recorder) keep(values int) error {
+	if r.values += values; r.values > story.MaxValues {
+		return errManyValues
+	}
+	return nil
+}
+
 // add appends a call. A reused or missing id is made unique, so that a report
 // can point at one call.
 func (r *recorder) add(call story.Call) error {
 	if strings.TrimSpace(call.Name) == "" {
 		return errors.New("a tool call has no name")
+	}
+	if len(r.run.Calls) == maxCalls {
+		return fmt.Errorf("it holds more than the limit of %d calls", maxCalls)
 	}
 	base := cmp.Or(call.ID, "call")
 	for call.ID == "" || r.uses[call.ID] > 0 {
@@ -101,10 +113,10 @@ func (r *recorder) call(id, name string, input story.Value) error {
 	}
 	r.reply = nil
 	r.open[id] = append(r.open[id], len(r.run.Calls))
-	return r.add(story.Call{
+	return cmp.Or(r.keep(input.Count()), r.add(story.Call{
 		ID: id, Name: name, Input: input, Status: story.StatusUnknown,
 		Start: r.batch, Step: new(r.batch), UserSaid: r.userSaid,
-	})
+	}))
 }
 
 // result ends the latest open call with the id.
@@ -120,5 +132,5 @@ func (r *recorder) result(id string, o outcome) error {
 	r.clock++
 	call.End, r.batch = r.clock, 0
 	o.apply(call)
-	return nil
+	return r.keep(o.output.Count())
 }

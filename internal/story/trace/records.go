@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
 )
 
 // records streams the objects of a trace: those at the top level, however they
@@ -33,8 +34,11 @@ func newRecords(r io.Reader) *records {
 func (in *records) Read(p []byte) (int, error) {
 	n, err := in.source.Read(p)
 	in.newlines += countLines(p[:n])
-	if in.size += int64(n); in.size > MaxBytes {
+	switch in.size += int64(n); {
+	case in.size > MaxBytes:
 		n, err = 0, errTooLarge
+	case in.size-int64(n)-in.decoder.InputOffset() > maxRecord:
+		n, err = 0, errLongRecord
 	}
 	if !errors.Is(err, io.EOF) {
 		in.failure = err
@@ -82,6 +86,12 @@ func (in *records) each(visit func(object) error) error {
 }
 
 func visitRaw(raw []byte, visit func(object) error) error {
+	switch {
+	case len(raw) > maxRecord:
+		return errLongRecord
+	case jsjson.Exceeds(raw, story.MaxValues):
+		return errManyValues
+	}
 	v, err := jsjson.Parse(raw)
 	if syntax, ok := errors.AsType[*jsjson.SyntaxError](err); ok {
 		return errors.New(syntax.Cause)
@@ -106,5 +116,8 @@ func (in *records) broken(err error) error {
 		return err
 	}
 	in.line = in.lineAt(syntax.ByteOffset - in.decoder.InputOffset())
+	if syntax.Err.Error() == "exceeded max depth" { // the decoder's own, far past ours
+		return fmt.Errorf("it is nested more than %d levels deep", jsjson.MaxDepth)
+	}
 	return fmt.Errorf("not JSON: %w", syntax.Err)
 }

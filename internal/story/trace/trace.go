@@ -19,8 +19,13 @@ import (
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-// MaxBytes limits the trace of one run.
-const MaxBytes = 512 << 20
+// Limits on the trace of one run, beside [story.MaxValues].
+const (
+	MaxBytes = 256 << 20
+	// maxRecord limits one record, which is in memory several times over while it is read.
+	maxRecord = 128 << 20
+	maxCalls  = 250_000
+)
 
 // Options say how to read a trace.
 type Options struct {
@@ -55,7 +60,8 @@ type Line struct {
 func Lines(r io.Reader, source string, opts Options) iter.Seq[Line] {
 	return func(yield func(Line) bool) {
 		scanner := bufio.NewScanner(textfile.NewReader(r))
-		scanner.Buffer(nil, MaxBytes)
+		scanner.Buffer(nil, maxRecord)
+		scanner.Split(longLines())
 		place := fault.Problem{Source: source}
 		empty := true
 		for scanner.Scan() {
@@ -74,20 +80,35 @@ func Lines(r io.Reader, source string, opts Options) iter.Seq[Line] {
 		place.Line++
 		switch err := scanner.Err(); {
 		case errors.Is(err, bufio.ErrTooLong):
-			yield(Line{Number: place.Line, Err: invalid(place, errTooLarge)})
+			yield(Line{Number: place.Line, Err: Invalid(place, errLongRecord)})
 		case err != nil:
-			yield(Line{Number: place.Line, Err: invalid(place, err)})
+			yield(Line{Number: place.Line, Err: Invalid(place, err)})
 		case empty:
-			yield(Line{Err: invalid(fault.Problem{Source: source}, errEmpty)})
+			yield(Line{Err: Invalid(fault.Problem{Source: source}, errEmpty)})
 		}
 	}
 }
 
+// longLines is [bufio.ScanLines], less its search from the line's start after every read from a pipe.
+func longLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
+}
+
 var (
-	errEmpty    = errors.New("it is empty, so it holds no conversation")
-	errTooLarge = fmt.Errorf("it is larger than the limit of %s for one run", textfile.Size(MaxBytes))
-	errSeveral  = errors.New("a second run starts here; if the file holds one run a line, use --lines")
-	errUnknown  = errors.New("it is in no known format (" + strings.Join(FormatNames(), ", ") + ")")
+	errEmpty      = errors.New("it is empty, so it holds no conversation")
+	errTooLarge   = fmt.Errorf("it is larger than the limit of %s for one run", textfile.Size(MaxBytes))
+	errLongRecord = fmt.Errorf("one JSON value or line in it is larger than the limit of %s; write a message or an export on each line", textfile.Size(maxRecord))
+	errManyValues = fmt.Errorf("it holds more than the limit of %d JSON values, in one record or in all of its calls", story.MaxValues)
+	errSeveral    = errors.New("a second run starts here; if the file holds one run a line, use --lines")
+	errUnknown    = errors.New("it is in no known format (" + strings.Join(FormatNames(), ", ") + ")")
 )
 
 // read reads decoded text. If place has a line, the text is that line of its file.
@@ -98,15 +119,16 @@ func read(r io.Reader, place fault.Problem, opts Options) (*story.Run, error) {
 		if place.Line == 0 {
 			place.Line = in.line
 		}
-		return nil, invalid(place, err)
+		return nil, Invalid(place, err)
 	}
 	if err := d.finish(); err != nil {
-		return nil, invalid(place, err)
+		return nil, Invalid(place, err)
 	}
 	return d.rec.run, nil
 }
 
-func invalid(place fault.Problem, cause error) error {
+// Invalid returns the INVALID_TRACE error for a cause.
+func Invalid(place fault.Problem, cause error) error {
 	err := fault.New(story.CodeInvalidTrace, "the trace cannot be read")
 	if inner, ok := errors.AsType[*fault.Error](cause); ok {
 		for _, p := range inner.Problems {

@@ -344,7 +344,7 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		{"42", "", "expected a JSON object"},
 		{`{"events":[]}`, "", "no known format"},
 		{`[{"type":"ai","data":{}}]`, "", "no known format"},
-		{strings.Repeat("[", 100_000), "", "not JSON"},
+		{strings.Repeat("[", 100_000), "", "nested more than 512"},
 		{`{"a":` + strings.Repeat("[", 600) + strings.Repeat("]", 600) + "}", "", "nested more than"},
 		{chat[:200], "", "t:5: it is cut short"},
 		{"[" + said + ",", "", "cut short"},
@@ -391,6 +391,17 @@ func TestEveryCutIsNoticed(t *testing.T) {
 				t.Fatalf("read %q as\n%s", text[:end], outline(run))
 			}
 		}
+	}
+}
+
+func TestWhatARunKeepsIsLimited(t *testing.T) {
+	r := newRecorder(Options{})
+	r.values = story.MaxValues - 3
+	if err := r.call("a", "f", story.Known([]any{"x", "y"})); err != nil {
+		t.Errorf("at the limit: %v", err)
+	}
+	if err := r.result("a", flagged("z", false)); !errors.Is(err, errManyValues) {
+		t.Errorf("past the limit: %v", err)
 	}
 }
 

@@ -1,0 +1,46 @@
+package suite
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/project"
+	"github.com/ethogram/ethogram/internal/story/report"
+)
+
+func warnings(stories []*project.Story) []string {
+	var all []string
+	for _, s := range stories {
+		all = append(all, placed(s, s.Warnings)...)
+	}
+	return all
+}
+
+func placed(s *project.Story, warnings []string) (lines []string) {
+	for _, warning := range warnings {
+		lines = append(lines, s.Source+": "+warning)
+	}
+	return lines
+}
+
+// calledTools is the set of tools that some runs called.
+type calledTools map[string]bool
+
+func (c calledTools) add(runs ...report.Run) calledTools {
+	for _, run := range runs {
+		for _, call := range cmp.Or(run.Evidence, &story.Run{}).Calls {
+			c[call.Name] = true
+		}
+	}
+	return c
+}
+
+// warnings returns those that only a Story's runs can give, where the agent declares no tools.
+func (c calledTools) warnings(s *project.Story) []string {
+	if len(s.Warnings) > 0 {
+		return nil
+	}
+	return placed(s, s.SpellingWarnings(slices.Sorted(maps.Keys(c))))
+}
