@@ -57,7 +57,7 @@ func position(text string, offset int) (line, column int) {
 
 // jsonOffset finds a path in valid JSON. Problems are rare, so positions are not kept.
 func jsonOffset(text string, path []string, key bool) int {
-	dec := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	dec := jsontext.NewDecoder(strings.NewReader(text), jsjson.AsJavaScript)
 	next := func() int {
 		return len(text) - len(strings.TrimLeft(text[dec.InputOffset():], " \t\r\n,:"))
 	}

@@ -3,8 +3,14 @@ package jsjson
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/ethogram/ethogram/internal/testkit/seeded"
 )
 
 func TestStringifyMatchesJavaScript(t *testing.T) {
@@ -61,8 +67,48 @@ func TestDeleteWhileRanging(t *testing.T) {
 	}
 }
 
+// The sizes pass the one at which an object gains or loses its index.
+func TestAnObjectAgreesWithAMap(t *testing.T) {
+	seeded.Check(t, 200, func(t *rapid.T) {
+		object, values, order := &Object{}, map[string]int{}, []string{}
+		for step := range 200 {
+			key := strconv.Itoa(rapid.IntRange(0, 2*maxScanned).Draw(t, "key"))
+			_, had := values[key]
+			if got, ok := object.Get(key); ok != had || ok && got != values[key] {
+				t.Fatalf("Get(%s) = %v, %v; want %v, %v", key, got, ok, values[key], had)
+			}
+			if rapid.IntRange(0, 200).Draw(t, "chance") < step {
+				object.Delete(key)
+				delete(values, key)
+				order = slices.DeleteFunc(order, func(k string) bool { return k == key })
+				continue
+			}
+			object.Set(key, step)
+			if values[key] = step; !had {
+				order = append(order, key)
+			}
+		}
+		if !slices.Equal(object.Keys(), order) {
+			t.Errorf("keys %v, want %v", object.Keys(), order)
+		}
+	})
+}
+
+func count(v any) int {
+	total := 1
+	items, _ := v.([]any)
+	for _, item := range items {
+		total += count(item)
+	}
+	object, _ := v.(*Object)
+	for _, item := range object.All() {
+		total += count(item)
+	}
+	return total
+}
+
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{`{"a":[1,2.50,"\ud800"],"1":null}`, `[`, `"\xff"`, `1e400`} {
+	for _, seed := range []string{`{"a":[1,2.50,"\ud800"],"1":null}`, `[`, `"\xff"`, `1e400`, `{"a":[1,"\\",",[{\",,"],"b":[ ],"c":[{},""]}`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -74,6 +120,9 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		once, _ := Stringify(v)
+		if got := Count([]byte(Indent(once))); got != count(v) {
+			t.Errorf("Count(%s) = %d, want %d", once, got, count(v))
+		}
 		again, err := Parse(once)
 		if err != nil {
 			t.Fatalf("own output %q does not parse: %v", once, err)

@@ -11,11 +11,15 @@ import (
 	"slices"
 )
 
+// maxScanned is the size up to which looking through the keys beats a map, in time and in memory.
+const maxScanned = 16
+
 // An Object is a JSON object that keeps its keys in the order they were first set.
 // The zero value is empty and ready for use; a nil *Object reads as empty.
 type Object struct {
 	keys   []string
-	values map[string]any
+	values []any
+	index  map[string]int // of keys; nil up to maxScanned
 }
 
 // NewObject returns an object of alternating keys and values.
@@ -41,11 +45,19 @@ func (o *Object) Keys() []string {
 
 // Get returns the value of key and whether the key is present.
 func (o *Object) Get(key string) (any, bool) {
-	if o == nil {
-		return nil, false
+	if i, ok := o.find(key); ok {
+		return o.values[i], true
 	}
-	v, ok := o.values[key]
-	return v, ok
+	return nil, false
+}
+
+func (o *Object) find(key string) (int, bool) {
+	if o.Len() > maxScanned {
+		i, ok := o.index[key]
+		return i, ok
+	}
+	i := slices.Index(o.Keys(), key)
+	return i, i >= 0
 }
 
 // Field returns the value of key if it is present and a T, else T's zero value.
@@ -57,21 +69,38 @@ func Field[T any](o *Object, key string) T {
 
 // Set stores a value. A key that is already present keeps its position.
 func (o *Object) Set(key string, value any) {
-	if o.values == nil {
-		o.values = map[string]any{}
+	if i, ok := o.find(key); ok {
+		o.values[i] = value
+		return
 	}
-	if _, ok := o.values[key]; !ok {
-		o.keys = append(o.keys, key)
+	if o.keys == nil {
+		const usual = 4
+		o.keys, o.values = make([]string, 0, usual), make([]any, 0, usual)
 	}
-	o.values[key] = value
+	o.keys, o.values = append(o.keys, key), append(o.values, value)
+	o.reindex(len(o.index))
+}
+
+// reindex brings the index up to date for the keys from a position on.
+func (o *Object) reindex(from int) {
+	if len(o.keys) <= maxScanned {
+		o.index = nil
+		return
+	}
+	if o.index == nil {
+		o.index = map[string]int{}
+	}
+	for i := from; i < len(o.keys); i++ {
+		o.index[o.keys[i]] = i
+	}
 }
 
 // Delete removes key, if present. It is safe while ranging over [Object.All].
 func (o *Object) Delete(key string) {
-	if _, ok := o.Get(key); ok {
-		delete(o.values, key)
-		i := slices.Index(o.keys, key)
-		o.keys = slices.Concat(o.keys[:i], o.keys[i+1:])
+	if i, ok := o.find(key); ok {
+		o.keys, o.values = slices.Concat(o.keys[:i], o.keys[i+1:]), slices.Delete(o.values, i, i+1)
+		delete(o.index, key)
+		o.reindex(i)
 	}
 }
 
@@ -79,7 +108,7 @@ func (o *Object) Delete(key string) {
 func (o *Object) All() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		for _, k := range o.Keys() {
-			if v, ok := o.values[k]; ok && !yield(k, v) {
+			if v, ok := o.Get(k); ok && !yield(k, v) {
 				return
 			}
 		}

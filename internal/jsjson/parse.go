@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"io"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MaxDepth is how deeply arrays and objects may nest in parsed text.
 const MaxDepth = 512
+
+// AsJavaScript makes the JSON library accept what JSON.parse does: repeated keys and lone surrogates.
+var AsJavaScript = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // A SyntaxError reports text that is not one JSON value.
 type SyntaxError struct {
@@ -27,7 +31,7 @@ func (e *SyntaxError) Error() string {
 // first position and its last value. Lone surrogates and bytes that are not UTF-8
 // become U+FFFD. The error is a *[SyntaxError].
 func Parse(data []byte) (any, error) {
-	dec := newDecoder(data)
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), AsJavaScript)
 	v, err := parseValue(dec)
 	if err != nil {
 		return nil, syntaxError(err, int(dec.InputOffset()), len(data))
@@ -38,28 +42,28 @@ func Parse(data []byte) (any, error) {
 	return v, nil
 }
 
-// Exceeds reports whether JSON text holds more than limit values. It builds none of them:
-// dense text takes a hundred times its size once parsed.
-func Exceeds(data []byte, limit int) bool {
-	if len(data) <= limit {
-		return false
-	}
-	dec := newDecoder(data)
-	for count := 0; count <= limit; {
-		parent, members := dec.StackIndex(dec.StackDepth())
-		tok, err := dec.ReadToken()
-		if err != nil {
-			return false
+// Count returns the number of values in JSON text, at every depth. It builds none of them:
+// dense text takes many times its size once parsed. For text that is not JSON it is a guess.
+func Count(data []byte) int {
+	count, inString := 1, false
+	var previous byte // white space aside
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString, previous = !inString, c
+		case inString || c <= ' ':
+		default:
+			if c == ',' || c == '[' || c == '{' {
+				count++
+			} else if (c == ']' || c == '}') && (previous == '[' || previous == '{') {
+				count-- // it was empty
+			}
+			previous = c
 		}
-		if isKey := parent == '{' && members%2 == 0; !isKey && tok.Kind() != ']' {
-			count++
-		}
 	}
-	return true
-}
-
-func newDecoder(data []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return count
 }
 
 func syntaxError(err error, offset, size int) *SyntaxError {

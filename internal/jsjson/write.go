@@ -102,8 +102,9 @@ func (w writer) appendObject(b []byte, o *Object) ([]byte, error) {
 			b = append(b, ',')
 		}
 		b = append(appendQuoted(b, k), ':')
+		value, _ := o.Get(k)
 		var err error
-		if b, err = w.append(b, o.values[k]); err != nil {
+		if b, err = w.append(b, value); err != nil {
 			return nil, err
 		}
 	}

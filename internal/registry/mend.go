@@ -21,7 +21,7 @@ type argumentReader struct {
 }
 
 func (r argumentReader) parse(text []byte) (any, error) {
-	if jsjson.Exceeds(text, r.maxValues) {
+	if jsjson.Count(text) > r.maxValues {
 		return nil, fault.New(fault.TooLarge, "the arguments hold more than the limit of %d values", r.maxValues).WithRemedy("Send less in one call.")
 	}
 	v, err := jsjson.Parse(text)

@@ -56,7 +56,7 @@ func behaviorsTool(e *engine.Engine) registry.Tool {
 
 // parseText parses an argument that carries JSON as text, under the limit that others have.
 func parseText(name string, text []byte) (any, error) {
-	if jsjson.Exceeds(text, registry.DefaultMaxValues) {
+	if jsjson.Count(text) > registry.DefaultMaxValues {
 		return nil, fault.New(behavior.CodeValidation, "%s holds more than the limit of %d values", name, registry.DefaultMaxValues)
 	}
 	return jsjson.Parse(text)

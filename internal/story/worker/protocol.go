@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
@@ -73,6 +75,8 @@ type message struct {
 	Entry int    `json:"entry"`
 	Name  string `json:"name"`
 
+	Prompt string `json:"prompt"`
+
 	Call   int              `json:"call"`
 	Input  json.RawMessage  `json:"input"`
 	Output json.RawMessage  `json:"output"`
@@ -100,11 +104,11 @@ func readMessages(lines *bufio.Scanner, handle func(*message) error) (reusable b
 		if total += len(lines.Bytes()); total > maxExchange {
 			return false, tooLarge("the project sent more than %s in all", maxExchange)
 		}
-		if values += countValues(lines.Bytes()); values > maxValues {
+		if values += jsjson.Count(lines.Bytes()); values > maxValues {
 			return false, fault.New(story.CodeProjectPayloadTooLarge, "the project sent more than %d JSON values in all", maxValues)
 		}
 		var m message
-		if json.Unmarshal(lines.Bytes(), &m) != nil {
+		if jsonv2.Unmarshal(lines.Bytes(), &m, jsjson.AsJavaScript) != nil {
 			return false, garbled()
 		}
 		switch m.Type {
@@ -123,24 +127,6 @@ func readMessages(lines *bufio.Scanner, handle func(*message) error) (reusable b
 		return false, tooLarge("a Story, a tool's input or output, or a run's outcome is over %s as JSON", maxMessage)
 	}
 	return false, io.ErrUnexpectedEOF
-}
-
-// countValues counts the values inside compact JSON without building them. An empty array or object counts twice.
-func countValues(text []byte) (count int) {
-	inString := false
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			inString = !inString
-		case ',', '[', '{':
-			if !inString {
-				count++
-			}
-		}
-	}
-	return count
 }
 
 func tooLarge(format string, limit int64) error {

@@ -36,7 +36,7 @@ func TestTheLimitIsOnEachMessage(t *testing.T) {
 func FuzzMessages(f *testing.F) {
 	f.Add(`{"type":"call","name":"a","input":{}}` + "\n" + `{"type":"return","call":0,"output":{}}` + "\n" + outcome)
 	f.Add(`{"type":"return","call":3}` + "\n" + outcome)
-	f.Add(`{"type":"value","value":7}` + "\n" + `{"type":"outcome","evidence":{"value":{"source":"s","toolCalls":[]}}}` + "\n" + `{"type":"done"}`)
+	f.Add(`{"type":"started","value":7}` + "\n" + `{"type":"outcome","evidence":{"value":{"source":"s","toolCalls":[]}}}` + "\n" + `{"type":"done"}`)
 	f.Add(`{"type":"done"}`)
 	f.Fuzz(func(t *testing.T, messages string) {
 		run, err := replay(messages)

@@ -41,7 +41,7 @@ func (w *Worker) Run(ctx context.Context, job Job, onCall func(calls int, tool s
 	if job.Inline == nil {
 		req.Story = job.Story.name()
 	}
-	r := &recorder{Outcome: Outcome{Run: &story.Run{}}, prompt: jsjson.Field[string](job.Inline, "prompt"), onCall: onCall}
+	r := &recorder{Outcome: Outcome{Run: &story.Run{}}, onCall: onCall}
 	if err := w.exchange(ctx, req, []*compile.Module{job.Config, job.Story.Module, job.Profile.Module}, r.record); err != nil {
 		return r.Outcome, err
 	}
@@ -60,12 +60,8 @@ type recorder struct {
 
 func (r *recorder) record(m *message) error {
 	switch m.Type {
-	case "value":
-		r.Story = m.Value
-		authored, _ := m.Parse().(*jsjson.Object)
-		r.prompt = jsjson.Field[string](authored, "prompt")
 	case "started":
-		r.Run.StartedAt = timestamp(m.At)
+		r.Story, r.prompt, r.Run.StartedAt = m.Value, m.Prompt, timestamp(m.At)
 	case "call":
 		return r.start(m)
 	case "return":
@@ -144,5 +140,5 @@ func recorded(text json.RawMessage) story.Value {
 }
 
 func timestamp(unixMilli int64) string {
-	return time.UnixMilli(unixMilli).UTC().Format("2006-01-02T15:04:05.000Z")
+	return story.Timestamp(time.UnixMilli(unixMilli))
 }

@@ -20,10 +20,6 @@ func TestAnAgentThatLoopsIsStopped(t *testing.T) {
 }
 
 func TestManySmallValuesAreRefusedBeforeTheyAreBuilt(t *testing.T) {
-	const quoted = `{"a":[1,"\\",",[{\",,"],"b":2}`
-	if got := countValues([]byte(quoted)); got != 5 {
-		t.Errorf("countValues(%s) = %d, want 5", quoted, got)
-	}
 	line := `{"type":"call","input":[` + strings.Repeat("0,", maxValues/2) + "0]}\n"
 	handled := 0
 	_, err := readMessages(newScanner(strings.NewReader(line+line)), func(*message) error { handled++; return nil })

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/ethogram/ethogram/internal/story/worker/compile"
 )
 
 var (
@@ -29,7 +31,7 @@ var script = sync.OnceValues(func() ([]byte, error) {
 		Bundle:           true,
 		Platform:         api.PlatformNode,
 		Format:           api.FormatCommonJS,
-		Target:           api.ES2020, // old enough for an old Node to say that it is too old
+		Engines:          compile.Engines,
 		MinifyWhitespace: true,
 		Banner:           map[string]string{"js": `"use strict";`},
 		LogLevel:         api.LogLevelSilent,

@@ -16,6 +16,10 @@ import (
 // maxSourceSize is the largest file that is compiled, in bytes.
 const maxSourceSize = 64 << 20
 
+// Engines is the oldest Node that code is compiled for. esbuild parses and keeps its own
+// runtime once for each target, so every build uses this one.
+var Engines = []api.Engine{{Name: api.EngineNode, Version: "20.9"}}
+
 // A file's own source map would send stack traces to files that were never loaded.
 var sourceMapComment = regexp.MustCompile(`\n//# sourceMappingURL=\S*\s*$`)
 
@@ -27,7 +31,7 @@ func (p *Program) options(setup func(api.PluginBuild)) api.BuildOptions {
 		Bundle:        true,
 		Platform:      api.PlatformNode,
 		Format:        api.FormatESModule,
-		Engines:       []api.Engine{{Name: api.EngineNode, Version: "20.9"}},
+		Engines:       Engines,
 		Conditions:    []string{}, // not nil, which would add "module": Node does not know that one
 		Loader:        map[string]api.Loader{".css": api.LoaderEmpty},
 		LegalComments: api.LegalCommentsNone,

@@ -1,4 +1,5 @@
 // Ethogram's worker. It reads the rest of itself from the server, so Node starts while that is compiled.
+// This part keeps to syntax that an old Node can read, in order to say that it is too old.
 {
   const fs = require('fs')
   const [input = 0, output = 0] = process.argv.splice(2).map((end, i) => Number(end) || fs.openSync(end, i ? 'w' : 'r'))
@@ -15,6 +16,11 @@
     return bytes
   }
   const receive = () => read(read(4).readUInt32BE(0)).toString()
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number)
+  if (major < 20 || (major === 20 && minor < 9)) {
+    fs.writeSync(output, JSON.stringify({ type: 'unsupported', problems: [{ cause: `this is Node ${process.versions.node}` }] }) + '\n')
+    process.exit()
+  }
   // Unlike the vm module, Function lets the code use import().
   new Function('require', 'channel', receive() + '//# sourceURL=ethogram:worker')(require, { receive, output })
 }

@@ -47,7 +47,7 @@ function checkedGiven(given: api.StoryGiven, owner: string): api.StoryGiven {
   if (Array.isArray(given) && !given.every((line) => typeof line === 'string')) {
     throw new Error(`The "given" of ${owner} is an array, so it must hold only strings.`)
   }
-  const why = whyNotJSON(given, 'given', false)
+  const why = whyNotJSON(given, ['given'], false)
   if (why) throw new Error(`The "given" of ${owner} must be JSON, but ${why}.`)
   return frozenCopy(given)
 }

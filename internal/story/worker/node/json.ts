@@ -19,27 +19,34 @@ export function isNonBlank(value: unknown): value is string {
   return typeof value === 'string' && value.trim() !== ''
 }
 
-/** Says where and why a value is not JSON, or returns undefined if it is. */
-export function whyNotJSON(value: unknown, path: string, allowHoles = true, parents: object[] = []): string | undefined {
+export type Path = (string | number)[]
+
+export const spell = (path: Path): string => path.map((step, i) => (typeof step === 'number' ? `[${step}]` : i ? `.${step}` : step)).join('')
+
+/** Says where and why a value is not JSON, or returns undefined if it is. path leads to the value. */
+export function whyNotJSON(value: unknown, path: Path = [], allowHoles = true, parents: object[] = []): string | undefined {
   if (value === null || typeof value === 'string' || typeof value === 'boolean') return undefined
-  if (typeof value === 'number') return Number.isFinite(value) ? undefined : `${path} is ${value}`
-  if (typeof value !== 'object') return `${path} is ${value === undefined ? 'undefined' : `a ${typeof value}`}`
-  if (parents.includes(value)) return `${path} contains itself`
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : `${spell(path)} is ${value}`
+  if (typeof value !== 'object') return `${spell(path)} is ${value === undefined ? 'undefined' : `a ${typeof value}`}`
+  if (parents.includes(value)) return `${spell(path)} contains itself`
   if (parents.length >= maxDepth) return `it is nested more than ${maxDepth} levels deep`
   const list = Array.isArray(value)
-  if (!list && !isPlainObject(value)) return `${path} is an instance of ${value.constructor?.name ?? 'a class'}`
-  if (list && !allowHoles && Object.keys(value).length < value.length) return `${path} has holes`
-  if (Object.getOwnPropertySymbols(value).length > 0) return `${path} has a symbol as a key`
+  if (!list && !isPlainObject(value)) return `${spell(path)} is an instance of ${value.constructor?.name ?? 'a class'}`
+  const keys = Object.keys(value)
+  if (list && !allowHoles && keys.length < value.length) return `${spell(path)} has holes`
+  if (Object.getOwnPropertySymbols(value).length > 0) return `${spell(path)} has a symbol as a key`
 
+  let why: string | undefined
   parents.push(value)
-  for (const key of Object.keys(value)) {
-    const place = list ? `${path}[${key}]` : `${path}.${key}`
+  for (let i = 0; i < keys.length && !why; i++) {
+    const key = keys[i]!
     const property = Object.getOwnPropertyDescriptor(value, key)!
-    const why = 'value' in property ? whyNotJSON(property.value, place, allowHoles, parents) : `${place} is a getter`
-    if (why) return why
+    path.push(list ? Number(key) : key)
+    why = 'value' in property ? whyNotJSON(property.value, path, allowHoles, parents) : `${spell(path)} is a getter`
+    path.pop()
   }
   parents.pop()
-  return undefined
+  return why
 }
 
 /** Copies a value that is known to be JSON. */
@@ -47,19 +54,29 @@ export function clone<T>(value: T): T {
   return JSON.parse(JSON.stringify(value))
 }
 
+const frozen = new WeakSet<object>()
+
 /**
  * Copies and freezes arrays and plain objects. The originals stay as they are, since the project's
  * other modules share them. Instances, such as a model's client on an Agent, are kept and keep working.
  */
-export function frozenCopy<T>(value: T, copies = new Map<unknown, object>()): T {
-  if (!Array.isArray(value) && !isPlainObject(value)) return value
-  if (copies.has(value)) return copies.get(value) as T
-  const copy: object = Array.isArray(value) ? [] : Object.create(Object.getPrototypeOf(value))
+export function frozenCopy<T>(value: T): T {
+  const copy = freeze(value, new Map())
+  if (copy !== value) frozen.add(copy as object)
+  return copy as T
+}
+
+function freeze(value: unknown, copies: Map<unknown, object>): unknown {
+  if ((!Array.isArray(value) && !isPlainObject(value)) || frozen.has(value)) return value
+  if (copies.has(value)) return copies.get(value)
+  const copy: Fields = Array.isArray(value) ? [] : Object.create(Object.getPrototypeOf(value))
   copies.set(value, copy)
   for (const key of Reflect.ownKeys(value)) {
     const property = Object.getOwnPropertyDescriptor(value, key)!
-    if ('value' in property) property.value = frozenCopy(property.value, copies)
-    Object.defineProperty(copy, key, property)
+    if ('value' in property) property.value = freeze(property.value, copies)
+    // Assignment is many times as fast, and does the same for an ordinary key.
+    if ('value' in property && property.enumerable && !(key in copy)) copy[key as string] = property.value
+    else Object.defineProperty(copy, key, property)
   }
-  return Object.freeze(copy) as T
+  return Object.freeze(copy)
 }

@@ -3,7 +3,7 @@
 import { builtinModules } from 'node:module'
 import { claims, describe } from './describe.ts'
 import { add, load } from './modules.ts'
-import { receive, send, type Kind, type Request } from './protocol.ts'
+import { flush, queue, receive, send, type Kind, type Request } from './protocol.ts'
 import { run } from './run.ts'
 import { problemOf } from './stack.ts'
 
@@ -15,13 +15,14 @@ async function inspect(entries: { module: number; kind: Kind }[]): Promise<void>
   for (const [entry, { module, kind }] of entries.entries()) {
     try {
       const exports = await load(module)
-      for (const name of [...exports.keys()].sort()) {
-        const value = exports.get(name)
+      for (const name of Object.keys(exports).sort()) {
+        const value = exports[name]
         if (!claims(kind, value)) continue
         // The same object under another name or in another file is sent without a value.
-        send({ type: 'export', entry, name, ...(seen[kind].has(value) ? { value: undefined } : describe(kind, value)) })
+        queue({ type: 'export', entry, name, ...(seen[kind].has(value) ? { value: undefined } : describe(kind, value)) })
         seen[kind].add(value)
       }
+      flush()
     } catch (thrown) {
       send({ type: 'broken', entry, problems: [problemOf(thrown)] })
     }
@@ -32,7 +33,7 @@ async function answer(request: Request): Promise<boolean> {
   add(request.modules)
   switch (request.op) {
     case 'config':
-      send({ type: 'value', ...describe('config', (await load(request.config)).get('default')) })
+      send({ type: 'value', ...describe('config', (await load(request.config)).default) })
       return true
     case 'inspect':
       await inspect(request.entries)
@@ -50,9 +51,6 @@ function cleanGlobals(): void {
 }
 
 async function serve(): Promise<void> {
-  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number)
-  if (major < 20 || (major === 20 && minor < 9)) return send({ type: 'unsupported', problems: [{ cause: `this is Node ${process.versions.node}` }] })
-
   process.on('uncaughtException', (thrown) => {
     if (process.listenerCount('uncaughtException') > 1) return // the project has a handler of its own
     try {

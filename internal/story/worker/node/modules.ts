@@ -95,14 +95,17 @@ async function loadNative(instance: Instance): Promise<void> {
   instance.host = { exports: await import(pathToFileURL(instance.path).href) }
 }
 
-/** Starts a module's code. The prefix shares its first line, so that the source map holds. */
+/**
+ * Starts a module's code. The prefix shares its first line, so that the source map holds.
+ * The parentheses tell V8 that the code is about to run; otherwise it parses it three times.
+ */
 function start(instance: Instance, context: Context, keyword: string, code: string): unknown {
   const host = new Host(instance.path)
   host.filename = instance.path
   host.paths = Host._nodeModulePaths(dirname(instance.path))
   instance.host = host
-  const prefix = `return (__ethogram) => ${keyword} () {${instance.esm ? '"use strict";' : ''}`
-  return host._compile(`${prefix}${code}}`, instance.path)(context).call(instance.esm ? undefined : host.exports)
+  const prefix = `return (function (__ethogram) { return (${keyword} () {${instance.esm ? '"use strict";' : ''}`
+  return host._compile(`${prefix}${code}}) })`, instance.path)(context).call(instance.esm ? undefined : host.exports)
 }
 
 /** For require, which cannot wait: each import is then required in its turn. */
@@ -143,7 +146,7 @@ export function add(sources: ModuleSource[]): void {
 }
 
 /** Evaluates a module, once, and returns its exports by name. */
-export async function load(id: number): Promise<Map<string, unknown>> {
+export async function load(id: number): Promise<Fields> {
   await evaluate(instances.get(id)!)
-  return new Map(Object.entries(namespace(id)))
+  return namespace(id)
 }

@@ -61,11 +61,11 @@ export type Message =
   | ({ type: 'value' } & Described)
   | ({ type: 'export'; entry: number; name: string } & Described)
   | { type: 'broken'; entry: number; problems: Problem[] }
-  | { type: 'started'; at: number }
+  | ({ type: 'started'; prompt: string; at: number } & Partial<Described>)
   | { type: 'call'; name: string; input?: unknown; at: number }
   | { type: 'return'; call: number; output?: unknown; error?: CallError; at: number; ms: number }
   | { type: 'outcome'; decision: string; finalResponse: string; evidence?: Described; at: number; ms: number }
-  | { type: 'failed' | 'crashed' | 'unsupported'; problems: Problem[] }
+  | { type: 'failed' | 'crashed'; problems: Problem[] }
   | { type: 'done'; reusable: boolean }
 
 // Kept from before the project's code runs, which may replace them.
@@ -76,8 +76,21 @@ export function receive(): Request {
   return parse(channel.receive())
 }
 
+let unsent = ''
+
+/** Holds a message back for the next send, since each write wakes the server. */
+export function queue(message: Message): void {
+  unsent += stringify(message) + '\n'
+}
+
 /** Writes before it returns, so what was sent survives a crash or an endless loop just after. */
 export function send(message: Message): void {
-  const bytes = Buffer.from(stringify(message) + '\n')
+  queue(message)
+  flush()
+}
+
+export function flush(): void {
+  const bytes = Buffer.from(unsent)
+  unsent = ''
   for (let at = 0; at < bytes.length; ) at += write(channel.output, bytes, at)
 }

@@ -3,7 +3,7 @@ import type { ExternalExecutionContext, ExternalExecutionProfile, Story } from '
 import { describe } from './describe.ts'
 import { clone, frozenCopy, isNonBlank, isObject, whyNotJSON } from './json.ts'
 import { load } from './modules.ts'
-import { send, type CallError, type ExportName, type Message, type RunRequest } from './protocol.ts'
+import { queue, send, type CallError, type ExportName, type Message, type RunRequest } from './protocol.ts'
 import { problemOf } from './stack.ts'
 
 const maxNameLength = 200
@@ -19,7 +19,7 @@ function stopwatch(): () => number {
 }
 
 function requireJSONObject(value: unknown, what: string, tool: string): void {
-  const why = whyNotJSON(value, what) ?? (isObject(value) ? undefined : `${what} is ${JSON.stringify(value).slice(0, 40)}`)
+  const why = whyNotJSON(value, [what]) ?? (isObject(value) ? undefined : `${what} is ${JSON.stringify(value).slice(0, 40)}`)
   if (why) throw new TypeError(`The ${what} of tool "${tool}" must be a JSON object, but ${why}.`)
 }
 
@@ -40,7 +40,7 @@ class Recorder {
     const elapsed = stopwatch()
     const recordedName = isNonBlank(name) ? name.slice(0, maxNameLength) : '(no name)'
     this.pending++
-    send({ type: 'call', name: recordedName, input: whyNotJSON(input, '') ? undefined : input, at: now() })
+    send({ type: 'call', name: recordedName, input: whyNotJSON(input) ? undefined : input, at: now() })
     if (this.state === 'returned') return new Promise(() => {})
 
     const finish = (result: { output: unknown } | { error: CallError }) => {
@@ -65,7 +65,7 @@ class Recorder {
 }
 
 async function exported({ module, name }: ExportName): Promise<unknown> {
-  return (await load(module)).get(name)
+  return (await load(module))[name]
 }
 
 function outcomeOf(returned: unknown, ms: number): Message {
@@ -92,7 +92,7 @@ export async function run(request: RunRequest): Promise<boolean> {
   const story = frozenCopy(request.story ? await exported(request.story) : request.inline) as Story
   const profile = (await exported(request.profile)) as ExternalExecutionProfile
   // The Story as this process built it, which is the one to judge the run by.
-  if (request.story) send({ type: 'value', ...describe('story', story) })
+  const described = request.story && describe('story', story)
 
   const recorder = new Recorder(profile.tools)
   let controller: AbortController | undefined
@@ -112,7 +112,7 @@ export async function run(request: RunRequest): Promise<boolean> {
   await new Promise((resolve) => nextTurn(resolve))
   const leftWork = watchResources()
   const elapsed = stopwatch()
-  send({ type: 'started', at: now() })
+  send({ type: 'started', prompt: story.prompt, at: now(), ...described })
   let result: Message
   try {
     result = outcomeOf(await profile.execute(context), elapsed())
@@ -124,6 +124,6 @@ export async function run(request: RunRequest): Promise<boolean> {
   await new Promise((resolve) => nextTurn(resolve))
   recorder.state = 'reported'
   process.off('SIGTERM', abort)
-  send(result)
+  queue(result)
   return recorder.pending === 0 && !leftWork()
 }
