@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ethogram/ethogram/internal/heap"
 	storyreport "github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/runner"
 	"github.com/ethogram/ethogram/internal/story/suite"
@@ -75,6 +76,7 @@ func (o *storyRunOptions) run(cmd *cobra.Command) error {
 	defer o.reports.experiment.end()
 	o.batch.MinPassRate = o.reports.minPassRate
 	survivePipe()
+	heap.Batch()
 
 	// Progress goes where the report will, unless that stream is for JSON or is no terminal.
 	screen := term.New(cmd.OutOrStdout())

@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/ethogram/ethogram/internal/bound"
+	"github.com/ethogram/ethogram/internal/heap"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/schema"
 	"github.com/ethogram/ethogram/schemas"
@@ -32,6 +33,7 @@ type Family struct {
 type Registry struct {
 	family Family
 	tools  []*entry
+	worked func()
 }
 
 type entry struct {
@@ -44,7 +46,7 @@ var toolName = regexp.MustCompile(`^[a-z0-9_]{1,32}$`)
 
 // New checks the declarations and panics on a wiring mistake. Schemas are compiled on first use.
 func New(family Family) *Registry {
-	r := &Registry{family: family}
+	r := &Registry{family: family, worked: heap.AtRest()}
 	files := family.Schemas
 	if files == nil {
 		files = schemas.FS

@@ -54,6 +54,7 @@ func (r *Registry) Server(caller Caller, opts mcp.ServerOptions) *mcp.Server {
 	server := mcp.NewServer(&info, &opts)
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (result mcp.Result, err error) {
+			defer r.worked()
 			defer func() { err = protocolError(err) }()
 			defer recoverInto(&err, method)
 			return route(ctx, method, req, next)
