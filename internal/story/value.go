@@ -165,7 +165,7 @@ func member(v any, key string) (any, bool) {
 const MaxValues = 4_000_000
 
 func tooManyValues(text string) bool {
-	return len(text) > MaxValues && jsjson.Exceeds([]byte(text), MaxValues)
+	return len(text) > MaxValues && jsjson.Count([]byte(text)) > MaxValues
 }
 
 func countValues(v any) int {
