@@ -89,7 +89,7 @@ func visitRaw(raw []byte, visit func(object) error) error {
 	switch {
 	case len(raw) > maxRecord:
 		return errLongRecord
-	case jsjson.Exceeds(raw, story.MaxValues):
+	case jsjson.Count(raw) > story.MaxValues:
 		return errManyValues
 	}
 	v, err := jsjson.Parse(raw)
