@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/schema"
+	"github.com/ethogram/ethogram/internal/textfile"
 )
 
 // A trimmer applies the limits that concern one value at a time.
@@ -86,10 +87,10 @@ func (t *trimmer) object(object *jsjson.Object, shape *schema.Shape, depth int) 
 }
 
 func (t *trimmer) text(s string) string {
-	if t.StripControls && strings.ContainsFunc(s, isControl) {
+	if t.StripControls && strings.ContainsFunc(s, textfile.IsControl) {
 		t.cuts.note("control characters")
 		s = strings.Map(func(r rune) rune {
-			if isControl(r) {
+			if textfile.IsControl(r) {
 				return -1
 			}
 			return r
@@ -101,8 +102,6 @@ func (t *trimmer) text(s string) string {
 	}
 	return clipped
 }
-
-func isControl(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0x7F }
 
 // Clip returns s if it has at most limit UTF-16 code units, else the whole characters
 // that fit, followed by [StringMarker].

@@ -3,8 +3,6 @@
 package document
 
 import (
-	"errors"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -19,6 +17,9 @@ import (
 const (
 	// MaxBytes limits a file given to [Read].
 	MaxBytes = 16 << 20
+	// MaxValues limits the values in one text, before it is parsed: each takes hundreds of
+	// bytes to build and to check. YAML's are counted by [Marks].
+	MaxValues = 1 << 20
 	// MaxDepth limits the nesting of YAML, aliases expanded. JSON has [jsjson.MaxDepth].
 	MaxDepth = 256
 	// MaxAliasValues limits the values that aliases may add to one file.
@@ -51,11 +52,7 @@ type Document struct {
 func Read(path, source string, opts Options) ([]*Document, error) {
 	text, err := textfile.Read(path, MaxBytes)
 	if err != nil {
-		cause := err
-		if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-			cause = pathErr.Err // the absolute path stays out of messages
-		}
-		failure := invalid(fault.Problem{Source: source, Cause: cause.Error()})
+		failure := invalid(fault.Problem{Source: source, Cause: fault.WithoutPath(err).Error()})
 		failure.Err = err
 		return nil, failure
 	}

@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -14,7 +15,11 @@ import (
 
 // JSON parses decoded text that holds one JSON value. Every error is a *[fault.Error].
 func JSON(source, text string, opts Options) (*Document, error) {
-	value, err := jsjson.Parse([]byte(text))
+	data := []byte(text)
+	if jsjson.Count(data) > MaxValues {
+		return nil, jsonError(source, text, 0, fmt.Sprintf("it has more than the limit of %d values; split it, or keep bulky data in another file", MaxValues))
+	}
+	value, err := jsjson.Parse(data)
 	if syntax, ok := errors.AsType[*jsjson.SyntaxError](err); ok {
 		return nil, jsonError(source, text, syntax.Offset, syntax.Cause+jsonHint(text, syntax.Offset))
 	}

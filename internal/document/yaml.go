@@ -23,6 +23,10 @@ func YAML(source, text string, opts Options) ([]*Document, error) {
 	if opts.Scalar == nil {
 		opts.Scalar = CoreScalar
 	}
+	if Marks(text) > MaxValues {
+		return nil, invalid(fault.Problem{Source: source, Line: 1 + opts.LineOffset, Cause: fmt.Sprintf(
+			"it has more than the limit of %d commas, colons, dashes and brackets; split it, or keep bulky data in another file", MaxValues)})
+	}
 	c := &converter{source: source, Options: opts}
 	dec := yaml.NewDecoder(strings.NewReader(text))
 	var docs []*Document
@@ -48,6 +52,15 @@ func YAML(source, text string, opts Options) ([]*Document, error) {
 	}
 }
 
+// Marks counts the characters that can start a value of YAML. The library builds all of
+// a document before any value can be counted.
+func Marks(text string) (count int) {
+	for _, mark := range []string{",", ":", "-", "?", "[", "{"} {
+		count += strings.Count(text, mark)
+	}
+	return count
+}
+
 type converter struct {
 	Options
 	source string
@@ -55,6 +68,8 @@ type converter struct {
 	aliases                 []*yaml.Node // those being expanded, outermost first
 	aliasValues, aliasBytes int
 }
+
+var tooDeep = fmt.Sprintf("nested more than %d levels deep", MaxDepth)
 
 var libraryError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 
@@ -67,11 +82,13 @@ func (c *converter) syntaxError(text string, err error) error {
 		} else if _, anchor, ok := strings.Cut(p.Cause, "unknown anchor '"); ok {
 			anchor, _, _ = strings.Cut(anchor, "'")
 			p.Line, _ = position(text, max(0, strings.Index(text, "*"+anchor)))
-		} else if i := strings.IndexFunc(text, isControl); i >= 0 {
+		} else if i := strings.IndexFunc(text, textfile.IsControl); i >= 0 {
 			p.Line, _ = position(text, i)
 		}
 	}
 	switch {
+	case strings.HasPrefix(p.Cause, "exceeded max depth"): // the library's own limit, which is higher
+		p.Cause = tooDeep
 	case strings.Contains(p.Cause, "mapping values are not allowed"):
 		p.Cause += ` (quote a value that contains ": ", and check the indentation)`
 	case strings.Contains(p.Cause, "cannot start any token"):
@@ -85,15 +102,13 @@ func (c *converter) syntaxError(text string, err error) error {
 	return invalid(p)
 }
 
-func isControl(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0x7F }
-
 func (c *converter) errorAt(n *yaml.Node, format string, args ...any) error {
 	return invalid(fault.Problem{Source: c.source, Line: n.Line + c.LineOffset, Column: n.Column, Cause: fmt.Sprintf(format, args...)})
 }
 
 func (c *converter) convert(n *yaml.Node, depth int) (any, error) {
 	if depth > MaxDepth {
-		return nil, c.errorAt(n, "nested more than %d levels deep", MaxDepth)
+		return nil, c.errorAt(n, "%s", tooDeep)
 	}
 	if len(c.aliases) > 0 {
 		c.aliasValues++

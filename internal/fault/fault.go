@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strconv"
 	"strings"
 )
@@ -94,6 +95,15 @@ func From(err error) *Error {
 func Is(err error, code string) bool {
 	coded, ok := errors.AsType[*Error](err)
 	return ok && coded.Code == code
+}
+
+// WithoutPath returns the cause of a file error, for a message that names the file in its own
+// way and keeps the absolute path to itself. Any other error is returned as it is.
+func WithoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
 }
 
 // A Problem is one thing wrong, in one place. Only Cause is always set.

@@ -104,6 +104,9 @@ func NewReader(r io.Reader) io.Reader {
 	return e.utf16.NewDecoder().Reader(buffered)
 }
 
+// IsControl reports whether r is an ASCII control character other than a tab or a line end.
+func IsControl(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0x7F }
+
 // A SizeError reports input over its limit.
 type SizeError struct {
 	Limit int64 // in bytes
@@ -114,6 +117,8 @@ func (e *SizeError) Error() string { return "larger than the limit of " + Size(e
 // Size formats a limit in bytes the way the documentation writes it.
 func Size(n int64) string {
 	switch {
+	case n >= 1<<30 && n%(1<<30) == 0:
+		return fmt.Sprintf("%d GiB", n>>30)
 	case n >= 1<<20 && n%(1<<20) == 0:
 		return fmt.Sprintf("%d MiB", n>>20)
 	case n >= 1<<10 && n%(1<<10) == 0:

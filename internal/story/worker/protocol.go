@@ -22,9 +22,6 @@ const (
 	maxExchange = 128 << 20 // all of one load or one run
 )
 
-// maxValues limits the JSON values in one load or one run: small ones take many times their size in memory.
-const maxValues = 4_000_000
-
 // A request goes to the worker as a length and then JSON. node/protocol.ts is the other half.
 type request struct {
 	Op      string            `json:"op"`
@@ -104,8 +101,8 @@ func readMessages(lines *bufio.Scanner, handle func(*message) error) (reusable b
 		if total += len(lines.Bytes()); total > maxExchange {
 			return false, tooLarge("the project sent more than %s in all", maxExchange)
 		}
-		if values += jsjson.Count(lines.Bytes()); values > maxValues {
-			return false, fault.New(story.CodeProjectPayloadTooLarge, "the project sent more than %d JSON values in all", maxValues)
+		if values += jsjson.Count(lines.Bytes()); values > story.MaxValues {
+			return false, fault.New(story.CodeProjectPayloadTooLarge, "the project sent more than %d JSON values in all", story.MaxValues)
 		}
 		var m message
 		if jsonv2.Unmarshal(lines.Bytes(), &m, jsjson.AsJavaScript) != nil {

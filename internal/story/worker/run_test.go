@@ -20,7 +20,7 @@ func TestAnAgentThatLoopsIsStopped(t *testing.T) {
 }
 
 func TestManySmallValuesAreRefusedBeforeTheyAreBuilt(t *testing.T) {
-	line := `{"type":"call","input":[` + strings.Repeat("0,", maxValues/2) + "0]}\n"
+	line := `{"type":"call","input":[` + strings.Repeat("0,", story.MaxValues/2) + "0]}\n"
 	handled := 0
 	_, err := readMessages(newScanner(strings.NewReader(line+line)), func(*message) error { handled++; return nil })
 	if handled != 1 || !fault.Is(err, story.CodeProjectPayloadTooLarge) {

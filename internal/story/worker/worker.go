@@ -79,10 +79,7 @@ func Start(root string, output *os.File) (*Worker, error) {
 }
 
 func cannotStart(err error) error {
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fault.New(story.CodeProjectWorkerExited, "Node.js could not be started: %w", err).WithRemedy(nodeRemedy)
+	return fault.New(story.CodeProjectWorkerExited, "Node.js could not be started: %w", fault.WithoutPath(err)).WithRemedy(nodeRemedy)
 }
 
 func closeAll(files ...*os.File) {
