@@ -116,14 +116,21 @@ type AuditQuery struct {
 
 // Audit checks every link and hash of the log, and gives the proofs asked for.
 func (r reader) Audit(ctx context.Context, q AuditQuery) (Audit, error) {
-	audit, tree, err := r.walkLog(ctx, q.EventID)
+	earlier, err := parseCheckpoint(q.Checkpoint)
 	if err != nil {
 		return Audit{}, err
 	}
-	audit.MerkleRoot = tree.root(audit.TotalEvents)
-	audit.Checkpoint = fmt.Sprintf("%d:%s", audit.TotalEvents, audit.MerkleRoot)
+	tree := &merkle{hashes: map[int64]tlog.Hash{}, marked: []int64{earlier.size - 1}}
+	audit, err := r.walkLog(ctx, tree, q.EventID)
+	if err != nil {
+		return Audit{}, err
+	}
+	if audit.MerkleRoot, err = tree.root(tree.size); err != nil {
+		return Audit{}, err
+	}
+	audit.TotalEvents, audit.Checkpoint = tree.size, checkpoint{tree.size, audit.MerkleRoot}.String()
 	if q.Checkpoint != "" {
-		if err := audit.compare(tree, strings.ToLower(strings.TrimSpace(q.Checkpoint))); err != nil {
+		if err := audit.compare(tree, earlier); err != nil {
 			return Audit{}, err
 		}
 	}
@@ -146,9 +153,8 @@ func (r reader) Audit(ctx context.Context, q AuditQuery) (Audit, error) {
 
 // walkLog verifies the chain and builds the Merkle tree from hashes computed
 // afresh, so no stored hash is trusted.
-func (r reader) walkLog(ctx context.Context, wanted string) (Audit, merkle, error) {
+func (r reader) walkLog(ctx context.Context, tree *merkle, wanted string) (Audit, error) {
 	audit := Audit{Valid: true}
-	var tree merkle
 	// The original chains events by the project's name as each call spelt it.
 	heads := map[string]string{}
 	err := each(ctx, r, (*Event).fields, func(e Event) error {
@@ -164,14 +170,12 @@ func (r reader) walkLog(ctx context.Context, wanted string) (Audit, merkle, erro
 		}
 		heads[e.Project] = e.Hash
 		if wanted != "" && e.ID == wanted {
-			audit.Inclusion = &Inclusion{Event: e, Index: audit.TotalEvents, LeafHash: hexOf(tlog.RecordHash(sum[:]))}
+			audit.Inclusion = &Inclusion{Event: e, Index: tree.size, LeafHash: hexOf(tlog.RecordHash(sum[:]))}
+			tree.marked = append(tree.marked, tree.size)
 		}
-		hashes, err := tlog.StoredHashes(audit.TotalEvents, sum[:], tree)
-		tree = append(tree, hashes...)
-		audit.TotalEvents++
-		return err
+		return tree.add(sum[:])
 	}, `SELECT `+eventColumns+` FROM events ORDER BY rowid`)
-	return audit, tree, err
+	return audit, err
 }
 
 // fail keeps the first fault found.
@@ -181,53 +185,41 @@ func (a *Audit) fail(eventID, cause string) {
 	}
 }
 
-func (a *Audit) compare(tree merkle, checkpoint string) error {
-	sizeText, root, _ := strings.Cut(checkpoint, ":")
+type checkpoint struct {
+	size int64
+	root string
+}
+
+func (c checkpoint) String() string { return fmt.Sprintf("%d:%s", c.size, c.root) }
+
+func parseCheckpoint(text string) (checkpoint, error) {
+	sizeText, root, _ := strings.Cut(strings.ToLower(strings.TrimSpace(text)), ":")
 	size, badSize := strconv.ParseInt(sizeText, 10, 64)
 	rootBytes, badRoot := hex.DecodeString(root)
-	if badSize != nil || size < 0 || badRoot != nil || len(rootBytes) != tlog.HashSize {
-		return fault.New(behavior.CodeValidation, "the checkpoint %q is not SIZE:ROOT, with a root of 64 hex digits", checkpoint).
+	if text != "" && (badSize != nil || size < 0 || badRoot != nil || len(rootBytes) != tlog.HashSize) {
+		return checkpoint{}, fault.New(behavior.CodeValidation, "the checkpoint %q is not SIZE:ROOT, with a root of 64 hex digits", text).
 			WithRemedy("Send the checkpoint of an earlier audit as it was given.")
 	}
-	a.Consistency = &Consistency{Checkpoint: checkpoint, Proof: []string{}}
-	switch {
-	case size > a.TotalEvents:
-		a.fail("", fmt.Sprintf("the log was cut: the checkpoint covers %d events and %d are left", size, a.TotalEvents))
-	case tree.root(size) != root:
-		a.fail("", fmt.Sprintf("the log was rewritten: its first %d events are not those of the checkpoint", size))
-	case size == 0:
+	return checkpoint{size, root}, nil
+}
+
+func (a *Audit) compare(tree *merkle, earlier checkpoint) error {
+	a.Consistency = &Consistency{Checkpoint: earlier.String(), Proof: []string{}}
+	if earlier.size > tree.size {
+		a.fail("", fmt.Sprintf("the log was cut: the checkpoint covers %d events and %d are left", earlier.size, tree.size))
+		return nil
+	}
+	switch root, err := tree.root(earlier.size); {
+	case err != nil:
+		return err
+	case root != earlier.root:
+		a.fail("", fmt.Sprintf("the log was rewritten: its first %d events are not those of the checkpoint", earlier.size))
+	case earlier.size == 0:
 		a.Consistency.Consistent = true
 	default:
-		proof, err := tlog.ProveTree(a.TotalEvents, size, tree)
+		proof, err := tlog.ProveTree(tree.size, earlier.size, tree)
 		a.Consistency.Consistent, a.Consistency.Proof = true, hexes(proof)
 		return err
 	}
 	return nil
-}
-
-// merkle is a tree's hashes in tlog's storage order.
-type merkle []tlog.Hash
-
-// ReadHashes implements [tlog.HashReader].
-func (m merkle) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
-	hashes := make([]tlog.Hash, len(indexes))
-	for i, index := range indexes {
-		hashes[i] = m[index]
-	}
-	return hashes, nil
-}
-
-func (m merkle) root(size int64) string {
-	root, _ := tlog.TreeHash(size, m) // fails only if ReadHashes does
-	return hexOf(root)
-}
-
-func hexOf(h tlog.Hash) string { return hex.EncodeToString(h[:]) }
-
-func hexes(hashes []tlog.Hash) []string {
-	texts := make([]string, len(hashes))
-	for i, h := range hashes {
-		texts[i] = hexOf(h)
-	}
-	return texts
 }

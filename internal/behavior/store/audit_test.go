@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/hex"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -77,15 +78,36 @@ func TestProofsVerify(t *testing.T) {
 	expect(t, "half a checkpoint is refused", "true", fault.Is(err, behavior.CodeValidation))
 }
 
+func newMerkle(leaves int64, marked ...int64) *merkle {
+	tree := &merkle{hashes: map[int64]tlog.Hash{}, marked: marked}
+	for i := range leaves {
+		must(0, tree.add([]byte{byte(i)}))
+	}
+	return tree
+}
+
+func TestTheTreeKeepsWhatEveryProofNeedsAndLittleElse(t *testing.T) {
+	for size := int64(1); size <= 18; size++ {
+		for leaf := range size {
+			tree, old := newMerkle(size, leaf), must(tlog.TreeHash(leaf+1, newMerkle(leaf+1)))
+			root := must(tlog.TreeHash(size, tree))
+			expect(t, fmt.Sprintf("proofs about leaf %d of %d", leaf, size), "true <nil> <nil>", must(tlog.TreeHash(leaf+1, tree)) == old,
+				tlog.CheckRecord(must(tlog.ProveRecord(size, leaf, tree)), size, root, leaf, tlog.RecordHash([]byte{byte(leaf)})),
+				tlog.CheckTree(must(tlog.ProveTree(size, leaf+1, tree)), size, root, leaf+1, old))
+		}
+	}
+	expect(t, "hashes kept of 1,024 leaves", "21", len(newMerkle(1024, 77).hashes))
+}
+
 func FuzzOnlyATrueCheckpointIsConsistent(f *testing.F) {
-	tree := merkle(must(tlog.StoredHashes(0, []byte("event"), merkle{})))
-	f.Add("1:" + tree.root(1))
-	f.Add("-1:" + tree.root(0))
-	f.Fuzz(func(t *testing.T, checkpoint string) {
-		audit := Audit{Valid: true, TotalEvents: 1}
-		if audit.compare(tree, checkpoint) == nil && audit.Valid &&
-			!strings.HasSuffix(checkpoint, "1:"+tree.root(1)) && !strings.HasSuffix(checkpoint, "0:"+tree.root(0)) {
-			t.Errorf("%q passed", checkpoint)
+	tree := newMerkle(1)
+	none, one := checkpoint{0, must(tree.root(0))}, checkpoint{1, must(tree.root(1))}
+	f.Add(one.String())
+	f.Add("-1:" + none.root)
+	f.Fuzz(func(t *testing.T, text string) {
+		audit := Audit{Valid: true}
+		if earlier, err := parseCheckpoint(text); err == nil && audit.compare(tree, earlier) == nil && audit.Valid && earlier != none && earlier != one {
+			t.Errorf("%q passed", text)
 		}
 	})
 }

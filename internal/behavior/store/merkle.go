@@ -1,0 +1,59 @@
+package store
+
+import (
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+)
+
+// A merkle is an RFC 6962 tree that is built leaf by leaf. It keeps only the hashes that
+// its root and the proofs about its marked leaves need, so it stays small however long the log.
+type merkle struct {
+	size   int64
+	hashes map[int64]tlog.Hash // by tlog's index
+	marked []int64             // each before it is added
+}
+
+func (m *merkle) add(leaf []byte) error {
+	completed, err := tlog.StoredHashes(m.size, leaf, m)
+	for level, hash := range completed {
+		n := m.size >> level
+		m.hashes[tlog.StoredHashIndex(level, n)] = hash
+		if level > 0 && !slices.ContainsFunc(m.marked, func(leaf int64) bool { return leaf>>level == n }) {
+			delete(m.hashes, tlog.StoredHashIndex(level-1, 2*n))
+			delete(m.hashes, tlog.StoredHashIndex(level-1, 2*n+1))
+		}
+	}
+	m.size++
+	return err
+}
+
+// ReadHashes implements [tlog.HashReader].
+func (m *merkle) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
+	hashes := make([]tlog.Hash, len(indexes))
+	for i, index := range indexes {
+		var kept bool
+		if hashes[i], kept = m.hashes[index]; !kept {
+			return nil, fmt.Errorf("hash %d of the audit log's tree was not kept", index)
+		}
+	}
+	return hashes, nil
+}
+
+// root returns the root of the first leaves: all of them, or those up to a marked one.
+func (m *merkle) root(leaves int64) (string, error) {
+	root, err := tlog.TreeHash(leaves, m)
+	return hexOf(root), err
+}
+
+func hexOf(h tlog.Hash) string { return hex.EncodeToString(h[:]) }
+
+func hexes(hashes []tlog.Hash) []string {
+	texts := make([]string, len(hashes))
+	for i, h := range hashes {
+		texts[i] = hexOf(h)
+	}
+	return texts
+}
