@@ -183,13 +183,18 @@ var controlNames = map[op]string{opSwap: "swap", opPause: "pause", opResume: "re
 func (r *Recording) Frames(offset, limit int) []Frame {
 	frames := []Frame{}
 	var frame Frame
+	var shown *decision // the last frame's, which the ticks that repeat it share
 	for c := r.cursor(); len(c.data) > 0 && len(frames) < limit; {
 		switch o := c.next(); o.code {
 		case opTick, opSameTick:
 			frame.Tick++
 			frame.TimeMs += o.number
 			if frame.Tick > int64(offset) {
-				frame.Decision = o.decided.public()
+				if o.decided == shown {
+					frame.Decision = frames[len(frames)-1].Decision
+				} else {
+					frame.Decision, shown = o.decided.public(), o.decided
+				}
 				frames = append(frames, frame)
 			}
 			frame = Frame{Tick: frame.Tick, TimeMs: frame.TimeMs}

@@ -194,3 +194,11 @@ func TestSimulationTakesElementsAndResultsFromFrames(t *testing.T) {
 	_, err = simulate(t, pass, SimOptions{Ticks: MaxSimulatedTicks + 1})
 	mentioned(t, err, "1 to 1000000 ticks")
 }
+
+func TestASimulationOfBusyTicksReportsFewOfThem(t *testing.T) {
+	busy := seq(slices.Repeat([]string{act("gather", "")}, 100)...)
+	sim, err := Simulate(t.Context(), compile(t, busy), SimOptions{Ticks: maxSimulatedSteps})
+	equal(t, "error", err, nil)
+	equal(t, "some steps are left out", sim.StepsOmitted > 0, true)
+	equal(t, "steps counted", len(sim.Steps)+sim.StepsOmitted, maxSimulatedSteps)
+}

@@ -14,7 +14,9 @@ import (
 // Limits on a simulation.
 const (
 	MaxSimulatedTicks = 1_000_000
-	maxSimulatedSteps = 200 // in its report
+	// Its report stops at this many steps, or with the one that passes this size.
+	maxSimulatedSteps = 200
+	maxStepBytes      = 128 << 10
 
 	defaultSimulatedTicks = 600
 )
@@ -63,6 +65,8 @@ type Simulation struct {
 	// Final is the state after the last tick, and Entries its blackboard in order.
 	Final   Snapshot `json:"-"`
 	Entries []Change `json:"-"`
+
+	stepBytes int
 }
 
 // A Step is one tick of a simulation.
@@ -112,17 +116,21 @@ func Simulate(ctx context.Context, p *Program, options SimOptions) (*Simulation,
 		events := x.Tick(simulationStart.Add(time.Duration(float64(i) * period)).Round(time.Millisecond))
 		decided, previous = x.decision.append(previous[:0]), decided
 		if len(events) > 0 || !slices.Equal(decided, previous) {
-			sim.note(x, events)
+			sim.note(x, events, len(decided))
 		}
 	}
 	sim.conclude(x)
 	return sim, nil
 }
 
-func (s *Simulation) note(x *Execution, events []Event) {
-	if len(s.Steps) == maxSimulatedSteps {
+func (s *Simulation) note(x *Execution, events []Event, decisionBytes int) {
+	if len(s.Steps) == maxSimulatedSteps || s.stepBytes > maxStepBytes {
 		s.StepsOmitted++
 		return
+	}
+	s.stepBytes += decisionBytes
+	for _, e := range events {
+		s.stepBytes += len(e.Name) + len(e.Detail)
 	}
 	s.Steps = append(s.Steps, Step{x.ticks, x.elapsed, x.decision.public(), slices.Clone(events)})
 }
