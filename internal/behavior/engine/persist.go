@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
 )
@@ -16,6 +18,9 @@ const (
 	// executions than it covers, each is stored less often.
 	saveBatch    = 32
 	saveInterval = 100 * time.Millisecond
+
+	// settleBatch is how many endings go in one transaction, so a shutdown that runs out of time keeps most.
+	settleBatch = 250
 
 	retryInterval = time.Second
 	// pruneEvery is the number of endings between two prunings. The first one also prunes.
@@ -78,14 +83,17 @@ func (p *Project) backlog() []*execution {
 
 // flush stores executions as they are at this moment, recordings included.
 func (p *Project) flush(ctx context.Context, executions ...*execution) error {
+	var published errgroup.Group // one by one, each would wait behind every other's tick
 	for _, x := range executions {
-		err := x.do(ctx, func() error { return nil })
-		if errors.Is(err, errEnded) {
-			err = p.settle(ctx, x)
-		}
-		if err != nil {
-			return err
-		}
+		published.Go(func() error {
+			if err := x.do(ctx, func() error { return nil }); !errors.Is(err, errEnded) {
+				return err
+			}
+			return x.awaitEnd(ctx)
+		})
+	}
+	if err := published.Wait(); err != nil {
+		return err
 	}
 	return p.save(ctx, nil, executions...)
 }

@@ -107,12 +107,17 @@ func (p *Project) haltAll(how ending, forGood bool) {
 
 // settle waits for halted executions to end, and stores them.
 func (p *Project) settle(ctx context.Context, halted ...*execution) error {
-	for _, x := range halted {
-		if err := x.awaitEnd(ctx); err != nil {
+	for batch := range slices.Chunk(halted, settleBatch) {
+		for _, x := range batch {
+			if err := x.awaitEnd(ctx); err != nil {
+				return err
+			}
+		}
+		if err := p.save(ctx, nil, batch...); err != nil {
 			return err
 		}
 	}
-	return p.save(ctx, nil, halted...)
+	return nil
 }
 
 func (p *Project) close(ctx context.Context) error {

@@ -15,9 +15,9 @@ const queueTimeout = 15 * time.Second
 // A Tx is a write transaction.
 type Tx struct {
 	reader
-	ctx       context.Context
-	sql       *sql.Tx
-	committed []func()
+	ctx        context.Context
+	statements statements
+	committed  []func()
 }
 
 // Update runs change in one transaction, which survives a power cut once it has returned.
@@ -47,7 +47,8 @@ func (s *Store) update(ctx context.Context, synchronous string, change func(*Tx)
 		return storageError(err)
 	}
 	err := sqlitedb.InTx(t.ctx, s.writer, func(tx *sql.Tx) error {
-		t.sql, t.db = tx, tx
+		t.statements = statements{tx, map[string]*sql.Stmt{}}
+		t.db = t.statements
 		return change(t)
 	})
 	if err != nil {
@@ -66,6 +67,31 @@ func (t *Tx) exec(query string, args ...any) error {
 	if !t.Exists() {
 		return t.Absent()
 	}
-	_, err := t.sql.ExecContext(t.ctx, query, args...)
+	statement, err := t.statements.prepare(t.ctx, query)
+	if err == nil {
+		_, err = statement.ExecContext(t.ctx, args...)
+	}
 	return storageError(err)
+}
+
+// statements parses each query once in a transaction, which may repeat it for thousands of executions.
+type statements struct {
+	tx       *sql.Tx
+	prepared map[string]*sql.Stmt // closed when the transaction ends
+}
+
+func (s statements) prepare(ctx context.Context, query string) (statement *sql.Stmt, err error) {
+	if statement = s.prepared[query]; statement == nil {
+		statement, err = s.tx.PrepareContext(ctx, query)
+		s.prepared[query] = statement
+	}
+	return statement, err
+}
+
+func (s statements) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	statement, err := s.prepare(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.QueryContext(ctx, args...)
 }
