@@ -3,6 +3,7 @@ package chrome
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 
 	"github.com/chromedp/cdproto"
@@ -55,12 +56,7 @@ func (b *Browser) Attach(ctx context.Context, tab target.ID) (*Session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("attaching to the tab: %w", err)
 	}
-	s := &Session{browser: b, id: attached.SessionID}
-	s.life, s.end = context.WithCancelCause(b.life)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.sessions[s.id] = s
-	return s, nil
+	return b.Child(attached.SessionID), nil
 }
 
 // Close ends a browser that we started and removes its profile. Any other is left running.
@@ -162,8 +158,8 @@ func (b *Browser) endSession(id target.SessionID, why error) {
 	if !ok {
 		return
 	}
-	delete(b.sessions, id)
 	s.end(why)
+	maps.DeleteFunc(b.sessions, func(_ target.SessionID, s *Session) bool { return s.Err() != nil })
 	for messageID, p := range b.waiting {
 		if p.err = p.session.Err(); p.err != nil {
 			delete(b.waiting, messageID)

@@ -26,6 +26,16 @@ type Session struct {
 	handler func(Event) // guarded by browser.mu
 }
 
+// Child returns a session that the browser has started under this one, and that ends with it.
+func (s *Session) Child(id target.SessionID) *Session {
+	child := &Session{browser: s.browser, id: id}
+	child.life, child.end = context.WithCancelCause(s.life)
+	s.browser.mu.Lock()
+	defer s.browser.mu.Unlock()
+	s.browser.sessions[id] = child
+	return child
+}
+
 // Listen sets the function that hears the session's events, in order. It runs on the goroutine that
 // reads from the browser, so it may Send but must not wait for a reply.
 func (s *Session) Listen(handler func(Event)) {

@@ -58,7 +58,7 @@ type agent string
 func (a agent) binding() string { return string(a) + "_post" }
 
 // source is the script that installs the agent. It takes the binding off window before the page's scripts
-// run, in inner frames too, so that they cannot call it.
+// run, in iframes too, so that they cannot call it.
 func (a agent) source() string {
 	limits := map[string]int{
 		"value": maxValueChars, "frame": maxFrameChars, "depth": maxValueDepth,
@@ -68,7 +68,6 @@ func (a agent) source() string {
 	return fmt.Sprintf(`((post, agentName, limits) => {
 "use strict";
 delete window.%[1]s;
-if (!post) return;
 %[2]s
 })(window.%[1]s, %[3]s, %[4]s)`, a.binding(), agentBody(), chrome.Literal(a), chrome.Literal(limits))
 }

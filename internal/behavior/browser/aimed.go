@@ -281,7 +281,7 @@ func (p *Page) typeKeys(j *job, text string) attempt {
 	sent := p.act(j, func() {
 		for _, key := range keys {
 			p.send(key, true, 0)
-			if h := p.holdOf(key.id()); h == nil || !h.down {
+			if !p.isDown(key.id()) {
 				p.send(key, false, 0)
 			}
 		}

@@ -52,6 +52,7 @@ func (p *Page) hear(event chrome.Event) {
 		p.receive(m, err)
 		return
 	}
+	p.followIframe(p.tab, event)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if navigated, ok := chrome.As(event, page.FrameNavigated); ok && navigated.Frame.ParentID == "" {

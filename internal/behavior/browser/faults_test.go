@@ -34,10 +34,16 @@ type grip struct {
 
 func newGrip(t *testing.T, s *server, url string, sensors params) grip {
 	t.Helper()
+	g := attachHolder(t, s, url, sensors)
+	g.tab.Wait(bothHeld)
+	return g
+}
+
+func attachHolder(t *testing.T, s *server, url string, sensors params) grip {
+	t.Helper()
 	g := grip{server: &server{t: t, Client: s.Client, dir: s.dir, cmd: s.cmd}, tab: pagetest.Open(t, url)}
 	g.register("holder", holder)
 	g.id = g.load("holder", params{"url": url, "cdp_url": pagetest.DebugURL(t), "sensors": sensors})
-	g.tab.Wait(bothHeld)
 	return g
 }
 

@@ -190,7 +190,7 @@ func (p *Page) accept(frame *message) {
 	}
 	s.stall.Reset(stallAfter)
 	if s.count%beatFrames == 0 {
-		p.tell(p.agent.call("beat", map[string]any{"currentStatus": "running", "tickCount": s.tick, "activeNodePath": s.path}))
+		p.tell(p.agent.call("beat", map[string]any{"currentStatus": "running", "tickCount": s.tick, "activeNodePath": s.path}, p.latelyReleased()))
 		p.retryRefused()
 	}
 	p.pressWanted()

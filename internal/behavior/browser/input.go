@@ -59,8 +59,9 @@ func (in *inputState) note(reply chrome.Reply[cdp.Empty]) {
 
 type touch struct {
 	control
-	at   time.Time
-	name string // KeyboardEvent.key when it last went down
+	at    time.Time
+	frame int    // how many there had been
+	name  string // KeyboardEvent.key when it last went down
 }
 
 // Press holds a key or button down until Release. For a button that is held, a new position drags.
@@ -112,6 +113,11 @@ func (p *Page) holdOf(id string) *hold {
 		return p.input.holds[i]
 	}
 	return nil
+}
+
+func (p *Page) isDown(id string) bool {
+	h := p.holdOf(id)
+	return h != nil && h.down
 }
 
 // want adds an owner to a control. pressWanted sends the press.
@@ -187,7 +193,7 @@ func (p *Page) pressWanted() {
 // send is the one way out for presses and releases.
 func (p *Page) send(c control, down bool, clicks int64) {
 	in := &p.input
-	touched := touch{control: c, at: time.Now()}
+	touched := touch{control: c, at: time.Now(), frame: p.stream.count}
 	if c.button == "" {
 		event := chrome.KeyEvent(c.key, down, p.modifiers())
 		if !down {

@@ -6,7 +6,8 @@
 //
 // Four things keep a key from staying down. A release is sent at once, whatever else is waiting. Everything
 // is released when frames stop or the document changes. After a dialog or a navigation, which can swallow
-// a release, the page is asked what it still holds. And the agent lets go by itself if this process dies.
+// a release, the page is asked what it still holds. And the agent lets go by itself, in iframes too, if a
+// release never reaches it or this process dies.
 package browser
 
 import (
@@ -64,15 +65,16 @@ type Page struct {
 	wake    chan struct{}
 	turn    chan struct{} // held by the action that is using the pointer or the focus
 
-	mu       sync.Mutex
-	changed  chan struct{} // closed and replaced whenever the state below changes
-	settings Settings
-	document document
-	stream   stream
-	input    inputState
-	jobs     jobs
-	update   Update            // what Take returns next
-	samples  map[string]string // the sample that each data address stands for
+	mu          sync.Mutex
+	changed     chan struct{} // closed and replaced whenever the state below changes
+	settings    Settings
+	document    document
+	stream      stream
+	input       inputState
+	jobs        jobs
+	update      Update            // what Take returns next
+	samples     map[string]string // the sample that each data address stands for
+	bareIframes int               // those in which the agent is still being installed
 }
 
 // Open starts a browser and loads the page, or attaches to a tab. ctx limits the opening only.
@@ -112,6 +114,9 @@ func (p *Page) open(ctx context.Context, options Options) error {
 		return err
 	}
 	if err := p.install(ctx); err != nil {
+		return err
+	}
+	if err := p.await(ctx, func() bool { return p.bareIframes == 0 }); err != nil {
 		return err
 	}
 	if err := p.Configure(ctx, options.Settings); err != nil {
@@ -157,7 +162,8 @@ func (p *Page) install(ctx context.Context) (err error) {
 		do(ctx, p.tab, runtime.Enable, cdp.Empty{}),
 		do(ctx, p.tab, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}),
 		do(ctx, p.tab, runtime.AddBinding, runtime.AddBindingParams{Name: p.agent.binding()}),
-		do(ctx, p.tab, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: p.agent.source(), RunImmediately: new(true)}),
+		do(ctx, p.tab, page.AddScriptToEvaluateOnNewDocument, p.agent.inEveryDocument()),
+		do(ctx, p.tab, target.SetAutoAttach, attachIframes),
 	)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -72,8 +72,7 @@ func (p *Page) awaitInput(ctx context.Context) (events int) {
 func (p *Page) correct(pressed *[]string) {
 	in := &p.input
 	for id, touched := range in.touched {
-		h := p.holdOf(id)
-		down := h != nil && h.down
+		down := p.isDown(id)
 		switch {
 		case pressed == nil:
 			if !down && !in.dialogAt.IsZero() && touched.at.After(in.dialogAt.Add(-dialogLead)) {
@@ -82,11 +81,23 @@ func (p *Page) correct(pressed *[]string) {
 		case !down && slices.Contains(*pressed, id):
 			p.send(touched.control, false, 1)
 		case down && !slices.Contains(*pressed, id):
-			h.down = false
+			p.holdOf(id).down = false
 		}
 	}
 	in.dialogAt = time.Time{}
 	p.pressWanted()
+}
+
+// latelyReleased names the controls that the agent should expect to be up. It makes up for a release once two
+// beats have named it. Older ones are left out, since a person may be holding them by now. p.mu is held.
+func (p *Page) latelyReleased() []string {
+	ids := []string{}
+	for id, touched := range p.input.touched {
+		if !p.isDown(id) && p.stream.count-touched.frame <= 3*beatFrames {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // settleSoon settles in the background, for as long as that takes. p.mu is held.

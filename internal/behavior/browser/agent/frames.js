@@ -38,9 +38,8 @@ function requestLast() {
 function onFrame() {
   if (!settings) return;
   if (++framesUnheard > SILENCE_FRAMES && clock() - heardAt > SILENCE_MS) {
-    stopFrames();
-    takeOutcome();
-    releaseByScript();
+    leave();
+    everywhere("releaseAll");
     post(stringify({ abandoned: true }));
     return;
   }
@@ -120,27 +119,34 @@ function stopFrames() {
   showProgress({ currentStatus: "idle" });
 }
 
+/** Stops for good, so that the aim of an action that was under way swallows nobody's input. */
+function leave() {
+  stopFrames();
+  aim = null;
+}
+
 /** The runtime releases everything before it rests. If a release went astray and it is gone by now, we make up for it. */
 function rest() {
   stopFrames();
-  const presses = new Set(pressed.values());
-  if (presses.size === 0) return;
-  later(() => releaseByScript([...pressed.values()].filter((down) => !settings && presses.has(down))), SILENCE_MS);
+  everywhere("releaseSoon");
 }
 
 /** A tab can become hidden because the runtime has died, and then no frame comes to find that out. */
 function onVisibilityChange() {
-  if (settings && document.visibilityState === "hidden") releaseByScript();
+  if (settings && document.visibilityState === "hidden") everywhere("releaseAll");
   post(stringify({ visibility: document.visibilityState }));
 }
 
-/** @param {Parameters<typeof showProgress>[0]} progress */
-function hearRuntime(progress) {
+/**
+ * @param {Parameters<typeof showProgress>[0]} progress
+ * @param {string[]} up the keys and buttons that the runtime has lately released
+ */
+function hearRuntime(progress, up = []) {
   if (!settings) return;
   heardAt = clock();
   framesUnheard = 0;
   showProgress(progress);
-  installGuard(listeners.signal); // document.open() removes every listener
+  everywhere("beat", up);
 }
 
 /** Resolves once the page has run a whole frame. */

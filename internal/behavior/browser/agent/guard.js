@@ -48,7 +48,6 @@ function swallow(event) {
 /** @param {Event} event */
 function guardInput(event) {
   if (!event.isTrusted) return;
-  trackPressed(event);
   const target = event.composedPath().find((at) => at instanceof Element) ?? null;
   // A release always gets through: to withhold one is to leave a key down.
   const denied = RELEASE_EVENTS.includes(event.type) ? undefined : denialOf(target);
@@ -97,15 +96,8 @@ function afterPress(event) {
   if (event.isTrusted && aim?.element && aim.outcome === "hit") aim.steady = isUnder(aim.element, event);
 }
 
-function onPageHide() {
-  aim = null;
-  releaseByScript();
-}
-
 /** @param {AbortSignal} signal */
 function installGuard(signal) {
   for (const type of GUARDED_EVENTS) addEventListener(type, guardInput, { capture: true, signal });
   addEventListener("mousedown", afterPress, { signal });
-  addEventListener("blur", onBlur, { signal });
-  addEventListener("pagehide", onPageHide, { capture: true, signal });
 }

@@ -1,7 +1,7 @@
 // The files of this folder are joined into one function (see agent.go), which runs in each document before
 // the page's own scripts. They share its scope, and these are its arguments.
 
-/** Sends a message to the runtime. */
+/** Sends a message to the runtime. Only the top document may use it. */
 declare const post: (message: string) => void;
 
 /** The property of window under which the runtime reaches the agent. */

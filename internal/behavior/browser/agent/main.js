@@ -30,18 +30,27 @@ const agent = {
   /** @param {string[]} selectors */
   invalid: (selectors) => selectors.filter((selector) => !isSelector(selector)),
   remove() {
-    stopFrames();
-    listeners.abort();
+    leave();
+    everywhere("remove");
     Reflect.deleteProperty(window, agentName);
   },
 };
 
+/** Adds the agent's listeners, unless they are there. */
+function listen() {
+  const { signal } = listeners;
+  installTracker(signal);
+  if (window !== window.top) return;
+  installGuard(signal);
+  addEventListener("message", hearIframe, { capture: true, signal });
+  addEventListener("pagehide", leave, { signal });
+  document.addEventListener("visibilitychange", onVisibilityChange, { signal });
+}
+
+listen();
 if (window === window.top) {
   Object.defineProperty(window, agentName, { value: Object.freeze(agent), configurable: true });
-  installGuard(listeners.signal);
   installBridge(listeners.signal);
-  addEventListener("pagehide", stopFrames, { signal: listeners.signal });
-  document.addEventListener("visibilitychange", onVisibilityChange, { signal: listeners.signal });
 } else {
-  watchInnerFrame();
+  joinTop();
 }

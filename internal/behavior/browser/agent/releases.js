@@ -3,13 +3,15 @@
 /** @type {Map<string, KeyboardEvent | MouseEvent>} the event that pressed each key or button that is down */
 const pressed = new Map();
 
+/** @type {(KeyboardEvent | MouseEvent)[]} the presses that should have been over at the last beat */
+let overdue = [];
+
 const BUTTON_NAMES = ["left", "middle", "right"];
 
 /** @param {Event} event */
 function trackPressed(event) {
   const down = event.type.endsWith("down");
-  if (!event.isTrusted || (!down && !event.type.endsWith("up"))) return;
-  if (!(event instanceof KeyboardEvent || event instanceof MouseEvent)) return;
+  if (!event.isTrusted || !(event instanceof KeyboardEvent || event instanceof MouseEvent)) return;
   const id = event instanceof KeyboardEvent ? event.code || event.key : "mouse " + BUTTON_NAMES[event.button];
   const press = pressed.get(id);
   if (down) pressed.set(id, event);
@@ -46,6 +48,24 @@ function releaseByScript(presses = pressed.values()) {
   for (const press of presses) dispatchRelease(press, press.target instanceof Element && press.target.isConnected ? press.target : document);
 }
 
+/** Releases what is down now, unless a real release comes in time. */
+function releaseSoon() {
+  const presses = [...pressed.values()];
+  if (presses.length > 0) later(() => releaseByScript([...pressed.values()].filter((press) => presses.includes(press))), SILENCE_MS);
+}
+
+/**
+ * Makes up for releases that went to another frame, a native list or a drag. Input can overtake a beat or lag
+ * behind one, so a press must outlast two.
+ * @param {string[]} up the keys and buttons that the runtime has released
+ */
+function releaseOverdue(up) {
+  const lost = [...pressed].filter(([id, press]) => up.includes(id) && overdue.includes(press));
+  for (const [id] of lost) pressed.delete(id);
+  overdue = up.flatMap((id) => pressed.get(id) ?? []);
+  releaseByScript(lost.map(([, press]) => press));
+}
+
 /**
  * @param {KeyboardEvent | MouseEvent} press
  * @param {EventTarget} target
@@ -69,8 +89,14 @@ function onBlur() {
   pressed.clear();
 }
 
-/** This is all that the agent does in a frame inside the page. */
-function watchInnerFrame() {
-  for (const type of ["keydown", "keyup"]) addEventListener(type, trackPressed, { capture: true });
-  addEventListener("blur", onBlur);
+/** A document that is left may come back from the back-forward cache, with its own idea of what is down. */
+function onPageHide() {
+  releaseByScript();
+}
+
+/** @param {AbortSignal} signal */
+function installTracker(signal) {
+  for (const type of ["keydown", "pointerdown", "mousedown", ...RELEASE_EVENTS]) addEventListener(type, trackPressed, { capture: true, signal });
+  addEventListener("blur", onBlur, { signal });
+  addEventListener("pagehide", onPageHide, { capture: true, signal });
 }

@@ -1,0 +1,91 @@
+package browser_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ethogram/ethogram/internal/behavior/browser"
+)
+
+// embed returns an iframe that covers the page and shows an address.
+func embed(url string) string {
+	return `<iframe src="` + url + `" style="position: fixed; inset: 0; border: 0"></iframe>`
+}
+
+// otherSite names a local origin so that the browser gives it a process of its own.
+func otherSite(origin string) string { return strings.Replace(origin, "127.0.0.1", "localhost", 1) }
+
+// informer is a page for an iframe. It takes the focus, and tells a top document that has informed what it holds.
+const (
+	informer = `<script>
+		for (const type of ["keydown", "keyup", "mousedown", "mouseup"]) addEventListener(type, () => top.postMessage({held: held()}, "*"));
+		focus();
+		top.postMessage({held: ""}, "*");
+	</script>`
+	informed = `<script>let inner; onmessage = ({data}) => { inner = data.held ?? inner }</script>`
+)
+
+func TestKilledServerLeavesNothingDownInAnIframe(t *testing.T) {
+	t.Parallel()
+	for name, page := range map[string]string{
+		"of the same site":    embed(serve(t, informer)),
+		"inside another site": embed(otherSite(serve(t, embed(serve(t, informer))))),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g := attachHolder(t, newServer(t, attachable), serve(t, informed+page), params{})
+			g.tab.Wait(`inner === "KeyW,mouse0"`)
+			if err := g.cmd.Process.Kill(); err != nil {
+				t.Fatal(err)
+			}
+			g.tab.Wait(`inner === ""`)
+		})
+	}
+}
+
+func TestFocusLeavingAnIframeOfAnotherSiteLeavesNothingDown(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, informed+`<input>`+embed(otherSite(serve(t, informer))), browser.Settings{})
+	r.tab.Wait(`inner === ""`)
+	r.Press(key("KeyW"))
+	r.tab.Wait(`inner === "KeyW"`)
+	r.tab.Eval(`document.querySelector("input").focus()`)
+	r.ReleaseAll()
+	r.tab.Wait(`inner === ""`)
+}
+
+func TestReleaseThatGoesAstrayIsMadeUpFor(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		html  string
+		stray func(*rig)
+	}{
+		"into an iframe that comes under the pointer": {`<iframe hidden style="position: fixed; inset: 0"></iframe>`, func(r *rig) {
+			r.Press(button(20, 20))
+			r.holds("mouse0")
+			r.tab.Eval(`document.querySelector("iframe").hidden = false`)
+			r.frame()
+			r.Release(button(20, 20))
+		}},
+		"into the list of a select": {`<select><option>a<option>b</select>`, func(r *rig) {
+			r.Press(key("F7"))
+			r.holds("F7")
+			r.do("click", params{"selector": "select"})
+			r.Release(key("F7"))
+		}},
+		"into a drag": {`<p draggable=true style="position: fixed; inset: 0; margin: 0" ondragstart="window.dragged = true">`, func(r *rig) {
+			r.Press(button(20, 20))
+			r.holds("mouse0")
+			r.Press(button(90, 90))
+			r.tab.Wait("window.dragged")
+			r.Release(button(90, 90))
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, c.html, browser.Settings{})
+			c.stray(r)
+			r.holds("")
+		})
+	}
+}
