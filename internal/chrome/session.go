@@ -36,6 +36,12 @@ func (s *Session) Child(id target.SessionID) *Session {
 	return child
 }
 
+// Detach ends the session, and with it whatever it has switched on in its tab.
+func (s *Session) Detach(ctx context.Context) error {
+	_, err := Call(ctx, s.browser.Session, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: s.id})
+	return err
+}
+
 // Listen sets the function that hears the session's events, in order. It runs on the goroutine that
 // reads from the browser, so it may Send but must not wait for a reply.
 func (s *Session) Listen(handler func(Event)) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/behavior/browser"
 	"github.com/ethogram/ethogram/internal/testkit"
+	"github.com/ethogram/ethogram/internal/testkit/pagetest"
 )
 
 // This test runs alone, since winning takes reactions within a few frames.
@@ -64,18 +65,24 @@ func TestSampleTreeWinsTheGameThatAnIdleTreeLoses(t *testing.T) {
 
 func TestSampleFormIsSubmittedExactlyOnceWheneverTheBannerComes(t *testing.T) {
 	t.Parallel()
-	const runs, perBrowser = 20, 10
-	for first := 1; first <= runs; first += perBrowser {
-		last := first + perBrowser - 1
-		t.Run(fmt.Sprintf("seeds %d to %d", first, last), func(t *testing.T) {
-			t.Parallel()
-			submitForms(t, first, last)
-		})
-	}
+	t.Run("as a sample", func(t *testing.T) {
+		t.Parallel()
+		submitForms(t, params{"url": "sample:form"}, 1, 2)
+	})
+	// Each load of a sample starts a renderer, which costs more than the run. One site needs only one.
+	t.Run("from a site", func(t *testing.T) {
+		t.Parallel()
+		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = w.Write(browser.SamplePage("form", r.FormValue("seed")))
+		}))
+		t.Cleanup(site.Close)
+		pagetest.Open(t, site.URL)
+		submitForms(t, params{"url": site.URL, "cdp_url": pagetest.DebugURL(t)}, 3, 20)
+	})
 }
 
-func submitForms(t *testing.T, firstSeed, lastSeed int) {
-	s := newPlainServer(t)
+func submitForms(t *testing.T, target params, firstSeed, lastSeed int) {
+	s := startServer(t, testkit.PlainCommand, attachable)
 	form, _ := browser.Sample("form")
 	s.register("sign_up", string(form.Tree))
 	s.register("open", `{"type": "sequence", "parameters": {"memory": true}, "children": [
@@ -83,11 +90,12 @@ func submitForms(t *testing.T, firstSeed, lastSeed int) {
 		{"type": "action", "name": "finish", "parameters": {"status": "success"}}]}`)
 	want := []any{map[string]any{"team": "Heron watch", "email": "herons@example.com", "plan": "season", "rules": "on"}}
 
-	// One browser serves every run: each execution takes the page over from the one before.
-	target := params{"url": form.URL, "sensors": form.Sensors, "keep_open": true}
+	// Each execution takes the page over from the one before.
+	url := target["url"]
+	target["sensors"], target["keep_open"] = form.Sensors, true
 	for seed := firstSeed; seed <= lastSeed; seed++ {
 		opened := s.call("load_behavior", "load", params{
-			"behavior_name": "open", "target": target, "parameters": params{"url": fmt.Sprintf("%s?seed=%d", form.URL, seed)},
+			"behavior_name": "open", "target": target, "parameters": params{"url": fmt.Sprintf("%s?seed=%d", url, seed)},
 		}).Get("id").(string)
 		s.ends(opened, "success")
 		id := s.load("sign_up", params{"execution_id": opened, "keep_open": true})

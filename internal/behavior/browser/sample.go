@@ -81,10 +81,12 @@ func sampleAddress(link string) (string, error) {
 		return "", fault.New(behavior.CodeValidation, "there is no sample page %q", link).
 			WithRemedy("The samples are sample:%s. Add ?seed=N to make one repeat.", strings.Join(SampleNames(), " and sample:"))
 	}
-	name, seed := parts[1], parts[2]
+	return "data:text/html;charset=utf-8;base64," + base64.StdEncoding.EncodeToString(samplePage(parts[1], parts[2])), nil
+}
+
+func samplePage(name, seed string) []byte {
 	file := func(name string) []byte { return embedded(sampleFiles, "samples/"+name) }
-	html := fmt.Appendf(nil, `<!doctype html><html lang="en" data-seed="%s"><meta name="viewport" content="width=device-width">
+	return fmt.Appendf(nil, `<!doctype html><html lang="en" data-seed="%s"><meta name="viewport" content="width=device-width">
 <style>%s</style>%s<script>%s</script><script type="module">%s</script>`,
 		seed, file("style.css"), file(name+".html"), file("shared.js"), file(name+".js"))
-	return "data:text/html;charset=utf-8;base64," + base64.StdEncoding.EncodeToString(html), nil
 }

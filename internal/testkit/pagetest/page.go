@@ -17,7 +17,6 @@ import (
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
-	"github.com/chromedp/cdproto/target"
 
 	"github.com/ethogram/ethogram/internal/chrome"
 	"github.com/ethogram/ethogram/internal/keyboard"
@@ -30,7 +29,7 @@ const (
 	screenshotsVariable = "ETHOGRAM_TEST_SCREENSHOTS"
 )
 
-// A Page is a tab that closes with its test. Whatever goes wrong in a method fails the test, and so does
+// A Page is a tab that is its test's until the test ends. Whatever goes wrong in a method fails the test, and so does
 // any console error, uncaught exception, failed request or policy violation that AllowError has not named.
 type Page struct {
 	// Tab takes protocol commands that no method covers.
@@ -42,24 +41,24 @@ type Page struct {
 	allowed []string
 }
 
-// Open loads a URL in a new tab.
+// Open loads a URL in a blank tab.
 func Open(t testing.TB, url string) *Page {
 	t.Helper()
 	b := browser(t)
 	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 	defer cancel()
-	id, err := b.NewTab(ctx)
+	id, err := takeTab(ctx, b)
 	if err != nil {
 		t.Fatal(err)
 	}
 	p := &Page{t: t}
-	t.Cleanup(func() {
-		chrome.Send(b.Session, target.CloseTarget, target.CloseTargetParams{TargetID: id})
-		p.reportErrors()
-	})
 	if p.Tab, err = b.Attach(ctx, id); err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() {
+		p.reportErrors()
+		returnTab(b, id, p.Tab)
+	})
 	p.Tab.Listen(p.hear)
 	call(p, runtime.Enable, cdp.Empty{})
 	call(p, log.Enable, cdp.Empty{})
