@@ -20,6 +20,7 @@ const (
 // An attempt is the agent's answer on whether an action can go ahead; see Attempt in agent/host.d.ts.
 type attempt struct {
 	Wait, Fail, Denied string
+	Unready            bool // the page could not be tried at all, so Wait says nothing about the element
 	point
 	Polled bool
 	Enter  string
@@ -28,7 +29,7 @@ type attempt struct {
 func (a attempt) blocked() bool { return a.Wait+a.Fail+a.Denied != "" }
 
 // interrupted is the answer when the page changed between aiming and acting, and nothing was sent.
-var interrupted = attempt{Wait: "is on a page that is changing"}
+var interrupted = attempt{Wait: "is on a page that is changing", Unready: true}
 
 // waiting makes a leaf that tries once a frame until it goes through or its timeout_ms is over.
 func waiting(try func(*Page, *job) attempt) leaf {
@@ -44,7 +45,8 @@ func waiting(try func(*Page, *job) attempt) leaf {
 				if answer, seen, err = p.takeTurn(j, try); err != nil {
 					return nil, err
 				}
-				if answer.Wait == "" || time.Now().After(deadline) {
+				late := time.Since(deadline)
+				if answer.Wait == "" || late > 0 && !answer.Unready || late > answerTimeout {
 					return nil, p.verdict(j, answer)
 				}
 			}
@@ -102,7 +104,7 @@ func (p *Page) verdict(j *job, a attempt) error {
 // aim asks the agent. A halt does not cut it short, because the answer may be that the action is done.
 func (p *Page) aim(method string, args ...any) (answer attempt) {
 	if err := p.ask(p.life, &answer, method, args...); err != nil {
-		return attempt{Wait: "could not be looked for: " + err.Error()}
+		return attempt{Wait: "could not be looked for: " + err.Error(), Unready: true}
 	}
 	return answer
 }

@@ -41,6 +41,8 @@ interface Target {
 /** The answer to one attempt at an action. With none of wait, fail and denied, it may go ahead. */
 interface Attempt {
   wait?: string;
+  /** The page could not be tried at all, so the wait says nothing about the element. */
+  unready?: boolean;
   fail?: string;
   denied?: string;
   x?: number;

@@ -10,7 +10,7 @@ const listeners = new AbortController();
  * @returns {(...args: A) => R | Attempt}
  */
 function whileRunning(action) {
-  return (...args) => (settings ? action(...args) : { wait: "is on a page that is still loading" });
+  return (...args) => (settings ? action(...args) : { wait: "is on a page that is still loading", unready: true });
 }
 
 const agent = {
