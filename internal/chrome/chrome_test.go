@@ -2,6 +2,7 @@ package chrome
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto"
 	"github.com/gofrs/flock"
 
 	"github.com/ethogram/ethogram/internal/fault"
@@ -97,6 +99,21 @@ func TestCloseEndsSessionsAndRemovesTheProfile(t *testing.T) {
 	}
 	if _, err := os.Stat(b.ProfileDir()); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the profile is still there: %v", err)
+	}
+}
+
+func TestPipeSkipsAMessageThatIsTooLong(t *testing.T) {
+	long := `{"id":1,"result":"` + strings.Repeat("x", 1<<14) + `"}`
+	replies := long + "\x00" + strings.Repeat("x", maxMessageBytes) + "\x00" + `{"id":2}` + "\x00"
+	p := newPipe(io.NopCloser(strings.NewReader(replies)), nil)
+	for want := range int64(2) {
+		var message cdproto.Message
+		if err := p.Read(t.Context(), &message); err != nil || message.ID != want+1 {
+			t.Errorf("read message %d, %v; want %d", message.ID, err, want+1)
+		}
+	}
+	if err := p.Read(t.Context(), &cdproto.Message{}); !errors.Is(err, io.EOF) {
+		t.Errorf("at the end: %v", err)
 	}
 }
 
