@@ -23,7 +23,8 @@ func Connect(ctx context.Context, address string) (*Browser, error) {
 	conn, err := dial(ctx, address)
 	if err != nil {
 		return nil, fault.New(Code, "cannot reach a browser at %s: %v", address, err).
-			WithRemedy("Start Chrome with --remote-debugging-port=9222 and a --user-data-dir of its own, then use http://127.0.0.1:9222.")
+			WithRemedy("Start Chrome with --remote-debugging-port=9222 and a --user-data-dir of its own, then use http://127.0.0.1:9222. " +
+				"It answers to an IP address or localhost, and to no other name.")
 	}
 	return newBrowser(conn), nil
 }

@@ -21,8 +21,8 @@ import (
 
 const (
 	startTimeout = 45 * time.Second
-	// exitGrace is how long a browser has to close by itself before it is killed.
-	exitGrace = 700 * time.Millisecond
+	// exitGrace is how long a browser has to close by itself before it is killed. A server has two seconds to exit.
+	exitGrace = 400 * time.Millisecond
 	// logLines is how much of its output is quoted when a browser does not start.
 	logLines = 5
 	logName  = "ethogram.log"
@@ -122,6 +122,7 @@ var quietFlags = []string{
 var steadyFlags = []string{
 	"--disable-background-timer-throttling",
 	"--disable-backgrounding-occluded-windows",
+	"--disable-dev-shm-usage", // a container's /dev/shm is so small that pages crash
 	"--disable-hang-monitor",
 	"--disable-renderer-backgrounding",
 	"--enable-automation",
@@ -174,7 +175,7 @@ func start(program string, options Options) (_ *process, _ chromedp.Transport, e
 	if err != nil {
 		return nil, nil, err
 	}
-	return &process{started, profile}, chromedp.NewPipeConn(repliesOut, commandsIn), nil
+	return &process{started, profile}, newPipe(repliesOut, commandsIn), nil
 }
 
 func (p *process) stop(b *Browser) {

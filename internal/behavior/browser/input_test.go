@@ -79,13 +79,13 @@ func TestModifierPressedInTheSameTickGoesFirst(t *testing.T) {
 
 func TestHeldButtonDrags(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, `<script>let at; onmousemove = (e) => { at = [e.clientX, e.clientY, e.buttons].join() }</script>`, browser.Settings{})
+	r := newRig(t, `<script>let at; onpointermove = (e) => { at = [e.clientX, e.clientY, e.buttons, e.pressure].join() }</script>`, browser.Settings{})
 	r.Press(button(10, 10))
 	r.holds("mouse0")
 	for x := 11.0; x <= 200; x++ {
 		r.Press(button(x, 30))
 	}
-	r.tab.Wait(`at === "200,30,1"`)
+	r.tab.Wait(`at === "200,30,1,0.5"`)
 	r.fails("click", params{"x": 5.0, "y": 5.0, "timeout_ms": 0.0}, "mouse_hold has the left button down")
 	r.ReleaseAll()
 	r.holds("")

@@ -22,6 +22,9 @@ type pointer struct {
 	moving <-chan struct{}
 }
 
+// pressedForce is the PointerEvent.pressure of a real mouse while a button is down. The protocol's default is 0.
+const pressedForce = 0.5
+
 // buttonBits are the bits of MouseEvent.buttons.
 var buttonBits = map[string]int64{"left": 1, "right": 2, "middle": 4}
 
@@ -62,7 +65,6 @@ func (p *Page) sendButton(button string, down bool, clicks int64) chrome.Reply[c
 	event := p.mouseEvent(input.DispatchMouseEventTypeMouseReleased)
 	if down {
 		event.Type = input.DispatchMouseEventTypeMousePressed
-		event.Buttons |= buttonBits[button]
 	}
 	event.Button, event.ClickCount = input.MouseButton(button), clicks
 	return chrome.Send(p.tab, input.DispatchMouseEvent, event)
@@ -88,6 +90,7 @@ func (p *Page) mouseEvent(kind input.DispatchMouseEventType) input.DispatchMouse
 		if h.down && h.button != "" {
 			event.Button = input.MouseButton(h.button)
 			event.Buttons |= buttonBits[h.button]
+			event.Force = pressedForce
 		}
 	}
 	return event
