@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/chromedp/cdproto/target"
 	"github.com/gofrs/flock"
@@ -14,6 +15,9 @@ import (
 	"github.com/ethogram/ethogram/internal/chrome"
 	"github.com/ethogram/ethogram/internal/fault"
 )
+
+// leaveTimeout is short because a server has two seconds to exit. The releases have been sent by then.
+const leaveTimeout = 800 * time.Millisecond
 
 func (p *Page) attach(ctx context.Context, options Options) (err error) {
 	if p.browser, err = chrome.Connect(ctx, options.CDPURL); err != nil {
@@ -45,6 +49,16 @@ func (p *Page) attach(ctx context.Context, options Options) (err error) {
 	}
 	return fault.New(chrome.Code, "the tab that shows %s belongs to another execution", options.URL).
 		WithRemedy("End that execution first. If it kept the page open, take it over with target: {execution_id}.")
+}
+
+// removeAgent leaves an attached tab as it was found. If the page does not answer, the agent stays,
+// and lets go for us when it runs again.
+func (p *Page) removeAgent() {
+	ctx, cancel := context.WithTimeout(p.life, leaveTimeout)
+	defer cancel()
+	if p.Settle(ctx) == nil {
+		_ = p.ask(ctx, nil, "remove")
+	}
 }
 
 // tabsShowing returns the tabs at an address: exactly, or else apart from a fragment or a last slash.

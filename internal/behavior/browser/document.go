@@ -97,7 +97,7 @@ func (p *Page) arrive(frame *cdp.Frame) {
 	}
 	if frame.UnreachableURL != "" {
 		p.document.url = frame.UnreachableURL
-	} else if sample, ok := p.samples[frame.URL]; ok {
+	} else if sample, ok := sampleAt(frame.URL); ok {
 		p.document.url = sample
 	}
 	p.liftAll()
@@ -128,15 +128,9 @@ func (p *Page) dismiss(dialog page.EventJavascriptDialogOpening) {
 }
 
 // addressOf returns what the browser must be given to show a URL or a sample.
-func (p *Page) addressOf(link string) (string, error) {
+func addressOf(link string) (string, error) {
 	if IsSample(link) {
-		address, err := sampleAddress(link)
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if err == nil {
-			p.samples[address] = link
-		}
-		return address, err
+		return sampleAddress(link)
 	}
 	// Whatever Allow says, a javascript: address would be script.
 	if u, err := url.Parse(link); err != nil || u.Scheme != "http" && u.Scheme != "https" && u.Scheme != "file" {
@@ -147,7 +141,7 @@ func (p *Page) addressOf(link string) (string, error) {
 
 // load goes to an address that has been allowed, and returns when it has loaded.
 func (p *Page) load(ctx context.Context, link string) error {
-	address, err := p.addressOf(link)
+	address, err := addressOf(link)
 	if err != nil {
 		return err
 	}
@@ -165,6 +159,8 @@ func (p *Page) load(ctx context.Context, link string) error {
 	case err != nil:
 		chrome.Send(p.tab, page.StopLoading, cdp.Empty{})
 		return err
+	case result.IsDownload:
+		return errors.New("it is a download, not a page")
 	case result.ErrorText != "":
 		return errors.New(result.ErrorText)
 	case result.LoaderID == "":

@@ -39,12 +39,13 @@ type Update struct {
 
 // stream is the state of the flow of frames.
 type stream struct {
-	serial  int  // frames that carry another were read before something changed, and are dropped
-	live    bool // frames are coming, so input may go
-	resting bool
-	count   int // of the frames accepted
-	stall   *time.Timer
-	lastAt  time.Time
+	serial     int  // frames that carry another were read before something changed, and are dropped
+	live       bool // frames are coming, so input may go
+	resting    bool
+	count      int // of the frames accepted
+	stall      *time.Timer
+	lastAt     time.Time
+	unreadable error // what was wrong with the last frame, if it was refused
 
 	latest     *message        // not taken yet
 	telemetry  map[string]any  // merged since the last Take, so that a skipped frame loses none
@@ -105,6 +106,8 @@ func (p *Page) Stall() string {
 		return "the tab is hidden, and a hidden tab gets no animation frames"
 	case d.dialog:
 		return "the page keeps opening dialogs"
+	case p.stream.unreadable != nil:
+		return p.stream.unreadable.Error()
 	case d.state == "" || d.state == "loading":
 		return "the page is still loading, and has drawn nothing"
 	case p.stream.live:
@@ -155,6 +158,7 @@ func (p *Page) restartFrames() {
 func (p *Page) receive(m message, err error) {
 	switch {
 	case err != nil:
+		p.stream.unreadable = err
 		p.notice(err.Error())
 	case m.Visibility != "":
 		if p.document.hidden = m.Visibility == "hidden"; p.document.hidden {
@@ -179,7 +183,7 @@ func (p *Page) accept(frame *message) {
 		frame.Elements[i].Selector = watch.Selector
 	}
 	s.mergeTelemetry(frame)
-	s.latest, s.live, s.lastAt = frame, true, time.Now()
+	s.latest, s.live, s.lastAt, s.unreadable = frame, true, time.Now(), nil
 	s.count++
 	p.document.state, p.document.hidden = frame.State, false
 	p.input.middle = frame.Middle

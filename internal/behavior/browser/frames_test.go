@@ -2,6 +2,7 @@ package browser_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,25 +17,28 @@ func TestBadSensorsAreReportedAndHarmNothing(t *testing.T) {
 	t.Parallel()
 	// The policy forbids eval, so sensors cannot rely on it.
 	r := newRigAt(t, serve(t, `<script>let ball = {x: 1}</script>`), "/?strict", browser.Settings{Sensors: map[string]string{
-		"ball":    "{x: ball.x, tags: new Set(['a']), big: 2n, nan: NaN}; ",
-		"comment": "1 // one",
-		"unset":   "ball.y",
-		"throws":  "ball.y.z",
-		"cyclic":  "(() => { const a = []; a.push(a); return a })()",
-		"huge":    "new Array(1e9)",
-		"long":    "'x'.repeat(1e6)",
-		"deep":    "Array.from({length: 99}).reduce((inner) => [inner], 0)",
-		"node":    "document.body",
-		"promise": "Promise.resolve(1)",
-		"arrow":   "() => 1",
-		"odd":     "(() => { throw Object.create(null) })()",
+		"ball":     "{x: ball.x, tags: new Set(['a']), big: 2n, nan: NaN}; ",
+		"comment":  "1 // one",
+		"unset":    "ball.y",
+		"throws":   "ball.y.z",
+		"cyclic":   "(() => { const a = []; a.push(a); return a })()",
+		"full":     `[{a: [], b: "\n", c: undefined}, "x".repeat(65536 - 22)]`,
+		"brimming": `[{a: [], b: "\n", c: undefined}, "x".repeat(65536 - 21)]`,
+		"huge":     "new Array(1e9)",
+		"long":     "'x'.repeat(1e6)",
+		"deep":     "Array.from({length: 99}).reduce((inner) => [inner], 0)",
+		"node":     "document.body",
+		"promise":  "Promise.resolve(1)",
+		"arrow":    "() => 1",
+		"odd":      "(() => { throw Object.create(null) })()",
 	}})
 	want := map[string]any{"ball": map[string]any{"x": 1.0, "tags": []any{"a"}, "big": 2.0, "nan": nil}, "comment": 1.0}
+	want["full"] = []any{map[string]any{"a": []any{}, "b": "\n"}, strings.Repeat("x", 65536-22)}
 	if diff := cmp.Diff(want, r.board); diff != "" {
 		t.Error(diff)
 	}
 	reasons := map[string]string{
-		"throws": "TypeError", "cyclic": "cyclic", "huge": "larger than 65536", "long": "larger than 65536",
+		"throws": "TypeError", "cyclic": "cyclic", "brimming": "larger than 65536", "huge": "larger than 65536", "long": "larger than 65536",
 		"deep": "deeper than 32", "node": "DOM node", "promise": "promise", "arrow": "function", "odd": "has no text",
 	}
 	for key, part := range reasons {
@@ -77,6 +81,10 @@ func TestConfigureReplacesOrChangesNothing(t *testing.T) {
 	}
 	if err := r.Configure(t.Context(), bad); err == nil || !strings.Contains(err.Error(), "the limit is 64") {
 		t.Errorf("65 sensors: %v", err)
+	}
+	bad.Sensors = map[string]string{strings.Repeat("k", 1025): "1"}
+	if err := r.Configure(t.Context(), bad); err == nil || !strings.Contains(err.Error(), "the limit is 1024") {
+		t.Errorf("a long name: %v", err)
 	}
 	r.frame()
 	if diff := cmp.Diff(map[string]any{"old": 1.0}, r.board); diff != "" {
@@ -131,6 +139,18 @@ func TestBridgeWorksAsTheOriginalsDoes(t *testing.T) {
 	if len(r.board) > len(want)+256 {
 		t.Errorf("the page wrote %d keys", len(r.board))
 	}
+}
+
+func TestFrameThatIsTooLargeIsNotTakenForAHungPage(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, `<textarea></textarea>`, browser.Settings{Watches: slices.Repeat([]behavior.Watch{{Selector: "textarea", Text: true}}, 44)})
+	// Each of these characters takes six in JSON. They are read once, so that only one such frame is sent.
+	r.tab.Eval(`let reads = 0; Object.defineProperty(document.querySelector("textarea"), "value", {get() {
+		if (++reads > 44) throw "no more frames";
+		return "\x01".repeat(16384);
+	}})`)
+	r.tab.AllowError("no more frames")
+	r.until("the stall is explained", func() bool { return strings.Contains(r.Stall(), "selectors that hold less text") })
 }
 
 func TestPageAtRestIsNotRead(t *testing.T) {

@@ -34,7 +34,7 @@ type message struct {
 // decodeMessage trusts nothing about a message: the agent shares its world with the page's scripts.
 func decodeMessage(payload string) (message, error) {
 	if len(payload) > maxMessageBytes {
-		return message{}, fmt.Errorf("the page sent a frame of %d bytes, and the limit is %d", len(payload), maxMessageBytes)
+		return message{}, fmt.Errorf("the page sent a frame of %d bytes, and the limit is %d; give text_matches selectors that hold less text", len(payload), maxMessageBytes)
 	}
 	var m message
 	if err := json.Unmarshal([]byte(payload), &m); err != nil {

@@ -29,12 +29,8 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-const (
-	// answerTimeout bounds a question to a page that may be hung.
-	answerTimeout = 15 * time.Second
-	// closeTimeout is short because a server has two seconds to exit. The releases have been sent by then.
-	closeTimeout = 800 * time.Millisecond
-)
+// answerTimeout bounds a question to a page that may be hung.
+const answerTimeout = 15 * time.Second
 
 var (
 	errCrashed    = errors.New("the page crashed")
@@ -56,7 +52,7 @@ type Page struct {
 	browser *chrome.Browser
 	tab     *chrome.Session
 	tabID   target.ID
-	unclaim func() // lets another execution attach to the tab
+	unclaim func() // lets another execution attach to the tab; nil if the browser is our own
 	agent   agent
 
 	life    context.Context // ends when the page is lost or closed; its cause says why
@@ -72,9 +68,8 @@ type Page struct {
 	stream      stream
 	input       inputState
 	jobs        jobs
-	update      Update            // what Take returns next
-	samples     map[string]string // the sample that each data address stands for
-	bareIframes int               // those in which the agent is still being installed
+	update      Update // what Take returns next
+	bareIframes int    // those in which the agent is still being installed
 }
 
 // Open starts a browser and loads the page, or attaches to a tab. ctx limits the opening only.
@@ -87,11 +82,9 @@ func Open(ctx context.Context, options Options) (*Page, error) {
 	}
 	p := &Page{
 		agent:   agent("__ethogram_" + rand.Text()),
-		unclaim: func() {},
 		wake:    make(chan struct{}, 1),
 		turn:    make(chan struct{}, 1),
 		changed: make(chan struct{}),
-		samples: map[string]string{},
 	}
 	p.settings.Allow = options.Allow
 	p.stream.resting, p.stream.pushed = true, map[string]bool{}
@@ -129,7 +122,7 @@ func (p *Page) open(ctx context.Context, options Options) error {
 }
 
 func (p *Page) launch(ctx context.Context, options Options) (err error) {
-	if _, err := p.addressOf(options.URL); err != nil {
+	if _, err := addressOf(options.URL); err != nil {
 		return err
 	}
 	if p.browser, err = chrome.Launch(ctx, chrome.Options{Headed: options.Headed}); err != nil {
@@ -208,7 +201,8 @@ func explain(err error, doing string) error {
 	if _, coded := errors.AsType[*fault.Error](err); coded || err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
-	return fault.New(chrome.Code, "%s: %w", doing, err)
+	return fault.New(chrome.Code, "%s: %w", doing, err).
+		WithRemedy("Check that the page loads and responds in a browser of your own, then try again.")
 }
 
 // Done is closed when the page is gone: closed by anyone, crashed, or lost with its browser.
@@ -222,18 +216,17 @@ func (p *Page) Close() {
 	p.closing.Do(func() {
 		if p.tab != nil {
 			p.Rest()
-			ctx, cancel := context.WithTimeout(p.life, closeTimeout)
-			defer cancel()
-			// If the page does not answer, the agent stays, and lets go for us when it runs again.
-			if p.Settle(ctx) == nil {
-				_ = p.ask(ctx, nil, "remove")
-			}
+		}
+		if p.tab != nil && p.unclaim != nil {
+			p.removeAgent()
 		}
 		p.end(errClosed)
 		if p.browser != nil {
 			p.browser.Close()
 		}
-		p.unclaim()
+		if p.unclaim != nil {
+			p.unclaim()
+		}
 	})
 }
 

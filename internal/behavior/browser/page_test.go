@@ -49,12 +49,16 @@ func TestTreeGoesOnAfterANavigationFails(t *testing.T) {
 		if r.URL.Path == "/broken" {
 			panic(http.ErrAbortHandler)
 		}
+		if r.URL.Path == "/file" {
+			w.Header().Set("Content-Disposition", "attachment")
+		}
 		_, _ = w.Write([]byte(witness + `<script>onbeforeunload = (event) => event.preventDefault()</script>`))
 	}))
 	t.Cleanup(server.Close)
 	r := newRigAt(t, server.URL, "/", browser.Settings{})
 	r.do("key_press", params{"key": "a"}) // only a page that has been used may ask before it is left
 	r.do("navigate", params{"url": "#part"})
+	r.fails("navigate", params{"url": "/file"}, "it is a download")
 	r.fails("navigate", params{"url": "/broken"}, "/broken: net::ERR_EMPTY_RESPONSE")
 	r.frame()
 	r.do("navigate", params{"url": "/fine"})
@@ -147,6 +151,21 @@ func TestDescribeGivesSelectorsThatWork(t *testing.T) {
 	}
 	if size, err := png.DecodeConfig(bytes.NewReader(image)); err != nil || mediaType != "image/png" || size.Width != d.Viewport.Width {
 		t.Errorf("a screenshot of type %s and size %+v for the viewport %+v: %v", mediaType, size, d.Viewport, err)
+	}
+}
+
+func TestDescriptionIsBoundedAndSaysWhenItIsCut(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, `<button id=`+strings.Repeat("x", 5000)+`>first</button>`+strings.Repeat("<button>b</button>", 199)+`<p>End`, browser.Settings{})
+	for _, cut := range []bool{false, true} {
+		d, err := r.Describe(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(d.Elements) != 200 || d.Truncated != cut || len(d.Elements[0].Selector) > 100 {
+			t.Errorf("%d elements, truncated %v, the first is %.200s", len(d.Elements), d.Truncated, d.Elements[0].Selector)
+		}
+		r.tab.Eval(`document.body.append(document.createElement("input"))`)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +14,11 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-const samplePrefix = "sample:"
+const (
+	samplePrefix = "sample:"
+	// addressPrefix starts a sample's address. The sample's own name follows, as a parameter of the media type.
+	addressPrefix = "data:text/html;charset=utf-8;name="
+)
 
 //go:embed samples
 var sampleFiles embed.FS
@@ -72,7 +77,7 @@ func Sample(name string) (SampleSpec, bool) {
 func SampleNames() []string { return slices.Sorted(maps.Keys(samples())) }
 
 // IsSample says whether an address has the form sample:NAME.
-func IsSample(url string) bool { return strings.HasPrefix(url, samplePrefix) }
+func IsSample(link string) bool { return strings.HasPrefix(link, samplePrefix) }
 
 // sampleAddress returns a sample page as a data: address, so that showing it takes no server and no file.
 func sampleAddress(link string) (string, error) {
@@ -81,7 +86,15 @@ func sampleAddress(link string) (string, error) {
 		return "", fault.New(behavior.CodeValidation, "there is no sample page %q", link).
 			WithRemedy("The samples are sample:%s. Add ?seed=N to make one repeat.", strings.Join(SampleNames(), " and sample:"))
 	}
-	return "data:text/html;charset=utf-8;base64," + base64.StdEncoding.EncodeToString(samplePage(parts[1], parts[2])), nil
+	return addressPrefix + url.QueryEscape(link) + ";base64," + base64.StdEncoding.EncodeToString(samplePage(parts[1], parts[2])), nil
+}
+
+// sampleAt returns the sample that an address shows, if it is exactly what sampleAddress makes.
+func sampleAt(address string) (link string, ok bool) {
+	name, _, _ := strings.Cut(strings.TrimPrefix(address, addressPrefix), ";")
+	link, _ = url.QueryUnescape(name) // then it is empty, and no sample
+	genuine, err := sampleAddress(link)
+	return link, err == nil && genuine == address
 }
 
 func samplePage(name, seed string) []byte {

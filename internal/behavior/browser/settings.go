@@ -68,8 +68,13 @@ func (s Settings) checkLimits() error {
 			WithRemedy("Read the page with a sensor and test it with expr.")
 	}
 	for key, source := range s.Sensors {
+		if len(key) > behavior.MaxKeyBytes {
+			return fault.New(behavior.CodeValidation, "the name of the sensor %.40q is %d bytes long, and the limit is %d", key, len(key), behavior.MaxKeyBytes).
+				WithRemedy("Name it for the blackboard key that it fills, and give the expression as the value.")
+		}
 		if len(source) > maxSensorBytes {
-			return fault.New(behavior.CodeValidation, "the sensor %q is %d bytes long, and the limit is %d", key, len(source), maxSensorBytes)
+			return fault.New(behavior.CodeValidation, "the sensor %q is %d bytes long, and the limit is %d", key, len(source), maxSensorBytes).
+				WithRemedy("Split it into several sensors, or let the page push the data as telemetry.")
 		}
 	}
 	return nil

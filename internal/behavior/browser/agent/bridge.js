@@ -6,6 +6,14 @@ const updates = new Map();
 /** @type {Map<string, string>} the JSON last sent for each key of the game state */
 const sentTelemetry = new Map();
 
+/** @type {string[]} the keys that are read. Once there are too many it stays as it is, since listing them all would cost frames */
+let telemetryKeys = [];
+
+function resendTelemetry() {
+  sentTelemetry.clear();
+  telemetryKeys = [];
+}
+
 /** @param {unknown} data */
 function updateTelemetry(data) {
   if (typeof data !== "object" || data === null) return;
@@ -45,11 +53,13 @@ function installBridge(signal) {
  */
 function newTelemetry(take, errors) {
   const state = window.__PUTERVISION_GAME_STATE__ ?? {};
-  const keys = [...new Set([...updates.keys(), ...Object.keys(state)])];
-  if (keys.length > limits.telemetryKeys) errors.__PUTERVISION_GAME_STATE__ = `it has more than ${limits.telemetryKeys} keys; the rest are ignored`;
+  if (telemetryKeys.length <= limits.telemetryKeys) {
+    telemetryKeys = [...new Set([...updates.keys(), ...Object.keys(state).slice(0, limits.telemetryKeys + 1)])];
+  }
+  if (telemetryKeys.length > limits.telemetryKeys) errors.__PUTERVISION_GAME_STATE__ = `it has more than ${limits.telemetryKeys} keys; the rest are ignored`;
   /** @type {Record<string, Json>} */
   const changed = Object.create(null);
-  for (const key of keys.slice(0, limits.telemetryKeys)) {
+  for (const key of telemetryKeys.slice(0, limits.telemetryKeys)) {
     const value = take(key, () => (Object.hasOwn(state, key) ? state[key] : updates.get(key)));
     if (value === undefined) continue;
     const text = stringify(value);
@@ -63,7 +73,7 @@ function newTelemetry(take, errors) {
 
 function handlerNames() {
   const actions = window.__BEHAVIOR_RUNTIME__?.actions ?? {};
-  return Object.keys(actions).filter((key) => typeof actions[key] === "function").slice(0, limits.handlers);
+  return Object.keys(actions).filter((key) => key.length <= limits.message && typeof actions[key] === "function").slice(0, limits.handlers);
 }
 
 /**

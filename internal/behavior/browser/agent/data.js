@@ -21,21 +21,26 @@ function reasonOf(thrown) {
 }
 
 /**
- * Copies a value as JSON.stringify would see it, giving up as soon as it is too large: a value of a
- * million entries costs no more than one at the limit.
+ * Copies a value as JSON.stringify would see it, giving up as soon as it is too large.
  * @param {unknown} root
- * @returns {{value: Json, size: number}} the size is about that of its JSON, in characters
+ * @returns {{value: Json, size: number}} the size is that of its JSON, in characters
  * @throws {string} why it cannot be copied
  */
 function copyData(root) {
   /** @type {object[]} */
   const ancestors = [];
-  let size = 0;
+  let size = -1; // each value is counted with a comma, and the root has none
 
   /** @param {number} characters */
   function spend(characters) {
     size += characters;
     if (size > limits.value) throw `the value is larger than ${limits.value} characters of JSON; pick out the fields that the tree needs`;
+  }
+
+  /** @param {string} text counted with its comma or colon; a long one is refused before it is escaped */
+  function spendText(text) {
+    spend(text.length);
+    spend(stringify(text).length - text.length + 1);
   }
 
   /**
@@ -46,7 +51,7 @@ function copyData(root) {
     if (typeof value === "bigint") value = Number(value);
     if (typeof value === "object" && typeof value?.toJSON === "function") value = value.toJSON();
     if (typeof value === "string") {
-      spend(value.length + 3);
+      spendText(value);
       return value;
     }
     if (typeof value !== "object" || value === null) {
@@ -58,11 +63,13 @@ function copyData(root) {
     if (value instanceof Promise) throw "the value holds a promise; a frame cannot wait for one";
     if (ancestors.includes(value)) throw "the value is cyclic; pick out the fields that the tree needs";
     if (ancestors.length >= limits.depth) throw `the value is nested deeper than ${limits.depth} levels`;
-    spend(3);
+    spend(2);
+    const empty = size;
     ancestors.push(value);
     const isList = Array.isArray(value) || ArrayBuffer.isView(value) || value instanceof Set;
     const result = isList ? Array.from(/** @type {Iterable<unknown>} */ (value), copy) : copyFields(value);
     ancestors.pop();
+    if (size === empty) spend(1); // else the last entry's comma stands for the closing bracket
     return result;
   }
 
@@ -71,9 +78,10 @@ function copyData(root) {
     /** @type {Record<string, Json>} */
     const fields = Object.create(null);
     for (const key of object instanceof Map ? object.keys() : Object.keys(object)) {
-      spend(String(key).length + 3);
       const field = object instanceof Map ? object.get(key) : object[key];
-      if (field !== undefined && typeof field !== "function") fields[String(key)] = copy(field);
+      if (field === undefined || typeof field === "function") continue;
+      spendText(String(key));
+      fields[String(key)] = copy(field);
     }
     return fields;
   }

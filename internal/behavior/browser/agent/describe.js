@@ -60,7 +60,7 @@ function selectorFor(element) {
     ...[...element.classList].map((word) => `${tag}.${CSS.escape(word)}`),
     tag + byAttribute("href"),
   ];
-  const unique = candidates.find((candidate) => candidate && root.querySelectorAll(candidate).length === 1);
+  const unique = candidates.find((candidate) => candidate && candidate.length <= limits.message && root.querySelectorAll(candidate).length === 1);
   if (unique) return prefix + unique;
   const siblings = [...(element.parentNode?.children ?? [])].filter((sibling) => sibling.localName === element.localName);
   const step = siblings.length > 1 ? `${tag}:nth-of-type(${siblings.indexOf(element) + 1})` : tag;
@@ -151,9 +151,10 @@ function describePage(lexical) {
   let scanned = 0;
   let cut = false;
   for (const element of everyElement(document)) {
-    cut = ++scanned > ELEMENTS_SCANNED || elements.length >= limits.listed;
+    const listed = isVisible(element) && isInteractive(element);
+    cut = ++scanned > ELEMENTS_SCANNED || (listed && elements.length === limits.listed);
     if (cut) break;
-    if (isVisible(element) && isInteractive(element)) elements.push(describeElement(element));
+    if (listed) elements.push(describeElement(element));
   }
   const globals = [...lexical, ...windowGlobals()].flatMap(([key, read]) => {
     try {

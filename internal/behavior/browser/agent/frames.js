@@ -106,7 +106,7 @@ function startFrames(next, nextSensors) {
   settings = next;
   sensors = nextSensors;
   deniedSelectors = next.denied;
-  sentTelemetry.clear();
+  resendTelemetry();
   hearRuntime({ currentStatus: "running" });
   requestLast();
 }
