@@ -44,11 +44,10 @@ func (v *storyView) Rate() []fact {
 	if s == nil || s.TotalRuns < 2 {
 		return nil
 	}
-	percent := func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 	return []fact{
 		{"Passed", fmt.Sprintf("%d of %d runs", s.PassedRuns, s.TotalRuns)},
-		{"Pass rate", percent(s.PassRate)},
-		{"95% interval", percent(s.Interval.Low) + " to " + percent(s.Interval.High)},
-		{"pass^2", percent(s.PassHatK[1])},
+		{"Pass rate", report.Percent(s.PassRate)},
+		{"95% interval", fmt.Sprintf("%.0f%% to %.0f%%", 100*s.Interval.Low, 100*s.Interval.High)},
+		{"pass^2", report.Percent(s.PassHatK[1])},
 	}
 }

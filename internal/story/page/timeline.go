@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	maxPreview  = 120 // of an input, in a call's row
-	minBarWidth = 0.8 // percent; an instant must still be seen
+	maxShownCalls = 5_000 // of one run
+	maxPreview    = 120   // of an input, in a call's row
+	minBarWidth   = 0.8   // percent; an instant must still be seen
 )
 
 // A timeline is a run's calls as bars on one axis, so that overlap shows.
@@ -21,17 +22,38 @@ type timeline struct {
 	Calls   []*callView
 	Caption string // what the axis is
 
-	byID map[string][]*callView
+	byID map[string]*callView
 }
 
+// Shown returns the first calls, and any later one that an expectation links to.
+func (t timeline) Shown() []*callView {
+	return slices.DeleteFunc(slices.Clone(t.Calls), func(c *callView) bool { return c.Number > maxShownCalls && !c.linked })
+}
+
+// A callView works out its texts only if it is shown.
 type callView struct {
-	Number                       int
-	Anchor, ID, Name             string
-	Preview, Input, Output, Fail string
-	Duration                     string
-	Status                       story.Status
-	Blamed                       story.Verdict // of an expectation that points at it
-	X, Width                     string        // percent of the axis
+	Number   int
+	Anchor   string
+	Status   story.Status
+	Blamed   story.Verdict // of an expectation that points at it
+	X, Width string        // percent of the axis
+
+	call   *story.Call
+	linked bool
+}
+
+func (c *callView) ID() string       { return clip(c.call.ID) }
+func (c *callView) Name() string     { return clip(c.call.Name) }
+func (c *callView) Preview() string  { return bound.Clip(c.call.Input.Text(), maxPreview) }
+func (c *callView) Input() string    { return pretty(c.call.Input) }
+func (c *callView) Output() string   { return pretty(c.call.Output) }
+func (c *callView) Duration() string { return duration(c.call.DurationMs) }
+
+func (c *callView) Fail() string {
+	if e := c.call.Error; e != nil {
+		return clip(strings.TrimPrefix(e.Name+": "+e.Message, ": "))
+	}
+	return ""
 }
 
 // An axis places a call from start to end, or says that the evidence lacks what it takes.
@@ -70,17 +92,10 @@ var axes = []axis{
 }
 
 func newTimeline(run *story.Run, anchor string) timeline {
-	t := timeline{byID: map[string][]*callView{}}
+	t := timeline{byID: map[string]*callView{}}
 	for i, call := range run.Calls {
-		input := call.Input.Text()
-		view := &callView{
-			Number: i + 1, Anchor: fmt.Sprintf("%s-call%d", anchor, i+1), ID: call.ID, Name: call.Name, Status: call.Status,
-			Preview: bound.Clip(input, maxPreview), Input: pretty(input), Output: pretty(call.Output.Text()), Duration: duration(call.DurationMs),
-		}
-		if e := call.Error; e != nil {
-			view.Fail = clip(strings.TrimPrefix(e.Name+": "+e.Message, ": "))
-		}
-		t.Calls, t.byID[call.ID] = append(t.Calls, view), append(t.byID[call.ID], view)
+		view := &callView{Number: i + 1, Anchor: fmt.Sprintf("%s-call%d", anchor, i+1), Status: call.Status, call: &run.Calls[i]}
+		t.Calls, t.byID[call.ID] = append(t.Calls, view), view
 	}
 	t.Caption = axes[slices.IndexFunc(axes, func(a axis) bool { return t.draw(run.Calls, a) })].caption
 	return t
@@ -110,16 +125,12 @@ func (t *timeline) draw(calls []story.Call, a axis) bool {
 
 // blame marks the calls that an expectation points at, and returns them.
 func (t *timeline) blame(ids []string, verdict story.Verdict) (calls []*callView) {
-	seen := map[string]bool{}
-	for _, id := range ids {
-		if !seen[id] {
-			seen[id], calls = true, append(calls, t.byID[id]...)
-		}
-	}
-	for _, call := range calls {
+	for _, id := range slices.Compact(slices.Clone(ids)) {
+		call := t.byID[id]
 		if call.Blamed != story.Fail {
 			call.Blamed = verdict
 		}
+		calls = append(calls, call)
 	}
 	return calls
 }

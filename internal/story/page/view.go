@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,8 @@ import (
 const (
 	maxShownText = 20_000 // UTF-16 code units of one value
 	maxCallLinks = 12     // under one expectation
+	maxShownRuns = 1_000  // of one Story
+	chunkSize    = 100    // entries of the list that the browser lays out together
 )
 
 // A group is an Agent's entries in the list of Stories.
@@ -23,6 +26,9 @@ type group struct {
 	Name    string
 	Entries []entry
 }
+
+// Chunks returns the entries in parts, so that a browser can pass over those that are out of view.
+func (g *group) Chunks() [][]entry { return slices.Collect(slices.Chunk(g.Entries, chunkSize)) }
 
 type entry struct {
 	ID, Name, URL  string
@@ -59,10 +65,12 @@ type storyView struct {
 	*story.Story
 	Anchor       string
 	Facts        []fact // its given
+	When         string // its prompt
 	Starts       string // what a command agent would start
 	Expectations []expectationView
 	Warnings     []string
 	Runs         []runView
+	MoreRuns     int
 
 	// On the dev page.
 	Live, Stale bool
@@ -92,22 +100,38 @@ type runView struct {
 }
 
 func viewStory(s *story.Story, anchor string, runs []report.Run) *storyView {
-	view := &storyView{Story: s, Anchor: anchor, Facts: givenFacts(s.Given)}
+	view := &storyView{Story: s, Anchor: anchor, Facts: givenFacts(s.Given), When: clip(s.Prompt)}
 	if s.Command != nil {
-		view.Starts = pretty(compact(s.Command.Describe()))
+		view.Starts = pretty(story.Known(s.Command.Describe()))
 	}
 	for _, e := range s.Expectations {
 		view.Expectations = append(view.Expectations, viewExpectation(e.ID, e.Description, e.Matcher))
 	}
-	for i, run := range runs {
-		shown := viewRun(run, fmt.Sprintf("%s-run%d", anchor, i+1))
-		shown.Label = cmp.Or(run.Source, "Run "+strconv.Itoa(i+1))
+	for _, i := range runsToShow(runs) {
+		shown := viewRun(runs[i], fmt.Sprintf("%s-run%d", anchor, i+1))
+		shown.Label = cmp.Or(runs[i].Source, "Run "+strconv.Itoa(i+1))
 		if shown.Expectations == nil {
 			shown.Expectations = view.Expectations
 		}
 		view.Runs = append(view.Runs, shown)
 	}
+	view.MoreRuns = len(runs) - len(view.Runs)
 	return view
+}
+
+// runsToShow returns indexes in order. Where there are too many, runs that passed are the first to go.
+func runsToShow(runs []report.Run) []int {
+	var passed, others []int
+	for i, run := range runs {
+		if run.Verdict() == story.Pass {
+			passed = append(passed, i)
+		} else {
+			others = append(others, i)
+		}
+	}
+	shown := append(others, passed...)[:min(len(runs), maxShownRuns)]
+	slices.Sort(shown)
+	return shown
 }
 
 // givenFacts splits lines at their first colon, and an object by key.
@@ -118,11 +142,11 @@ func givenFacts(given any) (facts []fact) {
 		if !found {
 			label, value = "", label
 		}
-		facts = append(facts, fact{label, clip(strings.TrimSpace(value))})
+		facts = append(facts, fact{clip(label), clip(strings.TrimSpace(value))})
 	}
 	object, _ := given.(*jsjson.Object)
 	for key, value := range object.All() {
-		facts = append(facts, fact{key, plain(value)})
+		facts = append(facts, fact{clip(key), plain(value)})
 	}
 	return facts
 }
@@ -156,6 +180,9 @@ func viewRun(run report.Run, anchor string) runView {
 			calls := view.Timeline.blame(result.ReasonCallIDs, result.Verdict)
 			e.Calls = calls[:min(len(calls), maxCallLinks)]
 			e.MoreCalls = len(calls) - len(e.Calls)
+			for _, call := range e.Calls {
+				call.linked = true
+			}
 		}
 		view.Expectations = append(view.Expectations, e)
 	}
@@ -177,7 +204,7 @@ func runFacts(run *story.Run) []fact {
 	case u.Input != nil && u.Output != nil:
 		tokens = jsjson.FormatNumber(*u.Input) + " in, " + jsjson.FormatNumber(*u.Output) + " out"
 	}
-	return []fact{{"Decision", decision}, {"Latency", duration(run.LatencyMs)}, {"Tokens", tokens}, {"Provider", run.Provider}, {"Model", run.Model}}
+	return []fact{{"Decision", decision}, {"Latency", duration(run.LatencyMs)}, {"Tokens", tokens}, {"Provider", clip(run.Provider)}, {"Model", clip(run.Model)}}
 }
 
 func duration(ms *float64) string {
@@ -192,20 +219,16 @@ func duration(ms *float64) string {
 
 func clip(text string) string { return bound.Clip(text, maxShownText) }
 
-func compact(v any) string {
-	data, _ := jsjson.Marshal(v) // it was read as JSON
-	return string(data)
-}
-
 // plain shows a string as itself, and anything else as JSON.
 func plain(v any) string {
 	if text, ok := v.(string); ok && text != "" {
 		return clip(text)
 	}
-	return clip(compact(v))
+	return clip(story.Known(v).Text())
 }
 
-func pretty(compactJSON string) string {
+func pretty(v story.Value) string {
+	compactJSON := v.Text()
 	if len(compactJSON) > maxShownText {
 		return clip(compactJSON)
 	}

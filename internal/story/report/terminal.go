@@ -116,7 +116,7 @@ func (p *printer) story(s *Story) {
 }
 
 func (s *Story) statistics() string {
-	parts := []string{fmt.Sprintf("pass rate %s (95%% interval %.0f–%.0f%%)", percent(s.PassRate), 100*s.Interval.Low, 100*s.Interval.High)}
+	parts := []string{fmt.Sprintf("pass rate %s (95%% interval %.0f–%.0f%%)", Percent(s.PassRate), 100*s.Interval.Low, 100*s.Interval.High)}
 	for i, chance := range s.PassHatK {
 		if k := i + 1; k <= 4 || k == 8 || k == s.TotalRuns {
 			parts = append(parts, fmt.Sprintf("pass^%d %.2f", k, chance))
@@ -125,8 +125,8 @@ func (s *Story) statistics() string {
 	return strings.Join(parts, " · ")
 }
 
-// percent rounds down, so that 100% means every run.
-func percent(rate float64) string {
+// Percent rounds down, so that 100% means every run.
+func Percent(rate float64) string {
 	const roundingError = 1e-9
 	return fmt.Sprintf("%d%%", int(100*rate+roundingError))
 }

@@ -2,6 +2,7 @@
 // the dev page starts runs and fetches the view again when the server says that it has changed.
 
 const pollMs = 750
+const itemHeight = 36 // of a Story in the list, in pixels
 
 /** @param {string} id */
 const byId = (id) => document.getElementById(id)
@@ -16,12 +17,18 @@ function applyFilter() {
   const groups = all('#list section')
   for (const group of groups) {
     const agent = group.querySelector('h2')?.textContent ?? ''
-    const items = all('li', group)
-    for (const item of items) {
-      const text = `${item.textContent} ${item.querySelector('a')?.dataset.id ?? ''} ${agent}`
-      item.hidden = !text.toLowerCase().includes(query)
+    const chunks = all('ul', group)
+    for (const chunk of chunks) {
+      const items = all('li', chunk)
+      for (const item of items) {
+        const text = `${item.textContent} ${item.querySelector('a')?.dataset.id ?? ''} ${agent}`
+        item.hidden = !text.toLowerCase().includes(query)
+      }
+      chunk.hidden = items.every((item) => item.hidden)
+      // Out of view a chunk is not laid out, and its last height would be wrong.
+      chunk.style.containIntrinsicHeight = `${items.filter((item) => !item.hidden).length * itemHeight}px`
     }
-    group.hidden = items.every((item) => item.hidden)
+    group.hidden = chunks.every((chunk) => chunk.hidden)
   }
   byId('no-match')?.toggleAttribute('hidden', groups.some((group) => !group.hidden))
 }
@@ -38,6 +45,7 @@ function reveal() {
   if (stories.length > 0 && (target?.id !== 'main' || !stories.some((story) => story.hidden))) {
     const shown = stories.find((story) => story.contains(target)) ?? stories.find((story) => story.dataset.verdict !== 'PASS') ?? stories[0]
     for (const story of stories) story.hidden = story !== shown
+    shown.classList.add('current')
     markCurrent(shown.dataset.id)
   }
   if (!target?.matches('.call')) return
