@@ -3,8 +3,8 @@
 package agent
 
 import (
-	"bytes"
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -75,7 +75,8 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 		err = fault.New(story.CodeEvidenceIncomplete, "the agent never contacted the tap, so nothing is known about its calls").
 			WithRemedy("Connect it to the MCP server in ETHOGRAM_MCP_URL or ETHOGRAM_MCP_CONFIG, or set `trace: stdout` on the agent.")
 	default:
-		text, _, _ := textfile.Decode(output) // a damaged byte does not void the rest
+		data, _ := io.ReadAll(output)       // it is in memory
+		text, _, _ := textfile.Decode(data) // a damaged byte does not void the rest
 		run.FinalResponse = new(strings.ToValidUTF8(strings.TrimRight(text, "\r\n"), "\uFFFD"))
 	}
 	if run != nil {
@@ -86,8 +87,8 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 }
 
 // readTrace reads the agent's own account. The tap's calls are no evidence beside it, but may show that it is partial.
-func readTrace(output []byte, s *story.Story, tapped []story.Call) (*story.Run, error) {
-	run, err := trace.Read(bytes.NewReader(output), "the agent's output", trace.Options{ErrorPattern: s.Command.ErrorPattern})
+func readTrace(output io.Reader, s *story.Story, tapped []story.Call) (*story.Run, error) {
+	run, err := trace.Read(output, "the agent's output", trace.Options{ErrorPattern: s.Command.ErrorPattern})
 	if err != nil {
 		return nil, err
 	}

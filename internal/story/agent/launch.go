@@ -3,6 +3,8 @@ package agent
 import (
 	"cmp"
 	"context"
+	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,7 +35,7 @@ type launch struct {
 }
 
 // run returns the program's output once it and its children are gone.
-func (l *launch) run(ctx context.Context) ([]byte, error) {
+func (l *launch) run(ctx context.Context) (io.Reader, error) {
 	cmd, err := l.command()
 	if err != nil {
 		return nil, err
@@ -59,7 +61,7 @@ func (l *launch) run(ctx context.Context) ([]byte, error) {
 		}
 		return nil, failure
 	}
-	return stdout.data, nil
+	return &stdout.chunks, nil
 }
 
 func (l *launch) command() (*exec.Cmd, error) {
@@ -116,17 +118,18 @@ func withoutProxyForLoopback(env []string) []string {
 
 // A cappedBuffer ends the run when more is written to it than its limit.
 type cappedBuffer struct {
-	data  []byte
-	limit int
-	abort context.CancelCauseFunc
+	chunks net.Buffers // not one slice, whose growth would take several times the limit
+	size   int
+	limit  int
+	abort  context.CancelCauseFunc
 }
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if len(b.data)+len(p) > b.limit {
+	if b.size += len(p); b.size > b.limit {
 		err := fault.New(story.CodeProjectPayloadTooLarge, "the agent printed more than %s", textfile.Size(int64(b.limit)))
 		b.abort(err)
 		return 0, err
 	}
-	b.data = append(b.data, p...)
+	b.chunks = append(b.chunks, slices.Clone(p))
 	return len(p), nil
 }

@@ -64,6 +64,9 @@ func unanswered(err error) reply {
 
 // openToolbox starts the command's servers in dir, the folder that the agent runs in.
 func openToolbox(ctx context.Context, command *story.Command, root, dir string) (*toolbox, error) {
+	if len(command.Tools) > maxTools {
+		return nil, fault.New(story.CodeAgentFailed, "the agent has more than %d stand-ins", maxTools).WithRemedy("Give it only the tools that its Stories need.")
+	}
 	b := &toolbox{byName: map[string]*tool{}}
 	for _, standIn := range command.Tools {
 		listed := &mcp.Tool{Name: standIn.Name, Description: standIn.Description, InputSchema: standIn.InputSchema}

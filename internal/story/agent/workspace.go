@@ -32,7 +32,8 @@ func copyWorkspace(ctx context.Context, root, dir, target string) error {
 		err = os.CopyFS(target, os.DirFS(source))
 	}
 	if err != nil {
-		return fault.New(story.CodeAgentFailed, "cannot copy the workspace %q: %w", dir, err)
+		return fault.New(story.CodeAgentFailed, "cannot copy the workspace %q: %w", dir, err).
+			WithRemedy("Keep in it only the files that the agent needs; it is copied for every run.")
 	}
 	return nil
 }

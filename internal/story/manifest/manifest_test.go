@@ -131,6 +131,17 @@ func TestMistakesAreNamedWithTheirPlace(t *testing.T) {
 	}
 }
 
+func TestAFileFullOfMistakesGetsAShortError(t *testing.T) {
+	_, err := load(t, "", "a.story.yaml", "{id: a, wen: b, then: ["+strings.Repeat("{}, ", 150)+"]}\n---\nb")
+	problems := fault.From(err).Problems
+	got := fmt.Sprint(len(problems), problems[0], problems[len(problems)-2:])
+	for _, want := range []string{"103 ", `did you mean "when"?`, "50 more", "a.story.yaml:3:1: the Stories from here on"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is missing from %s", want, got)
+		}
+	}
+}
+
 func TestJSONStories(t *testing.T) {
 	_, err := load(t, "", "a.story.json", "{\"$schema\": \"x\", \"id\": \"a\",\n\"then\": [{\"kind\": \"tool-called\",\n\"tool\": \"\"}]}")
 	if got := fmt.Sprint(fault.From(err).Problems); !strings.HasPrefix(got, "[a.story.json:3:9: then[0].tool: must not be blank]") {

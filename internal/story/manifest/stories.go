@@ -13,6 +13,9 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
+// maxProblems is about how many are spelt out for one file.
+const maxProblems = 100
+
 var storySchema = schema.Load("story/story.schema.json")
 
 // IsStoryFile reports whether a file's name marks it as YAML or JSON Stories.
@@ -37,6 +40,10 @@ func (config *Config) stories(docs []*document.Document, source string) ([]*stor
 	var stories []*story.Story
 	var problems []fault.Problem
 	for _, doc := range docs {
+		if len(problems) >= maxProblems {
+			problems = append(problems, doc.Problem(nil, "the Stories from here on were not checked"))
+			break
+		}
 		c := &checker{place: doc.Problem}
 		stories = append(stories, c.story(doc, config))
 		problems = append(problems, c.problems...)
@@ -56,20 +63,7 @@ func invalidStories(problems []fault.Problem) error {
 
 func (c *checker) story(doc *document.Document, config *Config) *story.Story {
 	o, _ := doc.Value.(*jsjson.Object)
-	c.problems = storySchema.ValidateDocument(doc)
-	if len(jsjson.Field[[]any](o, "then")) == 0 {
-		return nil // the schema has said so
-	}
-	expectations, problems := story.ParseThen(o)
-	if len(problems) > 0 {
-		// The matchers' own parser knows all that the schema does, and says it better.
-		c.problems = slices.DeleteFunc(c.problems, func(p fault.Problem) bool { return strings.HasPrefix(p.Path, "then[") })
-	}
-	for _, p := range problems {
-		placed := doc.Problem(strings.FieldsFunc(p.Path, isPathPunctuation), p.Cause)
-		placed.Path = p.Path
-		c.problems = append(c.problems, placed)
-	}
+	expectations := c.check(doc, o)
 	if len(c.problems) > 0 {
 		return nil
 	}
@@ -85,6 +79,34 @@ func (c *checker) story(doc *document.Document, config *Config) *story.Story {
 	}
 	c.bind(s, o, config)
 	return s
+}
+
+// validThen stands in for a Story's matchers while the schema checks the rest of it.
+var validThen = []any{jsjson.NewObject("kind", "response", "decision", "")}
+
+// check validates a Story and returns its expectations. The matchers are left to their
+// own parser, which knows all that the schema does and says it better.
+func (c *checker) check(doc *document.Document, o *jsjson.Object) []story.Expectation {
+	then := jsjson.Field[[]any](o, "then")
+	if len(then) == 0 {
+		c.problems = storySchema.ValidateDocument(doc)
+		return nil
+	}
+	o.Set("then", validThen)
+	c.problems = storySchema.ValidateDocument(doc)
+	o.Set("then", then)
+
+	expectations, problems := story.ParseThen(o)
+	for i, p := range problems {
+		if i == maxProblems {
+			c.fail(nil, "%s", fault.More(len(problems)-i))
+			break
+		}
+		placed := doc.Problem(strings.FieldsFunc(p.Path, isPathPunctuation), p.Cause)
+		placed.Path = p.Path
+		c.problems = append(c.problems, placed)
+	}
+	return expectations
 }
 
 func isPathPunctuation(r rune) bool { return r == '.' || r == '[' || r == ']' }
