@@ -4,6 +4,7 @@ package atomicfile
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,13 +18,25 @@ const TempPattern = ".ethogram-*.tmp"
 // Write replaces or creates the file at path. An existing file keeps its mode, and a
 // symlink keeps pointing at it; a new file gets perm.
 func Write(path string, data []byte, perm fs.FileMode) error {
+	return WriteFunc(path, perm, writes(data))
+}
+
+func writes(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+// WriteFunc is like [Write] for content too large to hold. If write fails, the file is left as it was.
+func WriteFunc(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	if info, err := os.Stat(path); err == nil {
 		perm = info.Mode().Perm()
 	}
-	staged, err := Stage(filepath.Dir(path), data, perm)
+	staged, err := stage(filepath.Dir(path), perm, write)
 	if err != nil {
 		return err
 	}
@@ -37,12 +50,16 @@ type Staged struct{ Path string }
 // Stage writes data, with exactly the mode perm, under a temporary name in dir.
 // dir must be on the same file system as the final place.
 func Stage(dir string, data []byte, perm fs.FileMode) (*Staged, error) {
+	return stage(dir, perm, writes(data))
+}
+
+func stage(dir string, perm fs.FileMode, write func(io.Writer) error) (*Staged, error) {
 	f, err := os.CreateTemp(dir, TempPattern)
 	if err != nil {
 		return nil, err
 	}
 	_ = f.Chmod(perm) // some file systems have no modes
-	if _, err = f.Write(data); err == nil {
+	if err = write(f); err == nil {
 		err = f.Sync()
 	}
 	staged := &Staged{f.Name()}

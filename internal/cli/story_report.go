@@ -1,7 +1,8 @@
 package cli
 
 import (
-	"bytes"
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -138,15 +139,24 @@ func (f *reportFlags) publish(cmd *cobra.Command, r *storyreport.Report, listed 
 }
 
 func (file reportFile) save(r *storyreport.Report) error {
-	var content bytes.Buffer
-	err := reportFormats[file.format](&content, r)
-	if info, statErr := os.Stat(file.path); err == nil && statErr == nil && !info.Mode().IsRegular() {
-		err = os.WriteFile(file.path, content.Bytes(), 0o644) // /dev/stdout or a pipe must not be replaced
-	} else if err == nil {
-		err = atomicfile.Write(file.path, content.Bytes(), 0o644)
+	write := func(w io.Writer) error {
+		buffered := bufio.NewWriter(w)
+		return cmp.Or(reportFormats[file.format](buffered, r), buffered.Flush())
 	}
-	if err != nil {
+	put := atomicfile.WriteFunc
+	if info, err := os.Stat(file.path); err == nil && !info.Mode().IsRegular() {
+		put = writeInPlace // /dev/stdout or a pipe must not be replaced
+	}
+	if err := put(file.path, 0o644, write); err != nil {
 		return fmt.Errorf("cannot write the report %s: %w", file.path, err)
 	}
 	return nil
+}
+
+func writeInPlace(path string, perm os.FileMode, write func(io.Writer) error) error {
+	f, err := os.OpenFile(path, os.O_WRONLY, perm)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(f), f.Close())
 }

@@ -100,3 +100,18 @@ func TestAConnectionThatOutlivesTheAgentIsAGap(t *testing.T) {
 		t.Errorf("gap = %q", gap)
 	}
 }
+
+func TestEachLimitOnTheEvidenceEndsTheRun(t *testing.T) {
+	for want, l := range map[string]*callLog{
+		"100000 calls":        {calls: make([]story.Call, maxCalls-1)},
+		"256 MiB":             {size: maxRecordedBytes - 1},
+		"4000000 JSON values": {values: story.MaxValues - 1},
+	} {
+		var cause error
+		l.abort = func(err error) { cause = err }
+		atLimit, past := l.start("f", story.Known(nil), 0), l.start("f", story.Known(nil), 0)
+		if atLimit == nil || past != nil || !fault.Is(cause, story.CodeProjectPayloadTooLarge) || !strings.Contains(cause.Error(), want) {
+			t.Errorf("the limit of %s gives %v", want, cause)
+		}
+	}
+}
