@@ -46,3 +46,17 @@ func TestAnEntryThatCannotBeReadIsNotBlamedOnTheHub(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAComputedNameThatMatchesTooMuchIsExplained(t *testing.T) {
+	for source, explained := range map[string]bool{
+		"require(`./data/${process.title}`)":  true,
+		"import('./absent/' + process.title)": true,
+		"import './data/notes.md'":            false,
+	} {
+		root, _ := filepath.EvalSymlinks(testkit.Write(t, t.TempDir(), map[string]string{"main.ts": source, "data/notes.md": "# Notes"}))
+		_, err := New(root).Add(t.Context(), filepath.Join(root, "main.ts"))
+		if err == nil || strings.Contains(err.Error(), "put it in a variable") != explained {
+			t.Errorf("%s: %v", source, err)
+		}
+	}
+}

@@ -23,6 +23,9 @@ var Engines = []api.Engine{{Name: api.EngineNode, Version: "20.9"}}
 // A file's own source map would send stack traces to files that were never loaded.
 var sourceMapComment = regexp.MustCompile(`\n//# sourceMappingURL=\S*\s*$`)
 
+// esbuild reads an import of `./${name}` or './' + name as a glob, and has no option not to.
+var computedName = regexp.MustCompile("^(?:`\\.[^`]*\\$\\{|['\"]\\.[^'\"]*['\"]\\s*\\+)")
+
 // options returns what both passes have in common. Nothing is ever written to Outdir.
 func (p *Program) options(setup func(api.PluginBuild)) api.BuildOptions {
 	return api.BuildOptions{
@@ -74,7 +77,11 @@ func failure(ctx context.Context, messages []api.Message) error {
 		if at := m.Location; at != nil && at.File != hubFile {
 			problems[i].Source = filepath.ToSlash(at.File)
 			problems[i].Line = at.Line
-			problems[i].Column = 1 + utf8.RuneCountInString(at.LineText[:min(at.Column, len(at.LineText))])
+			start := min(at.Column, len(at.LineText))
+			problems[i].Column = 1 + utf8.RuneCountInString(at.LineText[:start])
+			if computedName.MatchString(at.LineText[start:]) {
+				problems[i].Cause += " (a computed name that starts with ./ or ../ brings in every file that it could match; end it with an extension, or put it in a variable to leave it to Node)"
+			}
 		}
 	}
 	return &Error{Problems: problems}
