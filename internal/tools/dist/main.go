@@ -19,6 +19,8 @@ import (
 	"github.com/ethogram/ethogram/internal/version"
 )
 
+const program = "./cmd/ethogram"
+
 var platforms = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64", "windows/arm64"}
 
 func main() {
@@ -66,6 +68,10 @@ func release(goos, arch string) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	notices, err := thirdPartyNotices(goos, arch)
+	if err != nil {
+		return nil, err
+	}
 	suffix := fmt.Sprintf("_%s_%s_%s", version.Number, goos, arch)
 	folder := "ethogram" + suffix
 	name, pack := folder+".tar.gz", tarGz
@@ -73,7 +79,7 @@ func release(goos, arch string) (map[string][]byte, error) {
 		name, pack = folder+".zip", zipped
 	}
 	packages := map[string][]byte{}
-	if packages[name], err = pack(folder+"/", append(texts, binary)); err != nil {
+	if packages[name], err = pack(folder+"/", append(texts, notices, binary)); err != nil {
 		return nil, err
 	}
 	for _, b := range bundles {
@@ -81,7 +87,7 @@ func release(goos, arch string) (map[string][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if packages["ethogram-"+b.family+suffix+".mcpb"], err = zipped("", []file{manifest, texts[0], binary}); err != nil {
+		if packages["ethogram-"+b.family+suffix+".mcpb"], err = zipped("", []file{manifest, texts[0], notices, binary}); err != nil {
 			return nil, err
 		}
 	}
@@ -98,13 +104,18 @@ func compile(goos, arch string) (file, error) {
 	if goos == "windows" {
 		binary.name += ".exe"
 	}
-	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", filepath.Join(dir, binary.name), "./cmd/ethogram")
-	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+arch), os.Stderr
-	if err := cmd.Run(); err != nil {
+	if _, err := goTool(goos, arch, "build", "-trimpath", "-ldflags=-s -w", "-o", filepath.Join(dir, binary.name), program); err != nil {
 		return file{}, err
 	}
 	binary.data, err = os.ReadFile(filepath.Join(dir, binary.name))
 	return binary, err
+}
+
+func goTool(goos, arch string, args ...string) (string, error) {
+	cmd := exec.Command("go", args...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+arch), os.Stderr
+	out, err := cmd.Output()
+	return string(out), err
 }
 
 func readTexts(roots ...string) ([]file, error) {
