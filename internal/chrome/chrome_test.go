@@ -103,13 +103,13 @@ func TestCloseEndsSessionsAndRemovesTheProfile(t *testing.T) {
 }
 
 func TestPipeSkipsAMessageThatIsTooLong(t *testing.T) {
-	long := `{"id":1,"result":"` + strings.Repeat("x", 1<<14) + `"}`
-	replies := long + "\x00" + strings.Repeat("x", maxMessageBytes) + "\x00" + `{"id":2}` + "\x00"
+	long := strings.Repeat("x", maxMessageBytes)
+	replies := strings.Join([]string{`{"id":1,"result":"` + long[:1<<14] + `"}`, `{"method":"` + long + `"}`, `{"id":2,"result":"` + long + `"}`, `{"id":3}`, ""}, "\x00")
 	p := newPipe(io.NopCloser(strings.NewReader(replies)), nil)
-	for want := range int64(2) {
+	for i, refused := range []bool{false, true, false} {
 		var message cdproto.Message
-		if err := p.Read(t.Context(), &message); err != nil || message.ID != want+1 {
-			t.Errorf("read message %d, %v; want %d", message.ID, err, want+1)
+		if err := p.Read(t.Context(), &message); err != nil || message.ID != int64(i+1) || (message.Error != nil) != refused {
+			t.Errorf("message %d has id %d and error %v: %v", i+1, message.ID, message.Error, err)
 		}
 	}
 	if err := p.Read(t.Context(), &cdproto.Message{}); !errors.Is(err, io.EOF) {

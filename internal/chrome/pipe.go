@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/chromedp/cdproto"
@@ -36,6 +37,11 @@ func (p pipe) Read(_ context.Context, message *cdproto.Message) error {
 		case err != nil:
 			return err
 		case size > maxMessageBytes:
+			// Whoever waits for a reply is told. An event has no id.
+			if _, err := fmt.Sscanf(string(text[:32]), `{"id":%d`, &message.ID); err == nil {
+				message.Error = &cdproto.Error{Message: fmt.Sprintf("the browser's answer is larger than %d MiB", maxMessageBytes>>20)}
+				return nil
+			}
 			text, size = nil, 0
 		default:
 			return jsonv2.Unmarshal(text[:size-1], message, chromedp.DefaultUnmarshalOptions)
