@@ -12,7 +12,7 @@ import (
 )
 
 // rememberedTicks is how many moments up to the one on show are kept. A replay
-// can only run forwards, so without them each step back would start it over.
+// can only run forwards, so without them each step back would start from a checkpoint.
 const rememberedTicks = 120
 
 // A scrubber replays the recording that was looked at last.
@@ -43,7 +43,9 @@ func (s *scrubber) seek(ctx context.Context, project *engine.Project, id string,
 	}
 	tick = max(min(tick, s.recording.Ticks), 1)
 	if err := s.cover(ctx, tick); err != nil {
-		s.id = "" // the player may have stopped anywhere
+		if ctx.Err() == nil { // a seek that was given up leaves the player, and its checkpoints, good
+			s.id = ""
+		}
 		return position{}, err
 	}
 	at := tick - s.moments[0].Tick

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -23,6 +24,11 @@ func TestScrubberReachesAnyTickInAnyOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := &scrubber{id: "x", recording: recording, player: recording.Player()}
+	abandoned, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := s.seek(abandoned, nil, "x", ticks); err == nil || s.id != "x" {
+		t.Fatalf("a seek that was given up returned %v, and left the recording of %q", err, s.id)
+	}
 	for _, tick := range []int64{300, 299, 300 - rememberedTicks + 1, 301, 1, 2, 1 + rememberedTicks, 2 + 2*rememberedTicks, ticks + 9} {
 		at, err := s.seek(t.Context(), nil, "x", tick)
 		if err != nil {

@@ -3,6 +3,8 @@
 
 const LIVE_POLL_MS = 200;
 const QUIET_POLL_MS = 1500;
+// The first visit to a late part of a long recording replays all that came before.
+const SLOW_MS = 500;
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -17,7 +19,8 @@ let pinned = location.pathname !== "/";
 let playing = null;
 let listedAt = performance.now();
 let timer = 0;
-let busy = false;
+/** The request under way. @type {AbortController | null} */
+let request = null;
 /** @type {HTMLElement[]} */
 let nodes = [];
 /** The markup that each part was last given. @type {Map<string, string>} */
@@ -33,18 +36,20 @@ function schedule(ms) {
 }
 
 async function refresh() {
-  if (busy || document.hidden) return; // each of these schedules another when it ends
-  busy = true;
+  if (request || document.hidden) return; // each of these schedules another when it ends
+  const { signal } = (request = new AbortController());
   if (playing) advance(playing);
   const asked = wanted;
+  const watch = setInterval(() => whileSlow(asked), SLOW_MS);
   let healthy = false;
   try {
-    const response = await fetch(`/parts?${query()}`);
+    const response = await fetch(`/parts?${query()}`, { signal });
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
     healthy = response.ok;
     if (healthy) show(fresh, asked);
     else byId("trouble").replaceChildren(...fresh.body.childNodes);
   } catch {
+    healthy = signal.aborted;
     const notice = Object.assign(document.createElement("p"), {
       className: "notice warn",
       role: "alert",
@@ -53,9 +58,19 @@ async function refresh() {
     byId("trouble").replaceChildren(notice);
   }
   byId("trouble").hidden = healthy;
-  busy = false;
+  clearInterval(watch);
+  view.ariaBusy = request = null;
   if (healthy && (playing || wanted !== asked)) schedule(playing ? 16 : 0);
   else schedule(healthy && isLive() ? LIVE_POLL_MS : QUIET_POLL_MS);
+}
+
+/**
+ * Shows that a replay is taking long, and gives it up once another tick is wanted.
+ * @param {number} asked
+ */
+function whileSlow(asked) {
+  if (asked) view.ariaBusy = "true";
+  if (asked && wanted !== asked) request?.abort();
 }
 
 function query() {
