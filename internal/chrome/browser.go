@@ -106,7 +106,7 @@ func (b *Browser) write() {
 }
 
 func (b *Browser) read() {
-	defer b.endSession("", ErrBrowserGone)
+	defer b.endSession("", errBrowserGone)
 	for {
 		var message cdproto.Message
 		if b.transport.Read(b.life, &message) != nil {
@@ -137,7 +137,7 @@ func (b *Browser) answer(message *cdproto.Message) {
 
 func (b *Browser) announce(id target.SessionID, event Event) {
 	if detached, ok := As(event, target.DetachedFromTarget); ok && detached.SessionID != "" {
-		b.endSession(detached.SessionID, ErrTabClosed)
+		b.endSession(detached.SessionID, errTabClosed)
 	}
 	var handler func(Event)
 	b.mu.Lock()

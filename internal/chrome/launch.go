@@ -68,7 +68,7 @@ func Launch(ctx context.Context, options Options) (*Browser, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if errors.Is(err, ErrBrowserGone) {
+	if errors.Is(err, errBrowserGone) {
 		err = errors.New("it exited")
 	}
 	return nil, fault.New(Code, "%s did not start: %w%s", program, err, said).

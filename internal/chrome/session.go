@@ -13,8 +13,8 @@ import (
 
 // Why a session ends.
 var (
-	ErrBrowserGone = errors.New("the browser was closed or killed")
-	ErrTabClosed   = errors.New("the tab was closed")
+	errBrowserGone = errors.New("the browser was closed or killed")
+	errTabClosed   = errors.New("the tab was closed")
 )
 
 // A Session sends commands to the browser itself or to one of its tabs, and hears their events.
@@ -53,7 +53,7 @@ func (s *Session) Listen(handler func(Event)) {
 // Done is closed when the tab or the browser is gone.
 func (s *Session) Done() <-chan struct{} { return s.life.Done() }
 
-// Err is nil until Done is closed, then ErrTabClosed or ErrBrowserGone.
+// Err says why Done is closed, and is nil before.
 func (s *Session) Err() error { return context.Cause(s.life) }
 
 // A Reply is the answer to a command, still to come.
