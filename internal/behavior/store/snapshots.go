@@ -4,13 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
@@ -33,32 +32,61 @@ type contents struct {
 
 // A table is one that snapshots hold.
 type table struct {
+	key     string // in a snapshot
 	name    string
 	columns []string
 }
 
 var (
-	behaviorTable = table{"behavior_definitions", strings.Fields(
+	behaviorTable = table{"behaviors", "behavior_definitions", strings.Fields(
 		"id project name version description tree_json tree_hash is_active metadata_json client_request_id created_at")}
-	triggerTable = table{"triggers", strings.Fields(
+	triggerTable = table{"triggers", "triggers", strings.Fields(
 		"id project name behavior_name condition_type condition_params_json priority cooldown_ms last_fired_at is_enabled metadata_json created_at updated_at")}
-	executionTable = table{"execution_state", strings.Fields(
+	executionTable = table{"executions", "execution_state", strings.Fields(
 		"id project behavior_name behavior_version session_id intention_id status active_node_path blackboard_json current_tick " +
 			"tick_rate_hz duration_ms stuck_score error metadata_json created_at updated_at")}
 )
 
-// aggregate is SQL for the table's rows as a JSON array.
-func (t table) aggregate() string {
-	pairs := make([]string, len(t.columns))
-	for i, c := range t.columns {
-		pairs[i] = fmt.Sprintf("'%s', %s", c, c)
+// maxSnapshotBytes bounds the JSON of a snapshot, which takes several times its size in memory.
+const maxSnapshotBytes = 64 << 20
+
+// present writes the state as a snapshot holds it, row by row, so that it stops soon after limit bytes.
+func (r reader) present(ctx context.Context, limit int) (string, error) {
+	var text strings.Builder
+	before := "{"
+	for _, t := range []table{behaviorTable, triggerTable, executionTable} {
+		fmt.Fprintf(&text, "%s%q:[", before, t.key)
+		before = "],"
+		separator := ""
+		err := each(ctx, r, t.fields, func(values []any) error {
+			object := &jsjson.Object{}
+			for i, c := range t.columns {
+				object.Set(c, values[i])
+			}
+			data, err := jsjson.Marshal(object)
+			text.WriteString(separator)
+			text.Write(data)
+			if separator = ","; text.Len() > limit {
+				return fault.New(behavior.CodeValidation, "the behaviors, triggers and executions come to more than the %d bytes that a snapshot holds", limit).
+					WithRemedy("Delete large values from ended executions with manage_blackboard, or copy the database while no server has it open.")
+			}
+			return err
+		}, `SELECT `+strings.Join(t.columns, ", ")+` FROM `+t.name+` ORDER BY rowid`)
+		if err != nil {
+			return "", err
+		}
 	}
-	return fmt.Sprintf("json((SELECT json_group_array(json_object(%s) ORDER BY rowid) FROM %s))", strings.Join(pairs, ", "), t.name)
+	text.WriteString("]}")
+	return text.String(), nil
 }
 
-func selectContents() string {
-	return fmt.Sprintf("json_object('behaviors', %s, 'triggers', %s, 'executions', %s)",
-		behaviorTable.aggregate(), triggerTable.aggregate(), executionTable.aggregate())
+func (t table) fields(values *[]any) []any {
+	*values = make([]any, len(t.columns))
+	fields := make([]any, len(t.columns))
+	for i := range fields {
+		fields[i] = &(*values)[i]
+	}
+	return fields
 }
 
 // Snapshots lists snapshots, newest first.
@@ -69,6 +97,10 @@ func (r reader) Snapshots(ctx context.Context, page Page) ([]Snapshot, error) {
 
 // TakeSnapshot saves the present state, over any snapshot of that name.
 func (t *Tx) TakeSnapshot(name string, description *string) (Snapshot, error) {
+	data, err := t.present(t.ctx, maxSnapshotBytes)
+	if err != nil {
+		return Snapshot{}, err
+	}
 	if name == "" {
 		name = fmt.Sprintf("snap_%d", time.Now().UnixMilli())
 	}
@@ -80,8 +112,8 @@ func (t *Tx) TakeSnapshot(name string, description *string) (Snapshot, error) {
 		id = NewID()
 	}
 	s := Snapshot{ID: id, Name: name, Description: description, CreatedAt: now()}
-	err = t.exec(`INSERT OR REPLACE INTO snapshots (id, project, name, description, created_at, data_json) VALUES (?, ?, ?, ?, ?, `+selectContents()+`)`,
-		s.ID, t.slug, s.Name, s.Description, s.CreatedAt)
+	err = t.exec(`INSERT OR REPLACE INTO snapshots (id, project, name, description, created_at, data_json) VALUES (?, ?, ?, ?, ?, ?)`,
+		s.ID, t.slug, s.Name, s.Description, s.CreatedAt, data)
 	if err != nil {
 		return s, err
 	}
@@ -90,11 +122,12 @@ func (t *Tx) TakeSnapshot(name string, description *string) (Snapshot, error) {
 
 // contents reads a snapshot or, with no name, the present state.
 func (r reader) contents(ctx context.Context, name string) (c contents, err error) {
-	query, args := `SELECT data_json FROM snapshots WHERE name = ?`, []any{name}
+	data, found := "", true
 	if name == "" {
-		query, args = `SELECT `+selectContents(), nil
+		data, err = r.present(ctx, maxSnapshotBytes)
+	} else {
+		data, found, err = first(ctx, r, column[string], `SELECT data_json FROM snapshots WHERE name = ?`, name)
 	}
-	data, found, err := first(ctx, r, column[[]byte], query, args...)
 	if err != nil {
 		return c, err
 	}
@@ -103,7 +136,7 @@ func (r reader) contents(ctx context.Context, name string) (c contents, err erro
 		return c, fault.New(behavior.CodeValidation, "no snapshot is named %q%s", name, suggest.Hint(name, names)).
 			WithRemedy("List the snapshots with manage_runtime_db action diff and no name.")
 	}
-	if err := json.Unmarshal(data, &c); err != nil || c.Behaviors == nil || c.Triggers == nil {
+	if err := json.Unmarshal([]byte(data), &c); err != nil || c.Behaviors == nil || c.Triggers == nil {
 		return c, fault.New(CodeDatabase, "the snapshot %q is damaged", name).WithRemedy("Use another snapshot.")
 	}
 	return c, nil
@@ -135,7 +168,8 @@ func (t *Tx) Restore(name string) (Restored, error) {
 	}
 	backup, err := t.TakeSnapshot("before_restore_"+NewID(), new("Taken before restoring "+name))
 	if err != nil {
-		return Restored{}, err
+		cause := fault.From(err)
+		return Restored{}, fault.New(cause.Code, "the present state must be saved before a restore, but %s", cause.Message).WithRemedy("%s", cause.Remedy)
 	}
 	for _, x := range saved.Executions {
 		if status, _ := x["status"].(string); isLive(status) {
@@ -175,72 +209,4 @@ func (t *Tx) upsert(into table, r row) error {
 	}
 	return t.exec(fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s) ON CONFLICT (id) DO UPDATE SET %s`, into.name,
 		strings.Join(columns, ", "), strings.TrimSuffix(strings.Repeat("?, ", len(columns)), ", "), strings.Join(updates, ", ")), values...)
-}
-
-// A Diff tells how the state changed from one snapshot to another, or to now.
-type Diff struct {
-	From       string  `json:"from"`
-	To         *string `json:"to"` // nil: the present state
-	Identical  bool    `json:"identical"`
-	Behaviors  Changes `json:"behaviors"`
-	Triggers   Changes `json:"triggers"`
-	Executions Changes `json:"executions"`
-}
-
-// Changes names the rows of one table that differ.
-type Changes struct {
-	Added   []string `json:"added"`
-	Removed []string `json:"removed"`
-	Changed []Change `json:"changed"`
-}
-
-// A Change names a row and its columns that differ.
-type Change struct {
-	Name   string   `json:"name"`
-	Fields []string `json:"fields"`
-}
-
-// Diff compares the snapshot from with the snapshot to or, if that is empty, the present state.
-func (r reader) Diff(ctx context.Context, from, to string) (Diff, error) {
-	before, err := r.contents(ctx, from)
-	if err != nil {
-		return Diff{}, err
-	}
-	after, err := r.contents(ctx, to)
-	if err != nil {
-		return Diff{}, err
-	}
-	d := Diff{
-		From: from, To: Optional(to), Identical: true,
-		Behaviors:  behaviorTable.compare(before.Behaviors, after.Behaviors, func(r row) string { return fmt.Sprintf("%v@%v", r["name"], r["version"]) }),
-		Triggers:   triggerTable.compare(before.Triggers, after.Triggers, func(r row) string { return fmt.Sprint(r["name"]) }),
-		Executions: executionTable.compare(before.Executions, after.Executions, func(r row) string { return fmt.Sprint(r["id"]) }),
-	}
-	for _, c := range []Changes{d.Behaviors, d.Triggers, d.Executions} {
-		d.Identical = d.Identical && len(c.Added)+len(c.Removed)+len(c.Changed) == 0
-	}
-	return d, nil
-}
-
-func (t table) compare(before, after []row, name func(row) string) Changes {
-	changes := Changes{Added: []string{}, Changed: []Change{}}
-	left := make(map[string]row, len(before))
-	for _, r := range before {
-		left[name(r)] = r
-	}
-	for _, r := range after {
-		old, ok := left[name(r)]
-		delete(left, name(r))
-		if !ok {
-			changes.Added = append(changes.Added, name(r))
-			continue
-		}
-		fields := slices.DeleteFunc(slices.Clone(t.columns), func(c string) bool { return encode(old[c]) == encode(r[c]) })
-		if len(fields) > 0 {
-			changes.Changed = append(changes.Changed, Change{name(r), fields})
-		}
-	}
-	changes.Removed = slices.AppendSeq([]string{}, maps.Keys(left))
-	slices.Sort(changes.Removed)
-	return changes
 }

@@ -280,3 +280,15 @@ func TestNoListSortsItsTableAndNoLookUpScansIt(t *testing.T) {
 	_, _ = s.RecordingData(ctx, "x")
 	avoided("SCAN")
 }
+
+func TestAStateTooLargeForASnapshotIsRefused(t *testing.T) {
+	s := open(t)
+	update(t, s, func(tx *Tx) error {
+		must(0, tx.PutExecution(Execution{ID: "x", BlackboardJSON: strings.Repeat("é", 500)}))
+		_, _, err := tx.Register(Behavior{Name: "n", TreeJSON: strings.Repeat("A", 1000)})
+		return err
+	})
+	size := len(must(s.present(t.Context(), maxSnapshotBytes)))
+	_, err := s.present(t.Context(), size-10)
+	expect(t, "both rows counted, and refused", "true true", size > 2000, fault.Is(err, behavior.CodeValidation))
+}
