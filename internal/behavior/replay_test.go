@@ -159,7 +159,7 @@ func FuzzReadRecording(f *testing.F) {
 
 func simulate(t *testing.T, tree string, options SimOptions, frames ...string) (*Simulation, error) {
 	for _, frame := range frames {
-		options.Frames = append(options.Frames, object(t, frame))
+		options.Frames = append(options.Frames, []byte("{"+frame+"}"))
 	}
 	return Simulate(t.Context(), compile(t, tree), options)
 }

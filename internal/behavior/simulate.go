@@ -3,12 +3,15 @@ package behavior
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
 // Limits on a simulation.
@@ -36,8 +39,9 @@ var simulationStart = time.UnixMilli(0)
 type SimOptions struct {
 	Mode       Mode
 	Blackboard []Change
-	// Frames are merged into the blackboard, one before each tick.
-	Frames []map[string]any
+	// Frames are objects to merge into the blackboard, one before each tick.
+	// Each is decoded on its turn, since a million would take a gigabyte.
+	Frames []json.RawMessage
 	// Ticks is how many to run: by default one for each frame, or 600 with no frames.
 	Ticks          int
 	Triggers       []*Trigger
@@ -181,7 +185,12 @@ func (w *simulatedWorld) answer(x *Execution) {
 	w.due = w.due[:0]
 }
 
-func (w *simulatedWorld) feed(x *Execution, frame map[string]any) error {
+func (w *simulatedWorld) feed(x *Execution, text json.RawMessage) error {
+	parsed, err := jsjson.Parse(text)
+	frame, ok := jsjson.Plain(parsed).(map[string]any)
+	if !ok {
+		return cmp.Or(err, errors.New("it is not an object"))
+	}
 	var changes []Change
 	for _, c := range Changes(frame) {
 		if c.Key != pageFrameKey && c.Key != resultsFrameKey {

@@ -14,10 +14,14 @@ import (
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-const maxFramesBytes = 32 << 20
+const (
+	maxFramesBytes = 32 << 20
+	// maxFrameValues is more than a blackboard can hold, where each value counts two bytes or more.
+	maxFrameValues = behavior.MaxBlackboardBytes / 2
+)
 
 // readFrames returns a file's frames, and the line that each is on.
-func readFrames(path string) (frames []map[string]any, lines []int, _ error) {
+func readFrames(path string) (frames []json.RawMessage, lines []int, _ error) {
 	text, err := textfile.Read(path, maxFramesBytes)
 	if err != nil {
 		return nil, nil, fault.New(fault.InvalidFile, "the frames cannot be read: %w", err)
@@ -25,17 +29,21 @@ func readFrames(path string) (frames []map[string]any, lines []int, _ error) {
 	return parseFrames(path, text)
 }
 
-func parseFrames(path, text string) (frames []map[string]any, lines []int, _ error) {
+func parseFrames(path, text string) (frames []json.RawMessage, lines []int, _ error) {
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; strings.TrimSpace(line) == "" {
 			continue
 		}
-		value, err := jsjson.Parse([]byte(strings.TrimRight(line, "\r\n")))
+		frame := []byte(strings.TrimRight(line, "\r\n"))
+		if jsjson.Count(frame) > maxFrameValues {
+			return nil, nil, badFrames(path, number, 0, fmt.Sprintf("the frame is larger than a blackboard's %d bytes", behavior.MaxBlackboardBytes))
+		}
+		value, err := jsjson.Parse(frame)
 		if syntax, ok := errors.AsType[*jsjson.SyntaxError](err); ok {
 			return nil, nil, badFrames(path, number, utf8.RuneCountInString(line[:syntax.Offset])+1, syntax.Cause)
 		}
-		frame, ok := jsjson.Plain(value).(map[string]any)
+		_, ok := value.(*jsjson.Object)
 		switch {
 		case !ok:
 			return nil, nil, badFrames(path, number, 0, "a frame must be an object, not "+jsjson.TypeName(value))

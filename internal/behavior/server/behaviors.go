@@ -17,19 +17,19 @@ import (
 type behaviorsArgs struct {
 	common
 	paging
-	Name        string           `json:"name"`
-	Version     float64          `json:"version"`
-	Description string           `json:"description"`
-	Tree        *jsjson.Object   `json:"tree"`
-	TreeJSON    string           `json:"tree_json"`
-	Steps       json.RawMessage  `json:"steps"`
-	Actions     json.RawMessage  `json:"actions"`
-	Strategy    string           `json:"strategy"`
-	RequestID   string           `json:"client_request_id"`
-	Parameters  *jsjson.Object   `json:"parameters"`
-	Frames      []*jsjson.Object `json:"frames"`
-	Ticks       float64          `json:"ticks"`
-	Mode        behavior.Mode    `json:"mode"`
+	Name        string            `json:"name"`
+	Version     float64           `json:"version"`
+	Description string            `json:"description"`
+	Tree        *jsjson.Object    `json:"tree"`
+	TreeJSON    string            `json:"tree_json"`
+	Steps       json.RawMessage   `json:"steps"`
+	Actions     json.RawMessage   `json:"actions"`
+	Strategy    string            `json:"strategy"`
+	RequestID   string            `json:"client_request_id"`
+	Parameters  *jsjson.Object    `json:"parameters"`
+	Frames      []json.RawMessage `json:"frames"`
+	Ticks       float64           `json:"ticks"`
+	Mode        behavior.Mode     `json:"mode"`
 }
 
 func behaviorsTool(e *engine.Engine) registry.Tool {
@@ -157,11 +157,8 @@ func simulate(ctx context.Context, e *engine.Engine, p *engine.Project, in behav
 	}
 	settings, _ := e.Root.Settings() // a simulation does nothing that a broken file would have forbidden
 	options := behavior.SimOptions{
-		Mode: in.Mode, Blackboard: engine.Changes(in.Parameters), Ticks: int(in.Ticks), Triggers: triggers,
+		Mode: in.Mode, Blackboard: engine.Changes(in.Parameters), Frames: in.Frames, Ticks: int(in.Ticks), Triggers: triggers,
 		TickRate: settings.TickRate, StuckThreshold: settings.StuckThreshold,
-	}
-	for _, frame := range in.Frames {
-		options.Frames = append(options.Frames, jsjson.Plain(frame).(map[string]any))
 	}
 	return inTime(ctx, "Ask for fewer ticks, or use `ethogram behavior play --frames`.", func(ctx context.Context) (any, error) {
 		return behavior.Simulate(ctx, program, options)
