@@ -20,6 +20,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/config"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
@@ -145,26 +147,33 @@ func (e *Engine) Close() error {
 
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	closers := []func() error{func() error { e.tools.close(); return nil }, func() error { e.pages.close(); return nil }}
-	if blank != nil {
-		closers = append(closers, blank.Close)
-	}
+	var stores errgroup.Group
 	for _, p := range projects {
 		p.haltAll(ending{status: behavior.Interrupted, cause: behavior.CauseStopped, reason: "the process that ran it shut down"}, true)
-		closers = append(closers, func() error { return p.close(ctx) })
+		stores.Go(func() error { return p.close(ctx) })
 	}
-	results := make(chan error, len(closers))
-	for _, closer := range closers {
-		go func() { results <- closer() }()
+	if blank != nil {
+		stores.Go(blank.Close)
 	}
+	stored, closed := make(chan error, 1), make(chan struct{})
+	go func() { stored <- stores.Wait() }()
+	go func() {
+		var children sync.WaitGroup
+		children.Go(e.tools.close)
+		children.Go(e.pages.close)
+		children.Wait()
+		close(closed)
+	}()
 	var err error
-	for range closers {
-		select {
-		case result := <-results:
-			err = errors.Join(err, result)
-		case <-ctx.Done():
-			return errors.Join(err, errors.New("shutting down took too long; the last moments of live executions may not be stored"))
-		}
+	select {
+	case err = <-stored:
+	case <-ctx.Done():
+		return errors.New("shutting down took too long; the last moments of live executions may not be stored")
 	}
-	return err
+	select {
+	case <-closed:
+		return err
+	case <-ctx.Done():
+		return errors.Join(err, errors.New("a browser or a tool server took too long to close, and is killed"))
+	}
 }

@@ -152,6 +152,9 @@ func (c *connection) serve(life context.Context, dir string) {
 	connecting, cancel := context.WithTimeout(life, connectTimeout)
 	defer cancel()
 	c.session, c.err = mcpclient.Connect(connecting, c.server, dir)
+	if c.err != nil && errors.Is(connecting.Err(), context.DeadlineExceeded) {
+		c.err = fmt.Errorf("the server did not answer within %v; check that it speaks MCP: %w", connectTimeout, c.err)
+	}
 	c.ready.Store(true)
 	if c.err != nil {
 		// The failure stands for a while, or a looping tree would start a process on every tick.
