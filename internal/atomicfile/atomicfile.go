@@ -12,8 +12,8 @@ import (
 	"syscall"
 )
 
-// TempPattern matches the names of staged files, which only a crash leaves behind.
-const TempPattern = ".ethogram-*.tmp"
+// tempPattern matches the names of staged files, which only a crash leaves behind.
+const tempPattern = ".ethogram-*.tmp"
 
 // Write replaces or creates the file at path. An existing file keeps its mode, and a
 // symlink keeps pointing at it; a new file gets perm.
@@ -30,6 +30,15 @@ func writes(data []byte) func(io.Writer) error {
 
 // WriteFunc is like [Write] for content too large to hold. If write fails, the file is left as it was.
 func WriteFunc(path string, perm fs.FileMode, write func(io.Writer) error) error {
+	return writeWith(path, perm, write, (*Staged).Replace)
+}
+
+// Update is [Write] for a file that was read as was. See [Staged.ReplaceIf].
+func Update(path string, was, data []byte) error {
+	return writeWith(path, 0o600, writes(data), func(s *Staged, path string) error { return s.ReplaceIf(path, was) })
+}
+
+func writeWith(path string, perm fs.FileMode, write func(io.Writer) error, place func(*Staged, string) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -41,11 +50,11 @@ func WriteFunc(path string, perm fs.FileMode, write func(io.Writer) error) error
 		return err
 	}
 	defer staged.Discard()
-	return staged.Replace(path)
+	return place(staged, path)
 }
 
 // A Staged file is complete and on disk, but not in its place yet.
-type Staged struct{ Path string }
+type Staged struct{ path string }
 
 // Stage writes data, with exactly the mode perm, under a temporary name in dir.
 // dir must be on the same file system as the final place.
@@ -54,7 +63,7 @@ func Stage(dir string, data []byte, perm fs.FileMode) (*Staged, error) {
 }
 
 func stage(dir string, perm fs.FileMode, write func(io.Writer) error) (*Staged, error) {
-	f, err := os.CreateTemp(dir, TempPattern)
+	f, err := os.CreateTemp(dir, tempPattern)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +81,7 @@ func stage(dir string, perm fs.FileMode, write func(io.Writer) error) (*Staged, 
 
 // Replace puts the file at path, over whatever is there.
 func (s *Staged) Replace(path string) error {
-	if err := rename(s.Path, path); err != nil {
+	if err := rename(s.path, path); err != nil {
 		return err
 	}
 	return SyncDir(filepath.Dir(path))
@@ -80,20 +89,29 @@ func (s *Staged) Replace(path string) error {
 
 // Create puts the file at path, unless something is there: that error is [fs.ErrExist].
 func (s *Staged) Create(path string) error {
-	err := os.Link(s.Path, path)
-	if err == nil {
-		s.Discard()
-		return SyncDir(filepath.Dir(path))
+	if os.Link(s.path, path) != nil {
+		return Move(s.path, path) // which needs no links, and reports any other cause
 	}
-	// On a file system without links, looking first is the best there is.
-	if _, absent := os.Lstat(path); errors.Is(absent, fs.ErrNotExist) {
-		return s.Replace(path)
+	s.Discard()
+	return SyncDir(filepath.Dir(path))
+}
+
+// Move renames a file durably, unless something is at to: that error is [fs.ErrExist].
+func Move(from, to string) error {
+	if renameNew(from, to) != nil {
+		// Where the system cannot refuse for us, looking first is the best there is.
+		if _, err := os.Lstat(to); err == nil {
+			return &fs.PathError{Op: "create", Path: to, Err: fs.ErrExist}
+		}
+		if err := rename(from, to); err != nil {
+			return err
+		}
 	}
-	return err
+	return errors.Join(SyncDir(filepath.Dir(to)), SyncDir(filepath.Dir(from)))
 }
 
 // Discard removes the staged file if it was not put in place. It is safe to defer.
-func (s *Staged) Discard() { _ = os.Remove(s.Path) }
+func (s *Staged) Discard() { _ = os.Remove(s.path) }
 
 // SyncDir makes a folder's entries durable.
 func SyncDir(dir string) error {

@@ -5,6 +5,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
 	"testing"
 )
 
@@ -39,5 +42,84 @@ func TestCreateNeverOverwrites(t *testing.T) {
 	}
 	if data, _ := os.ReadFile(path); string(data) != "first" {
 		t.Errorf("content is %q", data)
+	}
+}
+
+// interfere returns a file that holds "old", and calls around in place of each exchange.
+func interfere(t *testing.T, around func(file string, trade func() error) error) (dir, file string) {
+	t.Helper()
+	dir = t.TempDir()
+	file, other := filepath.Join(dir, "file"), filepath.Join(t.TempDir(), "other")
+	if err := errors.Join(Write(file, []byte("old"), 0o644), Write(other, []byte("old"), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	if err := exchange(file, other); err != nil {
+		t.Skipf("this file system cannot exchange files: %v", err)
+	}
+	swap = func(a, b string) error { return around(file, func() error { return exchange(a, b) }) }
+	t.Cleanup(func() { swap = exchange })
+	return dir, file
+}
+
+// contents returns what the files in dir hold, in the order of their names.
+func contents(dir string) string {
+	var all []string
+	for _, file := range matching(dir, "*") {
+		data, _ := os.ReadFile(file)
+		all = append(all, string(data))
+	}
+	return strings.Join(all, " ")
+}
+
+func TestASaveAtTheLastInstantIsNeverReplaced(t *testing.T) {
+	inPlace := func(file string) error { return os.WriteFile(file, []byte("saved"), 0o644) }
+	byRename := func(file string) error { return Write(file, []byte("saved"), 0o644) }
+	again := func(file string) error { return Write(file, []byte("again"), 0o644) }
+	unsupported := func(string) error { return errors.ErrUnsupported }
+	for name, c := range map[string]struct {
+		before []func(string) error // each exchange
+		err    error
+		want   string
+	}{
+		"no save":     {nil, nil, "new"},
+		"no exchange": {[]func(string) error{unsupported}, nil, "new"},
+		"in place":    {[]func(string) error{inPlace}, ErrChanged, "saved"},
+		"by rename":   {[]func(string) error{byRename}, ErrChanged, "saved"},
+		"deleted":     {[]func(string) error{os.Remove}, ErrChanged, ""},
+		"twice":       {[]func(string) error{byRename, again}, ErrChanged, "again saved"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, file := interfere(t, func(file string, trade func() error) (err error) {
+				if len(c.before) > 0 {
+					err, c.before = c.before[0](file), c.before[1:]
+				}
+				if err != nil {
+					return err
+				}
+				return trade()
+			})
+			if err := Update(file, []byte("old"), []byte("new")); !errors.Is(err, c.err) || contents(dir) != c.want {
+				t.Errorf("got %v and %q, want %v and %q", err, contents(dir), c.err, c.want)
+			}
+		})
+	}
+}
+
+func TestTidyKeepsOnlyTheSaveThatAKilledWriterHadDisplaced(t *testing.T) {
+	for saved, want := range map[string]string{"old": "new", "saved": "saved new"} {
+		dir, file := interfere(t, func(file string, trade func() error) error {
+			if err := errors.Join(Write(file, []byte(saved), 0o644), trade()); err != nil {
+				t.Error(err)
+			}
+			runtime.Goexit()
+			return nil
+		})
+		var writer sync.WaitGroup
+		writer.Go(func() { _ = Update(file, []byte("old"), []byte("new")) })
+		writer.Wait()
+		displaced := len(Displaced(dir))
+		if Tidy(dir); contents(dir) != want || displaced != strings.Count(want, "saved") {
+			t.Errorf("the folder holds %q with %d displaced, want %q", contents(dir), displaced, want)
+		}
 	}
 }

@@ -12,7 +12,11 @@ import (
 // Windows refuses to replace a file that someone has open.
 const busyLimit = 2 * time.Second
 
-func rename(from, to string) error {
+func rename(from, to string) error    { return moveFile(from, to, windows.MOVEFILE_REPLACE_EXISTING) }
+func renameNew(from, to string) error { return moveFile(from, to, 0) }
+func exchange(_, _ string) error      { return errors.ErrUnsupported }
+
+func moveFile(from, to string, flags uint32) error {
 	source, err := windows.UTF16PtrFromString(from)
 	if err != nil {
 		return err
@@ -22,7 +26,7 @@ func rename(from, to string) error {
 		return err
 	}
 	for deadline := time.Now().Add(busyLimit); ; time.Sleep(10 * time.Millisecond) {
-		err := windows.MoveFileEx(source, target, windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
+		err := windows.MoveFileEx(source, target, flags|windows.MOVEFILE_WRITE_THROUGH)
 		if err == nil {
 			return nil
 		}

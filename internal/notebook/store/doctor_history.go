@@ -2,8 +2,10 @@ package store
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 
+	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/health"
 	"github.com/ethogram/ethogram/internal/notebook"
 )
@@ -52,6 +54,9 @@ func (e *examination) checkHistory() []health.Check {
 				overwritten.add(notebook.GapsFile, "the gap %s, added %s, is gone", last.ID, credit(last))
 			}
 		}
+	}
+	for _, file := range atomicfile.Displaced(e.full(workDir)) {
+		overwritten.add(workDir+"/"+filepath.Base(file), "holds a save that collided with a write; take what you need from it, then delete it")
 	}
 	hashes.fine = "the history is intact: " + counted(total, "version")
 	return []health.Check{hashes.check(), altered.check(), overwritten.check()}

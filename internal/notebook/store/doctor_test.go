@@ -70,6 +70,7 @@ func TestDoctorComparesTheFolderWithItsHistory(t *testing.T) {
 	f.save("proposals/curate/reverted.md", stale)
 	f.save(experiment, strings.Replace(f.text(experiment), "failed badly", "went well", 1))
 	f.save("gaps.md", "An editor's old buffer\n")
+	f.save(workDir+"/.ethogram-1.tmp.a.b.swap", "A displaced save")
 	f.wantFindings(
 		"fail history .ethogram/history/proposals/damaged/000001-",
 		"fail experiments "+experiment+": altered since it was written",
@@ -77,6 +78,7 @@ func TestDoctorComparesTheFolderWithItsHistory(t *testing.T) {
 		"warn overwritten proposals/curate/edited.md: edited since",
 		"warn overwritten proposals/curate/reverted.md: an older version was saved over",
 		"warn overwritten gaps.md: the gap 1f77ed46, added by tester",
+		"warn overwritten .ethogram/work/.ethogram-1.tmp.a.b.swap: holds a save",
 	)
 	f.equal(len(must(f.History(ctx, HistoryRequest{ID: "damaged"})).Damaged), 1)
 }

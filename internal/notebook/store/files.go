@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -53,14 +52,15 @@ func (s *Store) read(file string) (snapshot, error) {
 
 // errChanged means that someone who takes no lock, such as an editor, changed a
 // file after it was read. The write starts again from what is there now.
-var errChanged = errors.New("the file changed during the write")
+var errChanged = atomicfile.ErrChanged
 
-func (s *Store) unchanged(was snapshot) error {
-	now, err := s.read(was.path)
-	if err == nil && (now.exists() != was.exists() || !bytes.Equal(now.data, was.data)) {
-		return errChanged
+// reread returns a file that must still be at the revision.
+func (s *Store) reread(file, revision string) (snapshot, error) {
+	current, err := s.read(file)
+	if err == nil && (!current.exists() || notebook.Revision(current.data) != revision) {
+		err = errChanged
 	}
-	return err
+	return current, err
 }
 
 func unsafePath(file, why string) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -112,19 +111,8 @@ func (s *Store) lockFolder() (*flock.Flock, error) {
 
 // tidy removes the files that a killed writer had staged. The lock is held.
 func (s *Store) tidy() error {
-	entries, err := os.ReadDir(s.full(workDir))
-	if err != nil {
-		return err
-	}
-	ignored := false
-	for _, entry := range entries {
-		file := workDir + "/" + entry.Name()
-		ignored = ignored || file == ignoreFile
-		if staged, _ := path.Match(atomicfile.TempPattern, entry.Name()); staged {
-			_ = os.Remove(s.full(file)) // it harms nothing, and the next writer tries again
-		}
-	}
-	if ignored {
+	atomicfile.Tidy(s.full(workDir))
+	if !s.missing(ignoreFile) {
 		return nil
 	}
 	return s.create(ignoreFile, []byte("*\n"))

@@ -142,15 +142,6 @@ func checkSpelling(ctx context.Context, v *index.View, top, name string) error {
 	return err
 }
 
-// reread returns the bytes behind an indexed file, which must not have changed since.
-func (s *Store) reread(f *index.File) (snapshot, error) {
-	current, err := s.read(f.Path)
-	if err == nil && (!current.exists() || notebook.Revision(current.data) != f.Revision) {
-		err = errChanged
-	}
-	return current, err
-}
-
 func checkRevision(id, expected string, f *index.File) error {
 	var actual any
 	if f != nil {

@@ -109,7 +109,7 @@ func (s *Store) WriteProposal(ctx context.Context, req ProposalWrite) (ProposalW
 		}
 		c := change{before: snapshot{path: result.Path}, after: data, subject: subject{notebook.ProposalsDir, id}}
 		if old != nil {
-			if c.before, err = s.reread(old); err != nil {
+			if c.before, err = s.reread(old.Path, old.Revision); err != nil {
 				return result, err
 			}
 			if old.Path != result.Path {
@@ -223,7 +223,7 @@ func (s *Store) UpdateStatus(ctx context.Context, req StatusUpdate) (StatusUpdat
 		if err = cmp.Or(err, checkRevision(req.ID, req.ExpectedRevision, f)); err != nil {
 			return result, err
 		}
-		before, err := s.reread(f)
+		before, err := s.reread(f.Path, f.Revision)
 		if err != nil {
 			return result, err
 		}

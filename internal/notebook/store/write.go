@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
@@ -159,36 +157,38 @@ func (w *writer) apply(c stagedChange) error {
 	if err := w.reached("replace " + c.before.path); err != nil {
 		return err
 	}
-	// Editors take no lock, so look once more at the last moment.
-	err := w.unchanged(c.before)
-	if err == nil && c.moveTo != "" {
-		err = w.move(c.before.path, c.moveTo)
-	}
-	if err == nil && c.before.exists() {
-		err = c.file.Replace(c.file.destination)
-	} else if err == nil {
-		if err = c.file.Create(c.file.destination); errors.Is(err, fs.ErrExist) {
-			return errChanged
-		}
-	}
-	if err != nil {
+	if err := w.place(c); errors.Is(err, fs.ErrExist) {
+		return errChanged
+	} else if err != nil {
 		return err
 	}
 	return c.version.Replace(c.version.destination)
 }
 
-// move renames the old file before its content is replaced, so that whenever a
-// crash comes, exactly one file holds the id.
-func (w *writer) move(from, to string) error {
-	if err := w.unchanged(snapshot{path: to}); err != nil {
+// place replaces only the bytes that were read, since editors take no lock.
+func (w *writer) place(c stagedChange) error {
+	if !c.before.exists() {
+		return c.file.Create(c.file.destination)
+	}
+	if c.moveTo != "" {
+		// The old file moves first, so that whenever a crash comes, exactly one file holds the id.
+		if err := w.move(c.before, c.moveTo); err != nil {
+			return err
+		}
+	}
+	return c.file.ReplaceIf(c.file.destination, c.before.data)
+}
+
+func (w *writer) move(file snapshot, to string) error {
+	if _, err := w.reread(file.path, notebook.Revision(file.data)); err != nil {
 		return err
 	}
-	source, err := w.destination(from)
+	if _, err := w.read(to); err != nil {
+		return err // something other than a file is in the way
+	}
+	source, err := w.destination(file.path)
 	if err != nil {
 		return err
 	}
-	if err := os.Rename(source, w.full(to)); err != nil {
-		return err
-	}
-	return atomicfile.SyncDir(filepath.Dir(source))
+	return atomicfile.Move(source, w.full(to))
 }
