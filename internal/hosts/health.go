@@ -1,10 +1,10 @@
 package hosts
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -35,16 +35,16 @@ func (h Host) check(path, project string, programs []string) []health.Check {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	var entries []Entry
+	var entries map[string]Entry
 	if err == nil {
 		entries, err = h.format.entries(text)
 	}
 	if err != nil {
 		return []health.Check{{ID: h.Name, Status: health.Warn, Summary: fmt.Sprintf("cannot read %s: %v", path, err), Remedy: "Correct the file; the host cannot read it either."}}
 	}
-	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
 	var checks []health.Check
-	for _, entry := range entries {
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		entry := entries[name]
 		program := strings.TrimSuffix(filepath.Base(entry.Command), ".exe")
 		ours := slices.Contains(programs, program) || strings.HasPrefix(entry.Name, "ethogram-") && entry.Command != ""
 		if !ours || strings.Contains(entry.Command, "$") { // only the host can expand its variables

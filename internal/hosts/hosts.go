@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
@@ -34,9 +35,21 @@ type Host struct {
 
 // A format reads and edits one kind of configuration text.
 type format interface {
-	entries(text string) ([]Entry, error)
+	// entries returns the servers by name.
+	entries(text string) (map[string]Entry, error)
 	// merge adds the entry, or updates the command and arguments of one with its name.
 	merge(text string, entry Entry) (string, error)
+}
+
+// decodeEntries reads what it can of each server, since another's entry may have any shape.
+func decodeEntries[T any](servers map[string]T) map[string]Entry {
+	entries := map[string]Entry{}
+	for name, server := range servers {
+		entry := Entry{Name: name}
+		_ = jsjson.Into(server, &entry)
+		entries[name] = entry
+	}
+	return entries
 }
 
 var all = []Host{

@@ -83,7 +83,7 @@ func FuzzMerge(f *testing.F) {
 				continue
 			}
 			entries, err := h.format.entries(merged)
-			if got, _ := named(entries, entry.Name); err != nil || got.Command != entry.Command || !slices.Equal(got.Args, entry.Args) {
+			if got := entries[entry.Name]; err != nil || got.Command != entry.Command || !slices.Equal(got.Args, entry.Args) {
 				t.Fatalf("%q does not hold the entry: %v", merged, err)
 			}
 			if again, _ := h.merged(merged, []Entry{entry}); again != merged {

@@ -2,7 +2,6 @@ package hosts
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,8 +38,11 @@ func member(v *hujson.Value, key string) *hujson.Value {
 	return nil
 }
 
-func (f jsonFormat) entries(text string) ([]Entry, error) {
-	root, err := parseJSON(cmp.Or(strings.TrimSpace(text), "{}"))
+func (f jsonFormat) entries(text string) (map[string]Entry, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, nil
+	}
+	root, err := parseJSON(text)
 	if err != nil {
 		return nil, err
 	}
@@ -49,27 +51,18 @@ func (f jsonFormat) entries(text string) ([]Entry, error) {
 	if list := member(&root, f.key); list != nil && json.Unmarshal(list.Pack(), &servers) != nil {
 		return nil, fmt.Errorf("%q is not an object", f.key)
 	}
-	var entries []Entry
-	for name, raw := range servers {
-		entry := Entry{Name: name}
-		_ = json.Unmarshal(raw, &entry) // another server's entry may have any shape
-		entries = append(entries, entry)
-	}
-	return entries, nil
+	return decodeEntries(servers), nil
 }
 
 func (f jsonFormat) merge(text string, entry Entry) (string, error) {
 	if strings.TrimSpace(text) == "" {
 		text = "{}\n"
 	}
-	if _, err := parseJSON(text); err != nil {
-		return "", err // before any trimming, so that its line is right
-	}
 	present, err := f.entries(text)
 	if err != nil {
 		return "", err
 	}
-	old, found := named(present, entry.Name)
+	old, found := present[entry.Name]
 	if !found {
 		entry.Type = f.entryType
 		return setJSON(text, []string{f.key, entry.Name}, entry)
@@ -81,13 +74,6 @@ func (f jsonFormat) merge(text string, entry Entry) (string, error) {
 		return setJSON(text, []string{f.key, entry.Name, "args"}, entry.Args)
 	}
 	return text, err
-}
-
-func named(entries []Entry, name string) (Entry, bool) {
-	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == name }); i >= 0 {
-		return entries[i], true
-	}
-	return Entry{}, false
 }
 
 var firstIndent = regexp.MustCompile(`\n([ \t]+)"`)

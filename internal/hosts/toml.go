@@ -27,16 +27,10 @@ func parseTOML(text string) (map[string]any, error) {
 	return all, nil
 }
 
-func (tomlFormat) entries(text string) ([]Entry, error) {
+func (tomlFormat) entries(text string) (map[string]Entry, error) {
 	all, err := parseTOML(text)
 	servers, _ := all[tomlKey].(map[string]any)
-	var entries []Entry
-	for name, table := range servers {
-		entry := Entry{Name: name}
-		_ = jsjson.Into(table, &entry) // another server's entry may have any shape
-		entries = append(entries, entry)
-	}
-	return entries, err
+	return decodeEntries(servers), err
 }
 
 // merge edits by lines, since no library keeps comments, and then proves by parsing both
@@ -46,7 +40,7 @@ func (f tomlFormat) merge(text string, entry Entry) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	old, found := named(present, entry.Name)
+	old, found := present[entry.Name]
 	edited := text
 	if !found {
 		edited = appendTable(text, entry)
@@ -58,7 +52,7 @@ func (f tomlFormat) merge(text string, entry Entry) (string, error) {
 		edited = setTOML(edited, entry.Name, "args", tomlList(entry.Args))
 	}
 	present, err = f.entries(edited)
-	if now, _ := named(present, entry.Name); err != nil || now.Command != entry.Command || !slices.Equal(now.Args, entry.Args) ||
+	if now := present[entry.Name]; err != nil || now.Command != entry.Command || !slices.Equal(now.Args, entry.Args) ||
 		!reflect.DeepEqual(without(text, entry.Name), without(edited, entry.Name)) {
 		return "", fmt.Errorf("it lists its servers in a form other than [%s.NAME] tables", tomlKey)
 	}

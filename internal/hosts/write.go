@@ -37,16 +37,21 @@ func (h Host) Write(path string, entries []Entry) (Change, error) {
 	if merged == text {
 		return Change{}, nil
 	}
-	change := Change{Written: true}
-	if existed {
-		change.Backup, err = backUp(path, encoding.Encode(text))
-	} else {
-		err = atomicfile.MkdirAll(filepath.Dir(path), 0o755)
+	if !existed {
+		if err := atomicfile.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return Change{}, err
+		}
+		return Change{Written: true}, atomicfile.Write(path, encoding.Encode(merged), 0o644)
 	}
-	if err != nil {
-		return Change{}, err
+	was := encoding.Encode(text)
+	backup, err := backUp(path, was)
+	if err == nil {
+		err = atomicfile.Update(path, was, encoding.Encode(merged))
 	}
-	return change, atomicfile.Write(path, encoding.Encode(merged), 0o644)
+	if errors.Is(err, atomicfile.ErrChanged) { // a running host saves its own file
+		err = fmt.Errorf("%s was left as it is: %w; run the command again", path, err)
+	}
+	return Change{Written: err == nil, Backup: backup}, err
 }
 
 func read(path string) (string, textfile.Encoding, error) {
