@@ -40,7 +40,7 @@ func readFrame(r *bufio.Reader, limit int) (jsonrpc.Message, *refusal, error) {
 	for {
 		chunk, err := r.ReadSlice('\n')
 		line = append(line, chunk...)
-		if head == nil && len(bytes.TrimRight(line, "\r\n")) > limit {
+		if head == nil && len(bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))) > limit {
 			head = bytes.Clone(line[:min(edge, len(line))])
 		}
 		if head != nil {

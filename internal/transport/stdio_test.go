@@ -71,6 +71,7 @@ func TestAnOversizedLineIsRefusedUnderItsID(t *testing.T) {
 		`{"jsonrpc":"2.0","id":7,"method":"m",` + params + `}`:   `7`,
 		`{"method":"m",` + params + `,"jsonrpc":"2.0","id":"a"}`: `"a"`,
 		`{"method":"m",` + params + `}`:                          ``,
+		strings.Repeat("\r", 9000):                               ``,
 	} {
 		lines := bufio.NewReader(strings.NewReader(line + "\n" + call(1, "echo")))
 		if _, refused, _ := readFrame(lines, 2000); refused == nil || string(refused.ID) != want {
