@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/ethogram/ethogram/internal/child"
@@ -54,7 +55,15 @@ func Connect(ctx context.Context, server Server, dir string) (*Session, error) {
 	case server.URL != "":
 		return dial(ctx, client, server)
 	}
-	return start(ctx, client, server, dir)
+	// The SDK would open with server/discover and fall back only if that is refused, but older
+	// servers may exit or stay silent instead. A server of the newer era alone refuses initialize.
+	session, err := start(ctx, client, server, dir, version.LegacyProtocols[0])
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
+		if modern, retryErr := start(ctx, client, server, dir, version.ModernProtocol); retryErr == nil {
+			return modern, nil
+		}
+	}
+	return session, err
 }
 
 func dial(ctx context.Context, client *mcp.Client, server Server) (*Session, error) {
@@ -77,7 +86,7 @@ func dial(ctx context.Context, client *mcp.Client, server Server) (*Session, err
 			release := context.AfterFunc(life, cancel)
 			context.AfterFunc(requestCtx, func() { release() })
 			r = r.Clone(requestCtx)
-			if r.URL.Host == address.Host { // a redirect elsewhere gets no secrets
+			if r.URL.Scheme == address.Scheme && r.URL.Host == address.Host { // a redirect elsewhere gets no secrets
 				for name, value := range server.Headers {
 					r.Header.Set(name, value)
 				}
@@ -96,7 +105,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-func start(ctx context.Context, client *mcp.Client, server Server, dir string) (*Session, error) {
+func start(ctx context.Context, client *mcp.Client, server Server, dir, protocol string) (*Session, error) {
 	cmd := child.Command(server.Command, server.Args...)
 	cmd.Dir, cmd.Env = dir, os.Environ()
 	for name, value := range server.Env {
@@ -128,7 +137,7 @@ func start(ctx context.Context, client *mcp.Client, server Server, dir string) (
 		}
 		_ = stdout.Close()
 	})
-	session, err := client.Connect(ctx, &mcp.IOTransport{Reader: stdout, Writer: stdin}, nil)
+	session, err := client.Connect(ctx, &mcp.IOTransport{Reader: stdout, Writer: stdin}, &mcp.ClientSessionOptions{ProtocolVersion: protocol})
 	if err != nil {
 		stop()
 		if last := stderr.String(); last != "" {
