@@ -104,6 +104,7 @@ func TestBrokenFilesGiveLineAndCause(t *testing.T) {
 		"---\na: &a [*a]\n---":                "contains itself",
 		"---\na: " + nest(maxDepth) + "\n---": "limit of 64 levels",
 		"---\na: [" + strings.Repeat("1,", MaxValues) + "]\n---":                  "limit of 100000 values",
+		"---\na: [" + strings.Repeat("1,", MaxWriteBytes) + "]\n---":              "limit of 500000 commas",
 		"---\na: 0x" + strings.Repeat("f", 900) + "\n---":                         `the number in "a" is too large`,
 		"{\n\"title\": 1e9999\n}":                                                 `the number in "title" is too large`,
 		"---\na: " + nest(100_000) + "\n---":                                      "depth",

@@ -3,6 +3,7 @@ package notebook
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -18,6 +19,9 @@ const (
 	maxDepth = 64
 	// MaxValues limits its values, each of which takes hundreds of bytes to check.
 	MaxValues = 100_000
+	// maxMarks limits the punctuation of frontmatter that is larger than any we write. The
+	// parser builds every value, at 200 bytes each, before any can be counted.
+	maxMarks = 500_000
 )
 
 var dialect = document.Options{LastKeyWins: true, Scalar: func(n *yaml.Node) (any, error) {
@@ -32,6 +36,10 @@ var dialect = document.Options{LastKeyWins: true, Scalar: func(n *yaml.Node) (an
 
 // frontmatter parses the block, as YAML 1.1 or as JSON.
 func (s source) frontmatter() (*jsjson.Object, error) {
+	line := s.linesBefore() + 1
+	if len(s.block) > MaxWriteBytes && marks(s.block) > maxMarks {
+		return nil, &ParseError{line, fmt.Sprintf("the frontmatter has more than the limit of %d commas, colons, dashes and brackets; move bulky data to the body", maxMarks)}
+	}
 	var docs []*document.Document
 	var err error
 	if s.isJSON {
@@ -48,7 +56,6 @@ func (s source) frontmatter() (*jsjson.Object, error) {
 	if len(docs) == 1 {
 		object, _ = docs[0].Value.(*jsjson.Object)
 	}
-	line := s.linesBefore() + 1
 	if object.Len() == 0 {
 		return nil, &ParseError{line, "the frontmatter must be lines of key: value"}
 	}
@@ -60,6 +67,14 @@ func (s source) frontmatter() (*jsjson.Object, error) {
 		return nil, &ParseError{line, fmt.Sprintf("the number in %.60q is too large or too long; put it in quotes", path[0])}
 	}
 	return object, nil
+}
+
+// marks counts the characters that can start a value.
+func marks(text string) (n int) {
+	for _, mark := range []string{",", ":", "-", "?", "[", "{"} {
+		n += strings.Count(text, mark)
+	}
+	return n
 }
 
 // overLimit says which limit the frontmatter is over, or returns "".
