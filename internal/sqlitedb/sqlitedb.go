@@ -36,7 +36,8 @@ type Options struct {
 func Open(ctx context.Context, path string, opts Options) (*sql.DB, error) {
 	busy := cmp.Or(opts.BusyTimeout, DefaultBusyTimeout)
 	query := url.Values{
-		"_pragma": append([]string{fmt.Sprintf("busy_timeout(%d)", busy.Milliseconds()), "foreign_keys(1)"}, opts.Pragmas...),
+		// Without fullfsync, macOS may reorder a checkpoint's writes, and a power cut then damages the file.
+		"_pragma": append([]string{fmt.Sprintf("busy_timeout(%d)", busy.Milliseconds()), "foreign_keys(1)", "fullfsync(1)"}, opts.Pragmas...),
 		"_txlock": {"immediate"},
 	}
 	if opts.ReadOnly {
@@ -116,7 +117,7 @@ func Migrate(ctx context.Context, db *sql.DB, scripts []string) error {
 	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&have); err != nil || have == len(scripts) {
 		return err
 	}
-	return InTx(ctx, db, func(tx *sql.Tx) error {
+	err := InTx(ctx, db, func(tx *sql.Tx) error {
 		// Another process may have got here first.
 		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&have); err != nil {
 			return err
@@ -132,4 +133,9 @@ func Migrate(ctx context.Context, db *sql.DB, scripts []string) error {
 		_, err := tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", len(scripts)))
 		return err
 	})
+	// The process that got here first may have gone on to keep the lock for work of its own.
+	if Code(err) == sqlite3.SQLITE_BUSY && db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&have) == nil && have == len(scripts) {
+		return nil
+	}
+	return err
 }
