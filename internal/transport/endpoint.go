@@ -70,7 +70,7 @@ func post(w http.ResponseWriter, r *http.Request, sdk http.Handler, legacy bool)
 	body = trimFrame(body)
 	message, refused := decode(body)
 	if message == nil || err != nil {
-		if refused == nil {
+		if refused == nil || err != nil {
 			refused = refuse(nil, jsonrpc.CodeParseError, "the body is empty or cut short; send one JSON-RPC message")
 		} else if body[0] == '[' && refused.Error.Code != jsonrpc.CodeParseError {
 			refused.Error.Code = jsonrpc.CodeInvalidParams // the code that notebook clients know

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -85,6 +87,17 @@ func tooLarge(head, tail []byte, limit int64) *refusal {
 	return refuse(findID(head, tail), jsonrpc.CodeInvalidRequest, "the message is larger than the limit of %s; send less in one call", textfile.Size(limit))
 }
 
+func tooDeep(id json.RawMessage) *refusal {
+	return refuse(id, jsonrpc.CodeInvalidRequest, "the message is nested more than %d levels deep", jsjson.MaxDepth)
+}
+
+// exact reports whether the SDK, which reads a number as a float and keeps it as an integer,
+// would answer under this id and not under another.
+func exact(id json.RawMessage) bool {
+	n, err := strconv.ParseFloat(string(id), 64)
+	return err != nil || n == math.Trunc(n) && math.Abs(n) < 1<<53
+}
+
 func trimFrame(data []byte) []byte {
 	return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
 }
@@ -98,12 +111,15 @@ func decode(data []byte) (jsonrpc.Message, *refusal) {
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &envelope)); ok {
 		if strings.Contains(syntax.Error(), "exceeded max depth") {
-			return nil, refuse(findID(data[:edge], data[len(data)-edge:]), jsonrpc.CodeInvalidRequest, "the message is nested more than %d levels deep", jsjson.MaxDepth)
+			return nil, tooDeep(findID(data[:edge], data[len(data)-edge:]))
 		}
 		return nil, refuse(nil, jsonrpc.CodeParseError, "invalid JSON at byte %d: %v; send one whole JSON-RPC message at a time", syntax.Offset, syntax)
 	}
 	if data[0] == '[' {
 		return nil, refuse(nil, jsonrpc.CodeInvalidRequest, "batches are not supported; send one message at a time")
+	}
+	if !exact(envelope.ID) {
+		return nil, refuse(envelope.ID, jsonrpc.CodeInvalidRequest, "the id must be a string, or a whole number of at most 15 digits")
 	}
 	message, err := jsonrpc.DecodeMessage(data)
 	if response, ok := message.(*jsonrpc.Response); err == nil && (!ok || response.Result != nil || response.Error != nil) {
@@ -111,6 +127,9 @@ func decode(data []byte) (jsonrpc.Message, *refusal) {
 	}
 	if len(envelope.ID) > edge || bytes.IndexAny(envelope.ID, `"-0123456789`) != 0 {
 		envelope.ID = nil
+	}
+	if err != nil && strings.Contains(err.Error(), "depth") { // the SDK has a limit of its own
+		return nil, tooDeep(envelope.ID)
 	}
 	return nil, refuse(envelope.ID, jsonrpc.CodeInvalidRequest, `not a JSON-RPC message: it needs "jsonrpc": "2.0", a string "method", and for a call a string or number "id"`)
 }

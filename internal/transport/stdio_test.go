@@ -45,9 +45,14 @@ func exchange(t *testing.T, input string) string {
 }
 
 func TestABadLineGetsAnErrorAndTheNextCallWorks(t *testing.T) {
-	deep := `{"jsonrpc":"2.0","id":4,"method":"ping","params":` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000) + "}"
+	deep := func(levels int) string {
+		return `{"jsonrpc":"2.0","id":4,"method":"ping","params":` + strings.Repeat("[", levels) + strings.Repeat("]", levels) + "}"
+	}
 	for line, want := range map[string]string{
-		deep:                            `"id":4,"error":{"code":-32600,"message":"the message is nested`,
+		`{"jsonrpc":"2.0","id":9007199254740993,"method":"ping"}`: `"id":9007199254740993,"error":{"code":-32600`,
+		`{"jsonrpc":"2.0","id":1.5,"method":"ping"}`:              `"id":1.5,"error":{"code":-32600`,
+		deep(2000):                      `"id":4,"error":{"code":-32600,"message":"the message is nested`,
+		deep(20_000):                    `"id":4,"error":{"code":-32600,"message":"the message is nested`,
 		`not json`:                      `"id":null,"error":{"code":-32700`,
 		`{"jsonrpc":"2.0","id":1,"meth`: `"id":null,"error":{"code":-32700`,
 		"\xff\xfe":                      `"id":null,"error":{"code":-32700`,
