@@ -60,6 +60,7 @@ func TestAFileThatCannotBeMergedIsLeftAlone(t *testing.T) {
 		{"cursor", "\n{\n\"a\": }", "line 3"},
 		{"cursor", `[]`, "expected an object"},
 		{"cursor", `{"mcpServers": []}`, "not an object"},
+		{"cursor", strings.Repeat("[", maxMarks+1), "more than the limit"},
 		{"codex", "a = 1\nb = ", "line 2"},
 		{"codex", `mcp_servers = { ethogram-story = { command = "old" } }`, "a form other than"},
 	} {
@@ -67,7 +68,7 @@ func TestAFileThatCannotBeMergedIsLeftAlone(t *testing.T) {
 		_, err := host(t, c[0]).Write(filepath.Join(dir, "config"), []Entry{entry})
 		files, _ := os.ReadDir(dir)
 		if err == nil || !strings.Contains(err.Error(), c[2]) || len(files) != 1 || testkit.Read(t, dir, "config") != c[1] {
-			t.Errorf("%q gave %v and %d files, want %q", c[1], err, len(files), c[2])
+			t.Errorf("%.80q gave %v and %d files, want %q", c[1], err, len(files), c[2])
 		}
 	}
 }

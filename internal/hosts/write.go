@@ -6,14 +6,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-// maxFile limits a host's configuration, in bytes.
-const maxFile = 16 << 20
+const (
+	// maxFile limits a host's configuration, in bytes.
+	maxFile = 16 << 20
+	// maxMarks limits its commas and opening brackets: neither parser bounds its memory or its depth.
+	maxMarks = 500_000
+)
 
 // A Change is what [Host.Write] did.
 type Change struct {
@@ -59,7 +64,11 @@ func read(path string) (string, textfile.Encoding, error) {
 	if err != nil {
 		return "", textfile.Encoding{}, err
 	}
-	return textfile.Decode(data)
+	text, encoding, err := textfile.Decode(data)
+	if strings.Count(text, ",")+strings.Count(text, "[")+strings.Count(text, "{") > maxMarks {
+		err = fmt.Errorf("it has more than the limit of %d commas and opening brackets", maxMarks)
+	}
+	return text, encoding, err
 }
 
 // backUp never replaces an earlier backup. The copy is private: such files hold API keys.
