@@ -148,7 +148,7 @@ func (d *database) prepare(ctx context.Context, query string) (*sql.Stmt, error)
 	return statement, err
 }
 
-// Statements are never interrupted, since the driver would give up the connection;
+// exec and each run to their end, since an interrupt would roll back a whole batch;
 // cancellation is seen between transactions.
 
 func (d *database) exec(ctx context.Context, query string, args ...any) error {
@@ -165,7 +165,11 @@ var errEnough = errors.New("enough rows")
 
 // each scans every row into dest and then calls row, if that is not nil.
 func (d *database) each(ctx context.Context, query string, args, dest []any, row func() error) error {
-	ctx = context.WithoutCancel(ctx)
+	return d.interruptibly(context.WithoutCancel(ctx), query, args, dest, row)
+}
+
+// interruptibly is each for a read that may take long. If ctx ends, its error means nothing.
+func (d *database) interruptibly(ctx context.Context, query string, args, dest []any, row func() error) error {
 	statement, err := d.prepare(ctx, query)
 	if err != nil {
 		return blame(err)

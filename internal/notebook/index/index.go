@@ -10,6 +10,9 @@ import (
 	"io/fs"
 	"path/filepath"
 	"time"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/ethogram/ethogram/internal/notebook"
 )
@@ -98,7 +101,8 @@ func (x *Index) file() string {
 	if x.options.CacheDir == "" {
 		return ""
 	}
-	return filepath.Join(x.options.CacheDir, notebook.Revision([]byte(x.root))+fileSuffix)
+	// A contentless FTS5 table must be given a row's very words to delete it, and they follow Unicode.
+	return filepath.Join(x.options.CacheDir, notebook.Revision([]byte(x.root+unicode.Version+norm.Version))+fileSuffix)
 }
 
 // Parsed returns how many files this process has had to parse.

@@ -278,7 +278,7 @@ func (x *Index) update(ctx context.Context, file string, seemedGone bool, listin
 		return x.db.remove(ctx, file)
 	}
 
-	old, err := x.db.state(ctx, file)
+	row, old, err := x.db.state(ctx, file)
 	current := fileState{stamp: stamp(info, now), modified: info.ModTime().UnixMicro()}
 	if err != nil || (current.stamp != 0 && current.stamp == old.stamp) {
 		return err
@@ -299,5 +299,5 @@ func (x *Index) update(ctx context.Context, file string, seemedGone bool, listin
 		return x.db.touch(ctx, file, current)
 	}
 	x.parsed++
-	return x.db.put(ctx, describe(file, data, readErr), current)
+	return x.db.put(ctx, row, describe(file, data, readErr), current)
 }

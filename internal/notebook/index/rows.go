@@ -2,6 +2,8 @@ package index
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
@@ -32,19 +34,20 @@ func (d *database) stamps(ctx context.Context, dir string) (map[string]int64, er
 	})
 }
 
-// state returns the zero state for a file that has no row.
-func (d *database) state(ctx context.Context, file string) (fileState, error) {
-	var s fileState
-	err := d.each(ctx, "SELECT stamp, modified, revision FROM files WHERE key = ?",
-		[]any{keyOf(file)}, []any{&s.stamp, &s.modified, &s.revision}, nil)
-	return s, err
+// state returns a file's row number and state, or zeros if it has no row.
+func (d *database) state(ctx context.Context, file string) (row int64, s fileState, err error) {
+	err = d.each(ctx, "SELECT file, stamp, modified, revision FROM files WHERE key = ?",
+		[]any{keyOf(file)}, []any{&row, &s.stamp, &s.modified, &s.revision}, nil)
+	return row, s, err
 }
 
 func (d *database) touch(ctx context.Context, file string, s fileState) error {
 	return d.exec(ctx, "UPDATE files SET stamp = ?, modified = ? WHERE key = ?", s.stamp, s.modified, keyOf(file))
 }
 
-func (d *database) put(ctx context.Context, r record, s fileState) error {
+// put stores a record in its row, or in a new one if that is 0. It avoids upserts and
+// RETURNING: each opens a savepoint, at which FTS5 writes out a segment and merges.
+func (d *database) put(ctx context.Context, row int64, r record, s fileState) error {
 	summary, err := jsjson.Marshal(r.Summary)
 	if err != nil {
 		return err
@@ -53,35 +56,44 @@ func (d *database) put(ctx context.Context, r record, s fileState) error {
 	if err != nil {
 		return err
 	}
-	var file int64
-	err = d.each(ctx, `INSERT INTO files (key, top, folder, name, id, status, kind, stamp, modified, revision, summary)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (key) DO UPDATE SET id = excluded.id, status = excluded.status, kind = excluded.kind,
-			stamp = excluded.stamp, modified = excluded.modified, revision = excluded.revision, summary = excluded.summary
-		RETURNING file`,
-		[]any{
-			keyOf(r.Path), top(r.Path), notebook.System(r.Path), notebook.Stem(r.Path), r.ID,
-			notebook.Display(r.Listing.Status), notebook.Display(r.Listing.Kind), s.stamp, s.modified, s.revision, summary,
-		}, []any{&file}, nil)
+	if row == 0 {
+		err = d.each(ctx, "SELECT coalesce(max(file), 0) + 1 FROM files", nil, []any{&row}, nil)
+	} else {
+		err = d.deleteRow(ctx, row)
+	}
 	if err != nil {
 		return err
 	}
-	if err := d.exec(ctx, "INSERT OR REPLACE INTO contents VALUES (?, ?)", file, content); err != nil {
+	err = d.exec(ctx, `INSERT INTO files (file, key, top, folder, name, id, status, kind, stamp, modified, revision, summary)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		row, keyOf(r.Path), top(r.Path), notebook.System(r.Path), notebook.Stem(r.Path), r.ID,
+		notebook.Display(r.Listing.Status), notebook.Display(r.Listing.Kind), s.stamp, s.modified, s.revision, summary)
+	if err != nil {
 		return err
 	}
-	return d.setEntries(ctx, file, r.entries)
+	if err := d.exec(ctx, "INSERT INTO contents VALUES (?, ?)", row, content); err != nil {
+		return err
+	}
+	return d.setEntries(ctx, row, r.entries)
 }
 
-func (d *database) remove(ctx context.Context, path string) error {
-	var file int64
-	err := d.each(ctx, "DELETE FROM files WHERE key = ? RETURNING file", []any{keyOf(path)}, []any{&file}, nil)
-	if err != nil || file == 0 {
+func (d *database) remove(ctx context.Context, file string) error {
+	row, _, err := d.state(ctx, file)
+	if err != nil || row == 0 {
 		return err
 	}
-	if err := d.exec(ctx, "DELETE FROM contents WHERE file = ?", file); err != nil {
+	if err := d.deleteRow(ctx, row); err != nil {
 		return err
 	}
-	return d.setEntries(ctx, file, nil)
+	return d.setEntries(ctx, row, nil)
+}
+
+// deleteRow leaves the file's entries to setEntries.
+func (d *database) deleteRow(ctx context.Context, row int64) error {
+	if err := d.exec(ctx, "DELETE FROM files WHERE file = ?", row); err != nil {
+		return err
+	}
+	return d.exec(ctx, "DELETE FROM contents WHERE file = ?", row)
 }
 
 // setEntries touches only the entries that differ, so one new gap does not index all the others again.
@@ -104,8 +116,9 @@ func (d *database) setEntries(ctx context.Context, file int64, entries []entry) 
 	if err != nil {
 		return err
 	}
-	for id, e := range outdated {
-		title, text := e.words()
+	// FTS5 also writes out a segment whenever a row number is lower than the last.
+	for _, id := range slices.Sorted(maps.Keys(outdated)) {
+		title, text := outdated[id].words()
 		if err := d.exec(ctx, "INSERT INTO words (words, rowid, title, text) VALUES ('delete', ?, ?, ?)", id, title, text); err != nil {
 			return err
 		}

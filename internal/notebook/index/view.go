@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -157,7 +158,7 @@ func (v *View) Search(ctx context.Context, q Query) ([]Hit, error) {
 	}
 	var key []byte
 	var e entry
-	err := v.db.each(ctx, `SELECT key, type, entries.id, entries.status, entries.title, entries.text
+	err := v.db.interruptibly(ctx, `SELECT key, type, entries.id, entries.status, entries.title, entries.text
 		FROM words CROSS JOIN entries ON entry = words.rowid CROSS JOIN files USING (file)
 		WHERE words MATCH ?1 AND ?2 IN ('', type) AND ?3 IN ('', entries.status)
 		ORDER BY bm25(words, ?4, 1.0), key, entries.id, entries.title LIMIT ?5 + 0 OFFSET ?6 + 0`,
@@ -170,5 +171,5 @@ func (v *View) Search(ctx context.Context, q Query) ([]Hit, error) {
 			hits = append(hits, hit)
 			return nil
 		})
-	return hits, err
+	return hits, cmp.Or(ctx.Err(), err)
 }

@@ -2,6 +2,7 @@ package index
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -86,6 +87,10 @@ func spaced(text string) string {
 // in a pair of double quotes, or else between spaces, such as don't and a/b.
 func phrases(query string) [][]string {
 	var found [][]string
+	// Ranking costs the square of the number of phrases that match in one place.
+	isNew := func(phrase []string) bool {
+		return !slices.ContainsFunc(found, func(p []string) bool { return slices.Equal(p, phrase) })
+	}
 	parts := strings.Split(query, `"`)
 	for i, part := range parts {
 		chunks := strings.Fields(part)
@@ -93,7 +98,7 @@ func phrases(query string) [][]string {
 			chunks = []string{part}
 		}
 		for _, chunk := range chunks {
-			if phrase := strings.Fields(spaced(chunk)); len(phrase) > 0 {
+			if phrase := strings.Fields(spaced(chunk)); len(phrase) > 0 && isNew(phrase) {
 				found = append(found, phrase)
 			}
 		}

@@ -2,17 +2,40 @@ package index
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/ethogram/ethogram/internal/notebook"
+	"github.com/ethogram/ethogram/internal/testkit"
 )
 
 func TestHighlightMarksWholeMatches(t *testing.T) {
 	got := strings.Join(Highlight("Two Cafés don't serve 用户们", "cafe don't 用户"), "|")
 	if want := "Two |Cafés| |don't| serve |用户|们"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestARepeatedWordIsSearchedForOnce(t *testing.T) {
+	if got, want := matchExpression(phrases(`a "a b" A a/b b`)), `"a" "a b" "b" `; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestACancelledSearchHarmsNothing(t *testing.T) {
+	x := New(testkit.Write(t, t.TempDir(), map[string]string{notebook.GapsFile: "- [`abcd`] tide"}), Options{})
+	defer x.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	err := x.View(ctx, func(v *View) error {
+		cancel()
+		_, err := v.Search(ctx, Query{Text: "tide", Limit: 1})
+		return err
+	})
+	again := x.View(t.Context(), func(*View) error { return nil })
+	if !errors.Is(err, context.Canceled) || again != nil || x.Parsed() != 1 {
+		t.Errorf("got %v, then %v, and %d files parsed", err, again, x.Parsed())
 	}
 }
 
@@ -32,7 +55,7 @@ func FuzzSearch(f *testing.F) {
 			return
 		}
 		r := record{File{Path: notebook.GapsFile}, []entry{{kind: TypeGap, text: text}}}
-		if err := db.put(ctx, r, fileState{}); err != nil {
+		if err := db.put(ctx, 1, r, fileState{}); err != nil {
 			t.Fatal(err)
 		}
 		hits, err := (&View{db}).Search(ctx, Query{Text: text, Limit: 2})
