@@ -7,6 +7,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/notebook/store"
@@ -17,6 +18,7 @@ const (
 	maxRuns      = 200
 	maxVersions  = 20
 	maxDiffLines = 300
+	maxDiffLine  = 5000 // characters
 )
 
 // headingKeys are shown in the dossier's heading and chain, and so not among its facts.
@@ -34,7 +36,7 @@ type dossierData struct {
 	Facts         []fact
 	Runs          []store.Experiment // newest first
 	Outcomes      []fact
-	Stale         int
+	Tally         store.Tally
 	Charts        []chart
 	MoreMetrics   bool
 	Versions      []version // newest first
@@ -43,7 +45,7 @@ type dossierData struct {
 }
 
 func (p pages) dossier(r *http.Request) (string, any, error) {
-	dossier, err := p.store.ReadDossier(r.Context(), store.IDRequest{ID: r.PathValue("id")})
+	dossier, tally, err := p.store.RecentDossier(r.Context(), r.PathValue("id"), maxRuns)
 	if err != nil {
 		return "", nil, err
 	}
@@ -53,7 +55,7 @@ func (p pages) dossier(r *http.Request) (string, any, error) {
 		return "", nil, err
 	}
 	data := dossierData{
-		Dossier: dossier, Title: titleOr(proposal.Value("title"), proposal.ID), Status: notebook.Display(proposal.List().Status),
+		Dossier: dossier, Tally: tally, Title: titleOr(proposal.Value("title"), proposal.ID), Status: notebook.Display(proposal.List().Status),
 		Problems: proposal.Problems(proposal.Path), Versions: versions(history.Versions), VersionCount: len(history.Versions), Damaged: history.Damaged,
 	}
 	for key, value := range proposal.Frontmatter.All() {
@@ -61,19 +63,12 @@ func (p pages) dossier(r *http.Request) (string, any, error) {
 			data.Facts = append(data.Facts, fact{key, value})
 		}
 	}
-	outcomes := map[string]int{}
-	for _, run := range dossier.Experiments {
-		outcomes[notebook.Display(run.Outcome)]++
-		if run.Stale {
-			data.Stale++
-		}
-	}
 	for _, outcome := range notebook.Outcomes {
-		if outcomes[outcome] > 0 {
-			data.Outcomes = append(data.Outcomes, fact{outcome, outcomes[outcome]})
+		if n := tally.Outcomes[outcome]; n > 0 {
+			data.Outcomes = append(data.Outcomes, fact{outcome, n})
 		}
 	}
-	data.Runs = slices.Clone(dossier.Experiments[max(0, len(dossier.Experiments)-maxRuns):])
+	data.Runs = slices.Clone(dossier.Experiments)
 	data.Charts, data.MoreMetrics = charts(data.Runs)
 	slices.Reverse(data.Runs)
 	return data.Title, data, nil
@@ -116,7 +111,7 @@ func (v *version) compare(before string) {
 	}
 	_, hunks, _ := strings.Cut(string(diff.Diff("a", tidy(before), "b", tidy(v.Text))), "@@\n")
 	for text := range strings.Lines(hunks) {
-		line := diffLine{"same", strings.TrimSuffix(text[1:], "\n")}
+		line := diffLine{"same", bound.Clip(strings.TrimSuffix(text[1:], "\n"), maxDiffLine)}
 		switch text[0] {
 		case '+':
 			line.Kind = "added"

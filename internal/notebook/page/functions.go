@@ -62,7 +62,7 @@ func hitURL(hit index.Hit) string {
 	case hit.Status == index.GapResolved:
 		return "/answers/" + url.PathEscape(notebook.Stem(hit.Path))
 	}
-	return "/gaps#gap-" + hit.ID
+	return "/gaps?cursor=" + store.GapCursor(hit.ID) + "#gap-" + hit.ID
 }
 
 func titleOr(title, id any) string {

@@ -17,31 +17,44 @@ import (
 	"github.com/ethogram/ethogram/internal/notebook"
 )
 
-// The parser's work grows with the square of a line's nesting and of unclosed links,
-// and it pads every row of a table to the widest. Past these a body is shown as it is.
+// The parser's work grows with the square of a line's nesting, it may search a whole
+// paragraph for the partner of each mark, and it pads every row of a table to the widest.
+// Past these a body is shown as it is.
 const (
 	maxMarkdownBytes = 256 << 10
 	maxNesting       = 200 // bytes of indentation, bullets and quote marks that start a line
 	maxBrackets      = 2000
 	maxTableCells    = 100_000
+	maxSearched      = 50_000_000 // each paragraph's marks times its bytes, summed
 )
 
 // maxAddressBytes bounds a link's address, which a reference repeats at every use.
 const maxAddressBytes = 4000
 
 func affordable(body string) bool {
-	columns, cells := 0, 0
-	for line := range strings.Lines(body) {
+	if len(body) > maxMarkdownBytes || strings.Count(body, "[") > maxBrackets {
+		return false
+	}
+	var paragraph struct{ bytes, marks, columns int }
+	cells, searched := 0, 0
+	for line := range strings.Lines(body + "\n\n") {
+		if strings.Trim(line, " \t\r\n") == "" {
+			searched += paragraph.marks * paragraph.bytes
+			paragraph.bytes, paragraph.marks, paragraph.columns = 0, 0, 0
+			continue
+		}
 		text := strings.TrimLeft(line, " \t>-+*0123456789.)")
-		if strings.TrimSpace(line) == "" {
-			columns = 0 // a blank line ends a table
-		} else if len(line)-len(text) > maxNesting && strings.ContainsAny(line[:maxNesting], " \t>") {
+		if len(line)-len(text) > maxNesting && strings.ContainsAny(line[:maxNesting], " \t>") {
 			return false
 		}
-		columns = max(columns, strings.Count(line, "|"))
-		cells += columns
+		for _, mark := range []string{"*", "_", "~", "`", "[", "<"} {
+			paragraph.marks += strings.Count(line, mark)
+		}
+		paragraph.bytes += len(line)
+		paragraph.columns = max(paragraph.columns, strings.Count(line, "|"))
+		cells += paragraph.columns
 	}
-	return len(body) <= maxMarkdownBytes && cells <= maxTableCells && strings.Count(body, "[") <= maxBrackets
+	return cells <= maxTableCells && searched <= maxSearched
 }
 
 // renderer has no parser for raw HTML, which therefore stays text.

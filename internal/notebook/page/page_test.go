@@ -13,6 +13,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/notebook"
+	"github.com/ethogram/ethogram/internal/notebook/index"
 	"github.com/ethogram/ethogram/internal/notebook/store"
 	"github.com/ethogram/ethogram/internal/testkit"
 	"github.com/ethogram/ethogram/internal/testkit/pagetest"
@@ -175,10 +176,26 @@ func TestEmptyAndFailingPagesSayWhatToDo(t *testing.T) {
 	want("/proposals/z", 200, "title: is required")
 }
 
+func TestWhatDoesNotFitAPageIsStillCountedAndReached(t *testing.T) {
+	files := map[string]string{"proposals/x/a.md": "---\nid: a\n---"}
+	for n := range maxRuns + 1 {
+		files[fmt.Sprintf("experiments/a/%d.md", n)] = "---\noutcome: failed\n---"
+		files["gaps.md"] += fmt.Sprintf("- [`%04x`] Question %d\n", n, n)
+	}
+	_, url := serve(t, testkit.Write(t, t.TempDir(), files))
+	if _, body := get(t, url+"/proposals/a"); !strings.Contains(body, "201 failed") || !strings.Contains(body, "newest 200 of 201") {
+		t.Errorf("the runs are miscounted in\n%.3000s", body)
+	}
+	if _, body := get(t, url+hitURL(index.Hit{Type: index.TypeGap, ID: "00c8"})); !strings.Contains(body, `id="gap-00c8"`) {
+		t.Errorf("a hit's link does not lead to its gap, but to\n%.3000s", body)
+	}
+}
+
 func TestABodyThatWouldBeCostlyToRenderIsShownAsText(t *testing.T) {
 	for _, body := range []string{
 		strings.Repeat("|a", 4000) + "\n" + strings.Repeat("|-", 4000) + "\n" + strings.Repeat("x\n", 20_000),
 		strings.Repeat("- ", 32_000) + "a", strings.Repeat("[a](", 16_000), strings.Repeat("a\n", maxMarkdownBytes),
+		strings.Repeat("_a*", 20_000), strings.Repeat("[a](", 1000) + strings.Repeat("x", 200_000),
 	} {
 		if html := string(must(markdown(body))); html != "<pre>"+body+"</pre>" {
 			t.Errorf("%.20q was rendered as %.40q", body, html)

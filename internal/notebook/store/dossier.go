@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math"
 	"path"
 	"slices"
 
@@ -37,38 +38,68 @@ func answerOf(f index.File) Answer {
 
 // ReadDossier returns a proposal with its experiments, its chain and the gaps it closed.
 func (s *Store) ReadDossier(ctx context.Context, req IDRequest) (Dossier, error) {
-	return viewing(ctx, s, func(v *index.View) (d Dossier, err error) {
-		d = Dossier{Experiments: []Experiment{}, Gaps: []Answer{}}
-		if d.Proposal, err = s.readProposal(ctx, v, req.ID); err != nil {
-			return d, err
-		}
-		if d.Chain, err = s.wholeChain(ctx, v, d.Proposal); err != nil {
-			return d, err
-		}
-		room := &pager{}
-		room.admit(d, "")
+	return viewing(ctx, s, func(v *index.View) (Dossier, error) { return s.dossier(ctx, v, req.ID, math.MaxInt) })
+}
 
-		answers, err := v.Called(ctx, notebook.AnswersDir, req.ID, "")
-		if err != nil {
-			return d, err
-		}
-		for _, f := range answers {
-			if f.ID == req.ID && room.admit(answerOf(f), "") {
-				d.Gaps = append(d.Gaps, answerOf(f))
-			}
-		}
+// A Tally counts all the experiments of a proposal.
+type Tally struct {
+	Runs, Stale int
+	Outcomes    map[string]int
+}
 
-		dir, bodyHash := notebook.ExperimentsDir+"/"+req.ID, d.Proposal.HashBody()
-		err = v.Each(ctx, index.Filter{Dir: dir, WithContent: true, Backwards: true}, func(f index.File) bool {
-			if e := experimentOf(f, bodyHash); path.Dir(f.Path) == dir && room.admit(e, "") {
-				d.Experiments = append(d.Experiments, e)
+// RecentDossier is ReadDossier with only the newest n experiments, and a tally of them all.
+func (s *Store) RecentDossier(ctx context.Context, id string, n int) (d Dossier, tally Tally, err error) {
+	err = s.view(ctx, func(v *index.View) (err error) {
+		if d, err = s.dossier(ctx, v, id, n); err != nil {
+			return err
+		}
+		tally = Tally{Outcomes: map[string]int{}}
+		dir, bodyHash := notebook.ExperimentsDir+"/"+id, d.Proposal.HashBody()
+		return v.Each(ctx, index.Filter{Dir: dir}, func(f index.File) bool {
+			if path.Dir(f.Path) == dir {
+				tally.Runs++
+				tally.Outcomes[f.Outcome]++
+				if stale(f.BodyHash, bodyHash) {
+					tally.Stale++
+				}
 			}
-			return !room.Truncated
+			return true
 		})
-		slices.Reverse(d.Experiments)
-		d.Truncated = room.Truncated
-		return d, err
 	})
+	return d, tally, err
+}
+
+func (s *Store) dossier(ctx context.Context, v *index.View, id string, maxRuns int) (d Dossier, err error) {
+	d = Dossier{Experiments: []Experiment{}, Gaps: []Answer{}}
+	if d.Proposal, err = s.readProposal(ctx, v, id); err != nil {
+		return d, err
+	}
+	if d.Chain, err = s.wholeChain(ctx, v, d.Proposal); err != nil {
+		return d, err
+	}
+	room := &pager{}
+	room.admit(d, "")
+
+	answers, err := v.Called(ctx, notebook.AnswersDir, id, "")
+	if err != nil {
+		return d, err
+	}
+	for _, f := range answers {
+		if f.ID == id && room.admit(answerOf(f), "") {
+			d.Gaps = append(d.Gaps, answerOf(f))
+		}
+	}
+
+	dir, bodyHash := notebook.ExperimentsDir+"/"+id, d.Proposal.HashBody()
+	err = v.Each(ctx, index.Filter{Dir: dir, WithContent: true, Backwards: true}, func(f index.File) bool {
+		if e := experimentOf(f, bodyHash); path.Dir(f.Path) == dir && room.admit(e, "") {
+			d.Experiments = append(d.Experiments, e)
+		}
+		return !room.Truncated && len(d.Experiments) < maxRuns
+	})
+	slices.Reverse(d.Experiments)
+	d.Truncated = room.Truncated
+	return d, err
 }
 
 func (s *Store) wholeChain(ctx context.Context, v *index.View, p Proposal) ([]ChainLink, error) {
@@ -77,10 +108,14 @@ func (s *Store) wholeChain(ctx context.Context, v *index.View, p Proposal) ([]Ch
 		return nil, err
 	}
 	slices.Reverse(chain)
-	chain = append(chain, ChainLink{ID: p.ID, Title: p.Text("title"), Status: notebook.Display(p.List().Status), Path: p.Path})
-	later, err := s.chain(ctx, v, p.ID, p.Document, notebook.KeySupersededBy)
+	chain = append(chain, chainLink(p.ID, p.Path, p.List()))
 	// In a cycle made by hand, the way forward meets the way back.
-	later = slices.DeleteFunc(later, func(l ChainLink) bool { return slices.Contains(chain, l) })
+	earlier := map[string]bool{}
+	for _, l := range chain {
+		earlier[l.ID] = true
+	}
+	later, err := s.chain(ctx, v, p.ID, p.Document, notebook.KeySupersededBy)
+	later = slices.DeleteFunc(later, func(l ChainLink) bool { return earlier[l.ID] })
 	return append(chain, later...), err
 }
 

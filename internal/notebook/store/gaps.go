@@ -51,6 +51,9 @@ func (s *Store) ListGaps(ctx context.Context, paging Paging) (GapList, error) {
 	return list, nil
 }
 
+// GapCursor returns the cursor of the page that starts with a gap.
+func GapCursor(id string) string { return cursor(gapsKind, "0 "+id) }
+
 func gapID(gaps []notebook.Gap, i int) string {
 	if i >= len(gaps) {
 		return ""
@@ -128,7 +131,8 @@ func (s *Store) AddGap(ctx context.Context, req GapRequest) (GapAdded, error) {
 		c := change{before: before, after: list.Bytes(), subject: subject{gapsKind, gap.ID}, entry: []byte(gap.Entry())}
 		switch {
 		case len(c.entry) > notebook.MaxWriteBytes:
-			return result, fault.New(notebook.CodeTooLarge, "the gap is over the limit of %s", textfile.Size(notebook.MaxWriteBytes))
+			return result, fault.New(notebook.CodeTooLarge, "the gap is over the limit of %s", textfile.Size(notebook.MaxWriteBytes)).
+				WithRemedy("Ask the question in a few lines, and name a file for the details.")
 		case len(c.after) > notebook.MaxGapsBytes:
 			return result, fault.New(notebook.CodeTooLarge, "%s would be over the limit of %s", notebook.GapsFile, textfile.Size(notebook.MaxGapsBytes)).
 				WithRemedy("Resolve or remove some gaps first.")

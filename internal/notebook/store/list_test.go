@@ -92,3 +92,17 @@ func TestAnOversizedFileAffectsOnlyItself(t *testing.T) {
 	f.equal(refusal(f.ReadProposal(ctx, IDRequest{"big"})).Message, "proposals/a/big.md: larger than the limit of 4 MiB")
 	f.equal(refusal(f.AddGap(ctx, GapRequest{Query: strings.Repeat("x", notebook.MaxWriteBytes)})).Code, notebook.CodeTooLarge)
 }
+
+func TestAPageIsMeasuredAsItIsSent(t *testing.T) {
+	p := &pager{}
+	row := strings.Repeat("<", maxListBytes/10)
+	if !p.admit(row, "") || p.admit(row, "") {
+		t.Errorf("%d rows fit, want 1", p.Count)
+	}
+}
+
+func TestAChainCarriesOnlyTheStartOfEachTitle(t *testing.T) {
+	f := fresh(t, nil)
+	must(f.WriteProposal(ctx, proposal("a", "", "title", strings.Repeat("t", 10*maxChainText))))
+	f.equal(len(must(f.ReadDossier(ctx, IDRequest{"a"})).Chain[0].Title) < 2*maxChainText, true)
+}

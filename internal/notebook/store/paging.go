@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/base64"
 	"strconv"
 	"strings"
@@ -11,8 +12,8 @@ import (
 	"github.com/ethogram/ethogram/internal/notebook"
 )
 
-// MaxListBytes limits the rows of one list, as JSON. It is 4 MiB less room for the fields around them.
-const MaxListBytes = 4<<20 - 16<<10
+// maxListBytes limits the rows of one list, as JSON. It is 4 MiB less room for the fields around them.
+const maxListBytes = 4<<20 - 16<<10
 
 // Paging is the part of a request that every list shares.
 type Paging struct {
@@ -59,6 +60,10 @@ func newPager(list string, paging Paging) (*pager, error) {
 	return p, nil
 }
 
+func cursor(list, position string) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(list + ":" + position))
+}
+
 func badCursor() error {
 	return fault.New(notebook.CodeInvalidValue, "the cursor did not come from this list").With("field", "cursor").
 		WithRemedy("Pass next_cursor exactly as it was returned, or leave it out to start again.")
@@ -80,8 +85,11 @@ func (p *pager) offset() (n int, rest string, err error) {
 func (p *pager) admit(row any, position string) bool {
 	data, _ := jsjson.Marshal(row) // a row that is not JSON fails when the result is sent
 	p.bytes += len(data) + 1
-	if p.Count > 0 && (p.Count == p.limit || p.bytes > MaxListBytes) {
-		p.Truncated, p.NextCursor = true, base64.RawURLEncoding.EncodeToString([]byte(p.list+":"+p.last))
+	for _, markup := range []string{"<", ">", "&"} {
+		p.bytes += bytes.Count(data, []byte(markup)) * (len(`\u003c`) - 1) // as the SDK sends it
+	}
+	if p.Count > 0 && (p.Count == p.limit || p.bytes > maxListBytes) {
+		p.Truncated, p.NextCursor = true, cursor(p.list, p.last)
 		return false
 	}
 	p.Count, p.last = p.Count+1, position

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/notebook/index"
@@ -121,6 +122,14 @@ type ChainLink struct {
 	Missing bool   `json:"missing,omitempty"` // no one readable file has the id
 }
 
+// maxChainText keeps a few long titles from making a dossier too large to send.
+const maxChainText = 300
+
+func chainLink(id, file string, l notebook.Listing) ChainLink {
+	text := func(value any) string { return bound.Clip(notebook.Display(value), maxChainText) }
+	return ChainLink{ID: id, Title: text(l.Title), Status: text(l.Status), Path: file}
+}
+
 // chain follows one kind of link from a proposal, nearest first, and stops short of any repeat.
 func (s *Store) chain(ctx context.Context, v *index.View, id string, from notebook.Document, key string) ([]ChainLink, error) {
 	var chain []ChainLink
@@ -131,7 +140,7 @@ func (s *Store) chain(ctx context.Context, v *index.View, id string, from notebo
 		if f == nil {
 			return append(chain, ChainLink{ID: next, Missing: true}), err
 		}
-		chain = append(chain, ChainLink{ID: next, Title: f.Text("title"), Status: notebook.Display(f.Listing.Status), Path: f.Path})
+		chain = append(chain, chainLink(next, f.Path, f.Listing))
 		next = f.Text(key)
 	}
 	return chain, nil
