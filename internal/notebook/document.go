@@ -66,7 +66,7 @@ func split(data []byte) (source, error) {
 	opening := strings.TrimLeftFunc(text, isSpace)
 	first, _, rest := cutLine(opening)
 	s := source{head: text[:len(text)-len(rest)], encoding: encoding}
-	line := max(1, len(splitLines(s.head)))
+	line := max(1, countLines(s.head))
 	if s.isJSON = strings.TrimRightFunc(first, isSpace) == "{"; s.isJSON {
 		s.head = text[:len(text)-len(opening)]
 	} else if !isFence(first) {
@@ -95,7 +95,7 @@ func (s source) bytes() []byte { return s.encoding.Encode(s.head + s.block + s.t
 
 // linesBefore is what to add to a line of the block to get a line of the file.
 func (s source) linesBefore() int {
-	return len(splitLines(s.head+".")) - 1
+	return countLines(s.head+".") - 1
 }
 
 func (s source) body() string {
@@ -130,7 +130,7 @@ func Parse(data []byte) (Document, error) {
 func (d Document) Encode() ([]byte, error) {
 	const remedy = "Keep bulky data in a file of its own and link to it."
 	// This comes first, since indentation can make the file a hundred times the size of its text.
-	if excess := overLimit(d.Frontmatter, MaxWriteBytes); excess != "" {
+	if excess := overLimit(d.Frontmatter, "the record", MaxWriteBytes); excess != "" {
 		return nil, fault.New(fault.TooLarge, "%s", excess).WithRemedy(remedy)
 	}
 	var w yamlWriter

@@ -107,7 +107,8 @@ func TestBrokenFilesGiveLineAndCause(t *testing.T) {
 		"---\na: [" + strings.Repeat("1,", MaxWriteBytes) + "]\n---":              "limit of 500000 commas",
 		"---\na: 0x" + strings.Repeat("f", 900) + "\n---":                         `the number in "a" is too large`,
 		"{\n\"title\": 1e9999\n}":                                                 `the number in "title" is too large`,
-		"---\na: " + nest(100_000) + "\n---":                                      "depth",
+		"---\na: " + nest(100_000) + "\n---":                                      "limit of 64 levels",
+		"{\n\"a\": " + nest(600) + "\n}":                                          "limit of 64 levels",
 		"---\na: &a " + strings.Repeat("x", 1<<20) + "\nb: [*a, *a, *a, *a]\n---": "over the limit of 4 MiB",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {

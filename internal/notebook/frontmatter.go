@@ -24,6 +24,8 @@ const (
 	maxMarks = 500_000
 )
 
+var tooDeep = fmt.Sprintf("the frontmatter is nested deeper than the limit of %d levels", maxDepth)
+
 var dialect = document.Options{LastKeyWins: true, Scalar: func(n *yaml.Node) (any, error) {
 	switch {
 	case n.Style&yaml.TaggedStyle != 0:
@@ -50,6 +52,9 @@ func (s source) frontmatter() (*jsjson.Object, error) {
 	}
 	if err != nil {
 		problem := fault.From(err).Problems[0]
+		if strings.HasPrefix(problem.Cause, "exceeded max depth") || strings.HasPrefix(problem.Cause, "nested more than") {
+			problem.Cause = tooDeep // the parsers have higher limits of their own
+		}
 		return nil, &ParseError{s.linesBefore() + problem.Line, problem.Cause}
 	}
 	var object *jsjson.Object
@@ -59,7 +64,7 @@ func (s source) frontmatter() (*jsjson.Object, error) {
 	if object.Len() == 0 {
 		return nil, &ParseError{line, "the frontmatter must be lines of key: value"}
 	}
-	if excess := overLimit(object, MaxFileBytes); excess != "" {
+	if excess := overLimit(object, "the frontmatter, with its aliases expanded,", MaxFileBytes); excess != "" {
 		return nil, &ParseError{line, excess}
 	}
 	// No result may hold such a number, so one in a title would fail the whole list.
@@ -77,16 +82,16 @@ func marks(text string) (n int) {
 	return n
 }
 
-// overLimit says which limit the frontmatter is over, or returns "".
-func overLimit(frontmatter *jsjson.Object, maxBytes int64) string {
+// overLimit says which limit the frontmatter is over, or returns "". subject is what has too many bytes.
+func overLimit(frontmatter *jsjson.Object, subject string, maxBytes int64) string {
 	var e extent
 	switch e.add(frontmatter, 1); {
 	case e.depth > maxDepth:
-		return fmt.Sprintf("the frontmatter is nested deeper than the limit of %d levels", maxDepth)
+		return tooDeep
 	case e.values > MaxValues:
 		return fmt.Sprintf("the frontmatter has more than the limit of %d values", MaxValues)
 	case int64(e.bytes) > maxBytes:
-		return "the text of the frontmatter, with any aliases expanded, is over the limit of " + textfile.Size(maxBytes)
+		return subject + " is over the limit of " + textfile.Size(maxBytes)
 	}
 	return ""
 }

@@ -2,6 +2,7 @@ package notebook
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -97,18 +98,19 @@ var gapLookalike = regexp.MustCompile(`^\s*[-*+]\s*(?:\\?\[` + "`" + `[0-9a-fA-F
 // Lookalikes returns the numbers of the lines that count as prose but seem meant as
 // part of an entry, as when a formatter has changed their bullets or indentation.
 func (l *GapList) Lookalikes() []int {
-	var lines []int
-	offset, next := 0, 0
-	for i, line := range splitLines(l.text) {
+	var numbers []int
+	number, offset, next := 0, 0, 0
+	for line := range lines(l.text) {
+		number++
 		for next < len(l.spans) && l.spans[next][1] <= offset {
 			next++
 		}
 		if inEntry := next < len(l.spans) && l.spans[next][0] <= offset; !inEntry && gapLookalike.MatchString(line) {
-			lines = append(lines, i+1)
+			numbers = append(numbers, number)
 		}
 		offset += len(line)
 	}
-	return lines
+	return numbers
 }
 
 // Bytes returns the file, in the encoding it was read in.
@@ -178,19 +180,26 @@ func (g Gap) Entry() string {
 // Remove deletes the gap at index and returns its lines. The blank lines around
 // it shrink to one.
 func (l *GapList) Remove(index int) string {
-	removed := l.text[l.spans[index][0]:l.spans[index][1]]
-	before, after := splitLines(l.text[:l.spans[index][0]]), splitLines(l.text[l.spans[index][1]:])
-	blank := ""
-	for len(before) > 0 && isBlank(before[len(before)-1]) {
-		blank, before = before[len(before)-1], before[:len(before)-1]
+	start, end := l.spans[index][0], l.spans[index][1]
+	removed, before, blank, after := l.text[start:end], "", "", l.text[end:]
+	offset := 0
+	for line := range lines(l.text[:start]) {
+		if offset += len(line); isBlank(line) {
+			blank = cmp.Or(blank, line)
+		} else {
+			before, blank = l.text[:offset], ""
+		}
 	}
-	for len(after) > 0 && isBlank(after[0]) {
-		blank, after = after[0], after[1:]
+	for line := range lines(after) {
+		if !isBlank(line) {
+			break
+		}
+		blank, after = line, after[len(line):]
 	}
-	if len(before) == 0 || len(after) == 0 {
+	if before == "" || after == "" {
 		blank = ""
 	}
-	text := strings.Join(before, "") + blank + strings.Join(after, "")
+	text := before + blank + after
 	if text != "" && !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
 		text += lineEnd(l.text)
 	}

@@ -8,6 +8,7 @@ package notebook
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"iter"
 	"strings"
 	"unicode"
 )
@@ -61,15 +62,25 @@ func cutLine(s string) (line, end, rest string) {
 	}
 }
 
-// splitLines returns the lines of s with their ends, so that joining them gives s.
-func splitLines(s string) []string {
-	var lines []string
-	for s != "" {
-		_, _, rest := cutLine(s)
-		lines = append(lines, s[:len(s)-len(rest)])
-		s = rest
+// lines yields the lines of s with their ends, so that joining them gives s.
+// Unlike [strings.Lines], it also ends a line at a lone CR.
+func lines(s string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for s != "" {
+			_, _, rest := cutLine(s)
+			if !yield(s[:len(s)-len(rest)]) {
+				return
+			}
+			s = rest
+		}
 	}
-	return lines
+}
+
+func countLines(s string) (n int) {
+	for range lines(s) {
+		n++
+	}
+	return n
 }
 
 // lineEnd returns the line end that text added to s should use.
