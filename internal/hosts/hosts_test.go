@@ -60,7 +60,8 @@ func TestAFileThatCannotBeMergedIsLeftAlone(t *testing.T) {
 		{"cursor", "\n{\n\"a\": }", "line 3"},
 		{"cursor", `[]`, "expected an object"},
 		{"cursor", `{"mcpServers": []}`, "not an object"},
-		{"cursor", strings.Repeat("[", maxMarks+1), "more than the limit"},
+		{"cursor", "[" + strings.Repeat("1,", maxMarks), "over the limit"},
+		{"codex", "a = " + strings.Repeat(`["\"]",`, maxDepth+1), "over the limit"},
 		{"codex", "a = 1\nb = ", "line 2"},
 		{"codex", `mcp_servers = { ethogram-story = { command = "old" } }`, "a form other than"},
 	} {

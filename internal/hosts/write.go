@@ -6,18 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
-	"github.com/ethogram/ethogram/internal/textfile"
-)
-
-const (
-	// maxFile limits a host's configuration, in bytes.
-	maxFile = 16 << 20
-	// maxMarks limits its commas and opening brackets: neither parser bounds its memory or its depth.
-	maxMarks = 500_000
 )
 
 // A Change is what [Host.Write] did.
@@ -57,18 +48,6 @@ func (h Host) Write(path string, entries []Entry) (Change, error) {
 		err = fmt.Errorf("%s was left as it is: %w; run the command again", path, err)
 	}
 	return Change{Written: err == nil, Backup: backup}, err
-}
-
-func read(path string) (string, textfile.Encoding, error) {
-	data, err := textfile.ReadFile(path, maxFile)
-	if err != nil {
-		return "", textfile.Encoding{}, err
-	}
-	text, encoding, err := textfile.Decode(data)
-	if strings.Count(text, ",")+strings.Count(text, "[")+strings.Count(text, "{") > maxMarks {
-		err = fmt.Errorf("it has more than the limit of %d commas and opening brackets", maxMarks)
-	}
-	return text, encoding, err
 }
 
 // backUp never replaces an earlier backup. The copy is private: such files hold API keys.
