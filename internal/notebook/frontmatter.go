@@ -39,7 +39,7 @@ var dialect = document.Options{LastKeyWins: true, Scalar: func(n *yaml.Node) (an
 // frontmatter parses the block, as YAML 1.1 or as JSON.
 func (s source) frontmatter() (*jsjson.Object, error) {
 	line := s.linesBefore() + 1
-	if len(s.block) > MaxWriteBytes && marks(s.block) > maxMarks {
+	if len(s.block) > MaxWriteBytes && document.Marks(s.block) > maxMarks {
 		return nil, &ParseError{line, fmt.Sprintf("the frontmatter has more than the limit of %d commas, colons, dashes and brackets; move bulky data to the body", maxMarks)}
 	}
 	var docs []*document.Document
@@ -72,14 +72,6 @@ func (s source) frontmatter() (*jsjson.Object, error) {
 		return nil, &ParseError{line, fmt.Sprintf("the number in %.60q is too large or too long; put it in quotes", path[0])}
 	}
 	return object, nil
-}
-
-// marks counts the characters that can start a value.
-func marks(text string) (n int) {
-	for _, mark := range []string{",", ":", "-", "?", "[", "{"} {
-		n += strings.Count(text, mark)
-	}
-	return n
 }
 
 // overLimit says which limit the frontmatter is over, or returns "". subject is what has too many bytes.

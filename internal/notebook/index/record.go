@@ -3,11 +3,10 @@ package index
 import (
 	"cmp"
 	"errors"
-	"io/fs"
-	"os"
 	"strings"
 	"time"
 
+	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/textfile"
@@ -61,15 +60,10 @@ type record struct {
 
 // ReadFile returns the bytes at full, within the limit for the notebook path file.
 func ReadFile(full, file string) ([]byte, error) {
-	f, err := os.Open(full)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
 	if file == notebook.GapsFile {
-		return textfile.ReadAll(f, notebook.MaxGapsBytes)
+		return textfile.ReadFile(full, notebook.MaxGapsBytes)
 	}
-	return textfile.ReadAll(f, notebook.MaxFileBytes)
+	return textfile.ReadFile(full, notebook.MaxFileBytes)
 }
 
 // TooLarge reports whether [ReadFile] refused a file for its size.
@@ -87,9 +81,7 @@ func Describe(file string, data []byte) File {
 
 func describe(file string, data []byte, err error) record {
 	r := record{File: File{Path: file}}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err // the absolute path is no business of a client's
-	}
+	err = fault.WithoutPath(err)
 	if err == nil && file == notebook.GapsFile {
 		err = r.readGaps(data)
 	} else if err == nil {

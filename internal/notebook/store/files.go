@@ -45,7 +45,7 @@ func (s *Store) read(file string) (snapshot, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return snapshot{path: file}, nil
 	case index.TooLarge(err):
-		return snapshot{}, unreadable(file, err)
+		return snapshot{}, unreadable(file, fault.WithoutPath(err))
 	}
 	return snapshot{file, data, info}, err
 }

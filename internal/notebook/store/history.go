@@ -45,14 +45,9 @@ func (s *Store) versionNames(dir string) ([]string, error) {
 }
 
 func (s *Store) readVersion(dir, name string) (notebook.Version, error) {
-	f, err := os.Open(s.full(dir + "/" + name))
+	data, err := textfile.ReadFile(s.full(dir+"/"+name), maxVersionBytes)
 	if err != nil {
-		return notebook.Version{}, errors.Unwrap(err)
-	}
-	defer f.Close()
-	data, err := textfile.ReadAll(f, maxVersionBytes)
-	if err != nil {
-		return notebook.Version{}, err
+		return notebook.Version{}, fault.WithoutPath(err)
 	}
 	return notebook.ParseVersion(name, data)
 }
