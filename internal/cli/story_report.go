@@ -39,7 +39,7 @@ type reportFlags struct {
 	experiment   experimentFlags
 
 	files    []reportFile
-	baseline *storyreport.Report
+	baseline *storyreport.Baseline
 }
 
 type reportFile struct {

@@ -22,13 +22,6 @@ type Matcher struct {
 // MarshalJSON writes the matcher as authored.
 func (m Matcher) MarshalJSON() ([]byte, error) { return jsjson.Marshal(m.Raw) }
 
-// UnmarshalJSON reads a matcher back from a report, for display only.
-func (m *Matcher) UnmarshalJSON(data []byte) error {
-	v, err := jsjson.Parse(data)
-	m.Raw, _ = v.(*jsjson.Object)
-	return err
-}
-
 // A rule is the logic of one kind of matcher.
 type rule interface {
 	// String states the claim, as the description of an expectation that has none.

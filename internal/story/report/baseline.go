@@ -2,15 +2,13 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"io"
+	"os"
 
-	"github.com/rogpeppe/go-internal/diff"
+	"github.com/go-json-experiment/json"
 
-	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
@@ -18,147 +16,70 @@ import (
 // maxBaseline limits the report that is read as a baseline.
 const maxBaseline = 1 << 30
 
-// The kinds of Change.
-const (
-	regressed = "regression" // it passed, and no longer does
-	fixed     = "fix"        // it did not pass, and now does
-	changed   = "changed"    // neither, but its verdict, pass rate or calls differ
-	added     = "new"
-	removed   = "missing" // from this report, perhaps only because it was not selected
-)
-
-// A Change is how one Story differs from the baseline.
-type Change struct {
-	ID     string   `json:"id"`
-	Kind   string   `json:"kind"`
-	Before *Tally   `json:"before,omitempty"`
-	After  *Tally   `json:"after,omitempty"`
-	Calls  []string `json:"calls,omitempty"` // a unified diff, a call to a line
+// A Baseline is the part of an earlier JSON report that [Report.Compare] needs.
+// The rest, which is most of the file, is passed over as it is read.
+type Baseline struct {
+	SchemaVersion int         `json:"schemaVersion"`
+	Stories       []pastStory `json:"stories"`
 }
 
-// A Tally is a Story's result in one report.
-type Tally struct {
-	Verdict    story.Verdict `json:"verdict"`
-	PassedRuns int           `json:"passedRuns"`
-	TotalRuns  int           `json:"totalRuns"`
+type pastStory struct {
+	ID string `json:"id"`
+	Tally
+	Runs []struct {
+		Observed struct {
+			Calls []comparedCall `json:"toolCalls"`
+		} `json:"observedRun"`
+		Evaluation struct {
+			Verdict story.Verdict `json:"verdict"`
+		} `json:"evaluationResult"`
+	} `json:"runs"`
 }
 
-func (s *Story) tally() *Tally { return &Tally{s.Verdict, s.PassedRuns, s.TotalRuns} }
+// A comparedCall leaves out the result, which holds ids and times that differ from run to run.
+type comparedCall struct {
+	Name   string       `json:"name"`
+	Input  string       `json:"input"`
+	Status story.Status `json:"status"`
+}
 
-func (t *Tally) String() string {
-	if t.TotalRuns == 1 {
-		return string(t.Verdict)
+// typicalCalls is as for a [Story].
+func (s *pastStory) typicalCalls() []comparedCall {
+	for _, run := range s.Runs {
+		if cmp.Or(run.Evaluation.Verdict, NotEvaluated) == s.Verdict {
+			return run.Observed.Calls
+		}
 	}
-	return fmt.Sprintf("%s %d/%d", t.Verdict, t.PassedRuns, t.TotalRuns)
+	return nil
 }
 
 // ReadBaseline reads a JSON report.
-func ReadBaseline(path string) (*Report, error) {
-	text, err := textfile.Read(path, maxBaseline)
+func ReadBaseline(path string) (*Baseline, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the baseline: %w", err)
 	}
-	baseline, err := parseBaseline(text)
-	if err != nil {
+	defer file.Close()
+	in := &io.LimitedReader{R: file, N: maxBaseline + 1}
+	baseline, err := parseBaseline(textfile.NewReader(in))
+	switch {
+	case in.N == 0:
+		return nil, fmt.Errorf("the baseline %s is %w; make one with fewer Stories or repeats", path, &textfile.SizeError{Limit: maxBaseline})
+	case err != nil:
 		return nil, fmt.Errorf("the baseline %s is not a report from --report json=FILE: %w", path, err)
 	}
 	return baseline, nil
 }
 
-func parseBaseline(text string) (*Report, error) {
-	var r Report
-	switch err := json.Unmarshal([]byte(text), &r); {
-	case r.SchemaVersion > SchemaVersion:
-		return nil, fmt.Errorf("its schemaVersion is %d, and this release reads %d", r.SchemaVersion, SchemaVersion)
+func parseBaseline(in io.Reader) (*Baseline, error) {
+	var b Baseline
+	switch err := json.UnmarshalRead(in, &b); {
+	case b.SchemaVersion > SchemaVersion:
+		return nil, fmt.Errorf("its schemaVersion is %d, and this release reads %d", b.SchemaVersion, SchemaVersion)
 	case err != nil:
 		return nil, err
-	case r.SchemaVersion != SchemaVersion || r.Stories == nil:
+	case b.SchemaVersion != SchemaVersion || b.Stories == nil:
 		return nil, errors.New("it has no schemaVersion or no stories")
 	}
-	return &r, nil
-}
-
-// Compare sets Changes to how the Stories differ from those of baseline.
-func (r *Report) Compare(baseline *Report) {
-	before := make(map[string]*Story, len(baseline.Stories))
-	for i, s := range baseline.Stories {
-		before[s.ID] = &baseline.Stories[i]
-	}
-	r.Changes = []Change{}
-	for _, s := range r.Stories {
-		if c := compare(before[s.ID], &s); c.Kind != "" && !s.interrupted() {
-			r.Changes = append(r.Changes, c)
-		}
-		delete(before, s.ID)
-	}
-	for _, s := range baseline.Stories {
-		if before[s.ID] != nil {
-			r.Changes = append(r.Changes, Change{ID: s.ID, Kind: removed, Before: s.tally()})
-		}
-	}
-	order := []string{regressed, fixed, changed, added, removed}
-	slices.SortStableFunc(r.Changes, func(a, b Change) int {
-		return cmp.Compare(slices.Index(order, a.Kind), slices.Index(order, b.Kind))
-	})
-}
-
-// interrupted reports whether the Story's only trouble is that it was not allowed to finish.
-func (s *Story) interrupted() bool {
-	return slices.ContainsFunc(s.Runs, Run.interrupted) &&
-		!slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Verdict() != story.Pass && !r.interrupted() })
-}
-
-// compare returns a Change with no Kind if nothing differs.
-func compare(before, after *Story) Change {
-	c := Change{ID: after.ID, After: after.tally()}
-	if before == nil {
-		c.Kind = added
-		return c
-	}
-	c.Before, c.Calls = before.tally(), diffCalls(before.typicalCalls(), after.typicalCalls())
-	switch passed, passes := before.Verdict == story.Pass, after.Verdict == story.Pass; {
-	case passed && !passes:
-		c.Kind = regressed
-	case !passed && passes:
-		c.Kind = fixed
-	case before.Verdict != after.Verdict || before.PassedRuns*after.TotalRuns != after.PassedRuns*before.TotalRuns || c.Calls != nil:
-		c.Kind = changed
-	}
-	return c
-}
-
-// typicalCalls lists the calls of the first run that has the Story's verdict.
-// Results are left out: they hold ids and times that differ from run to run.
-func (s *Story) typicalCalls() []byte {
-	i := slices.IndexFunc(s.Runs, func(r Run) bool { return r.Verdict() == s.Verdict })
-	if i < 0 || s.Runs[i].ObservedRun == nil {
-		return nil
-	}
-	var lines []byte
-	for _, call := range s.Runs[i].ObservedRun.ToolCalls {
-		line := strings.TrimSpace(call.Name + " " + sortedKeys(call.Input))
-		if call.Status != story.StatusSuccess {
-			line += " (" + string(call.Status) + ")"
-		}
-		lines = append(append(lines, strings.ReplaceAll(line, "\n", " ")...), '\n')
-	}
-	return lines
-}
-
-// sortedKeys rewrites JSON so that key order, which models vary, is no difference.
-func sortedKeys(text string) string {
-	v, err := jsjson.Parse([]byte(text))
-	if err != nil {
-		return text
-	}
-	return story.Known(jsjson.Unordered(v)).Text()
-}
-
-func diffCalls(before, after []byte) []string {
-	const headerLines = 3
-	lines := strings.Split(strings.TrimSuffix(string(diff.Diff("before", before, "after", after)), "\n"), "\n")
-	if len(lines) <= headerLines {
-		return nil
-	}
-	return lines[headerLines:]
+	return &b, nil
 }

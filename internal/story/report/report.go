@@ -61,7 +61,7 @@ type Story struct {
 	DurationMs int64         `json:"durationMs"` // of its runs, added up
 	Runs       []Run         `json:"runs"`
 
-	Story *story.Story `json:"-"` // nil in a report that was read from a file
+	Story *story.Story `json:"-"`
 }
 
 // An Interval is the range in which the true pass rate is likely to lie.

@@ -86,8 +86,12 @@ func sample(t testing.TB) *Report {
 		judged(t, "broken "+hostile, 1, "error"),
 		judged(t, "unfinished", 1, "interrupted"))
 	r.Warnings = []string{"a tool is misspelt"}
-	r.Compare(reportOf(judged(t, "steady", 1, good), judged(t, "mended", 1, bad), judged(t, "flaky", 1, good), judged(t, "gone", 1, good),
-		judged(t, "parallel", 1, bad), judged(t, "unfinished", 1, good)))
+	baseline, err := parseBaseline(strings.NewReader(written(t, WriteJSON, reportOf(judged(t, "steady", 1, good), judged(t, "mended", 1, bad), judged(t, "flaky", 1, good), judged(t, "gone", 1, good),
+		judged(t, "parallel", 1, bad), judged(t, "unfinished", 1, good)))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.Compare(baseline)
 	return r
 }
 
@@ -160,7 +164,7 @@ func TestJSONIsValidAndServesAsABaseline(t *testing.T) {
 		if problems := schema.Load("story/report.schema.json").Validate(v); err != nil || problems != nil {
 			t.Fatal(err, problems)
 		}
-		baseline, err := parseBaseline(text)
+		baseline, err := parseBaseline(strings.NewReader(text))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -176,7 +180,7 @@ func FuzzBaseline(f *testing.F) {
 	f.Add(`{"schemaVersion": 1, "stories": [{"id": "s", "verdict": "\u001b[2J", "runs": [{}]}]}`)
 	r := reportOf(judged(f, "s", 1, good))
 	f.Fuzz(func(t *testing.T, text string) {
-		baseline, err := parseBaseline(text)
+		baseline, err := parseBaseline(strings.NewReader(text))
 		if err != nil {
 			return
 		}
