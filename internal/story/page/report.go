@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story/report"
@@ -37,6 +38,9 @@ func WriteReport(w io.Writer, r *report.Report) error {
 	}
 	return site.Standalone(w, webpage.Page{Title: cmp.Or(r.Project, "Report"), Subject: r.Project, Template: "report", Data: view})
 }
+
+// Diff shows how the calls differ from the baseline's.
+func (v *storyView) Diff() string { return clip(strings.Join(v.Change.Calls, "\n")) }
 
 // Rate sums up the runs of a Story that had more than one.
 func (v *storyView) Rate() []fact {
