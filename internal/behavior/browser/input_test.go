@@ -85,7 +85,8 @@ func TestHeldButtonDrags(t *testing.T) {
 	for x := 11.0; x <= 200; x++ {
 		r.Press(button(x, 30))
 	}
-	r.tab.Wait(`at === "200,30,1,0.5"`)
+	r.tab.Wait(`at.startsWith("200,30,")`)
+	r.dragUntil(`at.endsWith(",1,0.5")`)
 	r.fails("click", params{"x": 5.0, "y": 5.0, "timeout_ms": 0.0}, "mouse_hold has the left button down")
 	r.ReleaseAll()
 	r.holds("")
@@ -171,8 +172,8 @@ func TestHiddenTabHoldsNothing(t *testing.T) {
 	</script>`, browser.Settings{})
 	r.Press(key("KeyW"))
 	r.Press(button(9, 9))
-	r.holds("KeyW,mouse0")
-	r.want("hide(), held()", "") // at once, in case the tab is hidden because we have died
+	r.tab.Wait(`__BEHAVIOR_RUNTIME__.currentStatus === "running" && held() === "KeyW,mouse0" && (hide(), window.left = held(), true)`)
+	r.want("left", "") // at once, in case the tab is hidden because we have died
 	r.until("the stall is explained", func() bool { return strings.Contains(r.Stall(), "hidden") })
 	r.tab.Eval("show()")
 	r.holds("KeyW,mouse0")

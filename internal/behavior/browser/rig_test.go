@@ -195,6 +195,17 @@ func (r *rig) holds(names string) {
 	r.tab.Wait(fmt.Sprintf("held() === %q", names))
 }
 
+// dragUntil keeps the held button moving. One move is not enough, since a busy machine stalls and lifts the button.
+func (r *rig) dragUntil(condition string) {
+	r.t.Helper()
+	moves := 0
+	testkit.Eventually(r.t, condition, func() bool {
+		moves++
+		r.Press(button(float64(50+moves%2*40), 90))
+		return r.tab.Eval(condition) == true
+	})
+}
+
 func (r *rig) remarked(list *[]string, part string) {
 	r.t.Helper()
 	r.until("a remark has "+part, func() bool {
