@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// VersionSuffix ends the name of every file in the history. It is not .md, so
+	// versionSuffix ends the name of every file in the history. It is not .md, so
 	// that tools which gather a folder's Markdown pass the history by.
-	VersionSuffix = ".version"
+	versionSuffix = ".version"
 	// HandEdit is the Tool of a version that was found in the folder, not written by us.
 	HandEdit = "hand_edit"
 
@@ -42,14 +42,14 @@ func (v Version) Encode() (name string, data []byte) {
 }
 
 func versionName(number int, data []byte) string {
-	return fmt.Sprintf("%06d-%s%s", number, Revision(data), VersionSuffix)
+	return fmt.Sprintf("%06d-%s%s", number, Revision(data), versionSuffix)
 }
 
 // VersionNumber reads the number from the name of a version's file.
 func VersionNumber(name string) (int, bool) {
 	digits, rest, _ := strings.Cut(name, "-")
 	n, err := strconv.Atoi(digits)
-	return n, err == nil && len(rest) == revisionDigits+len(VersionSuffix) && strings.HasSuffix(rest, VersionSuffix)
+	return n, err == nil && len(rest) == revisionDigits+len(versionSuffix) && strings.HasSuffix(rest, versionSuffix)
 }
 
 // ParseVersion reads a version's file and verifies it against its name.

@@ -19,8 +19,8 @@ import (
 // Memory is the path of a database that lives only as long as its *sql.DB.
 const Memory = ":memory:"
 
-// DefaultBusyTimeout is how long a statement waits for another process's lock.
-const DefaultBusyTimeout = 5 * time.Second
+// defaultBusyTimeout is how long a statement waits for another process's lock.
+const defaultBusyTimeout = 5 * time.Second
 
 // Options adjust [Open].
 type Options struct {
@@ -34,7 +34,7 @@ type Options struct {
 // puts it in WAL mode. A transaction takes the write lock when it begins, so it never fails
 // half-way for want of it; begin with [sql.TxOptions.ReadOnly] to take none.
 func Open(ctx context.Context, path string, opts Options) (*sql.DB, error) {
-	busy := cmp.Or(opts.BusyTimeout, DefaultBusyTimeout)
+	busy := cmp.Or(opts.BusyTimeout, defaultBusyTimeout)
 	query := url.Values{
 		// Without fullfsync, macOS may reorder a checkpoint's writes, and a power cut then damages the file.
 		"_pragma": append([]string{fmt.Sprintf("busy_timeout(%d)", busy.Milliseconds()), "foreign_keys(1)", "fullfsync(1)"}, opts.Pragmas...),

@@ -79,7 +79,7 @@ func (c *lineConn) writeLine(data []byte) error {
 func (c *lineConn) readFrom(in io.Reader) error {
 	lines := bufio.NewReaderSize(in, 64<<10)
 	for {
-		message, refused, err := readFrame(lines, MaxLine)
+		message, refused, err := readFrame(lines, maxLine)
 		if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
 			c.admit(request)
 		}

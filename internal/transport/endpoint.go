@@ -106,7 +106,7 @@ func idleStream(w http.ResponseWriter, r *http.Request) {
 		case <-ping.C:
 		case <-r.Context().Done():
 			return
-		case <-Closing(r):
+		case <-closing(r):
 			return
 		}
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-// MaxLine is the longest message read from stdio, in bytes.
-const MaxLine = 16 << 20
+// maxLine is the longest message read from stdio, in bytes.
+const maxLine = 16 << 20
 
 // edge is how much of each end of an oversized line is kept, to find the request's id in.
 const edge = 512

@@ -99,7 +99,7 @@ func TestAnIdleStreamOpensAtOnceAndEndsCleanlyAtShutdown(t *testing.T) {
 func TestABusyPortSaysWhatToDo(t *testing.T) {
 	first, stop := serve(t)
 	defer stop() //nolint:errcheck // covered above
-	if _, err := Listen(t.Context(), HTTPOptions{Port: first.address().Port}); !fault.Is(err, CannotListen) || !strings.Contains(err.Error(), "--port") {
+	if _, err := Listen(t.Context(), HTTPOptions{Port: first.address().Port}); !fault.Is(err, cannotListen) || !strings.Contains(err.Error(), "--port") {
 		t.Errorf("got %v", err)
 	}
 }

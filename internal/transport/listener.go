@@ -27,8 +27,8 @@ const (
 	maxHeader     = 64 << 10
 )
 
-// CannotListen is the code of an error from [Listen].
-const CannotListen = "CANNOT_LISTEN"
+// cannotListen is the code of an error from [Listen].
+const cannotListen = "CANNOT_LISTEN"
 
 // HTTPOptions configure a listener. The zero value is a free port on loopback.
 type HTTPOptions struct {
@@ -52,7 +52,7 @@ func Listen(ctx context.Context, opts HTTPOptions) (*Listener, error) {
 	opts.Host, opts.MaxBody = cmp.Or(opts.Host, "127.0.0.1"), cmp.Or(opts.MaxBody, MaxBody)
 	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(opts.Host, strconv.Itoa(opts.Port)))
 	if err != nil {
-		return nil, fault.New(CannotListen, "cannot %w", err).
+		return nil, fault.New(cannotListen, "cannot %w", err).
 			WithRemedy("Stop what is using the port, or choose another with --port (0 picks a free one).")
 	}
 	return &Listener{opts, socket}, nil
@@ -76,11 +76,11 @@ func (l *Listener) Close() error { return l.socket.Close() }
 
 type closingKey struct{}
 
-// Closing returns a channel that is closed when the server begins to shut down.
+// closing returns a channel that is closed when the server begins to shut down.
 // A handler that streams should return then; others are left to finish.
-func Closing(r *http.Request) <-chan struct{} {
-	closing, _ := r.Context().Value(closingKey{}).(<-chan struct{})
-	return closing
+func closing(r *http.Request) <-chan struct{} {
+	done, _ := r.Context().Value(closingKey{}).(<-chan struct{})
+	return done
 }
 
 // Serve answers requests until ctx ends, then gives those in progress five seconds.

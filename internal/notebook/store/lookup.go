@@ -86,7 +86,8 @@ func (m matches) readable() (*index.File, error) {
 }
 
 func notFound(id string) *fault.Error {
-	return fault.New(notebook.CodeNotFound, "no proposal has the id %.300q", id).With("id", id)
+	return fault.New(notebook.CodeNotFound, "no proposal has the id %.300q", id).With("id", id).
+		WithRemedy("list_proposals, or `ethogram notebook list`, shows the ids.")
 }
 
 // paths lists the files' paths, leaving one out.
