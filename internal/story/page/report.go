@@ -51,7 +51,7 @@ func (v *storyView) Rate() []fact {
 	return []fact{
 		{"Passed", fmt.Sprintf("%d of %d runs", s.PassedRuns, s.TotalRuns)},
 		{"Pass rate", report.Percent(s.PassRate)},
-		{"95% interval", fmt.Sprintf("%.0f%% to %.0f%%", 100*s.Interval.Low, 100*s.Interval.High)},
+		{"95% interval", s.Interval.String()},
 		{"pass^2", report.Percent(s.PassHatK[1])},
 	}
 }

@@ -199,3 +199,10 @@ func TestARunThatWasNotEvaluatedIsNotBuriedUnderFailures(t *testing.T) {
 		t.Errorf("got\n%s", text)
 	}
 }
+
+func TestRoundingNeverShowsCertainty(t *testing.T) {
+	s := Story{TotalRuns: 5000, PassRate: 0.9998, Interval: wilson(4999, 5000), PassHatK: passHatK(4999, 5000)}
+	if got, want := s.statistics(), "pass rate 99% (95% interval 99–100%) · pass^1 0.99"; !strings.HasPrefix(got, want) {
+		t.Errorf("got %s, want %s…", got, want)
+	}
+}

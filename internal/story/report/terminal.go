@@ -116,13 +116,21 @@ func (p *printer) story(s *Story) {
 }
 
 func (s *Story) statistics() string {
-	parts := []string{fmt.Sprintf("pass rate %s (95%% interval %.0f–%.0f%%)", Percent(s.PassRate), 100*s.Interval.Low, 100*s.Interval.High)}
+	parts := []string{fmt.Sprintf("pass rate %s (95%% interval %s)", Percent(s.PassRate), s.Interval)}
 	for i, chance := range s.PassHatK {
 		if k := i + 1; k <= 4 || k == 8 || k == s.TotalRuns {
+			if chance < 1 {
+				chance = min(chance, 0.99) // 1.00 means every run
+			}
 			parts = append(parts, fmt.Sprintf("pass^%d %.2f", k, chance))
 		}
 	}
 	return strings.Join(parts, " · ")
+}
+
+// String gives whole percentages. No number of runs shows that the rate is 100%, so the low end stays below it.
+func (i Interval) String() string {
+	return fmt.Sprintf("%.0f–%.0f%%", min(100*i.Low, 99), 100*i.High)
 }
 
 // Percent rounds down, so that 100% means every run.
