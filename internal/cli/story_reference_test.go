@@ -29,11 +29,11 @@ func regenerate(t *testing.T, file, after, before, text string) {
 // regenerateTable does so for the rows of the table with this header.
 func regenerateTable(t *testing.T, page, header string, rows [][]string) {
 	t.Helper()
-	text := "\n" + strings.Repeat("|---", strings.Count(header, "|")-1) + "|"
+	lines := []string{strings.Repeat("|---", strings.Count(header, "|")-1) + "|"}
 	for _, row := range rows {
-		text += "\n| " + strings.Join(row, " | ") + " |"
+		lines = append(lines, "| "+strings.Join(row, " | ")+" |")
 	}
-	regenerate(t, "docs/story/"+page, "<!-- `make generate` writes this table. -->\n"+header, "\n\n", text)
+	regenerate(t, "docs/story/"+page, "<!-- `make generate` writes this table. -->\n"+header+"\n", "\n\n", strings.Join(lines, "\n"))
 }
 
 func TestTraceFormatReferenceIsCurrent(t *testing.T) {
@@ -55,12 +55,12 @@ func TestMatcherReferenceIsCurrent(t *testing.T) {
 	s := matcherSchema{object(root, "$defs"), object(object(root, "$defs"), "filter")}
 
 	filterFields := object(s.filter, "properties").Keys()
-	types := "\n  /** Selects tool calls. Every field that is given must hold. */\n  export interface CallFilter {\n" + s.members(s.filter, filterFields) + "  }\n"
+	types := []string{"\n  /** Selects tool calls. Every field that is given must hold. */\n  export interface CallFilter {\n" + s.members(s.filter, filterFields) + "  }\n"}
 	var filters, kinds, examples [][]string
 	for _, name := range filterFields {
 		filters = append(filters, []string{s.label(s.filter, name), strings.TrimSuffix(s.describe(s.filter, name), ".")})
 	}
-	union := "\n  export type ExpectationMatcher ="
+	union := []string{"\n  export type ExpectationMatcher ="}
 	for _, branch := range jsjson.Field[[]any](root, "allOf") {
 		form := object(branch.(*jsjson.Object), "then")
 		example, meaning := jsjson.Field[[]any](form, "examples")[0].(*jsjson.Object), jsjson.Field[string](form, "description")
@@ -76,13 +76,13 @@ func TestMatcherReferenceIsCurrent(t *testing.T) {
 		for _, field := range own {
 			labels = append(labels, s.label(form, field))
 		}
-		types += fmt.Sprintf("\n  /** %s */\n  export interface %s%s {\n    kind: '%s'\n%s  }\n", meaning, name, extends, kind, s.members(form, own))
-		union += "\n    | " + name
+		types = append(types, fmt.Sprintf("\n  /** %s */\n  export interface %s%s {\n    kind: '%s'\n%s  }\n", meaning, name, extends, kind, s.members(form, own)))
+		union = append(union, name)
 		example.Delete("kind")
 		kinds = append(kinds, []string{"`" + kind + "`", strings.Join(labels, ", "), strings.TrimSuffix(meaning, ".")})
 		examples = append(examples, []string{"`" + kind + "`", strings.TrimSuffix(meaning, "."), "`" + story.Known(example).Text() + "`"})
 	}
-	regenerate(t, "internal/story/worker/node/ethogram-env.d.ts", "// From matcher.schema.json:\n", "\n\n  export interface StoryExpectation", types+union)
+	regenerate(t, "internal/story/worker/node/ethogram-env.d.ts", "// From matcher.schema.json:\n", "\n\n  export interface StoryExpectation", strings.Join(types, "")+strings.Join(union, "\n    | "))
 	regenerateTable(t, "matchers.md", "| `kind` | Fields | Holds when |", kinds)
 	regenerateTable(t, "matchers.md", "| Field | Picks a call when |", filters)
 	regenerateTable(t, "evaluation-semantics.md", "| `kind` | Passes when | Example |", examples)

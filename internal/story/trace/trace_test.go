@@ -266,7 +266,8 @@ gap`},
 	{"a request for approval that nothing follows", openAIResponses, `[{"type":"mcp_approval_request","server_label":"db","name":"drop"},{"role":"assistant","content":"a"}]`, `
 final a
 requested [mcp__db__drop]`},
-	{"a turn that reports no tokens as 0", "codex", strings.NewReplacer(`"input_tokens":5`, `"input_tokens":0`, `"output_tokens":1`, `"output_tokens":0`).Replace(codex[strings.Index(codex, `{"type":"item.completed","item":{"id":"i4"`):]), `
+	{"a turn that reports no tokens as 0", "codex", `{"type":"item.completed","item":{"type":"agent_message","text":"Done"}}
+{"type":"turn.completed","usage":{"input_tokens":0,"output_tokens":0}}`, `
 final Done
 tokens 0+`},
 	{"words typed during a turn, and a forked Skill", "claude-code", `{"type":"user","message":{"content":"yes"}}
