@@ -47,9 +47,6 @@ func (x *Execution) apply(c checkedChange) {
 	}
 }
 
-// Get returns the value of a blackboard key.
-func (x *Execution) Get(key string) (any, bool) { return x.board.get(key) }
-
 // Blackboard returns every entry, oldest first.
 func (x *Execution) Blackboard() []Change { return x.board.entries() }
 

@@ -184,7 +184,7 @@ func (r *rig) did(calls ...string) *rig {
 
 func (r *rig) has(key, valueJSON string) *rig {
 	r.t.Helper()
-	if value, _ := r.Get(key); jsonText(value) != valueJSON {
+	if value, _ := r.board.get(key); jsonText(value) != valueJSON {
 		r.t.Errorf("at tick %d, %s = %s, want %s", r.Ticks(), key, jsonText(value), valueJSON)
 	}
 	return r

@@ -69,7 +69,7 @@ func referenceRow(e Entry) string {
 	return fmt.Sprintf("| %s | %s | %s |\n", names(e.Name, e.Aliases), strings.Join(parameters, "<br>"), meaning)
 }
 
-func TestTreeSchemaIsCurrent(t *testing.T) {
+func TestGoldenTreeSchemaIsCurrent(t *testing.T) {
 	var types, rules []string
 	for _, kind := range nodeTypes {
 		types = append(types, kind.name)

@@ -54,11 +54,11 @@ func (w *world) allowed(kind, name string) bool {
 // Start implements [behavior.World]. Names are checked again here, since an expression can compute them.
 func (w *world) Start(a behavior.Action) bool {
 	switch {
-	case !w.allowed("leaf", a.Name):
+	case !w.allowed(behavior.UseLeaf, a.Name):
 		return false
 	case a.Name == "call_tool":
-		return w.allowed("tool", a.Text("tool")) && w.startTool(a)
-	case a.Name == "page_call" && !w.allowed("page call", a.Text("name")):
+		return w.allowed(behavior.UseTool, a.Text("tool")) && w.startTool(a)
+	case a.Name == "page_call" && !w.allowed(behavior.UsePageCall, a.Text("name")):
 		return false
 	}
 	return w.onPage(func(p Page) { p.Start(a) })
