@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -42,11 +44,21 @@ type bench struct {
 	opened []*fakePage
 }
 
+// emptyDatabase is made once, since migrating takes longer than most tests.
+var emptyDatabase = sync.OnceValue(func() string {
+	dir := must(os.MkdirTemp("", "empty"))
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "behavior.db")
+	must(0, must(store.Open(context.Background(), path, "demo", store.Options{})).Close())
+	return string(must(os.ReadFile(path)))
+})
+
 // onVirtualClock runs a test in which time passes only when it sleeps.
 func onVirtualClock(t *testing.T, settings string, test func(*bench)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		test(newBench(t, testkit.Write(t, t.TempDir(), map[string]string{config.FileName: settings})))
+		files := map[string]string{config.FileName: settings, config.StateFolder + "/demo/behavior.db": emptyDatabase()}
+		test(newBench(t, testkit.Write(t, t.TempDir(), files)))
 	})
 }
 
