@@ -100,18 +100,18 @@ func TestRefusals(t *testing.T) {
 	for source, want := range map[string]string{
 		strings.Repeat("1 < (", 99) + "1" + strings.Repeat(") < 1", 99): "nested too deeply",
 
-		`ball.x <`:                          "column",
-		`type matches "("`:                  "missing closing )",
+		`ball.x <`:         "column",
+		`type matches "("`: "missing closing )",
 		`type matches "a{999}b{999}c{999}d{999}e{999}"`: "the limit is 4096",
-		`now()`:                             `no function "now"`,
-		`date("2020-01-01")`:                `no function "date"`,
-		`toPairs(grid)`:                     `no function "toPairs"`,
-		`sqr(4)`:                            `did you mean "sqrt"`,
-		`ball.x.String()`:                   "no methods",
-		`$env[type]`:                        "literal key",
-		`len($env)`:                         "literal key",
-		`1 + "a"`:                           "mismatched types",
-		strings.Repeat("1+", 3000) + "1":    "the limit is 4096",
+		`now()`:                          `no function "now"`,
+		`date("2020-01-01")`:             `no function "date"`,
+		`toPairs(grid)`:                  `no function "toPairs"`,
+		`sqr(4)`:                         `did you mean "sqrt"`,
+		`ball.x.String()`:                "no methods",
+		`$env[type]`:                     "literal key",
+		`len($env)`:                      "literal key",
+		`1 + "a"`:                        "mismatched types",
+		strings.Repeat("1+", 3000) + "1": "the limit is 4096",
 	} {
 		if _, err := Compile(source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Compile(%.30s) = %v, want an error with %q", source, err, want)

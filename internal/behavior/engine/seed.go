@@ -60,5 +60,5 @@ func IgnoreState(root *config.Root) (bool, error) {
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += newline
 	}
-	return true, atomicfile.Write(path, encoding.Encode(text+folder+"/"+newline), 0o644)
+	return true, atomicfile.Update(path, data, encoding.Encode(text+folder+"/"+newline))
 }

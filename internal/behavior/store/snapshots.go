@@ -122,7 +122,8 @@ func (t *Tx) TakeSnapshot(name string, description *string) (Snapshot, error) {
 
 // contents reads a snapshot or, with no name, the present state.
 func (r reader) contents(ctx context.Context, name string) (c contents, err error) {
-	data, found := "", true
+	var data string
+	found := true
 	if name == "" {
 		data, err = r.present(ctx, maxSnapshotBytes)
 	} else {

@@ -65,8 +65,7 @@ func Open(ctx context.Context, path, slug string, options Options) (*Store, erro
 			WithRemedy("Start the server with --root naming a folder that it may write to.")
 	}
 	busy, mmap := max(options.BusyTimeout, time.Millisecond), fmt.Sprintf("mmap_size(%d)", options.MmapBytes)
-	// Without fullfsync, a sync on macOS stops at the drive's cache.
-	pragmas := []string{mmap, "synchronous(FULL)", "fullfsync(1)", fmt.Sprintf("journal_size_limit(%d)", keptJournalBytes)}
+	pragmas := []string{mmap, "synchronous(FULL)", fmt.Sprintf("journal_size_limit(%d)", keptJournalBytes)}
 	if _, err := os.Stat(path); err != nil {
 		// Only a new file can take this mode. On any other, asking for it would wait for the write lock.
 		pragmas = append(pragmas, "auto_vacuum(INCREMENTAL)")
