@@ -112,11 +112,15 @@ func (r *recorder) call(id, name string, input story.Value) error {
 		r.batch = r.clock
 	}
 	r.reply = nil
-	r.open[id] = append(r.open[id], len(r.run.Calls))
-	return cmp.Or(r.keep(input.Count()), r.add(story.Call{
+	err := r.add(story.Call{
 		ID: id, Name: name, Input: input, Status: story.StatusUnknown,
 		Start: r.batch, Step: new(r.batch), UserSaid: r.userSaid,
-	}))
+	})
+	if err != nil {
+		return err
+	}
+	r.open[id] = append(r.open[id], len(r.run.Calls)-1)
+	return r.keep(input.Count())
 }
 
 // result ends the latest open call with the id.
