@@ -123,3 +123,25 @@ func TestTidyKeepsOnlyTheSaveThatAKilledWriterHadDisplaced(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExchangeThatIsTakenForARenameLosesNothing(t *testing.T) {
+	dir, file := interfere(t, nil)
+	swap = os.Rename
+	if err := Update(file, []byte("old"), []byte("new")); err != nil || contents(dir) != "new" {
+		t.Errorf("got %v and %q", err, contents(dir))
+	}
+}
+
+func TestTheSwapFilesNameFitsAnEncryptedHome(t *testing.T) {
+	const maxName = 143 // of eCryptfs
+	dir, file := interfere(t, nil)
+	swap = func(a, b string) error {
+		if name := filepath.Base(matching(dir, swapPattern)[0]); len(name) > maxName {
+			t.Errorf("%s has %d bytes", name, len(name))
+		}
+		return exchange(a, b)
+	}
+	if err := Update(file, []byte("old"), []byte("new")); err != nil {
+		t.Error(err)
+	}
+}

@@ -19,6 +19,9 @@ var ErrChanged = errors.New("another program changed the file during the write")
 // a crash any third one is known to be somebody's work.
 const swapPattern = tempPattern + ".*.swap"
 
+// hashBytes keeps that name within the 143 bytes that eCryptfs allows.
+const hashBytes = 16
+
 // swap is a variable so that tests can save a file at the worst moment.
 var swap = exchange
 
@@ -40,25 +43,33 @@ func (s *Staged) ReplaceIf(path string, was []byte) error {
 	if err := rename(s.path, aside.path); err != nil {
 		return err
 	}
-	// In this order a watcher hears last that path has arrived, not that it has left.
-	if err := swap(path, aside.path); err != nil {
+	// Some FUSE file systems take an exchange for a plain rename. In the other order, that would destroy the new file.
+	if err := swap(aside.path, path); err != nil {
 		defer aside.Discard()
 		if errors.Is(err, fs.ErrNotExist) {
 			return ErrChanged
 		}
 		return aside.Replace(path)
 	}
-	// Nothing is aside if the file system took the exchange for a plain rename.
+	defer announce(path)
+	// Nothing is aside after a plain rename.
 	_, gone := os.Lstat(aside.path)
 	if displaced, _ := hashFile(aside.path); displaced == old || errors.Is(gone, fs.ErrNotExist) {
 		defer aside.Discard()
 		return SyncDir(filepath.Dir(path))
 	}
-	err = errors.Join(swap(path, aside.path), SyncDir(filepath.Dir(path)))
+	err = errors.Join(swap(aside.path, path), SyncDir(filepath.Dir(path)))
 	if spare(aside.path) {
 		aside.Discard()
 	}
 	return errors.Join(ErrChanged, err)
+}
+
+// announce tells watchers that a file is there: the last they hear of an exchange is that it has left.
+func announce(path string) {
+	if f, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
+		_ = f.Close() // nothing was written
+	}
 }
 
 // Tidy removes what killed writers staged in dir, which nobody may be writing to now.
@@ -99,7 +110,7 @@ func spare(file string) bool {
 
 func hash(data []byte) string {
 	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
+	return hex.EncodeToString(sum[:hashBytes])
 }
 
 func hashFile(path string) (string, error) {
@@ -110,5 +121,5 @@ func hashFile(path string) (string, error) {
 	defer f.Close()
 	sum := sha256.New()
 	_, err = io.Copy(sum, f)
-	return hex.EncodeToString(sum.Sum(nil)), err
+	return hex.EncodeToString(sum.Sum(nil)[:hashBytes]), err
 }
