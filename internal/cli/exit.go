@@ -35,7 +35,7 @@ func report(cmd *cobra.Command, err error) int {
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
-	prefix, text := "Ethogram error: ", err.Error()
+	prefix, text := "Ethogram error: ", shortened(err.Error())
 	switch code := fault.From(err).Code; {
 	case code == codeUsage:
 		text += fmt.Sprintf("\nRun '%s --help' for usage.", cmd.CommandPath())
@@ -51,6 +51,18 @@ func report(cmd *cobra.Command, err error) int {
 		return int(exitFailed)
 	}
 	return int(exitCannotRun)
+}
+
+// maxErrorLines keeps the end of a long error, which says what to do, in view.
+const maxErrorLines = 100
+
+func shortened(text string) string {
+	lines := strings.Split(text, "\n")
+	if len(lines) <= maxErrorLines+2 {
+		return text
+	}
+	more := fmt.Sprintf("  … and %d more lines", len(lines)-maxErrorLines-1)
+	return strings.Join(append(lines[:maxErrorLines], more, lines[len(lines)-1]), "\n")
 }
 
 const codeUsage = "CLI_USAGE"
