@@ -64,7 +64,7 @@ func storyReport(diagnosis *server.Diagnosis) health.Report {
 	if len(diagnosis.Doubts) > 0 {
 		checks = append(checks, health.Check{
 			ID: "names", Status: health.Warn, Summary: "some names lead nowhere", Problems: diagnosis.Doubts,
-			Remedy: "Check their spelling: forbidding a misspelt tool can never fail.",
+			Remedy: "Check their spelling: a Story that is not loaded, or that forbids a misspelt tool, can never fail.",
 		})
 	}
 	return health.NewReport("story", checks...)

@@ -212,6 +212,7 @@ func (a *assembly) connect() {
 	if len(p.Stories) == 0 {
 		a.fail(story.CodeNoStories, fault.Problem{Source: a.configFile, Cause: fmt.Sprintf(
 			"no file in %q is named like NAME.agent.stories.ts or NAME.story.yaml", p.Config.StoryDirectories)})
+		a.fail(story.CodeNoStories, p.Misnamed...)
 	}
 	for _, s := range p.Stories {
 		for _, warning := range a.bind(s, agents, profiles) {

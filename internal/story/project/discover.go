@@ -17,6 +17,8 @@ var (
 	profileFile = regexp.MustCompile(`[.-]profile\.[mc]?[tj]s$`)
 )
 
+func isStoryFile(name string) bool { return storyFile.MatchString(name) || manifest.IsStoryFile(name) }
+
 // sources are the files of each kind: root-relative, with slashes, in code-unit order.
 type sources struct {
 	agents, stories, profiles []string
@@ -27,7 +29,7 @@ func discover(root, configFile string, config *manifest.Config) (sources, error)
 	d := discovery{root: root, configFile: configFile}
 	found := sources{
 		agents:   d.files(config.AgentDirectories, agentFile.MatchString),
-		stories:  d.files(config.StoryDirectories, func(name string) bool { return storyFile.MatchString(name) || manifest.IsStoryFile(name) }),
+		stories:  d.files(config.StoryDirectories, isStoryFile),
 		profiles: d.files(config.ExecutionDirectories, profileFile.MatchString),
 	}
 	if len(d.problems) > 0 {

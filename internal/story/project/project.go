@@ -24,9 +24,10 @@ type Project struct {
 	Config     *manifest.Config
 	UsesNode   bool
 
-	Agents   []story.Agent // in discovery order
-	Stories  []*Story      // in discovery order
-	Warnings []fault.Problem
+	Agents   []story.Agent   // in discovery order
+	Stories  []*Story        // in discovery order
+	Warnings []fault.Problem // of all the Stories
+	Misnamed []fault.Problem // files that look like Stories, and were not loaded
 
 	byID map[string]*Story
 }

@@ -92,6 +92,9 @@ func viewAgentSummary(a story.Agent, stories int) *jsjson.Object {
 func viewProject(p *project.Project) *jsjson.Object {
 	counts := map[string]int{}
 	var warnings []string
+	for _, problem := range p.Misnamed {
+		warnings = append(warnings, problem.String())
+	}
 	for _, s := range p.Stories {
 		counts[s.Agent.ID]++
 		warnings = append(warnings, s.Warnings...)

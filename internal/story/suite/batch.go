@@ -61,7 +61,7 @@ func (b *Batch) Run(ctx context.Context, progress *report.Progress) *report.Repo
 }
 
 func describe(r *report.Report, p *project.Project, stories []*project.Story) {
-	r.Project, r.Revision, r.Warnings = p.Name, p.Revision, warnings(stories)
+	r.Project, r.Revision, r.Warnings = p.Name, p.Revision, warnings(p, stories)
 }
 
 func (b *Batch) runAll(ctx context.Context, session *runner.Session, stories []*project.Story, progress *report.Progress) []report.Story {

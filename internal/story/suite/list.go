@@ -42,7 +42,7 @@ func List(ctx context.Context, r *runner.Runner, selection Selection) (*Listing,
 	if err != nil {
 		return nil, err
 	}
-	listing := &Listing{SchemaVersion: report.SchemaVersion, Revision: p.Revision, Stories: []Entry{}, Warnings: warnings(stories)}
+	listing := &Listing{SchemaVersion: report.SchemaVersion, Revision: p.Revision, Stories: []Entry{}, Warnings: warnings(p, stories)}
 	for _, s := range stories {
 		listing.Stories = append(listing.Stories, Entry{
 			ID: s.ID, Name: s.Name, Description: s.Description, Agent: s.Agent.ID, Tags: s.Tags,

@@ -10,8 +10,11 @@ import (
 	"github.com/ethogram/ethogram/internal/story/report"
 )
 
-func warnings(stories []*project.Story) []string {
+func warnings(p *project.Project, stories []*project.Story) []string {
 	var all []string
+	for _, problem := range p.Misnamed {
+		all = append(all, problem.String())
+	}
 	for _, s := range stories {
 		all = append(all, placed(s, s.Warnings)...)
 	}

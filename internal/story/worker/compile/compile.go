@@ -96,6 +96,9 @@ func (p *Program) module(path string, native bool) *Module {
 	return m
 }
 
+// Has reports whether a file, given as an absolute path, is one of the program's.
+func (p *Program) Has(path string) bool { return p.byPath[path] != nil }
+
 var declaration = regexp.MustCompile(`^\s*(?:(?:export\s+)?(?:const|let|var)\s+([\pL\pN_$]+)|export\s+default\b|module\.exports\s*=)`)
 
 // ExportLine returns the line on which a module declares an export, or 0 if that is not plain to see.
