@@ -6,7 +6,7 @@ set -u
 status=0
 for found in $(grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' internal | sed 's|/[^/]*:func |:|' | grep -E "${2:-.}" | sort); do
 	printf '%s ' "$found"
-	if out=$(go test "./${found%:*}" -run='^$' -fuzz="^${found#*:}\$" -fuzztime="$1" -fuzzminimizetime=2s ${FUZZFLAGS:-} 2>&1); then
+	if out=$(go test "./${found%:*}" -run='^$' -fuzz="^${found#*:}\$" -fuzztime="$1" -fuzzminimizetime=20x ${FUZZFLAGS:-} 2>&1); then
 		echo "$out" | grep -o 'execs: [0-9]*' | tail -n 1
 	else
 		printf 'FAILED\n%s\n' "$(echo "$out" | grep -v '^fuzz: ')"
