@@ -165,3 +165,9 @@ func BenchmarkRun(b *testing.B) {
 		}
 	}
 }
+
+// A promise that is resolved with such exports calls the function, and waits for it.
+func TestAFileMayExportAFunctionCalledThen(t *testing.T) {
+	stories := storyFile("a", "{}", "go") + "export function then() { throw new Error('it was awaited') }"
+	pass(t, open(t, newRunner(t, false, map[string]string{"stories/a.agent.stories.ts": stories})), "a-0")
+}

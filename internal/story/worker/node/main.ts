@@ -14,7 +14,7 @@ async function inspect(entries: { module: number; kind: Kind }[]): Promise<void>
   const seen = { agent: new Set(), story: new Set(), profile: new Set() }
   for (const [entry, { module, kind }] of entries.entries()) {
     try {
-      const exports = await load(module)
+      const { exports } = await load(module)
       for (const name of Object.keys(exports).sort()) {
         const value = exports[name]
         if (!claims(kind, value)) continue
@@ -33,7 +33,7 @@ async function answer(request: Request): Promise<boolean> {
   add(request.modules)
   switch (request.op) {
     case 'config':
-      send({ type: 'value', ...describe('config', (await load(request.config)).default) })
+      send({ type: 'value', ...describe('config', (await load(request.config)).exports.default) })
       return true
     case 'inspect':
       await inspect(request.entries)

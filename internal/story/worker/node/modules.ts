@@ -145,8 +145,8 @@ export function add(sources: ModuleSource[]): void {
   }
 }
 
-/** Evaluates a module, once, and returns its exports by name. */
-export async function load(id: number): Promise<Fields> {
+/** Evaluates a module, once, and returns its exports by name. They are wrapped, or one called `then` would be awaited. */
+export async function load(id: number): Promise<{ exports: Fields }> {
   await evaluate(instances.get(id)!)
-  return namespace(id)
+  return { exports: namespace(id) }
 }

@@ -65,7 +65,7 @@ class Recorder {
 }
 
 async function exported({ module, name }: ExportName): Promise<unknown> {
-  return (await load(module))[name]
+  return (await load(module)).exports[name]
 }
 
 function outcomeOf(returned: unknown, ms: number): Message {
