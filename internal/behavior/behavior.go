@@ -13,9 +13,9 @@ package behavior
 
 // Limits on trees and on what an execution holds.
 const (
-	MaxDepth     = 64      // of a node, with the root at 0 and subtrees expanded
-	MaxNodes     = 10_000  // with subtrees expanded
-	MaxTreeBytes = 4 << 20 // of one tree's JSON
+	maxDepth     = 64      // of a node, with the root at 0 and subtrees expanded
+	maxNodes     = 10_000  // with subtrees expanded
+	maxTreeBytes = 4 << 20 // of one tree's JSON
 
 	MaxKeys            = 10_000
 	MaxKeyBytes        = 1024
@@ -30,7 +30,7 @@ const (
 const (
 	DefaultTickRate       = 60
 	DefaultStuckThreshold = 100
-	DefaultRecordLimit    = 32 << 20
+	defaultRecordLimit    = 32 << 20
 )
 
 // Fault codes.

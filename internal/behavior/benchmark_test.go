@@ -28,7 +28,7 @@ const wideBlackboard = `"k0":false,"k1":false,"k2":false,"k3":false,"k4":false,"
 
 // ticker returns a function that ticks a new, recorded execution at 60 Hz.
 func ticker(t testing.TB, p *Program) (*Execution, func()) {
-	x, err := New(p, &fakeWorld{}, Options{Blackboard: Changes(object(t, wideBlackboard)), RecordLimit: 1 << 30})
+	x, err := New(p, &fakeWorld{}, Options{Blackboard: changesOf(object(t, wideBlackboard)), RecordLimit: 1 << 30})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,8 +16,8 @@ type Change struct {
 	Delete bool   `json:"delete,omitempty"`
 }
 
-// Changes lists the entries of values in key order.
-func Changes(values map[string]any) []Change {
+// changesOf lists the entries of values in key order.
+func changesOf(values map[string]any) []Change {
 	changes := make([]Change, 0, len(values))
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		changes = append(changes, Change{Key: key, Value: values[key]})

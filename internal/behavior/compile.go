@@ -94,8 +94,8 @@ func addProblem(list []fault.Problem, path, format string, args ...any) []fault.
 }
 
 func (c *compiler) parse(def Definition, at place) (root any, ok bool) {
-	if len(def.JSON) > MaxTreeBytes {
-		c.refuse(at.path, "the tree's JSON is %d bytes, and the limit is %d; move parts into subtrees", len(def.JSON), MaxTreeBytes)
+	if len(def.JSON) > maxTreeBytes {
+		c.refuse(at.path, "the tree's JSON is %d bytes, and the limit is %d; move parts into subtrees", len(def.JSON), maxTreeBytes)
 		return nil, false
 	}
 	if err := json.Unmarshal([]byte(def.JSON), &root); err != nil {
@@ -108,14 +108,14 @@ func (c *compiler) parse(def Definition, at place) (root any, ok bool) {
 // node compiles one node and those below it. It goes on after a fault, so that
 // one refusal lists everything that is wrong.
 func (c *compiler) node(value any, at place) {
-	if c.visited++; c.visited > MaxNodes {
-		if c.visited == MaxNodes+1 {
-			c.refuse(at.path, "the tree has more than %d nodes, counting those of its subtrees", MaxNodes)
+	if c.visited++; c.visited > maxNodes {
+		if c.visited == maxNodes+1 {
+			c.refuse(at.path, "the tree has more than %d nodes, counting those of its subtrees", maxNodes)
 		}
 		return
 	}
-	if at.depth > MaxDepth {
-		c.refuse(at.path, "the node is more than %d levels below the root", MaxDepth)
+	if at.depth > maxDepth {
+		c.refuse(at.path, "the node is more than %d levels below the root", maxDepth)
 		return
 	}
 	fields, ok := value.(map[string]any)

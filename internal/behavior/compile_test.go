@@ -66,11 +66,11 @@ func TestBadTreesAreRefusedWithPathAndCause(t *testing.T) {
 		{act("heal", `"$expr":"1"`), "as a whole"},
 		{cond("hp_below", `"threshold":{"$expr":"1"}`), "only an action's parameters"},
 		{branch("subtree", `"name":"x"`), `the subtree "x" cannot be used`},
-		{nested(MaxDepth + 1), "more than 64 levels"},
-		{seq(slices.Repeat([]string{pass}, MaxNodes)...), "more than 10000 nodes"},
+		{nested(maxDepth + 1), "more than 64 levels"},
+		{seq(slices.Repeat([]string{pass}, maxNodes)...), "more than 10000 nodes"},
 		{seq(slices.Repeat([]string{"1"}, 100)...), "there are more, after these first 50"},
 		{act("log", `"message":"`+strings.Repeat("x", MaxValueBytes)+`"`), "is larger than"},
-		{pass + strings.Repeat(" ", MaxTreeBytes), "the limit is 4194304"},
+		{pass + strings.Repeat(" ", maxTreeBytes), "the limit is 4194304"},
 	} {
 		_, err := Compile(Definition{JSON: c.tree}, nil)
 		if !fault.Is(err, CodeValidation) || !strings.Contains(err.Error(), c.want) {
@@ -80,8 +80,8 @@ func TestBadTreesAreRefusedWithPathAndCause(t *testing.T) {
 }
 
 func TestTreesJustWithinTheLimitsRun(t *testing.T) {
-	begin(t, nested(MaxDepth), Options{}).want("S")
-	begin(t, seq(slices.Repeat([]string{pass}, MaxNodes-1)...), Options{}).want("S")
+	begin(t, nested(maxDepth), Options{}).want("S")
+	begin(t, seq(slices.Repeat([]string{pass}, maxNodes-1)...), Options{}).want("S")
 }
 
 func TestWarnings(t *testing.T) {
@@ -144,7 +144,7 @@ func TestSubtreeCyclesAndExplosionsAreRefused(t *testing.T) {
 		previous := use(fmt.Sprint("x", i-1))
 		trees[fmt.Sprint("x", i)] = []string{seq(previous, previous, previous)}
 	}
-	trees["large"] = []string{pass + strings.Repeat(" ", MaxTreeBytes/2)}
+	trees["large"] = []string{pass + strings.Repeat(" ", maxTreeBytes/2)}
 	for tree, want := range map[string]string{
 		seq(slices.Repeat([]string{use("large")}, 9)...): "more than 16777216 bytes",
 

@@ -88,7 +88,7 @@ func New(p *Program, world World, options Options) (*Execution, error) {
 		status:   Running,
 		board:    blackboard{slots: map[string]*slot{}},
 		page:     pageState{elements: map[string]*observed{}},
-		recorder: recorder{limit: cmp.Or(options.RecordLimit, DefaultRecordLimit)},
+		recorder: recorder{limit: cmp.Or(options.RecordLimit, defaultRecordLimit)},
 		requests: map[uint64]*node{},
 		fired:    map[string]int64{},
 	}

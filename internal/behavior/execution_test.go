@@ -212,7 +212,7 @@ func TestBlackboardKeepsItsOrder(t *testing.T) {
 
 func TestPageCannotWriteLeasesOrDecisions(t *testing.T) {
 	r := begin(t, pass, Options{})
-	err := r.Sense(Changes(object(t, `"_locks":{},"semantic_decision_k":true,"semantic_timestamp_k":1,"x":1`))...)
+	err := r.Sense(changesOf(object(t, `"_locks":{},"semantic_decision_k":true,"semantic_timestamp_k":1,"x":1`))...)
 	mentioned(t, err, "_locks", "semantic_decision_k", "semantic_timestamp_k")
 	equal(t, "blackboard", BlackboardJSON(r.Blackboard()), `{"x":1}`)
 }

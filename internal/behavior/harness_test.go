@@ -146,7 +146,7 @@ func replay(t testing.TB, data []byte, other *Program) Verdict {
 
 func (r *rig) set(entries string) *rig {
 	r.t.Helper()
-	if err := r.Write(Changes(object(r.t, entries))...); err != nil {
+	if err := r.Write(changesOf(object(r.t, entries))...); err != nil {
 		r.t.Fatal(err)
 	}
 	return r

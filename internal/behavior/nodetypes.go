@@ -29,8 +29,8 @@ var (
 	noChildren    = arity{0, 0, "no children"}
 	oneChild      = arity{1, 1, "exactly one child"}
 	optionalChild = arity{0, 1, "at most one child"}
-	anyChildren   = arity{0, MaxNodes, "any number of children"}
-	someChildren  = arity{1, MaxNodes, "at least one child"}
+	anyChildren   = arity{0, maxNodes, "any number of children"}
+	someChildren  = arity{1, maxNodes, "at least one child"}
 )
 
 // A nodeType declares one value of a node's type field.

@@ -139,7 +139,7 @@ func TestQuietTicksCostTwoBytes(t *testing.T) {
 
 // FuzzReadRecording frames its input properly, so that the checksum does not hide the decoder.
 func FuzzReadRecording(f *testing.F) {
-	x, _ := New(compile(f, par(paddle(5), tool("t"))), &fakeWorld{}, Options{Blackboard: Changes(object(f, `"ball":7,"o":{"a":[1.5,"x"]}`))})
+	x, _ := New(compile(f, par(paddle(5), tool("t"))), &fakeWorld{}, Options{Blackboard: changesOf(object(f, `"ball":7,"o":{"a":[1.5,"x"]}`))})
 	x.SetTriggers([]*Trigger{trigger(f, on("go", 1), pass)})
 	x.Tick(testEpoch)
 	x.Resolve(Result{ID: 1, Value: true})

@@ -192,7 +192,7 @@ func (w *simulatedWorld) feed(x *Execution, text json.RawMessage) error {
 		return cmp.Or(err, errors.New("it is not an object"))
 	}
 	var changes []Change
-	for _, c := range Changes(frame) {
+	for _, c := range changesOf(frame) {
 		if c.Key != pageFrameKey && c.Key != resultsFrameKey {
 			changes = append(changes, c)
 			continue
@@ -217,7 +217,7 @@ var elementFields = takes(
 )
 
 func observeAll(x *Execution, page map[string]any) error {
-	for _, entry := range Changes(page) {
+	for _, entry := range changesOf(page) {
 		fields, ok := entry.Value.(map[string]any)
 		args, problems := elementFields.bind(fields, false)
 		if !ok || len(problems)+len(elementFields.unread(fields)) > 0 {

@@ -9,7 +9,7 @@ import (
 )
 
 // maxExpandedBytes stops a few large subtrees, used often, from making compiling slow.
-const maxExpandedBytes = 4 * MaxTreeBytes
+const maxExpandedBytes = 4 * maxTreeBytes
 
 type subtreeKey struct {
 	name    string

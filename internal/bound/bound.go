@@ -19,9 +19,9 @@ import (
 // What stands where something was cut.
 const (
 	StringMarker = "… [truncated]" // appended to the kept part
-	DepthMarker  = "[maximum depth reached]"
-	NodeMarker   = "[node budget reached]"
-	ByteMarker   = "[payload budget reached]"
+	depthMarker  = "[maximum depth reached]"
+	nodeMarker   = "[node budget reached]"
+	byteMarker   = "[payload budget reached]"
 )
 
 // Limits are one family's numbers. Zero means no limit.
@@ -59,9 +59,9 @@ func Apply(v any, shape *schema.Shape, limits Limits) (any, Cuts, error) {
 	if size.within(budget) {
 		return v, t.cuts, nil
 	}
-	over, marker := fmt.Sprintf("%d values", limits.Nodes), NodeMarker
+	over, marker := fmt.Sprintf("%d values", limits.Nodes), nodeMarker
 	if size.bytes > budget.bytes {
-		over, marker = textfile.Size(int64(limits.Bytes)), ByteMarker
+		over, marker = textfile.Size(int64(limits.Bytes)), byteMarker
 	}
 	t.cuts.note("more than %s in all", over)
 	if v = (fitter{marker}).fit(v, shape, budget); !measure(v).within(budget) {

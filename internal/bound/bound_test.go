@@ -99,7 +99,7 @@ func check(t rapid.TB, in, got any, cuts Cuts, l Limits, exempt ...string) {
 			t.Fatalf("%s is %d, over %d, in %s", what, n, limit, text(got))
 		}
 	}
-	exempt = append(exempt, DepthMarker, NodeMarker, ByteMarker)
+	exempt = append(exempt, depthMarker, nodeMarker, byteMarker)
 	checkText := func(s string) {
 		if !utf8.ValidString(s) || l.StripControls && strings.Contains(s, "\x01") {
 			t.Fatalf("bad text %q", s)

@@ -36,12 +36,12 @@ func (t *trimmer) trim(v any, shape *schema.Shape, depth int) any {
 		return v
 	}
 	t.cuts.note("nesting deeper than %d levels", t.Depth)
-	return DepthMarker
+	return depthMarker
 }
 
 // takesMarker reports whether any string may stand in a place.
 func takesMarker(shape *schema.Shape) bool {
-	return shape.Allows("string") && !shape.For(DepthMarker).Whole
+	return shape.Allows("string") && !shape.For(depthMarker).Whole
 }
 
 func (t *trimmer) array(items []any, shape *schema.Shape, depth int) any {

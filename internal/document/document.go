@@ -15,24 +15,24 @@ import (
 )
 
 const (
-	// MaxBytes limits a file given to [Read].
-	MaxBytes = 16 << 20
-	// MaxValues limits the values in one text, before it is parsed: each takes hundreds of
+	// maxBytes limits a file given to [Read].
+	maxBytes = 16 << 20
+	// maxValues limits the values in one text, before it is parsed: each takes hundreds of
 	// bytes to build and to check. YAML's are counted by [Marks].
-	MaxValues = 1 << 20
-	// MaxDepth limits the nesting of YAML, aliases expanded. JSON has [jsjson.MaxDepth].
-	MaxDepth = 256
-	// MaxAliasValues limits the values that aliases may add to one file.
-	MaxAliasValues = 500_000
-	// MaxAliasBytes limits the text that they may add.
-	MaxAliasBytes = 32 << 20
+	maxValues = 1 << 20
+	// maxDepth limits the nesting of YAML, aliases expanded. JSON has [jsjson.MaxDepth].
+	maxDepth = 256
+	// maxAliasValues limits the values that aliases may add to one file.
+	maxAliasValues = 500_000
+	// maxAliasBytes limits the text that they may add.
+	maxAliasBytes = 32 << 20
 )
 
 // Options choose a dialect. The zero value is the strict one.
 type Options struct {
 	// LastKeyWins accepts a repeated key, which is otherwise an error.
 	LastKeyWins bool
-	// Scalar gives a YAML scalar its value. The default is [CoreScalar].
+	// Scalar gives a YAML scalar its value. The default is [coreScalar].
 	Scalar func(*yaml.Node) (any, error)
 	// LineOffset is the number of lines that precede YAML text in its file.
 	LineOffset int
@@ -50,7 +50,7 @@ type Document struct {
 // Read parses a file: as JSON if its name ends in .json, else as YAML.
 // source is the name used in problems. Every error is a *[fault.Error].
 func Read(path, source string, opts Options) ([]*Document, error) {
-	text, err := textfile.Read(path, MaxBytes)
+	text, err := textfile.Read(path, maxBytes)
 	if err != nil {
 		failure := invalid(fault.Problem{Source: source, Cause: fault.WithoutPath(err).Error()})
 		failure.Err = err

@@ -42,7 +42,7 @@ func TestBadTextNamesItsPlace(t *testing.T) {
 		bomb.String():    "aliases expand to more than",
 		strings.Repeat("[", 300) + strings.Repeat("]", 300): "nested more than 256",
 		strings.Repeat("[", 20_000):                         "nested more than 256",
-		"[" + strings.Repeat("0,", MaxValues) + "0]":        "more than the limit of 1048576",
+		"[" + strings.Repeat("0,", maxValues) + "0]":        "more than the limit of 1048576",
 	} {
 		if _, err := YAML("f", text, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("YAML(%.30q) = %v, want %q", text, err, want)
@@ -53,7 +53,7 @@ func TestBadTextNamesItsPlace(t *testing.T) {
 		"{\n // note\n}":         "f:2:2: invalid character '/'",
 		"{\"a\": 1,\n \"a\": 2}": `f:2:2: the key "a" appears twice`,
 		" ":                      "it is empty",
-		"[" + strings.Repeat("0,", MaxValues) + "0]": "more than the limit of 1048576",
+		"[" + strings.Repeat("0,", maxValues) + "0]": "more than the limit of 1048576",
 	} {
 		if _, err := JSON("f", text, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("JSON(%.30q) = %v, want %q", text, err, want)

@@ -16,8 +16,8 @@ import (
 // JSON parses decoded text that holds one JSON value. Every error is a *[fault.Error].
 func JSON(source, text string, opts Options) (*Document, error) {
 	data := []byte(text)
-	if jsjson.Count(data) > MaxValues {
-		return nil, jsonError(source, text, 0, fmt.Sprintf("it has more than the limit of %d values; split it, or keep bulky data in another file", MaxValues))
+	if jsjson.Count(data) > maxValues {
+		return nil, jsonError(source, text, 0, fmt.Sprintf("it has more than the limit of %d values; split it, or keep bulky data in another file", maxValues))
 	}
 	value, err := jsjson.Parse(data)
 	if syntax, ok := errors.AsType[*jsjson.SyntaxError](err); ok {

@@ -16,10 +16,10 @@ var (
 	radix   = regexp.MustCompile(`^0(?:x[0-9a-fA-F]{1,16}|o[0-7]{1,22})$`)
 )
 
-// CoreScalar reads a scalar by YAML 1.2's core schema, so `no` and `2026-01-02` are text.
+// coreScalar reads a scalar by YAML 1.2's core schema, so `no` and `2026-01-02` are text.
 // Two things that JSON cannot hold stay text as well: `.inf` and `.nan`, and digits with
 // a leading zero, which are more often a postcode than a number.
-func CoreScalar(n *yaml.Node) (any, error) {
+func coreScalar(n *yaml.Node) (any, error) {
 	if n.Style&yaml.TaggedStyle != 0 {
 		switch n.Tag {
 		case "!!str":

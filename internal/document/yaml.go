@@ -21,11 +21,11 @@ import (
 // Every error is a *[fault.Error].
 func YAML(source, text string, opts Options) ([]*Document, error) {
 	if opts.Scalar == nil {
-		opts.Scalar = CoreScalar
+		opts.Scalar = coreScalar
 	}
-	if Marks(text) > MaxValues {
+	if Marks(text) > maxValues {
 		return nil, invalid(fault.Problem{Source: source, Line: 1 + opts.LineOffset, Cause: fmt.Sprintf(
-			"it has more than the limit of %d commas, colons, dashes and brackets; split it, or keep bulky data in another file", MaxValues)})
+			"it has more than the limit of %d commas, colons, dashes and brackets; split it, or keep bulky data in another file", maxValues)})
 	}
 	c := &converter{source: source, Options: opts}
 	dec := yaml.NewDecoder(strings.NewReader(text))
@@ -69,7 +69,7 @@ type converter struct {
 	aliasValues, aliasBytes int
 }
 
-var tooDeep = fmt.Sprintf("nested more than %d levels deep", MaxDepth)
+var tooDeep = fmt.Sprintf("nested more than %d levels deep", maxDepth)
 
 var libraryError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 
@@ -107,14 +107,14 @@ func (c *converter) errorAt(n *yaml.Node, format string, args ...any) error {
 }
 
 func (c *converter) convert(n *yaml.Node, depth int) (any, error) {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return nil, c.errorAt(n, "%s", tooDeep)
 	}
 	if len(c.aliases) > 0 {
 		c.aliasValues++
 		c.aliasBytes += len(n.Value)
-		if c.aliasValues > MaxAliasValues || c.aliasBytes > MaxAliasBytes {
-			return nil, c.errorAt(c.aliases[0], "aliases expand to more than %d values or %s", MaxAliasValues, textfile.Size(MaxAliasBytes))
+		if c.aliasValues > maxAliasValues || c.aliasBytes > maxAliasBytes {
+			return nil, c.errorAt(c.aliases[0], "aliases expand to more than %d values or %s", maxAliasValues, textfile.Size(maxAliasBytes))
 		}
 	}
 	switch {

@@ -24,24 +24,24 @@ import (
 )
 
 const (
-	// MaxLength is the longest source accepted, in bytes.
-	MaxLength = 4096
-	// MaxSteps is the work allowed between two calls of [Machine.Refill]. A
+	// maxLength is the longest source accepted, in bytes.
+	maxLength = 4096
+	// maxSteps is the work allowed between two calls of [Machine.Refill]. A
 	// step is one value read or built, 16 bytes of text, or one turn of a loop,
 	// which costs another for every 8 operations in its body.
-	MaxSteps = 100_000
+	maxSteps = 100_000
 
-	maxNodes          = 2 * MaxLength
+	maxNodes          = 2 * maxLength
 	bytesPerStep      = 16
 	operationsPerStep = 8
 	// maxErrorBytes cuts a message that quotes a value.
 	maxErrorBytes = 300
 	// maxMemory stops one operation from building far more than the steps could pay for.
-	maxMemory = MaxSteps * bytesPerStep
+	maxMemory = maxSteps * bytesPerStep
 )
 
 // ErrTooMuchWork reports that the steps are used up.
-var ErrTooMuchWork = fmt.Errorf("expressions did more than %d steps of work in one tick", MaxSteps)
+var ErrTooMuchWork = fmt.Errorf("expressions did more than %d steps of work in one tick", maxSteps)
 
 // A MissingError reports a key, or a field under one, that is not there.
 type MissingError struct{ Name string }
@@ -61,8 +61,8 @@ type Expr struct {
 
 // Compile checks source and prepares it for [Machine.Run].
 func Compile(source string) (*Expr, error) {
-	if len(source) > MaxLength {
-		return nil, fmt.Errorf("it is %d bytes long, and the limit is %d", len(source), MaxLength)
+	if len(source) > maxLength {
+		return nil, fmt.Errorf("it is %d bytes long, and the limit is %d", len(source), maxLength)
 	}
 	config := conf.CreateNew()
 	for name, fn := range functions {
@@ -126,7 +126,7 @@ func (m *Machine) Refill() { m.steps = 0 }
 
 // Run evaluates e. The error is a [*MissingError], [ErrTooMuchWork] or a type error.
 func (m *Machine) Run(e *Expr, values Values) (any, error) {
-	if m.steps > MaxSteps {
+	if m.steps > maxSteps {
 		return nil, ErrTooMuchWork
 	}
 	m.expr, m.values = e, values
@@ -139,9 +139,9 @@ func (m *Machine) Run(e *Expr, values Values) (any, error) {
 		return nil, missing
 	}
 	if outOfMemory(err) {
-		m.steps += MaxSteps + 1
+		m.steps += maxSteps + 1
 	}
-	if m.steps > MaxSteps {
+	if m.steps > maxSteps {
 		return nil, ErrTooMuchWork
 	}
 	return nil, oneLine(err)
@@ -180,7 +180,7 @@ func (m *Machine) charge(v any) error {
 			}
 		}
 	}
-	if m.steps > MaxSteps {
+	if m.steps > maxSteps {
 		return ErrTooMuchWork
 	}
 	return nil

@@ -151,8 +151,8 @@ func TestTakingAPartCostsThatPartAlone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := new(Machine).Run(e, board{e, map[string]any{"cells": make([]any, MaxSteps)}}); got != true {
-		t.Errorf("reading 1,000 of %d cells gave %v, %v", MaxSteps, got, err)
+	if got, err := new(Machine).Run(e, board{e, map[string]any{"cells": make([]any, maxSteps)}}); got != true {
+		t.Errorf("reading 1,000 of %d cells gave %v, %v", maxSteps, got, err)
 	}
 }
 

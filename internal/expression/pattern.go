@@ -24,8 +24,8 @@ type Pattern struct {
 
 // CompilePattern compiles a regular expression, unless it is so large that a match could take seconds.
 func CompilePattern(source string) (Pattern, error) {
-	if len(source) > MaxLength {
-		return Pattern{}, fmt.Errorf("the pattern is %d bytes long, and the limit is %d", len(source), MaxLength)
+	if len(source) > maxLength {
+		return Pattern{}, fmt.Errorf("the pattern is %d bytes long, and the limit is %d", len(source), maxLength)
 	}
 	parsed, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
@@ -77,7 +77,7 @@ func match(args ...any) (any, error) {
 		m.patterns[source] = p
 		m.steps += p.Parts
 	}
-	if m.steps += len(text) * p.Parts / partsPerStep; m.steps > MaxSteps {
+	if m.steps += len(text) * p.Parts / partsPerStep; m.steps > maxSteps {
 		return nil, ErrTooMuchWork
 	}
 	return p.MatchString(text), nil

@@ -19,8 +19,8 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// MaxProblems is how many problems one validation spells out.
-const MaxProblems = 20
+// maxProblems is how many problems one validation spells out.
+const maxProblems = 20
 
 type finding struct {
 	path  []string
@@ -38,8 +38,8 @@ func (s *Schema) explain(failure *jsonschema.ValidationError, root any) []findin
 		return cmp.Or(slices.CompareFunc(a.path, b.path, compareSteps), cmp.Compare(a.cause, b.cause))
 	})
 	found = slices.CompactFunc(found, func(a, b finding) bool { return a.cause == b.cause && slices.Equal(a.path, b.path) })
-	if more := len(found) - MaxProblems; more > 0 {
-		found = append(found[:MaxProblems], finding{cause: fault.More(more)})
+	if more := len(found) - maxProblems; more > 0 {
+		found = append(found[:maxProblems], finding{cause: fault.More(more)})
 	}
 	return found
 }

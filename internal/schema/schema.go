@@ -109,7 +109,7 @@ func (s *Schema) Check() error {
 }
 
 // Validate returns what is wrong with a jsjson or plain JSON value, or nil.
-// Each problem has a path and a cause; there are at most [MaxProblems] and a count of the rest.
+// Each problem has a path and a cause; there are at most [maxProblems] and a count of the rest.
 func (s *Schema) Validate(v any) []fault.Problem { return problems(v, s.findings(v)) }
 
 // ValidateDocument is like [Schema.Validate], and adds the file, line and column.

@@ -47,7 +47,7 @@ func TestMessagesNameFieldCauseAndNearestValue(t *testing.T) {
 		}
 	}
 	many := parse(t, `{"storyId": "a", "steps": [`+strings.Repeat("1,", 99)+`1]}`)
-	if got := s.Validate(many); len(got) != MaxProblems+1 || got[MaxProblems].Cause != "and 80 more problems" {
+	if got := s.Validate(many); len(got) != maxProblems+1 || got[maxProblems].Cause != "and 80 more problems" {
 		t.Errorf("100 problems gave %v", got)
 	}
 }

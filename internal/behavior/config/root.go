@@ -56,7 +56,7 @@ func Open(dir, project string) (*Root, error) {
 			WithRemedy("Give --root the project's folder.")
 	}
 	if dir == "" {
-		start = findRoot(start, Slug(project))
+		start = findRoot(start, slugOf(project))
 	}
 	return newRoot(start, project, dir != ""), nil
 }
@@ -145,7 +145,7 @@ type Location struct {
 func (r *Root) Locate(project string) (Location, error) {
 	settings, _ := r.Settings() // reading goes on with a broken file
 	usual := cmp.Or(r.project, settings.ProjectName, filepath.Base(r.Dir))
-	slug := Slug(cmp.Or(project, usual))
+	slug := slugOf(cmp.Or(project, usual))
 	if slug == "" && project == "" && r.project == "" {
 		slug = "default" // a folder's name need not hold a Latin letter
 	}
@@ -154,7 +154,7 @@ func (r *Root) Locate(project string) (Location, error) {
 			cmp.Or(project, usual), maxSlugLength).WithRemedy("Use a name such as my-game.")
 	}
 	home := r
-	if !r.explicit && slug != Slug(usual) {
+	if !r.explicit && slug != slugOf(usual) {
 		if dir := readRegistry()[slug]; isDir(dir) {
 			home = &Root{Dir: dir, file: dir}
 			settings, _ = home.Settings()
@@ -167,8 +167,8 @@ func (r *Root) Locate(project string) (Location, error) {
 	return Location{Slug: slug, Database: filepath.Join(base, slug, "behavior.db"), StateDir: home.StateDir()}, nil
 }
 
-// Slug returns a project's name as its folder and its rows spell it.
-func Slug(name string) string {
+// slugOf returns a project's name as its folder and its rows spell it.
+func slugOf(name string) string {
 	return strings.Trim(notSlug.ReplaceAllString(strings.ToLower(name), "-"), "-")
 }
 

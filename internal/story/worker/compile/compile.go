@@ -17,8 +17,8 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-// CoreModule is the import path of the authoring API, which the worker supplies.
-const CoreModule = "@ethogram/core"
+// coreModule is the import path of the authoring API, which the worker supplies.
+const coreModule = "@ethogram/core"
 
 // A Module is one file or package, in the form that the worker is sent.
 type Module struct {

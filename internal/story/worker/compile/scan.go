@@ -154,8 +154,8 @@ func (p *Program) packageResolver(build api.PluginBuild) func(api.OnResolveArgs)
 		}
 		require := args.Kind == api.ResolveJSRequireCall
 		resolve, _ := cache.LoadOrStore(edge{args.ResolveDir, args.Path, require}, sync.OnceValue(func() *Module {
-			if args.Path == CoreModule {
-				return p.module(CoreModule, true)
+			if args.Path == coreModule {
+				return p.module(coreModule, true)
 			}
 			found := build.Resolve(args.Path, api.ResolveOptions{Importer: args.Importer, ResolveDir: args.ResolveDir, Kind: args.Kind, PluginData: nested{}})
 			if len(found.Errors) > 0 || (!found.External && !p.loadsNatively(found.Path)) {
