@@ -85,7 +85,9 @@ func (r *recorder) userContent(content any, fromPerson bool) error {
 	if !isList && !spoke {
 		return fmt.Errorf("a user message has %s for its content", jsjson.TypeName(content))
 	}
-	spoke = spoke && !fromHarness(said)
+	if spoke {
+		said, spoke = personsWords(said)
+	}
 	var words []string
 	err := eachObject(blocks, "content", func(block object) error {
 		switch {
@@ -93,8 +95,10 @@ func (r *recorder) userContent(content any, fromPerson bool) error {
 			return r.resultBlock(block)
 		case !isTextBlock(block):
 			spoke = true
-		case !fromHarness(text(block, "text")):
-			spoke, words = true, append(words, text(block, "text"))
+		default:
+			if part, ok := personsWords(text(block, "text")); ok {
+				spoke, words = true, append(words, part)
+			}
 		}
 		return nil
 	})
@@ -104,10 +108,20 @@ func (r *recorder) userContent(content any, fromPerson bool) error {
 	return err
 }
 
-// fromHarness reports whether a user message's text is a note from the program that runs the agent.
-func fromHarness(said string) bool {
-	return slices.ContainsFunc([]string{"<system-reminder>", "<task-notification>", "<local-command-stdout>"},
-		func(tag string) bool { return strings.HasPrefix(said, tag) })
+// The program that runs an agent writes notes in the user's name. A reminder may stand before
+// a person's words; the others fill their text.
+var (
+	leadingReminders = regexp.MustCompile(`(?s)^(?:<system-reminder>.*?</system-reminder>\s*)+`)
+	wholeNote        = regexp.MustCompile(`^<(?:task-notification|local-command-stdout)>`)
+)
+
+// personsWords returns a user message's text without such notes, or false if that is all it holds.
+func personsWords(said string) (string, bool) {
+	rest := leadingReminders.ReplaceAllLiteralString(said, "")
+	if wholeNote.MatchString(rest) || rest == "" && said != "" {
+		return "", false
+	}
+	return rest, true
 }
 
 // assistantBlock reads one block of an Anthropic or AI SDK message.
