@@ -76,8 +76,12 @@ func (s *Schema) expand(v any, file string, refs int) (any, error) {
 
 // MapSubschemas returns a keyword's value with f applied to each schema directly in it.
 func MapSubschemas(keyword string, value any, f func(any) any) any {
+	if _, isList := value.([]any); isList && keyword == "items" {
+		keyword = "prefixItems" // as drafts before 2020 wrote it
+	}
 	switch keyword {
-	case "items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else":
+	case "items", "additionalItems", "unevaluatedItems", "additionalProperties", "unevaluatedProperties",
+		"propertyNames", "contains", "not", "if", "then", "else":
 		return f(value)
 	case "anyOf", "oneOf", "allOf", "prefixItems":
 		list, _ := value.([]any)
@@ -86,7 +90,7 @@ func MapSubschemas(keyword string, value any, f func(any) any) any {
 			out[i] = f(child)
 		}
 		return out
-	case "properties", "patternProperties", "dependentSchemas":
+	case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
 		named, _ := value.(*jsjson.Object)
 		out := &jsjson.Object{}
 		for name, child := range named.All() {

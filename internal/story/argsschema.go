@@ -20,7 +20,7 @@ func readArgsSchema(f *fields, key string) condition {
 		return nil
 	}
 	// JSON Schema ignores a keyword that it does not know, so a misspelt one would pass everything.
-	checkKeywords(f, key, source, keywordsOf(source))
+	checkKeywords(f, key, source, draftOf(source))
 	if source.Len() == 0 {
 		f.fail(key, "must not be empty")
 	}
@@ -43,37 +43,59 @@ func readArgsSchema(f *fields, key string) condition {
 	}
 }
 
-// The keywords of JSON Schema that check something or are meant not to.
+// The keywords of JSON Schema.
 var (
-	everyDraft = strings.Fields(`
-		$schema $id $ref $defs $comment definitions type enum const format
+	// inert keywords are meant to check nothing.
+	inert = strings.Fields(`
+		$schema $id $defs $comment definitions
+		title description default examples deprecated readOnly writeOnly contentEncoding contentMediaType`)
+	common = slices.Concat(inert, strings.Fields(`
+		$ref type enum const format
 		multipleOf maximum exclusiveMaximum minimum exclusiveMinimum maxLength minLength pattern
 		items contains maxItems minItems uniqueItems
 		properties patternProperties additionalProperties propertyNames required dependencies maxProperties minProperties
-		allOf anyOf oneOf not if then else
-		title description default examples deprecated readOnly writeOnly contentEncoding contentMediaType`)
+		allOf anyOf oneOf not if then else`))
 	since2019 = strings.Fields(`$anchor unevaluatedItems unevaluatedProperties maxContains minContains dependentRequired dependentSchemas`)
 )
 
-// keywordsOf returns the keywords of the draft that a schema names, which is 2020-12 by default.
-func keywordsOf(root *jsjson.Object) []string {
-	switch draft := jsjson.Field[string](root, "$schema"); {
-	case strings.Contains(draft, "draft-0"):
-		return slices.Concat(everyDraft, []string{"additionalItems"})
-	case strings.Contains(draft, "2019-09"):
-		return slices.Concat(everyDraft, since2019, []string{"additionalItems", "$recursiveRef", "$recursiveAnchor"})
-	}
-	return slices.Concat(everyDraft, since2019, []string{"prefixItems", "$dynamicRef", "$dynamicAnchor"})
+// A draft is what one version of JSON Schema heeds.
+type draft struct {
+	keywords []string
+	refAlone bool // keywords beside a $ref are ignored
 }
 
-func checkKeywords(f *fields, path string, subschema any, keywords []string) {
+// draftOf returns the draft that a schema names, which is 2020-12 by default.
+func draftOf(root *jsjson.Object) draft {
+	before2019 := func(lacks string) draft {
+		keywords := slices.Concat(common, []string{"additionalItems"})
+		return draft{slices.DeleteFunc(keywords, func(k string) bool { return slices.Contains(strings.Fields(lacks), k) }), true}
+	}
+	switch name := jsjson.Field[string](root, "$schema"); {
+	case strings.Contains(name, "draft-04"):
+		return before2019("if then else const contains propertyNames")
+	case strings.Contains(name, "draft-06"):
+		return before2019("if then else")
+	case strings.Contains(name, "draft-07"):
+		return before2019("")
+	case strings.Contains(name, "2019-09"):
+		return draft{keywords: slices.Concat(common, since2019, []string{"additionalItems", "$recursiveRef", "$recursiveAnchor"})}
+	}
+	return draft{keywords: slices.Concat(common, since2019, []string{"prefixItems", "$dynamicRef", "$dynamicAnchor"})}
+}
+
+func checkKeywords(f *fields, path string, subschema any, d draft) {
 	object, _ := subschema.(*jsjson.Object)
+	_, refers := object.Get("$ref")
 	for keyword, value := range object.All() {
-		if !slices.Contains(keywords, keyword) && !strings.HasPrefix(keyword, "x-") {
-			f.fail(path, "%q is not a keyword of this draft of JSON Schema, so it would check nothing%s", keyword, suggest.Hint(keyword, keywords))
+		switch {
+		case strings.HasPrefix(keyword, "x-"):
+		case !slices.Contains(d.keywords, keyword):
+			f.fail(path, "%q is not a keyword of this draft of JSON Schema, so it would check nothing%s", keyword, suggest.Hint(keyword, d.keywords))
+		case refers && d.refAlone && keyword != "$ref" && !slices.Contains(inert, keyword):
+			f.fail(path, "%q beside $ref would check nothing in this draft of JSON Schema; put both in an allOf, or leave out $schema", keyword)
 		}
 		schema.MapSubschemas(keyword, value, func(nested any) any {
-			checkKeywords(f, path, nested, keywords)
+			checkKeywords(f, path, nested, d)
 			return nested
 		})
 	}
