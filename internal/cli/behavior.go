@@ -81,7 +81,7 @@ func newBehaviorRunCommand(scope *behaviorScope) *cobra.Command {
 		Long: `Serve the behavior tools over MCP on stdio. It writes only under the project's root, and
 nothing until a call changes something. When it exits, live executions end and their inputs are released.`,
 		Example: "  ethogram behavior run --root ~/my-game",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			slog.SetDefault(slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: config.LogLevel()})))
 			e, err := scope.engine()
@@ -113,7 +113,7 @@ func newBehaviorDoctorCommand(scope *behaviorScope) *cobra.Command {
 		Short:   "Check the settings, the database, the audit log and the trees",
 		Long:    "Check the settings, the database, the audit log and the trees. It writes nothing, and exits 1 if a check fails.",
 		Example: "  ethogram behavior doctor --json",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			root, err := scope.root()
 			if err != nil {

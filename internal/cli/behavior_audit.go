@@ -19,7 +19,7 @@ The chain shows an event that was edited or taken from the middle. To catch a lo
 or written afresh, keep the checkpoint somewhere else and give it back later.`,
 		Example: `  ethogram behavior audit | jq -r .checkpoint > ~/checkpoint
   ethogram behavior audit --checkpoint "$(cat ~/checkpoint)"`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("checkpoint") && query.Checkpoint == "" {
 				return usage(errors.New("--checkpoint is empty, which would check nothing"))

@@ -20,7 +20,7 @@ func newBehaviorInitCommand(scope *behaviorScope) *cobra.Command {
 		Long: `Make the project's database, register the eight default trees, and add the database's folder to
 .gitignore if there is one. It replaces nothing. To set up an editor, use ` + "`ethogram connect`.",
 		Example: "  ethogram behavior init\n  ethogram behavior init -p my-game",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			e, err := scope.engine()
 			if err != nil {

@@ -39,7 +39,7 @@ func newBehaviorInspectCommand(scope *behaviorScope) *cobra.Command {
 		Long: `Show the project's behaviors, its triggers and its newest 10 executions, with the blackboards of
 the newest and the live ones. With an id, show that execution in their place.`,
 		Example: "  ethogram behavior inspect\n  ethogram behavior inspect --json | jq '.executions[0]'",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    optionalArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			project, closeAll, err := scope.read(cmd.Context())
 			if err != nil {

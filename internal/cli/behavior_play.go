@@ -38,7 +38,7 @@ stop, or time or frames used up with --once.`,
 		Example: `  ethogram behavior play sample:game --headed
   ethogram behavior play tree.json --url http://localhost:3000 --sensor 'score=game.score' --for 30s
   ethogram behavior play combat_kite --frames frames.jsonl`,
-		Args: cobra.ExactArgs(1),
+		Args: oneArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.Tree = args[0]
 			if err := f.parse(cmd); err != nil {

@@ -21,7 +21,7 @@ With --tree, find the first tick at which another tree would have acted differen
 Exit code: 0 if identical, 1 if not.`,
 		Example: `  ethogram behavior replay 01JGZ4T6W8Q2M5N7P9R3S1V0XY
   ethogram behavior replay 01JGZ4T6W8Q2M5N7P9R3S1V0XY --tree mended.json`,
-		Args: cobra.ExactArgs(1),
+		Args: oneArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			project, closeAll, err := scope.read(cmd.Context())
 			if err != nil {

@@ -20,7 +20,7 @@ func newBehaviorStopCommand(scope *behaviorScope) *cobra.Command {
 		Long: `Engage the kill switch: every execution of every process under the root ends within 100 ms and
 its inputs are released. Until the switch is reset, which no tool can do, nothing is loaded or changed.`,
 		Example: "  ethogram behavior stop\n  ethogram behavior stop --reset",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			root, err := scope.root()
 			if err != nil {

@@ -20,7 +20,7 @@ func newBehaviorTokenCommand(scope *behaviorScope) *cobra.Command {
 		Long: `Print a token that lets one load, swap or trigger registration through the intention gate.
 It is good once, for this behavior and these parameters (a trigger's condition_params).`,
 		Example: `  ethogram behavior token night_watch --params '{"speed": 1.5}' --ttl 5m`,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in := safety.Intention{ID: intention, BehaviorName: args[0], Parameters: &jsjson.Object{}}
 			if err := in.Parameters.UnmarshalJSON([]byte(params)); err != nil {

@@ -21,7 +21,7 @@ such as an editor's MCP server. A recording can be scrubbed tick by tick.
 The page's stop button is the kill switch, as "ethogram behavior stop" is.`,
 		Example: `  ethogram behavior view
   ethogram behavior view --port 8080`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			runtime, err := scope.engine()
 			if err != nil {

@@ -36,7 +36,7 @@ FAMILY is story, behavior or notebook; the default is all three.
 --write merges it into the host's file, keeping other servers, comments and a backup.`,
 		Example: `  ethogram connect claude-code --write
   ethogram connect claude-desktop notebook --notebook-dir ~/notes`,
-		Args: cobra.MinimumNArgs(1),
+		Args: oneOrMoreArgs,
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 			if len(args) == 0 {
 				return hosts.Names(), cobra.ShellCompDirectiveNoFileComp

@@ -17,7 +17,7 @@ func newDemoCommand() *cobra.Command {
 faulty agent and pass the mended one, play a tree, and file the runs in the notebook.
 It needs neither Node nor a browser, and leaves the workspace for you to edit.`,
 		Example: "  ethogram demo\n  ethogram demo ~/try-ethogram",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    optionalArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			binary, err := os.Executable()
 			if err != nil {

@@ -19,7 +19,7 @@ func newDoctorCommand() *cobra.Command {
 remedy for each failure. What is not set up here is no failure. It writes nothing, runs no
 project code without --load, and exits 1 if a check fails.`,
 		Example: "  ethogram doctor --load",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := existingFolder(project)
 			if err != nil {

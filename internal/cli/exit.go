@@ -7,10 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/ethogram/ethogram/internal/fault"
-	"github.com/ethogram/ethogram/internal/suggest"
 	"github.com/ethogram/ethogram/internal/term"
 )
 
@@ -63,34 +61,4 @@ func shortened(text string) string {
 	}
 	more := fmt.Sprintf("  … and %d more lines", len(lines)-maxErrorLines-1)
 	return strings.Join(append(lines[:maxErrorLines], more, lines[len(lines)-1]), "\n")
-}
-
-const codeUsage = "CLI_USAGE"
-
-// usage marks err, which may be nil, as a mistake in the command line.
-func usage(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fault.New(codeUsage, "%w", err)
-}
-
-func flagError(cmd *cobra.Command, err error) error {
-	if unknown, ok := strings.CutPrefix(err.Error(), "unknown flag: "); ok {
-		var names []string
-		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
-		err = fmt.Errorf("%w%s", err, suggest.Hint(unknown, names))
-	}
-	return usage(err)
-}
-
-func unknownCommand(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 || args[0] == "help" {
-		return nil
-	}
-	var names []string
-	for _, sub := range cmd.Commands() {
-		names = append(names, sub.Name())
-	}
-	return usage(fmt.Errorf("unknown command %q%s", args[0], suggest.Hint(args[0], names)))
 }

@@ -69,7 +69,7 @@ EBONY_TOKEN for one, or --tokens for several.`,
 		Example: `  ethogram notebook serve
   ethogram notebook serve --stdio --client claude-code
   ethogram notebook serve --host 0.0.0.0 --tokens tokens.yaml --allow-host notes.example.com`,
-		Args:        cobra.NoArgs,
+		Args:        noArgs,
 		Annotations: legacyExit,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s, err := server.New(options)
@@ -102,7 +102,7 @@ func newNotebookServiceCommand() *cobra.Command {
 		Long:  "Print a systemd user unit or a LaunchAgent that runs this binary on this folder. It takes the flags of serve, and installs nothing.",
 		Example: `  ethogram notebook service systemd > ~/.config/systemd/user/ethogram-notebook.service
   ethogram notebook service launchd > ~/Library/LaunchAgents/local.ethogram.notebook.plist`,
-		Args:      cobra.ExactArgs(1),
+		Args:      oneArg,
 		ValidArgs: service.Managers,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := server.New(options)
@@ -146,7 +146,7 @@ func newNotebookDoctorCommand() *cobra.Command {
 		Long: `Read every file and every stored version, and report what is invalid, duplicated, dangling,
 damaged or overwritten from outside. It writes nothing, and exits 1 if a check fails.`,
 		Example: "  ethogram notebook doctor --dir ./notes",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return printReports(cmd, asJSON, notebookHealth(cmd.Context(), dir))
 		},

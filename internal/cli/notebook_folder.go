@@ -44,7 +44,7 @@ func newNotebookInitCommand() *cobra.Command {
 		Use:     "init",
 		Short:   "Create the notebook's folder, or whatever it lacks",
 		Example: "  ethogram notebook init --dir ./notes",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 	}, func(ctx context.Context, s *store.Store, _ []string) (store.Bootstrapped, error) {
 		return s.Bootstrap(ctx)
 	}, terminal.Bootstrapped)
@@ -57,7 +57,7 @@ func newNotebookListCommand() *cobra.Command {
 		Short: "List proposals",
 		Example: `  ethogram notebook list --status under_test
   ethogram notebook list --since 2026-03-01 --json`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 	}, func(ctx context.Context, s *store.Store, _ []string) (store.ProposalList, error) {
 		return s.AllProposals(ctx, filter)
 	}, terminal.Proposals)
@@ -75,7 +75,7 @@ func newNotebookShowCommand() *cobra.Command {
 		Use:     "show ID",
 		Short:   "Show a proposal with its experiments, supersessions and closed gaps",
 		Example: "  ethogram notebook show refund-policy",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArg,
 	}, func(ctx context.Context, s *store.Store, args []string) (store.Dossier, error) {
 		return s.ReadDossier(ctx, store.IDRequest{ID: args[0]})
 	}, terminal.Dossier)
@@ -89,7 +89,7 @@ func newNotebookSearchCommand() *cobra.Command {
 		Short: "Search proposals, experiments and gaps",
 		Example: `  ethogram notebook search refund policy
   ethogram notebook search --type experiment --status failed timeout`,
-		Args: cobra.MinimumNArgs(1),
+		Args: oneOrMoreArgs,
 	}, func(ctx context.Context, s *store.Store, args []string) (store.SearchResults, error) {
 		request.Query, request.Limit = strings.Join(args, " "), int(limit)
 		return s.Search(ctx, request)

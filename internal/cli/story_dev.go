@@ -28,7 +28,7 @@ on a timeline, and each failed expectation points at its call. The page follows 
 What the project's code prints appears here.`,
 		Example: `  ethogram dev
   ethogram dev --project ../agent --port 0 --no-open`,
-		Args:        cobra.NoArgs,
+		Args:        noArgs,
 		Annotations: legacyExit,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dev, err := page.NewDev(cmd.Context(), flags.runner(runner.Options{Output: os.Stderr}))

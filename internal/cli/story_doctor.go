@@ -23,7 +23,7 @@ func newStoryDoctorCommand() *cobra.Command {
 none of the project's code without --load. It exits 1 if a check fails.`,
 		Example: `  ethogram story doctor --load
   ethogram story doctor --load --json   # to share: no path, prompt or environment value`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			diagnosis := server.Diagnose(cmd.Context(), flags.runner(runner.Options{}), load)
 			if !asJSON {

@@ -20,7 +20,7 @@ in TypeScript if the folder has a package.json, otherwise in YAML, which needs n
 It never changes a file of yours: if one is in the way, nothing is written.`,
 		Example: `  ethogram init              # a whole starter
   ethogram init --existing   # only the configuration and types, for an agent you already have`,
-		Args:        cobra.NoArgs,
+		Args:        noArgs,
 		Annotations: legacyExit,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			files, err := starter.Write(".", existing)

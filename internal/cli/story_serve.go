@@ -15,7 +15,7 @@ func newStoryServeCommand() *cobra.Command {
 		Long: `Serve six tools with which a host can read and run the project's Stories.
 The server starts even if the project is missing or broken; its tools then say what is wrong.`,
 		Example:     `  ethogram story serve --project /path/to/project`,
-		Args:        cobra.NoArgs,
+		Args:        noArgs,
 		Annotations: legacyExit,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return serveStdio(cmd.Context(), server.New(flags.runner(runner.Options{})))
