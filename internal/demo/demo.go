@@ -50,7 +50,7 @@ type demo struct {
 // Run makes a workspace in dir, which must be empty or absent, and runs the loop in it.
 func Run(ctx context.Context, binary, dir string, screen *term.Screen) error {
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
-		return fault.New("DEMO_CONFLICT", "%s is not empty", dir).WithRemedy("Remove it, or name another folder: ethogram demo DIR")
+		return fault.New("DEMO_CONFLICT", "%s is not empty", dir).WithRemedy("Name a new or empty folder: ethogram demo DIR")
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

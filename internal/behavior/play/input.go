@@ -24,7 +24,8 @@ const (
 func readFrames(path string) (frames []json.RawMessage, lines []int, _ error) {
 	text, err := textfile.Read(path, maxFramesBytes)
 	if err != nil {
-		return nil, nil, fault.New(fault.InvalidFile, "the frames cannot be read: %w", err)
+		return nil, nil, fault.New(fault.InvalidFile, "the frames cannot be read: %w", err).
+			WithRemedy("Give --frames a file with one JSON object on each line.")
 	}
 	return parseFrames(path, text)
 }

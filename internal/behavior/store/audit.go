@@ -137,7 +137,7 @@ func (r reader) Audit(ctx context.Context, q AuditQuery) (Audit, error) {
 	if q.EventID != "" {
 		if audit.Inclusion == nil {
 			return Audit{}, fault.New(CodeNotFound, "the audit log has no event %q", q.EventID).
-				WithRemedy("List the newest events, with their ids, by giving audit a limit.")
+				WithRemedy("List the newest events, with their ids, by giving audit a limit: `ethogram behavior audit --limit 20`.")
 		}
 		proof, err := tlog.ProveRecord(audit.TotalEvents, audit.Inclusion.Index, tree)
 		if err != nil {

@@ -156,7 +156,7 @@ func (r reader) Execution(ctx context.Context, id string) (Execution, error) {
 	}
 	if len(found) == 0 {
 		return Execution{}, fault.New(CodeNotFound, "project %q has no execution %q", r.slug, id).
-			WithRemedy("List executions with get_status action history.")
+			WithRemedy("List executions with get_status action history, or `ethogram behavior inspect`.")
 	}
 	return found[0], nil
 }

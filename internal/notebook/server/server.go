@@ -143,7 +143,7 @@ func (s *Server) ListenAndServe(ctx context.Context, log *slog.Logger) error {
 	}
 	log.Info("serving the notebook", "url", listener.URL(), "mcp", listener.URL()+"/mcp", "dir", s.store.Dir(), "scope", s.options.Scope, "tokens", len(tokens))
 	if !s.store.Exists() {
-		log.Warn("the folder does not exist yet; create it with the bootstrap tool or `ethogram notebook init`")
+		log.Warn("the folder does not exist yet; create it with the bootstrap tool or `ethogram notebook init --dir FOLDER`")
 	}
 	defer log.Info("stopped")
 	return listener.Serve(ctx, handler)

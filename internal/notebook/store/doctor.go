@@ -30,7 +30,7 @@ func Doctor(ctx context.Context, dir string) health.Report {
 	}
 	defer s.Close()
 	if _, err := os.Lstat(s.root); os.IsNotExist(err) {
-		return health.NotSetUp(reportName, "no notebook at "+s.root, "Run `ethogram notebook init`, or set EBONY_ENRICHING_DIR.")
+		return health.NotSetUp(reportName, "no notebook at "+s.root, "Run `ethogram notebook init --dir FOLDER`. If yours is elsewhere, name it with --dir or --notebook-dir.")
 	}
 	e := examination{Store: s, files: map[string]index.File{}, ids: map[string][]index.File{}}
 	if _, err = os.ReadDir(s.root); err == nil {

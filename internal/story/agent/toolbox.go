@@ -75,7 +75,8 @@ func openToolbox(ctx context.Context, command *story.Command, root, dir string) 
 	for _, server := range command.Servers {
 		if err := b.connect(ctx, command, server, root, dir); err != nil {
 			b.close()
-			return nil, fault.New(story.CodeAgentFailed, "server %q: %w", server.Name, err)
+			return nil, fault.New(story.CodeAgentFailed, "server %q: %w", server.Name, err).
+				WithRemedy("Check that server's entry under servers, and that it can be started or reached.")
 		}
 	}
 	return b, nil

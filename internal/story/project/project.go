@@ -68,7 +68,8 @@ func (p *Project) NotFound(id string) *fault.Error {
 	for i, s := range p.Stories {
 		ids[i] = s.ID
 	}
-	return fault.New(story.CodeStoryNotFound, "there is no Story %q%s", id, suggest.Hint(id, ids))
+	return fault.New(story.CodeStoryNotFound, "there is no Story %q%s", id, suggest.Hint(id, ids)).
+		WithRemedy("ethogram_list_stories, or `ethogram story list`, shows the ids.")
 }
 
 // Sorted returns the Stories by id, in the order of JavaScript's localeCompare in English.

@@ -57,7 +57,7 @@ func (s *pastStory) typicalCalls() []comparedCall {
 func ReadBaseline(path string) (*Baseline, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the baseline: %w", err)
+		return nil, fmt.Errorf("cannot read the baseline: %w; make one with --report json=FILE", err)
 	}
 	defer file.Close()
 	in := &io.LimitedReader{R: file, N: maxBaseline + 1}

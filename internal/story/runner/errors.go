@@ -15,14 +15,14 @@ const effectsField = "effectsMayHaveOccurred"
 // remedies are the next steps for errors that bring none of their own.
 var remedies = map[string]string{
 	story.CodeInvalidProjectRoot:               "Set --project to the absolute path of the project's folder.",
-	story.CodeMissingProjectPackage:            "Set --project to the project's folder. It needs a package.json with a name, or else an ethogram.yaml; `ethogram init` writes a starter.",
+	story.CodeMissingProjectPackage:            "Run it in the project's top folder, or name that with --project. The folder needs an ethogram.yaml, or a package.json with a name; `ethogram init` writes a starter.",
 	story.CodeMissingEthogramConfig:            "Run `ethogram init` for a starter, or `ethogram init --existing` for the configuration alone.",
 	story.CodeInvalidEthogramConfig:            "Correct the configuration file.",
 	story.CodeProjectPathEscape:                "Keep the project's files inside its folder, as real files. Import shared code by a package name or a tsconfig path.",
 	story.CodeNoStories:                        "Add a Story, or set storyDirectories in the configuration.",
 	story.CodeInvalidAgentExport:               "Correct the file. It must export an object with id, name, description and icon.",
 	story.CodeInvalidStoryExport:               "Correct the file. One Story that is not valid stops the whole load, so that none is skipped unseen.",
-	story.CodeInvalidExecutionProfileExport:    "Correct the file. It must export defineExecutionProfile({id, tools, execute}).",
+	story.CodeInvalidExecutionProfileExport:    "Correct the file, or install the packages that it imports. It must export defineExecutionProfile({id, tools, execute}).",
 	story.CodeDuplicateAgentID:                 "Give each Agent an id of its own.",
 	story.CodeDuplicateStoryID:                 "Give each Story an id of its own.",
 	story.CodeDuplicateExecutionProfileID:      "Give each execution profile an id of its own.",

@@ -129,7 +129,8 @@ func read(r io.Reader, place fault.Problem, opts Options) (*story.Run, error) {
 
 // Invalid returns the INVALID_TRACE error for a cause.
 func Invalid(place fault.Problem, cause error) error {
-	err := fault.New(story.CodeInvalidTrace, "the trace cannot be read")
+	err := fault.New(story.CodeInvalidTrace, "the trace cannot be read").
+		WithRemedy("A trace is a whole run, in one of the formats that `ethogram story check --help` lists.")
 	if inner, ok := errors.AsType[*fault.Error](cause); ok {
 		for _, p := range inner.Problems {
 			p.Source, p.Line = place.Source, place.Line
