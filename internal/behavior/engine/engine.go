@@ -125,6 +125,7 @@ func (e *Engine) open(ctx context.Context, at config.Location, settings *config.
 	if err != nil {
 		return nil, false, err
 	}
+	hideFromGit(e.Root.StateDir())
 	e.projects[at.Slug] = newProject(e, at, db)
 	return e.projects[at.Slug], true, nil
 }

@@ -62,3 +62,12 @@ func IgnoreState(root *config.Root) (bool, error) {
 	}
 	return true, atomicfile.Update(path, data, encoding.Encode(text+folder+"/"+newline))
 }
+
+// hideFromGit makes the state folder ignore itself, since recordings hold what pages and tools
+// returned and `init` may never be run. A failure is no reason to refuse the work.
+func hideFromGit(stateDir string) {
+	path := filepath.Join(stateDir, ".gitignore")
+	if _, err := os.Lstat(path); err != nil {
+		_ = os.WriteFile(path, []byte("*\n"), 0o600)
+	}
+}
