@@ -66,6 +66,7 @@ Results go to stdout and diagnostics to stderr. Colour and progress appear only 
 Exit 0 is success, 1 is "ran and found a failure" and 2 is "could not run". The commands that stand in for an original's
 exit 1 on any error, as it does. ` + "`ethogram completion SHELL`" + ` prints shell completion.
 `)
+	described := map[string]string{}
 	eachCommand(newRootCommand(), func(cmd *cobra.Command) {
 		if cmd.Example == "" {
 			t.Errorf("%s has no example", cmd.CommandPath())
@@ -73,6 +74,11 @@ exit 1 on any error, as it does. ` + "`ethogram completion SHELL`" + ` prints sh
 		if !cmd.HasParent() {
 			return
 		}
+		if first, ok := described[cmd.Short]; ok {
+			fmt.Fprintf(&page, "\n## %s\n\nThe same as `%s`.\n", cmd.CommandPath(), first)
+			return
+		}
+		described[cmd.Short] = cmd.CommandPath()
 		fmt.Fprintf(&page, "\n## %s %s\n\n%s\n\n```shell\n%s\n```\n", cmd.Parent().CommandPath(), cmd.Use,
 			cmp.Or(cmd.Long, cmd.Short+"."), strings.TrimPrefix(strings.ReplaceAll(cmd.Example, "\n  ", "\n"), "  "))
 		header := "\n| Flag | Meaning |\n|---|---|\n"
@@ -81,8 +87,12 @@ exit 1 on any error, as it does. ` + "`ethogram completion SHELL`" + ` prints sh
 			if !slices.Contains([]string{"", "0", "0s", "false", "[]"}, f.DefValue) && !strings.Contains(meaning, "default") {
 				meaning += " (default " + f.DefValue + ")"
 			}
+			name := "--" + f.Name
+			if f.Shorthand != "" {
+				name = "-" + f.Shorthand + ", " + name
+			}
 			if !f.Hidden {
-				fmt.Fprintf(&page, "%s| `%s` | %s |\n", header, cell(strings.TrimSpace("--"+f.Name+" "+strings.ToUpper(value))), cell(meaning))
+				fmt.Fprintf(&page, "%s| `%s` | %s |\n", header, cell(strings.TrimSpace(name+" "+strings.ToUpper(value))), cell(meaning))
 				header = ""
 			}
 		})
