@@ -26,6 +26,7 @@ help: ## List the targets
 demo: build ## Do all three jobs on a sample workspace, in .build/demo
 	@rm -rf .build/demo
 	@$(BIN) demo .build/demo
+	@command -v ethogram >/dev/null || printf '\nRun `make install` first, to have the ethogram command.\n'
 
 install: build ## Put the binary and the originals' names in ~/.local/bin (or PREFIX=, BINDIR=)
 	@mkdir -p '$(DESTDIR)$(BINDIR)'
@@ -37,7 +38,8 @@ install: build ## Put the binary and the originals' names in ~/.local/bin (or PR
 	@case ":$$PATH:" in *':$(BINDIR):'*) ;; *) echo 'Add it to your PATH: export PATH="$(BINDIR):$$PATH"' ;; esac
 
 uninstall: ## Remove what install added
-	@cd '$(DESTDIR)$(BINDIR)' && for name in $(ALIASES); do [ "$$(readlink $$name)" != ethogram ] || rm $$name; done && rm -f ethogram
+	@for name in $(ALIASES); do [ "$$(readlink '$(DESTDIR)$(BINDIR)'/$$name)" != ethogram ] || rm '$(DESTDIR)$(BINDIR)'/$$name; done
+	rm -f '$(DESTDIR)$(BINDIR)/ethogram'
 
 # `make vet` does more than the vet inside go test, which would analyse every dependency again.
 test: $(NODE_MODULES)/.package-lock.json system-packages ## Install what the tests need, and run them with the race detector
@@ -60,7 +62,7 @@ typecheck: $(NODE_MODULES)/.package-lock.json ## Type-check the embedded TypeScr
 		echo "tsc --noEmit -p $$config"; $(NODE_MODULES)/.bin/tsc --noEmit -p $$config; \
 	done
 
-generate: ## Rewrite the generated references and the golden schemas
+generate: ## Rewrite the generated references, types and golden schemas
 	go test -count=1 ./internal/cli ./internal/behavior -run 'Reference|Golden' -update
 
 bench: build $(TOOLS_MODULES)/.package-lock.json system-packages ## Time the binary beside its peers (ONLY=StartUp for one benchmark)
