@@ -62,12 +62,13 @@ func soak(t *testing.T, start func(*testing.T) *subject) {
 	steps = s.work(t, *length/2, steps)
 	end := testkit.UsageOf(t, s.cmd.Process.Pid)
 	s.verify()
+	time.Sleep(quiet)
 	goroutines := s.goroutines(t)
 
 	t.Logf("%d steps; halfway and at the end: %.0f and %.0f MiB private, %d and %d descriptors, %d and %d children; %d goroutines against %d",
 		steps, halfway.PrivateMiB, end.PrivateMiB, halfway.Descriptors, end.Descriptors, halfway.Children, end.Children, goroutines, baseline)
 	// The slack is for connection pools and the collector's timing; a leak of one per step would be thousands.
-	if end.PrivateMiB > halfway.PrivateMiB*1.25+8 || end.Descriptors > halfway.Descriptors+8 || end.Children > 0 || goroutines > baseline+8 {
+	if end.PrivateMiB > halfway.PrivateMiB*1.25+8 || end.Descriptors > halfway.Descriptors+8 || end.Children > 0 || goroutines > baseline+2 {
 		t.Error("something grew")
 	}
 }
