@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 	"time"
 
@@ -23,11 +22,21 @@ const Patience = 90 * time.Second
 
 var update = flag.Bool("update", false, "rewrite golden files")
 
+// root is found from the package's folder, before any test leaves it. Under -trimpath
+// the name of this source file would not lead there.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}()
+
 // Path returns the absolute path of a file in the repository.
-func Path(elem ...string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(here), "..", ".."}, elem...)...)
-}
+func Path(elem ...string) string { return filepath.Join(append([]string{root}, elem...)...) }
 
 // Need skips the test, loudly, if err says that something it needs is missing.
 // Under CI=true it fails instead.
