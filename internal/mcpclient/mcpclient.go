@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -36,11 +37,28 @@ type Server struct {
 // A Session is a connection, and the process behind it if we started one.
 type Session struct {
 	*mcp.ClientSession
-	stop func()
+	stop      func()
+	cancelled atomic.Pointer[time.Time] // when a call last was
+}
+
+// cancelGrace is how long a cancellation gets to leave before the session is closed.
+// The SDK sends it in the background, and drops it once closing has begun.
+const cancelGrace = 100 * time.Millisecond
+
+// CallTool is the SDK's, and lets [Session.Close] know of a cancellation.
+func (s *Session) CallTool(ctx context.Context, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
+	result, err := s.ClientSession.CallTool(ctx, params)
+	if ctx.Err() != nil {
+		s.cancelled.Store(new(time.Now()))
+	}
+	return result, err
 }
 
 // Close ends the session, calls in progress included, and waits for the process to be gone.
 func (s *Session) Close() {
+	if at := s.cancelled.Load(); at != nil {
+		time.Sleep(cancelGrace - time.Since(*at))
+	}
 	s.stop()
 	_ = s.ClientSession.Close()
 }
@@ -98,7 +116,7 @@ func dial(ctx context.Context, client *mcp.Client, server Server) (*Session, err
 		stop()
 		return nil, fmt.Errorf("connect to %s: %w", address.Host, err)
 	}
-	return &Session{session, stop}, nil
+	return &Session{ClientSession: session, stop: stop}, nil
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -145,5 +163,5 @@ func start(ctx context.Context, client *mcp.Client, server Server, dir, protocol
 		}
 		return nil, fmt.Errorf("connect to %s: %w", server.Command, err)
 	}
-	return &Session{session, stop}, nil
+	return &Session{ClientSession: session, stop: stop}, nil
 }

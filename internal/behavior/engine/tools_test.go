@@ -91,6 +91,7 @@ func TestAnEditedServerIsLeftOnceItsCallsAreOver(t *testing.T) {
 	b.equal("what went wrong with the call under way", b.status(id).State.Logs, []any{})
 
 	must(b.Abort(b.ctx, Command{ExecutionID: id}))
+	b.equal("after the abort", <-hang, "cancelled")
 	b.configure(`{}`)
 	must(b.engine.currentSettings())
 	b.engine.tools.running.Wait() // for both connections to end
