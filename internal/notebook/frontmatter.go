@@ -52,7 +52,7 @@ func (s source) frontmatter() (*jsjson.Object, error) {
 	}
 	if err != nil {
 		problem := fault.From(err).Problems[0]
-		if strings.HasPrefix(problem.Cause, "exceeded max depth") || strings.HasPrefix(problem.Cause, "nested more than") {
+		if strings.HasPrefix(problem.Cause, "nested more than") {
 			problem.Cause = tooDeep // the parsers have higher limits of their own
 		}
 		return nil, &ParseError{s.linesBefore() + problem.Line, problem.Cause}

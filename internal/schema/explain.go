@@ -136,7 +136,7 @@ func cause(k jsonschema.ErrorKind, value any) string {
 	case *kind.Type:
 		want := make([]string, len(k.Want))
 		for i, name := range k.Want {
-			want[i] = withArticle(name)
+			want[i] = WithArticle(name)
 		}
 		return "must be " + strings.Join(want, " or ") + got
 	case *kind.Enum:
@@ -190,7 +190,8 @@ func tooMany(want, got int, unit string) string {
 	return fmt.Sprintf("must have at most %d %s, not %d", want, unit, got)
 }
 
-func withArticle(typeName string) string {
+// WithArticle puts "a" or "an" before the name of a JSON Schema type, unless it is null.
+func WithArticle(typeName string) string {
 	switch typeName {
 	case "null":
 		return typeName

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/schema"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
@@ -250,13 +251,4 @@ func (f *fields) choice(key string, options ...string) string {
 }
 
 // typeOf names a value's type, with its article.
-func typeOf(v any) string {
-	switch name := jsjson.TypeName(v); name {
-	case "null":
-		return name
-	case "array", "object":
-		return "an " + name
-	default:
-		return "a " + name
-	}
-}
+func typeOf(v any) string { return schema.WithArticle(jsjson.TypeName(v)) }

@@ -2,7 +2,6 @@ package suite
 
 import (
 	"context"
-	"errors"
 	"io"
 	"iter"
 	"os"
@@ -121,7 +120,7 @@ func (c *Check) read(name string, opts trace.Options, judge func(string, *story.
 	if name != StdinName {
 		file, err := os.Open(name)
 		if err != nil {
-			return judge(name, nil, trace.Invalid(fault.Problem{Source: name}, errors.Unwrap(err))) // the cause, less the path
+			return judge(name, nil, trace.Invalid(fault.Problem{Source: name}, fault.WithoutPath(err)))
 		}
 		defer file.Close()
 		in, source = file, name
