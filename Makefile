@@ -6,7 +6,7 @@ ALIASES := ethogram-mcp ebony-enriching behavior behavior-mcp
 VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/version.go)
 
 BIN := .build/ethogram
-# The shipped configuration. Vet and the linter use it too, so they share its build cache.
+# The shipped configuration. The linter uses it too, so they share a build cache.
 STATIC := CGO_ENABLED=0 GOFLAGS="$(GOFLAGS) -trimpath"
 # Vet compiles a platform's dependencies only for their types; this takes two fifths off that.
 UNOPTIMISED := -gcflags='all=-N -l -dwarf=false'
@@ -43,7 +43,7 @@ uninstall: ## Remove what install added
 	@for name in $(ALIASES); do [ "$$(readlink '$(DESTDIR)$(BINDIR)'/$$name)" != ethogram ] || rm '$(DESTDIR)$(BINDIR)'/$$name; done
 	rm -f '$(DESTDIR)$(BINDIR)/ethogram'
 
-# `make vet` does more than the vet inside go test, which would analyse every dependency again.
+# `make lint` does more than the vet inside go test, which would analyse every dependency again.
 test: $(NODE_MODULES)/.package-lock.json system-packages ## Install what the tests need, and run them with the race detector
 	go test -race -vet=off -count=1 -timeout 12m ./...
 
@@ -54,10 +54,10 @@ lint: $(GOLANGCI_LINT) $(ACTIONLINT) ## Lint the Go code, tests and import direc
 	$(STATIC) $(GOLANGCI_LINT) run --allow-serial-runners
 	$(ACTIONLINT)
 
-vet: ## Vet the Linux, macOS and Windows builds
-	$(STATIC) GOOS=linux go vet ./...
-	$(STATIC) GOOS=darwin GOARCH=arm64 go vet $(UNOPTIMISED) ./...
-	$(STATIC) GOOS=windows GOARCH=amd64 go vet $(UNOPTIMISED) ./...
+vet: ## Vet the builds for the other two of Linux, macOS and Windows; lint vets this one
+	@set -e; for os in $(filter-out $(shell go env GOHOSTOS),linux darwin windows); do \
+		echo "GOOS=$$os go vet ./..."; $(STATIC) GOOS=$$os go vet $(UNOPTIMISED) ./...; \
+	done
 
 typecheck: $(NODE_MODULES)/.package-lock.json ## Type-check the embedded TypeScript and JavaScript
 	@set -e; for config in $$(find internal -name tsconfig.json -not -path '*/testdata/*' -not -path '*/node_modules/*'); do \
