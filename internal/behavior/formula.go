@@ -76,7 +76,7 @@ func (f *formula) evaluate() (any, error) {
 type template struct {
 	spec     *spec
 	formulas map[string]*formula // by source
-	list     []*formula
+	list     []*formula          // the same, for the walk of each tick
 	args     arguments
 	err      error
 }

@@ -70,7 +70,7 @@ func Apply(v any, shape *schema.Shape, limits Limits) (any, Cuts, error) {
 	return v, t.cuts, nil
 }
 
-// Size returns the bytes that a jsjson value counts for: its compact JSON as the wire
+// Size returns the bytes that a value counts for: its compact JSON as the wire
 // carries it, where <, > and & take six bytes each.
 func Size(v any) int { return measure(v).bytes }
 

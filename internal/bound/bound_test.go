@@ -190,3 +190,14 @@ func FuzzApply(f *testing.F) {
 		check(t, v, got, cuts, limits)
 	})
 }
+
+func TestSizeCountsMarkupAsTheWireCarriesIt(t *testing.T) {
+	type row struct {
+		Title string `json:"title"`
+	}
+	for _, v := range []any{"a<b>&c", row{"a<b>&c"}, []any{row{"<"}, "&"}} {
+		if got, want := Size(v), len(text(v)); got != want {
+			t.Errorf("Size(%v) = %d, want %d", v, got, want)
+		}
+	}
+}

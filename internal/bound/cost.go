@@ -32,8 +32,14 @@ func measure(v any) cost {
 		}
 		return c
 	}
-	text, _ := jsjson.Marshal(v)
-	return cost{1, len(text)}
+	text, _ := jsjson.Marshal(v) // what is not JSON fails when it is sent
+	size := len(text)
+	for _, c := range text {
+		if c == '<' || c == '>' || c == '&' {
+			size += len(`\u003c`) - 1
+		}
+	}
+	return cost{1, size}
 }
 
 func keyCost(key string) cost { return cost{bytes: quotedSize(key) + len(":")} }

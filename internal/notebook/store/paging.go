@@ -1,14 +1,13 @@
 package store
 
 import (
-	"bytes"
 	"encoding/base64"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/fault"
-	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/notebook"
 )
 
@@ -83,11 +82,7 @@ func (p *pager) offset() (n int, rest string, err error) {
 
 // admit reports whether the page has room for a row. position is where the list goes on after it.
 func (p *pager) admit(row any, position string) bool {
-	data, _ := jsjson.Marshal(row) // a row that is not JSON fails when the result is sent
-	p.bytes += len(data) + 1
-	for _, markup := range []string{"<", ">", "&"} {
-		p.bytes += bytes.Count(data, []byte(markup)) * (len(`\u003c`) - 1) // as the SDK sends it
-	}
+	p.bytes += bound.Size(row) + len(",")
 	if p.Count > 0 && (p.Count == p.limit || p.bytes > maxListBytes) {
 		p.Truncated, p.NextCursor = true, cursor(p.list, p.last)
 		return false

@@ -21,7 +21,7 @@ export function isNonBlank(value: unknown): value is string {
 
 export type Path = (string | number)[]
 
-export const spell = (path: Path): string => path.map((step, i) => (typeof step === 'number' ? `[${step}]` : i ? `.${step}` : step)).join('')
+const spell = (path: Path): string => path.map((step, i) => (typeof step === 'number' ? `[${step}]` : i ? `.${step}` : step)).join('')
 
 /** Says where and why a value is not JSON, or returns undefined if it is. path leads to the value. */
 export function whyNotJSON(value: unknown, path: Path = [], allowHoles = true, parents: object[] = []): string | undefined {
