@@ -1,6 +1,8 @@
 # Start it with a token that you keep:
 #   export EBONY_TOKEN=$(openssl rand -hex 32)
 #   docker compose -f docs/deploy/compose.yaml up -d
+name: ethogram # names the volumes; the default is this folder's name, which other projects share
+
 services:
   notebook:
     build:
