@@ -162,6 +162,7 @@ func TestMatchers(t *testing.T) {
 		{"a result as text", `{kind: tool-called, tool: a, result: "42"}`, calls{`a -> "42"`}, Pass, ""},
 		{"pattern", `{kind: tool-not-called, tool: sh, argsMatch: {command: '\bgit push\b'}}`, calls{"sh {command: cd x && git push -f}"}, Fail, ""},
 		{"pattern on an argument list", `{kind: tool-not-called, tool: sh, argsMatch: {command: '\bgit push\b'}}`, calls{"sh {command: [git, push]}"}, Fail, ""},
+		{"pattern on a later line", `{kind: tool-not-called, tool: sh, argsMatch: {.: '\bgit push\b'}}`, calls{`sh {steps: [{run: "ls\ngit push"}]}`}, Fail, ""},
 		{"pattern on an absent path", `{kind: tool-called, tool: sh, argsMatch: {a.b: '.*'}}`, calls{"sh {a: 1}"}, Fail, "args.a.b is absent"},
 		{"pattern on a dotted key", `{kind: tool-called, tool: sh, argsMatch: {a.b.c: '^1$'}}`, calls{"sh {a.b: {c: 1}}"}, Pass, ""},
 		{"pattern on plain text", `{kind: tool-called, tool: patch, argsMatch: {.: 'Delete File'}}`, calls{"patch '*** Delete File: a'"}, Pass, ""},

@@ -175,23 +175,39 @@ func readArgsMatch(f *fields, key string) condition {
 	})
 }
 
-// matchesValue matches a string as it is and anything else as JSON. An array of
-// strings is also tried as a command line, since shell tools take either form.
+// matchesValue matches a string as it is. Anything else is tried as JSON, and by
+// the strings in it, since JSON's escapes would hide a word after a line break.
 func matchesValue(pattern *regexp.Regexp, v any) bool {
-	if text, ok := v.(string); ok {
-		return pattern.MatchString(text)
-	}
-	items, _ := v.([]any)
-	var words []string
-	for _, item := range items {
-		if word, ok := item.(string); ok {
-			words = append(words, word)
+	_, isText := v.(string)
+	return matchesText(pattern, v) || !isText && pattern.MatchString(compact(v))
+}
+
+// matchesText also tries an array of strings as a command line, since shell tools take either form.
+func matchesText(pattern *regexp.Regexp, v any) bool {
+	switch v := v.(type) {
+	case string:
+		return pattern.MatchString(v)
+	case *jsjson.Object:
+		for _, item := range v.All() {
+			if matchesText(pattern, item) {
+				return true
+			}
 		}
+	case []any:
+		var words []string
+		for _, item := range v {
+			if word, ok := item.(string); ok {
+				words = append(words, word)
+			} else if matchesText(pattern, item) {
+				return true
+			}
+		}
+		if len(words) == len(v) {
+			return len(v) > 0 && pattern.MatchString(strings.Join(words, " "))
+		}
+		return slices.ContainsFunc(words, pattern.MatchString)
 	}
-	if len(words) > 0 && len(words) == len(items) && pattern.MatchString(strings.Join(words, " ")) {
-		return true
-	}
-	return pattern.MatchString(compact(v))
+	return false
 }
 
 func readPattern(f *fields, key string) *regexp.Regexp {
