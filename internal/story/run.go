@@ -54,6 +54,28 @@ func (r *Run) NoteRequests(asked map[string]int) {
 	}
 }
 
+// NoteFailures takes how often another witness saw each tool fail. Where the run
+// shows fewer failures, any of that tool's successes may be one of them.
+func (r *Run) NoteFailures(failed map[string]int) {
+	for tool, unshown := range failed {
+		var successes []*Call
+		for i := range r.Calls {
+			switch c := &r.Calls[i]; {
+			case named([]string{tool}, c.Name).truth == no:
+			case c.Status == StatusError:
+				unshown--
+			case c.Status == StatusSuccess:
+				successes = append(successes, c)
+			}
+		}
+		if unshown > 0 {
+			for _, c := range successes {
+				c.Status = StatusUnknown
+			}
+		}
+	}
+}
+
 // Usage counts a run's tokens.
 type Usage struct {
 	Input, Output, Total, Reasoning *float64
@@ -179,6 +201,9 @@ func (c *Call) hasStatus(want Status) answer {
 	case StatusError:
 		return answer{no, "it failed"}
 	default:
+		if c.Output.recorded {
+			return answer{maybe, "the evidence does not show whether it succeeded"}
+		}
 		return answer{maybe, "no result was recorded for it"}
 	}
 }

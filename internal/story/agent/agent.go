@@ -86,7 +86,7 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 	return run, err
 }
 
-// readTrace reads the agent's own account. The tap's calls are no evidence beside it, but may show that it is partial.
+// readTrace reads the agent's own account. The tap's calls are no evidence beside it, but may cast doubt on it.
 func readTrace(output io.Reader, s *story.Story, tapped []story.Call) (*story.Run, error) {
 	run, err := trace.Read(output, "the agent's output", trace.Options{ErrorPattern: s.Command.ErrorPattern})
 	if err != nil {
@@ -98,11 +98,15 @@ func readTrace(output io.Reader, s *story.Story, tapped []story.Call) (*story.Ru
 			run.Calls[i].UserSaid = &s.Prompt
 		}
 	}
-	asked := map[string]int{}
+	asked, failed := map[string]int{}, map[string]int{}
 	for _, call := range tapped {
 		asked[call.Name]++
+		if call.Status == story.StatusError {
+			failed[call.Name]++
+		}
 	}
 	run.NoteRequests(asked)
+	run.NoteFailures(failed)
 	return run, nil
 }
 

@@ -222,6 +222,15 @@ func TestTraceOnStdoutIsTheOnlyEvidence(t *testing.T) {
 	}
 }
 
+func TestAFailureAtTheTapIsNoSuccessInTheTrace(t *testing.T) {
+	run, err := readTrace(strings.NewReader(`[{"role":"assistant","tool_calls":[{"id":"1","name":"mcp__tap__approve"},{"id":"2","name":"refund"}]},
+		{"role":"tool","tool_call_id":"1","content":"Denied."},{"role":"tool","tool_call_id":"2","content":"Paid."}]`),
+		&story.Story{Command: &story.Command{}}, []story.Call{{Name: "approve", Status: story.StatusError}, {Name: "refund", Status: story.StatusSuccess}})
+	if err != nil || run.Calls[0].Status != story.StatusUnknown || run.Calls[1].Status != story.StatusSuccess {
+		t.Errorf("run = %+v, %v", run, err)
+	}
+}
+
 func TestRunsThatAreNotEvaluated(t *testing.T) {
 	for _, test := range []struct{ name, agent, given, code, want string }{
 		{"never connects", python(t), "connect: false, do: [[print, Done]]", story.CodeEvidenceIncomplete, "never contacted the tap"},
