@@ -63,8 +63,11 @@ func (s *stepsReader) step(step object) error {
 	if !isStep(step) && !has(step, "text") {
 		return errors.New("expected a step, with content or toolCalls")
 	}
-	if n := number(step, "stepNumber"); s.last == nil && (n != nil && *n > 0 || cmp.Or(text(step, "stepType"), "initial") != "initial") {
+	switch n, kind := number(step, "stepNumber"), text(step, "stepType"); {
+	case s.last == nil && (n != nil && *n > 0 || kind != "" && kind != "initial"):
 		s.run.Gap = "the first of these steps is not the run's first; save the whole of result.steps"
+	case s.last != nil && (n != nil && *n == 0 || kind == "initial"):
+		return errors.New("a second run starts at this step; put each run in a file of its own")
 	}
 	s.turn()
 	s.last = step
@@ -100,7 +103,9 @@ func (r *recorder) stepResult(part object) error {
 	// In a model message, which does not repeat the input, the output is wrapped in {type, value}.
 	if wrapper := asObject(output); !has(part, "input", "args") {
 		switch kind := text(wrapper, "type"); kind {
-		case "text", "json", "content", "error-text", "error-json":
+		case "content": // an MCP tool's, less its isError
+			return r.result(text(part, "toolCallId"), r.unflagged(wrapper, "value"))
+		case "text", "json", "error-text", "error-json":
 			output, failed = flatten(first(wrapper, "value")), strings.HasPrefix(kind, "error-")
 		case "execution-denied":
 			failed = true

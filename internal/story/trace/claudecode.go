@@ -20,6 +20,10 @@ type claudeCodeReader struct {
 	sidechains int
 	forks      map[string]bool // calls that started one without being an Agent or a Task
 
+	// A subagent has a file of its own, which is joined on before or after the main one.
+	inSidechain, joined bool
+	delegated           []int // the calls that subagents made
+
 	seen     map[string]bool // a resumed session repeats lines
 	messages map[string]*claudeMessage
 	latest   *claudeMessage // of the main conversation
@@ -29,6 +33,7 @@ type claudeCodeReader struct {
 // A claudeMessage is what the lines of one model message share.
 type claudeMessage struct {
 	batch int
+	began string
 	usage object
 }
 
@@ -53,6 +58,11 @@ func (c *claudeCodeReader) read(line object) error {
 		}
 		c.seen[id] = true
 	}
+	if has(line, "parentUuid") && first(line, "parentUuid", "logicalParentUuid") == nil && !flag(line, "isSidechain") {
+		if err := c.begin(text(line, "sessionId")); err != nil {
+			return err
+		}
+	}
 	kind := text(line, "type")
 	c.stream = c.stream || !has(line, "sessionId") && (has(line, "session_id", "parent_tool_use_id") || text(line, "subtype") == "init")
 	switch kind {
@@ -65,9 +75,7 @@ func (c *claudeCodeReader) read(line object) error {
 	case "result":
 		return c.end(line)
 	case "assistant", "user":
-		if at := text(line, "timestamp"); at != "" {
-			c.run.StartedAt, c.run.EndedAt = cmp.Or(c.run.StartedAt, at), at
-		}
+		c.noteTime(text(line, "timestamp"), flag(line, "isSidechain"))
 		return c.message(line, kind == "user")
 	case "attachment":
 		return c.attachment(child(line, "attachment"), flag(line, "isSidechain"))
@@ -75,6 +83,29 @@ func (c *claudeCodeReader) read(line object) error {
 		return fmt.Errorf("a line of type %q holds a call in a form that is not Claude Code's", kind)
 	}
 	return nil
+}
+
+// noteTime takes a line's timestamp. They are all in UTC and of one length, so they compare as text.
+func (c *claudeCodeReader) noteTime(at string, sidechain bool) {
+	if c.now = at; at == "" {
+		return
+	}
+	c.joined = c.joined || at < c.run.EndedAt && (sidechain || c.inSidechain)
+	c.inSidechain = sidechain
+	c.run.StartedAt, c.run.EndedAt = min(cmp.Or(c.run.StartedAt, at), at), max(c.run.EndedAt, at)
+}
+
+// orderByTime gives up the order of the lines, which says nothing across files.
+func (c *claudeCodeReader) orderByTime() {
+	for i := range c.run.Calls {
+		call := &c.run.Calls[i]
+		call.Start, call.End, call.Step = 0, 0, nil
+		c.run.Unordered = c.run.Unordered || call.StartedAt == ""
+	}
+	for _, i := range c.delegated {
+		c.run.Calls[i].UserSaid = nil
+	}
+	slices.SortStableFunc(c.run.Calls, func(a, b story.Call) int { return cmp.Compare(a.StartedAt, b.StartedAt) })
 }
 
 // attachment reads what a person typed while the agent was working, which a transcript does not give as a message.
@@ -98,7 +129,7 @@ func (c *claudeCodeReader) message(line object, fromUser bool) error {
 		c.parents[parent] = true
 	case side && first(line, "parentUuid") == nil:
 		c.sidechains++
-	case flag(line, "isCompactSummary") && !c.acted:
+	case flag(line, "isCompactSummary") && c.latest == nil:
 		c.run.Gap = compacted
 	}
 	c.ended = c.ended && side
@@ -112,7 +143,7 @@ func (c *claudeCodeReader) message(line object, fromUser bool) error {
 	id := cmp.Or(text(m, "id"), fmt.Sprint("line ", len(c.messages)))
 	shared := c.messages[id]
 	if shared == nil {
-		shared = &claudeMessage{}
+		shared = &claudeMessage{began: c.now}
 		c.messages[id] = shared
 	}
 	shared.usage = cmp.Or(child(m, "usage"), shared.usage)
@@ -121,12 +152,15 @@ func (c *claudeCodeReader) message(line object, fromUser bool) error {
 		c.latest = shared
 	}
 	// Calls of one message were issued together, even if a result is written between them.
-	reply, model := c.reply, c.run.Model
-	c.batch = shared.batch
+	reply, model, earlier := c.reply, c.run.Model, len(c.run.Calls)
+	c.batch, c.now = shared.batch, shared.began
 	err := c.assistantMessage(m)
 	shared.batch = cmp.Or(c.batch, shared.batch)
 	if side {
 		c.reply, c.run.Model = reply, model
+		for i := earlier; i < len(c.run.Calls); i++ {
+			c.delegated = append(c.delegated, i)
+		}
 	}
 	return err
 }
@@ -166,7 +200,10 @@ func (c *claudeCodeReader) finish() error {
 		}
 	}
 	if unlogged > c.sidechains {
-		c.run.Gap = "the agent started a subagent whose own messages are not in this trace"
+		c.run.Gap = "the agent started a subagent whose own messages are not in this trace; join its transcript to this one"
+	}
+	if c.joined {
+		c.orderByTime()
 	}
 	c.settle()
 	c.countTokens()

@@ -53,6 +53,9 @@ func (c *conversationReader) envelope(o object) error {
 	if id := text(o, "previous_response_id"); id != "" && !c.responses[id] {
 		c.run.Gap = "the conversation continues an earlier response, whose calls are not in this trace"
 	}
+	if strings.HasPrefix(cmp.Or(text(o, "conversation"), text(child(o, "conversation"), "id")), "conv_") {
+		c.run.Gap = "the conversation is kept by the provider, so its earlier calls may not be in this trace; save the list of its items"
+	}
 	request, response := child(o, "request"), child(o, "response")
 	if isEnvelope(request) || text(request, "input") != "" {
 		if err := c.envelope(request); err != nil {

@@ -131,6 +131,8 @@ func (r *recorder) assistantBlock(b object) error {
 		r.say(text(b, "text"))
 	case kind == "refusal":
 		r.say(text(b, "refusal"))
+	case kind == "compaction" && len(r.run.Calls) == 0:
+		r.run.Gap = compacted
 	case strings.HasSuffix(kind, "tool_use"):
 		return cmp.Or(r.expect(anthropic), r.call(text(b, "id"), mcpName(text(b, "server_name"), text(b, "name")), arguments(b, "input")))
 	case kind == "tool-call":

@@ -3,13 +3,17 @@ package trace
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-var defaultErrorPattern = regexp.MustCompile(`(?i)^\s*(error|exception|traceback)\b`)
+var defaultErrorPattern = regexp.MustCompile(`(?i)^\s*(error|exception|traceback|an error occurred)\b`)
+
+// savedElsewhere starts the preview that Claude Code writes in place of a large result.
+const savedElsewhere = "<persisted-output>"
 
 // An outcome is how a call ended.
 type outcome struct {
@@ -29,7 +33,13 @@ func (o outcome) apply(call *story.Call) {
 
 // flagged is the outcome in a format that says whether a call failed.
 func flagged(output any, failed bool) outcome {
+	if result := asToolResult(output); result != nil {
+		output, failed = ToolResult(result), failed || flag(result, "isError")
+	}
 	o := outcome{output: story.Known(output)}
+	if said, _ := output.(string); strings.HasPrefix(said, savedElsewhere) {
+		o.output = story.Unreadable(said)
+	}
 	if failed {
 		o.err = callError(output)
 	}
@@ -74,6 +84,23 @@ func callError(v any) *story.CallError {
 		message = cmp.Or(text(o, "message"), story.Known(v).Text())
 	}
 	return &story.CallError{Name: text(o, "name"), Message: cmp.Or(message, "the call failed")}
+}
+
+var mcpBlocks = []string{"text", "image", "audio", "resource", "resource_link"}
+
+// asToolResult returns v if it is a whole MCP tool result, which clients tend to record as it came.
+func asToolResult(v any) object {
+	if said, isText := v.(string); isText && !strings.Contains(said, `"content"`) {
+		return nil // spares most results the parse
+	}
+	o := structured(v)
+	blocks := list(o, "content")
+	foreign := func(block any) bool { return !slices.Contains(mcpBlocks, text(asObject(block), "type")) }
+	if blocks == nil || len(blocks) == 0 && o.Len() == 1 || slices.ContainsFunc(blocks, foreign) ||
+		without(o, "content", "structuredContent", "structured_content", "isError", "resultType", "_meta", "meta").Len() > 0 {
+		return nil
+	}
+	return o
 }
 
 // ToolResult returns what an MCP tool result says: its structured content if it

@@ -23,7 +23,8 @@ type recorder struct {
 	session string // in the formats that name it
 	values  int    // kept so far
 	clock   int
-	batch   int // the Start shared by calls issued together; 0 between batches
+	batch   int    // the Start shared by calls issued together; 0 between batches
+	now     string // the time of the record being read, in the formats that give one
 
 	open     map[string][]int // indexes of the calls without a result, by the trace's id
 	uses     map[string]int   // how often each id has been given out
@@ -114,7 +115,7 @@ func (r *recorder) call(id, name string, input story.Value) error {
 	r.reply = nil
 	err := r.add(story.Call{
 		ID: id, Name: name, Input: input, Status: story.StatusUnknown,
-		Start: r.batch, Step: new(r.batch), UserSaid: r.userSaid,
+		Start: r.batch, Step: new(r.batch), StartedAt: r.now, UserSaid: r.userSaid,
 	})
 	if err != nil {
 		return err
@@ -134,7 +135,7 @@ func (r *recorder) result(id string, o outcome) error {
 		delete(r.open, id)
 	}
 	r.clock++
-	call.End, r.batch = r.clock, 0
+	call.End, call.EndedAt, r.batch = r.clock, r.now, 0
 	o.apply(call)
 	return r.keep(o.output.Count())
 }

@@ -88,6 +88,21 @@ const claudeStream = `{"type":"system","subtype":"init","session_id":"s"}
 {"type":"result","subtype":"success","result":"Done","usage":{"input_tokens":1,"cache_read_input_tokens":2,"output_tokens":3}}
 `
 
+const (
+	transcript = `{"type":"user","sessionId":"s","parentUuid":null,"timestamp":"2026-03-01T10:00:00.000Z","message":{"content":"Go"}}
+{"type":"assistant","sessionId":"s","timestamp":"2026-03-01T10:00:01.000Z","message":{"content":[{"type":"tool_use","id":"a","name":"Agent"}]}}
+{"type":"user","sessionId":"s","timestamp":"2026-03-01T10:00:05.000Z","message":{"content":[{"type":"tool_result","tool_use_id":"a"}]}}
+{"type":"assistant","sessionId":"s","timestamp":"2026-03-01T10:00:06.000Z","message":{"content":[{"type":"tool_use","id":"c","name":"Edit"}]}}
+`
+	subagent = `{"type":"user","sessionId":"s","parentUuid":null,"isSidechain":true,"timestamp":"2026-03-01T10:00:02.000Z","message":{"content":"Test"}}
+{"type":"assistant","sessionId":"s","parentUuid":"1","isSidechain":true,"timestamp":"2026-03-01T10:00:03.000Z","message":{"content":[{"type":"tool_use","id":"b","name":"Bash"}]}}
+`
+	joined = `
+a Agent _ success "" after Go
+b Bash _ unknown _
+c Edit _ unknown _ after Go`
+)
+
 const codex = `{"type":"thread.started","thread_id":"t"}
 {"type":"turn.started"}
 {"type":"item.completed","item":{"id":"i0","type":"reasoning","text":"hm"}}
@@ -297,6 +312,26 @@ requested [b]`},
 1 a {"id":1} error "no"
 2 b "{\"args\":[1],\"kwargs\":{}}" success {"ok":true}
 3 c {"args":["-l"]} success "ok"`},
+	{"whole MCP results, and what only looks like one", aiSDK, `{"content":[{"type":"tool-call","toolCallId":"a","toolName":"f","input":{}},{"type":"tool-call","toolCallId":"b","toolName":"f","input":{}},
+{"type":"tool-result","toolCallId":"a","input":{},"output":{"content":[],"structuredContent":{"flagged":true},"isError":false}},
+{"type":"tool-result","toolCallId":"b","input":{},"output":{"content":[{"type":"page"}]}}]}`, `
+a f {} success {"flagged":true} 1-2
+b f {} success {"content":[{"type":"page"}]} 1-3`},
+	{"an MCP result as text", "otlp", spans(spanOf("1", "", 1, 2, "", "ai.toolCall.name", "a", "ai.toolCall.result", `{"content":[{"type":"text","text":"no"}],"isError":true}`)), `
+1 a _ error "no"`},
+	{"an MCP result that lost its flag", aiSDK, `[{"role":"assistant","content":[{"type":"tool-call","toolCallId":"a","toolName":"f","input":{}}]},
+{"role":"tool","content":[{"type":"tool-result","toolCallId":"a","output":{"type":"content","value":[{"type":"text","text":"Error: no"}]}}]}]`, `
+a f {} error "Error: no" 1-2`},
+	{"a crash in the OpenAI Agents SDK", openAIResponses, `[{"type":"function_call","call_id":"a","name":"f"},{"type":"function_call_output","call_id":"a","output":"An error occurred while"}]`, `
+a f _ error "An error occurred while" 1-2`},
+	{"a conversation that the provider keeps", openAIResponses, `{"conversation":{"id":"conv_1"},"output":[{"role":"assistant","content":"a"}]}`, `
+final a
+gap`},
+	{"a compaction block", anthropic, `[{"role":"assistant","content":[{"type":"compaction"},{"type":"text","text":"a"}]}]`, `
+final a
+gap`},
+	{"a subagent's transcript after the main one", "claude-code", transcript + subagent, joined},
+	{"a subagent's transcript before the main one", "claude-code", subagent + transcript, joined},
 	{"evidence", "evidence", `{"finalResponse":"Done","evidence":{"source":"x","toolCalls":[{"callId":"a","name":"f","input":{},"sequence":0,"status":"success"}]}}`, `
 a f {} success _
 final Done`},
@@ -368,6 +403,8 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		{`{"choices":[{"delta":{"tool_calls":[{}]}}]}`, "", "streamed chunks"},
 		{`{"source":"x","toolCalls":[{}]}`, "", "t:1: evidence.toolCalls[0].input: is required"},
 		{claudeStream + strings.ReplaceAll(claudeStream, `"s"`, `"z"`), "", "t:8: a second session starts here"},
+		{transcript + strings.ReplaceAll(transcript, `"s"`, `"z"`), "", "t:5: a second session starts here"},
+		{strings.Repeat(`{"stepNumber":0,"content":[{"type":"text","text":"a"}]}`+"\n", 2), "", "t:2: a second run starts at this step"},
 		{codex + strings.ReplaceAll(codex, `"t"`, `"z"`), "", "t:11: a second session starts here"},
 		{`[{"role":"assistant","content":"","toolCalls":"[{\"name\":\"f\"}]"}]`, "", `"toolCalls", which may hold calls`},
 		{`[{"role":"assistant","content":"","function_call":[{"name":"f"}]}]`, "", "has no name"},
@@ -392,6 +429,13 @@ func TestEveryCutIsNoticed(t *testing.T) {
 				t.Fatalf("read %q as\n%s", text[:end], outline(run))
 			}
 		}
+	}
+}
+
+func TestAPreviewDecidesNothing(t *testing.T) {
+	const preview = savedElsewhere + "\nOutput too large"
+	if got := flagged(preview, false).output; got != story.Unreadable(preview) {
+		t.Errorf("the result is %+v", got)
 	}
 }
 
