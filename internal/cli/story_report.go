@@ -17,6 +17,7 @@ import (
 	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story/page"
+	"github.com/ethogram/ethogram/internal/story/project"
 	storyreport "github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/suggest"
 	"github.com/ethogram/ethogram/internal/term"
@@ -84,10 +85,24 @@ func (f *reportFlags) prepare(cmd *cobra.Command) (err error) {
 	}
 	if f.baselinePath != "" {
 		if f.baseline, err = storyreport.ReadBaseline(f.baselinePath); err != nil {
-			return err
+			return f.refuse(err)
 		}
 	}
-	return f.experiment.begin(cmd)
+	if err := f.experiment.begin(cmd); err != nil {
+		return f.refuse(err)
+	}
+	return nil
+}
+
+// refuse puts err in the report files, or CI would publish an older run's. It spares the baseline.
+func (f *reportFlags) refuse(err error) error {
+	r := storyreport.New(f.minPassRate).Finish(err)
+	for _, file := range f.files {
+		if project.ResolveRoot(file.path) != project.ResolveRoot(f.baselinePath) {
+			_ = file.save(r) // err is what to mend first
+		}
+	}
+	return err
 }
 
 // paths returns where results are written, which must not count as changes to the project.

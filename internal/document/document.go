@@ -28,10 +28,12 @@ const (
 	maxAliasBytes = 32 << 20
 )
 
-// Options choose a dialect. The zero value is the strict one.
+// Options choose a dialect. The zero value is YAML 1.2's core schema.
 type Options struct {
 	// LastKeyWins accepts a repeated key, which is otherwise an error.
 	LastKeyWins bool
+	// NoBareKeys refuses a key with no value between YAML's braces, which is nearly always a slip.
+	NoBareKeys bool
 	// Scalar gives a YAML scalar its value. The default is [coreScalar].
 	Scalar func(*yaml.Node) (any, error)
 	// LineOffset is the number of lines that precede YAML text in its file.

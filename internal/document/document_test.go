@@ -101,3 +101,15 @@ func FuzzYAML(f *testing.F) {
 		}
 	})
 }
+
+func TestBareKeys(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: {id:42}": `f:1:5: the key "id:42" has no value`, "a: [{text: Hello, world}]": `the key "world"`, "a: {{prompt}}": "plain text",
+		"a: {b: null, c: ''}\nd:\n": "",
+	} {
+		_, err := YAML("f", text, Options{NoBareKeys: true})
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}

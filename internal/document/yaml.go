@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -171,6 +172,9 @@ func (c *converter) mapping(n *yaml.Node, depth int) (any, error) {
 		if own[key] && !c.LastKeyWins {
 			return nil, c.errorAt(pair[0], "%s", repeated(key))
 		}
+		if c.NoBareKeys && n.Style&yaml.FlowStyle != 0 && pair[1].Tag == "!!null" && pair[1].Value == "" {
+			return nil, c.errorAt(pair[0], "the key %.60q has no value; put a space after a colon, quote text that has a comma, or write null", key)
+		}
 		own[key] = true
 		object.Set(key, value)
 	}
@@ -178,15 +182,12 @@ func (c *converter) mapping(n *yaml.Node, depth int) (any, error) {
 }
 
 func (c *converter) key(n *yaml.Node, depth int) (string, error) {
-	v, err := c.convert(n, depth)
-	if err != nil {
-		return "", err
-	}
-	switch v := v.(type) {
-	case string:
-		return v, nil
-	case []any, *jsjson.Object:
+	if cmp.Or(n.Alias, n).Kind != yaml.ScalarNode {
 		return "", c.errorAt(n, "a key must be plain text; quote a value that starts with { or [")
+	}
+	v, err := c.convert(n, depth)
+	if text, ok := v.(string); ok || err != nil {
+		return text, err
 	}
 	text, err := jsjson.Marshal(v)
 	return string(text), err

@@ -25,6 +25,7 @@ type fields struct {
 	path     string
 	asked    []string
 	problems *[]fault.Problem
+	matcher  *Matcher // the one being read, if any
 }
 
 func readObject(v any, path string, problems *[]fault.Problem) *fields {

@@ -15,6 +15,7 @@ import (
 // A filter picks calls by tool and by conditions on them.
 type filter struct {
 	tools      []string
+	arguments  []string // the keys and paths that it looks for in an input
 	conditions []condition
 	status     Status // "" unless the filter names one
 	text       string
@@ -42,6 +43,7 @@ var filterFields = []struct {
 // readFilter reads the filter whose fields are among f's own.
 func readFilter(f *fields) *filter {
 	fl := &filter{tools: readToolNames(f, "tool")}
+	f.matcher.filters = append(f.matcher.filters, fl)
 	var details []string
 	exactArgs, hasExactArgs := f.get("exactArgs")
 	for _, field := range filterFields {
@@ -58,9 +60,13 @@ func readFilter(f *fields) *filter {
 				f.fail(field.key, "can never hold together with exactArgs, where %s", a.why)
 			}
 		}
-		if field.key == "status" {
+		switch field.key {
+		case "status":
 			status, _ := value.(string)
 			fl.status = Status(status)
+		case "args", "exactArgs", "argsMatch":
+			object, _ := value.(*jsjson.Object)
+			fl.arguments = append(fl.arguments, object.Keys()...)
 		}
 		fl.conditions = append(fl.conditions, test)
 		details = append(details, field.key+" "+preview(value))
@@ -81,6 +87,7 @@ func readNestedFilter(f *fields, key string, v any) *filter {
 		v = jsjson.NewObject("tool", name)
 	}
 	nested := f.nested(key, v)
+	nested.matcher = f.matcher
 	defer nested.rejectUnknown()
 	return readFilter(nested)
 }
@@ -125,23 +132,7 @@ func readArgs(f *fields, key string) condition {
 		f.fail(key, "is a string of JSON, which no input can match; write it as an object")
 		return nil
 	}
-	checkGluedKeys(f, key, want)
 	return onArguments(func(args any) string { return difference(args, want, "args", key == "exactArgs") })
-}
-
-// checkGluedKeys refuses {id:42}, which to YAML is the key "id:42" with no value, and so matches no call.
-func checkGluedKeys(f *fields, path string, v any) {
-	items, _ := v.([]any)
-	for _, item := range items {
-		checkGluedKeys(f, path, item)
-	}
-	object, _ := v.(*jsjson.Object)
-	for key, value := range object.All() {
-		if value == nil && strings.ContainsAny(key, ":=") {
-			f.fail(path, "has the key %s with no value; in YAML, write a colon and a space between a key and its value", preview(key))
-		}
-		checkGluedKeys(f, path, value)
-	}
 }
 
 func readArgsMatch(f *fields, key string) condition {
@@ -241,7 +232,6 @@ func CompilePattern(text string) (*regexp.Regexp, error) {
 
 func readResult(f *fields, key string) condition {
 	written, _ := f.get(key)
-	checkGluedKeys(f, key, written)
 	want := written
 	if object, ok := ParseText(written); ok && startsLikeObject(written) {
 		want = object // as the output is, or the two would differ by their spacing

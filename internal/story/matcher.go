@@ -15,8 +15,9 @@ type Matcher struct {
 	Kind string
 	Raw  *jsjson.Object
 
-	rule  rule
-	tools []string // every tool that it names
+	rule    rule
+	tools   []string // every tool that it names
+	filters []*filter
 }
 
 // MarshalJSON writes the matcher as authored.
@@ -65,6 +66,7 @@ func readMatcher(f *fields) Matcher {
 	if m.Kind = f.choice("kind", Kinds...); m.Kind == "" {
 		return m
 	}
+	f.matcher = &m
 	m.rule = kinds[m.Kind](f)
 	m.tools = m.rule.names()
 	f.rejectUnknown()

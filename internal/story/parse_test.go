@@ -50,7 +50,6 @@ func TestMatchersThatCannotLoad(t *testing.T) {
 		`{kind: tool-called, tool: a, argsSchema: {$schema: 'http://json-schema.org/draft-07/schema#', definitions: {a: {}}, $ref: '#/definitions/a', required: [n]}}`: `"required" beside $ref`,
 		`{kind: tool-called, tool: a, argsSchema: {$defs: {a: {maximun: 1}}, $ref: '#/$defs/a'}}`:                                                                      `did you mean "maximum"?`,
 		`{kind: tool-called, tool: a, argsSchema: {$reff: '#'}}`:                                                                                                       `did you mean "$ref"?`,
-		`{kind: tool-not-called, tool: a, args: {l: [{id:42}]}}`:                                                                                                       `the key "id:42" with no value`,
 		`{kind: tool-called, tool: a, args: {n: 1}, exactArgs: {n: 2}}`:                                                                                                "can never hold together with exactArgs",
 		`{kind: tool-requires, tool: a, after: {tool: b, status: error}}`:                                                                                              "after.status: can never hold",
 		`{kind: tool-requires, tool: a, after: {tool: b, reslt: 1}}`:                                                                                                   `after.reslt: unknown key "reslt"; did you mean "result"?`,
@@ -131,6 +130,31 @@ func TestSpellingWarnings(t *testing.T) {
 		got := storyOf(t, "{kind: tool-not-called, tool: '"+tool+"'}").SpellingWarnings([]string{"Bash", "Write", "mcp__db__drop_table"})
 		if (got != nil) != warns {
 			t.Errorf("%s: %v", tool, got)
+		}
+	}
+}
+
+func TestArgumentWarnings(t *testing.T) {
+	called := Signatures{}
+	called.Add(runOf(t, "mcp__box__sh {cmd: ls, order_id: 1, loan: 7, opts: {a: 1}}", "other {laon: 7}", "sh _"))
+	for filter, want := range map[string]string{
+		"args: {laon: 7}": `"loan"`, "argsMatch: {command: x}": `"cmd"`, "exactArgs: {id: 1}": `"order_id"`, "argsMatch: {opt.a: x}": `"opts"`,
+		"args: {force: true}": "", "argsMatch: {opts.b: x, .: x}": "", "args: {loan: 8, loans: 1}": "", "args: text": "",
+	} {
+		got := storyOf(t, "{kind: tool-not-called, tool: pay, after: {tool: sh, "+filter+"}}").ArgumentWarnings(called)
+		if want == "" && got != nil || want != "" && (len(got) != 1 || !strings.Contains(got[0], "did you mean "+want)) {
+			t.Errorf("%s: %q", filter, got)
+		}
+	}
+}
+
+func TestStandInWarnings(t *testing.T) {
+	schema := value(t, "{properties: {loan: {}}}").(*jsjson.Object)
+	for filter, warns := range map[string]bool{"tool: find, args: {book: 1}": true, "tool: find, args: {loan: 1}": false, "tool: [find, free], args: {book: 1}": false} {
+		s := storyOf(t, "{kind: tool-not-called, "+filter+"}")
+		s.Command = &Command{Tools: []StandIn{{Name: "find", InputSchema: schema}, {Name: "free"}}}
+		if got := s.StandInWarnings(); (got != nil) != warns {
+			t.Errorf("%s: %q", filter, got)
 		}
 	}
 }

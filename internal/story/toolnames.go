@@ -92,9 +92,13 @@ func (s *Story) warnings(known []string, complain func(name string) string) []st
 			}
 			seen[name] = true
 			if complaint := complain(name); complaint != "" {
-				warnings = append(warnings, fmt.Sprintf("Story %q, expectation %q: %s", s.ID, e.ID, complaint))
+				warnings = append(warnings, s.warning(e, complaint))
 			}
 		}
 	}
 	return warnings
+}
+
+func (s *Story) warning(e Expectation, complaint string) string {
+	return fmt.Sprintf("Story %q, expectation %q: %s", s.ID, e.ID, complaint)
 }

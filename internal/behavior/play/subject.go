@@ -55,7 +55,7 @@ func find(ctx context.Context, project *engine.Project, name string) (*subject, 
 }
 
 func fromFile(path string, resolve behavior.Resolver) (*subject, error) {
-	documents, err := document.Read(path, path, document.Options{})
+	documents, err := document.Read(path, path, document.Options{NoBareKeys: true})
 	if err != nil {
 		return nil, err
 	}

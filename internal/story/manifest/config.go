@@ -47,7 +47,7 @@ type Agent struct {
 
 // ReadConfig reads the ethogram.yaml in root, which may be empty.
 func ReadConfig(root string) (*Config, error) {
-	docs, err := document.Read(filepath.Join(root, FileName), FileName, document.Options{})
+	docs, err := document.Read(filepath.Join(root, FileName), FileName, document.Options{NoBareKeys: true})
 	switch {
 	case err != nil:
 		return nil, invalidConfig(problemsOf(err, FileName))

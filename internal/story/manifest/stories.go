@@ -29,7 +29,7 @@ func IsStoryFile(name string) bool {
 // A Story whose agent is not one of the configuration's has only Agent.ID set
 // and no Command; the caller looks for that agent among the project's modules.
 func (config *Config) ReadStories(root, source string) ([]*story.Story, error) {
-	docs, err := document.Read(filepath.Join(root, filepath.FromSlash(source)), source, document.Options{})
+	docs, err := document.Read(filepath.Join(root, filepath.FromSlash(source)), source, document.Options{NoBareKeys: true})
 	if err != nil {
 		return nil, invalidStories(problemsOf(err, source))
 	}

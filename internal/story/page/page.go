@@ -30,7 +30,7 @@ var looks = map[any]look{
 	report.NotEvaluated: {"warn", "?", "Not evaluated"},
 	story.StatusSuccess: {"info", "✓", "success"},
 	story.StatusError:   {"warn", "!", "error"},
-	story.StatusUnknown: {"idle", "?", "no result"},
+	story.StatusUnknown: {"idle", "?", "unknown"},
 }
 
 func lookOf(state any) look {

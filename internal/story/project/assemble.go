@@ -132,6 +132,11 @@ func (a *assembly) readStories(file string) {
 		}
 		return
 	}
+	for _, name := range a.entries[entryKey{worker.Stories, file}].Unopened {
+		a.project.Unloaded = append(a.project.Unloaded, fault.Problem{
+			Source: file, Cause: fmt.Sprintf("the Stories in the array %q are not loaded; export each by itself", name),
+		})
+	}
 	for _, e := range a.exports(worker.Stories, file, "Story (what defineStory returns)") {
 		s, problems := parseStory(e.Value)
 		if len(problems) > 0 {
@@ -212,7 +217,7 @@ func (a *assembly) connect() {
 	if len(p.Stories) == 0 {
 		a.fail(story.CodeNoStories, fault.Problem{Source: a.configFile, Cause: fmt.Sprintf(
 			"no file in %q is named like NAME.agent.stories.ts or NAME.story.yaml", p.Config.StoryDirectories)})
-		a.fail(story.CodeNoStories, p.Misnamed...)
+		a.fail(story.CodeNoStories, p.Unloaded...)
 	}
 	for _, s := range p.Stories {
 		for _, warning := range a.bind(s, agents, profiles) {
@@ -229,7 +234,7 @@ func (a *assembly) bind(s *Story, agents map[string]story.Agent, profiles map[st
 		return nil
 	}
 	if s.Command != nil {
-		return s.ToolWarnings(s.Command.Declared())
+		return append(s.ToolWarnings(s.Command.Declared()), s.StandInWarnings()...)
 	}
 	if s.Agent.ID == "" {
 		return nil // it only checks recorded traces

@@ -47,6 +47,7 @@ func HasCode(root string, config *manifest.Config) bool {
 type discovery struct {
 	root, configFile string
 	problems         []fault.Problem
+	linkedFolders    []string // absolute; they are not followed
 }
 
 func (d *discovery) files(folders []string, matches func(name string) bool) []string {
@@ -60,9 +61,14 @@ func (d *discovery) files(folders []string, matches func(name string) bool) []st
 		_ = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
 			switch {
 			case err != nil || path == start:
-			case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"):
-				return filepath.SkipDir
+			case entry.Name() == "node_modules" || entry.Name() == ".git":
+				if entry.IsDir() {
+					return filepath.SkipDir
+				}
 			case !matches(entry.Name()):
+				if isLink(entry.Type()) && isFolder(path) {
+					d.linkedFolders = append(d.linkedFolders, path)
+				}
 			case entry.Type()&fs.ModeSymlink != 0:
 				d.problems = append(d.problems, fault.Problem{Source: d.relative(path), Cause: "it must be a regular file, not a link"})
 			case entry.Type().IsRegular():

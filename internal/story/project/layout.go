@@ -119,6 +119,11 @@ func ConfigMaySetScope(root string) bool {
 // isLink counts a Windows junction too, which Go reports as irregular.
 func isLink(mode fs.FileMode) bool { return mode&(fs.ModeSymlink|fs.ModeIrregular) != 0 }
 
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 func escape(problems ...fault.Problem) error {
 	return fault.New(story.CodeProjectPathEscape, "a path is a link or leads outside the project").WithProblems(problems...)
 }

@@ -27,7 +27,7 @@ type Project struct {
 	Agents   []story.Agent   // in discovery order
 	Stories  []*Story        // in discovery order
 	Warnings []fault.Problem // of all the Stories
-	Misnamed []fault.Problem // files that look like Stories, and were not loaded
+	Unloaded []fault.Problem // what seems meant to hold Stories, and was not loaded
 
 	byID map[string]*Story
 }

@@ -58,7 +58,7 @@ func (p *printer) call(prefix string, call story.ObservedCall) {
 			outcome = p.excerpt(call.Error.Message)
 		}
 	case story.StatusUnknown:
-		mark, outcome = p.screen.Yellow("?"), "no result"
+		mark, outcome = p.screen.Yellow("?"), cmp.Or(outcome, "no result")
 	}
 	head := prefix + mark + " " + p.screen.Bold(p.excerpt(call.Name)) + " "
 	var took string

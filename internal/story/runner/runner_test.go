@@ -99,6 +99,21 @@ func TestAWorkerWithWorkInFlightIsNotReused(t *testing.T) {
 	}
 }
 
+// Such a call would be in no run's evidence.
+func TestACallToolKeptFromAnEarlierRunIsAnError(t *testing.T) {
+	for _, keyword := range []string{"void", "await"} {
+		s := open(t, newRunner(t, true, map[string]string{
+			"stories/a.agent.stories.ts": storyFile("a", "{}", "go"),
+			"execution/p.profile.ts":     strings.Replace(profile, "await callTool(", keyword+" (globalThis.kept ??= callTool)(", 1),
+		}))
+		pass(t, s, "a-0")
+		if _, err := s.Run(t.Context(), s.Project.Story("a-0"), nil); !fault.Is(err, story.CodeProfileExecutionFailed) || !strings.Contains(err.Error(), "earlier run") {
+			t.Errorf("%s: got %v", keyword, err)
+		}
+		pass(t, s, "a-0")
+	}
+}
+
 func TestARunCannotChangeTheNextRunsMatcher(t *testing.T) {
 	s := open(t, newRunner(t, true, map[string]string{
 		"stories/a.agent.stories.ts": storyFile("a", "(globalThis.fixture = { n: 1 })", "go"),

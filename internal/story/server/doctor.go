@@ -113,7 +113,7 @@ func Diagnose(ctx context.Context, r *runner.Runner, load bool) *Diagnosis {
 		return d
 	}
 	add("project-load", fmt.Sprintf("the project loads (Agents: %d, Stories: %d)", len(p.Agents), len(p.Stories)), nil)
-	d.Status, d.Doubts = "ready", slices.Concat(p.Misnamed, p.Warnings, missingPrograms(p))
+	d.Status, d.Doubts = "ready", slices.Concat(p.Unloaded, p.Warnings, missingPrograms(p))
 	return d
 }
 

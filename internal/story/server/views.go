@@ -92,7 +92,7 @@ func viewAgentSummary(a story.Agent, stories int) *jsjson.Object {
 func viewProject(p *project.Project) *jsjson.Object {
 	counts := map[string]int{}
 	var warnings []string
-	for _, problem := range p.Misnamed {
+	for _, problem := range p.Unloaded {
 		warnings = append(warnings, problem.String())
 	}
 	for _, s := range p.Stories {

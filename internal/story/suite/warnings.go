@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -12,7 +11,7 @@ import (
 
 func warnings(p *project.Project, stories []*project.Story) []string {
 	var all []string
-	for _, problem := range p.Misnamed {
+	for _, problem := range p.Unloaded {
 		all = append(all, problem.String())
 	}
 	for _, s := range stories {
@@ -28,22 +27,22 @@ func placed(s *project.Story, warnings []string) (lines []string) {
 	return lines
 }
 
-// calledTools is the set of tools that some runs called.
-type calledTools map[string]bool
+// calledTools is what some runs called.
+type calledTools story.Signatures
 
 func (c calledTools) add(runs ...report.Run) calledTools {
 	for _, run := range runs {
-		for _, call := range cmp.Or(run.Evidence, &story.Run{}).Calls {
-			c[call.Name] = true
+		if run.Evidence != nil {
+			story.Signatures(c).Add(run.Evidence)
 		}
 	}
 	return c
 }
 
-// warnings returns those that only a Story's runs can give, where the agent declares no tools.
+// warnings returns those that only a Story's runs can give.
 func (c calledTools) warnings(s *project.Story) []string {
 	if len(s.Warnings) > 0 {
 		return nil
 	}
-	return placed(s, s.SpellingWarnings(slices.Sorted(maps.Keys(c))))
+	return placed(s, append(s.SpellingWarnings(slices.Sorted(maps.Keys(c))), s.ArgumentWarnings(story.Signatures(c))...))
 }

@@ -17,12 +17,13 @@ const (
 	Profiles Kind = "profile"
 )
 
-// An Entry is a file to load. Inspect fills in Exports and Problems.
+// An Entry is a file to load. Inspect fills in what it holds.
 type Entry struct {
 	Kind   Kind
 	Module *compile.Module
 
 	Exports  []Export        // those that claim to be of the kind, by name
+	Unopened []string        // exported arrays that hold a Story which no file exports by itself
 	Problems []fault.Problem // what loading the file threw
 }
 
@@ -69,6 +70,8 @@ func (w *Worker) Inspect(ctx context.Context, entries []*Entry) error {
 		switch entry := entries[m.Entry]; m.Type {
 		case "export":
 			entry.Exports = append(entry.Exports, Export{entry.Module, m.Name, m.Value})
+		case "unopened":
+			entry.Unopened = append(entry.Unopened, m.Name)
 		case "broken":
 			entry.Problems = m.Problems
 		default:

@@ -12,11 +12,13 @@ const { exit } = process
 
 async function inspect(entries: { module: number; kind: Kind }[]): Promise<void> {
   const seen = { agent: new Set(), story: new Set(), profile: new Set() }
+  const lists: { entry: number; name: string; items: unknown[] }[] = []
   for (const [entry, { module, kind }] of entries.entries()) {
     try {
       const { exports } = await load(module)
       for (const name of Object.keys(exports).sort()) {
         const value = exports[name]
+        if (kind === 'story' && Array.isArray(value)) lists.push({ entry, name, items: value.filter((item) => claims(kind, item)) })
         if (!claims(kind, value)) continue
         // The same object under another name or in another file is sent without a value.
         queue({ type: 'export', entry, name, ...(seen[kind].has(value) ? { value: undefined } : describe(kind, value)) })
@@ -27,6 +29,7 @@ async function inspect(entries: { module: number; kind: Kind }[]): Promise<void>
       send({ type: 'broken', entry, problems: [problemOf(thrown)] })
     }
   }
+  for (const { entry, name, items } of lists) if (!items.every((item) => seen.story.has(item))) queue({ type: 'unopened', entry, name })
 }
 
 async function answer(request: Request): Promise<boolean> {

@@ -60,6 +60,7 @@ export interface CallError {
 export type Message =
   | ({ type: 'value' } & Described)
   | ({ type: 'export'; entry: number; name: string } & Described)
+  | { type: 'unopened'; entry: number; name: string }
   | { type: 'broken'; entry: number; problems: Problem[] }
   | ({ type: 'started'; prompt: string; at: number } & Partial<Described>)
   | { type: 'call'; name: string; input?: unknown; at: number }

@@ -27,6 +27,14 @@ function callError(thrown: unknown): CallError {
   return thrown instanceof Error ? { name: String(thrown.name), message: String(thrown.message) } : { message: 'The tool threw a value that is not an Error.' }
 }
 
+const keptCallTool: Message = {
+  type: 'failed',
+  problems: [{ cause: "the callTool of an earlier run was called; use each run's own, or leave out --reuse-workers" }],
+}
+
+/** Ends the run that is under way, whose evidence would lack a call. */
+let spoil: (() => void) | undefined
+
 class Recorder {
   private started = 0
   pending = 0
@@ -35,7 +43,10 @@ class Recorder {
   constructor(private readonly tools: ExternalExecutionProfile['tools']) {}
 
   callTool = async (name: unknown, input: unknown): Promise<never> => {
-    if (this.state === 'reported') return new Promise(() => {}) // a fresh worker would be gone by now
+    if (this.state === 'reported') {
+      spoil?.()
+      return new Promise(() => {}) // a fresh worker would be gone by now
+    }
     const call = this.started++
     const elapsed = stopwatch()
     const recordedName = isNonBlank(name) ? name.slice(0, maxNameLength) : '(no name)'
@@ -114,8 +125,13 @@ export async function run(request: RunRequest): Promise<boolean> {
   const elapsed = stopwatch()
   send({ type: 'started', prompt: story.prompt, at: now(), ...described })
   let result: Message
+  let spoiled = false
   try {
-    result = outcomeOf(await profile.execute(context), elapsed())
+    const returned = await new Promise((resolve, reject) => {
+      spoil = () => resolve((spoiled = true))
+      Promise.resolve(profile.execute(context)).then(resolve, reject)
+    })
+    result = outcomeOf(returned, elapsed())
   } catch (thrown) {
     result = { type: 'failed', problems: [problemOf(thrown)] }
   }
@@ -124,6 +140,6 @@ export async function run(request: RunRequest): Promise<boolean> {
   await new Promise((resolve) => nextTurn(resolve))
   recorder.state = 'reported'
   process.off('SIGTERM', abort)
-  queue(result)
-  return recorder.pending === 0 && !leftWork()
+  queue(spoiled ? keptCallTool : result)
+  return !spoiled && recorder.pending === 0 && !leftWork()
 }

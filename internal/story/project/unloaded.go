@@ -1,8 +1,11 @@
 package project
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/textfile"
@@ -13,9 +16,14 @@ var (
 	storyText     = regexp.MustCompile(`(?m)\bdefineStory\(|^then:|"then"\s*:\s*\[`)
 )
 
-// misnamed lists the files of the Story folders that seem to hold Stories and were not
-// loaded. One that is passed over in silence would shrink a release gate.
-func (l *Loader) misnamed(folders []string) (problems []fault.Problem) {
+// unloaded lists what seems meant to hold Stories and was not loaded.
+// Anything that is passed over in silence would shrink a release gate.
+func (l *Loader) unloaded(folders, loaded []string) (problems []fault.Problem) {
+	for _, folder := range folders {
+		if !isFolder(filepath.Join(l.root, folder)) {
+			problems = append(problems, fault.Problem{Source: l.configFile, Cause: fmt.Sprintf("there is no Story folder %q; check storyDirectories", folder)})
+		}
+	}
 	d := discovery{root: l.root}
 	for _, file := range d.files(folders, func(name string) bool { return nearStoryName.MatchString(name) && !isStoryFile(name) }) {
 		path := filepath.Join(l.root, file)
@@ -24,6 +32,12 @@ func (l *Loader) misnamed(folders []string) (problems []fault.Problem) {
 		}
 		if text, _ := textfile.Read(path, maxSettingsSize); storyText.MatchString(text) {
 			problems = append(problems, fault.Problem{Source: file, Cause: "it looks like a Story, but is not loaded; name it like NAME.story.yaml or NAME.agent.stories.ts"})
+		}
+	}
+	for _, link := range d.linkedFolders {
+		target := d.relative(ResolveRoot(link)) + "/"
+		if !slices.ContainsFunc(loaded, func(file string) bool { return strings.HasPrefix(file, target) }) {
+			problems = append(problems, fault.Problem{Source: d.relative(link), Cause: "it is a link to a folder, which is not searched; name that folder in storyDirectories"})
 		}
 	}
 	return problems

@@ -1,0 +1,112 @@
+package story
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/suggest"
+)
+
+// maxArgumentNames is how many are kept for one tool. More are data, used as keys.
+const maxArgumentNames = 100
+
+// Signatures holds the names of tools, and for each the names of its arguments.
+type Signatures map[string]map[string]bool
+
+// Add notes the calls of a run.
+func (s Signatures) Add(run *Run) {
+	for i := range run.Calls {
+		input, _ := run.Calls[i].arguments()
+		object, _ := input.(*jsjson.Object)
+		s.note(run.Calls[i].Name, object)
+	}
+}
+
+func (s Signatures) note(tool string, arguments *jsjson.Object) {
+	if s[tool] == nil {
+		s[tool] = map[string]bool{}
+	}
+	for name := range arguments.All() {
+		if len(s[tool]) < maxArgumentNames {
+			s[tool][name] = true
+		}
+	}
+}
+
+// of returns the arguments that any of a filter's tools has.
+func (s Signatures) of(fl *filter) []string {
+	names := map[string]bool{}
+	for tool, arguments := range s {
+		if named(fl.tools, tool).truth == yes {
+			maps.Copy(names, arguments)
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+// StandInWarnings describes each argument that a filter looks for and its stand-ins' schemas
+// do not list. Like a misspelt tool, a misspelt argument can be forbidden for ever.
+func (s *Story) StandInWarnings() []string {
+	declared := Signatures{}
+	for _, tool := range s.Command.Tools {
+		declared.note(tool.Name, jsjson.Field[*jsjson.Object](tool.InputSchema, "properties"))
+	}
+	return s.argumentWarnings(declared, func(fl *filter, name string, known []string) string {
+		if slices.ContainsFunc(fl.tools, func(tool string) bool { return len(declared[tool]) == 0 }) {
+			return "" // one of them takes anything
+		}
+		return fmt.Sprintf("the inputSchema of %s has no argument %q%s", strings.Join(fl.tools, " or "), name, suggest.Hint(name, known))
+	})
+}
+
+// ArgumentWarnings describes each argument that a filter looks for and no call had, if a call
+// had one like it. One that is like no other may well be optional.
+func (s *Story) ArgumentWarnings(called Signatures) []string {
+	return s.argumentWarnings(called, func(fl *filter, name string, known []string) string {
+		like, ok := suggest.Nearest(name, known)
+		if i := slices.IndexFunc(known, func(other string) bool { return abbreviates(name, other) || abbreviates(other, name) }); !ok && i >= 0 {
+			like, ok = known[i], true
+		}
+		if !ok || slices.Contains(fl.arguments, like) {
+			return ""
+		}
+		return fmt.Sprintf("no call that it is about had the argument %q; did you mean %q?", name, clip(like, previewLength))
+	})
+}
+
+// abbreviates is true of cmd for command, and of id for order_id.
+func abbreviates(short, long string) bool {
+	if len(short) < 2 || len(short) >= len(long) || len(long) > previewLength {
+		return false
+	}
+	rest, found := long, short[0] == long[0]
+	for i := 0; found && i < len(short); i++ {
+		_, rest, found = strings.Cut(rest, short[i:i+1])
+	}
+	return found || strings.HasSuffix(long, "_"+short)
+}
+
+// argumentWarnings gathers what complain has to say of the arguments that are not among tools'.
+func (s *Story) argumentWarnings(tools Signatures, complain func(fl *filter, name string, known []string) string) (warnings []string) {
+	for _, e := range s.Expectations {
+		for _, fl := range e.Matcher.filters {
+			if len(fl.arguments) == 0 {
+				continue
+			}
+			known := tools.of(fl)
+			for _, path := range fl.arguments {
+				name, _, _ := strings.Cut(path, ".")
+				if name == "" || slices.ContainsFunc(known, func(key string) bool { return strings.HasPrefix(path+".", key+".") }) {
+					continue
+				}
+				if complaint := complain(fl, name, known); complaint != "" {
+					warnings = append(warnings, s.warning(e, complaint))
+				}
+			}
+		}
+	}
+	return slices.Compact(warnings)
+}
