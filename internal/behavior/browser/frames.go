@@ -3,6 +3,7 @@ package browser
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
@@ -185,6 +186,9 @@ func (p *Page) accept(frame *message) {
 	s.mergeTelemetry(frame)
 	s.latest, s.live, s.lastAt, s.unreadable = frame, true, time.Now(), nil
 	s.count++
+	if p.document.state == "" && frame.HTTPStatus >= http.StatusBadRequest {
+		p.notice(fmt.Sprintf("the server answered HTTP %d for %s", frame.HTTPStatus, p.document.url))
+	}
 	p.document.state, p.document.hidden = frame.State, false
 	p.input.middle = frame.Middle
 	p.signal()

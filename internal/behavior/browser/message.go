@@ -20,15 +20,16 @@ type message struct {
 	Visibility string // "hidden" or "visible"
 	Abandoned  bool   // the agent took us for dead, and has stopped
 
-	Serial    int    // of the settings that the frame was read with
-	State     string // document.readyState
-	Sensors   map[string]any
-	Telemetry map[string]any
-	Errors    map[string]string
-	Elements  []behavior.Element // one for each watch, without its selector
-	Handlers  []string
-	Denials   []string
-	Middle    point
+	Serial     int    // of the settings that the frame was read with
+	State      string // document.readyState
+	HTTPStatus int    // of the document
+	Sensors    map[string]any
+	Telemetry  map[string]any
+	Errors     map[string]string
+	Elements   []behavior.Element // one for each watch, without its selector
+	Handlers   []string
+	Denials    []string
+	Middle     point
 }
 
 // decodeMessage trusts nothing about a message: the agent shares its world with the page's scripts.

@@ -68,6 +68,15 @@ func TestTreeGoesOnAfterANavigationFails(t *testing.T) {
 	}
 }
 
+func TestErrorPageIsRemarkedOn(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(server.Close)
+	r := newRigAt(t, server.URL, "/missing", browser.Settings{})
+	r.tab.AllowError("404")
+	r.remarked(&r.notices, "answered HTTP 404")
+}
+
 func TestNewTabIsClosedAndFramesGoOn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, `<a href=/other target=_blank>new</a>`, browser.Settings{})

@@ -56,6 +56,33 @@ func TestFocusLeavingAnIframeOfAnotherSiteLeavesNothingDown(t *testing.T) {
 	r.tab.Wait(`inner === ""`)
 }
 
+func TestGameIsReleasedWhateverComesBetween(t *testing.T) {
+	t.Parallel()
+	const cover = "popup.hidden = false; popup.focus()"
+	for name, c := range map[string]struct{ root, listener, change string }{
+		"in a shadow root":            {`host.attachShadow({mode: "open"})`, "game", cover},
+		"a pop-up keeps its events":   {"host", "window", "popup.onkeyup = popup.onmouseup = (e) => e.stopPropagation();" + cover},
+		"the pressed element is gone": {"host", "host", "game.remove()"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, `<div id=host></div><button id=popup hidden style="position: fixed; inset: 0; width: 100%; height: 100%"></button>
+				<script>
+					const inGame = new Set(), game = `+c.root+`.appendChild(document.createElement("canvas")), listener = `+c.listener+`;
+					game.tabIndex = 0;
+					listener.onkeydown = listener.onmousedown = (e) => inGame.add(e.code ?? e.button);
+					listener.onkeyup = listener.onmouseup = (e) => inGame.delete(e.code ?? e.button);
+				</script>`, browser.Settings{})
+			r.tab.Eval(`game.focus()`)
+			r.Press(key("KeyW"))
+			r.Press(button(20, 20))
+			r.tab.Wait(`inGame.size === 2`)
+			r.tab.Eval(c.change)
+			r.Rest()
+			r.tab.Wait(`inGame.size === 0`)
+		})
+	}
+}
+
 func TestReleaseThatGoesAstrayIsMadeUpFor(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

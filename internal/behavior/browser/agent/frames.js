@@ -19,6 +19,8 @@ let sensors = [];
 /** @type {(() => void)[]} */
 let frameWaiters = [];
 
+const [navigationTiming] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+
 let frameRequest = 0;
 let heardAt = 0;
 let framesUnheard = 0;
@@ -81,6 +83,7 @@ function readFrame({ serial, watches }) {
   const frame = {
     serial,
     state: document.readyState,
+    httpStatus: navigationTiming?.responseStatus,
     sensors: Object.fromEntries(sensors.map(([key, read]) => [key, take(key, read)])),
     telemetry: newTelemetry(take, errors),
     errors,

@@ -3,6 +3,9 @@
 /** @type {Map<string, KeyboardEvent | MouseEvent>} the event that pressed each key or button that is down */
 const pressed = new Map();
 
+/** @type {WeakMap<Event, Element[]>} what each press went through, innermost first; an event forgets that */
+const routes = new WeakMap();
+
 /** @type {(KeyboardEvent | MouseEvent)[]} the presses that should have been over at the last beat */
 let overdue = [];
 
@@ -14,29 +17,57 @@ function trackPressed(event) {
   if (!event.isTrusted || !(event instanceof KeyboardEvent || event instanceof MouseEvent)) return;
   const id = event instanceof KeyboardEvent ? event.code || event.key : "mouse " + BUTTON_NAMES[event.button];
   const press = pressed.get(id);
-  if (down) pressed.set(id, event);
-  else pressed.delete(id);
-  if (!down && press) releaseStranded(press, event);
+  if (down) {
+    pressed.set(id, event);
+    routes.set(event, event.composedPath().filter((at) => at instanceof Element));
+  } else if (press) {
+    pressed.delete(id);
+    if (isHold(press)) releaseStranded(id, press, event);
+  }
 }
 
 /**
- * A release goes to what has the focus, or lies under the pointer, by then. A game that listens on its own
- * element would miss it when a pop-up has come between, so that element and no other is told as well.
+ * Fields, clicks and drags act on a release, and must get no more of them than a person would give.
+ * @param {KeyboardEvent | MouseEvent} press
+ */
+function isHold(press) {
+  const target = routes.get(press)?.[0];
+  if (!target) return false;
+  return press instanceof KeyboardEvent ? !takesText(target) && press.key !== "Tab" : target instanceof HTMLCanvasElement && !aim;
+}
+
+/** @param {Event} press */
+function routeOf(press) {
+  return (routes.get(press) ?? []).filter((at) => at.isConnected);
+}
+
+/**
+ * A release goes to what has the focus, or lies under the pointer, by then. A game would miss it when a
+ * pop-up has come between, so what saw the press and does not get the release is told as well.
+ * @param {string} id
  * @param {KeyboardEvent | MouseEvent} press
  * @param {Event} release
  */
-function releaseStranded(press, release) {
-  const { target } = press;
-  if (!(target instanceof Element)) return;
-  // Fields, clicks and drags act on a release, and must get no more of them than a person would give.
-  const holds = press instanceof KeyboardEvent ? !takesText(target) && press.key !== "Tab" : target instanceof HTMLCanvasElement && !aim;
+function releaseStranded(id, press, release) {
   const path = release.composedPath();
-  const outermost = holds && lineageOf(target).filter((at) => at.ownerDocument === document && !path.includes(at)).pop();
-  if (!outermost) return;
-  const fence = new AbortController();
-  for (const type of RELEASE_EVENTS) outermost.addEventListener(type, (event) => event.stopPropagation(), { signal: fence.signal });
-  dispatchRelease(press, target);
-  fence.abort();
+  if (path[0] === routes.get(press)?.[0]) return;
+  const route = routeOf(press);
+  const aside = route.filter((at) => !path.includes(at));
+  if (aside[0]) {
+    const fence = new AbortController();
+    for (const type of RELEASE_EVENTS) aside.at(-1)?.addEventListener(type, (event) => event.stopPropagation(), { signal: fence.signal });
+    dispatchRelease(press, aside[0]);
+    fence.abort();
+  }
+
+  // The rest of the route should hear the real one, but the pop-up may keep it to itself.
+  const unheard = new Set([release.type, press.type.replace("down", "up")]);
+  const watch = new AbortController();
+  for (const type of unheard) addEventListener(type, () => unheard.delete(type), { signal: watch.signal });
+  later(() => {
+    watch.abort();
+    if (unheard.size > 0 && !pressed.has(id)) dispatchRelease(press, route.find((at) => path.includes(at)) ?? document);
+  }, 0);
 }
 
 /**
@@ -45,7 +76,7 @@ function releaseStranded(press, release) {
  * @param {Iterable<KeyboardEvent | MouseEvent>} presses
  */
 function releaseByScript(presses = pressed.values()) {
-  for (const press of presses) dispatchRelease(press, press.target instanceof Element && press.target.isConnected ? press.target : document);
+  for (const press of presses) dispatchRelease(press, routeOf(press)[0] ?? document);
 }
 
 /** Releases what is down now, unless a real release comes in time. */
