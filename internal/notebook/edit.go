@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"cmp"
 	"reflect"
 	"strings"
 	"unicode/utf8"
@@ -110,6 +111,9 @@ func (b block) edits(key string, value any) []string {
 			edits = append(edits, b.text[:start]+text+b.text[start+length:])
 		} else if ok {
 			edits = append(edits, b.text[:start]+" "+text+b.text[start:])
+		}
+		if comment := cmp.Or(node.LineComment, b.root.Content[i].LineComment); comment != "" {
+			text += " " + comment
 		}
 		if !flow {
 			edits = append(edits, b.text[:b.offset(b.root.Content[i])]+key+": "+text+b.text[b.entryEnd(i):])

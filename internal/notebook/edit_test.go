@@ -20,6 +20,8 @@ var edits = []struct{ name, before, after string }{
 	{"nested namesake", "a:\n  status: x\nt: |\n  status: y\nstatus: old\n", "a:\n  status: x\nt: |\n  status: y\nstatus: new\n"},
 	{"alias", "a: &s old\nstatus: *s\n", "a: &s old\nstatus: new\n"},
 	{"anchor in use", "status: &s old\na: *s\n", "status: &s old\na: *s\nstatus: new\n"},
+	{"an anchor and a comment", "status: &s old # c\n", "status: new # c\n"},
+	{"a block and a comment", "status: >- # c\n  old\n", "status: new # c\n"},
 	{"merged", "<<: {status: old}\n", "<<: {status: old}\nstatus: new\n"},
 	{"flow", "{é: ü, status: old}\n", "{é: ü, status: \"new\"}\n"},
 	{"after a line separator", "a: 'x\u2028  y'\nstatus: old\n", "a: 'x\u2028  y'\nstatus: new\n"},

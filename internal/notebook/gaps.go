@@ -177,6 +177,18 @@ func (g Gap) Entry() string {
 	return "- [`" + g.ID + "`] " + g.Query + "\n" + field("created_at", g.CreatedAt) + field("why", g.Why) + field("source", g.Source)
 }
 
+// Remarks returns the lines that a person added to the gap at index, which its fields do not hold.
+func (l *GapList) Remarks(index int) (remarks string) {
+	known := strings.Split(l.gaps[index].Entry(), "\n")
+	for line := range lines(l.text[l.spans[index][0]:l.spans[index][1]]) {
+		line = strings.TrimFunc(strings.ToValidUTF8(line, "\ufffd"), isSpace)
+		if !slices.ContainsFunc(known, func(field string) bool { return strings.TrimFunc(field, isSpace) == line }) {
+			remarks += line + "\n"
+		}
+	}
+	return remarks
+}
+
 // Remove deletes the gap at index and returns its lines. The blank lines around
 // it shrink to one.
 func (l *GapList) Remove(index int) string {

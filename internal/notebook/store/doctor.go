@@ -40,9 +40,7 @@ func Doctor(ctx context.Context, dir string) health.Report {
 		return health.NewReport(reportName, health.Failed("folder", err, "Check that it is a folder, and that you may read it."))
 	}
 	return health.NewReport(reportName, slices.Concat(
-		[]health.Check{health.Passed("folder", "%s: %s, %s, %s", s.root, counted(len(e.proposals), "proposal"),
-			counted(len(e.experiments), "experiment"), counted(len(e.files[notebook.GapsFile].Gaps), "open gap"))},
-		[]health.Check{e.checkFiles(), e.checkGaps()}, e.checkIDs(), []health.Check{e.checkLinks()}, e.checkHistory(),
+		[]health.Check{e.checkFolder(), e.checkFiles(), e.checkGaps()}, e.checkIDs(), []health.Check{e.checkLinks()}, e.checkHistory(),
 	)...)
 }
 
@@ -52,6 +50,18 @@ type examination struct {
 	proposals, experiments, answers []index.File
 	files                           map[string]index.File   // by path
 	ids                             map[string][]index.File // proposals, by id
+}
+
+func (e *examination) checkFolder() health.Check {
+	if !slices.ContainsFunc([]string{notebook.ProposalsDir, notebook.GapsFile}, func(name string) bool {
+		_, err := os.Lstat(e.full(name))
+		return err == nil
+	}) {
+		return health.Check{ID: "folder", Status: health.Warn, Summary: e.root + " has neither proposals/ nor gaps.md",
+			Remedy: "If the notebook is another folder, name that. To start one here, run `ethogram notebook init --dir FOLDER`."}
+	}
+	return health.Passed("folder", "%s: %s, %s, %s", e.root, counted(len(e.proposals), "proposal"),
+		counted(len(e.experiments), "experiment"), counted(len(e.files[notebook.GapsFile].Gaps), "open gap"))
 }
 
 func (e *examination) load(ctx context.Context, v *index.View) error {

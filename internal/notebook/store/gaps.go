@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/notebook"
@@ -216,7 +217,11 @@ func (s *Store) ResolveGap(ctx context.Context, req Resolution) (GapResolved, er
 		gap := list.Gaps()[i]
 		file := notebook.AnswerPath(gap.Query)
 		answer := change{subject: subject{notebook.AnswersDir, notebook.Stem(file)}}
-		if answer.after, err = gap.Answered(req.Answer, req.ProposalID, notebook.At(s.now())).Encode(); err != nil {
+		text := req.Answer
+		if remarks := list.Remarks(i); remarks != "" {
+			text = strings.TrimRight(text, "\r\n") + "\n\n" + remarks
+		}
+		if answer.after, err = gap.Answered(text, req.ProposalID, notebook.At(s.now())).Encode(); err != nil {
 			return GapResolved{}, err
 		}
 		if answer.before, err = s.read(file); err != nil {

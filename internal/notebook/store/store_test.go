@@ -395,6 +395,12 @@ func TestFilingNotesTheBodyThatTheRunBeganWith(t *testing.T) {
 	f.equal([]any{f.full(got.Path), got.Outcome, notebook.Display(got.Metrics), got.Stale}, []any{file, "failed", `{"calls":3}`, true})
 }
 
+func TestAResolvedGapKeepsWhatWasAddedByHand(t *testing.T) {
+	f := fresh(t, map[string]string{"gaps.md": "- [`abcd`] Why?\r\n  - source: one\r\n  - note: ask the harbour \r\n  - source: two\r\n  - why:\r\n"})
+	must(f.ResolveGap(ctx, Resolution{GapRef{"abcd"}, "Tides.\n", ""}))
+	f.equal(*must(f.AddGap(ctx, GapRequest{Query: "Why?"})).PreviousAnswer, "Tides.\n\n- source: one\n- note: ask the harbour")
+}
+
 func TestAResolvedGapKeepsItsAnswer(t *testing.T) {
 	f := fresh(t, nil)
 	f.create("a")
