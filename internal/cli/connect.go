@@ -17,6 +17,8 @@ import (
 	"github.com/ethogram/ethogram/internal/term"
 )
 
+const entryPrefix = "ethogram-"
+
 var families = []string{"story", "behavior", "notebook"}
 
 type connectOptions struct {
@@ -63,15 +65,19 @@ func (o *connectOptions) run(cmd *cobra.Command, hostName string, wanted []strin
 	if len(wanted) == 0 {
 		wanted = families
 	}
+	file := cmp.Or(o.file, host.File(o.project))
+	present, _ := host.Entries(file) // writing reports a file that cannot be read
+	if _, dir := present[entryPrefix+"notebook"].Folder(); filepath.IsAbs(dir) {
+		o.notebookDir = cmp.Or(o.notebookDir, dir)
+	}
 	var entries []hosts.Entry
 	for _, family := range wanted {
 		entry, err := o.entry(family, host.Name)
 		if err != nil {
 			return err
 		}
-		entries = append(entries, entry)
+		entries = append(entries, entry.Over(present[entry.Name]))
 	}
-	file := cmp.Or(o.file, host.File(o.project))
 	if !o.write {
 		text, err := host.Text(entries)
 		fmt.Fprint(cmd.OutOrStdout(), text)
@@ -92,6 +98,14 @@ func (o *connectOptions) run(cmd *cobra.Command, hostName string, wanted []strin
 		summary = fmt.Sprintf("Kept the old file as %s\n%s", change.Backup, summary)
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), term.Clean(summary))
+	for _, entry := range entries {
+		if _, dir := entry.Folder(); dir != o.project {
+			if _, err := os.Stat(dir); err != nil {
+				dir += ", which does not exist yet"
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "The notebook is %s; --notebook-dir names another.\n", term.Line(dir))
+		}
+	}
 	return nil
 }
 
@@ -101,7 +115,7 @@ func (o *connectOptions) entry(family, hostName string) (hosts.Entry, error) {
 	if err != nil {
 		return hosts.Entry{}, err
 	}
-	entry := hosts.Entry{Name: "ethogram-" + family, Command: binary}
+	entry := hosts.Entry{Name: entryPrefix + family, Command: binary}
 	switch family {
 	case "story":
 		entry.Args, entry.Env = []string{"story", "serve", "--project", o.project}, pinned("ETHOGRAM_NODE", "node")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -31,13 +32,9 @@ func Health(project string, programs []string) health.Report {
 }
 
 func (h Host) check(path, project string, programs []string) []health.Check {
-	text, _, err := read(path)
+	entries, err := h.Entries(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	}
-	var entries map[string]Entry
-	if err == nil {
-		entries, err = h.format.entries(text)
 	}
 	if err != nil {
 		return []health.Check{{ID: h.Name, Status: health.Warn, Summary: fmt.Sprintf("cannot read %s: %v", path, err), Remedy: "Correct the file; the host cannot read it either."}}
@@ -50,17 +47,28 @@ func (h Host) check(path, project string, programs []string) []health.Check {
 		if !ours || strings.Contains(entry.Command, "$") { // only the host can expand its variables
 			continue
 		}
-		check := health.Passed(h.Name, "%s starts %s (%s)", h.Name, entry.Name, path)
-		for _, needed := range []string{entry.Command, entry.Env["ETHOGRAM_NODE"], entry.Env["ETHOGRAM_CHROME"]} {
-			if needed != "" && !strings.Contains(needed, "$") && !startable(needed, project) {
-				check = health.Failed(h.Name, fmt.Errorf("%s in %s points at %s, which is missing or cannot be run", entry.Name, path, needed),
-					fmt.Sprintf("Correct the path, or remove the entry and run `ethogram connect %s --write`.", h.Name))
-				break
-			}
-		}
-		checks = append(checks, check)
+		checks = append(checks, h.checkEntry(entry, path, project))
 	}
 	return checks
+}
+
+func (h Host) checkEntry(entry Entry, path, project string) health.Check {
+	for _, needed := range []string{entry.Command, entry.Env["ETHOGRAM_NODE"], entry.Env["ETHOGRAM_CHROME"]} {
+		if needed != "" && !strings.Contains(needed, "$") && !startable(needed, project) {
+			return health.Failed(h.Name, fmt.Errorf("%s in %s points at %s, which is missing or cannot be run", entry.Name, path, needed),
+				fmt.Sprintf("Correct the path, or remove the entry and run `ethogram connect %s --write`.", h.Name))
+		}
+	}
+	flag, dir := entry.Folder()
+	if _, err := os.Stat(dir); err == nil || !filepath.IsAbs(dir) || strings.Contains(dir, "$") {
+		return health.Passed(h.Name, "%s starts %s (%s)", h.Name, entry.Name, path)
+	}
+	missing := fmt.Errorf("%s in %s serves %s, which does not exist", entry.Name, path, dir)
+	if flag == notebookFlag { // that server starts all the same, and can create it
+		return health.Check{ID: h.Name, Status: health.Warn, Summary: missing.Error(),
+			Remedy: fmt.Sprintf("Create it with `ethogram notebook init --dir FOLDER`, or run `ethogram connect %s --write --notebook-dir FOLDER`.", h.Name)}
+	}
+	return health.Failed(h.Name, missing, fmt.Sprintf("Run `ethogram connect %s --write` in the project's folder.", h.Name))
 }
 
 func startable(command, project string) bool {

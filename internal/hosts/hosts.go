@@ -13,15 +13,6 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// An Entry starts one stdio server.
-type Entry struct {
-	Name    string            `json:"-"`
-	Type    string            `json:"type,omitempty"`
-	Command string            `json:"command"`
-	Args    []string          `json:"args"`
-	Env     map[string]string `json:"env,omitempty"`
-}
-
 // A Host is a program that starts MCP servers.
 type Host struct {
 	Name string
@@ -87,6 +78,15 @@ func (h Host) File(project string) string {
 		return h.userFile()
 	}
 	return filepath.Join(project, h.projectFile)
+}
+
+// Entries returns the servers in a file, by name.
+func (h Host) Entries(path string) (map[string]Entry, error) {
+	text, _, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	return h.format.entries(text)
 }
 
 // Text returns a whole configuration that holds just the entries.

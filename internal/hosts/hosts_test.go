@@ -34,6 +34,9 @@ func TestWriteKeepsWhatIsThereAndSettles(t *testing.T) {
 			`{"mcpServers": {"ethogram-story": {"command": "/old", /* why */ "args": ["story"], "env": {"KEY": "k"}}}}`,
 			`{"mcpServers": {"ethogram-story": {"command": ` + command + `, /* why */ "args": ["story"], "env": {"KEY": "k"}}}}`},
 		{"a new table", "codex", "# mine\nmodel = 'x'", "# mine\nmodel = 'x'\n\n[mcp_servers.ethogram-story]\ncommand = " + command + "\nargs = [\"story\"]\n"},
+		{"comments on what is replaced", "codex",
+			"[mcp_servers.ethogram-story]\ncommand = 'a#b' # pinned\nargs = [ # first\n  \"#\", # second\n]\n",
+			"[mcp_servers.ethogram-story]\ncommand = " + command + " # pinned\n# first\n# second\nargs = [\"story\"]\n"},
 		{"an old table", "codex",
 			"[mcp_servers.\"ethogram-story\"] # ours\nargs = [\n  'old',\n]\n# slow\ntimeout = 9\n[mcp_servers.other]\ncommand = 'x'\n",
 			"[mcp_servers.\"ethogram-story\"] # ours\ncommand = " + command + "\nargs = [\"story\"]\n# slow\ntimeout = 9\n[mcp_servers.other]\ncommand = 'x'\n"},
@@ -52,6 +55,20 @@ func TestWriteKeepsWhatIsThereAndSettles(t *testing.T) {
 				t.Errorf("the second time: %+v, %v", again, err)
 			}
 		})
+	}
+}
+
+func TestAnEntryKeepsItsFlagsAndTakesTheNewFolder(t *testing.T) {
+	for old, want := range map[string]string{
+		"":                                    "story serve --project /new",
+		"-y some-package":                     "story serve --project /new",
+		"story serve -v --project=/new":       "story serve -v --project=/new",
+		"story serve --a 1 --project /old -b": "story serve --project /new --a 1 -b",
+	} {
+		fresh := Entry{Args: strings.Fields("story serve --project /new")}
+		if got := strings.Join(fresh.Over(Entry{Args: strings.Fields(old)}).Args, " "); got != want {
+			t.Errorf("over %q: got %q, want %q", old, got, want)
+		}
 	}
 }
 

@@ -104,8 +104,19 @@ func setTOML(text, name, key, value string) string {
 			break
 		}
 	}
-	return strings.Join(slices.Replace(lines, from, to, key+" = "+value+lineEnd(text)), "")
+	var above, beside string
+	for _, line := range lines[from:to] {
+		if beside != "" {
+			above += strings.TrimSpace(beside) + lineEnd(text)
+		}
+		if beside = ""; tomlComment.MatchString(line) {
+			beside = " " + tomlComment.FindStringSubmatch(line)[1]
+		}
+	}
+	return strings.Join(slices.Replace(lines, from, to, above+key+" = "+value+beside+lineEnd(text)), "")
 }
+
+var tomlComment = regexp.MustCompile(`^(?:[^"'#]|"(?:[^"\\]|\\.)*"|'[^']*')*(#[^\r\n]*)`)
 
 // tomlString uses JSON's escapes, which are all TOML's too.
 func tomlString(s string) string { return strings.ReplaceAll(jsjson.Quote(s), "\x7f", `\u007f`) }
