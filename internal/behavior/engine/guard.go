@@ -72,11 +72,12 @@ func (x *execution) watch(now time.Time) {
 // process's executions have ended when it returns; others' see the switch within latchInterval.
 func (e *Engine) Kill(ctx context.Context, project, reason string) error {
 	reason = clip(reason)
-	latchErr := safety.NewLatch(e.Root.StateDir()).Engage(reason)
+	latch := safety.NewLatch(e.Root.StateDir())
+	latchErr := latch.Engage(reason)
 	// Even if the latch cannot be written, what runs here stops.
 	projects := e.openProjects()
 	for _, p := range projects {
-		p.haltAll(killed(safety.Killed(reason)), false)
+		p.haltAll(killed(latch.Killed(reason)), false)
 	}
 	named, err := e.Existing(ctx, project)
 	if err == nil {

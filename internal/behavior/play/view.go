@@ -170,8 +170,12 @@ func (v view) blackboard() []string {
 // notes says what is held, and why the tree may not be doing what it should.
 func (v view) notes() []string {
 	var rows []string
+	width, _ := v.Size()
 	note := func(style func(string) string, label, text string) {
-		rows = append(rows, "  "+style(term.Pad(label, len("question")))+"  "+term.Line(text))
+		label = term.Pad(label, len("question"))
+		for line := range strings.SplitSeq(term.Wrap(term.Line(text), width-len(label)-4), "\n") {
+			rows, label = append(rows, "  "+style(label)+"  "+line), term.Pad("", len(label))
+		}
 	}
 	s, state := v.snapshot, v.x.State
 	if v.x.Status == behavior.Paused {

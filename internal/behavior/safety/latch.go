@@ -78,15 +78,16 @@ func (l Latch) Check() error {
 			WithRemedy("Make the folder readable. Nothing runs until it is.")
 	}
 	reason, _ := textfile.Read(l.path, maxReasonBytes)
-	return Killed(reason)
+	return l.Killed(reason)
 }
 
-// Killed is the refusal given while a kill switch is engaged.
-func Killed(reason string) error {
+// Killed is the refusal given while the switch is engaged. It names the root, which may be a folder above.
+func (l Latch) Killed(reason string) error {
 	message := "the kill switch is engaged"
 	if reason = strings.TrimSpace(reason); reason != "" {
 		message += ": " + reason
 	}
 	return fault.New(Code, "%s", message).
-		WithRemedy("Reading still works. Only a person can clear the switch, with `ethogram behavior stop --reset` in a terminal.")
+		WithRemedy("Reading still works. Only a person can clear the switch, with `ethogram behavior stop --reset` in a terminal, in %s.",
+			filepath.Dir(filepath.Dir(l.path)))
 }
