@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -47,7 +48,7 @@ none of the project's code without --load. It exits 1 if a check fails.`,
 func storyHealth(ctx context.Context, dir string, load bool) health.Report {
 	r := runner.New(dir, runner.Options{})
 	if _, err := project.FindConfig(r.Root()); fault.Is(err, story.CodeMissingEthogramConfig) && project.CheckRoot(r.Root()) == nil {
-		return health.NotSetUp("story", "there are no Stories here", "Run `ethogram init` for a starter.")
+		return health.NotSetUp("story", "there are no Stories here", cmp.Or(project.Misplaced(r.Root()), "Run `ethogram init` for a starter."))
 	}
 	return storyReport(server.Diagnose(ctx, r, load))
 }

@@ -110,12 +110,15 @@ func (o *storyRunOptions) awaitChange(cmd *cobra.Command, screen *term.Screen) b
 	if cmd.Context().Err() != nil {
 		return false
 	}
-	ready := func() {
-		fmt.Fprintln(screen, "\n "+screen.Cyan("Watching for changes.")+screen.Dim(" Press Ctrl-C to stop."))
-	}
-	if o.batch.Wait(cmd.Context(), ready) != nil {
+	changed, err := o.batch.Wait(cmd.Context(), func() string {
+		notice := "\n " + screen.Cyan("Watching for changes.") + screen.Dim(" Press Ctrl-C to stop.") + "\n"
+		fmt.Fprint(screen, notice)
+		return notice
+	})
+	if err != nil {
 		return false
 	}
 	screen.Clear()
+	fmt.Fprintln(screen, screen.Dim(" Changed: "+term.Line(changed)))
 	return true
 }

@@ -2,6 +2,7 @@ package project
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -100,6 +101,25 @@ func FindConfig(root string) (string, error) {
 	}
 	return "", fault.New(story.CodeInvalidEthogramConfig, "the project has both %s and %s", ConfigFile, manifest.FileName).
 		WithRemedy("Keep one of them; both take the same keys.")
+}
+
+// Misplaced says where the configuration seems to be, for a root that has none. It is "" if there is no sign of one.
+func Misplaced(root string) string {
+	if _, err := FindConfig(root); !fault.Is(err, story.CodeMissingEthogramConfig) {
+		return ""
+	}
+	for _, name := range []string{"ethogram.yml", "ethogram.yaml.txt", "ethogram.config.js", "ethogram.config.ts"} {
+		if _, err := os.Lstat(filepath.Join(root, name)); err == nil {
+			return fmt.Sprintf("%s is not read; name it %s or %s.", name, manifest.FileName, ConfigFile)
+		}
+	}
+	for up, dir := "..", root; dir != filepath.Dir(dir); up = filepath.Join(up, "..") {
+		dir = filepath.Dir(dir)
+		if _, err := FindConfig(dir); err == nil {
+			return fmt.Sprintf("A folder above is a project: run it there, or add --project %s", up)
+		}
+	}
+	return ""
 }
 
 // NeedsPackage reports whether the root must have a package.json: all do but those with ethogram.yaml.

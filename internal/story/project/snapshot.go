@@ -99,15 +99,3 @@ func (s *Snapshot) Changes(ctx context.Context) (changed, added []fault.Problem,
 	}
 	return changed, added, nil
 }
-
-// Stamp sums the path, size and modification time of the covered files. It reads
-// none of them, so it is cheap enough to poll. It means nothing once ctx has ended.
-func Stamp(ctx context.Context, root string, scope Scope) uint64 {
-	files, _ := scope.files(ctx, root)
-	var sum maphash.Hash
-	sum.SetSeed(sumSeed)
-	for _, f := range files {
-		fmt.Fprintln(&sum, f.path, f.info.Size(), f.info.ModTime().UnixNano())
-	}
-	return sum.Sum64()
-}

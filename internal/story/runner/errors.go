@@ -8,6 +8,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/project"
 )
 
 const effectsField = "effectsMayHaveOccurred"
@@ -31,7 +32,7 @@ var remedies = map[string]string{
 	story.CodeStaleProject:                     "Read the Story again, review it, and use the new revision and digest.",
 	story.CodeRunInProgress:                    "Wait for the other run to finish; runs are not queued.",
 	story.CodeProfileExecutionFailed:           "Correct the profile or the agent. Check what the run already did before running it again.",
-	story.CodeAgentFailed:                      "Run the agent's command by hand to see why it fails.",
+	story.CodeAgentFailed:                      "Correct the agent or its command. Its tools are served only during a run, so have it print what you need to know to standard error.",
 	story.CodeStaleExecution:                   "Leave the files alone during a run. If the run itself writes them, name them under ignore in the configuration.",
 	story.CodeProjectWorkerExited:              "Look for process.exit, an uncaught error or runaway memory in the project's code.",
 	story.CodeProjectPayloadTooLarge:           "Keep bulk data in files, and pass their names.",
@@ -57,6 +58,9 @@ func (s *Session) explain(ctx context.Context, err error) *fault.Error {
 func (r *Runner) Tidy(err error) *fault.Error {
 	found := fault.From(err)
 	tidied := &fault.Error{Code: found.Code, Message: r.HideRoot(found.Message), Remedy: cmp.Or(found.Remedy, remedies[found.Code]), Err: found.Err}
+	if found.Code == story.CodeMissingProjectPackage || found.Code == story.CodeMissingEthogramConfig {
+		tidied.Remedy = cmp.Or(project.Misplaced(r.root), tidied.Remedy)
+	}
 	if tidied.Code == fault.Internal {
 		tidied.Code = story.CodeEthogramRuntimeError
 	}

@@ -45,7 +45,7 @@ type Runner struct {
 
 	running atomic.Bool                   // the run lock of Execute
 	scope   atomic.Pointer[project.Scope] // what the configuration said when it was last read
-	reran   atomic.Bool                   // the last Wait returned at once
+	reran   atomic.Bool                   // the last Wait ended on a file edited during its run
 }
 
 // New returns a runner for a folder, which need not exist yet.

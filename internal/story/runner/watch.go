@@ -1,7 +1,11 @@
 package runner
 
 import (
+	"bytes"
 	"context"
+	"io"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/fault"
@@ -19,35 +23,61 @@ func (r *Runner) knownScope() project.Scope {
 	return project.Scope{}.Without(r.root, r.options.Ignore)
 }
 
-// Stamp returns a number that changes when a file that the revision covers is touched, added or
-// removed. It is 0 for a folder with no configuration, which may be a whole home folder.
-func (r *Runner) Stamp(ctx context.Context) uint64 {
+// Stamp returns a number that changes when a file that the revision covers is touched, added or removed.
+func (r *Runner) Stamp(ctx context.Context) uint64 { return r.stamps(ctx).Sum() }
+
+// stamps has none for a folder with no configuration, which may be a whole home folder.
+func (r *Runner) stamps(ctx context.Context) project.Stamps {
 	if _, err := project.FindConfig(r.root); fault.Is(err, story.CodeMissingEthogramConfig) {
-		return 0
+		return nil
 	}
 	return project.Stamp(ctx, r.root, r.knownScope())
 }
 
-// Wait blocks until a covered file is changed, added or removed, or returns the error of ctx.
+// Wait returns the first covered file that is changed, added or removed, or the error of ctx.
 // s is the last session, or nil. A file edited while it ran counts too, but not twice in a
 // row: a run that rewrites a file of its own would otherwise repeat for ever.
-// ready is called once no later change can be missed.
-func (r *Runner) Wait(ctx context.Context, s *Session, ready func()) error {
-	before := r.Stamp(ctx)
-	if s != nil && !r.reran.Load() && s.verify(ctx) != nil {
-		r.reran.Store(true)
-		return ctx.Err()
+//
+// ready is called once no later change can be missed, and returns the line that it printed.
+// A file that ends with that line is the command's own output, as with `| tee run.log`.
+func (r *Runner) Wait(ctx context.Context, s *Session, ready func() string) (string, error) {
+	before := r.stamps(ctx)
+	var edited []fault.Problem
+	if s != nil && !r.reran.Swap(false) {
+		edited, _, _ = s.snapshot.Changes(ctx) // a file that cannot be read is for the next load to report
 	}
-	r.reran.Store(false)
-	ready()
+	notice := ready()
 	for {
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return "", ctx.Err()
 		case <-time.After(pollInterval):
 		}
-		if r.Stamp(ctx) != before {
-			return ctx.Err()
+		for ; len(edited) > 0; edited = edited[1:] {
+			if file := edited[0].Source; !r.endsWith(file, notice) {
+				r.reran.Store(true)
+				return file, ctx.Err()
+			}
 		}
+		now := r.stamps(ctx)
+		for _, file := range now.Since(before) {
+			if !r.endsWith(file, notice) {
+				return file, ctx.Err()
+			}
+		}
+		before = now
 	}
+}
+
+func (r *Runner) endsWith(file, line string) bool {
+	f, err := os.Open(filepath.Join(r.root, file))
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	tail := make([]byte, len(line))
+	if _, err = f.Seek(-int64(len(tail)), io.SeekEnd); err == nil {
+		_, err = io.ReadFull(f, tail)
+	}
+	return err == nil && bytes.Equal(tail, []byte(line))
 }

@@ -100,8 +100,7 @@ func (b *Batch) runOnce(ctx context.Context, session *runner.Session, s *project
 	return report.NewRun(result.Run, result.Evaluation, err, result.Duration)
 }
 
-// Wait blocks until the project has changed since the last Run, or ctx ends.
-// ready is called once no later change can be missed.
-func (b *Batch) Wait(ctx context.Context, ready func()) error {
+// Wait returns a file that has changed since the last Run; see [runner.Runner.Wait].
+func (b *Batch) Wait(ctx context.Context, ready func() string) (string, error) {
 	return b.Runner.Wait(ctx, b.last, ready)
 }

@@ -96,8 +96,12 @@ func TestWatchRunsAgainOnEachChange(t *testing.T) {
 		}
 	}
 	await("1 passed")
+	replace("run.log", output()) // as tee would; it sorts first, so it would be the one named
 	replace("stories/a.story.yaml", "id: [")
 	await("INVALID_STORY_EXPORT")
+	if !strings.Contains(output(), "Changed: stories/a.story.yaml") {
+		t.Errorf("the edit is not named:\n%s", output())
+	}
 	replace("stories/a.story.yaml", strings.Replace(storyFor("s", "a"), "Done", "Sorry", 1))
 	await("1 failed")
 	if code := interrupt(t, cmd); code != 1 {
