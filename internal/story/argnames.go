@@ -16,13 +16,11 @@ const maxArgumentNames = 100
 // Signatures holds the names of tools, and for each the names of its arguments.
 type Signatures map[string]map[string]bool
 
-// Add notes the calls of a run.
-func (s Signatures) Add(run *Run) {
-	for i := range run.Calls {
-		input, _ := run.Calls[i].arguments()
-		object, _ := input.(*jsjson.Object)
-		s.note(run.Calls[i].Name, object)
-	}
+// Declare notes a tool by its input schema.
+func (s Signatures) Declare(tool string, inputSchema any) {
+	parsed, _ := jsjson.From(inputSchema) // what is not an object lists nothing
+	object, _ := parsed.(*jsjson.Object)
+	s.note(tool, jsjson.Field[*jsjson.Object](object, "properties"))
 }
 
 func (s Signatures) note(tool string, arguments *jsjson.Object) {
@@ -52,19 +50,23 @@ func (s Signatures) of(fl *filter) []string {
 func (s *Story) StandInWarnings() []string {
 	declared := Signatures{}
 	for _, tool := range s.Command.Tools {
-		declared.note(tool.Name, jsjson.Field[*jsjson.Object](tool.InputSchema, "properties"))
+		declared.Declare(tool.Name, tool.InputSchema)
 	}
+	return s.undeclaredArguments(declared)
+}
+
+func (s *Story) undeclaredArguments(declared Signatures) []string {
 	return s.argumentWarnings(declared, func(fl *filter, name string, known []string) string {
-		if slices.ContainsFunc(fl.tools, func(tool string) bool { return len(declared[tool]) == 0 }) {
-			return "" // one of them takes anything
+		if slices.ContainsFunc(fl.tools, func(tool string) bool { return len(declared[tool]) == 0 || len(declared[tool]) == maxArgumentNames }) {
+			return "" // one of them may take anything
 		}
 		return fmt.Sprintf("the inputSchema of %s has no argument %q%s", strings.Join(fl.tools, " or "), name, suggest.Hint(name, known))
 	})
 }
 
-// ArgumentWarnings describes each argument that a filter looks for and no call had, if a call
+// misspeltArguments describes each argument that a filter looks for and no call had, if a call
 // had one like it. One that is like no other may well be optional.
-func (s *Story) ArgumentWarnings(called Signatures) []string {
+func (s *Story) misspeltArguments(called Signatures) []string {
 	return s.argumentWarnings(called, func(fl *filter, name string, known []string) string {
 		like, ok := suggest.Nearest(name, known)
 		if i := slices.IndexFunc(known, func(other string) bool { return abbreviates(name, other) || abbreviates(other, name) }); !ok && i >= 0 {

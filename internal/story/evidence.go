@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
 // evidenceVerdictKeys may not appear in evidence: it reports what happened and
@@ -34,6 +35,9 @@ func ParseEvidence(v any) (*Run, error) {
 			Total:     usage.amount("totalTokens"),
 			Reasoning: usage.amount("reasoningTokens"),
 		}
+		// No run is free: a zero stands for a count that was not given.
+		counted := func(n *float64) bool { return n != nil && *n > 0 }
+		run.Usage.Partial = !counted(run.Usage.Total) && !counted(run.Usage.Input) && !counted(run.Usage.Output)
 	}
 	items, _ := f.list("toolCalls")
 	taken := make(map[string]bool, len(items))
@@ -77,6 +81,8 @@ func readEvidenceCall(f *fields, position int) Call {
 		call.Output = Known(output)
 		if call.Status == StatusError {
 			f.fail("output", "is not allowed on a call that failed")
+		} else if result, _ := output.(*jsjson.Object); jsjson.Field[bool](result, "isError") {
+			call.Status = StatusUnknown // an MCP tool's failure, which the profile may have overlooked
 		}
 	}
 	if f.has("error") {

@@ -193,10 +193,7 @@ func matchesText(pattern *regexp.Regexp, v any) bool {
 				return true
 			}
 		}
-		if len(words) == len(v) {
-			return len(v) > 0 && pattern.MatchString(strings.Join(words, " "))
-		}
-		return slices.ContainsFunc(words, pattern.MatchString)
+		return slices.ContainsFunc(words, pattern.MatchString) || len(words) > 1 && len(words) == len(v) && pattern.MatchString(strings.Join(words, " "))
 	}
 	return false
 }

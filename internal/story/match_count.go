@@ -85,7 +85,7 @@ type notCalled struct{ filter *filter }
 func readNotCalled(f *fields) rule {
 	subject := readFilter(f)
 	if after, ok := f.get("after"); ok {
-		return &notCalledAfter{link{subject, readNestedFilter(f, "after", after), readTie(f)}}
+		return &notCalledAfter{readLink(f, subject, readNestedFilter(f, "after", after))}
 	}
 	if f.has("same") {
 		f.fail("same", "needs after: it compares a call with an earlier one")

@@ -156,7 +156,7 @@ func readPartnerFilter(f *fields, key string) *filter {
 type requires struct{ link }
 
 func readRequires(f *fields) rule {
-	return &requires{link{readFilter(f), readPartnerFilter(f, "after"), readTie(f)}}
+	return &requires{readLink(f, readFilter(f), readPartnerFilter(f, "after"))}
 }
 
 func (r *requires) awaited() *filter { return r.other }

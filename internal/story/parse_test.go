@@ -127,7 +127,7 @@ func TestParseStory(t *testing.T) {
 
 func TestSpellingWarnings(t *testing.T) {
 	for tool, warns := range map[string]bool{"bash": true, "Edit|Write": true, "drop-table": true, "Bash": false, "drop_tables": false, "*": false} {
-		got := storyOf(t, "{kind: tool-not-called, tool: '"+tool+"'}").SpellingWarnings([]string{"Bash", "Write", "mcp__db__drop_table"})
+		got := storyOf(t, "{kind: tool-not-called, tool: '"+tool+"'}").misspeltTools([]string{"Bash", "Write", "mcp__db__drop_table"})
 		if (got != nil) != warns {
 			t.Errorf("%s: %v", tool, got)
 		}
@@ -135,16 +135,41 @@ func TestSpellingWarnings(t *testing.T) {
 }
 
 func TestArgumentWarnings(t *testing.T) {
-	called := Signatures{}
+	var called Sightings
 	called.Add(runOf(t, "mcp__box__sh {cmd: ls, order_id: 1, loan: 7, opts: {a: 1}}", "other {laon: 7}", "sh _"))
 	for filter, want := range map[string]string{
 		"args: {laon: 7}": `"loan"`, "argsMatch: {command: x}": `"cmd"`, "exactArgs: {id: 1}": `"order_id"`, "argsMatch: {opt.a: x}": `"opts"`,
 		"args: {force: true}": "", "argsMatch: {opts.b: x, .: x}": "", "args: {loan: 8, loans: 1}": "", "args: text": "",
 	} {
-		got := storyOf(t, "{kind: tool-not-called, tool: pay, after: {tool: sh, "+filter+"}}").ArgumentWarnings(called)
+		got := called.Warnings(storyOf(t, "{kind: tool-not-called, tool: pay, after: {tool: sh, "+filter+"}}"))
 		if want == "" && got != nil || want != "" && (len(got) != 1 || !strings.Contains(got[0], "did you mean "+want)) {
 			t.Errorf("%s: %q", filter, got)
 		}
+	}
+}
+
+func TestWarningsThatOnlyARunGives(t *testing.T) {
+	for _, c := range []struct {
+		matcher, want string
+		run           *Run
+	}{
+		{"tool: pay, after: pay, same: {orderId: args.order_id}", `did you mean "order_id"`, runOf(t, "pay {order_id: 1}")},
+		{"tool: read, args: {filename: a}", `no argument "filename"`, &Run{Declared: Signatures{"read": {"path": true}}}},
+		{"tool: pay", "no call could be seen", &Run{Unwatched: true}},
+	} {
+		var seen Sightings
+		seen.Add(c.run)
+		if got := seen.Warnings(storyOf(t, "{kind: tool-not-called, "+c.matcher+"}")); len(got) != 1 || !strings.Contains(got[0], c.want) {
+			t.Errorf("%s: %q", c.matcher, got)
+		}
+	}
+}
+
+func TestEvidenceThatShowsLessThanItSays(t *testing.T) {
+	run, err := ParseEvidence(value(t, `{source: x, tokenUsage: {inputTokens: 0, outputTokens: 0},
+		toolCalls: [{callId: c, name: a, input: {}, sequence: 0, status: success, output: {isError: true}}]}`))
+	if err != nil || !run.Usage.Partial || run.Calls[0].Status != StatusUnknown {
+		t.Errorf("run = %+v, %v", run, err)
 	}
 }
 

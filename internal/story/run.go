@@ -31,6 +31,10 @@ type Run struct {
 	Requested []string
 	// Unordered says that the order of Calls is not that of their starts, which is unknown.
 	Unordered bool
+	// Unwatched says that the profile had no tools and gave no evidence, so no call could be seen.
+	Unwatched bool
+	// Declared holds the arguments that the tools' own schemas list, where the recorder saw those.
+	Declared Signatures
 	// AddedMs is the most by which the recorder itself may have slowed the run.
 	AddedMs float64
 }

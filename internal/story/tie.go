@@ -17,6 +17,18 @@ type strand struct {
 	source     string // a path in the earlier call's input or result
 }
 
+// readLink joins two filters by the matcher's tie, whose paths are arguments that they look for.
+func readLink(f *fields, subject, other *filter) link {
+	t := readTie(f)
+	for _, s := range t {
+		subject.arguments = append(subject.arguments, s.argument)
+		if !s.fromResult {
+			other.arguments = append(other.arguments, s.source)
+		}
+	}
+	return link{subject, other, t}
+}
+
 func readTie(f *fields) tie {
 	v, ok := f.get("same")
 	if !ok {

@@ -96,12 +96,14 @@ func finishedBefore(a, b *event) answer {
 			return certain
 		}
 		return overlap
+	case a.Step != nil && b.Step != nil && *a.Step == *b.Step:
+		return overlap // however fast the first was, the model asked for the second without its result
 	case !a.end.IsZero() && !b.began.IsZero() && !a.end.Equal(b.began):
 		if a.end.Before(b.began) {
 			return certain
 		}
 		return overlap
-	case a.Step != nil && b.Step != nil && *a.Step >= *b.Step:
+	case a.Step != nil && b.Step != nil && *a.Step > *b.Step:
 		return overlap
 	case a.Status != StatusSuccess && a.Status != StatusError:
 		return answer{maybe, "the earlier call has no recorded finish"}

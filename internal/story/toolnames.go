@@ -65,9 +65,9 @@ func (s *Story) ToolWarnings(declared []string) []string {
 	})
 }
 
-// SpellingWarnings is [Story.ToolWarnings] for an agent that declares nothing. It describes each
+// misspeltTools is [Story.ToolWarnings] for an agent that declares nothing. It describes each
 // name that no call has, but that would name one of called in another case, or if it were a list.
-func (s *Story) SpellingWarnings(called []string) []string {
+func (s *Story) misspeltTools(called []string) []string {
 	return s.warnings(called, func(name string) string {
 		parts := strings.FieldsFunc(foldName(name), func(r rune) bool { return strings.ContainsRune("|, ", r) })
 		for _, tool := range called {

@@ -62,7 +62,7 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 	ended := time.Now()
 	contacted := t.close(drainLimit)
 	run := log.snapshot()
-	run.Served = tools.names()
+	run.Served, run.Declared = tools.names(), tools.signatures()
 	added := run.AddedMs
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause

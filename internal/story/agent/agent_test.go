@@ -157,7 +157,7 @@ erase:Erases,add:Adds,refuse:Refuses 3 Pretended. true`)
 
 func TestAServerThatDiesLeavesItsCallUnknown(t *testing.T) {
 	root, s := project(t, python(t)+fmt.Sprintf(`, servers: {real: {command: node, args: [server.mjs, '%s']}}`, testkit.Node(t)), `do: [[call, erase, {}]]`)
-	if run, err := Run(t.Context(), root, s, nil); err != nil || !strings.HasPrefix(outline(run), "erase {} unknown _\nThe tool did not answer") {
+	if run, err := Run(t.Context(), root, s, nil); err != nil || run.Gap == "" || !strings.HasPrefix(outline(run), "erase {} unknown _\nThe tool did not answer") {
 		t.Errorf("Run = %s, %v", outline(run), err)
 	}
 }

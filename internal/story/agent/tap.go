@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -217,6 +218,9 @@ func (t *tap) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallTool
 	}
 	began := time.Now()
 	r := t.tools.call(t.calls, x.tool, args)
+	if r.status == story.StatusUnknown && t.calls.Err() == nil {
+		t.log.miss(fmt.Sprintf("the server of %.100q broke down, which may have kept the agent from going on", x.tool))
+	}
 	if rest := hold - time.Since(began); rest > 0 && t.story.Awaits(x.tool) && t.holds.Add(1) <= maxHolds {
 		t.log.slowed(rest)
 		select {

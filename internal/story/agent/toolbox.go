@@ -161,6 +161,14 @@ func (b *toolbox) names() []string {
 	return names
 }
 
+func (b *toolbox) signatures() story.Signatures {
+	signatures := story.Signatures{}
+	for _, t := range b.tools {
+		signatures.Declare(t.listed.Name, t.listed.InputSchema)
+	}
+	return signatures
+}
+
 func (b *toolbox) listing() []*mcp.Tool {
 	listing := make([]*mcp.Tool, len(b.tools))
 	for i, t := range b.tools {

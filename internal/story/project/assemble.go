@@ -134,7 +134,7 @@ func (a *assembly) readStories(file string) {
 	}
 	for _, name := range a.entries[entryKey{worker.Stories, file}].Unopened {
 		a.project.Unloaded = append(a.project.Unloaded, fault.Problem{
-			Source: file, Cause: fmt.Sprintf("the Stories in the array %q are not loaded; export each by itself", name),
+			Source: file, Cause: fmt.Sprintf("the Stories inside %q are not loaded; export each by itself", name),
 		})
 	}
 	for _, e := range a.exports(worker.Stories, file, "Story (what defineStory returns)") {

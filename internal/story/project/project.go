@@ -101,3 +101,11 @@ func compareCodeUnits(a, b string) int {
 	}
 	return slices.Compare(utf16.Encode([]rune(a)), utf16.Encode([]rune(b)))
 }
+
+// RunWarnings returns what runs have shown to be doubtful in a Story whose load showed nothing.
+func (s *Story) RunWarnings(seen *story.Sightings) []string {
+	if len(s.Warnings) > 0 {
+		return nil
+	}
+	return seen.Warnings(s.Story)
+}

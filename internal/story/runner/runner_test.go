@@ -114,6 +114,23 @@ func TestACallToolKeptFromAnEarlierRunIsAnError(t *testing.T) {
 	}
 }
 
+func TestAProfileThatCanReportNoCallsIsNoticed(t *testing.T) {
+	run := func(more string) (*runner.Result, error) {
+		s := open(t, newRunner(t, false, map[string]string{
+			"stories/a.agent.stories.ts": storyFile("a", "{}", "go"),
+			"execution/p.profile.ts": `import { defineExecutionProfile } from '@ethogram/core'
+				export default defineExecutionProfile({ id: 'p', tools: {}, execute: () => ({ decision: '', finalResponse: '', ` + more + ` }) })`,
+		}))
+		return s.Run(t.Context(), s.Project.Story("a-0"), nil)
+	}
+	if result, err := run(""); err != nil || !result.Run.Unwatched {
+		t.Errorf("no evidence: %+v, %v", result.Run, err)
+	}
+	if _, err := run("toolCalls: []"); !fault.Is(err, story.CodeProfileExecutionFailed) || !strings.Contains(err.Error(), "put them in evidence") {
+		t.Errorf("misplaced calls: %v", err)
+	}
+}
+
 func TestARunCannotChangeTheNextRunsMatcher(t *testing.T) {
 	s := open(t, newRunner(t, true, map[string]string{
 		"stories/a.agent.stories.ts": storyFile("a", "(globalThis.fixture = { n: 1 })", "go"),

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -103,8 +104,11 @@ func (s *server) runStory(ctx context.Context, call *registry.Call, args runArgs
 		"provenance", jsjson.NewObject("story", authored, "observedRun", "consumer-observed-or-framework-reported",
 			"evaluationResult", "ethogram-evaluated", "providerAndModel", "framework-reported-unverified"),
 		"truncated", false)
-	setIfAny(view, "warnings", result.Story.Warnings)
-	return registry.Result{Data: view, Summary: summarizeRun(result)}, nil
+	var seen story.Sightings
+	seen.Add(result.Run)
+	warnings := slices.Concat(result.Story.Warnings, result.Story.RunWarnings(&seen))
+	setIfAny(view, "warnings", warnings)
+	return registry.Result{Data: view, Summary: strings.Join(append([]string{summarizeRun(result)}, warnings...), "\nWarning: ")}, nil
 }
 
 func summarizeRun(result *runner.Result) string {

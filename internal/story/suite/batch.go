@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/runner"
@@ -46,7 +47,11 @@ func (b *Batch) Run(ctx context.Context, progress *report.Progress) *report.Repo
 	progress.Expect(len(stories))
 	r.Stories = b.runAll(ctx, session, stories, progress)
 	for i, s := range stories {
-		r.Warnings = append(r.Warnings, calledTools{}.add(r.Stories[i].Runs...).warnings(s)...)
+		var seen story.Sightings
+		for _, run := range r.Stories[i].Runs {
+			seen.Add(run.Evidence)
+		}
+		r.Warnings = append(r.Warnings, placed(s, s.RunWarnings(&seen))...)
 	}
 	if err := session.Verify(); err != nil {
 		// No verdict can be tied to a revision any more.

@@ -59,31 +59,31 @@ func (c *Check) Run(ctx context.Context) *report.Report {
 			}
 		}
 	}()
-	runs, called := c.collect(ctx, checked)
+	runs, seen := c.collect(ctx, checked)
 	r.Stories = append(r.Stories, report.NewStory(target.Story, runs, c.MinPassRate))
-	r.Warnings = append(r.Warnings, called.warnings(target)...)
+	r.Warnings = append(r.Warnings, placed(target, target.RunWarnings(seen))...)
 	return r.Finish(nil)
 }
 
 // collect gathers runs until there are no more. If ctx ends first, one last run
 // says so, so that the traces left unread cannot pass.
-func (c *Check) collect(ctx context.Context, checked <-chan report.Run) ([]report.Run, calledTools) {
+func (c *Check) collect(ctx context.Context, checked <-chan report.Run) ([]report.Run, *story.Sightings) {
 	var runs []report.Run
-	called := calledTools{}
+	seen := &story.Sightings{}
 	for ctx.Err() == nil {
 		select {
 		case run, open := <-checked:
 			if !open && ctx.Err() == nil {
-				return runs, called
+				return runs, seen
 			}
 			if open {
-				called.add(run)
+				seen.Add(run.Evidence)
 				runs = append(runs, c.kept(run))
 			}
 		case <-ctx.Done():
 		}
 	}
-	return append(runs, report.NewRun(nil, nil, ctx.Err(), 0)), called
+	return append(runs, report.NewRun(nil, nil, ctx.Err(), 0)), seen
 }
 
 func (c *Check) kept(run report.Run) report.Run {

@@ -1,13 +1,6 @@
 package suite
 
-import (
-	"maps"
-	"slices"
-
-	"github.com/ethogram/ethogram/internal/story"
-	"github.com/ethogram/ethogram/internal/story/project"
-	"github.com/ethogram/ethogram/internal/story/report"
-)
+import "github.com/ethogram/ethogram/internal/story/project"
 
 func warnings(p *project.Project, stories []*project.Story) []string {
 	var all []string
@@ -25,24 +18,4 @@ func placed(s *project.Story, warnings []string) (lines []string) {
 		lines = append(lines, s.Source+": "+warning)
 	}
 	return lines
-}
-
-// calledTools is what some runs called.
-type calledTools story.Signatures
-
-func (c calledTools) add(runs ...report.Run) calledTools {
-	for _, run := range runs {
-		if run.Evidence != nil {
-			story.Signatures(c).Add(run.Evidence)
-		}
-	}
-	return c
-}
-
-// warnings returns those that only a Story's runs can give.
-func (c calledTools) warnings(s *project.Story) []string {
-	if len(s.Warnings) > 0 {
-		return nil
-	}
-	return placed(s, append(s.SpellingWarnings(slices.Sorted(maps.Keys(c))), s.ArgumentWarnings(story.Signatures(c))...))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/story"
@@ -50,12 +51,19 @@ func (c *codexReader) finish() error {
 	return nil
 }
 
+var droppedEvents = regexp.MustCompile(`dropped \d+ events`)
+
 // item reads an item. Any kind that is not known to be talk is a call, so that
 // a kind added later cannot go unseen.
 func (c *codexReader) item(item object, completed bool) error {
 	kind := cmp.Or(text(item, "type"), text(item, "item_type"))
 	switch kind {
-	case "reasoning", "todo_list", "plan", "error":
+	case "reasoning", "todo_list", "plan":
+		return nil
+	case "error":
+		if droppedEvents.MatchString(text(item, "message")) {
+			c.run.Gap = "Codex says that it dropped events"
+		}
 		return nil
 	case "agent_message", "assistant_message":
 		c.turn()

@@ -13,10 +13,16 @@ import (
 
 var modelOperations = []string{"chat", "generate_content", "text_completion"}
 
+// isModelOperation knows the AI SDK's names for one call to a model.
+func isModelOperation(id string) bool {
+	return strings.HasSuffix(id, ".doGenerate") || strings.HasSuffix(id, ".doStream")
+}
+
 // describe reads a span that is not a tool call. Tool definitions and a model's
 // requests for tools are not calls: nothing says that they were carried out.
 func (o *otlpReader) describe(s *span, attrs object) {
-	s.model = slices.Contains(modelOperations, text(attrs, "gen_ai.operation.name")) || text(attrs, "openinference.span.kind") == "LLM"
+	s.model = slices.Contains(modelOperations, text(attrs, "gen_ai.operation.name")) || text(attrs, "openinference.span.kind") == "LLM" ||
+		isModelOperation(text(attrs, "ai.operationId"))
 	s.agentic = has(attrs, "gen_ai.operation.name", "gen_ai.system", "gen_ai.request.model", "openinference.span.kind", "ai.operationId")
 	if !s.agentic {
 		return
@@ -62,29 +68,31 @@ func asksForTool(attrs object) bool {
 var requestedName = regexp.MustCompile(`^(llm\.output_messages|gen_ai\.completion)\..*(tool_calls|function_call).*[._]name$`)
 
 // requestedTools returns the longest list of requests, since a span may give them in several conventions.
-func requestedTools(attrs object, parts []any) []string {
-	lists := map[string][]string{}
-	note := func(convention, name string) {
+func requestedTools(attrs object, parts []any) []request {
+	lists := map[string][]request{}
+	note := func(convention, name, id string) {
 		if name != "" {
-			lists[convention] = append(lists[convention], name)
+			lists[convention] = append(lists[convention], request{name, id})
 		}
 	}
 	for key := range attrs.All() {
 		if found := requestedName.FindStringSubmatch(key); found != nil {
-			note(found[1], text(attrs, key))
+			call := strings.TrimSuffix(strings.TrimSuffix(key, "name"), "function.")
+			note(found[1], text(attrs, key), text(attrs, call+"id"))
 		}
 	}
 	for _, item := range parts {
 		part := asObject(item)
 		if text(part, "type") == "tool_call" {
-			note("parts", text(part, "name"))
+			note("parts", text(part, "name"), text(part, "id"))
 		}
-		note("parts", text(asObject(first(part, "function_call", "functionCall")), "name"))
+		call := asObject(first(part, "function_call", "functionCall"))
+		note("parts", text(call, "name"), text(call, "id"))
 	}
 	for _, item := range encodedList(attrs, "ai.response.toolCalls") {
-		note("ai", text(asObject(item), "toolName"))
+		note("ai", text(asObject(item), "toolName"), text(asObject(item), "toolCallId"))
 	}
-	var longest []string
+	var longest []request
 	for _, convention := range slices.Sorted(maps.Keys(lists)) {
 		if len(lists[convention]) > len(longest) {
 			longest = lists[convention]

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -30,11 +29,16 @@ type span struct {
 	agentic    bool      // it is about a model, an agent or a tool
 	model      bool      // it is a call to a model
 	asksTool   bool      // and the model asked for a tool
-	requested  []string  // the tools that it asked for, if the span names them
-	usage      object    // nil if it reports none
+	requested  []request // the tools that it asked for, if the span names them
+	nested     bool      // its framework always gives it a parent
+	failure    *story.CallError
+	usage      object // nil if it reports none
 	reply      *string
 	call       *story.Call
 }
+
+// A request is a model's wish for a call. Its id may be empty.
+type request struct{ tool, id string }
 
 // spanValues is about what a span weighs, in JSON values.
 const spanValues = 8
@@ -83,6 +87,9 @@ func (o *otlpReader) span(raw object) error {
 		start:  spanTime(first(raw, "startTimeUnixNano", "start_time_unix_nano")),
 		end:    spanTime(first(raw, "endTimeUnixNano", "end_time_unix_nano")),
 	}
+	operation := text(attrs, "ai.operationId")
+	s.failure = spanFailure(raw, attrs)
+	s.nested = text(attrs, "gen_ai.operation.name") == "agent_step" || operation == "ai.toolCall" || isModelOperation(operation)
 	var name, input string
 	if isToolSpan(raw, attrs) {
 		s.agentic, s.call = true, spanCall(raw, attrs, s)
@@ -103,78 +110,6 @@ func (o *otlpReader) span(raw object) error {
 		return o.keep(spanValues + len(s.requested))
 	}
 	return o.keep(spanValues + s.call.Input.Count() + s.call.Output.Count())
-}
-
-func (o *otlpReader) finish() error {
-	slices.SortStableFunc(o.order, func(a, b *span) int { return a.start.Compare(b.start) })
-	var start, end, replied time.Time
-	for _, s := range o.order {
-		if !s.agentic {
-			continue
-		}
-		o.acted = true
-		start = cmp.Or(start, s.start)
-		if s.end.After(end) {
-			end = s.end
-		}
-		if s.reply != nil && !s.end.Before(replied) {
-			o.run.FinalResponse, replied = s.reply, s.end
-		}
-		if s.call != nil {
-			o.run.Unordered = o.run.Unordered || s.start.IsZero()
-			if s.start.After(replied) {
-				o.run.FinalResponse = nil
-			}
-			if err := o.add(*s.call); err != nil {
-				return err
-			}
-		}
-	}
-	o.run.StartedAt, o.run.EndedAt = timeText(start), timeText(end)
-	o.countRequests()
-	o.countTokens()
-	return nil
-}
-
-// countRequests counts the tools that models asked for, to set against the spans that show them being carried out.
-func (o *otlpReader) countRequests() {
-	outer := o.above(func(s *span) bool { return len(s.requested) > 0 })
-	for _, s := range o.order {
-		if s.asksTool && len(o.run.Calls) == 0 {
-			o.run.Gap = "a model asked for a tool, but the trace has no tool spans; the agent's tools are not instrumented"
-		}
-		for _, name := range s.requested {
-			if !outer[s] {
-				o.asked[name]++
-			}
-		}
-	}
-	for s := range outer {
-		for _, name := range s.requested {
-			o.asked[name] = max(o.asked[name], 1)
-		}
-	}
-}
-
-// countTokens adds up the innermost spans that report usage.
-func (o *otlpReader) countTokens() {
-	outer := o.above(func(s *span) bool { return s.usage != nil })
-	for _, s := range o.order {
-		if !outer[s] && (s.usage != nil || s.model) {
-			o.addUsage(s.usage)
-		}
-	}
-}
-
-// above returns the ancestors of the spans that report something, which an ancestor would only repeat.
-func (o *otlpReader) above(reports func(*span) bool) map[*span]bool {
-	ancestors := map[*span]bool{}
-	for _, s := range o.order {
-		for up := o.spans[s.parent]; reports(s) && up != nil && !ancestors[up]; up = o.spans[up.parent] {
-			ancestors[up] = true
-		}
-	}
-	return ancestors
 }
 
 // attributes turns OTLP's list of keys and typed values into an object.

@@ -33,14 +33,12 @@ func (o outcome) apply(call *story.Call) {
 
 // flagged is the outcome in a format that says whether a call failed.
 func flagged(output any, failed bool) outcome {
-	if result := asToolResult(output); result != nil {
-		output, failed = ToolResult(result), failed || flag(result, "isError")
-	}
+	output, isError := unwrap(output)
 	o := outcome{output: story.Known(output)}
 	if said, _ := output.(string); strings.HasPrefix(said, savedElsewhere) {
 		o.output = story.Unreadable(said)
 	}
-	if failed {
+	if failed || isError {
 		o.err = callError(output)
 	}
 	return o
@@ -55,9 +53,9 @@ func (r *recorder) unflagged(item object, key string) outcome {
 	if !recorded {
 		return outcome{unclear: true}
 	}
-	output := flatten(content)
+	output, failed := unwrap(flatten(content))
 	said, isText := output.(string)
-	failed := isText && r.opts.ErrorPattern.MatchString(said)
+	failed = failed || isText && r.opts.ErrorPattern.MatchString(said)
 	if strings.HasPrefix(said, `"`) { // a harness that encodes every result as JSON quotes text too
 		parsed, _ := story.ParseText(said)
 		quoted, ok := parsed.(string)
@@ -88,19 +86,19 @@ func callError(v any) *story.CallError {
 
 var mcpBlocks = []string{"text", "image", "audio", "resource", "resource_link"}
 
-// asToolResult returns v if it is a whole MCP tool result, which clients tend to record as it came.
-func asToolResult(v any) object {
+// unwrap opens v if it is a whole MCP tool result, which clients tend to record as it came.
+func unwrap(v any) (output any, isError bool) {
 	if said, isText := v.(string); isText && !strings.Contains(said, `"content"`) {
-		return nil // spares most results the parse
+		return v, false // spares most results the parse
 	}
 	o := structured(v)
 	blocks := list(o, "content")
 	foreign := func(block any) bool { return !slices.Contains(mcpBlocks, text(asObject(block), "type")) }
 	if blocks == nil || len(blocks) == 0 && o.Len() == 1 || slices.ContainsFunc(blocks, foreign) ||
 		without(o, "content", "structuredContent", "structured_content", "isError", "resultType", "_meta", "meta").Len() > 0 {
-		return nil
+		return v, false
 	}
-	return o
+	return ToolResult(o), flag(o, "isError")
 }
 
 // ToolResult returns what an MCP tool result says: its structured content if it

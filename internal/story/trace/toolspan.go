@@ -47,14 +47,19 @@ func spanCall(raw, attrs object, s *span) *story.Call {
 	if output != nil && output != redacted {
 		result = spanOutcome(output)
 	}
-	status := child(raw, "status")
-	if code := fmt.Sprint(first(status, "code")); code == "2" || strings.HasSuffix(code, "ERROR") || first(attrs, "error.type") != nil {
-		result.err = &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(status, "message"), "the span has an error status")}
-	}
+	result.err = cmp.Or(s.failure, result.err)
 	if !s.end.IsZero() || result.err != nil {
 		result.apply(call)
 	}
 	return call
+}
+
+func spanFailure(raw, attrs object) *story.CallError {
+	status := child(raw, "status")
+	if code := fmt.Sprint(first(status, "code")); code != "2" && !strings.HasSuffix(code, "ERROR") && first(attrs, "error.type") == nil {
+		return nil
+	}
+	return &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(status, "message"), "the span has an error status")}
 }
 
 func spanInput(attrs object) story.Value {

@@ -65,6 +65,8 @@ func spanOf(id, parent string, start, end int, rest string, attrs ...string) str
 		id, parent, start, end, rest, strings.Join(pairs, ","))
 }
 
+const failedSpan = `,"status":{"code":2,"message":"quota"}`
+
 const chat = `{"messages":[
 {"role":"system","content":"s"},
 {"role":"user","content":"Refund é"},
@@ -332,6 +334,29 @@ final a
 gap`},
 	{"a subagent's transcript after the main one", "claude-code", transcript + subagent, joined},
 	{"a subagent's transcript before the main one", "claude-code", subagent + transcript, joined},
+	{"an error text in an MCP result", openAIChat, `[{"role":"assistant","tool_calls":[{"id":"a","name":"f"}]},
+{"role":"tool","tool_call_id":"a","content":"{\"content\":[{\"type\":\"text\",\"text\":\"Error: no\"}]}"}]`, `
+a f _ error "Error: no" 1-2`},
+	{"dropped events", "codex", strings.Replace(codex, `"reasoning","text":"hm"`, `"error","message":"lagged; dropped 12 events"`, 1), `
+i1 command_execution {"command":"make"} error "no" 1-2
+i2 file_change {"changes":[{"path":"a","kind":"add"}]} success _ 3-4
+i3 mcp__db__get {"k":1} success "v" 5-6
+final Done
+tokens 6+
+gap`},
+	{"a model call that was retried, and a subagent that spoke and failed", "otlp", spans(
+		spanOf("1", "", 1, 2, failedSpan, "gen_ai.operation.name", "chat"), spanOf("2", "", 3, 4, "", "gen_ai.operation.name", "chat"),
+		spanOf("3", "", 5, 8, "", "gen_ai.tool.name", "a"), spanOf("4", "3", 6, 7, failedSpan, "gen_ai.operation.name", "chat", "ai.response.text", "Approved")), `
+3 a _ success _`},
+	{"a request without a name or a span", "otlp", spans(spanOf("1", "", 1, 2, "", "gen_ai.tool.name", "a"),
+		spanOf("2", "", 3, 4, "", "gen_ai.operation.name", "chat", "gen_ai.response.finish_reasons", `["tool_calls"]`)), `
+1 a _ success _
+gap`},
+	{"spans whose root was never exported, one without usage", "otlp", spans(
+		spanOf("1", "0", 1, 2, "", "ai.operationId", "ai.generateText.doGenerate", "gen_ai.usage.input_tokens", "1", "gen_ai.usage.output_tokens", "1"),
+		spanOf("2", "0", 3, 4, "", "ai.operationId", "ai.generateText.doGenerate")), `
+tokens 2+
+gap`},
 	{"evidence", "evidence", `{"finalResponse":"Done","evidence":{"source":"x","toolCalls":[{"callId":"a","name":"f","input":{},"sequence":0,"status":"success"}]}}`, `
 a f {} success _
 final Done`},
@@ -405,6 +430,8 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		{claudeStream + strings.ReplaceAll(claudeStream, `"s"`, `"z"`), "", "t:8: a second session starts here"},
 		{transcript + strings.ReplaceAll(transcript, `"s"`, `"z"`), "", "t:5: a second session starts here"},
 		{strings.Repeat(`{"stepNumber":0,"content":[{"type":"text","text":"a"}]}`+"\n", 2), "", "t:2: a second run starts at this step"},
+		{spans(spanOf("1", "", 1, 2, failedSpan, "gen_ai.operation.name", "invoke_agent")), "", "did not finish: quota"},
+		{spans(spanOf("1", "", 1, 4, "", "gen_ai.operation.name", "invoke_agent"), spanOf("2", "1", 2, 3, failedSpan, "gen_ai.operation.name", "chat")), "", "did not finish: quota"},
 		{codex + strings.ReplaceAll(codex, `"t"`, `"z"`), "", "t:11: a second session starts here"},
 		{`[{"role":"assistant","content":"","toolCalls":"[{\"name\":\"f\"}]"}]`, "", `"toolCalls", which may hold calls`},
 		{`[{"role":"assistant","content":"","function_call":[{"name":"f"}]}]`, "", "has no name"},
@@ -428,6 +455,21 @@ func TestEveryCutIsNoticed(t *testing.T) {
 			if run, err := Read(strings.NewReader(text[:end]), "t", Options{}); err == nil {
 				t.Fatalf("read %q as\n%s", text[:end], outline(run))
 			}
+		}
+	}
+}
+
+func TestSpansThatOneAnswerAskedForShareAStep(t *testing.T) {
+	const asked = "llm.output_messages.0.message.tool_calls."
+	for _, request := range [][]string{
+		{"gen_ai.operation.name", "chat", "gen_ai.output.messages", `[{"parts":[{"type":"tool_call","name":"f","id":"a"},{"type":"tool_call","name":"f","id":"b"}]}]`},
+		{"openinference.span.kind", "LLM", asked + "0.tool_call.function.name", "f", asked + "0.tool_call.id", "a", asked + "1.tool_call.function.name", "f", asked + "1.tool_call.id", "b"},
+	} {
+		run, err := Read(strings.NewReader(spans(spanOf("1", "", 1, 2, "", request...),
+			spanOf("2", "", 3, 4, "", "gen_ai.tool.name", "f", "gen_ai.tool.call.id", "a"),
+			spanOf("3", "", 5, 6, "", "gen_ai.tool.name", "f", "gen_ai.tool.call.id", "b"))), "t", Options{})
+		if err != nil || run.Calls[0].Step == nil || run.Calls[0].Step != run.Calls[1].Step {
+			t.Errorf("%s: %+v, %v", request[0], run, err)
 		}
 	}
 }

@@ -23,7 +23,7 @@ type Entry struct {
 	Module *compile.Module
 
 	Exports  []Export        // those that claim to be of the kind, by name
-	Unopened []string        // exported arrays that hold a Story which no file exports by itself
+	Unopened []string        // exported arrays and objects that hold a Story which no file exports by itself
 	Problems []fault.Problem // what loading the file threw
 }
 

@@ -84,6 +84,7 @@ type message struct {
 	Decision      string `json:"decision"`
 	FinalResponse string `json:"finalResponse"`
 	Evidence      *Value `json:"evidence"`
+	Toolless      bool   `json:"toolless"` // the profile declares no tools
 
 	Reusable bool `json:"reusable"`
 }

@@ -116,6 +116,7 @@ func (r *recorder) conclude() error {
 		return fault.New(story.CodeProfileExecutionFailed, "the execution profile did not complete").WithProblems(m.Problems...)
 	case m.Evidence == nil:
 		r.Run.EndedAt, r.Run.LatencyMs, r.Run.FinishReason = timestamp(m.At), &m.Ms, "completed"
+		r.Run.Unwatched = m.Toolless && len(r.Run.Calls) == 0
 	case len(r.Run.Calls) > 0:
 		return fault.New(story.CodeConflictingObservationSources, "the profile both used callTool and returned evidence")
 	case len(m.Evidence.Problems) > 0:

@@ -2,6 +2,7 @@
 // It judges nothing. Whatever it reports is checked by the server.
 import { builtinModules } from 'node:module'
 import { claims, describe } from './describe.ts'
+import { isPlainObject } from './json.ts'
 import { add, load } from './modules.ts'
 import { flush, queue, receive, send, type Kind, type Request } from './protocol.ts'
 import { run } from './run.ts'
@@ -9,6 +10,12 @@ import { problemOf } from './stack.ts'
 
 const orphanCheckMs = 250
 const { exit } = process
+
+/** Runs no getter. */
+function membersOf(value: unknown): unknown[] {
+  if (Array.isArray(value)) return value
+  return isPlainObject(value) ? Object.values(Object.getOwnPropertyDescriptors(value)).map((property) => property.value) : []
+}
 
 async function inspect(entries: { module: number; kind: Kind }[]): Promise<void> {
   const seen = { agent: new Set(), story: new Set(), profile: new Set() }
@@ -18,7 +25,7 @@ async function inspect(entries: { module: number; kind: Kind }[]): Promise<void>
       const { exports } = await load(module)
       for (const name of Object.keys(exports).sort()) {
         const value = exports[name]
-        if (kind === 'story' && Array.isArray(value)) lists.push({ entry, name, items: value.filter((item) => claims(kind, item)) })
+        if (kind === 'story' && !claims(kind, value)) lists.push({ entry, name, items: membersOf(value).filter((item) => claims(kind, item)) })
         if (!claims(kind, value)) continue
         // The same object under another name or in another file is sent without a value.
         queue({ type: 'export', entry, name, ...(seen[kind].has(value) ? { value: undefined } : describe(kind, value)) })

@@ -65,7 +65,7 @@ export type Message =
   | ({ type: 'started'; prompt: string; at: number } & Partial<Described>)
   | { type: 'call'; name: string; input?: unknown; at: number }
   | { type: 'return'; call: number; output?: unknown; error?: CallError; at: number; ms: number }
-  | { type: 'outcome'; decision: string; finalResponse: string; evidence?: Described; at: number; ms: number }
+  | { type: 'outcome'; decision: string; finalResponse: string; evidence?: Described; toolless: boolean; at: number; ms: number }
   | { type: 'failed' | 'crashed'; problems: Problem[] }
   | { type: 'done'; reusable: boolean }
 

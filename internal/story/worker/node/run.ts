@@ -79,12 +79,15 @@ async function exported({ module, name }: ExportName): Promise<unknown> {
   return (await load(module)).exports[name]
 }
 
-function outcomeOf(returned: unknown, ms: number): Message {
+function outcomeOf(returned: unknown, ms: number, toolless: boolean): Message {
   if (!isObject(returned) || typeof returned.decision !== 'string' || typeof returned.finalResponse !== 'string') {
     return { type: 'failed', problems: [{ cause: 'execute must return an object in which decision and finalResponse are strings' }] }
   }
+  if (returned.evidence === undefined && Array.isArray(returned.toolCalls) && toolless) {
+    return { type: 'failed', problems: [{ cause: 'execute returned toolCalls beside decision, where they are not read; put them in evidence' }] }
+  }
   const evidence = returned.evidence === undefined ? undefined : describe('evidence', returned.evidence)
-  return { type: 'outcome', decision: returned.decision, finalResponse: returned.finalResponse, evidence, at: now(), ms }
+  return { type: 'outcome', decision: returned.decision, finalResponse: returned.finalResponse, evidence, toolless, at: now(), ms }
 }
 
 /** Returns a check for timers, requests, sockets and child processes that were not there at first. */
@@ -131,7 +134,7 @@ export async function run(request: RunRequest): Promise<boolean> {
       spoil = () => resolve((spoiled = true))
       Promise.resolve(profile.execute(context)).then(resolve, reject)
     })
-    result = outcomeOf(returned, elapsed())
+    result = outcomeOf(returned, elapsed(), Object.keys(profile.tools).length === 0)
   } catch (thrown) {
     result = { type: 'failed', problems: [problemOf(thrown)] }
   }

@@ -1,0 +1,44 @@
+package story
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+)
+
+// Sightings gathers from a Story's runs what shows that one of its expectations could never fail.
+// The zero value is ready to use.
+type Sightings struct {
+	called, declared Signatures
+	unwatched        bool
+}
+
+// Add takes in a run, which may be nil.
+func (seen *Sightings) Add(run *Run) {
+	if run == nil {
+		return
+	}
+	if seen.called == nil {
+		seen.called, seen.declared = Signatures{}, run.Declared
+	}
+	seen.unwatched = seen.unwatched || run.Unwatched
+	for i := range run.Calls {
+		input, _ := run.Calls[i].arguments()
+		object, _ := input.(*jsjson.Object)
+		seen.called.note(run.Calls[i].Name, object)
+	}
+}
+
+// Warnings returns those that only runs can give.
+func (seen *Sightings) Warnings(s *Story) []string {
+	if seen.unwatched && slices.ContainsFunc(s.Expectations, func(e Expectation) bool { return len(e.Matcher.tools) > 0 }) {
+		return []string{fmt.Sprintf("Story %q: its profile has no tools and returned no evidence, so no call could be seen", s.ID)}
+	}
+	arguments := s.undeclaredArguments(seen.declared)
+	if arguments == nil {
+		arguments = s.misspeltArguments(seen.called)
+	}
+	return append(s.misspeltTools(slices.Sorted(maps.Keys(seen.called))), arguments...)
+}
