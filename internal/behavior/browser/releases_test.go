@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/ethogram/ethogram/internal/behavior/browser"
+	"github.com/ethogram/ethogram/internal/testkit"
+	"github.com/ethogram/ethogram/internal/testkit/pagetest"
 )
 
 // embed returns an iframe in the top left corner, where the tests press the mouse.
@@ -63,6 +65,7 @@ func TestGameIsReleasedWhateverComesBetween(t *testing.T) {
 		"in a shadow root":            {`host.attachShadow({mode: "open"})`, "game", cover},
 		"a pop-up keeps its events":   {"host", "window", "popup.onkeyup = popup.onmouseup = (e) => e.stopPropagation();" + cover},
 		"the pressed element is gone": {"host", "host", "game.remove()"},
+		"the game is set aside":       {"host", "game", "game.remove()"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, `<div id=host></div><button id=popup hidden style="position: fixed; inset: 0; width: 100%; height: 100%"></button>
@@ -80,6 +83,52 @@ func TestGameIsReleasedWhateverComesBetween(t *testing.T) {
 			r.Rest()
 			r.tab.Wait(`inGame.size === 0`)
 		})
+	}
+}
+
+func TestWhatActsOnAReleaseDoesSoOnce(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		key, change string
+		want        float64
+	}{
+		"the focus moves under a handler that stops events": {"ArrowDown", "second.focus()", 1},
+		"Enter replaces its button":                         {"Enter", "first.remove()", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, `<div id=app><button id=first></button><button id=second></button></div>
+				<script>
+					let acts = 0, ups = 0;
+					addEventListener("keyup", () => ups++, true);
+					app.onkeydown = () => `+c.change+`;
+					app.onkeyup = (e) => { e.stopPropagation(); acts++ };
+				</script>`, browser.Settings{})
+			r.tab.Eval(`first.focus()`)
+			r.do("key_press", params{"key": c.key})
+			r.tab.Wait(`ups > 0`)
+			r.want(`new Promise((done) => setTimeout(() => done(acts)))`, c.want)
+		})
+	}
+}
+
+func TestAKilledServersScriptYieldsToTheNext(t *testing.T) {
+	t.Parallel()
+	url := serve(t, "")
+	g := attachHolder(t, newServer(t, attachable), url, params{})
+	g.tab.Wait(`held() !== ""`)
+	if err := g.cmd.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	options := browser.Options{URL: url, CDPURL: pagetest.DebugURL(t), Settings: browser.Settings{Allow: within(url)}}
+	var next *browser.Page
+	testkit.Eventually(t, "the tab to be free", func() bool {
+		var err error
+		next, err = browser.Open(t.Context(), options)
+		return err == nil
+	})
+	defer next.Close()
+	if held := g.tab.Eval(`held()`); held != "" {
+		t.Errorf("the page holds %v", held)
 	}
 }
 

@@ -2,6 +2,9 @@
 
 const listeners = new AbortController();
 
+/** A new agent sends this to any that a killed runtime left in the document. */
+const SUCCESSION = "ethogram-succession";
+
 /**
  * A call can arrive just after a navigation, in a document that the runtime has not approved.
  * @template {unknown[]} A
@@ -40,6 +43,7 @@ const agent = {
 function listen() {
   const { signal } = listeners;
   installTracker(signal);
+  addEventListener(SUCCESSION, retire, { signal });
   if (window !== window.top) return;
   installGuard(signal);
   addEventListener("message", hearIframe, { capture: true, signal });
@@ -47,6 +51,15 @@ function listen() {
   document.addEventListener("visibilitychange", onVisibilityChange, { signal });
 }
 
+/** An old agent would take its successor's presses for its own, and release them. */
+function retire() {
+  if (window === window.top) leave();
+  releaseByScript();
+  pressed.clear();
+  listeners.abort();
+}
+
+dispatchEvent(new Event(SUCCESSION));
 listen();
 if (window === window.top) {
   Object.defineProperty(window, agentName, { value: Object.freeze(agent), configurable: true });

@@ -22,51 +22,61 @@ function trackPressed(event) {
     routes.set(event, event.composedPath().filter((at) => at instanceof Element));
   } else if (press) {
     pressed.delete(id);
-    if (isHold(press)) releaseStranded(id, press, event);
+    if (isHold(press, event)) releaseStranded(press, event);
   }
 }
 
 /**
- * Fields, clicks and drags act on a release, and must get no more of them than a person would give.
+ * Fields, commands, clicks and drags act on a release, and must get no more of them than a person would give.
  * @param {KeyboardEvent | MouseEvent} press
+ * @param {KeyboardEvent | MouseEvent} release
  */
-function isHold(press) {
+function isHold(press, release) {
   const target = routes.get(press)?.[0];
-  if (!target) return false;
-  return press instanceof KeyboardEvent ? !takesText(target) && press.key !== "Tab" : target instanceof HTMLCanvasElement && !aim;
+  if (!target || takesText(target)) return false;
+  const isCanvas = target instanceof HTMLCanvasElement;
+  if (press instanceof KeyboardEvent) return press.key !== "Tab" && (isCanvas || (press.key !== "Enter" && press.key !== "Escape"));
+  if (isCanvas) return aim?.outcome !== "missed"; // the guard kept such a press from the page
+  return !aim && release instanceof MouseEvent && Math.hypot(release.clientX - press.clientX, release.clientY - press.clientY) < 2;
 }
 
-/** @param {Event} press */
-function routeOf(press) {
-  return (routes.get(press) ?? []).filter((at) => at.isConnected);
+/**
+ * Returns what is left in the document of a press's route. A target that has been taken out of it is
+ * released here and now, since it may be put back.
+ * @param {KeyboardEvent | MouseEvent} press
+ */
+function remainingRoute(press) {
+  const route = routes.get(press) ?? [];
+  if (route[0]?.isConnected === false) dispatchRelease(press, route[0]);
+  return route.filter((at) => at.isConnected);
 }
 
 /**
  * A release goes to what has the focus, or lies under the pointer, by then. A game would miss it when a
  * pop-up has come between, so what saw the press and does not get the release is told as well.
- * @param {string} id
  * @param {KeyboardEvent | MouseEvent} press
- * @param {Event} release
+ * @param {KeyboardEvent | MouseEvent} release
  */
-function releaseStranded(id, press, release) {
+function releaseStranded(press, release) {
   const path = release.composedPath();
   if (path[0] === routes.get(press)?.[0]) return;
-  const route = routeOf(press);
+  const route = remainingRoute(press);
   const aside = route.filter((at) => !path.includes(at));
   if (aside[0]) {
     const fence = new AbortController();
     for (const type of RELEASE_EVENTS) aside.at(-1)?.addEventListener(type, (event) => event.stopPropagation(), { signal: fence.signal });
-    dispatchRelease(press, aside[0]);
+    dispatchRelease(release, aside[0]);
     fence.abort();
   }
 
   // The rest of the route should hear the real one, but the pop-up may keep it to itself.
+  const shared = route.find((at) => path.includes(at)) ?? document;
   const unheard = new Set([release.type, press.type.replace("down", "up")]);
   const watch = new AbortController();
-  for (const type of unheard) addEventListener(type, () => unheard.delete(type), { signal: watch.signal });
+  for (const type of unheard) shared.addEventListener(type, () => unheard.delete(type), { signal: watch.signal });
   later(() => {
     watch.abort();
-    if (unheard.size > 0 && !pressed.has(id)) dispatchRelease(press, route.find((at) => path.includes(at)) ?? document);
+    if (unheard.size > 0) dispatchRelease(release, shared);
   }, 0);
 }
 
@@ -76,7 +86,7 @@ function releaseStranded(id, press, release) {
  * @param {Iterable<KeyboardEvent | MouseEvent>} presses
  */
 function releaseByScript(presses = pressed.values()) {
-  for (const press of presses) dispatchRelease(press, routeOf(press)[0] ?? document);
+  for (const press of presses) dispatchRelease(press, remainingRoute(press)[0] ?? document);
 }
 
 /** Releases what is down now, unless a real release comes in time. */
@@ -98,16 +108,16 @@ function releaseOverdue(up) {
 }
 
 /**
- * @param {KeyboardEvent | MouseEvent} press
+ * @param {KeyboardEvent | MouseEvent} like an event of the same key or button
  * @param {EventTarget} target
  */
-function dispatchRelease(press, target) {
+function dispatchRelease(like, target) {
   const common = { bubbles: true, cancelable: true, composed: true, view: window };
-  if (press instanceof KeyboardEvent) {
-    const { key, code, location, keyCode, which } = press;
+  if (like instanceof KeyboardEvent) {
+    const { key, code, location, keyCode, which } = like;
     target.dispatchEvent(new KeyboardEvent("keyup", { ...common, key, code, location, keyCode, which }));
   } else {
-    const at = { ...common, button: press.button, clientX: press.clientX, clientY: press.clientY };
+    const at = { ...common, button: like.button, clientX: like.clientX, clientY: like.clientY };
     target.dispatchEvent(new PointerEvent("pointerup", { ...at, pointerId: 1, pointerType: "mouse", isPrimary: true }));
     target.dispatchEvent(new MouseEvent("mouseup", at));
   }
