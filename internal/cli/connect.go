@@ -17,8 +17,6 @@ import (
 	"github.com/ethogram/ethogram/internal/term"
 )
 
-const entryPrefix = "ethogram-"
-
 var families = []string{"story", "behavior", "notebook"}
 
 type connectOptions struct {
@@ -67,16 +65,18 @@ func (o *connectOptions) run(cmd *cobra.Command, hostName string, wanted []strin
 	}
 	file := cmp.Or(o.file, host.File(o.project))
 	present, _ := host.Entries(file) // writing reports a file that cannot be read
-	if _, dir := present[entryPrefix+"notebook"].Folder(); filepath.IsAbs(dir) {
-		o.notebookDir = cmp.Or(o.notebookDir, dir)
-	}
 	var entries []hosts.Entry
 	for _, family := range wanted {
 		entry, err := o.entry(family, host.Name)
 		if err != nil {
 			return err
 		}
-		entries = append(entries, entry.Over(present[entry.Name]))
+		old, found := present[entry.Name]
+		if o.write && found && old.Command == "" && old.Args == nil {
+			cmd.PrintErrf("Left %s as it is, since it has no command; it may name a server by its URL.\n", entry.Name)
+			continue
+		}
+		entries = append(entries, entry.Over(old, family == "notebook" && o.notebookDir == ""))
 	}
 	if !o.write {
 		text, err := host.Text(entries)
@@ -99,7 +99,7 @@ func (o *connectOptions) run(cmd *cobra.Command, hostName string, wanted []strin
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), term.Clean(summary))
 	for _, entry := range entries {
-		if _, dir := entry.Folder(); dir != o.project {
+		if dir := entry.Folder(); entry.Name == "ethogram-notebook" && filepath.IsAbs(dir) {
 			if _, err := os.Stat(dir); err != nil {
 				dir += ", which does not exist yet"
 			}
@@ -115,7 +115,7 @@ func (o *connectOptions) entry(family, hostName string) (hosts.Entry, error) {
 	if err != nil {
 		return hosts.Entry{}, err
 	}
-	entry := hosts.Entry{Name: entryPrefix + family, Command: binary}
+	entry := hosts.Entry{Name: "ethogram-" + family, Command: binary}
 	switch family {
 	case "story":
 		entry.Args, entry.Env = []string{"story", "serve", "--project", o.project}, pinned("ETHOGRAM_NODE", "node")

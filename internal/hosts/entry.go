@@ -16,38 +16,57 @@ type Entry struct {
 
 const notebookFlag = "--dir"
 
-// Folder returns the folder that the entry serves, and the flag that names it; both are empty if it names none.
-func (e Entry) Folder() (flag, dir string) {
-	flag, dir, _ = e.cutFolder()
-	return flag, dir
+// folderFlags names the flag that gives each server its folder, by the words that start it.
+var folderFlags = map[[2]string]string{{"story", "serve"}: "--project", {"behavior", "run"}: "--root", {"notebook", "serve"}: notebookFlag}
+
+// server is an entry's arguments, taken apart.
+type server struct {
+	command   [2]string // zero if the entry starts none of ours
+	flag, dir string    // dir is empty if the flag is not given
+	rest      []string
 }
 
-func (e Entry) cutFolder() (flag, dir string, rest []string) {
-	for i, arg := range e.Args {
-		flag, dir, joined := strings.Cut(arg, "=")
+func (e Entry) server() (s server) {
+	for i := 0; i < len(e.Args); i++ {
+		flag, dir, joined := strings.Cut(e.Args[i], "=")
 		switch {
-		case flag != "--project" && flag != "--root" && flag != notebookFlag:
-		case joined:
-			return flag, dir, slices.Concat(e.Args[:i], e.Args[i+1:])
-		case i+1 < len(e.Args):
-			return flag, e.Args[i+1], slices.Concat(e.Args[:i], e.Args[i+2:])
+		case s.flag == "": // a wrapper's own arguments may come first
+			if i > 0 && folderFlags[[2]string(e.Args[i-1:])] != "" {
+				s.command = [2]string(e.Args[i-1:])
+				s.flag = folderFlags[s.command]
+			}
+		case flag == s.flag && joined:
+			s.dir = dir
+		case flag == s.flag && i+1 < len(e.Args):
+			i++
+			s.dir = e.Args[i]
+		default:
+			s.rest = append(s.rest, e.Args[i])
 		}
 	}
-	return "", "", e.Args
+	return s
 }
 
-// Over returns the entry with the flags of an older one for the same server, bar the folder.
-// A person may have added some, such as --scope read_only.
-func (e Entry) Over(old Entry) Entry {
-	const command = 2 // arguments, as in `story serve`
-	flag, dir := e.Folder()
-	_, oldDir, kept := old.cutFolder()
+// Folder returns the folder that the entry serves, or "" if it names none.
+func (e Entry) Folder() string { return e.server().dir }
+
+// Over returns the entry with the flags of an older one for the same server, since a person
+// may have added some, such as --scope read_only. The folder is the new one, unless keepFolder is set.
+func (e Entry) Over(older Entry, keepFolder bool) Entry {
+	fresh, old := e.server(), older.server()
+	if old.flag == "" || old.command != fresh.command {
+		return e
+	}
+	if keepFolder {
+		fresh.dir = old.dir
+	}
 	switch {
-	case len(kept) < command || !slices.Equal(kept[:command], e.Args[:command]):
-	case oldDir == dir:
-		e.Args = old.Args
+	case fresh.dir == old.dir && [2]string(older.Args) == old.command:
+		e.Args = older.Args
+	case fresh.dir == "":
+		e.Args = slices.Concat(old.command[:], old.rest)
 	default:
-		e.Args = slices.Concat(kept[:command], []string{flag, dir}, kept[command:])
+		e.Args = slices.Concat(old.command[:], []string{old.flag, fresh.dir}, old.rest)
 	}
 	return e
 }

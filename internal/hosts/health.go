@@ -59,12 +59,12 @@ func (h Host) checkEntry(entry Entry, path, project string) health.Check {
 				fmt.Sprintf("Correct the path, or remove the entry and run `ethogram connect %s --write`.", h.Name))
 		}
 	}
-	flag, dir := entry.Folder()
+	dir := entry.Folder()
 	if _, err := os.Stat(dir); err == nil || !filepath.IsAbs(dir) || strings.Contains(dir, "$") {
 		return health.Passed(h.Name, "%s starts %s (%s)", h.Name, entry.Name, path)
 	}
 	missing := fmt.Errorf("%s in %s serves %s, which does not exist", entry.Name, path, dir)
-	if flag == notebookFlag { // that server starts all the same, and can create it
+	if entry.server().flag == notebookFlag { // that server starts all the same, and can create it
 		return health.Check{ID: h.Name, Status: health.Warn, Summary: missing.Error(),
 			Remedy: fmt.Sprintf("Create it with `ethogram notebook init --dir FOLDER`, or run `ethogram connect %s --write --notebook-dir FOLDER`.", h.Name)}
 	}

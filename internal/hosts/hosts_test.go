@@ -58,16 +58,20 @@ func TestWriteKeepsWhatIsThereAndSettles(t *testing.T) {
 	}
 }
 
-func TestAnEntryKeepsItsFlagsAndTakesTheNewFolder(t *testing.T) {
-	for old, want := range map[string]string{
-		"":                                    "story serve --project /new",
-		"-y some-package":                     "story serve --project /new",
-		"story serve -v --project=/new":       "story serve -v --project=/new",
-		"story serve --a 1 --project /old -b": "story serve --project /new --a 1 -b",
+func TestAnEntryKeepsItsFlags(t *testing.T) {
+	const story, behavior, notebook = "story serve --project /new", "behavior run --root /new", "notebook serve --dir /new"
+	for _, c := range []struct{ fresh, old, want string }{
+		{story, "", story},
+		{story, "-y some-package", story},
+		{story, "story serve -v --project=/new", "story serve -v --project=/new"},
+		{story, "story serve --project /a --b 1 --project /old -c", story + " --b 1 -c"},
+		{behavior, "behavior run --project game --root /old", behavior + " --project game"},
+		{notebook, "notebook serve --dir ./notes", "notebook serve --dir ./notes"},
+		{notebook, "A=1 ethogram notebook serve --scope read_only", "notebook serve --scope read_only"},
 	} {
-		fresh := Entry{Args: strings.Fields("story serve --project /new")}
-		if got := strings.Join(fresh.Over(Entry{Args: strings.Fields(old)}).Args, " "); got != want {
-			t.Errorf("over %q: got %q, want %q", old, got, want)
+		over := Entry{Args: strings.Fields(c.fresh)}.Over(Entry{Args: strings.Fields(c.old)}, c.fresh == notebook)
+		if got := strings.Join(over.Args, " "); got != c.want {
+			t.Errorf("over %q: got %q, want %q", c.old, got, c.want)
 		}
 	}
 }
