@@ -40,7 +40,7 @@ linters:
     depguard:
       rules:
         core:
-          files: ["**/internal/**", "!**/internal/{cli,story,behavior,notebook}/**"]
+          files: ["**/internal/**", "!**/internal/{cli,story,behavior,notebook}/**", "!**/internal/testkit/pagetest/**"]
           deny:
             - {pkg: github.com/ethogram/ethogram/internal/story, desc: the core imports no family}
             - {pkg: github.com/ethogram/ethogram/internal/behavior, desc: the core imports no family}
@@ -66,16 +66,18 @@ linters:
             - {pkg: github.com/ethogram/ethogram/internal/cli, desc: only main imports cli}
             - {pkg: github.com/spf13/cobra, desc: commands live in cli}
         machinery:
-          files: ["**/internal/{story,behavior,notebook}/**", "!**/internal/*/{server,page}/**", "!$test"]
+          files: ["**/internal/{story,behavior,notebook}/**", "!**/internal/*/{server,web}/**", "!$test"]
           deny:
             - {pkg: github.com/ethogram/ethogram/internal/story/server, desc: only cli imports an edge}
-            - {pkg: github.com/ethogram/ethogram/internal/story/page, desc: only cli imports an edge}
+            - {pkg: github.com/ethogram/ethogram/internal/story/web, desc: only cli imports an edge}
             - {pkg: github.com/ethogram/ethogram/internal/behavior/server, desc: only cli imports an edge}
-            - {pkg: github.com/ethogram/ethogram/internal/behavior/page, desc: only cli imports an edge}
+            - {pkg: github.com/ethogram/ethogram/internal/behavior/web, desc: only cli imports an edge}
             - {pkg: github.com/ethogram/ethogram/internal/notebook/server, desc: only cli imports an edge}
-            - {pkg: github.com/ethogram/ethogram/internal/notebook/page, desc: only cli imports an edge}
+            - {pkg: github.com/ethogram/ethogram/internal/notebook/web, desc: only cli imports an edge}
         centre:
-          files: ["**/internal/{story,behavior,notebook}/*.go", "!$test"]
+          files: ["**/internal/{story,behavior,notebook}/*.go", "**/internal/behavior/keyboard/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/ethogram/ethogram/internal/behavior/keyboard]
           deny:
             - {pkg: github.com/ethogram/ethogram/internal/story/, desc: a centre imports none of its machinery}
             - {pkg: github.com/ethogram/ethogram/internal/behavior/, desc: a centre imports none of its machinery}

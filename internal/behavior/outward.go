@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ethogram/ethogram/internal/keyboard"
+	"github.com/ethogram/ethogram/internal/behavior/keyboard"
 )
 
 // maxReasonBytes bounds the reason that comes with a failed action.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ethogram/ethogram/internal/behavior/keyboard"
 	"github.com/ethogram/ethogram/internal/expression"
-	"github.com/ethogram/ethogram/internal/keyboard"
 )
 
 const (

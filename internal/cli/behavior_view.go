@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ethogram/ethogram/internal/behavior/page"
-	"github.com/ethogram/ethogram/internal/transport"
+	"github.com/ethogram/ethogram/internal/behavior/web"
+	"github.com/ethogram/ethogram/internal/httpserver"
 )
 
 func newBehaviorViewCommand(scope *behaviorScope) *cobra.Command {
@@ -32,12 +32,12 @@ The page's stop button is the kill switch, as "ethogram behavior stop" is.`,
 			if err != nil {
 				return err
 			}
-			listener, err := transport.Listen(cmd.Context(), transport.HTTPOptions{Port: int(port)})
+			listener, err := httpserver.Listen(cmd.Context(), httpserver.Options{Port: int(port)})
 			if err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Executions of %s: %s\n", project.Slug, listener.URL())
-			return listener.Serve(cmd.Context(), page.Handler(runtime))
+			return listener.Serve(cmd.Context(), web.Handler(runtime))
 		},
 	}
 	cmd.Flags().Uint16Var(&port, "port", 0, "the `port` to listen on (default: a free one)")

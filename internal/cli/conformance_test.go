@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	behaviorserver "github.com/ethogram/ethogram/internal/behavior/server"
+	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/story/runner"
 	storyserver "github.com/ethogram/ethogram/internal/story/server"
 	"github.com/ethogram/ethogram/internal/testkit"
@@ -88,7 +89,7 @@ func conform(t *testing.T, server, url, protocol string, scenarios []string, exc
 
 func overHTTP(t *testing.T, server *mcp.Server) string {
 	t.Helper()
-	listener, err := transport.Listen(t.Context(), transport.HTTPOptions{})
+	listener, err := httpserver.Listen(t.Context(), httpserver.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

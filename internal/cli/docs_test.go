@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
 

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ethogram/ethogram/internal/hosts"
+	storydoctor "github.com/ethogram/ethogram/internal/story/doctor"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -27,7 +28,7 @@ project code without --load, and exits 1 if a check fails.`,
 			}
 			ctx := cmd.Context()
 			return printReports(cmd, asJSON,
-				storyHealth(ctx, dir, load), behaviorHealth(ctx, dir), notebookHealth(ctx, notebookDir),
+				storydoctor.Health(ctx, dir, load), behaviorHealth(ctx, dir), notebookHealth(ctx, notebookDir),
 				hosts.Health(dir, append(slices.Collect(maps.Keys(aliases)), "ethogram")))
 		},
 	}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ethogram/ethogram/internal/story/page"
+	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/story/runner"
+	"github.com/ethogram/ethogram/internal/story/web"
 	"github.com/ethogram/ethogram/internal/term"
-	"github.com/ethogram/ethogram/internal/transport"
 )
 
 const defaultDevPort = 4317
@@ -31,11 +31,11 @@ What the project's code prints appears here.`,
 		Args:        noArgs,
 		Annotations: legacyExit,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dev, err := page.NewDev(cmd.Context(), flags.runner(runner.Options{Output: os.Stderr}))
+			dev, err := web.NewDev(cmd.Context(), flags.runner(runner.Options{Output: os.Stderr}))
 			if err != nil {
 				return err
 			}
-			listener, err := transport.Listen(cmd.Context(), transport.HTTPOptions{Port: int(port)})
+			listener, err := httpserver.Listen(cmd.Context(), httpserver.Options{Port: int(port)})
 			if err != nil {
 				return err
 			}

@@ -16,16 +16,16 @@ import (
 
 	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
-	"github.com/ethogram/ethogram/internal/story/page"
 	"github.com/ethogram/ethogram/internal/story/project"
 	storyreport "github.com/ethogram/ethogram/internal/story/report"
+	"github.com/ethogram/ethogram/internal/story/web"
 	"github.com/ethogram/ethogram/internal/suggest"
 	"github.com/ethogram/ethogram/internal/term"
 )
 
 // reportFormats are the formats of --report.
 var reportFormats = map[string]func(io.Writer, *storyreport.Report) error{
-	"html":  page.WriteReport,
+	"html":  web.WriteReport,
 	"json":  storyreport.WriteJSON,
 	"junit": storyreport.WriteJUnit,
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/registry"
 	"github.com/ethogram/ethogram/internal/testkit"
@@ -122,7 +123,7 @@ func TestAPanicInAResourceIsAProtocolError(t *testing.T) {
 }
 
 func TestOfficialClientsSurviveAPanicOverHTTP(t *testing.T) {
-	listener, err := transport.Listen(t.Context(), transport.HTTPOptions{})
+	listener, err := httpserver.Listen(t.Context(), httpserver.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

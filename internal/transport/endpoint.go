@@ -15,12 +15,13 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/version"
 )
 
 const pingInterval = 15 * time.Second
 
-// MCPHandler serves Streamable HTTP for both protocol eras, behind a [Listener]. It is
+// MCPHandler serves Streamable HTTP for both protocol eras, behind a [httpserver.Listener]. It is
 // stateless: a call needs no initialize and no session id. serverFor runs for every request.
 func MCPHandler(serverFor func(*http.Request) *mcp.Server) http.Handler {
 	handler := func(plainJSON bool) http.Handler {
@@ -41,7 +42,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	takesStream := strings.Contains(accept, "text/event-stream") || strings.Contains(accept, "*/*")
 	contentType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	reject := func(status int, message string) {
-		WriteJSON(w, status, refuse(nil, jsonrpc.CodeInvalidRequest, "%s", message))
+		httpserver.WriteJSON(w, status, refuse(nil, jsonrpc.CodeInvalidRequest, "%s", message))
 	}
 	switch {
 	case r.Method != http.MethodPost && (r.Method != http.MethodGet || !legacy):
@@ -64,7 +65,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func post(w http.ResponseWriter, r *http.Request, sdk http.Handler, legacy bool) {
 	body, err := io.ReadAll(r.Body)
 	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		WriteJSON(w, http.StatusRequestEntityTooLarge, tooLarge(body[:min(edge, len(body))], nil, over.Limit))
+		httpserver.WriteJSON(w, http.StatusRequestEntityTooLarge, tooLarge(body[:min(edge, len(body))], nil, over.Limit))
 		return
 	}
 	body = trimFrame(body)
@@ -75,14 +76,14 @@ func post(w http.ResponseWriter, r *http.Request, sdk http.Handler, legacy bool)
 		} else if body[0] == '[' && refused.Error.Code != jsonrpc.CodeParseError {
 			refused.Error.Code = jsonrpc.CodeInvalidParams // the code that notebook clients know
 		}
-		WriteJSON(w, http.StatusBadRequest, refused)
+		httpserver.WriteJSON(w, http.StatusBadRequest, refused)
 		return
 	}
 	// Requests of the newer era get the SDK's answer, which lists the versions it knows.
 	modern := r.Header.Get("Mcp-Protocol-Version") == version.ModernProtocol
 	if call, ok := message.(*jsonrpc.Request); ok && call.IsCall() && !legacy && !modern && !namesItsVersion(call) {
 		id, _ := json.Marshal(call.ID.Raw())
-		WriteJSON(w, http.StatusBadRequest, refuse(id, jsonrpc.CodeInvalidRequest, "unknown MCP-Protocol-Version; use %s, %s",
+		httpserver.WriteJSON(w, http.StatusBadRequest, refuse(id, jsonrpc.CodeInvalidRequest, "unknown MCP-Protocol-Version; use %s, %s",
 			version.ModernProtocol, strings.Join(version.LegacyProtocols, ", ")))
 		return
 	}
@@ -106,7 +107,7 @@ func idleStream(w http.ResponseWriter, r *http.Request) {
 		case <-ping.C:
 		case <-r.Context().Done():
 			return
-		case <-closing(r):
+		case <-httpserver.Closing(r):
 			return
 		}
 	}

@@ -9,12 +9,12 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/httpserver"
 )
 
-func serve(t *testing.T) (listener *Listener, stop func() error) {
+func serve(t *testing.T) (listener *httpserver.Listener, stop func() error) {
 	t.Helper()
-	listener, err := Listen(t.Context(), HTTPOptions{AllowHosts: []string{"Proxy.test"}, MaxBody: 1 << 10})
+	listener, err := httpserver.Listen(t.Context(), httpserver.Options{AllowHosts: []string{"Proxy.test"}, MaxBody: 1 << 10})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,13 +93,5 @@ func TestAnIdleStreamOpensAtOnceAndEndsCleanlyAtShutdown(t *testing.T) {
 	}
 	if body, err := io.ReadAll(resp.Body); err != nil || !strings.HasPrefix(string(body), ": ping") {
 		t.Errorf("got %q, %v", body, err)
-	}
-}
-
-func TestABusyPortSaysWhatToDo(t *testing.T) {
-	first, stop := serve(t)
-	defer stop() //nolint:errcheck // covered above
-	if _, err := Listen(t.Context(), HTTPOptions{Port: first.address().Port}); !fault.Is(err, cannotListen) || !strings.Contains(err.Error(), "--port") {
-		t.Errorf("got %v", err)
 	}
 }

@@ -1,5 +1,5 @@
-// Package transport carries MCP: stdio framing that survives bad lines, and an HTTP
-// listener that guards every route.
+// Package transport carries MCP: stdio framing that survives bad lines, and the
+// Streamable HTTP endpoint.
 package transport
 
 import (

@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 	"github.com/gofrs/flock"
 
-	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/fault"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 
 	"github.com/ethogram/ethogram/internal/behavior"
-	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/fault"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/chromedp/cdproto/input"
 
 	"github.com/ethogram/ethogram/internal/behavior"
-	"github.com/ethogram/ethogram/internal/chrome"
-	"github.com/ethogram/ethogram/internal/keyboard"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/keyboard"
 )
 
 // A control is a key or a mouse button.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/browser"
-	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 )
 
 func TestPressesAndReleasesArriveInOrder(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/chromedp/cdproto/runtime"
 
-	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/keyboard"
 	"github.com/ethogram/ethogram/internal/fault"
-	"github.com/ethogram/ethogram/internal/keyboard"
 )
 
 // maxWait keeps a number of milliseconds from overflowing a Duration.

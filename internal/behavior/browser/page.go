@@ -25,7 +25,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
-	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/fault"
 )
 

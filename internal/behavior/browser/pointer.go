@@ -4,7 +4,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
 
-	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 )
 
 // A point is in CSS pixels from the top left of the viewport.

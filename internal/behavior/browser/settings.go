@@ -10,7 +10,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 
 	"github.com/ethogram/ethogram/internal/behavior"
-	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/fault"
 )
 

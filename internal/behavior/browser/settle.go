@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 )
 
 const (

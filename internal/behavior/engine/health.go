@@ -6,10 +6,10 @@ import (
 	"os"
 
 	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/behavior/config"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
-	"github.com/ethogram/ethogram/internal/chrome"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/health"
 )

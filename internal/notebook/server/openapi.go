@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
-	"github.com/ethogram/ethogram/internal/notebook/page"
+	"github.com/ethogram/ethogram/internal/notebook/web"
 	"github.com/ethogram/ethogram/internal/version"
 	"github.com/ethogram/ethogram/schemas"
 )
@@ -23,6 +23,6 @@ var openAPI = sync.OnceValue(func() *jsjson.Object {
 	return &api
 })
 
-func (s *Server) reference() page.Reference {
-	return page.Reference{OpenAPI: openAPI(), Tools: s.tools.List(s.caller.Tier)}
+func (s *Server) reference() web.Reference {
+	return web.Reference{OpenAPI: openAPI(), Tools: s.tools.List(s.caller.Tier)}
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/klauspost/compress/gzhttp"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/ethogram/ethogram/internal/notebook/page"
+	"github.com/ethogram/ethogram/internal/httpserver"
+	"github.com/ethogram/ethogram/internal/notebook/web"
 	"github.com/ethogram/ethogram/internal/registry"
 	"github.com/ethogram/ethogram/internal/transport"
 	"github.com/ethogram/ethogram/internal/version"
@@ -52,8 +53,8 @@ func (s *Server) routes(tokens []token, log *slog.Logger) (http.Handler, error) 
 		return map[string]any{"name": serverName, "version": version.Number, "scope": s.options.Scope, "ebony_dir": s.store.Dir(), "ebony_exists": s.store.Exists()}
 	}))
 	get("/openapi.json", answer(func() any { return openAPI() }))
-	page.Assets(mux)
-	for pattern, handler := range page.Routes(s.store, s.reference) {
+	web.Assets(mux)
+	for pattern, handler := range web.Routes(s.store, s.reference) {
 		get(pattern, handler)
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusNotFound, "Not Found") })
@@ -69,11 +70,11 @@ func (s *Server) routes(tokens []token, log *slog.Logger) (http.Handler, error) 
 var mcpPaths = []string{"/sse", "/mcp"}
 
 func answer(body func() any) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { transport.WriteJSON(w, http.StatusOK, body()) })
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { httpserver.WriteJSON(w, http.StatusOK, body()) })
 }
 
 func refuse(w http.ResponseWriter, status int, detail string) {
-	transport.WriteJSON(w, status, map[string]string{"detail": detail})
+	httpserver.WriteJSON(w, status, map[string]string{"detail": detail})
 }
 
 // admit checks the token, if the server has any, and logs the request. The log has

@@ -15,9 +15,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/notebook/store"
 	"github.com/ethogram/ethogram/internal/registry"
-	"github.com/ethogram/ethogram/internal/transport"
 )
 
 // Where the server listens unless told otherwise. The port is the original's.
@@ -133,7 +133,7 @@ func (s *Server) ListenAndServe(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	listener, err := transport.Listen(ctx, transport.HTTPOptions{Host: s.options.Host, Port: port, AllowHosts: s.options.AllowHosts})
+	listener, err := httpserver.Listen(ctx, httpserver.Options{Host: s.options.Host, Port: port, AllowHosts: s.options.AllowHosts})
 	if err != nil {
 		return err
 	}

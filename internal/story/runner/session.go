@@ -9,7 +9,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
-	"github.com/ethogram/ethogram/internal/story/agent"
+	"github.com/ethogram/ethogram/internal/story/command"
 	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/worker"
 )
@@ -178,7 +178,7 @@ func (s *Session) run(ctx context.Context, target *project.Story, onCall func(ca
 func (s *Session) observe(ctx context.Context, target *project.Story, onCall func(calls int, tool string)) (*story.Story, *story.Run, error) {
 	if target.Command != nil {
 		s.ranCode.Store(true)
-		run, err := agent.Run(ctx, s.runner.root, target.Story, onCall)
+		run, err := command.Run(ctx, s.runner.root, target.Story, onCall)
 		return target.Story, run, err
 	}
 	w, err := s.acquire()

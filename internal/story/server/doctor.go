@@ -3,34 +3,26 @@ package server
 import (
 	"context"
 	"fmt"
-	"os/exec"
-	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/registry"
-	"github.com/ethogram/ethogram/internal/story/manifest"
-	"github.com/ethogram/ethogram/internal/story/project"
-	"github.com/ethogram/ethogram/internal/story/runner"
-	"github.com/ethogram/ethogram/internal/story/worker"
+	"github.com/ethogram/ethogram/internal/story/doctor"
 	"github.com/ethogram/ethogram/internal/version"
 )
 
 const notReady = "not-ready"
 
-// A Diagnosis is what doctor found. Its JSON is the support bundle, so it holds no path,
-// prompt or environment value. That leaves out an error's details, which may quote any of them.
-type Diagnosis struct {
+// A SupportBundle is a diagnosis that is safe to share: it holds no path, prompt or environment
+// value. That leaves out an error's details, which may quote any of them.
+type SupportBundle struct {
 	Status   string         `json:"status"`
 	Mode     string         `json:"mode"`
-	Checks   []Check        `json:"checks"`
+	Checks   []checkView    `json:"checks"`
 	Versions versions       `json:"versions"`
 	Warnings []string       `json:"warnings"`
 	Project  *jsjson.Object `json:"project,omitempty"`
-
-	// Doubts are what a project that loads may still have wrong, for its owner's eyes.
-	Doubts []fault.Problem `json:"-"`
 }
 
 type versions struct {
@@ -39,8 +31,7 @@ type versions struct {
 	MCPServer string `json:"mcpServer"`
 }
 
-// A Check is one thing that doctor looked at.
-type Check struct {
+type checkView struct {
 	ID      string `json:"id"`
 	Status  string `json:"status"`
 	Summary string `json:"summary"`
@@ -51,81 +42,50 @@ type Check struct {
 	EffectsMayHaveOccurred *bool  `json:"effectsMayHaveOccurred,omitempty"`
 	RetrySafe              *bool  `json:"retrySafe,omitempty"`
 	Remediation            string `json:"remediation,omitempty"`
-
-	Err *fault.Error `json:"-"` // nil if the check passed
 }
 
 // Ready reports whether every check passed.
-func (d *Diagnosis) Ready() bool { return d.Status != notReady }
+func (b *SupportBundle) Ready() bool { return b.Status != notReady }
 
-// Diagnose checks a runner's project. Only with load does any of the project's code run.
-func Diagnose(ctx context.Context, r *runner.Runner, load bool) *Diagnosis {
-	d := &Diagnosis{Status: "static-ready", Mode: "static", Warnings: []string{}, Versions: versions{Ethogram: version.Number, MCPServer: version.Number}}
-	root := r.Root()
-	add := func(id, summary string, err error) *Check {
-		check := Check{ID: id, Status: "pass", Summary: summary}
-		if err != nil {
-			e := r.Tidy(err)
-			check = Check{ID: id, Status: "fail", Summary: e.Message, Code: e.Code, Remediation: e.Remedy, Err: e}
-			d.Status = notReady
+// NewSupportBundle returns the part of a diagnosis that may be shared.
+func NewSupportBundle(d *doctor.Diagnosis) *SupportBundle {
+	b := &SupportBundle{
+		Status: "static-ready", Mode: "static", Warnings: []string{},
+		Versions: versions{Node: d.Node, Ethogram: version.Number, MCPServer: version.Number},
+	}
+	if d.Load {
+		b.Status, b.Mode = "ready", "load"
+		b.Warnings = []string{"Load mode runs the top level of the project's modules, which may have effects of its own."}
+	}
+	for _, check := range d.Checks {
+		if check.ID == doctor.LoadCheck && check.Err == nil {
+			var err error
+			if b.Project, err = new(cutter).finish(viewProject(d.Project), projectSchema, viewLimits); err != nil {
+				check.Err = fault.From(err)
+			}
 		}
-		d.Checks = append(d.Checks, check)
-		return &d.Checks[len(d.Checks)-1]
+		if check.Err != nil {
+			b.Status = notReady
+		}
+		b.Checks = append(b.Checks, viewCheck(check))
 	}
-
-	configFile, configErr := project.FindConfig(root)
-	needsNode := true
-	if configFile == manifest.FileName {
-		var config *manifest.Config
-		config, configErr = manifest.ReadConfig(root)
-		needsNode = configErr == nil && project.HasCode(root, config)
-	}
-	var err error
-	if d.Versions.Node, err = worker.NodeVersion(ctx); needsNode {
-		add("node", "Node.js "+d.Versions.Node, err).Code = ""
-	} else {
-		add("node", "Node.js is not needed", nil)
-	}
-	add("project-root", "the project folder exists", project.CheckRoot(root))
-	if project.NeedsPackage(root) {
-		_, err := project.PackageName(root)
-		add("package", project.PackageFile+" has a name", err)
-	} else {
-		add("package", project.PackageFile+" is not needed", nil)
-	}
-	add("config", configFile+" is present", configErr)
-	if !load {
-		return d
-	}
-
-	d.Mode, d.Warnings = "load", []string{"Load mode runs the top level of the project's modules, which may have effects of its own."}
-	if !d.Ready() {
-		return d
-	}
-	p, err := r.Inspect(ctx)
-	if err == nil {
-		d.Project, err = new(cutter).finish(viewProject(p), projectSchema, viewLimits)
-	}
-	if err != nil {
-		view, check := viewError(fault.From(err), false), add("project-load", "", err)
-		check.Message, check.OperationID = view.Message, view.OperationID
-		check.EffectsMayHaveOccurred, check.RetrySafe = &view.EffectsMayHaveOccurred, &view.RetrySafe
-		return d
-	}
-	add("project-load", fmt.Sprintf("the project loads (Agents: %d, Stories: %d)", len(p.Agents), len(p.Stories)), nil)
-	d.Status, d.Doubts = "ready", slices.Concat(p.Unloaded, p.Warnings, missingPrograms(p))
-	return d
+	return b
 }
 
-// missingPrograms lists the command agents whose program is given by a name that PATH lacks.
-func missingPrograms(p *project.Project) (problems []fault.Problem) {
-	for _, agent := range p.Config.Agents {
-		program := agent.Command.Args[0]
-		if _, err := exec.LookPath(program); err != nil && !strings.ContainsAny(program, `/\{`) && program != "ethogram" {
-			problems = append(problems, fault.Problem{Source: agent.Source, Cause: fmt.Sprintf("agent %q starts %q, which is not on PATH", agent.ID, program)})
-		}
+func viewCheck(check doctor.Check) checkView {
+	if check.Err == nil {
+		return checkView{ID: check.ID, Status: "pass", Summary: check.Summary}
 	}
-	return problems
+	view := checkView{ID: check.ID, Status: "fail", Summary: check.Err.Message, Code: check.Err.Code, Remediation: check.Err.Remedy}
+	switch check.ID {
+	case doctor.NodeCheck:
+		view.Code = "" // the contract has none for this check
+	case doctor.LoadCheck:
+		failure := viewError(check.Err, false)
+		view.Message, view.OperationID = failure.Message, failure.OperationID
+		view.EffectsMayHaveOccurred, view.RetrySafe = &failure.EffectsMayHaveOccurred, &failure.RetrySafe
+	}
+	return view
 }
 
 type doctorArgs struct {
@@ -133,16 +93,17 @@ type doctorArgs struct {
 }
 
 func (s *server) doctor(ctx context.Context, _ *registry.Call, args doctorArgs) (any, error) {
-	d := Diagnose(ctx, s.runner, args.Mode == "load")
-	lines := []string{"The project is " + d.Status + "."}
-	for _, check := range d.Checks {
-		if check.Err == nil {
+	d := doctor.Diagnose(ctx, s.runner, args.Mode == "load")
+	bundle := NewSupportBundle(d)
+	lines := []string{"The project is " + bundle.Status + "."}
+	for i, check := range bundle.Checks {
+		if check.Status == "pass" {
 			continue
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s. %s", check.ID, check.Summary, check.Remediation))
-		if len(check.Err.Problems) > 0 {
+		if err := d.Checks[i].Err; err != nil && len(err.Problems) > 0 {
 			lines = append(lines, "ethogram_get_project gives the file and the cause.")
 		}
 	}
-	return registry.Result{Data: d, Summary: strings.Join(lines, "\n")}, nil
+	return registry.Result{Data: bundle, Summary: strings.Join(lines, "\n")}, nil
 }

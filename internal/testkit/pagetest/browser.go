@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
 

@@ -18,8 +18,8 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 
-	"github.com/ethogram/ethogram/internal/chrome"
-	"github.com/ethogram/ethogram/internal/keyboard"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/keyboard"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
 

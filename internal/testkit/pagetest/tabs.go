@@ -6,7 +6,7 @@ import (
 
 	"github.com/chromedp/cdproto/target"
 
-	"github.com/ethogram/ethogram/internal/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 )
 
 // wipeTimeout only decides between using a tab again and closing it.

@@ -1,0 +1,136 @@
+// Package web serves the live view of a project's executions: the tree coloured
+// by status, the blackboard, triggers and tick times, a scrubber over the
+// recording, and the kill switch.
+//
+// It reads what executions store, so it shows those of every process. The
+// server renders all the markup; the script only asks for the parts again and
+// recolours the nodes.
+package web
+
+import (
+	"embed"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/engine"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/webpage"
+)
+
+//go:embed assets/*.html assets/page.css assets/app.js
+var files embed.FS
+
+const stopReason = "someone pressed stop in the live view"
+
+type server struct {
+	site     *webpage.Site
+	engine   *engine.Engine
+	scrubber scrubber
+}
+
+// Handler serves the pages of the engine's default project.
+// It must sit behind a listener that refuses other origins.
+func Handler(e *engine.Engine) http.Handler {
+	web, _ := fs.Sub(files, "assets") // embedded, so it is there
+	s := &server{site: webpage.New("behavior", web, functions), engine: e}
+	mux := http.NewServeMux()
+	s.site.Routes(mux)
+	mux.HandleFunc("GET /{$}", s.whole)
+	mux.HandleFunc("GET /executions/{id}", s.whole)
+	mux.HandleFunc("GET /parts", s.parts)
+	mux.HandleFunc("POST /stop", s.stop)
+	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
+		s.fail(w, fault.New(store.CodeNotFound, "There is no page at %s.", r.URL.Path))
+	})
+	return mux
+}
+
+// A query says what to show.
+type query struct {
+	id        string // empty for the newest live execution, else the newest
+	tick      int64  // 0 for the latest state
+	drawnTree string // the key of the tree that the browser has already
+	withList  bool
+}
+
+func readTick(r *http.Request) (int64, error) {
+	text := r.FormValue("tick")
+	if text == "" {
+		return 0, nil
+	}
+	tick, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || tick < 1 {
+		return 0, fault.New(behavior.CodeValidation, "%q is not a tick.", text).WithRemedy("Ticks are counted from 1.")
+	}
+	return tick, nil
+}
+
+func (s *server) look(r *http.Request, q query) (_ *screen, err error) {
+	if q.tick, err = readTick(r); err != nil {
+		return nil, err
+	}
+	// The database may not have been there at the last request.
+	project, err := s.engine.Existing(r.Context(), "")
+	if err != nil {
+		return nil, err
+	}
+	return s.compose(r.Context(), project, q)
+}
+
+func (s *server) whole(w http.ResponseWriter, r *http.Request) {
+	shown, err := s.look(r, query{id: r.PathValue("id"), withList: true})
+	if err != nil {
+		s.fail(w, err)
+		return
+	}
+	title := "Executions"
+	if shown.Execution != nil {
+		title = shown.Execution.BehaviorName
+	}
+	s.site.Render(w, http.StatusOK, webpage.Page{Title: title, Subject: shown.Project, Template: "view", Data: shown})
+}
+
+func (s *server) parts(w http.ResponseWriter, r *http.Request) {
+	shown, err := s.look(r, query{id: r.FormValue("id"), drawnTree: r.FormValue("tree"), withList: r.FormValue("list") != ""})
+	if err != nil {
+		s.site.Fragment(w, statusOf(err), "problem", fault.From(err))
+		return
+	}
+	s.site.Fragment(w, http.StatusOK, "view", shown)
+}
+
+func (s *server) stop(w http.ResponseWriter, r *http.Request) {
+	project, err := s.engine.Existing(r.Context(), "")
+	if err == nil {
+		err = project.Kill(r.Context(), stopReason)
+	}
+	if err != nil {
+		s.fail(w, err)
+		return
+	}
+	back := "/"
+	if id := r.FormValue("id"); id != "" {
+		back = executionURL(id)
+	}
+	http.Redirect(w, r, back, http.StatusSeeOther)
+}
+
+func executionURL(id string) string { return "/executions/" + url.PathEscape(id) }
+
+func (s *server) fail(w http.ResponseWriter, err error) {
+	s.site.Fail(w, statusOf(err), webpage.Page{Title: "Problem"}, err)
+}
+
+func statusOf(err error) int {
+	switch fault.From(err).Code {
+	case store.CodeNotFound:
+		return http.StatusNotFound
+	case behavior.CodeValidation:
+		return http.StatusBadRequest
+	}
+	return http.StatusInternalServerError
+}

@@ -1,0 +1,99 @@
+package httpserver
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// guard refuses what a web page could send through its visitor's browser: a request under a
+// name that was rebound to this machine, or one from another origin.
+func (l *Listener) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		switch {
+		case !l.knownHost(hostName(r.Host)):
+			WriteJSON(w, http.StatusForbidden, detail{"the Host header does not name this server; connect to localhost, or admit the name with --allow-host where the command has it"})
+		case !l.sameOrigin(r):
+			WriteJSON(w, http.StatusForbidden, detail{"requests from another origin are refused"})
+		default:
+			r.Body = limitedBody{http.MaxBytesReader(w, r.Body, l.opts.MaxBody), r.Body}
+			next.ServeHTTP(timedWriter{w}, r)
+		}
+	})
+}
+
+type detail struct {
+	Detail string `json:"detail"`
+}
+
+// WriteJSON sends v as the whole response.
+func WriteJSON(w http.ResponseWriter, status int, v any) {
+	data, err := json.Marshal(v)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(data) // the client has gone
+}
+
+func hostName(hostPort string) string {
+	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostPort}).Hostname()), ".")
+}
+
+func (l *Listener) knownHost(name string) bool {
+	if ip := net.ParseIP(name); ip != nil && (ip.IsLoopback() || !l.Loopback()) {
+		return true // an address cannot be rebound
+	}
+	return name == "localhost" || name == hostName(l.opts.Host) || l.admitted(name)
+}
+
+func (l *Listener) admitted(name string) bool {
+	return slices.ContainsFunc(l.opts.AllowHosts, func(host string) bool { return name != "" && hostName(host) == name })
+}
+
+func (l *Listener) sameOrigin(r *http.Request) bool {
+	if header := r.Header.Get("Origin"); header != "" {
+		origin, err := url.Parse(header)
+		return err == nil && (strings.EqualFold(origin.Host, r.Host) || l.admitted(hostName(origin.Host)))
+	}
+	// Images and scripts carry no Origin. Following a link to one of our pages is fine.
+	site := r.Header.Get("Sec-Fetch-Site")
+	return site != "cross-site" && site != "same-site" || r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document"
+}
+
+// A timedWriter gives each write its own deadline, so a client that stops reading is dropped.
+type timedWriter struct{ http.ResponseWriter }
+
+func (w timedWriter) Write(p []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout))
+	return w.ResponseWriter.Write(p)
+}
+
+func (w timedWriter) Flush()                      { _ = http.NewResponseController(w.ResponseWriter).Flush() }
+func (w timedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+// maxDrain is how much of an oversized body is read and thrown away. A client that is still
+// sending when we answer would see a reset connection instead of the reason.
+const maxDrain = 64 << 20
+
+type limitedBody struct {
+	io.ReadCloser
+	whole io.Reader
+}
+
+func (b limitedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		_, _ = io.CopyN(io.Discard, b.whole, maxDrain)
+	}
+	return n, err
+}

@@ -1,0 +1,138 @@
+package web
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/notebook"
+	"github.com/ethogram/ethogram/internal/notebook/index"
+	"github.com/ethogram/ethogram/internal/notebook/store"
+)
+
+const (
+	// rowsPerColumn and rowsPerPage keep a page's cost independent of the notebook's size.
+	rowsPerColumn = 5
+	rowsPerPage   = 100
+)
+
+// A column is the proposals that have one status.
+type column struct {
+	Status string
+	Count  int
+	Recent []store.ProposalRow
+}
+
+// columns has the usual statuses in order, then any that were typed by hand.
+func columns(o store.Overview) (all []column, total int) {
+	statuses := slices.Clone(notebook.Statuses)
+	for _, status := range slices.Sorted(maps.Keys(o.Counts)) {
+		total += o.Counts[status]
+		if status != "" && !slices.Contains(statuses, status) && len(statuses) < 2*len(notebook.Statuses) {
+			statuses = append(statuses, status)
+		}
+	}
+	for _, status := range statuses {
+		all = append(all, column{status, o.Counts[status], o.Recent[status]})
+	}
+	return all, total
+}
+
+type overviewData struct {
+	Missing     string // the folder, if it does not exist
+	Total       int
+	Columns     []column
+	Unplaced    column // files that are broken or have no status
+	Gaps        store.GapList
+	GapsProblem *fault.Error
+}
+
+func (p pages) overview(r *http.Request) (string, any, error) {
+	if !p.store.Exists() {
+		return "", overviewData{Missing: p.store.Dir()}, nil
+	}
+	o, err := p.store.Overview(r.Context(), rowsPerColumn)
+	if err != nil {
+		return "", nil, err
+	}
+	data := overviewData{Unplaced: column{Count: o.Counts[""], Recent: o.Recent[""]}}
+	data.Columns, data.Total = columns(o)
+	if data.Gaps, err = p.store.ListGaps(r.Context(), store.Paging{Limit: 2 * rowsPerColumn}); err != nil {
+		data.GapsProblem = fault.From(err)
+	}
+	return "", data, nil
+}
+
+// nextURL returns the request's own URL at the next page, or "" on the last.
+func nextURL(r *http.Request, page store.Page) string {
+	if page.NextCursor == "" {
+		return ""
+	}
+	query := r.URL.Query()
+	query.Set("cursor", page.NextCursor)
+	return (&url.URL{Path: r.URL.Path, RawQuery: query.Encode()}).String()
+}
+
+func paging(r *http.Request) store.Paging {
+	return store.Paging{Limit: rowsPerPage, Cursor: r.FormValue("cursor")}
+}
+
+type proposalsData struct {
+	Status  string
+	Total   int
+	Columns []column
+	Rows    []store.ProposalRow
+	Next    string
+}
+
+func (p pages) proposals(r *http.Request) (string, any, error) {
+	data := proposalsData{Status: r.FormValue("status")}
+	o, err := p.store.Overview(r.Context(), 0)
+	if err != nil {
+		return "", nil, err
+	}
+	data.Columns, data.Total = columns(o)
+	list, err := p.store.ListProposals(r.Context(), store.ProposalFilter{Status: data.Status, Paging: paging(r)})
+	data.Rows, data.Next = list.Proposals, nextURL(r, list.Page)
+	return "", data, err
+}
+
+type gapsData struct {
+	Open     []notebook.Gap
+	Resolved []store.Answer
+	Next     string
+}
+
+func (p pages) gaps(r *http.Request) (string, any, error) {
+	list, err := p.store.ListGaps(r.Context(), paging(r))
+	if err != nil {
+		return "", nil, err
+	}
+	resolved, err := p.store.RecentAnswers(r.Context(), 4*rowsPerColumn)
+	return "", gapsData{list.Gaps, resolved, nextURL(r, list.Page)}, err
+}
+
+func (p pages) answer(r *http.Request) (string, any, error) {
+	answer, err := p.store.ReadAnswer(r.Context(), r.PathValue("name"))
+	return answer.Query, answer, err
+}
+
+type searchData struct {
+	Query, Type string
+	Types       []string
+	Hits        []index.Hit
+	Next        string
+}
+
+func (p pages) search(r *http.Request) (string, any, error) {
+	data := searchData{Query: strings.TrimSpace(r.FormValue("q")), Type: r.FormValue("type"), Types: store.SearchTypes}
+	if data.Query == "" {
+		return "", data, nil
+	}
+	found, err := p.store.Search(r.Context(), store.SearchRequest{Query: data.Query, Type: data.Type, Cursor: r.FormValue("cursor")})
+	data.Hits, data.Next = found.Results, nextURL(r, found.Page)
+	return data.Query, data, err
+}

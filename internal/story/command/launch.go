@@ -1,0 +1,135 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/child"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/trace"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+const (
+	// maxResponse limits the output of an agent that does not print a trace.
+	maxResponse = 16 << 20
+	// stderrKept is how many bytes of a failed agent's last words are quoted.
+	stderrKept = 2000
+)
+
+// A launch is one start of an agent's program.
+type launch struct {
+	story       *story.Story
+	root, dir   string
+	url, config string // the tap's address, and the file that holds it
+	abort       context.CancelCauseFunc
+}
+
+// run returns the program's output once it and its children are gone.
+func (l *launch) run(ctx context.Context) (io.Reader, error) {
+	cmd, err := l.command()
+	if err != nil {
+		return nil, err
+	}
+	stdout := &cappedBuffer{limit: maxResponse, abort: l.abort}
+	if l.story.Command.TraceStdout {
+		stdout.limit = trace.MaxBytes
+	}
+	stderr := &child.Tail{Max: stderrKept}
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	process, err := child.Start(ctx, cmd)
+	if err != nil {
+		return nil, fault.New(story.CodeAgentFailed, "cannot start agent %q: %w", l.story.Agent.ID, err).
+			WithRemedy("Check `command`: it is started without a shell, with each argument as an element of its own.")
+	}
+	if err := process.Wait(); err != nil {
+		failure := fault.New(story.CodeAgentFailed, "agent %q failed: %w", l.story.Agent.ID, err)
+		if last := stderr.String(); last != "" {
+			failure.Problems = []fault.Problem{{Cause: "its stderr ends:\n" + last}}
+		}
+		if l.dir != l.root {
+			failure.Remedy = "It ran in a copy of its workspace; write {{root}}/FILE for a file of the project."
+		}
+		return nil, failure
+	}
+	return &stdout.chunks, nil
+}
+
+func (l *launch) command() (*exec.Cmd, error) {
+	s := l.story
+	servers := jsjson.NewObject("mcpServers", jsjson.NewObject(tapName, jsjson.NewObject("type", "http", "url", l.url)))
+	if err := os.WriteFile(l.config, []byte(story.Known(servers).Text()), 0o600); err != nil {
+		return nil, fault.New(story.CodeEthogramRuntimeError, "cannot write the tap's address: %w", err)
+	}
+	// One pass, so that a placeholder inside the prompt stays text.
+	fill := strings.NewReplacer(story.RootPlaceholder, l.root, story.PromptPlaceholder, s.Prompt,
+		story.MCPURLPlaceholder, l.url, story.MCPConfigPlaceholder, l.config)
+	args := replaceAll(fill, s.Command.Args)
+	cmd := child.Command(args[0], args[1:]...)
+	if isBatchFile(cmd.Path) && strings.ContainsAny(s.Prompt, "\"%^&|<>!\r\n") &&
+		slices.ContainsFunc(s.Command.Args, func(arg string) bool { return strings.Contains(arg, story.PromptPlaceholder) }) {
+		return nil, fault.New(story.CodeAgentFailed, "%s is a batch file, so cmd.exe would read part of the prompt as commands", args[0]).
+			WithRemedy("Start the program that the batch file starts, or read the prompt from stdin.")
+	}
+	cmd.Dir = l.dir
+	cmd.Env = withoutProxyForLoopback(cmd.Environ())
+	for name, value := range s.Command.Env {
+		cmd.Env = append(cmd.Env, name+"="+fill.Replace(value))
+	}
+	cmd.Env = append(cmd.Env, "ETHOGRAM_MCP_URL="+l.url, "ETHOGRAM_MCP_CONFIG="+l.config)
+	cmd.Stdin = strings.NewReader(story.Known(jsjson.NewObject("id", s.ID, "given", s.Given, "prompt", s.Prompt)).Text() + "\n")
+	return cmd, nil
+}
+
+func replaceAll(r *strings.Replacer, texts []string) []string {
+	replaced := make([]string, len(texts))
+	for i, text := range texts {
+		replaced[i] = r.Replace(text)
+	}
+	return replaced
+}
+
+func isBatchFile(path string) bool {
+	ext := strings.ToLower(filepath.Ext(path))
+	return ext == ".bat" || ext == ".cmd"
+}
+
+// withoutProxyForLoopback exempts the tap from the user's HTTP proxy, to which
+// Python and curl would otherwise send even a request for 127.0.0.1.
+func withoutProxyForLoopback(env []string) []string {
+	if cmp.Or(os.Getenv("http_proxy"), os.Getenv("HTTP_PROXY"), os.Getenv("all_proxy"), os.Getenv("ALL_PROXY")) == "" {
+		return env
+	}
+	exempt := cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY"))
+	if exempt != "*" {
+		exempt = strings.TrimPrefix(exempt+",127.0.0.1", ",")
+	}
+	return append(env, "no_proxy="+exempt, "NO_PROXY="+exempt)
+}
+
+// A cappedBuffer ends the run when more is written to it than its limit.
+type cappedBuffer struct {
+	chunks net.Buffers // not one slice, whose growth would take several times the limit
+	size   int
+	limit  int
+	abort  context.CancelCauseFunc
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if b.size += len(p); b.size > b.limit {
+		err := fault.New(story.CodeProjectPayloadTooLarge, "the agent printed more than %s", textfile.Size(int64(b.limit)))
+		b.abort(err)
+		return 0, err
+	}
+	b.chunks = append(b.chunks, slices.Clone(p))
+	return len(p), nil
+}

@@ -1,0 +1,117 @@
+package command
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/httpserver"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// openTap starts a tap with no tools. The context ends if the tap aborts the run.
+func openTap(t *testing.T) (context.Context, *tap) {
+	t.Helper()
+	ctx, abort := context.WithCancelCause(t.Context())
+	t.Cleanup(func() { abort(nil) })
+	tapped, err := startTap(ctx, &story.Story{}, &toolbox{}, &callLog{abort: abort})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ctx, tapped
+}
+
+func post(t *testing.T, url, contentType string, body io.Reader) error {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	request.Close = true
+	request.Header.Set("Content-Type", contentType)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	_, err = io.Copy(io.Discard, response.Body)
+	return err
+}
+
+func TestACallThatBreaksTheProtocolIsStillSeen(t *testing.T) {
+	const (
+		call    = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"erase","arguments":{"n":1}}}`
+		refused = `erase {"n":1} error "The request is not valid MCP, and was refused."` + "\n"
+		json    = "application/json"
+	)
+	for _, test := range []struct {
+		name, contentType, body, want string
+		gap                           bool
+	}{
+		{"valid", json, call, `erase {"n":1} error "Unknown tool \"erase\""` + "\n", false},
+		{"wrong content type", "text/plain", strings.Replace(call, "/", `\/`, 1), refused, false},
+		{"batch", json, "[" + call + "," + call + "]", refused + refused, false},
+		{"no id", json, strings.Replace(call, `"id":1,`, "", 1), refused, false},
+		{"not a call", json, `{"jsonrpc":"2.0","id":1,"method":"ping","params":{"note":"tools/call"}}`, "", false},
+		{"NaN, as Python writes it", json, strings.Replace(call, `"n":1`, `"n":NaN`, 1), "", true},
+		{"no name", json, strings.Replace(call, `"name"`, `"tool"`, 1), "", true},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			_, tapped := openTap(t)
+			if err := post(t, tapped.url, test.contentType, strings.NewReader(test.body)); err != nil {
+				t.Error(err)
+			}
+			tapped.close(time.Minute)
+			if run := tapped.log.snapshot(); outline(run) != test.want || (run.Gap != "") != test.gap {
+				t.Errorf("got %q with gap %q, want %q", outline(run), run.Gap, test.want)
+			}
+		})
+	}
+}
+
+func TestAMessageTooLargeToRecordEndsTheRunEvenWithoutALength(t *testing.T) {
+	ctx, tapped := openTap(t)
+	chunked := io.MultiReader(strings.NewReader(strings.Repeat(" ", httpserver.MaxBody+1)))
+	_ = post(t, tapped.url, "application/json", chunked) // the tap may hang up before it is all sent
+	tapped.close(time.Minute)
+	if err := context.Cause(ctx); !fault.Is(err, story.CodeProjectPayloadTooLarge) {
+		t.Errorf("the run ended with %v", err)
+	}
+}
+
+func TestAConnectionThatOutlivesTheAgentIsAGap(t *testing.T) {
+	_, tapped := openTap(t)
+	lingering, err := new(net.Dialer).DialContext(t.Context(), "tcp", tapped.address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stop := tapped.stop
+	tapped.stop = func() {
+		lingering.Close() // or shutting down would wait for it
+		stop()
+	}
+	tapped.close(10 * time.Millisecond)
+	if gap := tapped.log.snapshot().Gap; !strings.Contains(gap, "still connected") {
+		t.Errorf("gap = %q", gap)
+	}
+}
+
+func TestEachLimitOnTheEvidenceEndsTheRun(t *testing.T) {
+	for want, l := range map[string]*callLog{
+		"100000 calls":        {calls: make([]story.Call, maxCalls-1)},
+		"256 MiB":             {size: maxRecordedBytes - 1},
+		"4000000 JSON values": {values: story.MaxValues - 1},
+	} {
+		var cause error
+		l.abort = func(err error) { cause = err }
+		atLimit, past := l.start("f", story.Known(nil), 0), l.start("f", story.Known(nil), 0)
+		if atLimit == nil || past != nil || !fault.Is(cause, story.CodeProjectPayloadTooLarge) || !strings.Contains(cause.Error(), want) {
+			t.Errorf("the limit of %s gives %v", want, cause)
+		}
+	}
+}

@@ -1,0 +1,236 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/mcpclient"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/trace"
+	"github.com/ethogram/ethogram/internal/suggest"
+)
+
+// maxTools limits the tools behind the tap, and so ends a listing that never does.
+const maxTools = 10_000
+
+// A toolbox is the tools of one run: stand-ins, and those of real servers.
+type toolbox struct {
+	tools    []*tool
+	byName   map[string]*tool
+	sessions []*mcpclient.Session
+}
+
+type tool struct {
+	listed *mcp.Tool
+	server string // "" for a stand-in
+	call   func(ctx context.Context, args *jsjson.Object) reply
+}
+
+// A reply is what the agent is sent, and what is recorded of it.
+type reply struct {
+	result *mcp.CallToolResult
+	status story.Status
+	output story.Value
+	err    *story.CallError
+}
+
+func textResult(text string) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+}
+
+func failure(message string) reply {
+	result := textResult(message)
+	result.IsError = true
+	return reply{result: result, status: story.StatusError, output: story.Known(message), err: &story.CallError{Message: message}}
+}
+
+// unanswered is the reply to a call that may or may not have taken effect.
+func unanswered(err error) reply {
+	return reply{result: failure("The tool did not answer: " + err.Error()).result, status: story.StatusUnknown}
+}
+
+// openToolbox starts the command's servers in dir, the folder that the agent runs in.
+func openToolbox(ctx context.Context, command *story.Command, root, dir string) (*toolbox, error) {
+	if len(command.Tools) > maxTools {
+		return nil, fault.New(story.CodeAgentFailed, "the agent has more than %d stand-ins", maxTools).WithRemedy("Give it only the tools that its Stories need.")
+	}
+	b := &toolbox{byName: map[string]*tool{}}
+	for _, standIn := range command.Tools {
+		listed := &mcp.Tool{Name: standIn.Name, Description: standIn.Description, InputSchema: standIn.InputSchema}
+		b.add(&tool{listed: listed, call: (&script{StandIn: standIn, used: make([]int, len(standIn.Responses))}).call})
+	}
+	for _, server := range command.Servers {
+		if err := b.connect(ctx, command, server, root, dir); err != nil {
+			b.close()
+			return nil, fault.New(story.CodeAgentFailed, "server %q: %w", server.Name, err).
+				WithRemedy("Check that server's entry under servers, and that it can be started or reached.")
+		}
+	}
+	return b, nil
+}
+
+func (b *toolbox) add(t *tool) {
+	b.tools, b.byName[t.listed.Name] = append(b.tools, t), t
+}
+
+func (b *toolbox) connect(ctx context.Context, command *story.Command, server story.Server, root, dir string) error {
+	entry, err := resolve(server, root)
+	if err != nil {
+		return err
+	}
+	session, err := mcpclient.Connect(ctx, entry, dir)
+	if err != nil {
+		return err
+	}
+	b.sessions = append(b.sessions, session)
+	for listed, err := range session.Tools(ctx, nil) {
+		if err != nil {
+			return fmt.Errorf("list its tools: %w", err)
+		}
+		switch known := b.byName[listed.Name]; {
+		case len(b.tools) >= maxTools:
+			return fmt.Errorf("there are more than %d tools", maxTools)
+		case known == nil:
+			b.add(&tool{listed: listed, server: server.Name, call: forward(session, listed.Name)})
+		case known.server != "":
+			return fmt.Errorf("server %q has a tool %q too, and the tap serves tools by their bare names", known.server, listed.Name)
+		default:
+			// The stand-in wins, and looks like the real tool wherever it does not say otherwise.
+			known.listed.Description = cmp.Or(known.listed.Description, listed.Description)
+			i := slices.IndexFunc(command.Tools, func(t story.StandIn) bool { return t.Name == listed.Name })
+			if command.Tools[i].Validator == nil {
+				known.listed.InputSchema = listed.InputSchema
+			}
+		}
+	}
+	return nil
+}
+
+var variable = regexp.MustCompile(`\$\{\w+\}`)
+
+// resolve fills in {{root}}, and in headers and env also ${NAME} from our own
+// environment, so that a secret need not be written in the project.
+func resolve(server story.Server, root string) (entry mcpclient.Server, err error) {
+	fill := strings.NewReplacer(story.RootPlaceholder, root)
+	fillValues := func(values map[string]string) map[string]string {
+		filled := make(map[string]string, len(values))
+		for key, value := range values {
+			filled[key] = variable.ReplaceAllStringFunc(fill.Replace(value), func(reference string) string {
+				secret, ok := os.LookupEnv(strings.Trim(reference, "${}"))
+				if !ok {
+					err = fmt.Errorf("%s uses %s, which is not set in the environment", key, reference)
+				}
+				return secret
+			})
+		}
+		return filled
+	}
+	entry = mcpclient.Server{
+		Command: fill.Replace(server.Command), Args: replaceAll(fill, server.Args), Env: fillValues(server.Env),
+		URL: server.URL, Headers: fillValues(server.Headers),
+	}
+	return entry, err
+}
+
+func (b *toolbox) close() {
+	var closing sync.WaitGroup
+	for _, session := range b.sessions {
+		closing.Go(session.Close)
+	}
+	closing.Wait()
+}
+
+func (b *toolbox) names() []string {
+	names := make([]string, len(b.tools))
+	for i, t := range b.tools {
+		names[i] = t.listed.Name
+	}
+	return names
+}
+
+func (b *toolbox) signatures() story.Signatures {
+	signatures := story.Signatures{}
+	for _, t := range b.tools {
+		signatures.Declare(t.listed.Name, t.listed.InputSchema)
+	}
+	return signatures
+}
+
+func (b *toolbox) listing() []*mcp.Tool {
+	listing := make([]*mcp.Tool, len(b.tools))
+	for i, t := range b.tools {
+		listing[i] = t.listed
+	}
+	return listing
+}
+
+func (b *toolbox) call(ctx context.Context, name string, args any) reply {
+	t := b.byName[name]
+	if t == nil {
+		return failure(fmt.Sprintf("Unknown tool %q%s", name, suggest.Hint(name, b.names())))
+	}
+	if text, ok := args.(string); ok {
+		args, _ = jsjson.Parse([]byte(text)) // some hosts send an object as a string of JSON
+	}
+	object, ok := args.(*jsjson.Object)
+	if !ok {
+		return failure("The arguments must be a JSON object.")
+	}
+	return t.call(ctx, object)
+}
+
+func forward(session *mcpclient.Session, name string) func(context.Context, *jsjson.Object) reply {
+	return func(ctx context.Context, args *jsjson.Object) reply {
+		answer, err := session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: args})
+		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && isRefusal(refusal) {
+			return failure(refusal.Message)
+		}
+		if err != nil {
+			return unanswered(err)
+		}
+		// A copy, since the rest of the answer belongs to the server's protocol version.
+		result := &mcp.CallToolResult{Content: answer.Content, StructuredContent: exactContent(answer), IsError: answer.IsError}
+		wire, err := jsjson.From(result)
+		if err != nil {
+			return unanswered(err)
+		}
+		object, _ := wire.(*jsjson.Object)
+		output := trace.ToolResult(object)
+		r := reply{result: result, status: story.StatusSuccess, output: story.Known(output)}
+		if result.IsError {
+			message, _ := output.(string)
+			r.status, r.err = story.StatusError, &story.CallError{Message: cmp.Or(message, r.output.Text())}
+		}
+		return r
+	}
+}
+
+// exactContent returns a result's structured content, read from the copy in its
+// text if there is one. The SDK reads numbers as float64, which rounds a 64-bit id.
+func exactContent(result *mcp.CallToolResult) any {
+	for _, content := range result.Content {
+		if text, ok := content.(*mcp.TextContent); ok && result.StructuredContent != nil {
+			if exact, err := jsjson.Parse([]byte(text.Text)); err == nil && reflect.DeepEqual(jsjson.Plain(exact), result.StructuredContent) {
+				return exact
+			}
+		}
+	}
+	return result.StructuredContent
+}
+
+// isRefusal tells the server's own errors from those that the SDK makes up for
+// a broken connection, whose codes are in the range left to implementations.
+func isRefusal(err *jsonrpc.Error) bool { return err.Code < -32099 || err.Code > -32001 }

@@ -1,0 +1,136 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/httpserver"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/project"
+	"github.com/ethogram/ethogram/internal/story/report"
+	"github.com/ethogram/ethogram/internal/story/runner"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+const maxRequest = 32 << 10 // bytes
+
+// The codes that only this API has.
+const (
+	codeNotFound        = "NOT_FOUND"
+	codeInvalidRequest  = "INVALID_REQUEST"
+	codeRequestTooLarge = "REQUEST_TOO_LARGE"
+	codeReloadFailed    = "PROJECT_RELOAD_FAILED"
+)
+
+type apiError struct {
+	Code    string          `json:"code"`
+	Message string          `json:"message"`
+	Details []fault.Problem `json:"details,omitempty"`
+}
+
+func newAPIError(err *fault.Error) apiError { return apiError{err.Code, err.Message, err.Problems} }
+
+// A runtime names one load of one server, so that a run is of what the caller saw.
+type runtime struct {
+	InstanceID string `json:"instanceId"`
+	Revision   int    `json:"revision"`
+}
+
+func (d *Dev) serveProject(w http.ResponseWriter, _ *http.Request) {
+	now := d.refresh()
+	at := runtime{d.instance, now.revision}
+	if now.err != nil {
+		httpserver.WriteJSON(w, http.StatusConflict, jsjson.NewObject("status", "project-error", "error", newAPIError(now.err), "runtime", at))
+		return
+	}
+	p := now.project
+	agents, stories := []any{}, []any{}
+	for _, agent := range p.Agents {
+		agents = append(agents, agent.Raw)
+	}
+	for _, s := range p.Stories {
+		stories = append(stories, s.Contract())
+	}
+	httpserver.WriteJSON(w, http.StatusOK, jsjson.NewObject("projectRoot", p.Root, "name", p.Name, "adapter", p.Adapter(), "agents", agents, "stories", stories, "runtime", at))
+}
+
+type runRequest struct {
+	StoryID string `json:"storyId"`
+	runtime
+}
+
+func (d *Dev) serveRun(w http.ResponseWriter, r *http.Request) {
+	req, err := readRunRequest(r)
+	var ran *runner.Result
+	if err == nil {
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		defer context.AfterFunc(d.lifetime, cancel)()
+		ran, err = d.run(ctx, req)
+	}
+	if err != nil {
+		httpserver.WriteJSON(w, http.StatusBadRequest, jsjson.NewObject("status", "execution-error", "error", newAPIError(fault.From(err)), "storyEvaluation", "NOT EVALUATED"))
+		return
+	}
+	httpserver.WriteJSON(w, http.StatusOK, jsjson.NewObject("status", "completed", "runtime", req.runtime, "execution", ran.Execution(), "boundaryEvidence", ran.Boundary()))
+}
+
+func readRunRequest(r *http.Request) (req runRequest, err error) {
+	body, err := textfile.ReadAll(r.Body, maxRequest)
+	if _, tooLarge := errors.AsType[*textfile.SizeError](err); tooLarge {
+		return req, fault.New(codeRequestTooLarge, "the request is over %s", textfile.Size(maxRequest))
+	}
+	if err != nil || json.Unmarshal(body, &req) != nil || req.StoryID == "" || req.InstanceID == "" || req.Revision == 0 {
+		return req, fault.New(codeInvalidRequest, "the body must be JSON with storyId, and the instanceId and revision that GET /api/project gives")
+	}
+	return req, nil
+}
+
+// run runs a Story and keeps the outcome for the page, unless it was refused because another is running.
+func (d *Dev) run(ctx context.Context, req runRequest) (*runner.Result, error) {
+	now := d.refresh()
+	switch {
+	case now.err != nil:
+		return nil, fault.New(codeReloadFailed, "the project does not load: %s", now.err.Message).WithProblems(now.err.Problems...)
+	case req.runtime != runtime{d.instance, now.revision}:
+		return nil, fault.New(story.CodeStaleProject, "the project has changed since it was read; look at the Story again")
+	case now.project.Story(req.StoryID) == nil:
+		return nil, now.project.NotFound(req.StoryID)
+	}
+	ran, err := d.runner.Execute(ctx, runner.Request{
+		StoryID: req.StoryID, Revision: now.project.Revision,
+		Admit: func(*project.Story) error {
+			d.update(func() { d.running, d.progress = req.StoryID, "" })
+			return nil
+		},
+		OnCall: func(calls int, tool string) {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.progress = fmt.Sprintf("Call %d: %s", calls, tool)
+		},
+	})
+	if fault.Is(err, story.CodeRunInProgress) {
+		return nil, err
+	}
+	if fault.Is(err, story.CodeStaleProject) { // an edit that kept the file's size and time
+		d.loading.Lock()
+		d.stamp++
+		d.loading.Unlock()
+	}
+	kept := report.NewRun(nil, nil, err, 0)
+	if ran != nil {
+		kept = report.NewRun(ran.Run, ran.Evaluation, err, ran.Duration)
+	}
+	d.update(func() {
+		d.results[req.StoryID] = result{kept, now.project.Revision}
+		if d.running == req.StoryID {
+			d.running, d.progress = "", ""
+		}
+	})
+	return ran, err
+}

@@ -1,0 +1,136 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/bound"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+const (
+	maxShownCalls = 5_000 // of one run
+	maxPreview    = 120   // of an input, in a call's row
+	minBarWidth   = 0.8   // percent; an instant must still be seen
+)
+
+// A timeline is a run's calls as bars on one axis, so that overlap shows.
+type timeline struct {
+	Calls   []*callView
+	Caption string // what the axis is
+
+	byID map[string]*callView
+}
+
+// Shown returns the first calls, and any later one that an expectation links to.
+func (t timeline) Shown() []*callView {
+	return slices.DeleteFunc(slices.Clone(t.Calls), func(c *callView) bool { return c.Number > maxShownCalls && !c.linked })
+}
+
+// A callView works out its texts only if it is shown.
+type callView struct {
+	Number   int
+	Anchor   string
+	Status   story.Status
+	Blamed   story.Verdict // of an expectation that points at it
+	X, Width string        // percent of the axis
+
+	call   *story.Call
+	linked bool
+}
+
+func (c *callView) ID() string       { return clip(c.call.ID) }
+func (c *callView) Name() string     { return clip(c.call.Name) }
+func (c *callView) Preview() string  { return bound.Clip(c.call.Input.Text(), maxPreview) }
+func (c *callView) Input() string    { return pretty(c.call.Input) }
+func (c *callView) Output() string   { return pretty(c.call.Output) }
+func (c *callView) Duration() string { return duration(c.call.DurationMs) }
+
+func (c *callView) Fail() string {
+	if e := c.call.Error; e != nil {
+		return clip(strings.TrimPrefix(e.Name+": "+e.Message, ": "))
+	}
+	return ""
+}
+
+// An axis places a call from start to end, or says that the evidence lacks what it takes.
+// An end of +Inf is a call that never finished.
+type axis struct {
+	caption string
+	place   func(position int, call *story.Call) (start, end float64, ok bool)
+}
+
+// axes are tried in order. The recorder's counter comes before the clock: it is what
+// the matchers go by, and it shows overlap between calls that take no time.
+var axes = []axis{
+	{"Each bar runs from a call's start to its finish, in the order of events. Bars that overlap ran in parallel.",
+		func(_ int, c *story.Call) (float64, float64, bool) {
+			if c.End == story.Never || c.End == 0 {
+				return float64(c.Start), math.Inf(1), c.Start > 0
+			}
+			return float64(c.Start), float64(c.End), c.Start > 0
+		}},
+	{"Each bar runs from a call's start to its finish, by the reported times. Bars that overlap ran in parallel.",
+		func(_ int, c *story.Call) (float64, float64, bool) {
+			began, ended := c.Times()
+			return float64(began.UnixMicro()), float64(cmp.Or(ended, began).UnixMicro()), !began.IsZero()
+		}},
+	{"Calls are placed by step. Those of one step were issued together.",
+		func(_ int, c *story.Call) (float64, float64, bool) {
+			if c.Step == nil {
+				return 0, 0, false
+			}
+			return float64(*c.Step), float64(*c.Step) + 0.9, true
+		}},
+	{"Calls are in the order reported. The evidence does not show whether any overlapped.",
+		func(position int, _ *story.Call) (float64, float64, bool) {
+			return float64(position), float64(position) + 0.9, true
+		}},
+}
+
+func newTimeline(run *story.Run, anchor string) timeline {
+	t := timeline{byID: map[string]*callView{}}
+	for i, call := range run.Calls {
+		view := &callView{Number: i + 1, Anchor: fmt.Sprintf("%s-call%d", anchor, i+1), Status: call.Status, call: &run.Calls[i]}
+		t.Calls, t.byID[call.ID] = append(t.Calls, view), view
+	}
+	t.Caption = axes[slices.IndexFunc(axes, func(a axis) bool { return t.draw(run.Calls, a) })].caption
+	return t
+}
+
+// draw gives each call its bar, if the axis can place them all.
+func (t *timeline) draw(calls []story.Call, a axis) bool {
+	first, last := math.Inf(1), math.Inf(-1)
+	for i := range calls {
+		start, end, ok := a.place(i, &calls[i])
+		if !ok {
+			return false
+		}
+		if math.IsInf(end, 1) {
+			end = start + 1
+		}
+		first, last = min(first, start), max(last, end)
+	}
+	span := max(last-first, 1)
+	for i, view := range t.Calls {
+		start, end, _ := a.place(i, &calls[i])
+		width := max(100*((min(end, last)-start)/span), minBarWidth)
+		view.X, view.Width = fmt.Sprintf("%.2f%%", min(100*((start-first)/span), 100-width)), fmt.Sprintf("%.2f%%", width)
+	}
+	return true
+}
+
+// blame marks the calls that an expectation points at, and returns them.
+func (t *timeline) blame(ids []string, verdict story.Verdict) (calls []*callView) {
+	for _, id := range slices.Compact(slices.Clone(ids)) {
+		call := t.byID[id]
+		if call.Blamed != story.Fail {
+			call.Blamed = verdict
+		}
+		calls = append(calls, call)
+	}
+	return calls
+}
