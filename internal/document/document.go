@@ -54,7 +54,8 @@ type Document struct {
 func Read(path, source string, opts Options) ([]*Document, error) {
 	text, err := textfile.Read(path, maxBytes)
 	if err != nil {
-		failure := invalid(fault.Problem{Source: source, Cause: fault.WithoutPath(err).Error()})
+		cause := fault.WithoutPath(err).Error()
+		failure := invalid(fault.Problem{Source: source, Cause: cause, Rule: cause})
 		failure.Err = err
 		return nil, failure
 	}
@@ -71,14 +72,18 @@ func Read(path, source string, opts Options) ([]*Document, error) {
 // Problem returns cause placed at the value that path leads to, by keys and indexes.
 // If there is no such value, the place is that of its nearest ancestor.
 func (d *Document) Problem(path []string, cause string) fault.Problem {
-	line, column := d.locate(path, false)
-	return fault.Problem{Source: d.Source, Line: line, Column: column, Path: PathText(d.Value, path), Cause: cause}
+	return d.Place(fault.Problem{Path: PathText(d.Value, path), Steps: path, Cause: cause})
 }
 
 // KeyProblem is like [Document.Problem], but points at the last key of path itself.
 func (d *Document) KeyProblem(path []string, cause string) fault.Problem {
-	p := d.Problem(path, cause)
-	p.Line, p.Column = d.locate(path, true)
+	return d.Place(fault.Problem{Kind: fault.UnknownKey, Path: PathText(d.Value, path), Steps: path, Cause: cause})
+}
+
+// Place adds the file, line and column to a problem that was found in the document's value.
+func (d *Document) Place(p fault.Problem) fault.Problem {
+	p.Source = d.Source
+	p.Line, p.Column = d.locate(p.Steps, p.Kind == fault.UnknownKey)
 	return p
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
@@ -110,6 +111,17 @@ func TestBareKeys(t *testing.T) {
 		_, err := YAML("f", text, Options{NoBareKeys: true})
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAnIndentationErrorNamesItsOwnLine(t *testing.T) {
+	head := "id: a\nthen:\n" + strings.Repeat("  - kind: SECRET\n    tool: [a,\n      b]\n\n  # note\n", 4)
+	for _, slip := range []string{"   tool: SECRET", " - kind: SECRET", "  tool: SECRET", "    x: *SECRET", "    x: SECRET: b", "\tx: SECRET"} {
+		_, err := YAML("f", head+slip+"\n  - kind: last\n    tool: c\nname: b\n", Options{})
+		p := fault.From(err).Problems[0]
+		if p.Line != 23 || !strings.HasSuffix(p.Cause, Show(slip)) || strings.Contains(p.WithoutInput().String(), "SECRET") {
+			t.Errorf("%q: %s, or without its input %s", slip, p, p.WithoutInput())
 		}
 	}
 }

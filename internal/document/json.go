@@ -17,11 +17,17 @@ import (
 func JSON(source, text string, opts Options) (*Document, error) {
 	data := []byte(text)
 	if jsjson.Count(data) > maxValues {
-		return nil, jsonError(source, text, 0, fmt.Sprintf("it has more than the limit of %d values; split it, or keep bulky data in another file", maxValues))
+		cause := fmt.Sprintf("it has more than the limit of %d values; split it, or keep bulky data in another file", maxValues)
+		return nil, jsonError(source, text, 0, fault.Problem{Cause: cause, Rule: cause})
 	}
 	value, err := jsjson.Parse(data)
 	if syntax, ok := errors.AsType[*jsjson.SyntaxError](err); ok {
-		return nil, jsonError(source, text, syntax.Offset, syntax.Cause+jsonHint(text, syntax.Offset))
+		hint := jsonHint(text, syntax.Offset)
+		p := fault.Problem{Kind: fault.Syntax, Cause: syntax.Cause + hint, Rule: "is not valid JSON" + hint}
+		if syntax.TooDeep {
+			p.Kind = fault.TooDeep
+		}
+		return nil, jsonError(source, text, syntax.Offset, p)
 	}
 	if !opts.LastKeyWins {
 		err := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowInvalidUTF8(true)).SkipValue()
@@ -33,9 +39,10 @@ func JSON(source, text string, opts Options) (*Document, error) {
 	return &Document{Source: source, Value: value, locate: locate}, nil
 }
 
-func jsonError(source, text string, offset int, cause string) error {
-	line, column := position(text, offset)
-	return invalid(fault.Problem{Source: source, Line: line, Column: column, Cause: cause})
+func jsonError(source, text string, offset int, p fault.Problem) error {
+	p.Source = source
+	p.Line, p.Column = position(text, offset)
+	return invalid(p)
 }
 
 // jsonHint names the habits from other formats that JSON does not allow.
@@ -96,4 +103,6 @@ func jsonOffset(text string, path []string, key bool) int {
 	return next()
 }
 
-func repeated(key string) string { return "the key " + Show(key) + " appears twice; keep one" }
+func repeated(key string) fault.Problem {
+	return fault.Problem{Kind: fault.Syntax, Cause: "the key " + Show(key) + " appears twice; keep one", Rule: "a key appears twice; keep one"}
+}

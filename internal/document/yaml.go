@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,7 +35,9 @@ func YAML(source, text string, opts Options) ([]*Document, error) {
 		if err := dec.Decode(&top); errors.Is(err, io.EOF) {
 			return docs, nil
 		} else if err != nil {
-			return nil, c.syntaxError(text, err)
+			p := syntaxProblem(text, err)
+			p.Source, p.Line = source, p.Line+opts.LineOffset
+			return nil, invalid(p)
 		}
 		root := top.Content[0]
 		if root.Tag == "!!null" && root.Value == "" {
@@ -70,46 +71,23 @@ type converter struct {
 	aliasValues, aliasBytes int
 }
 
-var tooDeep = fmt.Sprintf("nested more than %d levels deep", maxDepth)
-
-var libraryError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
-
-func (c *converter) syntaxError(text string, err error) error {
-	p := fault.Problem{Source: c.source, Line: 1, Cause: err.Error()}
-	if m := libraryError.FindStringSubmatch(err.Error()); m != nil {
-		p.Cause = m[2]
-		if m[1] != "" {
-			p.Line, _ = strconv.Atoi(m[1])
-		} else if _, anchor, ok := strings.Cut(p.Cause, "unknown anchor '"); ok {
-			anchor, _, _ = strings.Cut(anchor, "'")
-			p.Line, _ = position(text, max(0, strings.Index(text, "*"+anchor)))
-		} else if i := strings.IndexFunc(text, textfile.IsControl); i >= 0 {
-			p.Line, _ = position(text, i)
-		}
+// errorAt reports a problem whose arguments come from the text.
+func (c *converter) errorAt(n *yaml.Node, format string, args ...any) error {
+	p := fault.Problem{Kind: fault.Syntax, Cause: fmt.Sprintf(format, args...), Rule: "cannot be read as it is written; put the value in quotes"}
+	if len(args) == 0 {
+		p.Rule = p.Cause
 	}
-	switch {
-	case strings.HasPrefix(p.Cause, "exceeded max depth"): // the library's own limit, which is higher
-		p.Cause = tooDeep
-	case strings.Contains(p.Cause, "mapping values are not allowed"):
-		p.Cause += ` (quote a value that contains ": ", and check the indentation)`
-	case strings.Contains(p.Cause, "cannot start any token"):
-		p.Cause += " (indent with spaces, not tabs, and quote a value that starts with @, ` or %)"
-	case strings.Contains(p.Cause, "unknown escape"):
-		p.Cause += " (put text with backslashes in single quotes)"
-	case strings.Contains(p.Cause, "unexpected end of stream"):
-		p.Cause += " (a quote is never closed)"
-	}
-	p.Line += c.LineOffset
-	return invalid(p)
+	return c.problemAt(n, p)
 }
 
-func (c *converter) errorAt(n *yaml.Node, format string, args ...any) error {
-	return invalid(fault.Problem{Source: c.source, Line: n.Line + c.LineOffset, Column: n.Column, Cause: fmt.Sprintf(format, args...)})
+func (c *converter) problemAt(n *yaml.Node, p fault.Problem) error {
+	p.Source, p.Line, p.Column = c.source, n.Line+c.LineOffset, n.Column
+	return invalid(p)
 }
 
 func (c *converter) convert(n *yaml.Node, depth int) (any, error) {
 	if depth > maxDepth {
-		return nil, c.errorAt(n, "%s", tooDeep)
+		return nil, c.problemAt(n, tooDeep)
 	}
 	if len(c.aliases) > 0 {
 		c.aliasValues++
@@ -170,7 +148,7 @@ func (c *converter) mapping(n *yaml.Node, depth int) (any, error) {
 			return nil, err
 		}
 		if own[key] && !c.LastKeyWins {
-			return nil, c.errorAt(pair[0], "%s", repeated(key))
+			return nil, c.problemAt(pair[0], repeated(key))
 		}
 		if c.NoBareKeys && n.Style&yaml.FlowStyle != 0 && pair[1].Tag == "!!null" && pair[1].Value == "" {
 			return nil, c.errorAt(pair[0], "the key %.60q has no value; put a space after a colon, quote text that has a comma, or write null", key)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strconv"
 	"strings"
 )
 
@@ -105,36 +104,3 @@ func WithoutPath(err error) error {
 	}
 	return err
 }
-
-// A Problem is one thing wrong, in one place. Only Cause is always set.
-type Problem struct {
-	Source string `json:"source,omitempty"` // a file, as the user would name it
-	Line   int    `json:"line,omitempty"`   // counted from 1
-	Column int    `json:"column,omitempty"` // counted from 1, in characters
-	Path   string `json:"path,omitempty"`   // a field, such as then[2].tool
-	Cause  string `json:"cause"`
-}
-
-// String returns "source:line:column: path: cause", less the parts that are unknown.
-func (p Problem) String() string {
-	place := p.Source
-	switch {
-	case p.Line > 0 && place == "":
-		place = "line " + strconv.Itoa(p.Line)
-	case p.Line > 0:
-		place += ":" + strconv.Itoa(p.Line)
-		if p.Column > 0 {
-			place += ":" + strconv.Itoa(p.Column)
-		}
-	}
-	var b strings.Builder
-	for _, part := range []string{place, p.Path} {
-		if part != "" {
-			b.WriteString(part + ": ")
-		}
-	}
-	return b.String() + p.Cause
-}
-
-// More is the cause of the last problem in a list that leaves n out.
-func More(n int) string { return fmt.Sprintf("and %d more problems", n) }

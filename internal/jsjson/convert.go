@@ -92,3 +92,19 @@ func Length(s string) int {
 	}
 	return n
 }
+
+// CountValues returns how many JSON values v is made of, itself included.
+func CountValues(v any) int {
+	n := 1
+	switch v := v.(type) {
+	case *Object:
+		for _, value := range v.All() {
+			n += CountValues(value)
+		}
+	case []any:
+		for _, item := range v {
+			n += CountValues(item)
+		}
+	}
+	return n
+}

@@ -19,8 +19,9 @@ var AsJavaScript = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsonte
 
 // A SyntaxError reports text that is not one JSON value.
 type SyntaxError struct {
-	Offset int // in bytes from the start of the text
-	Cause  string
+	Offset  int // in bytes from the start of the text
+	Cause   string
+	TooDeep bool // it is nested past [MaxDepth]
 }
 
 func (e *SyntaxError) Error() string {
@@ -37,7 +38,7 @@ func Parse(data []byte) (any, error) {
 		return nil, syntaxError(err, int(dec.InputOffset()), len(data))
 	}
 	if rest := bytes.TrimLeft(data[dec.InputOffset():], " \t\r\n"); len(rest) > 0 {
-		return nil, &SyntaxError{len(data) - len(rest), "more text follows the value"}
+		return nil, &SyntaxError{Offset: len(data) - len(rest), Cause: "more text follows the value"}
 	}
 	return v, nil
 }
@@ -68,13 +69,15 @@ func Count(data []byte) int {
 
 func syntaxError(err error, offset, size int) *SyntaxError {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return &SyntaxError{size, "the text ends too early"}
+		return &SyntaxError{Offset: size, Cause: "the text ends too early"}
 	}
 	if syntactic, ok := errors.AsType[*jsontext.SyntacticError](err); ok && syntactic.Err != nil {
-		return &SyntaxError{int(syntactic.ByteOffset), syntactic.Err.Error()}
+		return &SyntaxError{Offset: int(syntactic.ByteOffset), Cause: syntactic.Err.Error()}
 	}
-	return &SyntaxError{offset, err.Error()}
+	return &SyntaxError{Offset: offset, Cause: err.Error(), TooDeep: errors.Is(err, errTooDeep)}
 }
+
+var errTooDeep = fmt.Errorf("nested more than %d levels deep", MaxDepth)
 
 func parseValue(dec *jsontext.Decoder) (any, error) {
 	tok, err := dec.ReadToken()
@@ -82,7 +85,7 @@ func parseValue(dec *jsontext.Decoder) (any, error) {
 		return nil, err
 	}
 	if dec.StackDepth() > MaxDepth {
-		return nil, fmt.Errorf("nested more than %d levels deep", MaxDepth)
+		return nil, errTooDeep
 	}
 	switch tok.Kind() {
 	case 'n':

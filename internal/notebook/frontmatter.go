@@ -3,7 +3,6 @@ package notebook
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -52,7 +51,7 @@ func (s source) frontmatter() (*jsjson.Object, error) {
 	}
 	if err != nil {
 		problem := fault.From(err).Problems[0]
-		if strings.HasPrefix(problem.Cause, "nested more than") {
+		if problem.Kind == fault.TooDeep {
 			problem.Cause = tooDeep // the parsers have higher limits of their own
 		}
 		return nil, &ParseError{s.linesBefore() + problem.Line, problem.Cause}

@@ -51,14 +51,14 @@ func (d Document) proposalProblems() []fault.Problem {
 	for _, key := range []string{"id", "proposed_by"} {
 		if id, ok := d.Value(key).(string); ok {
 			if err := CheckID(id); err != nil {
-				problems = append(problems, fault.Problem{Path: key, Cause: err.Error()})
+				problems = append(problems, fault.Problem{Path: key, Steps: []string{key}, Cause: err.Error()})
 			}
 		}
 	}
 	switch d.Value("proposed_at").(type) {
 	case string, json.Number:
 		if _, err := d.proposedAt(); err != nil {
-			problems = append(problems, fault.Problem{Path: "proposed_at", Cause: err.Error()})
+			problems = append(problems, fault.Problem{Path: "proposed_at", Steps: []string{"proposed_at"}, Cause: err.Error()})
 		}
 	}
 	return problems
@@ -97,7 +97,7 @@ func NewProposal(frontmatter *jsjson.Object, body string) (Document, error) {
 	for key, value := range frontmatter.All() {
 		d.Frontmatter.Set(key, value)
 		if slices.Contains(reservedKeys, key) {
-			problems = append(problems, fault.Problem{Path: key, Cause: "ebony-enriching cannot open a folder in which a proposal has this key; rename it"})
+			problems = append(problems, fault.Problem{Path: key, Steps: []string{key}, Cause: "ebony-enriching cannot open a folder in which a proposal has this key; rename it"})
 		}
 	}
 	if problems = append(problems, d.proposalProblems()...); len(problems) > 0 {

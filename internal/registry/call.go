@@ -121,7 +121,7 @@ func BoundError(err *fault.Error) *fault.Error {
 	out := &fault.Error{Code: err.Code, Err: err.Err, Message: bound.Clip(err.Message, maxErrorText), Remedy: bound.Clip(err.Remedy, maxErrorText)}
 	for i, p := range err.Problems {
 		if i == maxProblems-1 && len(err.Problems) > maxProblems {
-			out.Problems = append(out.Problems, fault.Problem{Cause: fault.More(len(err.Problems) - i)})
+			out.Problems = append(out.Problems, fault.More(len(err.Problems)-i))
 			break
 		}
 		p.Source, p.Path, p.Cause = bound.Clip(p.Source, maxErrorText), bound.Clip(p.Path, maxErrorText), bound.Clip(p.Cause, maxErrorText)

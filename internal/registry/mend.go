@@ -82,7 +82,7 @@ func (r argumentReader) mend(args *jsjson.Object, input *schema.Schema) (*jsjson
 }
 
 func refuses(input *schema.Schema, key, text string) bool {
-	return slices.ContainsFunc(input.Validate(jsjson.NewObject(key, text)), func(p fault.Problem) bool { return p.Path == key })
+	return slices.ContainsFunc(input.Validate(jsjson.NewObject(key, text)), func(p fault.Problem) bool { return slices.Equal(p.Steps, []string{key}) })
 }
 
 // declared readies valid arguments for encoding/json. That would match an unknown key to a

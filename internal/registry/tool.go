@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -87,7 +88,9 @@ func Typed[In any](handle func(context.Context, *Call, In) (any, error)) Handler
 		var in In
 		if err := jsjson.Into(declared(call.Args, call.input), &in); err != nil {
 			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-				return nil, invalidArguments(call.request.Params.Name, fault.Problem{Path: wrong.Field, Cause: "cannot be " + wrong.Value})
+				return nil, invalidArguments(call.request.Params.Name, fault.Problem{
+					Kind: fault.WrongValue, Path: wrong.Field, Steps: strings.Split(wrong.Field, "."), Cause: "cannot be " + wrong.Value,
+				})
 			}
 			return nil, err
 		}

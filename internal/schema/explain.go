@@ -22,24 +22,21 @@ import (
 // maxProblems is how many problems one validation spells out.
 const maxProblems = 20
 
-type finding struct {
-	path  []string
-	cause string
-	atKey bool // the key is wrong, not its value
-}
-
-// explain turns the library's error tree into plain findings, in a stable order.
-func (s *Schema) explain(failure *jsonschema.ValidationError, root any) []finding {
-	var found []finding
+// explain turns the library's error tree into plain problems, in a stable order.
+func (s *Schema) explain(failure *jsonschema.ValidationError, root any) []fault.Problem {
+	var found []fault.Problem
 	for _, leaf := range leaves(failure) {
 		found = append(found, s.describe(leaf, root)...)
 	}
-	slices.SortFunc(found, func(a, b finding) int {
-		return cmp.Or(slices.CompareFunc(a.path, b.path, compareSteps), cmp.Compare(a.cause, b.cause))
+	slices.SortFunc(found, func(a, b fault.Problem) int {
+		return cmp.Or(slices.CompareFunc(a.Steps, b.Steps, compareSteps), cmp.Compare(a.Cause, b.Cause))
 	})
-	found = slices.CompactFunc(found, func(a, b finding) bool { return a.cause == b.cause && slices.Equal(a.path, b.path) })
+	found = slices.CompactFunc(found, func(a, b fault.Problem) bool { return a.Cause == b.Cause && slices.Equal(a.Steps, b.Steps) })
 	if more := len(found) - maxProblems; more > 0 {
-		found = append(found[:maxProblems], finding{cause: fault.More(more)})
+		found = append(found[:maxProblems], fault.More(more))
+	}
+	for i := range found {
+		found[i].Path = document.PathText(root, found[i].Steps)
 	}
 	return found
 }
@@ -99,38 +96,59 @@ func likeliestBranch(e *jsonschema.ValidationError) []*jsonschema.ValidationErro
 	return best
 }
 
-func (s *Schema) describe(e *jsonschema.ValidationError, root any) []finding {
-	path := e.InstanceLocation
-	value := at(root, path)
-	var found []finding
+func (s *Schema) describe(e *jsonschema.ValidationError, root any) []fault.Problem {
+	path, sub := e.InstanceLocation, s.subschema(e.SchemaURL)
+	value, properties := at(root, path), jsjson.Field[*jsjson.Object](sub, "properties")
+	var found []fault.Problem
+	add := func(what fault.Kind, key, rule, quoting string) {
+		found = append(found, fault.Problem{Kind: what, Steps: slices.Concat(path, []string{key}), Rule: rule, Cause: rule + quoting})
+	}
 	switch k := e.ErrorKind.(type) {
 	case *kind.Required:
 		object, _ := value.(*jsjson.Object)
-		declared := s.declaredKeys(e.SchemaURL)
-		strays := slices.DeleteFunc(slices.Clone(object.Keys()), func(key string) bool { return slices.Contains(declared, key) })
+		strays := slices.DeleteFunc(slices.Clone(object.Keys()), func(key string) bool { return slices.Contains(properties.Keys(), key) })
 		for _, key := range k.Missing {
-			cause := "is required"
+			instead := ""
 			if stray, ok := suggest.Nearest(key, strays); ok {
-				cause += " (found " + document.Show(stray) + " instead)"
+				instead = " (found " + document.Show(stray) + " instead)"
 			}
-			found = append(found, finding{path: slices.Concat(path, []string{key}), cause: cause})
+			add(fault.Missing, key, cmp.Or(ownWords(jsjson.Field[*jsjson.Object](properties, key), "absent"), "is required"), instead)
 		}
 	case *kind.AdditionalProperties:
-		declared := s.declaredKeys(e.SchemaURL)
 		for _, key := range k.Properties {
-			hint := suggest.Hint(key, declared)
-			if hint == "" && len(declared) > 0 {
-				hint = "; the known keys are " + strings.Join(declared, ", ")
+			hint := suggest.Hint(key, properties.Keys())
+			if hint == "" && properties.Len() > 0 {
+				hint = "; the known keys are " + strings.Join(properties.Keys(), ", ")
 			}
-			found = append(found, finding{path: slices.Concat(path, []string{key}), cause: "unknown key" + hint, atKey: true})
+			add(fault.UnknownKey, key, "unknown key"+hint, "")
 		}
 	default:
-		found = append(found, finding{path: path, cause: cause(k, value)})
+		p := fault.Problem{Kind: fault.WrongValue, Steps: path, Found: value}
+		if p.Rule = ownWords(sub, keyword(k)); p.Rule != "" {
+			p.Cause = p.Rule
+		} else {
+			p.Rule, p.Cause = cause(k, value)
+		}
+		found = append(found, p)
 	}
 	return found
 }
 
-func cause(k jsonschema.ErrorKind, value any) string {
+// ownWords returns what a schema's "x-errors" says of a keyword that is broken, or of a
+// property that is "absent". It is for rules that a pattern or a "not" states obscurely.
+func ownWords(sub *jsjson.Object, keyword string) string {
+	return jsjson.Field[string](jsjson.Field[*jsjson.Object](sub, "x-errors"), keyword)
+}
+
+func keyword(k jsonschema.ErrorKind) string {
+	if _, not := k.(*kind.Not); not {
+		return "not"
+	}
+	return strings.Join(k.KeywordPath(), "/")
+}
+
+// cause returns the rule that a value breaks, and the same with what was found.
+func cause(k jsonschema.ErrorKind, value any) (rule, whole string) {
 	got := ", not " + document.Show(value)
 	switch k := k.(type) {
 	case *kind.Type:
@@ -138,7 +156,7 @@ func cause(k jsonschema.ErrorKind, value any) string {
 		for i, name := range k.Want {
 			want[i] = WithArticle(name)
 		}
-		return "must be " + strings.Join(want, " or ") + got
+		rule = "must be " + strings.Join(want, " or ")
 	case *kind.Enum:
 		var shown, names []string
 		for _, option := range k.Want {
@@ -148,35 +166,37 @@ func cause(k jsonschema.ErrorKind, value any) string {
 			}
 		}
 		word, _ := value.(string)
-		return "must be one of " + strings.Join(shown, ", ") + got + suggest.Hint(word, names)
+		rule, got = "must be one of "+strings.Join(shown, ", "), got+suggest.Hint(word, names)
 	case *kind.Const:
-		return "must be " + document.Show(k.Want) + got
+		rule = "must be " + document.Show(k.Want)
 	case *kind.Pattern:
-		return "must match " + k.Want + got
+		rule = "must match " + k.Want
 	case *kind.Minimum:
-		return "must be at least " + number(k.Want) + got
+		rule = "must be at least " + number(k.Want)
 	case *kind.Maximum:
-		return "must be at most " + number(k.Want) + got
+		rule = "must be at most " + number(k.Want)
 	case *kind.ExclusiveMinimum:
-		return "must be more than " + number(k.Want) + got
+		rule = "must be more than " + number(k.Want)
 	case *kind.ExclusiveMaximum:
-		return "must be less than " + number(k.Want) + got
+		rule = "must be less than " + number(k.Want)
 	case *kind.MinLength:
-		return tooFew(k.Want, k.Got, "characters")
+		rule, got = tooFew(k.Want, k.Got, "characters"), ""
 	case *kind.MinItems:
-		return tooFew(k.Want, k.Got, "items")
+		rule, got = tooFew(k.Want, k.Got, "items"), ""
 	case *kind.MinProperties:
-		return tooFew(k.Want, k.Got, "keys")
+		rule, got = tooFew(k.Want, k.Got, "keys"), ""
 	case *kind.MaxLength:
-		return tooMany(k.Want, k.Got, "characters")
+		rule, got = tooMany(k.Want, k.Got, "characters"), ""
 	case *kind.MaxItems:
-		return tooMany(k.Want, k.Got, "items")
+		rule, got = tooMany(k.Want, k.Got, "items"), ""
 	case *kind.MaxProperties:
-		return tooMany(k.Want, k.Got, "keys")
+		rule, got = tooMany(k.Want, k.Got, "keys"), ""
 	case *kind.FalseSchema, *kind.Not:
-		return "is not allowed here"
+		rule, got = "is not allowed here", ""
+	default:
+		return "", k.LocalizedString(message.NewPrinter(language.English)) // which may quote the value
 	}
-	return k.LocalizedString(message.NewPrinter(language.English))
+	return rule, rule + got
 }
 
 func tooFew(want, got int, unit string) string {
@@ -206,11 +226,11 @@ func number(r *big.Rat) string {
 	return jsjson.FormatNumber(f)
 }
 
-// declaredKeys returns the property names of the subschema at url.
-func (s *Schema) declaredKeys(url string) []string {
+// subschema returns the part of the schema at url.
+func (s *Schema) subschema(url string) *jsjson.Object {
 	sub, _, _ := s.resolve("", strings.TrimPrefix(url, base))
 	object, _ := sub.(*jsjson.Object)
-	return jsjson.Field[*jsjson.Object](object, "properties").Keys()
+	return object
 }
 
 // at returns the value that path leads to, or nil.

@@ -27,6 +27,7 @@ type Schema struct {
 	compiled func() (*jsonschema.Schema, error)
 	inlined  func() (*jsjson.Object, error)
 	shape    func() *Shape
+	meter    *meter // nil for our own schemas
 }
 
 // Load returns the embedded schema at a path below schemas/. A missing or broken one is
@@ -72,20 +73,24 @@ func Compile(v any) (*Schema, error) {
 	}
 	if meta, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
 		if failure, ok := errors.AsType[*jsonschema.ValidationError](meta.Err); ok {
-			return nil, fmt.Errorf("not a valid JSON Schema: %s", problems(root, s.explain(failure, root))[0])
+			return nil, fmt.Errorf("not a valid JSON Schema: %s", s.explain(failure, root)[0])
 		}
 	}
 	return nil, errors.New(strings.ReplaceAll(err.Error(), base, ""))
 }
 
-func newSchema(name string, assertFormat bool, read func(string) (any, error)) *Schema {
+func newSchema(name string, fromUser bool, read func(string) (any, error)) *Schema {
 	s := &Schema{name: name, read: read}
+	if fromUser {
+		s.meter = &meter{}
+	}
 	s.compiled = sync.OnceValues(func() (*jsonschema.Schema, error) {
 		c := jsonschema.NewCompiler()
 		c.DefaultDraft(jsonschema.Draft2020)
 		c.UseLoader(loader(read))
-		if assertFormat {
+		if fromUser {
 			c.AssertFormat()
+			s.meter.attach(c)
 		}
 		return c.Compile(base + name)
 	})
@@ -110,38 +115,30 @@ func (s *Schema) Check() error {
 
 // Validate returns what is wrong with a jsjson or plain JSON value, or nil.
 // Each problem has a path and a cause; there are at most [maxProblems] and a count of the rest.
-func (s *Schema) Validate(v any) []fault.Problem { return problems(v, s.findings(v)) }
-
-// ValidateDocument is like [Schema.Validate], and adds the file, line and column.
-func (s *Schema) ValidateDocument(doc *document.Document) []fault.Problem {
-	var out []fault.Problem
-	for _, f := range s.findings(doc.Value) {
-		if f.atKey {
-			out = append(out, doc.KeyProblem(f.path, f.cause))
-		} else {
-			out = append(out, doc.Problem(f.path, f.cause))
-		}
-	}
-	return out
-}
-
-func (s *Schema) findings(v any) []finding {
+func (s *Schema) Validate(v any) []fault.Problem {
 	if path, found := HugeNumber(v); found {
-		return []finding{{path: path, cause: "the number is too large or too long"}}
+		const rule = "the number is too large or too long"
+		return []fault.Problem{{Kind: fault.Unchecked, Path: document.PathText(v, path), Steps: path, Cause: rule, Rule: rule}}
 	}
-	err := must(s.compiled()).Validate(jsjson.Unordered(v))
+	compiled := must(s.compiled())
+	finished, err := s.meter.run(v, func() error { return compiled.Validate(jsjson.Unordered(v)) })
+	if !finished {
+		const rule = "its schema takes too much work to check; simplify the references that it repeats"
+		return []fault.Problem{{Kind: fault.Unchecked, Cause: rule, Rule: rule}}
+	}
 	if failure, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		return s.explain(failure, v)
 	}
 	return nil
 }
 
-func problems(v any, found []finding) []fault.Problem {
-	var out []fault.Problem
-	for _, f := range found {
-		out = append(out, fault.Problem{Path: document.PathText(v, f.path), Cause: f.cause})
+// ValidateDocument is like [Schema.Validate], and adds the file, line and column.
+func (s *Schema) ValidateDocument(doc *document.Document) []fault.Problem {
+	problems := s.Validate(doc.Value)
+	for i, p := range problems {
+		problems[i] = doc.Place(p)
 	}
-	return out
+	return problems
 }
 
 func must[T any](v T, err error) T {

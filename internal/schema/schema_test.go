@@ -8,6 +8,7 @@ import (
 	"testing/fstest"
 
 	"github.com/ethogram/ethogram/internal/document"
+	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/schemas"
 )
@@ -98,5 +99,39 @@ func TestEveryEmbeddedSchemaCompiles(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestASchemaThatDoublesItsWorkIsStopped(t *testing.T) {
+	for _, form := range []string{`{"allOf": [REF, REF]}`, `{"anyOf": [REF, REF]}`, `{"not": {"oneOf": [REF, REF]}}`, `{"if": REF, "else": REF}`} {
+		for _, draft := range []string{"https://json-schema.org/draft/2020-12/schema", "http://json-schema.org/draft-07/schema#"} {
+			defs := `"d40": false`
+			for i := range 40 {
+				defs += fmt.Sprintf(`, "d%d": %s`, i, strings.ReplaceAll(form, "REF", fmt.Sprintf(`{"$ref": "#/definitions/d%d"}`, i+1)))
+			}
+			source, _ := jsjson.Parse(fmt.Appendf(nil, `{"$schema": %q, "$ref": "#/definitions/d0", "definitions": {%s}}`, draft, defs))
+			s, err := Compile(source)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := s.Validate("x"); len(got) != 1 || got[0].Kind != fault.Unchecked {
+				t.Errorf("%s, %s: %v", form, draft, got)
+			}
+		}
+	}
+}
+
+func TestAProblemWithoutItsInputQuotesNothing(t *testing.T) {
+	source, _ := jsjson.Parse([]byte(`{"additionalProperties": false, "required": ["secrets"], "properties": {"secrets": true,
+		"a": {"type": "number"}, "b": {"enum": ["x"]}, "c": {"pattern": "^x"}, "d": {"format": "date"}, "e": {"const": 1}}}`))
+	s, _ := Compile(source)
+	problems := s.Validate(jsjson.NewObject("a", "SECRET", "b", "SECRET", "c", "SECRET", "d", "SECRET", "e", "SECRET", "SECRET", true))
+	if len(problems) != 7 || problems[1].Found != "SECRET" || problems[1].Key() != "a" {
+		t.Fatalf("problems = %#v", problems)
+	}
+	for _, p := range problems {
+		if safe := fmt.Sprintf("%#v", p.WithoutInput()); strings.Contains(safe, "SECRET") || !strings.Contains(p.String(), "SECRET") {
+			t.Errorf("%s became %s", p, safe)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/schema"
 	"github.com/ethogram/ethogram/internal/suggest"
@@ -24,20 +25,18 @@ func readArgsSchema(f *fields, key string) condition {
 	if source.Len() == 0 {
 		f.fail(key, "must not be empty")
 	}
-	valid := onArguments(func(args any) string {
+	return func(c *Call) answer {
+		args, a := c.arguments()
+		if a.truth != yes {
+			return a
+		}
 		problems := compiled.Validate(args)
 		if len(problems) == 0 {
-			return ""
+			return certain
 		}
-		return clip(join("args", problems[0].Path)+": "+problems[0].Cause, 2*previewLength)
-	})
-	return func(c *Call) answer {
-		a := valid(c)
-		if a.truth == no {
-			args, _ := c.arguments()
-			if _, refused := schema.HugeNumber(args); refused {
-				a.truth = maybe // the validator did not look, and the input may be valid
-			}
+		a = answer{no, clip(join("args", problems[0].Path)+": "+problems[0].Cause, 2*previewLength)}
+		if problems[0].Kind == fault.Unchecked {
+			a.truth = maybe
 		}
 		return a
 	}

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
 // A Run is the evidence of one execution, whatever recorded it. A nil pointer
@@ -151,7 +153,7 @@ func (v Value) Text() string {
 }
 
 // Count returns how many JSON values the value is made of, itself included.
-func (v Value) Count() int { return countValues(v.json) }
+func (v Value) Count() int { return jsjson.CountValues(v.json) }
 
 // arguments returns the call's input as matchers see it. Many frameworks pass
 // arguments on as a string of JSON, so such a string is parsed first.

@@ -168,21 +168,6 @@ func tooManyValues(text string) bool {
 	return len(text) > MaxValues && jsjson.Count([]byte(text)) > MaxValues
 }
 
-func countValues(v any) int {
-	n := 1
-	switch v := v.(type) {
-	case *jsjson.Object:
-		for _, value := range v.All() {
-			n += countValues(value)
-		}
-	case []any:
-		for _, item := range v {
-			n += countValues(item)
-		}
-	}
-	return n
-}
-
 // ParseText returns the value that v spells, if v is a string of JSON within [MaxValues].
 func ParseText(v any) (any, bool) {
 	text, ok := v.(string)

@@ -92,17 +92,8 @@ func readTokens(file, serverScope string) ([]token, error) {
 
 // withoutValues keeps where each problem is and what was expected, but not what was found.
 func withoutValues(problems []fault.Problem) []fault.Problem {
-	for i := range problems {
-		p := &problems[i]
-		if strings.HasPrefix(p.Cause, "must ") {
-			p.Cause, _, _ = strings.Cut(p.Cause, ", not ")
-		}
-		for _, quoting := range []string{" (found ", " !", " *", " '", `key "`} {
-			p.Cause, _, _ = strings.Cut(p.Cause, quoting)
-		}
-		if strings.HasPrefix(p.Cause, "unknown key") {
-			p.Path = ""
-		}
+	for i, p := range problems {
+		problems[i] = p.WithoutInput()
 	}
 	return problems
 }

@@ -117,5 +117,5 @@ func (e envelope) Failure(_ string, failure *fault.Error) (*mcp.CallToolResult, 
 
 // outsideFrontmatter is false also for the note that counts further problems, which has no path.
 func outsideFrontmatter(p fault.Problem) bool {
-	return !strings.HasPrefix(p.Path, "frontmatter.") && !strings.HasPrefix(p.Path, "frontmatter[") && !strings.HasPrefix(p.Cause, "and ")
+	return p.Kind != fault.Omitted && (len(p.Steps) < 2 || p.Key() != "frontmatter")
 }

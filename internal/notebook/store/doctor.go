@@ -114,7 +114,7 @@ func (f *finding) check() health.Check {
 		return health.Passed(f.id, "%s", f.fine)
 	}
 	if more := len(f.problems) - maxProblems; more > 0 {
-		f.problems = append(f.problems[:maxProblems], fault.Problem{Cause: fault.More(more)})
+		f.problems = append(f.problems[:maxProblems], fault.More(more))
 	}
 	return health.Check{ID: f.id, Status: f.severity, Summary: f.bad, Problems: f.problems, Remedy: f.cure}
 }
@@ -133,8 +133,7 @@ func (e *examination) checkFiles() health.Check {
 		}
 		current, _ := e.read(file) // without it, the problems only lack their lines
 		for _, p := range problems {
-			key, _, _ := strings.Cut(strings.ReplaceAll(p.Path, "[", "."), ".")
-			p.Source, p.Line = file, notebook.KeyLine(current.data, key)
+			p.Source, p.Line = file, notebook.KeyLine(current.data, p.Key())
 			found.problems = append(found.problems, p)
 		}
 	}

@@ -99,7 +99,7 @@ func (c *checker) check(doc *document.Document, o *jsjson.Object) []story.Expect
 	expectations, problems := story.ParseThen(o)
 	for i, p := range problems {
 		if i == maxProblems {
-			c.fail(nil, "%s", fault.More(len(problems)-i))
+			c.fail(nil, "%s", fault.More(len(problems)-i).Cause)
 			break
 		}
 		placed := doc.Problem(strings.FieldsFunc(p.Path, isPathPunctuation), p.Cause)

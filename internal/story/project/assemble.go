@@ -30,7 +30,7 @@ type assembly struct {
 	profiles []profile
 
 	err  *fault.Error
-	seen map[fault.Problem]bool
+	seen map[string]bool
 }
 
 type profile struct {
@@ -41,11 +41,11 @@ type profile struct {
 
 func (a *assembly) fail(code string, problems ...fault.Problem) {
 	if a.err == nil {
-		a.err, a.seen = failure(code, nil), map[fault.Problem]bool{}
+		a.err, a.seen = failure(code, nil), map[string]bool{}
 	}
 	for _, p := range problems {
-		if !a.seen[p] { // a broken file breaks each file that imports it
-			a.seen[p] = true
+		if text := p.String(); !a.seen[text] { // a broken file breaks each file that imports it
+			a.seen[text] = true
 			a.err.Problems = append(a.err.Problems, p)
 		}
 	}
