@@ -15,6 +15,7 @@ type Result struct {
 	Run        *story.Run        // never nil
 	Evaluation *story.Evaluation // nil if the run was not evaluated
 	Duration   time.Duration
+	Replay     *story.Replay // nil unless a recording answered in the model's place
 
 	storyChanged bool
 }
