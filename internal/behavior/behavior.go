@@ -1,7 +1,7 @@
 // Package behavior is the pure centre of the behavior runtime: the tree format,
 // its leaves, the evaluator and its recordings.
 //
-// [Compile] turns a tree into a [Program]. An [Execution] steps one with its
+// [Compile] turns a tree into a [Program]. An [Evaluator] steps one with its
 // blackboard and triggers. It does no I/O and reads no clock: time and news
 // arrive as method calls, effects leave through a [World], and all of it is
 // recorded, so that [Recording.Replay] can run it again offline.

@@ -27,7 +27,7 @@ func isTrue(key string) string {
 const wideBlackboard = `"k0":false,"k1":false,"k2":false,"k3":false,"k4":false,"k5":false,"k6":false,"k7":true`
 
 // ticker returns a function that ticks a new, recorded execution at 60 Hz.
-func ticker(t testing.TB, p *Program) (*Execution, func()) {
+func ticker(t testing.TB, p *Program) (*Evaluator, func()) {
 	x, err := New(p, &fakeWorld{}, Options{Blackboard: changesOf(object(t, wideBlackboard)), RecordLimit: 1 << 30})
 	if err != nil {
 		t.Fatal(err)

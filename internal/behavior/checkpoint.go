@@ -59,7 +59,7 @@ func (p *Player) checkpoint() checkpoint {
 }
 
 // detach returns the execution with copies of the slices and maps that it changes in place.
-func detach(x Execution) Execution {
+func detach(x Evaluator) Evaluator {
 	x.board.slots, x.board.order = maps.Clone(x.board.slots), slices.Clone(x.board.order)
 	x.page.elements, x.machine = maps.Clone(x.page.elements), x.machine.Clone()
 	x.fired, x.requests = maps.Clone(x.fired), maps.Clone(x.requests)

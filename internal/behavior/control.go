@@ -11,7 +11,7 @@ import (
 // The calls in this file change an execution between two ticks. Each is recorded.
 
 // Write changes the blackboard: all of changes, or none if they break a limit.
-func (x *Execution) Write(changes ...Change) error {
+func (x *Evaluator) Write(changes ...Change) error {
 	checked, err := x.board.checkAll(changes)
 	for _, c := range checked {
 		x.apply(c)
@@ -22,7 +22,7 @@ func (x *Execution) Write(changes ...Change) error {
 // Sense merges data from a page, which is not trusted: a change to the key of a
 // lease or a semantic decision, or one that breaks a limit, is left out and
 // reported, and the others are made.
-func (x *Execution) Sense(changes ...Change) error {
+func (x *Evaluator) Sense(changes ...Change) error {
 	var refused []error
 	for _, c := range changes {
 		checked, err := check(c)
@@ -41,17 +41,17 @@ func (x *Execution) Sense(changes ...Change) error {
 	return errors.Join(refused...)
 }
 
-func (x *Execution) apply(c checkedChange) {
+func (x *Evaluator) apply(c checkedChange) {
 	if x.board.apply(c) {
 		x.recorder.change(c.Change)
 	}
 }
 
 // Blackboard returns every entry, oldest first.
-func (x *Execution) Blackboard() []Change { return x.board.entries() }
+func (x *Evaluator) Blackboard() []Change { return x.board.entries() }
 
 // Watches lists what the page has to report for the tree and the triggers.
-func (x *Execution) Watches() []Watch {
+func (x *Evaluator) Watches() []Watch {
 	watches := x.base.program.Watches()
 	for _, t := range x.triggers {
 		watches = MergeWatches(watches, t.Watches())
@@ -59,8 +59,8 @@ func (x *Execution) Watches() []Watch {
 	return watches
 }
 
-// Observe takes the page's latest answers to [Execution.Watches].
-func (x *Execution) Observe(elements ...Element) {
+// Observe takes the page's latest answers to [Evaluator.Watches].
+func (x *Evaluator) Observe(elements ...Element) {
 	for _, e := range elements {
 		if len(e.Text) > MaxElementText {
 			e.Text = strings.ToValidUTF8(e.Text[:MaxElementText], "")
@@ -74,7 +74,7 @@ func (x *Execution) Observe(elements ...Element) {
 }
 
 // SetHandlers takes the names in the page's __BEHAVIOR_RUNTIME__.actions.
-func (x *Execution) SetHandlers(names []string) {
+func (x *Evaluator) SetHandlers(names []string) {
 	var handlers []string
 	for _, l := range gameActions {
 		if slices.Contains(names, l.name) {
@@ -90,7 +90,7 @@ func (x *Execution) SetHandlers(names []string) {
 
 // Swap replaces the tree. Inputs are reconciled on the next tick, so a key that
 // both trees hold stays down. A trigger's behaviour that is running goes on.
-func (x *Execution) Swap(p *Program) {
+func (x *Evaluator) Swap(p *Program) {
 	if !x.status.Live() {
 		return
 	}
@@ -103,7 +103,7 @@ func (x *Execution) Swap(p *Program) {
 }
 
 // Pause halts what is running and releases its inputs.
-func (x *Execution) Pause() {
+func (x *Evaluator) Pause() {
 	if x.status != Running {
 		return
 	}
@@ -114,13 +114,13 @@ func (x *Execution) Pause() {
 }
 
 // Resume lets a paused execution tick again.
-func (x *Execution) Resume(now time.Time) {
+func (x *Evaluator) Resume(now time.Time) {
 	if x.status == Paused {
 		x.resume(x.since(now) - x.elapsed)
 	}
 }
 
-func (x *Execution) resume(pausedMs int64) {
+func (x *Evaluator) resume(pausedMs int64) {
 	x.recorder.number(opResume, pausedMs)
 	x.status = Running
 	x.elapsed += pausedMs
@@ -129,7 +129,7 @@ func (x *Execution) resume(pausedMs int64) {
 
 // Unstick halts what is running and releases its inputs. The next tick starts
 // from the root, even where a node would keep its place.
-func (x *Execution) Unstick() {
+func (x *Evaluator) Unstick() {
 	if !x.status.Live() {
 		return
 	}
@@ -140,7 +140,7 @@ func (x *Execution) Unstick() {
 }
 
 // End stops a live execution with a final status, and releases its inputs.
-func (x *Execution) End(status Status, reason string) {
+func (x *Evaluator) End(status Status, reason string) {
 	if !x.status.Live() {
 		return
 	}

@@ -27,7 +27,7 @@ func isExpression(v any) bool {
 // A formula is an expression bound to an execution's slots. It keeps its result
 // until one of them changes, so a quiet tick evaluates and allocates nothing.
 type formula struct {
-	exec      *Execution
+	exec      *Evaluator
 	expr      *expression.Expr
 	slots     []*slot
 	evaluated bool

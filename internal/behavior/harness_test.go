@@ -93,7 +93,7 @@ func (w *fakeWorld) Release(in Input) { w.log = append(w.log, "release "+in.Stri
 
 // A rig is an execution on a clock that moves 10 ms a tick.
 type rig struct {
-	*Execution
+	*Evaluator
 	t      *testing.T
 	world  *fakeWorld
 	now    time.Time
@@ -112,7 +112,7 @@ func beginProgram(t *testing.T, p *Program, options Options) *rig {
 	t.Helper()
 	r := &rig{t: t, world: &fakeWorld{}, now: testEpoch}
 	var err error
-	if r.Execution, err = New(p, r.world, options); err != nil {
+	if r.Evaluator, err = New(p, r.world, options); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {

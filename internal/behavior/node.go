@@ -12,7 +12,7 @@ import (
 type node struct {
 	step     func(*node) outcome
 	test     func() outcome // of a condition, or a guard that names one
-	exec     *Execution
+	exec     *Evaluator
 	visited  int64 // the tick of the last visit or halt
 	last     outcome
 	settled  bool // finished in its parallel parent's current run
@@ -47,7 +47,7 @@ type tree struct {
 	details []detail
 }
 
-func newTree(x *Execution, p *Program) *tree {
+func newTree(x *Evaluator, p *Program) *tree {
 	nodes, details := make([]node, len(p.specs)), make([]detail, len(p.specs))
 	for i, s := range p.specs {
 		n := &nodes[i]

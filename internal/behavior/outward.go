@@ -22,7 +22,7 @@ type request struct {
 }
 
 // start offers an action to the world, and returns its id if it was taken.
-func (x *Execution) start(a Action) (uint64, bool) {
+func (x *Evaluator) start(a Action) (uint64, bool) {
 	a.ID = x.lastAction + 1
 	if !x.world.Start(a) {
 		x.decide(effectDefer, a.Name, nil)
@@ -88,7 +88,7 @@ func (n *node) dropRequest() {
 // Resolve delivers the result of an action, for its leaf to read on the next
 // tick. One whose leaf has been halted is only recorded: in a replay, another
 // tree may have kept its place and be waiting for it.
-func (x *Execution) Resolve(r Result) {
+func (x *Evaluator) Resolve(r Result) {
 	n := x.requests[r.ID]
 	if r.ID > x.lastAction || n != nil && n.request.answered || !x.status.Live() {
 		return
@@ -145,7 +145,7 @@ func sameKey(a, b string) bool {
 
 // reconcile makes the world hold exactly what the running leaves want. Because
 // it runs after the walk, a key that passes from one branch to another stays down.
-func (x *Execution) reconcile() {
+func (x *Evaluator) reconcile() {
 	if !x.unreconciled {
 		return
 	}
@@ -170,7 +170,7 @@ func (x *Execution) reconcile() {
 	}
 }
 
-func (x *Execution) press(in Input) {
+func (x *Evaluator) press(in Input) {
 	if !x.world.Press(in) {
 		x.unreconciled = true
 		x.decide(effectDefer, in.String(), nil)

@@ -19,7 +19,7 @@ type Player struct {
 	programs  []*Program // kept when the player rewinds
 	seen      int        // programs passed since the start
 	world     recordedWorld
-	exec      *Execution
+	exec      *Evaluator
 
 	checkpoints []checkpoint // the nth is from tick (n+1) * spacing
 	spacing     int64

@@ -100,7 +100,7 @@ func (w *strictWorld) Release(in Input) {
 	delete(w.down, in.Key)
 }
 
-func (w *strictWorld) answerAll(x *Execution) {
+func (w *strictWorld) answerAll(x *Evaluator) {
 	for _, id := range slices.Sorted(maps.Keys(w.open)) {
 		result := Result{ID: id}
 		if w.open[id].Text("tool") == "t0" {
@@ -161,7 +161,7 @@ func TestEvaluatorAgreesWithTheReferenceInterpreter(t *testing.T) {
 }
 
 // stir makes random calls of every kind on an execution, and calls after following each.
-func stir(t *testing.T, rt *rapid.T, after func(*Execution, *strictWorld)) {
+func stir(t *testing.T, rt *rapid.T, after func(*Evaluator, *strictWorld)) {
 	tree := func() string { return drawModel(rt, 3).json() }
 	turns, offered := rapid.Uint64().Draw(rt, "turns"), 0
 	world := newStrictWorld(rt, func() bool { offered++; return turns>>(offered%64)&1 == 1 })
@@ -205,7 +205,7 @@ func stir(t *testing.T, rt *rapid.T, after func(*Execution, *strictWorld)) {
 func TestEveryRunningNodeIsFinishedOrHaltedExactlyOnce(t *testing.T) {
 	seeded.Check(t, 150, func(rt *rapid.T) {
 		trees, wasRunning := map[*tree]bool{}, map[*node]bool{}
-		stir(t, rt, func(x *Execution, world *strictWorld) {
+		stir(t, rt, func(x *Evaluator, world *strictWorld) {
 			trees[x.base], trees[x.current()] = true, true
 			waiting := 0
 			for tr := range trees {
@@ -239,7 +239,7 @@ func TestEveryRecordingReplaysAsIdentical(t *testing.T) {
 		describe := func(s Snapshot, board []Change) string {
 			return jsonText([]any{s, board})
 		}
-		stir(t, rt, func(x *Execution, _ *strictWorld) {
+		stir(t, rt, func(x *Evaluator, _ *strictWorld) {
 			data = append(data, x.TakeRecording()...)
 			if int(x.Ticks()) == len(states) {
 				states = append(states, describe(x.Snapshot(), x.Blackboard()))

@@ -160,7 +160,7 @@ func (r *recorder) close() {
 // TakeRecording returns what has been recorded since the last call as one
 // chunk, or nil if there is nothing. The chunks, joined in order, are what
 // [ReadRecording] reads.
-func (x *Execution) TakeRecording() []byte {
+func (x *Evaluator) TakeRecording() []byte {
 	r := &x.recorder
 	if len(r.buffer) == 0 {
 		return nil

@@ -21,7 +21,7 @@ type Recording struct {
 	operations []byte
 }
 
-// ReadRecording reads the chunks of [Execution.TakeRecording], joined in order.
+// ReadRecording reads the chunks of [Evaluator.TakeRecording], joined in order.
 func ReadRecording(data []byte) (*Recording, error) {
 	r := &Recording{}
 	in := decoder{data: data}

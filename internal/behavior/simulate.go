@@ -127,7 +127,7 @@ func Simulate(ctx context.Context, p *Program, options SimOptions) (*Simulation,
 	return sim, nil
 }
 
-func (s *Simulation) note(x *Execution, events []Event, decisionBytes int) {
+func (s *Simulation) note(x *Evaluator, events []Event, decisionBytes int) {
 	if len(s.Steps) == maxSimulatedSteps || s.stepBytes > maxStepBytes {
 		s.StepsOmitted++
 		return
@@ -139,7 +139,7 @@ func (s *Simulation) note(x *Execution, events []Event, decisionBytes int) {
 	s.Steps = append(s.Steps, Step{x.ticks, x.elapsed, x.decision.public(), slices.Clone(events)})
 }
 
-func (s *Simulation) conclude(x *Execution) {
+func (s *Simulation) conclude(x *Evaluator) {
 	final := x.Snapshot()
 	s.Final, s.Entries = final, x.Blackboard()
 	s.Status, s.Reason, s.Ticks, s.DurationMs = final.Status, final.Reason, final.Tick, final.DurationMs
@@ -178,14 +178,14 @@ func (w *simulatedWorld) Cancel(id uint64) {
 func (w *simulatedWorld) Press(Input) bool { return true }
 func (w *simulatedWorld) Release(Input)    {}
 
-func (w *simulatedWorld) answer(x *Execution) {
+func (w *simulatedWorld) answer(x *Evaluator) {
 	for _, result := range w.due {
 		x.Resolve(result)
 	}
 	w.due = w.due[:0]
 }
 
-func (w *simulatedWorld) feed(x *Execution, text json.RawMessage) error {
+func (w *simulatedWorld) feed(x *Evaluator, text json.RawMessage) error {
 	parsed, err := jsjson.Parse(text)
 	frame, ok := jsjson.Plain(parsed).(map[string]any)
 	if !ok {
@@ -216,7 +216,7 @@ var elementFields = takes(
 	parameter{name: "text", kind: textValue},
 )
 
-func observeAll(x *Execution, page map[string]any) error {
+func observeAll(x *Evaluator, page map[string]any) error {
 	for _, entry := range changesOf(page) {
 		fields, ok := entry.Value.(map[string]any)
 		args, problems := elementFields.bind(fields, false)

@@ -66,7 +66,7 @@ var (
 )
 
 // Snapshot describes the execution as it is now.
-func (x *Execution) Snapshot() Snapshot {
+func (x *Evaluator) Snapshot() Snapshot {
 	t, trigger := x.shown()
 	s := Snapshot{
 		Status: x.status, Cause: x.ending.cause, Reason: x.ending.reason,
@@ -100,7 +100,7 @@ func (x *Execution) Snapshot() Snapshot {
 
 // shown returns the tree that the active path belongs to. For one tick after a
 // trigger's behaviour has finished, that is still the trigger's.
-func (x *Execution) shown() (*tree, string) {
+func (x *Evaluator) shown() (*tree, string) {
 	for _, t := range x.triggers {
 		if t.tree != nil && x.active != nil && t.tree.owns(x.active) {
 			return t.tree, t.Name
@@ -113,7 +113,7 @@ func (t *tree) owns(n *node) bool {
 	return n.spec.index < len(t.nodes) && &t.nodes[n.spec.index] == n
 }
 
-func (x *Execution) letter(n *node) byte {
+func (x *Evaluator) letter(n *node) byte {
 	letter := outcomeLetters[n.last]
 	if n.last == ended && x.status == Success {
 		letter = outcomeLetters[success]

@@ -99,7 +99,7 @@ func (t *Trigger) same(other *Trigger) bool {
 
 // SetTriggers replaces the triggers. Cooldowns carry over by name. If the one
 // whose behaviour is running has gone or changed, that behaviour is halted.
-func (x *Execution) SetTriggers(triggers []*Trigger) {
+func (x *Evaluator) SetTriggers(triggers []*Trigger) {
 	armed := make([]*armedTrigger, len(triggers))
 	for i, t := range triggers {
 		armed[i] = x.arm(t)
@@ -118,7 +118,7 @@ func (x *Execution) SetTriggers(triggers []*Trigger) {
 	}
 }
 
-func (x *Execution) arm(t *Trigger) *armedTrigger {
+func (x *Evaluator) arm(t *Trigger) *armedTrigger {
 	for _, old := range x.triggers {
 		if old.Name == t.Name && old.same(t) {
 			return old
@@ -139,7 +139,7 @@ func (t *armedTrigger) holds() bool {
 
 // checkTriggers ends a "while" whose condition has cleared, then fires the
 // first trigger that holds and outranks what is running.
-func (x *Execution) checkTriggers() {
+func (x *Evaluator) checkTriggers() {
 	if x.firing != nil && x.firing.While && !x.firing.holds() {
 		x.endInterruption()
 	}
@@ -158,7 +158,7 @@ func (x *Execution) checkTriggers() {
 	}
 }
 
-func (x *Execution) fire(t *armedTrigger) {
+func (x *Evaluator) fire(t *armedTrigger) {
 	if x.firing != nil {
 		x.firing.tree.restart()
 	}
@@ -173,7 +173,7 @@ func (x *Execution) fire(t *armedTrigger) {
 	x.announce(EventTrigger, t.Name, t.behavior.Definition.Name)
 }
 
-func (x *Execution) endInterruption() {
+func (x *Evaluator) endInterruption() {
 	t := x.firing
 	t.tree.restart()
 	x.firing = nil

@@ -1,10 +1,10 @@
 package behavior
 
 // A World carries out what a tree decides. Its methods are called only from
-// inside those of an [Execution]; they must not block or call back into it.
+// inside those of an [Evaluator]; they must not block or call back into it.
 type World interface {
 	// Start begins an action, whose outcome comes back through
-	// [Execution.Resolve]. False means "not now": the leaf stays running and
+	// [Evaluator.Resolve]. False means "not now": the leaf stays running and
 	// asks again on the next tick.
 	Start(Action) bool
 	// Cancel withdraws an action whose leaf was halted. If it has already taken

@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/doctor"
 	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/behavior/server"
 	"github.com/ethogram/ethogram/internal/fault"
@@ -51,7 +53,7 @@ func (s *behaviorScope) engine() (*engine.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return engine.New(root), nil
+	return engine.New(root, time.Now), nil
 }
 
 func closeEngine(e *engine.Engine) {
@@ -119,7 +121,7 @@ func newBehaviorDoctorCommand(scope *behaviorScope) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printReports(cmd, asJSON, engine.Health(cmd.Context(), root))
+			return printReports(cmd, asJSON, doctor.Check(cmd.Context(), root))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
@@ -132,5 +134,5 @@ func behaviorHealth(ctx context.Context, dir string) health.Report {
 	if err != nil {
 		return health.NewReport("behavior", health.Failed("root", err, ""))
 	}
-	return engine.Health(ctx, root)
+	return doctor.Check(ctx, root)
 }

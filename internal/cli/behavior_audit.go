@@ -29,10 +29,10 @@ or written afresh, keep the checkpoint somewhere else and give it back later.`,
 				return err
 			}
 			defer closeAll()
-			if !project.Store.Exists() && query.Checkpoint == "" {
-				return project.Store.Absent()
+			if !project.Stored().Exists() && query.Checkpoint == "" {
+				return project.Stored().Absent()
 			}
-			audit, err := project.Store.Audit(cmd.Context(), query)
+			audit, err := project.Stored().Audit(cmd.Context(), query)
 			if err != nil {
 				return err
 			}

@@ -50,7 +50,7 @@ func initBehavior(ctx context.Context, e *engine.Engine, screen *term.Screen) er
 	if ignored {
 		fmt.Fprintln(screen, "Added the database's folder to .gitignore.")
 	}
-	audit, err := project.Store.Audit(ctx, store.AuditQuery{})
+	audit, err := project.Stored().Audit(ctx, store.AuditQuery{})
 	if err != nil {
 		return err
 	}

@@ -62,21 +62,21 @@ the newest and the live ones. With an id, show that execution in their place.`,
 }
 
 func inspect(ctx context.Context, project *engine.Project, ids []string) (found inspection, err error) {
-	if !project.Store.Exists() {
-		return found, project.Store.Absent()
+	if !project.Stored().Exists() {
+		return found, project.Stored().Absent()
 	}
 	found.Project = project.Slug
 	if err := project.Latched(); err != nil {
 		found.KillSwitch = fault.From(err).Message
 	}
-	if found.Behaviors, err = project.Store.Behaviors(ctx, store.Page{}); err != nil {
+	if found.Behaviors, err = project.Stored().Behaviors(ctx, store.Range{}); err != nil {
 		return found, err
 	}
-	if found.Triggers, err = project.Store.Triggers(ctx); err != nil {
+	if found.Triggers, err = project.Stored().Triggers(ctx); err != nil {
 		return found, err
 	}
 	if len(ids) == 0 {
-		found.Executions, err = project.Executions(ctx, "", store.Page{Limit: inspectedExecutions})
+		found.Executions, err = project.Executions(ctx, "", store.Range{Limit: inspectedExecutions})
 		return found, err
 	}
 	x, err := project.Execution(ctx, ids[0])

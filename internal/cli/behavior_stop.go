@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,7 @@ its inputs are released. Until the switch is reset, which no tool can do, nothin
 			if err != nil {
 				return err
 			}
-			e := engine.New(root.InUse())
+			e := engine.New(root.InUse(), time.Now)
 			defer closeEngine(e)
 			return throwSwitch(cmd, e, reset, reason)
 		},
@@ -59,7 +60,7 @@ func throwSwitch(cmd *cobra.Command, e *engine.Engine, reset bool, reason string
 		fmt.Fprintf(out, "The kill switch of %s is engaged. Clear it with `ethogram behavior stop --reset`.\n", root)
 	}
 	project, err := e.Existing(cmd.Context(), "")
-	if err == nil && !reset && !project.Store.Exists() {
+	if err == nil && !reset && !project.Stored().Exists() {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Project %s has no database there. If the server has another root, run this again with --root.\n", project.Slug)
 	}
 	if err == nil {

@@ -3,7 +3,6 @@ package browser
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/chromedp/cdproto/input"
 
@@ -17,7 +16,7 @@ const (
 	maxKeyedRunes = 256
 )
 
-// An attempt is the agent's answer on whether an action can go ahead; see Attempt in agent/host.d.ts.
+// An attempt is the script's answer on whether an action can go ahead; see Attempt in script/host.d.ts.
 type attempt struct {
 	Wait, Fail, Denied string
 	Unready            bool // the page could not be tried at all, so Wait says nothing about the element
@@ -32,22 +31,22 @@ func (a attempt) blocked() bool { return a.Wait+a.Fail+a.Denied != "" }
 var interrupted = attempt{Wait: "is on a page that is changing", Unready: true}
 
 // waiting makes a leaf that tries once a frame until it goes through or its timeout_ms is over.
-func waiting(try func(*Page, *job) attempt) leaf {
-	return func(p *Page, j *job) func() (any, error) {
-		deadline := time.Now().Add(j.duration("timeout_ms"))
+func waiting(try func(*Tab, *job) attempt) leaf {
+	return func(t *Tab, j *job) func() (any, error) {
+		deadline := t.now().Add(j.duration("timeout_ms"))
 		return func() (any, error) {
 			for seen := -1; ; {
-				err := p.await(j.ctx, func() bool { return p.stream.live && p.stream.count > seen })
+				err := t.await(j.ctx, func() bool { return t.stream.live && t.stream.count > seen })
 				if err != nil {
 					return nil, err
 				}
 				var answer attempt
-				if answer, seen, err = p.takeTurn(j, try); err != nil {
+				if answer, seen, err = t.takeTurn(j, try); err != nil {
 					return nil, err
 				}
-				late := time.Since(deadline)
+				late := t.now().Sub(deadline)
 				if answer.Wait == "" || late > 0 && !answer.Unready || late > answerTimeout {
-					return nil, p.verdict(j, answer)
+					return nil, t.verdict(j, answer)
 				}
 			}
 		}
@@ -56,42 +55,42 @@ func waiting(try func(*Page, *job) attempt) leaf {
 
 // takeTurn makes one attempt while no other action can move the pointer or the focus.
 // It also returns how many frames there have been.
-func (p *Page) takeTurn(j *job, try func(*Page, *job) attempt) (attempt, int, error) {
+func (t *Tab) takeTurn(j *job, try func(*Tab, *job) attempt) (attempt, int, error) {
 	select {
-	case p.turn <- struct{}{}:
-		defer func() { <-p.turn }()
+	case t.turn <- struct{}{}:
+		defer func() { <-t.turn }()
 	case <-j.ctx.Done():
 		return attempt{}, 0, errHalted
 	}
-	p.awaitInput(j.ctx)
-	p.mu.Lock()
+	t.awaitInput(j.ctx)
+	t.mu.Lock()
 	j.acting = j.ctx.Err() == nil
-	j.serial, j.dialogs = p.stream.serial, p.input.dialogs
+	j.serial, j.dialogs = t.stream.serial, t.input.dialogs
 	acting := j.acting
-	p.mu.Unlock()
+	t.mu.Unlock()
 	if !acting {
 		return attempt{}, 0, errHalted
 	}
-	answer := try(p, j)
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	answer := try(t, j)
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if answer.blocked() {
 		j.acting, j.sent = false, false
 	}
-	return answer, p.stream.count, nil
+	return answer, t.stream.count, nil
 }
 
 // verdict turns the last attempt into the action's outcome.
-func (p *Page) verdict(j *job, a attempt) error {
+func (t *Tab) verdict(j *job, a attempt) error {
 	subject := "the target"
 	if selector := j.Text("selector"); selector != "" {
 		subject = fmt.Sprintf("%q", selector)
 	}
 	switch {
 	case a.Denied != "":
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.refuse(j.Name + ": " + a.Denied)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.refuse(j.Name + ": " + a.Denied)
 		return errors.New(reason(a.Denied))
 	case a.Fail != "":
 		return fmt.Errorf("%s %s", subject, reason(a.Fail))
@@ -101,42 +100,42 @@ func (p *Page) verdict(j *job, a attempt) error {
 	return nil
 }
 
-// aim asks the agent. A halt does not cut it short, because the answer may be that the action is done.
-func (p *Page) aim(method string, args ...any) (answer attempt) {
-	if err := p.ask(p.life, &answer, method, args...); err != nil {
+// aim asks the script. A halt does not cut it short, because the answer may be that the action is done.
+func (t *Tab) aim(method string, args ...any) (answer attempt) {
+	if err := t.ask(t.life, &answer, method, args...); err != nil {
 		return attempt{Wait: "could not be looked for: " + err.Error(), Unready: true}
 	}
 	return answer
 }
 
-func (p *Page) aimPointer(j *job, click bool) attempt {
+func (t *Tab) aimPointer(j *job, click bool) attempt {
 	target := map[string]any{}
 	for _, name := range []string{"selector", "x", "y"} {
 		if value, given := j.Params[name]; given {
 			target[name] = value
 		}
 	}
-	return p.aim("aimPointer", target, click)
+	return t.aim("aimPointer", target, click)
 }
 
-// act sends a job's input, with p.mu held, unless the job has been halted or the page has changed since it aimed.
-func (p *Page) act(j *job, send func()) attempt {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if j.ctx.Err() != nil || !p.stream.live || j.serial != p.stream.serial {
+// act sends a job's input, with t.mu held, unless the job has been halted or the page has changed since it aimed.
+func (t *Tab) act(j *job, send func()) attempt {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if j.ctx.Err() != nil || !t.stream.live || j.serial != t.stream.serial {
 		return interrupted
 	}
 	send()
 	return attempt{}
 }
 
-// outcome ends the agent's aim, and says whether the input that was sent reached its element.
-func (p *Page) outcome(j *job, sent attempt, unseen attempt) attempt {
-	p.awaitInput(p.life)
+// outcome ends the script's aim, and says whether the input that was sent reached its element.
+func (t *Tab) outcome(j *job, sent attempt, unseen attempt) attempt {
+	t.awaitInput(t.life)
 	var ended struct{ Outcome, Denied string }
-	_ = p.ask(p.life, &ended, "takeOutcome") // with no answer, the input has taken the page elsewhere
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	_ = t.ask(t.life, &ended, "takeOutcome") // with no answer, the input has taken the page elsewhere
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	switch {
 	case sent.blocked():
 		return sent
@@ -144,7 +143,7 @@ func (p *Page) outcome(j *job, sent attempt, unseen attempt) attempt {
 		return attempt{Denied: ended.Denied}
 	case ended.Outcome == "missed":
 		return attempt{Wait: "was covered or moved just as the input arrived"}
-	case ended.Outcome == "unseen" && p.input.dialogs != j.dialogs:
+	case ended.Outcome == "unseen" && t.input.dialogs != j.dialogs:
 		return attempt{Wait: "was behind a dialog"}
 	case ended.Outcome == "unseen":
 		return unseen
@@ -152,8 +151,8 @@ func (p *Page) outcome(j *job, sent attempt, unseen attempt) attempt {
 	return attempt{}
 }
 
-func (p *Page) click(j *job) attempt {
-	at := p.aimPointer(j, true)
+func (t *Tab) click(j *job) attempt {
+	at := t.aimPointer(j, true)
 	if at.blocked() {
 		return at
 	}
@@ -161,7 +160,7 @@ func (p *Page) click(j *job) attempt {
 	count, _ := j.Number("count")
 	var sent attempt
 	for clicks := int64(1); clicks <= int64(count); clicks++ {
-		this := p.clickOnce(j, button, at, clicks)
+		this := t.clickOnce(j, button, at, clicks)
 		if clicks == 1 {
 			sent = this // after the first, the click has happened and must not be tried again
 		}
@@ -169,23 +168,23 @@ func (p *Page) click(j *job) attempt {
 			break
 		}
 	}
-	// The agent sees no event that goes to a frame inside the page, so an unseen click is a click.
-	return p.outcome(j, sent, attempt{})
+	// The script sees no event that goes to a frame inside the page, so an unseen click is a click.
+	return t.outcome(j, sent, attempt{})
 }
 
-func (p *Page) clickOnce(j *job, button control, at attempt, clicks int64) attempt {
+func (t *Tab) clickOnce(j *job, button control, at attempt, clicks int64) attempt {
 	var h *hold
-	sent := p.act(j, func() {
-		if p.holdOf(button.id()) != nil {
+	sent := t.act(j, func() {
+		if t.holdOf(button.id()) != nil {
 			return
 		}
-		p.movePointer(at.point)
+		t.movePointer(at.point)
 		j.sent = false
-		h = p.want(button, j)
+		h = t.want(button, j)
 		h.clicks, h.vetted = clicks, true
-		p.pressWanted()
+		t.pressWanted()
 		if j.sent && !at.Polled {
-			p.disown(func(owner any) bool { return owner == j })
+			t.disown(func(owner any) bool { return owner == j })
 		}
 	})
 	switch {
@@ -193,78 +192,78 @@ func (p *Page) clickOnce(j *job, button control, at attempt, clicks int64) attem
 		return sent
 	case h == nil:
 		return attempt{Wait: "cannot be clicked while mouse_hold has the " + button.button + " button down"}
-	case at.Polled || !p.hasSent(j):
-		if p.finishTap(j, h, 0) != nil {
+	case at.Polled || !t.hasSent(j):
+		if t.finishTap(j, h, 0) != nil {
 			return interrupted
 		}
 	}
 	return attempt{}
 }
 
-func (p *Page) hasSent(j *job) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+func (t *Tab) hasSent(j *job) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	return j.sent
 }
 
-func (p *Page) mouseMove(j *job) attempt {
-	at := p.aimPointer(j, false)
+func (t *Tab) mouseMove(j *job) attempt {
+	at := t.aimPointer(j, false)
 	if at.blocked() {
 		return at
 	}
-	return p.act(j, func() {
-		p.movePointer(at.point)
-		p.sendMove()
+	return t.act(j, func() {
+		t.movePointer(at.point)
+		t.sendMove()
 	})
 }
 
-func (p *Page) scroll(j *job) attempt {
-	at := p.aimPointer(j, false)
+func (t *Tab) scroll(j *job) attempt {
+	at := t.aimPointer(j, false)
 	dx, _ := j.Number("dx")
 	dy, _ := j.Number("dy")
 	if at.blocked() || dx == 0 && dy == 0 {
 		return at // aiming has scrolled the element into view
 	}
-	sent := p.act(j, func() {
-		p.movePointer(at.point)
-		p.sendMove()
-		p.sendWheel(dx, dy)
+	sent := t.act(j, func() {
+		t.movePointer(at.point)
+		t.sendMove()
+		t.sendWheel(dx, dy)
 	})
-	p.awaitInput(j.ctx)
+	t.awaitInput(j.ctx)
 	return sent
 }
 
-func (p *Page) selectOption(j *job) attempt {
-	return p.aim("chooseOption", j.Text("selector"), j.Text("value"))
+func (t *Tab) selectOption(j *job) attempt {
+	return t.aim("chooseOption", j.Text("selector"), j.Text("value"))
 }
 
-func (p *Page) typeText(j *job) attempt {
+func (t *Tab) typeText(j *job) attempt {
 	text := j.Text("text")
 	if len(text) > maxTextBytes {
 		return attempt{Fail: fmt.Sprintf("cannot take %d bytes of text; the limit is %d", len(text), maxTextBytes)}
 	}
-	field := p.aim("aimText", j.Text("selector"), text, j.Flag("append"))
+	field := t.aim("aimText", j.Text("selector"), text, j.Flag("append"))
 	switch {
 	case field.blocked() || field.Enter == "":
 		return field
 	case field.Enter == "keys":
-		return p.typeKeys(j, text)
+		return t.typeKeys(j, text)
 	}
 	// Text goes in as one edit, so a pop-up that takes the focus cannot be left with half of it.
-	sent := p.act(j, func() {
+	sent := t.act(j, func() {
 		if text == "" {
 			erase, _ := keyboard.Lookup("Delete") // the layout has it
-			p.send(control{key: erase}, true, 0)
-			p.send(control{key: erase}, false, 0)
+			t.send(control{key: erase}, true, 0)
+			t.send(control{key: erase}, false, 0)
 			return
 		}
-		p.input.note(chrome.Send(p.tab, input.InsertText, input.InsertTextParams{Text: text}))
+		t.input.note(chrome.Send(t.session, input.InsertText, input.InsertTextParams{Text: text}))
 	})
-	return p.outcome(j, sent, attempt{Wait: "lost the focus just as the text arrived"})
+	return t.outcome(j, sent, attempt{Wait: "lost the focus just as the text arrived"})
 }
 
 // typeKeys types for a page that has no field but listens for keys.
-func (p *Page) typeKeys(j *job, text string) attempt {
+func (t *Tab) typeKeys(j *job, text string) attempt {
 	var keys []control
 	for _, r := range text {
 		name, special := map[rune]string{'\n': "Enter", '\t': "Tab"}[r]
@@ -280,14 +279,14 @@ func (p *Page) typeKeys(j *job, text string) attempt {
 	if len(keys) > maxKeyedRunes {
 		return attempt{Fail: fmt.Sprintf("is no field, so it takes at most %d characters", maxKeyedRunes)}
 	}
-	sent := p.act(j, func() {
+	sent := t.act(j, func() {
 		for _, key := range keys {
-			p.send(key, true, 0)
-			if !p.isDown(key.id()) {
-				p.send(key, false, 0)
+			t.send(key, true, 0)
+			if !t.isDown(key.id()) {
+				t.send(key, false, 0)
 			}
 		}
 	})
-	p.awaitInput(p.life)
+	t.awaitInput(t.life)
 	return sent
 }

@@ -19,13 +19,13 @@ import (
 // leaveTimeout is short because a server has two seconds to exit. The releases have been sent by then.
 const leaveTimeout = 800 * time.Millisecond
 
-func (p *Page) attach(ctx context.Context, options Options) (err error) {
-	if p.browser, err = chrome.Connect(ctx, options.CDPURL); err != nil {
+func (t *Tab) attach(ctx context.Context, options Options) (err error) {
+	if t.browser, err = chrome.Connect(ctx, options.CDPURL); err != nil {
 		return err
 	}
-	ctx, cancel := p.limit(ctx)
+	ctx, cancel := t.limit(ctx)
 	defer cancel()
-	listed, err := chrome.Call(ctx, p.browser.Session, target.GetTargets, target.GetTargetsParams{})
+	listed, err := chrome.Call(ctx, t.browser.Session, target.GetTargets, target.GetTargetsParams{})
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (p *Page) attach(ctx context.Context, options Options) (err error) {
 			return err
 		}
 		if free {
-			p.tabID, p.unclaim = id, unclaim
+			t.tabID, t.unclaim = id, unclaim
 			return nil
 		}
 	}
@@ -51,13 +51,13 @@ func (p *Page) attach(ctx context.Context, options Options) (err error) {
 		WithRemedy("End that execution first. If it kept the page open, take it over with target: {execution_id}.")
 }
 
-// removeAgent leaves an attached tab as it was found. If the page does not answer, the agent stays,
+// removeScript leaves an attached tab as it was found. If the page does not answer, the script stays,
 // and lets go for us when it runs again.
-func (p *Page) removeAgent() {
-	ctx, cancel := context.WithTimeout(p.life, leaveTimeout)
+func (t *Tab) removeScript() {
+	ctx, cancel := context.WithTimeout(t.life, leaveTimeout)
 	defer cancel()
-	if p.Settle(ctx) == nil {
-		_ = p.ask(ctx, nil, "remove")
+	if t.Settle(ctx) == nil {
+		_ = t.ask(ctx, nil, "remove")
 	}
 }
 

@@ -63,10 +63,10 @@ type Global struct {
 }
 
 // Describe lists what the page shows, what can be operated and what can be sensed.
-func (p *Page) Describe(ctx context.Context) (Description, error) {
+func (t *Tab) Describe(ctx context.Context) (Description, error) {
 	var d Description
-	url, err := p.look(ctx, "cannot describe the page", func(ctx context.Context) error {
-		lexical, err := chrome.Call(ctx, p.tab, runtime.GlobalLexicalScopeNames, runtime.GlobalLexicalScopeNamesParams{})
+	url, err := t.look(ctx, "cannot describe the page", func(ctx context.Context) error {
+		lexical, err := chrome.Call(ctx, t.session, runtime.GlobalLexicalScopeNames, runtime.GlobalLexicalScopeNamesParams{})
 		if err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (p *Page) Describe(ctx context.Context) (Description, error) {
 				fmt.Fprintf(&readers, "[%s, () => %s],", chrome.Literal(name), name)
 			}
 		}
-		return chrome.Evaluate(ctx, p.tab, fmt.Sprintf("%s.describe([%s])", p.agent, &readers), &d)
+		return chrome.Evaluate(ctx, t.session, fmt.Sprintf("%s.describe([%s])", t.script, &readers), &d)
 	})
 	if err != nil {
 		return Description{}, err
@@ -86,10 +86,10 @@ func (p *Page) Describe(ctx context.Context) (Description, error) {
 }
 
 // Screenshot returns a picture of the viewport and its media type.
-func (p *Page) Screenshot(ctx context.Context) (image []byte, mediaType string, err error) {
-	_, err = p.look(ctx, "cannot take a screenshot", func(ctx context.Context) error {
+func (t *Tab) Screenshot(ctx context.Context) (image []byte, mediaType string, err error) {
+	_, err = t.look(ctx, "cannot take a screenshot", func(ctx context.Context) error {
 		for _, params := range imageFormats {
-			shot, err := chrome.Call(ctx, p.tab, page.CaptureScreenshot, params)
+			shot, err := chrome.Call(ctx, t.session, page.CaptureScreenshot, params)
 			if err != nil || len(shot.Data) <= maxImageBytes {
 				image, mediaType = shot.Data, "image/"+string(params.Format)
 				return err
@@ -106,16 +106,16 @@ func (p *Page) Screenshot(ctx context.Context) (image []byte, mediaType string, 
 
 // look reads the page and returns its address, but only if the page may be where it is, before and after.
 // An attached tab can be taken anywhere by its user, and what it shows there is not the execution's to see.
-func (p *Page) look(ctx context.Context, doing string, read func(context.Context) error) (url string, err error) {
+func (t *Tab) look(ctx context.Context, doing string, read func(context.Context) error) (url string, err error) {
 	where := func() (string, error) {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		return p.document.url, p.document.away
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return t.document.url, t.document.away
 	}
 	if _, away := where(); away != nil {
 		return "", away
 	}
-	ctx, cancel := p.limit(ctx)
+	ctx, cancel := t.limit(ctx)
 	defer cancel()
 	if err := read(ctx); err != nil {
 		return "", explain(err, doing)

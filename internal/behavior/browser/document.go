@@ -37,93 +37,93 @@ type document struct {
 }
 
 // Away says why the page may not be where it is, or returns nil.
-func (p *Page) Away() error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.document.away
+func (t *Tab) Away() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.document.away
 }
 
 // hear follows the tab's events. It runs on the goroutine that reads from the browser, so it never waits.
-func (p *Page) hear(event chrome.Event) {
-	if called, ok := chrome.As(event, runtime.BindingCalled); ok && called.Name == p.agent.binding() {
+func (t *Tab) hear(event chrome.Event) {
+	if called, ok := chrome.As(event, runtime.BindingCalled); ok && called.Name == t.script.binding() {
 		m, err := decodeMessage(called.Payload)
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.receive(m, err)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.receive(m, err)
 		return
 	}
-	p.followIframe(p.tab, event)
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	t.followIframe(t.session, event)
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if navigated, ok := chrome.As(event, page.FrameNavigated); ok && navigated.Frame.ParentID == "" {
-		p.arrive(navigated.Frame)
+		t.arrive(navigated.Frame)
 	}
-	if moved, ok := chrome.As(event, page.NavigatedWithinDocument); ok && moved.FrameID == p.document.frame && !IsSample(p.document.url) {
-		p.document.url = moved.URL // the origin cannot have changed
+	if moved, ok := chrome.As(event, page.NavigatedWithinDocument); ok && moved.FrameID == t.document.frame && !IsSample(t.document.url) {
+		t.document.url = moved.URL // the origin cannot have changed
 	}
 	if dialog, ok := chrome.As(event, page.JavascriptDialogOpening); ok {
-		p.dismiss(dialog)
+		t.dismiss(dialog)
 	}
 	if _, ok := chrome.As(event, page.JavascriptDialogClosed); ok {
-		p.document.dialog = false
-		p.restartFrames()
-		p.settleSoon()
+		t.document.dialog = false
+		t.restartFrames()
+		t.settleSoon()
 	}
 	if _, ok := chrome.As(event, inspector.TargetCrashed); ok {
-		p.end(errCrashed)
+		t.end(errCrashed)
 	}
 }
 
 // hearBrowser closes the tabs that the page opens under a tree. They would hide ours, and no rule reaches into them.
-func (p *Page) hearBrowser(event chrome.Event) {
+func (t *Tab) hearBrowser(event chrome.Event) {
 	created, ok := chrome.As(event, target.TargetCreated)
-	if !ok || created.TargetInfo.Type != "page" || created.TargetInfo.OpenerID != p.tabID {
+	if !ok || created.TargetInfo.Type != "page" || created.TargetInfo.OpenerID != t.tabID {
 		return
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.stream.resting {
-		chrome.Send(p.browser.Session, target.CloseTarget, target.CloseTargetParams{TargetID: created.TargetInfo.TargetID})
-		chrome.Send(p.tab, page.BringToFront, cdp.Empty{})
-		p.notice("closed a new tab that the page opened; use navigate to go to its address")
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.stream.resting {
+		chrome.Send(t.browser.Session, target.CloseTarget, target.CloseTargetParams{TargetID: created.TargetInfo.TargetID})
+		chrome.Send(t.session, page.BringToFront, cdp.Empty{})
+		t.notice("closed a new tab that the page opened; use navigate to go to its address")
 	}
 }
 
-// arrive starts afresh in a new document, which has seen no key go down. p.mu is held.
-func (p *Page) arrive(frame *cdp.Frame) {
-	p.document = document{
-		serial: p.document.serial + 1, navigating: p.document.navigating,
+// arrive starts afresh in a new document, which has seen no key go down. t.mu is held.
+func (t *Tab) arrive(frame *cdp.Frame) {
+	t.document = document{
+		serial: t.document.serial + 1, navigating: t.document.navigating,
 		frame: frame.ID, address: frame.URL, url: frame.URL + frame.URLFragment,
 	}
 	if frame.UnreachableURL != "" {
-		p.document.url = frame.UnreachableURL
+		t.document.url = frame.UnreachableURL
 	} else if sample, ok := sampleAt(frame.URL); ok {
-		p.document.url = sample
+		t.document.url = sample
 	}
-	p.liftAll()
-	p.checkAddress()
-	p.restartFrames()
-	p.settleSoon() // one restored from the back-forward cache may hold what it held when it was left
+	t.liftAll()
+	t.checkAddress()
+	t.restartFrames()
+	t.settleSoon() // one restored from the back-forward cache may hold what it held when it was left
 }
 
-// checkAddress finds out whether the page may be where it is. p.mu is held.
-func (p *Page) checkAddress() {
-	if p.document.away = p.settings.Allow(p.document.url); p.document.away != nil {
-		p.liftAll()
-		p.signal()
+// checkAddress finds out whether the page may be where it is. t.mu is held.
+func (t *Tab) checkAddress() {
+	if t.document.away = t.settings.Allow(t.document.url); t.document.away != nil {
+		t.liftAll()
+		t.signal()
 	}
 }
 
-// dismiss answers a dialog with Cancel. Only a navigation that the tree asked for gets to leave the page. p.mu is held.
-func (p *Page) dismiss(dialog page.EventJavascriptDialogOpening) {
-	p.document.dialog = true
-	p.input.dialogs++
-	p.input.dialogAt = time.Now()
-	p.dropFrames()
-	leave := dialog.Type == page.DialogTypeBeforeunload && p.document.navigating > 0
-	chrome.Send(p.tab, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: leave})
-	if !leave && p.document.away == nil {
-		p.notice(fmt.Sprintf("dismissed a dialog (%s): %q", dialog.Type, dialog.Message))
+// dismiss answers a dialog with Cancel. Only a navigation that the tree asked for gets to leave the page. t.mu is held.
+func (t *Tab) dismiss(dialog page.EventJavascriptDialogOpening) {
+	t.document.dialog = true
+	t.input.dialogs++
+	t.input.dialogAt = t.now()
+	t.dropFrames()
+	leave := dialog.Type == page.DialogTypeBeforeunload && t.document.navigating > 0
+	chrome.Send(t.session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: leave})
+	if !leave && t.document.away == nil {
+		t.notice(fmt.Sprintf("dismissed a dialog (%s): %q", dialog.Type, dialog.Message))
 	}
 }
 
@@ -140,24 +140,24 @@ func addressOf(link string) (string, error) {
 }
 
 // load goes to an address that has been allowed, and returns when it has loaded.
-func (p *Page) load(ctx context.Context, link string) error {
+func (t *Tab) load(ctx context.Context, link string) error {
 	address, err := addressOf(link)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, loadTimeout, errLoadTimeout)
 	defer cancel()
-	p.mu.Lock()
-	before := p.document.serial
-	p.document.navigating++
-	p.mu.Unlock()
-	result, err := chrome.Call(ctx, p.tab, page.Navigate, page.NavigateParams{URL: address})
-	p.mu.Lock()
-	p.document.navigating--
-	p.mu.Unlock()
+	t.mu.Lock()
+	before := t.document.serial
+	t.document.navigating++
+	t.mu.Unlock()
+	result, err := chrome.Call(ctx, t.session, page.Navigate, page.NavigateParams{URL: address})
+	t.mu.Lock()
+	t.document.navigating--
+	t.mu.Unlock()
 	switch {
 	case err != nil:
-		chrome.Send(p.tab, page.StopLoading, cdp.Empty{})
+		chrome.Send(t.session, page.StopLoading, cdp.Empty{})
 		return err
 	case result.IsDownload:
 		return errors.New("it is a download, not a page")
@@ -166,17 +166,17 @@ func (p *Page) load(ctx context.Context, link string) error {
 	case result.LoaderID == "":
 		return nil // only the fragment changed
 	}
-	return p.awaitLoad(ctx, before)
+	return t.awaitLoad(ctx, before)
 }
 
 // awaitLoad waits for a document later than the one numbered before. If the time runs out when only
 // images and the like are missing, that is loaded enough.
-func (p *Page) awaitLoad(ctx context.Context, before int) error {
+func (t *Tab) awaitLoad(ctx context.Context, before int) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, loadTimeout, errLoadTimeout)
 	defer cancel()
 	var d document
-	err := p.await(ctx, func() bool {
-		d = p.document
+	err := t.await(ctx, func() bool {
+		d = t.document
 		return d.serial > before && (d.away != nil || d.state == "complete")
 	})
 	switch {
@@ -187,5 +187,5 @@ func (p *Page) awaitLoad(ctx context.Context, before int) error {
 	case d.serial > before && d.state == "interactive":
 		return nil
 	}
-	return fmt.Errorf("%w: %s", err, p.Stall())
+	return fmt.Errorf("%w: %s", err, t.Stall())
 }

@@ -14,7 +14,7 @@ import (
 const (
 	// stallAfter is how long input stays down without a frame.
 	stallAfter = 500 * time.Millisecond
-	// beatFrames is how often the agent is told that we are alive. It gives up after three times as many.
+	// beatFrames is how often the script is told that we are alive. It gives up after three times as many.
 	beatFrames = 15
 	// gameStateName is what a fault in the telemetry as a whole is reported under.
 	gameStateName = "__PUTERVISION_GAME_STATE__"
@@ -59,26 +59,26 @@ type stream struct {
 }
 
 // Wake receives when there may be something to Take.
-func (p *Page) Wake() <-chan struct{} { return p.wake }
+func (t *Tab) Wake() <-chan struct{} { return t.wake }
 
-func (p *Page) signal() {
+func (t *Tab) signal() {
 	select {
-	case p.wake <- struct{}{}:
+	case t.wake <- struct{}{}:
 	default:
 	}
 }
 
 // Take returns what has happened since it was last called. Frames do not queue: only the latest counts.
-func (p *Page) Take() Update {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	u := p.update
-	p.update = Update{}
-	u.URL, u.Away = bound.Clip(p.document.url, maxURLBytes), p.document.away
+func (t *Tab) Take() Update {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	u := t.update
+	t.update = Update{}
+	u.URL, u.Away = bound.Clip(t.document.url, maxURLBytes), t.document.away
 
-	s := &p.stream
+	s := &t.stream
 	// Until it is known whether a halted click went through, a tick could start it a second time.
-	if s.latest == nil || p.jobs.undecided() {
+	if s.latest == nil || t.jobs.undecided() {
 		return u
 	}
 	u.Frame, u.Elements, u.Handlers, u.SensorErrors = true, s.latest.Elements, s.latest.Handlers, s.latest.Errors
@@ -86,11 +86,11 @@ func (p *Page) Take() Update {
 		u.Changes = append(u.Changes, behavior.Change{Key: key, Delete: true})
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.telemetry)) {
-		if _, sensed := p.settings.Sensors[key]; !sensed {
+		if _, sensed := t.settings.Sensors[key]; !sensed {
 			u.Changes = append(u.Changes, behavior.Change{Key: key, Value: s.telemetry[key]})
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(p.settings.Sensors)) {
+	for _, key := range slices.Sorted(maps.Keys(t.settings.Sensors)) {
 		value, read := s.latest.Sensors[key]
 		u.Changes = append(u.Changes, behavior.Change{Key: key, Value: value, Delete: !read})
 	}
@@ -99,111 +99,111 @@ func (p *Page) Take() Update {
 }
 
 // Stall says why no frames are coming, for the watchdog's report.
-func (p *Page) Stall() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	switch d := p.document; {
+func (t *Tab) Stall() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch d := t.document; {
 	case d.hidden:
 		return "the tab is hidden, and a hidden tab gets no animation frames"
 	case d.dialog:
 		return "the page keeps opening dialogs"
-	case p.stream.unreadable != nil:
-		return p.stream.unreadable.Error()
+	case t.stream.unreadable != nil:
+		return t.stream.unreadable.Error()
 	case d.state == "" || d.state == "loading":
 		return "the page is still loading, and has drawn nothing"
-	case p.stream.live:
+	case t.stream.live:
 		return "the page is drawing frames, so the fault is not the page's"
 	}
 	return "the page is hung: a script of its own, or a sensor, has not returned"
 }
 
 // Rest releases everything and stops the frames, until Configure. A page at rest costs nothing.
-func (p *Page) Rest() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.releaseAll()
-	p.stream.resting = true
-	p.stream.telemetry = nil // the agent sends it all again when it starts
-	p.stream.pushed, p.stream.overflowed = map[string]bool{}, false
-	p.restartFrames()
+func (t *Tab) Rest() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.releaseAll()
+	t.stream.resting = true
+	t.stream.telemetry = nil // the script sends it all again when it starts
+	t.stream.pushed, t.stream.overflowed = map[string]bool{}, false
+	t.restartFrames()
 }
 
 // stalled lets go of everything, since a tree that cannot see must not steer.
-func (p *Page) stalled() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if time.Since(p.stream.lastAt) >= stallAfter {
-		p.suspend()
+func (t *Tab) stalled() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.now().Sub(t.stream.lastAt) >= stallAfter {
+		t.suspend()
 	}
 }
 
-// The methods below need p.mu held.
+// The methods below need t.mu held.
 
 // dropFrames disowns the frames that are on their way, and holds back presses until the next start.
-func (p *Page) dropFrames() {
-	p.stream.serial++
-	p.stream.live, p.stream.latest = false, nil
-	p.broadcast()
+func (t *Tab) dropFrames() {
+	t.stream.serial++
+	t.stream.live, t.stream.latest = false, nil
+	t.broadcast()
 }
 
-// restartFrames gives the agent the current settings, if it should be running. Sensors never run where the page may not be.
-func (p *Page) restartFrames() {
-	p.dropFrames()
-	if p.stream.resting || p.document.away != nil {
-		p.tell(p.agent.call("rest"))
+// restartFrames gives the script the current settings, if it should be running. Sensors never run where the page may not be.
+func (t *Tab) restartFrames() {
+	t.dropFrames()
+	if t.stream.resting || t.document.away != nil {
+		t.tell(t.script.call("rest"))
 		return
 	}
-	p.tell(p.settings.startScript(p.agent, p.stream.serial, p.document.address))
+	t.tell(t.settings.startScript(t.script, t.stream.serial, t.document.address))
 }
 
-func (p *Page) receive(m message, err error) {
+func (t *Tab) receive(m message, err error) {
 	switch {
 	case err != nil:
-		p.stream.unreadable = err
-		p.notice(err.Error())
+		t.stream.unreadable = err
+		t.notice(err.Error())
 	case m.Visibility != "":
-		if p.document.hidden = m.Visibility == "hidden"; p.document.hidden {
-			p.suspend()
+		if t.document.hidden = m.Visibility == "hidden"; t.document.hidden {
+			t.suspend()
 		}
 	case m.Abandoned:
-		p.liftAll()
-		p.restartFrames()
+		t.liftAll()
+		t.restartFrames()
 	default:
 		for _, denial := range m.Denials {
-			p.refuse(denial)
+			t.refuse(denial)
 		}
-		if m.Serial == p.stream.serial && len(m.Elements) == len(p.settings.Watches) {
-			p.accept(&m)
+		if m.Serial == t.stream.serial && len(m.Elements) == len(t.settings.Watches) {
+			t.accept(&m)
 		}
 	}
 }
 
-func (p *Page) accept(frame *message) {
-	s := &p.stream
-	for i, watch := range p.settings.Watches {
+func (t *Tab) accept(frame *message) {
+	s := &t.stream
+	for i, watch := range t.settings.Watches {
 		frame.Elements[i].Selector = watch.Selector
 	}
 	s.mergeTelemetry(frame)
-	s.latest, s.live, s.lastAt, s.unreadable = frame, true, time.Now(), nil
+	s.latest, s.live, s.lastAt, s.unreadable = frame, true, t.now(), nil
 	s.count++
-	if p.document.state == "" && frame.HTTPStatus >= http.StatusBadRequest {
-		p.notice(fmt.Sprintf("the server answered HTTP %d for %s", frame.HTTPStatus, p.document.url))
+	if t.document.state == "" && frame.HTTPStatus >= http.StatusBadRequest {
+		t.notice(fmt.Sprintf("the server answered HTTP %d for %s", frame.HTTPStatus, t.document.url))
 	}
-	p.document.state, p.document.hidden = frame.State, false
-	p.input.middle = frame.Middle
-	p.signal()
+	t.document.state, t.document.hidden = frame.State, false
+	t.input.middle = frame.Middle
+	t.signal()
 
 	if s.stall == nil {
-		s.stall = time.AfterFunc(stallAfter, p.stalled)
+		s.stall = time.AfterFunc(stallAfter, t.stalled)
 	}
 	s.stall.Reset(stallAfter)
 	if s.count%beatFrames == 0 {
-		p.tell(p.agent.call("beat", map[string]any{"currentStatus": "running", "tickCount": s.tick, "activeNodePath": s.path}, p.latelyReleased()))
-		p.retryRefused()
+		t.tell(t.script.call("beat", map[string]any{"currentStatus": "running", "tickCount": s.tick, "activeNodePath": s.path}, t.latelyReleased()))
+		t.retryRefused()
 	}
-	p.pressWanted()
-	p.beginJobs()
-	p.broadcast()
+	t.pressWanted()
+	t.beginJobs()
+	t.broadcast()
 }
 
 // mergeTelemetry counts keys across frames and documents. The blackboard keeps every key that it has been
@@ -225,17 +225,17 @@ func (s *stream) mergeTelemetry(frame *message) {
 }
 
 // suspend releases everything until the next frame.
-func (p *Page) suspend() {
-	p.stream.live = false
-	p.liftAll()
+func (t *Tab) suspend() {
+	t.stream.live = false
+	t.liftAll()
 }
 
-func (p *Page) notice(text string) { p.remark(&p.update.Notices, text) }
-func (p *Page) refuse(text string) { p.remark(&p.update.Refusals, text) }
+func (t *Tab) notice(text string) { t.remark(&t.update.Notices, text) }
+func (t *Tab) refuse(text string) { t.remark(&t.update.Refusals, text) }
 
-func (p *Page) remark(list *[]string, text string) {
+func (t *Tab) remark(list *[]string, text string) {
 	if text = reason(text); len(*list) < maxRemarks && !slices.Contains(*list, text) {
 		*list = append(*list, text)
-		p.signal()
+		t.signal()
 	}
 }

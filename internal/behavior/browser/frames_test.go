@@ -57,7 +57,7 @@ func TestBadSensorsAreReportedAndHarmNothing(t *testing.T) {
 func TestSensorsReadTheFrameThatThePageHasJustComputed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, `<script>let drawnAt</script>`, browser.Settings{Sensors: map[string]string{"current": "Math.abs(drawnAt - document.timeline.currentTime) < 1"}})
-	// This loop starts after the agent's, so at first its callback runs later in each frame.
+	// This loop starts after the script's, so at first its callback runs later in each frame.
 	r.tab.Eval(`(function draw(now) { drawnAt = now; requestAnimationFrame(draw) })()`)
 	r.until("the sensor reads this frame", func() bool { return r.board["current"] == true })
 }

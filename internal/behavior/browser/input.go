@@ -19,7 +19,7 @@ type control struct {
 	button string
 }
 
-// id is the name that the agent has for it too.
+// id is the name that the script has for it too.
 func (c control) id() string {
 	if c.button != "" {
 		return "mouse " + c.button
@@ -65,67 +65,67 @@ type touch struct {
 }
 
 // Press holds a key or button down until Release. For a button that is held, a new position drags.
-func (p *Page) Press(in behavior.Input) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.stream.resting {
+func (t *Tab) Press(in behavior.Input) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.stream.resting {
 		return
 	}
 	c := control{button: in.Button}
 	if in.Key != "" {
 		var err error
 		if c.key, err = keyboard.Lookup(in.Key); err != nil {
-			p.notice("key_hold: " + err.Error())
+			t.notice("key_hold: " + err.Error())
 			return
 		}
 	}
 	if in.At {
-		p.movePointer(point{in.X, in.Y})
+		t.movePointer(point{in.X, in.Y})
 	}
-	p.want(c, in.String()).clicks = 1
-	p.pressWanted()
+	t.want(c, in.String()).clicks = 1
+	t.pressWanted()
 }
 
 // Release lets go of what Press held. It is sent at once, whatever the state of the page.
-func (p *Page) Release(in behavior.Input) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.disown(func(owner any) bool { return owner == in.String() })
+func (t *Tab) Release(in behavior.Input) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.disown(func(owner any) bool { return owner == in.String() })
 }
 
 // ReleaseAll halts every action, drops the presses that have not gone out, and releases what is down.
-func (p *Page) ReleaseAll() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.releaseAll()
+func (t *Tab) ReleaseAll() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.releaseAll()
 }
 
-// The methods below need p.mu held, but for vet.
+// The methods below need t.mu held, but for vet.
 
-func (p *Page) releaseAll() {
-	p.haltJobs(func(*job) bool { return true })
-	p.disown(func(any) bool { return true })
-	p.input.unsent = false
+func (t *Tab) releaseAll() {
+	t.haltJobs(func(*job) bool { return true })
+	t.disown(func(any) bool { return true })
+	t.input.unsent = false
 }
 
-func (p *Page) holdOf(id string) *hold {
-	if i := slices.IndexFunc(p.input.holds, func(h *hold) bool { return h.id() == id }); i >= 0 {
-		return p.input.holds[i]
+func (t *Tab) holdOf(id string) *hold {
+	if i := slices.IndexFunc(t.input.holds, func(h *hold) bool { return h.id() == id }); i >= 0 {
+		return t.input.holds[i]
 	}
 	return nil
 }
 
-func (p *Page) isDown(id string) bool {
-	h := p.holdOf(id)
+func (t *Tab) isDown(id string) bool {
+	h := t.holdOf(id)
 	return h != nil && h.down
 }
 
 // want adds an owner to a control. pressWanted sends the press.
-func (p *Page) want(c control, owner any) *hold {
-	h := p.holdOf(c.id())
+func (t *Tab) want(c control, owner any) *hold {
+	h := t.holdOf(c.id())
 	if h == nil {
 		h = &hold{control: c}
-		p.input.holds = append(p.input.holds, h)
+		t.input.holds = append(t.input.holds, h)
 	}
 	if !slices.Contains(h.owners, owner) {
 		h.owners = append(h.owners, owner)
@@ -134,82 +134,82 @@ func (p *Page) want(c control, owner any) *hold {
 }
 
 // disown removes the owners that match, and releases what has none left, last pressed first.
-func (p *Page) disown(matches func(owner any) bool) {
-	for i, h := range slices.Backward(p.input.holds) {
+func (t *Tab) disown(matches func(owner any) bool) {
+	for i, h := range slices.Backward(t.input.holds) {
 		if h.owners = slices.DeleteFunc(h.owners, matches); len(h.owners) == 0 {
-			p.input.holds = slices.Delete(p.input.holds, i, i+1)
-			p.lift(h)
+			t.input.holds = slices.Delete(t.input.holds, i, i+1)
+			t.lift(h)
 		}
 	}
 }
 
 // liftAll releases everything for now. What a tree holds goes down again with the next frame; a tap that
 // has gone down is over.
-func (p *Page) liftAll() {
-	p.disown(func(owner any) bool {
+func (t *Tab) liftAll() {
+	t.disown(func(owner any) bool {
 		j, ok := owner.(*job)
 		return ok && j.sent
 	})
-	for _, h := range slices.Backward(p.input.holds) {
-		p.lift(h)
+	for _, h := range slices.Backward(t.input.holds) {
+		t.lift(h)
 	}
 }
 
-func (p *Page) lift(h *hold) {
+func (t *Tab) lift(h *hold) {
 	h.vetted = false
 	if h.down {
 		h.down = false
-		p.send(h.control, false, h.clicks)
+		t.send(h.control, false, h.clicks)
 	}
 }
 
 // pressWanted sends, in order, the presses that are due.
-func (p *Page) pressWanted() {
-	if !p.stream.live {
+func (t *Tab) pressWanted() {
+	if !t.stream.live {
 		return
 	}
-	p.flushPointer()
-	for _, h := range p.input.holds {
+	t.flushPointer()
+	for _, h := range t.input.holds {
 		if !h.down && h.refusal == nil {
-			if !h.vetted && len(p.settings.DeniedSelectors) > 0 {
-				p.startVetting(h)
+			if !h.vetted && len(t.settings.DeniedSelectors) > 0 {
+				t.startVetting(h)
 				return
 			}
 			if h.button != "" {
-				p.sendMove()
+				t.sendMove()
 			}
 			h.down = true
-			p.send(h.control, true, h.clicks)
+			t.send(h.control, true, h.clicks)
 		}
 		for _, owner := range h.owners {
 			if j, ok := owner.(*job); ok && h.down && !j.sent {
 				j.sent = true
-				p.broadcast()
+				t.broadcast()
 			}
 		}
 	}
 }
 
 // send is the one way out for presses and releases.
-func (p *Page) send(c control, down bool, clicks int64) {
-	in := &p.input
-	touched := touch{control: c, at: time.Now(), frame: p.stream.count}
+func (t *Tab) send(c control, down bool, clicks int64) {
+	in := &t.input
+	touched := touch{control: c, at: t.now(), frame: t.stream.count}
 	if c.button == "" {
-		event := chrome.KeyEvent(c.key, down, p.modifiers())
+		event := chrome.KeyEvent(c.key, down, t.modifiers())
 		if !down {
 			// A page that files what is down by name would never see "w" go up if Shift had made it "W" meanwhile.
 			event.Key = in.touched[c.id()].name
 		}
 		touched.name = event.Key
-		in.note(chrome.Send(p.tab, input.DispatchKeyEvent, event))
+		in.note(chrome.Send(t.session, input.DispatchKeyEvent, event))
 	} else {
-		in.note(p.sendButton(c.button, down, clicks))
+		in.note(t.sendButton(c.button, down, clicks))
 	}
 	in.touched[c.id()] = touched
 }
 
-func (p *Page) modifiers() (held keyboard.Modifier) {
-	for _, h := range p.input.holds {
+func (t *Tab) modifiers() (held keyboard.Modifier) {
+	for _, h := range t.input.holds {
 		if h.down {
 			held |= h.key.Modifier
 		}
@@ -217,45 +217,45 @@ func (p *Page) modifiers() (held keyboard.Modifier) {
 	return held
 }
 
-func (p *Page) startVetting(h *hold) {
-	if !p.input.vetting {
-		p.input.vetting = true
-		go p.vet(h, p.position(), p.stream.serial)
+func (t *Tab) startVetting(h *hold) {
+	if !t.input.vetting {
+		t.input.vetting = true
+		go t.vet(h, t.position(), t.stream.serial)
 	}
 }
 
 // vet asks the page what a press would land on. Later presses wait behind it; releases do not.
-func (p *Page) vet(h *hold, at point, serial int) {
+func (t *Tab) vet(h *hold, at point, serial int) {
 	var answer attempt
 	var err error
-	p.awaitInput(p.life) // a Tab that is on its way moves the focus
+	t.awaitInput(t.life) // a Tab that is on its way moves the focus
 	if h.button == "" {
-		err = p.ask(p.life, &answer, "aimKey")
+		err = t.ask(t.life, &answer, "aimKey")
 	} else {
-		err = p.ask(p.life, &answer, "aimPointer", at, false)
+		err = t.ask(t.life, &answer, "aimPointer", at, false)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.input.vetting = false
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.input.vetting = false
 	switch {
-	case err != nil || answer.Wait != "" || serial != p.stream.serial:
+	case err != nil || answer.Wait != "" || serial != t.stream.serial:
 		return // the next frame asks again
 	case answer.Denied != "":
 		h.refusal = errors.New(reason(answer.Denied))
 		if !h.reported {
 			h.reported = true
-			p.refuse(h.id() + ": " + answer.Denied)
+			t.refuse(h.id() + ": " + answer.Denied)
 		}
-		p.broadcast()
+		t.broadcast()
 	default:
 		h.vetted = true
 	}
-	p.pressWanted()
+	t.pressWanted()
 }
 
 // retryRefused lets a hold go down once the focus or the pointer has left the denied element.
-func (p *Page) retryRefused() {
-	for _, h := range p.input.holds {
+func (t *Tab) retryRefused() {
+	for _, h := range t.input.holds {
 		h.refusal = nil
 	}
 }

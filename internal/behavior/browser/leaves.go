@@ -27,79 +27,79 @@ func (j *job) duration(parameter string) time.Duration {
 	return time.Duration(min(ms*float64(time.Millisecond), float64(maxWait)))
 }
 
-func (p *Page) keyPress(j *job) func() (any, error) {
+func (t *Tab) keyPress(j *job) func() (any, error) {
 	key, err := keyboard.Lookup(j.Text("key"))
 	if err != nil {
 		return failing(err)
 	}
-	h := p.want(control{key: key}, j)
-	p.pressWanted()
-	return func() (any, error) { return nil, p.finishTap(j, h, j.duration("ms")) }
+	h := t.want(control{key: key}, j)
+	t.pressWanted()
+	return func() (any, error) { return nil, t.finishTap(j, h, j.duration("ms")) }
 }
 
 // finishTap keeps a job's hold down for a whole frame, which a game that polls needs in order to see it,
 // and for at least the given time. Once the press has gone out the tap has succeeded, even if it is cut short.
-func (p *Page) finishTap(j *job, h *hold, least time.Duration) error {
+func (t *Tab) finishTap(j *job, h *hold, least time.Duration) error {
 	var refusal error
-	err := p.await(j.ctx, func() bool {
+	err := t.await(j.ctx, func() bool {
 		refusal = h.refusal
 		return j.sent || refusal != nil
 	})
 	if err == nil && refusal == nil {
 		long := time.After(least)
-		p.awaitInput(j.ctx)
-		_ = p.ask(j.ctx, nil, "nextFrame") // if the document has gone, so has the need to hold
+		t.awaitInput(j.ctx)
+		_ = t.ask(j.ctx, nil, "nextFrame") // if the document has gone, so has the need to hold
 		select {
 		case <-long:
 		case <-j.ctx.Done():
 		}
 	}
-	p.mu.Lock()
-	p.disown(func(owner any) bool { return owner == j })
+	t.mu.Lock()
+	t.disown(func(owner any) bool { return owner == j })
 	sent := j.sent
-	p.mu.Unlock()
+	t.mu.Unlock()
 	if !sent {
 		return errors.Join(err, refusal)
 	}
-	p.awaitInput(j.ctx)
+	t.awaitInput(j.ctx)
 	return nil
 }
 
-func (p *Page) navigate(j *job) func() (any, error) {
+func (t *Tab) navigate(j *job) func() (any, error) {
 	link := j.Text("url")
-	if base, err := url.Parse(p.document.url); err == nil && !IsSample(link) {
+	if base, err := url.Parse(t.document.url); err == nil && !IsSample(link) {
 		if resolved, err := base.Parse(link); err == nil {
 			link = resolved.String()
 		}
 	}
-	if err := p.settings.Allow(link); err != nil {
+	if err := t.settings.Allow(link); err != nil {
 		refusal := fault.From(err).Message
-		p.refuse("navigate: " + refusal)
+		t.refuse("navigate: " + refusal)
 		return failing(errors.New(refusal))
 	}
 	return func() (any, error) {
-		if err := p.load(j.ctx, link); err != nil {
+		if err := t.load(j.ctx, link); err != nil {
 			return nil, fmt.Errorf("%s: %s", link, fault.From(err).Message)
 		}
 		return nil, nil
 	}
 }
 
-func (p *Page) pageCall(j *job) func() (any, error) {
+func (t *Tab) pageCall(j *job) func() (any, error) {
 	name := j.Text("name")
-	script := p.agent.call("call", name, j.Params["args"])
+	script := t.script.call("call", name, j.Params["args"])
 	if j.Forget {
-		p.tell(script)
+		t.tell(script)
 		return failing(nil)
 	}
-	reply := chrome.Send(p.tab, runtime.Evaluate, runtime.EvaluateParams{Expression: script, AwaitPromise: new(true), ReturnByValue: new(true)})
+	reply := chrome.Send(t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: script, AwaitPromise: new(true), ReturnByValue: new(true)})
 	return func() (any, error) {
 		// The handler has been called, so a halted leaf is still owed its answer; but not for ever.
 		select {
 		case <-reply.Done():
 		case <-j.ctx.Done():
 		}
-		ctx, cancel := context.WithTimeout(p.life, ackTimeout)
+		ctx, cancel := context.WithTimeout(t.life, ackTimeout)
 		defer cancel()
 		value, err := handlerAnswer(reply.Wait(ctx))
 		if err != nil {

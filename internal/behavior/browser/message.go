@@ -15,10 +15,10 @@ const (
 	maxRemarks      = 20 // refusals, and notices, between two calls of Take
 )
 
-// A message is what the agent sends: a frame, or news of the tab.
+// A message is what the script sends: a frame, or news of the tab.
 type message struct {
 	Visibility string // "hidden" or "visible"
-	Abandoned  bool   // the agent took us for dead, and has stopped
+	Abandoned  bool   // the script took us for dead, and has stopped
 
 	Serial     int    // of the settings that the frame was read with
 	State      string // document.readyState
@@ -32,7 +32,7 @@ type message struct {
 	Middle     point
 }
 
-// decodeMessage trusts nothing about a message: the agent shares its world with the page's scripts.
+// decodeMessage trusts nothing about a message: the script shares its world with the page's scripts.
 func decodeMessage(payload string) (message, error) {
 	if len(payload) > maxMessageBytes {
 		return message{}, fmt.Errorf("the page sent a frame of %d bytes, and the limit is %d; give text_matches selectors that hold less text", len(payload), maxMessageBytes)

@@ -14,7 +14,7 @@ func TestOversizedFrameIsRefused(t *testing.T) {
 	}
 }
 
-// Whatever a page makes its agent send, what comes out is bounded.
+// Whatever a page makes its script send, what comes out is bounded.
 func FuzzDecodeMessage(f *testing.F) {
 	f.Add(`{"serial":1,"sensors":{"a":[1]},"telemetry":{"hp":1},"errors":{"b":"no"},"elements":[{"visible":true,"text":"x"}]}`)
 	f.Add(`{"handlers":[` + strings.Repeat(`"h",`, 300) + `"` + strings.Repeat("long", 2000) + `"],"denials":["` + strings.Repeat("x", 9000) + `"]}`)

@@ -14,7 +14,7 @@ type point struct {
 }
 
 // pointer merges mouse moves. The page acknowledges one a frame, so sending each would build a backlog.
-// The methods in this file need p.mu held.
+// The methods in this file need t.mu held.
 type pointer struct {
 	at     *point // nil until the mouse has been moved
 	middle point  // of the viewport
@@ -28,46 +28,46 @@ const pressedForce = 0.5
 // buttonBits are the bits of MouseEvent.buttons.
 var buttonBits = map[string]int64{"left": 1, "right": 2, "middle": 4}
 
-func (p *Page) position() point {
-	if p.input.at == nil {
-		return p.input.middle
+func (t *Tab) position() point {
+	if t.input.at == nil {
+		return t.input.middle
 	}
-	return *p.input.at
+	return *t.input.at
 }
 
-func (p *Page) movePointer(to point) {
-	if p.input.at == nil || *p.input.at != to {
-		p.input.at, p.input.unsent = &to, true
+func (t *Tab) movePointer(to point) {
+	if t.input.at == nil || *t.input.at != to {
+		t.input.at, t.input.unsent = &to, true
 	}
-	p.flushPointer()
+	t.flushPointer()
 }
 
 // flushPointer sends the latest position, unless a move is still on its way. Each frame tries again.
-func (p *Page) flushPointer() {
-	if p.input.moving != nil {
+func (t *Tab) flushPointer() {
+	if t.input.moving != nil {
 		select {
-		case <-p.input.moving:
+		case <-t.input.moving:
 		default:
 			return
 		}
 	}
-	p.sendMove()
+	t.sendMove()
 }
 
-func (p *Page) sendMove() {
-	if p.input.unsent && p.stream.live {
-		p.input.unsent = false
-		p.input.moving = chrome.Send(p.tab, input.DispatchMouseEvent, p.mouseEvent(input.DispatchMouseEventTypeMouseMoved)).Done()
+func (t *Tab) sendMove() {
+	if t.input.unsent && t.stream.live {
+		t.input.unsent = false
+		t.input.moving = chrome.Send(t.session, input.DispatchMouseEvent, t.mouseEvent(input.DispatchMouseEventTypeMouseMoved)).Done()
 	}
 }
 
-func (p *Page) sendButton(button string, down bool, clicks int64) chrome.Reply[cdp.Empty] {
-	event := p.mouseEvent(input.DispatchMouseEventTypeMouseReleased)
+func (t *Tab) sendButton(button string, down bool, clicks int64) chrome.Reply[cdp.Empty] {
+	event := t.mouseEvent(input.DispatchMouseEventTypeMouseReleased)
 	if down {
 		event.Type = input.DispatchMouseEventTypeMousePressed
 	}
 	event.Button, event.ClickCount = input.MouseButton(button), clicks
-	return chrome.Send(p.tab, input.DispatchMouseEvent, event)
+	return chrome.Send(t.session, input.DispatchMouseEvent, event)
 }
 
 // wheelEvent always carries both deltas. The protocol's own type leaves out a zero, which the browser refuses.
@@ -77,16 +77,16 @@ type wheelEvent struct {
 	DeltaY float64 `json:"deltaY"`
 }
 
-func (p *Page) sendWheel(dx, dy float64) {
+func (t *Tab) sendWheel(dx, dy float64) {
 	dispatch := cdp.Command[wheelEvent, cdp.Empty]{Method: input.DispatchMouseEvent.Method}
-	p.input.note(chrome.Send(p.tab, dispatch, wheelEvent{p.mouseEvent(input.DispatchMouseEventTypeMouseWheel), dx, dy}))
+	t.input.note(chrome.Send(t.session, dispatch, wheelEvent{t.mouseEvent(input.DispatchMouseEventTypeMouseWheel), dx, dy}))
 }
 
 // mouseEvent describes the mouse as it is now.
-func (p *Page) mouseEvent(kind input.DispatchMouseEventType) input.DispatchMouseEventParams {
-	at := p.position()
-	event := input.DispatchMouseEventParams{Type: kind, X: at.X, Y: at.Y, Modifiers: int64(p.modifiers()), Button: input.MouseButtonNone}
-	for _, h := range p.input.holds {
+func (t *Tab) mouseEvent(kind input.DispatchMouseEventType) input.DispatchMouseEventParams {
+	at := t.position()
+	event := input.DispatchMouseEventParams{Type: kind, X: at.X, Y: at.Y, Modifiers: int64(t.modifiers()), Button: input.MouseButtonNone}
+	for _, h := range t.input.holds {
 		if h.down && h.button != "" {
 			event.Button = input.MouseButton(h.button)
 			event.Buttons |= buttonBits[h.button]

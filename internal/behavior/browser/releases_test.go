@@ -3,6 +3,7 @@ package browser_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior/browser"
 	"github.com/ethogram/ethogram/internal/testkit"
@@ -119,8 +120,8 @@ func TestAKilledServersScriptYieldsToTheNext(t *testing.T) {
 	if err := g.cmd.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
-	options := browser.Options{URL: url, CDPURL: pagetest.DebugURL(t), Settings: browser.Settings{Allow: within(url)}}
-	var next *browser.Page
+	options := browser.Options{Now: time.Now, URL: url, CDPURL: pagetest.DebugURL(t), Settings: browser.Settings{Allow: within(url)}}
+	var next *browser.Tab
 	testkit.Eventually(t, "the tab to be free", func() bool {
 		var err error
 		next, err = browser.Open(t.Context(), options)

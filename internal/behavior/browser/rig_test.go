@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/browser"
@@ -85,7 +86,7 @@ type params = map[string]any
 
 // A rig plays the engine's part for a Page. The test watches the same tab through a session of its own.
 type rig struct {
-	*browser.Page
+	*browser.Tab
 	t        *testing.T
 	tab      *pagetest.Page
 	origin   string
@@ -110,7 +111,7 @@ func newRigAt(t *testing.T, origin, path string, settings browser.Settings) *rig
 	r := &rig{t: t, origin: origin, settings: settings, board: map[string]any{}, results: map[uint64]behavior.Result{}}
 	r.tab = pagetest.Open(t, origin+path)
 	var err error
-	if r.Page, err = browser.Open(t.Context(), browser.Options{URL: origin + path, CDPURL: pagetest.DebugURL(t), Settings: settings}); err != nil {
+	if r.Tab, err = browser.Open(t.Context(), browser.Options{Now: time.Now, URL: origin + path, CDPURL: pagetest.DebugURL(t), Settings: settings}); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(r.Close)

@@ -25,36 +25,36 @@ type Settings struct {
 	Sensors         map[string]string // blackboard key → JavaScript expression
 	Watches         []behavior.Watch
 	DeniedSelectors []string
-	// Allow refuses the addresses that the page may not be at. It is required, and must not call the Page.
+	// Allow refuses the addresses that the page may not be at. It is required, and must not call the Tab.
 	Allow func(url string) error
 }
 
 // Configure replaces the settings and ends a Rest. Settings that are refused change nothing.
-func (p *Page) Configure(ctx context.Context, settings Settings) error {
+func (t *Tab) Configure(ctx context.Context, settings Settings) error {
 	if err := settings.checkLimits(); err != nil {
 		return err
 	}
-	if err := p.checkSyntax(ctx, settings); err != nil {
+	if err := t.checkSyntax(ctx, settings); err != nil {
 		return explain(err, "cannot check the sensors and selectors")
 	}
 	settings.Sensors = maps.Clone(settings.Sensors)
 	settings.Watches = slices.Clone(settings.Watches)
 	settings.DeniedSelectors = slices.Clone(settings.DeniedSelectors)
 
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.stream.resting {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.stream.resting {
 		// A sensor that is taken away must not leave its last reading for the tree to act on.
-		for key := range p.settings.Sensors {
+		for key := range t.settings.Sensors {
 			if _, kept := settings.Sensors[key]; !kept {
-				p.stream.retired = append(p.stream.retired, key)
+				t.stream.retired = append(t.stream.retired, key)
 			}
 		}
 	}
-	p.settings = settings
-	p.stream.resting = false
-	p.checkAddress()
-	p.restartFrames()
+	t.settings = settings
+	t.stream.resting = false
+	t.checkAddress()
+	t.restartFrames()
 	return nil
 }
 
@@ -81,12 +81,12 @@ func (s Settings) checkLimits() error {
 }
 
 // checkSyntax has the browser parse what is new in the settings, without running any of it.
-func (p *Page) checkSyntax(ctx context.Context, settings Settings) error {
-	ctx, cancel := p.limit(ctx)
+func (t *Tab) checkSyntax(ctx context.Context, settings Settings) error {
+	ctx, cancel := t.limit(ctx)
 	defer cancel()
-	p.mu.Lock()
-	old := p.settings
-	p.mu.Unlock()
+	t.mu.Lock()
+	old := t.settings
+	t.mu.Unlock()
 
 	var problems []fault.Problem
 	for _, key := range slices.Sorted(maps.Keys(settings.Sensors)) {
@@ -94,7 +94,7 @@ func (p *Page) checkSyntax(ctx context.Context, settings Settings) error {
 		if known, ok := old.Sensors[key]; ok && known == source {
 			continue
 		}
-		compiled, err := chrome.Call(ctx, p.tab, runtime.CompileScript, runtime.CompileScriptParams{Expression: sensorList(map[string]string{key: source})})
+		compiled, err := chrome.Call(ctx, t.session, runtime.CompileScript, runtime.CompileScriptParams{Expression: sensorList(map[string]string{key: source})})
 		if err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func (p *Page) checkSyntax(ctx context.Context, settings Settings) error {
 	}
 	var invalid []string
 	if selectors := settings.selectors(); !slices.Equal(selectors, old.selectors()) {
-		if err := p.ask(ctx, &invalid, "invalid", selectors); err != nil {
+		if err := t.ask(ctx, &invalid, "invalid", selectors); err != nil {
 			return err
 		}
 	}
@@ -130,7 +130,7 @@ func (s Settings) selectors() []string {
 	return selectors
 }
 
-// sensorList writes sensors as functions in a script. The agent could not compile them itself on a page
+// sensorList writes sensors as functions in a script. Ours could not compile them itself on a page
 // whose content security policy forbids eval.
 func sensorList(sensors map[string]string) string {
 	var list strings.Builder
@@ -140,12 +140,12 @@ func sensorList(sensors map[string]string) string {
 	return "[" + list.String() + "]"
 }
 
-// startScript tells the agent in the document at url to send frames that carry serial.
-func (s Settings) startScript(a agent, serial int, url string) string {
+// startScript tells the script in the document at url to send frames that carry serial.
+func (s Settings) startScript(in script, serial int, url string) string {
 	watches := make([]map[string]any, len(s.Watches))
 	for i, watch := range s.Watches {
 		watches[i] = map[string]any{"selector": watch.Selector, "text": watch.Text}
 	}
 	settings := map[string]any{"serial": serial, "url": url, "watches": watches, "denied": append([]string{}, s.DeniedSelectors...)}
-	return fmt.Sprintf("%s.start(%s, %s)", a, data(settings), sensorList(s.Sensors))
+	return fmt.Sprintf("%s.start(%s, %s)", in, data(settings), sensorList(s.Sensors))
 }

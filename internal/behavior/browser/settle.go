@@ -19,34 +19,34 @@ const (
 )
 
 // Settle returns once the page agrees on what is down. A release that it missed is sent again.
-func (p *Page) Settle(ctx context.Context) error {
-	ctx, cancel := p.limit(ctx)
+func (t *Tab) Settle(ctx context.Context) error {
+	ctx, cancel := t.limit(ctx)
 	defer cancel()
-	return p.settle(ctx)
+	return t.settle(ctx)
 }
 
-func (p *Page) settle(ctx context.Context) error {
+func (t *Tab) settle(ctx context.Context) error {
 	for round := 0; round < settleRounds; {
-		events := p.awaitInput(ctx)
+		events := t.awaitInput(ctx)
 		if events == 0 {
 			return nil
 		}
 		var pressed *[]string
-		if err := p.ask(ctx, &pressed, "pressed"); err != nil {
-			if _, thrown := errors.AsType[*chrome.ScriptError](err); thrown || ctx.Err() != nil || p.tab.Err() != nil {
+		if err := t.ask(ctx, &pressed, "pressed"); err != nil {
+			if _, thrown := errors.AsType[*chrome.ScriptError](err); thrown || ctx.Err() != nil || t.session.Err() != nil {
 				return err
 			}
 			round++ // the document changed under the question
 			continue
 		}
-		p.mu.Lock()
-		current := events == p.input.events // else the answer is out of date
+		t.mu.Lock()
+		current := events == t.input.events // else the answer is out of date
 		if current {
-			p.correct(pressed)
+			t.correct(pressed)
 			round++
 		}
-		agreed := events == p.input.events
-		p.mu.Unlock()
+		agreed := events == t.input.events
+		t.mu.Unlock()
 		if agreed {
 			break
 		}
@@ -55,10 +55,10 @@ func (p *Page) settle(ctx context.Context) error {
 }
 
 // awaitInput waits until the page has handled the input sent so far, and returns how much that was.
-func (p *Page) awaitInput(ctx context.Context) (events int) {
-	p.mu.Lock()
-	events, last := p.input.events, p.input.last
-	p.mu.Unlock()
+func (t *Tab) awaitInput(ctx context.Context) (events int) {
+	t.mu.Lock()
+	events, last := t.input.events, t.input.last
+	t.mu.Unlock()
 	if events > 0 {
 		ctx, cancel := context.WithTimeout(ctx, ackTimeout)
 		defer cancel()
@@ -67,56 +67,56 @@ func (p *Page) awaitInput(ctx context.Context) (events int) {
 	return events
 }
 
-// correct sends again what the page has missed. pressed is nil when the focus is in a frame, where the agent
-// cannot see; then every release that a dialog may have swallowed is repeated, once. p.mu is held.
-func (p *Page) correct(pressed *[]string) {
-	in := &p.input
+// correct sends again what the page has missed. pressed is nil when the focus is in a frame, where the script
+// cannot see; then every release that a dialog may have swallowed is repeated, once. t.mu is held.
+func (t *Tab) correct(pressed *[]string) {
+	in := &t.input
 	for id, touched := range in.touched {
-		down := p.isDown(id)
+		down := t.isDown(id)
 		switch {
 		case pressed == nil:
 			if !down && !in.dialogAt.IsZero() && touched.at.After(in.dialogAt.Add(-dialogLead)) {
-				p.send(touched.control, false, 1)
+				t.send(touched.control, false, 1)
 			}
 		case !down && slices.Contains(*pressed, id):
-			p.send(touched.control, false, 1)
+			t.send(touched.control, false, 1)
 		case down && !slices.Contains(*pressed, id):
-			p.holdOf(id).down = false
+			t.holdOf(id).down = false
 		}
 	}
 	in.dialogAt = time.Time{}
-	p.pressWanted()
+	t.pressWanted()
 }
 
-// latelyReleased names the controls that the agent should expect to be up. It makes up for a release once two
-// beats have named it. Older ones are left out, since a person may be holding them by now. p.mu is held.
-func (p *Page) latelyReleased() []string {
+// latelyReleased names the controls that the script should expect to be up. It makes up for a release once two
+// beats have named it. Older ones are left out, since a person may be holding them by now. t.mu is held.
+func (t *Tab) latelyReleased() []string {
 	ids := []string{}
-	for id, touched := range p.input.touched {
-		if !p.isDown(id) && p.stream.count-touched.frame <= 3*beatFrames {
+	for id, touched := range t.input.touched {
+		if !t.isDown(id) && t.stream.count-touched.frame <= 3*beatFrames {
 			ids = append(ids, id)
 		}
 	}
 	return ids
 }
 
-// settleSoon settles in the background, for as long as that takes. p.mu is held.
-func (p *Page) settleSoon() {
-	p.input.unsure = true
-	if p.input.settling {
+// settleSoon settles in the background, for as long as that takes. t.mu is held.
+func (t *Tab) settleSoon() {
+	t.input.unsure = true
+	if t.input.settling {
 		return
 	}
-	p.input.settling = true
+	t.input.settling = true
 	go func() {
-		for p.stillUnsure() {
-			_ = p.settle(p.life) // a page that cannot answer holds nothing, or is settled again when it changes
+		for t.stillUnsure() {
+			_ = t.settle(t.life) // a page that cannot answer holds nothing, or is settled again when it changes
 		}
 	}()
 }
 
-func (p *Page) stillUnsure() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.input.settling, p.input.unsure = p.input.unsure, false
-	return p.input.settling
+func (t *Tab) stillUnsure() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.input.settling, t.input.unsure = t.input.unsure, false
+	return t.input.settling
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/config"
@@ -75,10 +74,10 @@ func (p *Project) editBlackboard(ctx context.Context, id, action string, decide 
 		}
 	}
 	// Or the write would hide that a dead process's execution is still to be closed.
-	if err := p.Store.Reap(ctx); err != nil {
+	if err := p.db.Reap(ctx); err != nil {
 		return record, err
 	}
-	err = p.Store.Update(ctx, func(tx *store.Tx) error {
+	err = p.db.Update(ctx, func(tx *store.Tx) error {
 		if record, err = tx.Execution(ctx, id); err != nil {
 			return err
 		}
@@ -93,7 +92,7 @@ func (p *Project) editBlackboard(ctx context.Context, id, action string, decide 
 		if record.BlackboardJSON, err = edited(board, changes); err != nil {
 			return err
 		}
-		record.UpdatedAt = store.Timestamp(time.Now())
+		record.UpdatedAt = store.Timestamp(p.engine.now())
 		if err := tx.PutExecution(record); err != nil {
 			return err
 		}
@@ -162,7 +161,7 @@ func (p *Project) SetParameters(ctx context.Context, id string, parameters *jsjs
 		if err := checkSensors(settings, sensors); err != nil {
 			return err
 		}
-		return x.refit(ctx, func(r *rig) { r.sensors = sensors }, func(r rig) error {
+		return x.changeSetup(ctx, func(r *setup) { r.sensors = sensors }, func(r setup) error {
 			if err := write(); err != nil && !errors.Is(err, errUnstored) {
 				return err
 			}

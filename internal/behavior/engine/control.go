@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/config"
@@ -25,7 +24,7 @@ func (p *Project) controllable(ctx context.Context, id string, choices ...func(s
 	if id == "" {
 		for _, suits := range choices {
 			for _, x := range p.ownedNewestFirst() {
-				if x.order.Load() == nil && suits(x.outbox.latest().record) {
+				if !x.isHalted() && suits(x.outbox.latest().record) {
 					return x, nil
 				}
 			}
@@ -35,7 +34,7 @@ func (p *Project) controllable(ctx context.Context, id string, choices ...func(s
 	}
 	x := p.own(id)
 	if x != nil {
-		if x.order.Load() == nil {
+		if !x.isHalted() {
 			return x, nil
 		}
 		if err := x.awaitEnd(ctx); err != nil {
@@ -82,7 +81,7 @@ func (p *Project) abortEnded(ctx context.Context, c Command) (store.Execution, e
 	if x := p.own(c.ExecutionID); x != nil {
 		return p.abort(ctx, x, c)
 	}
-	return p.Store.Execution(ctx, c.ExecutionID)
+	return p.db.Execution(ctx, c.ExecutionID)
 }
 
 func (p *Project) abort(ctx context.Context, x *execution, c Command) (store.Execution, error) {
@@ -103,8 +102,8 @@ func (p *Project) Unload(ctx context.Context, c Command, behaviorName string) (s
 		return store.Execution{}, err
 	}
 	record, err := p.abortEnded(ctx, c)
-	if kept := p.engine.pages.take(c.ExecutionID); kept != nil {
-		p.engine.pages.discard(kept)
+	if kept := p.engine.tabs.Take(c.ExecutionID); kept != nil {
+		p.engine.tabs.Discard(kept)
 	}
 	return record, err
 }
@@ -117,7 +116,7 @@ func (p *Project) Pause(ctx context.Context, c Command) (store.Execution, error)
 	}
 	err = x.do(ctx, func() error {
 		if x.core.Status() == behavior.Running {
-			x.pause(time.Now(), clip(c.Reason), c.TraceID)
+			x.pause(p.engine.now(), clip(c.Reason), c.TraceID)
 		}
 		return nil
 	})
@@ -125,7 +124,7 @@ func (p *Project) Pause(ctx context.Context, c Command) (store.Execution, error)
 		return store.Execution{}, err
 	}
 	if x.tab != nil {
-		x.tab.settle()
+		x.tab.AwaitRelease()
 	}
 	record := x.outbox.latest().execution()
 	err = p.save(ctx, func(tx *store.Tx) error { return tx.SpoolOutcome(record) }, x)
@@ -139,10 +138,10 @@ func (p *Project) Resume(ctx context.Context, c Command) (record store.Execution
 		if err != nil {
 			return err
 		}
-		x.rigMu.Lock()
-		defer x.rigMu.Unlock()
+		x.setupMu.Lock()
+		defer x.setupMu.Unlock()
 		if x.tab != nil {
-			if err := x.configure(ctx, x.rig, nil); err != nil { // ends the page's rest
+			if err := x.configure(ctx, x.setup, nil); err != nil { // ends the page's rest
 				return err
 			}
 			if err := x.tab.Away(); err != nil {
@@ -151,7 +150,7 @@ func (p *Project) Resume(ctx context.Context, c Command) (record store.Execution
 		}
 		record, err = p.steer(ctx, x, func() error {
 			if x.core.Status() == behavior.Paused {
-				now := time.Now()
+				now := p.engine.now()
 				x.core.Resume(now)
 				x.started(now)
 				x.record.Error = nil

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/behavior"
@@ -11,13 +10,12 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
-	"github.com/ethogram/ethogram/internal/suggest"
 )
 
 // Resolver finds registered trees, and refuses one that does not match its hash.
 func (p *Project) Resolver(ctx context.Context) behavior.Resolver {
 	return func(name string, version int) (behavior.Definition, error) {
-		b, err := p.Store.Behavior(ctx, name, version)
+		b, err := p.db.Behavior(ctx, name, version)
 		if err != nil {
 			return behavior.Definition{}, err
 		}
@@ -33,7 +31,7 @@ func (p *Project) Resolver(ctx context.Context) behavior.Resolver {
 func (p *Project) Register(ctx context.Context, b store.Behavior) (_ store.Behavior, created bool, warnings []fault.Problem, _ error) {
 	err := p.permit(ctx, "manage_behaviors", func(settings *config.Settings) error {
 		// Compiled as the version it will be, which shows a tree that would include itself.
-		highest, err := p.Store.HighestVersion(ctx, b.Name)
+		highest, err := p.db.HighestVersion(ctx, b.Name)
 		if err != nil {
 			return err
 		}
@@ -46,7 +44,7 @@ func (p *Project) Register(ctx context.Context, b store.Behavior) (_ store.Behav
 		if err := checkPolicy(program, settings.Policy); err != nil {
 			warnings = append(slices.Clip(warnings), fault.Problem{Cause: fault.From(err).Detail() + "; it will be refused at load"})
 		}
-		return p.Store.Update(ctx, func(tx *store.Tx) error {
+		return p.db.Update(ctx, func(tx *store.Tx) error {
 			b, created, err = tx.Register(b)
 			return err
 		})
@@ -86,24 +84,9 @@ func checkNeeds(program *behavior.Program, settings *config.Settings, toolURL st
 		if use.Kind != behavior.UseServer || toolURL != "" {
 			continue
 		}
-		if _, err := namedServer(settings, use.Name); err != nil {
+		if _, err := settings.ServerNamed(use.Name); err != nil {
 			return fault.From(err).WithProblems(fault.Problem{Path: use.Path, Cause: "calls a tool"})
 		}
 	}
 	return nil
-}
-
-// namedServer returns the name of the configured server that a call_tool means. With only one, it need not be named.
-func namedServer(settings *config.Settings, name string) (string, error) {
-	names := slices.Sorted(maps.Keys(settings.Servers))
-	const remedy = "Name an entry of `servers` in " + config.FileName + ", or give `behavior play` --mcp URL."
-	switch {
-	case slices.Contains(names, name):
-		return name, nil
-	case name == "" && len(names) == 1:
-		return names[0], nil
-	case name == "":
-		return "", fault.New(behavior.CodeValidation, "call_tool names no server, and the settings have %d", len(names)).WithRemedy(remedy)
-	}
-	return "", fault.New(behavior.CodeValidation, "the settings have no server %q%s", name, suggest.Hint(name, names)).WithRemedy(remedy)
 }

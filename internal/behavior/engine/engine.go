@@ -24,6 +24,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/pool"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
@@ -40,12 +41,13 @@ const (
 type Engine struct {
 	Root *config.Root
 
-	epoch    time.Time // of the grid that all executions tick on, so that they wake together
+	now      func() time.Time // the real clock
+	epoch    time.Time        // of the grid that all executions tick on, so that they wake together
 	limiter  safety.Limiter
 	settings atomic.Pointer[config.Settings] // the last good ones, for ticks to read
 	live     atomic.Int64                    // executions
-	pages    pages
-	tools    *tools
+	tabs     pool.Tabs
+	tools    *pool.Tools
 
 	mu       sync.Mutex
 	projects map[string]*Project // by slug; nil once closed
@@ -53,9 +55,9 @@ type Engine struct {
 }
 
 // New returns an engine that has opened nothing yet.
-func New(root *config.Root) *Engine {
-	e := &Engine{Root: root, epoch: time.Now(), tools: newTools(root.Dir), projects: map[string]*Project{}}
-	e.pages.open = openBrowser
+func New(root *config.Root, now func() time.Time) *Engine {
+	e := &Engine{Root: root, now: now, epoch: now(), tools: pool.NewTools(root.Dir), projects: map[string]*Project{}}
+	e.tabs.Opener = pool.OpenBrowser
 	return e
 }
 
@@ -63,7 +65,7 @@ func New(root *config.Root) *Engine {
 func (e *Engine) currentSettings() (*config.Settings, error) {
 	settings, err := e.Root.Settings()
 	e.settings.Store(settings)
-	e.tools.retireEdited(settings)
+	e.tools.RetireEdited(settings)
 	return settings, err
 }
 
@@ -88,7 +90,7 @@ func (e *Engine) project(ctx context.Context, name string, settings *config.Sett
 	if opened {
 		// This may wait for another process, so it holds no lock that a stop needs.
 		// Reads show a dead process's executions as interrupted even if it fails.
-		_ = p.Store.Reap(ctx)
+		_ = p.db.Reap(ctx)
 	}
 	return p, err
 }
@@ -97,15 +99,15 @@ func (e *Engine) open(ctx context.Context, at config.Location, settings *config.
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.projects == nil {
-		return nil, false, errClosing
+		return nil, false, pool.ErrClosing
 	}
 	if p := e.projects[at.Slug]; p != nil {
-		if p.Store.IsAt(at.Database) || len(p.owned()) > 0 {
+		if p.db.IsAt(at.Database) || len(p.owned()) > 0 {
 			return p, false, nil
 		}
 		// The database was deleted, replaced or moved, and writes to the open file would be lost.
 		delete(e.projects, at.Slug)
-		_ = p.Store.Close()
+		_ = p.db.Close()
 	}
 	if _, err := os.Stat(at.Database); errors.Is(err, fs.ErrNotExist) && !create {
 		if e.blank == nil {
@@ -136,8 +138,6 @@ func (e *Engine) openProjects() []*Project {
 	return slices.Collect(maps.Values(e.projects))
 }
 
-var errClosing = fault.New(behavior.CodeExecution, "the runtime is shutting down").WithRemedy("Start it again.")
-
 // Close ends every live execution as interrupted, releases and closes the pages,
 // and stores what is left. It gives up on whatever outlasts closeTimeout.
 func (e *Engine) Close() error {
@@ -160,8 +160,8 @@ func (e *Engine) Close() error {
 	go func() { stored <- stores.Wait() }()
 	go func() {
 		var children sync.WaitGroup
-		children.Go(e.tools.close)
-		children.Go(e.pages.close)
+		children.Go(e.tools.Close)
+		children.Go(e.tabs.Close)
 		children.Wait()
 		close(closed)
 	}()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/browser"
+	"github.com/ethogram/ethogram/internal/behavior/pool"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
 )
@@ -19,7 +20,7 @@ import (
 type execution struct {
 	id      string
 	project *Project
-	tab     *tab // nil without a page
+	tab     *pool.Lease // nil without a page
 	world   *world
 	calls   chan func()
 	halted  chan struct{} // closed when an ending is asked for
@@ -31,12 +32,12 @@ type execution struct {
 	abandoned atomic.Bool
 	outbox    outbox
 
-	// rigMu orders the changes of tree, triggers and sensors, which wait for the page outside the loop.
-	rigMu sync.Mutex
-	rig   rig
+	// setupMu orders the changes of tree, triggers and sensors, which wait for the page outside the loop.
+	setupMu sync.Mutex
+	setup   setup
 
 	// Only the execution's goroutine touches the rest.
-	core        *behavior.Execution
+	core        *behavior.Evaluator
 	record      store.Execution
 	pace        pace
 	meter       meter
@@ -62,15 +63,20 @@ func failure(reason string) ending {
 // halt asks the execution to end, and releases its inputs without waiting for its
 // goroutine. Any goroutine may call it, and the first ending stands.
 func (x *execution) halt(how ending) {
-	how.at = time.Now()
+	how.at = x.now()
 	if !x.order.CompareAndSwap(nil, &how) {
 		return
 	}
 	close(x.halted)
 	if x.tab != nil {
-		x.tab.release()
+		x.tab.LetGo()
 	}
 }
+
+func (x *execution) isHalted() bool { return x.order.Load() != nil }
+
+// now reads the real clock.
+func (x *execution) now() time.Time { return x.project.engine.now() }
 
 // awaitEnd waits for a halted execution's final state, which the watchdog sees to if its goroutine is hung.
 func (x *execution) awaitEnd(ctx context.Context) error {
@@ -88,7 +94,7 @@ var errEnded = fault.New(behavior.CodeValidation, "the execution has ended").Wit
 func (x *execution) between(ctx context.Context, f func() error) error {
 	result := make(chan error, 1)
 	call := func() {
-		if x.order.Load() != nil {
+		if x.isHalted() {
 			result <- errEnded
 			return
 		}
@@ -120,7 +126,7 @@ func (x *execution) do(ctx context.Context, change func() error) error {
 		if err := change(); err != nil {
 			return err
 		}
-		x.publish(time.Now(), true)
+		x.publish(x.now(), true)
 		return nil
 	})
 }
@@ -150,8 +156,8 @@ func (x *execution) loop() {
 	if x.tab != nil {
 		lost = x.tab.Done()
 	}
-	x.started(time.Now())
-	for x.order.Load() == nil {
+	x.started(x.now())
+	for !x.isHalted() {
 		var due <-chan time.Time
 		var frames <-chan struct{}
 		switch status := x.core.Status(); {
@@ -161,7 +167,7 @@ func (x *execution) loop() {
 		case x.tab != nil:
 			frames = x.tab.Wake()
 		default:
-			timer.Reset(x.pace.untilDue(time.Now()))
+			timer.Reset(x.pace.untilDue(x.now()))
 			due = timer.C
 		}
 		select {
@@ -169,7 +175,7 @@ func (x *execution) loop() {
 		case call := <-x.calls:
 			call()
 		case <-due:
-			now := time.Now()
+			now := x.now()
 			x.tick(now, x.pace.onClock(now))
 		case <-frames:
 			x.takeFrame(x.tab.Take())
@@ -194,17 +200,17 @@ func (x *execution) started(now time.Time) {
 }
 
 func (x *execution) tick(now time.Time, missed int64) {
-	if x.order.Load() != nil {
+	if x.isHalted() {
 		return
 	}
 	events := x.core.Tick(now)
-	x.meter.count(time.Since(now), missed)
+	x.meter.count(x.now().Sub(now), missed)
 	x.heartbeat.Store(int64(now.Sub(x.project.engine.epoch)))
 	x.world.endTick()
 	if x.world.refused != nil {
 		x.refuse("dispatch", x.world.refused)
 	}
-	if x.tab != nil && x.order.Load() == nil {
+	if x.tab != nil && !x.isHalted() {
 		x.tab.Commit(x.core.Ticks(), x.core.ActivePath())
 	}
 	var news []string
@@ -220,7 +226,7 @@ func (x *execution) tick(now time.Time, missed int64) {
 
 // refuse fails the execution for something that a safety layer forbids.
 func (x *execution) refuse(what string, err error) {
-	if x.order.Load() == nil {
+	if !x.isHalted() {
 		x.outbox.log(refusal(x.id, what, err))
 		x.halt(failure(fault.From(err).Message))
 	}
@@ -231,7 +237,7 @@ func (x *execution) note(event behavior.Event, now time.Time) string {
 	switch event.Kind {
 	case behavior.EventTrigger:
 		x.logf("trigger", "%s fired", event.Name)
-		x.outbox.log(store.NewEvent("trigger", "fire", x.project.arsenal.idOf(event.Name), "name", event.Name, "execution_id", x.id, "tick", x.core.Ticks()))
+		x.outbox.log(store.NewEvent("trigger", "fire", x.project.triggers.idOf(event.Name), "name", event.Name, "execution_id", x.id, "tick", x.core.Ticks()))
 		x.outbox.stamp(event.Name, now)
 		return WaitInterrupted
 	case behavior.EventStuck:
@@ -269,7 +275,7 @@ func (x *execution) takeFrame(update browser.Update) {
 		}
 	}
 	x.core.Observe(update.Elements...)
-	now := time.Now()
+	now := x.now()
 	switch {
 	case update.Away != nil:
 		reason := fault.From(update.Away).Message
@@ -304,8 +310,8 @@ func (x *execution) finish() {
 		how := x.order.Load()
 		x.core.End(how.status, how.reason)
 	}
-	x.meter.stop(time.Now())
-	x.publish(time.Now(), true)
+	x.meter.stop(x.now())
+	x.publish(x.now(), true)
 }
 
 // conclude frees what the execution holds and makes its published state final. An
@@ -317,7 +323,7 @@ func (x *execution) conclude() {
 		x.world.close()
 		x.project.engine.live.Add(-1)
 		if x.tab != nil {
-			x.project.engine.pages.leave(x.id, x.tab)
+			x.project.engine.tabs.Leave(x.id, x.tab)
 		}
 		x.outbox.seal(*x.order.Load())
 		close(x.ended)

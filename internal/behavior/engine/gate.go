@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/config"
@@ -34,7 +33,7 @@ func (p *Project) gate(settings *config.Settings, permit Permit, in safety.Inten
 	}
 	in.ID = permit.IntentionID
 	gate := p.engine.Root.Gate(settings)
-	return func() error { return gate.Use(permit.Token, time.Now()) }, gate.Check(permit.Token, in, time.Now())
+	return func() error { return gate.Use(permit.Token, p.engine.now()) }, gate.Check(permit.Token, in, p.engine.now())
 }
 
 // admit takes a dispatch through the gate and compiles its tree.

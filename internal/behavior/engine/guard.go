@@ -37,7 +37,7 @@ func (p *Project) guard(ctx context.Context) {
 			p.haltAll(killed(err), false)
 		}
 		if round%int(watchdogInterval/latchInterval) == 0 {
-			now := time.Now()
+			now := p.engine.now()
 			for _, x := range p.owned() {
 				x.watch(now)
 			}
@@ -108,8 +108,8 @@ func (p *Project) AuditSwitch(ctx context.Context, action, reason string) error 
 
 // audit logs an event that goes with no change in the database. Without a database there is no log.
 func (p *Project) audit(ctx context.Context, event store.Event) error {
-	if !p.Store.Exists() {
+	if !p.db.Exists() {
 		return nil
 	}
-	return p.Store.Update(ctx, func(tx *store.Tx) error { return tx.Log(event) })
+	return p.db.Update(ctx, func(tx *store.Tx) error { return tx.Log(event) })
 }

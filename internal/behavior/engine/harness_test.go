@@ -18,6 +18,7 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/browser"
 	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/pool"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
@@ -66,8 +67,8 @@ func onVirtualClock(t *testing.T, settings string, test func(*bench)) {
 func newBench(t testing.TB, dir string) *bench {
 	t.Helper()
 	b := &bench{t: t, ctx: t.Context(), dir: dir}
-	e := New(must(config.Open(dir, "demo")))
-	e.pages.open = b.openPage
+	e := New(must(config.Open(dir, "demo")), time.Now)
+	e.tabs.Opener = b.openPage
 	t.Cleanup(func() { _ = e.Close() })
 	b.Project = must(e.Project(b.ctx, ""))
 	return b
@@ -146,7 +147,7 @@ func (b *bench) set(id, key string, value any) error {
 // events returns the audit log, oldest first, as "type/action".
 func (b *bench) events() []string {
 	var names []string
-	for _, e := range slices.Backward(must(b.Store.Events(b.ctx, 1000))) {
+	for _, e := range slices.Backward(must(b.db.Events(b.ctx, 1000))) {
 		names = append(names, e.EntityType+"/"+e.Action)
 	}
 	return names
@@ -206,7 +207,7 @@ type fakePage struct {
 	slow     bool // it never acknowledges a release
 }
 
-func (b *bench) openPage(ctx context.Context, options browser.Options) (Page, error) {
+func (b *bench) openPage(ctx context.Context, options browser.Options) (pool.Tab, error) {
 	p := &fakePage{wake: make(chan struct{}, 1), done: make(chan struct{}), held: map[string]bool{}}
 	if err := p.Configure(ctx, options.Settings); err != nil {
 		return nil, err

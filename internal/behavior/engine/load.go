@@ -44,7 +44,7 @@ func (p *Project) Dispatch(ctx context.Context, d Dispatch, load Load, requestID
 		if requestID != "" {
 			p.requestMu.Lock()
 			defer p.requestMu.Unlock()
-			earlier, err := p.Store.RequestedExecution(ctx, d.Name, requestID)
+			earlier, err := p.db.RequestedExecution(ctx, d.Name, requestID)
 			if err == nil && earlier != "" {
 				warnings = []fault.Problem{{Path: "client_request_id", Cause: "was used before, so this is the earlier execution and nothing new is started"}}
 				record, err = p.Execution(ctx, earlier)
@@ -95,8 +95,8 @@ func (p *Project) start(ctx context.Context, settings *config.Settings, load Loa
 	}
 	if err != nil {
 		if x.tab != nil {
-			x.tab.keepOpen = load.Target.ExecutionID != "" // a page that was taken over goes back
-			p.engine.pages.leave(load.Target.ExecutionID, x.tab)
+			x.tab.KeepOpen = load.Target.ExecutionID != "" // a page that was taken over goes back
+			p.engine.tabs.Leave(load.Target.ExecutionID, x.tab)
 		}
 		return store.Execution{}, err
 	}
@@ -111,7 +111,7 @@ func (p *Project) start(ctx context.Context, settings *config.Settings, load Loa
 
 // prepare checks a load and builds its execution, which has no page and is not stored yet.
 func (p *Project) prepare(ctx context.Context, settings *config.Settings, load Load) (*execution, error) {
-	r := rig{program: load.Program, extra: load.Triggers, settings: settings}
+	r := setup{program: load.Program, extra: load.Triggers, settings: settings}
 	if load.Target != nil {
 		r.sensors = load.Target.Sensors
 	}
@@ -133,7 +133,7 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 	r.arm(set, load.Target != nil, load.ToolURL)
 
 	x := &execution{
-		id: store.NewID(), project: p, rig: r,
+		id: store.NewID(), project: p, setup: r,
 		calls: make(chan func()), halted: make(chan struct{}), ended: make(chan struct{}),
 		pace: pace{epoch: p.engine.epoch, period: time.Duration(float64(time.Second) / settings.TickRate)},
 	}
@@ -148,22 +148,22 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 
 // attach gives the execution its page. The triggers' selectors follow apart, so that a bad one does not keep it from opening.
 func (x *execution) attach(ctx context.Context, target Target) (err error) {
-	bare := x.rig
+	bare := x.setup
 	bare.triggers = nil
 	if x.tab, err = x.project.engine.acquire(ctx, target, &bare); err != nil {
 		return err
 	}
-	x.rig.sensors = bare.sensors
-	if slices.Equal(x.rig.watches(), bare.watches()) {
+	x.tab.KeepOpen, x.setup.sensors = target.KeepOpen, bare.sensors
+	if slices.Equal(x.setup.watches(), bare.watches()) {
 		return nil
 	}
-	return x.fit(ctx, &x.rig, nil)
+	return x.fit(ctx, &x.setup, nil)
 }
 
 // enrol stores a new execution. One that cannot be stored does not start.
 func (x *execution) enrol(ctx context.Context, load Load) error {
-	p, now, definition := x.project, time.Now(), load.Program.Definition
-	owner, err := p.Store.Claim()
+	p, now, definition := x.project, x.now(), load.Program.Definition
+	owner, err := p.db.Claim()
 	if err != nil {
 		return err
 	}
@@ -172,7 +172,7 @@ func (x *execution) enrol(ctx context.Context, load Load) error {
 	x.record = store.Execution{
 		ID: x.id, Project: p.Slug, BehaviorName: definition.Name, BehaviorVersion: definition.Version,
 		SessionID: store.Optional(load.sessionID), IntentionID: store.Optional(load.intentionID),
-		TickRateHz: x.rig.settings.TickRate, CreatedAt: store.Timestamp(now),
+		TickRateHz: x.setup.settings.TickRate, CreatedAt: store.Timestamp(now),
 		State: store.State{
 			Version: store.StateVersion, Owner: owner, PID: os.Getpid(),
 			Report: store.Report{Mode: cmp.Or(load.Mode, behavior.Loop), Priority: load.Priority},
@@ -181,10 +181,10 @@ func (x *execution) enrol(ctx context.Context, load Load) error {
 	if x.tab != nil {
 		x.record.State.URL = load.Target.URL
 	}
-	x.install(x.rig)
+	x.install(x.setup)
 	x.outbox.log(store.NewEvent("execution", "start", x.id, "behavior_name", definition.Name, "intention_id", load.intentionID, "trace_id", load.traceID))
 	x.publish(now, true)
-	return p.Store.Update(ctx, func(tx *store.Tx) error {
+	return p.db.Update(ctx, func(tx *store.Tx) error {
 		if err := p.deliver(tx, x, x.outbox.peek()); err != nil {
 			return err
 		}

@@ -106,7 +106,7 @@ func (o *outbox) seal(how ending) {
 		o.view = *o.last
 	}
 	if r := &o.view.record; how.status != "" {
-		r.Status, r.Error, r.UpdatedAt = how.status, store.Optional(how.reason), store.Timestamp(time.Now())
+		r.Status, r.Error, r.UpdatedAt = how.status, store.Optional(how.reason), store.Timestamp(how.at)
 		r.State.Cause, r.State.Held = how.cause, nil
 	}
 	o.sealed, o.traceID = true, how.traceID
@@ -123,13 +123,13 @@ func (o *outbox) latest() view {
 }
 
 // backlog reports whether anything is due to be stored, and since when; endings count as oldest.
-func (o *outbox) backlog() (since time.Time, pending bool) {
+func (o *outbox) backlog(now time.Time) (since time.Time, pending bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.sealed {
 		return time.Time{}, true
 	}
-	earned := time.Since(o.savedAt).Seconds()*rewriteRate + float64(o.chunkBytes)
+	earned := now.Sub(o.savedAt).Seconds()*rewriteRate + float64(o.chunkBytes)
 	return o.savedAt, o.published != o.saved && (len(o.events) > 0 || earned >= float64(o.savedBytes))
 }
 
@@ -161,11 +161,11 @@ func (o *outbox) peek() parcel {
 	}
 }
 
-func (o *outbox) delivered(p parcel, blackboardBytes int) {
+func (o *outbox) delivered(p parcel, blackboardBytes int, now time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.savedBytes = blackboardBytes
-	o.saved, o.savedAt, o.savedProgram, o.storageError, o.closed = p.change, time.Now(), p.program, "", p.final
+	o.saved, o.savedAt, o.savedProgram, o.storageError, o.closed = p.change, now, p.program, "", p.final
 	o.events, o.droppedEvents = slices.Clone(o.events[len(p.events):]), o.droppedEvents-p.droppedEvents
 	o.chunks = slices.Clone(o.chunks[len(p.chunks):])
 	for _, chunk := range p.chunks {

@@ -73,7 +73,7 @@ func sleep(ctx context.Context, d time.Duration) bool {
 func (p *Project) backlog() []*execution {
 	since := map[*execution]time.Time{}
 	waiting := slices.DeleteFunc(p.owned(), func(x *execution) bool {
-		at, pending := x.outbox.backlog()
+		at, pending := x.outbox.backlog(x.now())
 		since[x] = at
 		return !pending
 	})
@@ -104,7 +104,7 @@ func (p *Project) saveInBackground(ctx context.Context, batch []*execution) erro
 	if slices.ContainsFunc(batch, func(x *execution) bool { return x.outbox.peek().momentous() }) {
 		return p.save(ctx, nil, batch...)
 	}
-	err := p.Store.UpdateUnsynced(ctx, func(tx *store.Tx) error {
+	err := p.db.UpdateUnsynced(ctx, func(tx *store.Tx) error {
 		for _, x := range batch {
 			if parcel := x.outbox.peek(); !parcel.momentous() { // else it has become so since, and goes next
 				if err := p.deliver(tx, x, parcel); err != nil {
@@ -125,7 +125,7 @@ func (p *Project) save(ctx context.Context, change func(*store.Tx) error, execut
 		return nil
 	}
 	changed := false
-	err := p.Store.Update(ctx, func(tx *store.Tx) error {
+	err := p.db.Update(ctx, func(tx *store.Tx) error {
 		if change != nil {
 			if err := change(tx); err != nil {
 				return err
@@ -179,7 +179,7 @@ func (p *Project) deliver(tx *store.Tx, x *execution, parcel parcel) error {
 	record := parcel.execution()
 	size := len(record.BlackboardJSON)
 	tx.OnCommit(func() {
-		x.outbox.delivered(parcel, size)
+		x.outbox.delivered(parcel, size, x.now())
 		if parcel.final {
 			p.forget(x)
 		}

@@ -34,7 +34,7 @@ func TestALockedDatabaseIsReportedAndBlocksNoTick(t *testing.T) {
 
 		must(0, lock.Rollback())
 		b.pass(2 * retryInterval)
-		b.equal("stored status", must(b.Store.Execution(b.ctx, id)).Status, behavior.Aborted)
+		b.equal("stored status", must(b.db.Execution(b.ctx, id)).Status, behavior.Aborted)
 		b.equal("events", b.events(), []string{"behavior/register", "execution/start", "execution/stop"})
 		b.replaysIdentically(id)
 	})
@@ -55,7 +55,7 @@ func TestAChangeThatCannotBeStoredSaysSoAndIsStoredLater(t *testing.T) {
 		b.equal("the event waits with its change", slices.Contains(b.events(), "blackboard/set"), false)
 		allow()
 		b.pass(2 * retryInterval)
-		stored := must(b.Store.Execution(b.ctx, id))
+		stored := must(b.db.Execution(b.ctx, id))
 		b.equal("stored", []any{Blackboard(stored).Keys(), b.events()[2:], b.status(id).State.StorageError}, []any{[]string{"k", "resource_count"}, []string{"blackboard/set"}, ""})
 	})
 }
@@ -102,7 +102,7 @@ func TestRestoreBringsBackBlackboards(t *testing.T) {
 		_, tree, err := b.Tree(b.ctx, id)
 		b.equal("its tree is kept", []any{tree.Program != nil, err}, []any{true, nil})
 		b.equal("events", b.events(), append(before, "snapshot/create", "snapshot/restore"))
-		b.equal("what the backup has besides", must(b.Store.Diff(b.ctx, restored.Backup, "")).Behaviors.Removed, []string{"later@1"})
+		b.equal("what the backup has besides", must(b.db.Diff(b.ctx, restored.Backup, "")).Behaviors.Removed, []string{"later@1"})
 	})
 }
 
@@ -121,7 +121,7 @@ func TestADeletedDatabaseIsOpenedAfresh(t *testing.T) {
 			}
 			b.Project = must(b.engine.Project(b.ctx, ""))
 			b.register("main", counter)
-			b.equal("behaviors on disk", must(newBench(b.t, b.dir).Store.Stats(b.ctx)).Behaviors, 1)
+			b.equal("behaviors on disk", must(newBench(b.t, b.dir).db.Stats(b.ctx)).Behaviors, 1)
 		})
 	}
 }
@@ -145,10 +145,10 @@ func TestAnEndingShowsOnlyOnceItIsFinal(t *testing.T) {
 		page.with(func() { page.slow = true })
 		b.pass(frame)
 		b.equal("status while the page settles", b.status(id).Status, behavior.Running)
-		b.equal("stored status", must(b.Store.Execution(b.ctx, id)).Status, behavior.Running)
+		b.equal("stored status", must(b.db.Execution(b.ctx, id)).Status, behavior.Running)
 		b.equal("an abort waits for the ending", must(b.Abort(b.ctx, Command{ExecutionID: id})).Status, behavior.Failed)
 		b.pass(saveInterval)
-		b.equal("stored status and events", []any{must(b.Store.Execution(b.ctx, id)).Status, b.events()[2:]},
+		b.equal("stored status and events", []any{must(b.db.Execution(b.ctx, id)).Status, b.events()[2:]},
 			[]any{behavior.Failed, []string{"safety/refuse", "execution/stop"}})
 	})
 }
@@ -185,7 +185,7 @@ func TestALargeBlackboardIsRewrittenLessOften(t *testing.T) {
 	onVirtualClock(t, `{}`, func(b *bench) {
 		id := b.run(counter, Load{})
 		must(0, b.set(id, "k", strings.Repeat("x", rewriteRate/2)))
-		storedTick := func() int64 { return must(b.Store.Execution(b.ctx, id)).CurrentTick }
+		storedTick := func() int64 { return must(b.db.Execution(b.ctx, id)).CurrentTick }
 		b.pass(450 * time.Millisecond)
 		b.equal("stored before half a second", storedTick(), 0)
 		b.pass(publishInterval + saveInterval)

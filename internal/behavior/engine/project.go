@@ -11,23 +11,24 @@ import (
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/pool"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
 // A Project is one database and the executions that this process runs in it.
-// Read from Store freely; change it only through the project, which applies the safety layers.
+// The database is changed only through the project, which applies the safety layers.
 type Project struct {
-	Slug  string
-	Store *store.Store
+	Slug string
 
-	engine  *Engine
-	latches []safety.Latch // the root's, then the project's own if it lies elsewhere
-	unsaved chan struct{}  // wakes the goroutine that stores
-	arsenal arsenal
-	cache   programCache
-	workers sync.WaitGroup
+	db       *store.Store
+	engine   *Engine
+	latches  []safety.Latch // the root's, then the project's own if it lies elsewhere
+	unsaved  chan struct{}  // wakes the goroutine that stores
+	triggers triggerCache
+	cache    programCache
+	workers  sync.WaitGroup
 	// endingsToPrune is negative once pruning is due. Only a write transaction touches it.
 	endingsToPrune int
 	// requestMu makes a retried load wait for its first attempt.
@@ -41,19 +42,27 @@ type Project struct {
 
 func newProject(e *Engine, at config.Location, db *store.Store) *Project {
 	return &Project{
-		Slug: at.Slug, Store: db, engine: e,
+		Slug: at.Slug, db: db, engine: e,
 		latches:    slices.Compact([]safety.Latch{safety.NewLatch(e.Root.StateDir()), safety.NewLatch(at.StateDir)}),
 		unsaved:    make(chan struct{}, 1),
 		executions: map[string]*execution{},
 	}
 }
 
+// Examine returns a project that can only be read, on a database from [store.Examine].
+func Examine(root *config.Root, at config.Location, db *store.Store) *Project {
+	return newProject(&Engine{Root: root}, at, db)
+}
+
+// Stored reads the project's database.
+func (p *Project) Stored() store.Reader { return p.db.Reader }
+
 // adopt starts an execution's goroutine and, for the first one, the project's workers.
 func (p *Project) adopt(x *execution) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
-		x.halt(ending{status: behavior.Interrupted, cause: behavior.CauseStopped, reason: errClosing.Message})
+		x.halt(ending{status: behavior.Interrupted, cause: behavior.CauseStopped, reason: pool.ErrClosing.Message})
 	} else if len(p.executions) == 0 {
 		var ctx context.Context
 		ctx, p.stopWorkers = context.WithCancel(context.Background())
@@ -128,7 +137,7 @@ func (p *Project) close(ctx context.Context) error {
 	}
 	p.mu.Unlock()
 	p.workers.Wait()
-	if closeErr := p.Store.Close(); err == nil {
+	if closeErr := p.db.Close(); err == nil {
 		err = closeErr
 	}
 	return err
@@ -148,7 +157,7 @@ func (p *Project) Latched() error {
 // and audits any refusal. what names the change for the log.
 func (p *Project) permit(ctx context.Context, what string, change func(*config.Settings) error) error {
 	settings, err := p.engine.currentSettings()
-	err = cmp.Or(err, p.Latched(), p.Store.CheckInPlace())
+	err = cmp.Or(err, p.Latched(), p.db.CheckInPlace())
 	if err == nil && settings.ReadOnly() {
 		err = fault.New(safety.Code, "the project's accessMode is read_only").
 			WithRemedy("Reading and stopping still work. The project's owner can change accessMode in %s.", config.FileName)
@@ -170,5 +179,5 @@ func refusal(entityID, what string, err error) store.Event {
 
 // Update runs one transaction, if changes are allowed. what names it in the log if they are not.
 func (p *Project) Update(ctx context.Context, what string, change func(*store.Tx) error) error {
-	return p.permit(ctx, what, func(*config.Settings) error { return p.Store.Update(ctx, change) })
+	return p.permit(ctx, what, func(*config.Settings) error { return p.db.Update(ctx, change) })
 }

@@ -21,7 +21,7 @@ const (
 
 // Recording returns a saved recording, or an execution's own up to this moment.
 func (p *Project) Recording(ctx context.Context, id string) (*behavior.Recording, error) {
-	saved, _, err := p.Store.FindRecording(ctx, id)
+	saved, _, err := p.db.FindRecording(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (p *Project) readRecording(ctx context.Context, id string, ended bool) (*be
 			return nil, nil, err
 		}
 	}
-	data, err := p.Store.RecordingData(ctx, id)
+	data, err := p.db.RecordingData(ctx, id)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -76,7 +76,7 @@ func (p *Project) Capture(ctx context.Context, executionID, name string, frames 
 			}
 			saved.TotalFrames, saved.DurationMs = recording.Ticks, recording.DurationMs
 		}
-		return p.Store.Update(ctx, func(tx *store.Tx) error {
+		return p.db.Update(ctx, func(tx *store.Tx) error {
 			saved, err = tx.SaveRecording(saved, data)
 			return err
 		})

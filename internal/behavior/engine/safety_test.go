@@ -49,7 +49,7 @@ func TestDeniedNamesAreRefusedAtLoad(t *testing.T) {
 			b.register(name, tree)
 			_, err := b.dispatch(name, Load{Target: &Target{URL: site}})
 			b.refused(err, safety.Code, "denied by policy")
-			b.equal("the last event", must(b.Store.Events(b.ctx, 1))[0].Action, "refuse")
+			b.equal("the last event", must(b.db.Events(b.ctx, 1))[0].Action, "refuse")
 			_, _, err = b.RegisterTrigger(b.ctx, store.Trigger{Name: "t", BehaviorName: name, ConditionType: "hp_below", ConditionParams: object(`{}`)}, Permit{})
 			b.refused(err, safety.Code, "denied by policy")
 		}
@@ -130,7 +130,7 @@ func TestTheGateCoversLoadsSwapsAndTriggers(t *testing.T) {
 			b.refused(call(b, permit), safety.Code, "has been used")
 			b.refused(calls[0](restarted, permit), safety.Code, "has been used")
 		}
-		b.equal("the approved version is pinned", must(b.Store.Trigger(b.ctx, "t")).BehaviorVersion, 1)
+		b.equal("the approved version is pinned", must(b.db.Trigger(b.ctx, "t")).BehaviorVersion, 1)
 
 		b.configure(`{"hmacSecret": "s3cret", "requireDispatchToken": false}`)
 		b.equal("without an intention", calls[0](b, Permit{}), nil)

@@ -27,12 +27,17 @@ func (p *Project) Restore(ctx context.Context, name string) (restored store.Rest
 
 func (p *Project) withFreshState(ctx context.Context, change func(*store.Tx) error) error {
 	return p.permit(ctx, "manage_runtime_db", func(*config.Settings) error {
-		if err := p.Store.Reap(ctx); err != nil {
+		if err := p.db.Reap(ctx); err != nil {
 			return err
 		}
 		if err := p.flush(ctx, p.owned()...); err != nil {
 			return err
 		}
-		return p.Store.Update(ctx, change)
+		return p.db.Update(ctx, change)
 	})
+}
+
+// Diff compares two snapshots, or one with the present; see [store.Store.Diff].
+func (p *Project) Diff(ctx context.Context, from, to string) (store.Diff, error) {
+	return p.db.Diff(ctx, from, to)
 }

@@ -23,7 +23,7 @@ func (x *execution) current(ctx context.Context) view {
 	defer cancel()
 	looked := make(chan view, 1)
 	err := x.between(ctx, func() error {
-		looked <- x.look(time.Now())
+		looked <- x.look(x.now())
 		return nil
 	})
 	if errors.Is(err, errEnded) {
@@ -43,7 +43,7 @@ func (p *Project) resolve(ctx context.Context, id string) (string, error) {
 	if id != "" {
 		return id, nil
 	}
-	id, err := p.Store.NewestExecution(ctx)
+	id, err := p.db.NewestExecution(ctx)
 	if err == nil && id == "" {
 		err = fault.New(store.CodeNotFound, "project %q has %w", p.Slug, ErrIdle).WithRemedy("Start one with load_behavior.")
 	}
@@ -59,18 +59,18 @@ func (p *Project) Execution(ctx context.Context, id string) (store.Execution, er
 	if x := p.own(id); x != nil {
 		return x.current(ctx).execution(), nil
 	}
-	return p.Store.Execution(ctx, id)
+	return p.db.Execution(ctx, id)
 }
 
 // Executions lists executions of every process, newest first: those of one behavior, or all if the name is empty.
-func (p *Project) Executions(ctx context.Context, behaviorName string, page store.Page) ([]store.Execution, error) {
-	stored, err := p.Store.Executions(ctx, behaviorName, page)
+func (p *Project) Executions(ctx context.Context, behaviorName string, page store.Range) ([]store.Execution, error) {
+	stored, err := p.db.Executions(ctx, behaviorName, page)
 	return p.freshen(stored), err
 }
 
 // LiveExecutions lists the running and paused executions of every process, newest first.
 func (p *Project) LiveExecutions(ctx context.Context) ([]store.Execution, error) {
-	stored, err := p.Store.LiveExecutions(ctx)
+	stored, err := p.db.LiveExecutions(ctx)
 	return slices.DeleteFunc(p.freshen(stored), func(x store.Execution) bool { return !x.Live() }), err
 }
 
@@ -94,7 +94,7 @@ func (p *Project) Tree(ctx context.Context, id string) (store.Execution, behavio
 		v := x.current(ctx)
 		return v.execution(), snapshotOf(v.record, v.program), nil
 	}
-	record, definitions, err := p.Store.ExecutionTree(ctx, id)
+	record, definitions, err := p.db.ExecutionTree(ctx, id)
 	var program *behavior.Program
 	if err == nil && definitions != nil {
 		program, err = p.cache.restore(definitions)

@@ -24,7 +24,7 @@ func (p *Project) Swap(ctx context.Context, id string, d Dispatch) (record store
 			return err
 		}
 		warnings = program.LoadWarnings(x.outbox.latest().record.State.Mode)
-		err = x.refit(ctx, func(r *rig) { r.program = program }, func(r rig) error {
+		err = x.changeSetup(ctx, func(r *setup) { r.program = program }, func(r setup) error {
 			return p.save(ctx, func(tx *store.Tx) error {
 				if err := rebase(ctx, tx, x.id, d.Parameters); err != nil {
 					return err
@@ -41,7 +41,7 @@ func (p *Project) Swap(ctx context.Context, id string, d Dispatch) (record store
 	return record, warnings, err
 }
 
-func (x *execution) swap(r rig, d Dispatch) error {
+func (x *execution) swap(r setup, d Dispatch) error {
 	if err := x.core.Write(Changes(d.Parameters)...); err != nil {
 		return err
 	}

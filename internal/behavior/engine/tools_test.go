@@ -94,5 +94,5 @@ func TestAnEditedServerIsLeftOnceItsCallsAreOver(t *testing.T) {
 	b.equal("after the abort", <-hang, "cancelled")
 	b.configure(`{}`)
 	must(b.engine.currentSettings())
-	b.engine.tools.running.Wait() // for both connections to end
+	b.engine.tools.Wait() // for both connections to end
 }

@@ -16,8 +16,8 @@ import (
 
 const maxTriggers = 200
 
-// An arsenal keeps a project's triggers compiled until they or the definitions change.
-type arsenal struct {
+// A triggerCache keeps a project's triggers compiled until they or the definitions change.
+type triggerCache struct {
 	compiling sync.Mutex
 	set       atomic.Pointer[triggerSet]
 }
@@ -35,8 +35,8 @@ type compiledTrigger struct {
 }
 
 // idOf returns the id of a stored trigger, or the name of any other.
-func (a *arsenal) idOf(name string) string {
-	if set := a.set.Load(); set != nil {
+func (c *triggerCache) idOf(name string) string {
+	if set := c.set.Load(); set != nil {
 		if i := slices.IndexFunc(set.triggers, func(t compiledTrigger) bool { return t.Name == name }); i >= 0 {
 			return set.triggers[i].ID
 		}
@@ -45,13 +45,13 @@ func (a *arsenal) idOf(name string) string {
 }
 
 func (p *Project) triggerSet(ctx context.Context) (*triggerSet, error) {
-	p.arsenal.compiling.Lock()
-	defer p.arsenal.compiling.Unlock()
-	revision, err := p.Store.Revision(ctx)
-	if set := p.arsenal.set.Load(); err != nil || set != nil && set.revision == revision {
+	p.triggers.compiling.Lock()
+	defer p.triggers.compiling.Unlock()
+	revision, err := p.db.Revision(ctx)
+	if set := p.triggers.set.Load(); err != nil || set != nil && set.revision == revision {
 		return set, err
 	}
-	stored, err := p.Store.Triggers(ctx)
+	stored, err := p.db.Triggers(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (p *Project) triggerSet(ctx context.Context) (*triggerSet, error) {
 		}
 		set.triggers = append(set.triggers, t)
 	}
-	p.arsenal.set.Store(set)
+	p.triggers.set.Store(set)
 	return set, nil
 }
 
@@ -132,7 +132,7 @@ func (p *Project) RegisterTrigger(ctx context.Context, g store.Trigger, permit P
 		if g.Priority <= 0 {
 			warnings = append(warnings, fault.Problem{Path: "priority", Cause: "a trigger fires only above the execution's priority, which is 0 unless given"})
 		}
-		return p.Store.Update(ctx, func(tx *store.Tx) error {
+		return p.db.Update(ctx, func(tx *store.Tx) error {
 			stored, err := tx.Triggers(ctx)
 			if err != nil {
 				return err
@@ -162,4 +162,18 @@ func (p *Project) EditTrigger(ctx context.Context, edit func(*store.Tx) (store.T
 		p.rearm(ctx)
 	}
 	return g, err
+}
+
+// CheckTriggers counts the project's triggers, and says why any that is enabled cannot run.
+func (p *Project) CheckTriggers(ctx context.Context) (count int, broken []fault.Problem, _ error) {
+	set, err := p.triggerSet(ctx)
+	if err != nil {
+		return 0, nil, err
+	}
+	for _, t := range set.triggers {
+		if t.IsEnabled && t.err != nil {
+			broken = append(broken, fault.Problem{Source: "trigger " + t.Name, Cause: clip(fault.From(t.err).Detail())})
+		}
+	}
+	return len(set.triggers), broken, nil
 }

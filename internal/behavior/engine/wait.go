@@ -95,8 +95,8 @@ func pressing(x store.Execution, ended bool, isNew func(reason string) bool) str
 
 // waitStored watches the database, where only what changes during the call is news.
 func (p *Project) waitStored(ctx context.Context, id string, deadline <-chan time.Time) (store.Execution, string, error) {
-	before, err := p.Store.Execution(ctx, id)
-	for x := before; err == nil; x, err = p.Store.Execution(ctx, id) {
+	before, err := p.db.Execution(ctx, id)
+	for x := before; err == nil; x, err = p.db.Execution(ctx, id) {
 		news := map[string]bool{
 			WaitPaused:      before.Status != x.Status,
 			WaitQuestion:    len(x.State.Questions) > len(before.State.Questions),

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/pool"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/fault"
 )
@@ -26,12 +27,12 @@ type world struct {
 }
 
 func (w *world) admit() bool {
-	if w.refused != nil || w.x.order.Load() != nil {
+	if w.refused != nil || w.x.isHalted() {
 		return false
 	}
 	e := w.x.project.engine
 	w.asked = true
-	w.waiting = !e.limiter.Admit(&w.turn, e.settings.Load().MaxActionsPerSec)
+	w.waiting = !e.limiter.Admit(&w.turn, e.settings.Load().MaxActionsPerSec, e.now())
 	return !w.waiting
 }
 
@@ -61,35 +62,35 @@ func (w *world) Start(a behavior.Action) bool {
 	case a.Name == "page_call" && !w.allowed(behavior.UsePageCall, a.Text("name")):
 		return false
 	}
-	return w.onPage(func(p Page) { p.Start(a) })
+	return w.onPage(func(p pool.Tab) { p.Start(a) })
 }
 
 // Press implements [behavior.World].
-func (w *world) Press(in behavior.Input) bool { return w.onPage(func(p Page) { p.Press(in) }) }
+func (w *world) Press(in behavior.Input) bool { return w.onPage(func(p pool.Tab) { p.Press(in) }) }
 
-func (w *world) onPage(act func(Page)) bool {
-	return w.x.tab != nil && w.admit() && w.x.tab.act(w.x, act)
+func (w *world) onPage(act func(pool.Tab)) bool {
+	return w.x.tab != nil && w.admit() && w.x.tab.Act(w.x.isHalted, act)
 }
 
 // Release implements [behavior.World]. It is never held back.
 func (w *world) Release(in behavior.Input) {
 	if w.x.tab != nil {
-		w.x.tab.act(w.x, func(p Page) { p.Release(in) })
+		w.x.tab.Act(w.x.isHalted, func(p pool.Tab) { p.Release(in) })
 	}
 }
 
 // Cancel implements [behavior.World].
 func (w *world) Cancel(id uint64) {
 	if !w.endToolCall(id) && w.x.tab != nil {
-		w.x.tab.act(w.x, func(p Page) { p.Cancel(id) })
+		w.x.tab.Act(w.x.isHalted, func(p pool.Tab) { p.Cancel(id) })
 	}
 }
 
 func (w *world) startTool(a behavior.Action) bool {
 	e := w.x.project.engine
-	c := e.tools.connectionFor(a, e.settings.Load(), w.toolURL)
+	c := e.tools.ConnectionFor(a, e.settings.Load(), w.toolURL)
 	// Calls admitted while connecting would all go out at once when it is done.
-	if !c.ready.Load() || !w.admit() {
+	if !c.Ready() || !w.admit() {
 		return false
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -104,7 +105,7 @@ func (w *world) startTool(a behavior.Action) bool {
 		defer w.endToolCall(a.ID)
 		result := behavior.Result{ID: a.ID}
 		var err error
-		if result.Value, err = c.call(ctx, a); err != nil {
+		if result.Value, err = c.Call(ctx, a); err != nil {
 			result.Err = fault.From(err).Detail()
 		}
 		select {

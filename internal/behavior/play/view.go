@@ -219,8 +219,12 @@ func printWarnings(screen *term.Screen, warnings []fault.Problem) {
 
 // Summary says in one line how the run ended.
 func (o *Outcome) Summary() string {
+	return string(o.Execution.Status) + " " + o.circumstances()
+}
+
+func (o *Outcome) circumstances() string {
 	x := o.Execution
-	summary := fmt.Sprintf("%s after %s (%s)", x.Status, ticks(x.CurrentTick), seconds(x.DurationMs))
+	summary := fmt.Sprintf("after %s (%s)", ticks(x.CurrentTick), seconds(x.DurationMs))
 	if x.Error != nil {
 		summary += ": " + *x.Error
 	}
@@ -247,7 +251,7 @@ func (o *Outcome) Print(screen *term.Screen) {
 	} else {
 		fmt.Fprintln(screen)
 	}
-	fmt.Fprintln(screen, v.status(), term.Line(strings.TrimPrefix(o.Summary(), string(o.Execution.Status))))
+	fmt.Fprintln(screen, v.status(), term.Line(o.circumstances()))
 }
 
 func printSteps(screen *term.Screen, sim *behavior.Simulation) {

@@ -23,10 +23,9 @@ type Turn struct{ queued bool }
 
 // Admit reports whether the caller may act now. If not, it keeps its place
 // until it is admitted or calls Leave.
-func (l *Limiter) Admit(turn *Turn, perSecond int) bool {
+func (l *Limiter) Admit(turn *Turn, perSecond int, now time.Time) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now := time.Now()
 	for len(l.admitted) > 0 && now.Sub(l.admitted[0]) > time.Second {
 		l.admitted = l.admitted[1:]
 	}

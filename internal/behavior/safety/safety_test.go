@@ -28,7 +28,7 @@ func TestLimiterNeverAdmitsMoreThanItsLimit(t *testing.T) {
 				time.Sleep(time.Duration(step/6) * time.Millisecond)
 				if turn := &turns[step%3]; step%6 == 5 {
 					l.Leave(turn)
-				} else if l.Admit(turn, limit) {
+				} else if l.Admit(turn, limit, time.Now()) {
 					admitted = append(admitted, time.Now())
 				}
 			}
@@ -46,12 +46,12 @@ func TestLimiterServesInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var l Limiter
 		var greedy, patient, gone Turn
-		if !l.Admit(&greedy, 1) || l.Admit(&gone, 1) || l.Admit(&patient, 1) {
+		if !l.Admit(&greedy, 1, time.Now()) || l.Admit(&gone, 1, time.Now()) || l.Admit(&patient, 1, time.Now()) {
 			t.Fatal("want only the first of three admitted")
 		}
 		l.Leave(&gone)
 		time.Sleep(time.Second + 1)
-		if l.Admit(&greedy, 1) || !l.Admit(&patient, 1) {
+		if l.Admit(&greedy, 1, time.Now()) || !l.Admit(&patient, 1, time.Now()) {
 			t.Error("the caller that had waited was not served first")
 		}
 	})

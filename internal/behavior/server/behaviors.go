@@ -118,7 +118,7 @@ func synthesize(ctx context.Context, p *engine.Project, in behaviorsArgs) (any, 
 		return nil, err
 	}
 	text, extra := behavior.Canonical(tree), []any{"synthesized", true, "strategy", strategy, "node_count", len(steps) + 1}
-	earlier, found, err := p.Store.RequestedBehavior(ctx, in.RequestID)
+	earlier, found, err := p.Stored().RequestedBehavior(ctx, in.RequestID)
 	switch {
 	case err != nil:
 		return nil, err
@@ -133,12 +133,12 @@ func getBehavior(ctx context.Context, p *engine.Project, in behaviorsArgs) (any,
 	if in.Name == "" {
 		return nil, in.needs("name")
 	}
-	return p.Store.Behavior(ctx, in.Name, int(in.Version))
+	return p.Stored().Behavior(ctx, in.Name, int(in.Version))
 }
 
 func listBehaviors(ctx context.Context, p *engine.Project, in behaviorsArgs) (any, error) {
 	page := in.page(maxLimit)
-	behaviors, err := enough(page, func(part store.Page) ([]store.Behavior, error) { return p.Store.Behaviors(ctx, part) })
+	behaviors, err := enough(page, func(part store.Range) ([]store.Behavior, error) { return p.Stored().Behaviors(ctx, part) })
 	return listed(behaviors, page, err)
 }
 

@@ -39,15 +39,15 @@ func databaseTool(e *engine.Engine) registry.Tool {
 }
 
 func stats(ctx context.Context, p *engine.Project, _ databaseArgs) (any, error) {
-	return p.Store.Stats(ctx)
+	return p.Stored().Stats(ctx)
 }
 
 func audit(ctx context.Context, p *engine.Project, in databaseArgs) (any, error) {
-	return p.Store.Audit(ctx, store.AuditQuery{Checkpoint: in.Checkpoint, EventID: in.EventID, Events: int(min(max(in.Limit, 0), maxLimit))})
+	return p.Stored().Audit(ctx, store.AuditQuery{Checkpoint: in.Checkpoint, EventID: in.EventID, Events: int(min(max(in.Limit, 0), maxLimit))})
 }
 
 func doctor(ctx context.Context, p *engine.Project, _ databaseArgs) (any, error) {
-	condition, err := p.Store.Condition(ctx)
+	condition, err := p.Stored().Condition(ctx)
 	valid, verdict := condition.Audit.Valid && condition.Intact(), "unhealthy"
 	if valid {
 		verdict = "healthy"
@@ -57,7 +57,7 @@ func doctor(ctx context.Context, p *engine.Project, _ databaseArgs) (any, error)
 		integrity = append(integrity, jsjson.NewObject("integrity_check", line))
 	}
 	accessibility := "OK"
-	if !p.Store.Exists() {
+	if !p.Stored().Exists() {
 		accessibility = "NOT_CREATED"
 	}
 	return jsjson.NewObject("status", verdict, "valid", valid, "database_accessibility", accessibility,
@@ -73,12 +73,12 @@ func snapshot(ctx context.Context, p *engine.Project, in databaseArgs) (any, err
 func diff(ctx context.Context, p *engine.Project, in databaseArgs) (any, error) {
 	switch {
 	case in.Name != "":
-		return p.Store.Diff(ctx, in.Name, in.To)
+		return p.Diff(ctx, in.Name, in.To)
 	case in.To != "":
 		return nil, in.needs("name, the snapshot to compare from")
 	}
 	page := in.page(defaultLimit)
-	snapshots, err := p.Store.Snapshots(ctx, page)
+	snapshots, err := p.Stored().Snapshots(ctx, page)
 	return listed(snapshots, page, err)
 }
 

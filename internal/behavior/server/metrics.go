@@ -68,17 +68,17 @@ func (in metricsArgs) current(ctx context.Context, p *engine.Project) ([]store.E
 	if len(live) > 0 || err != nil {
 		return live, err
 	}
-	return p.Executions(ctx, in.BehaviorName, store.Page{Limit: 1})
+	return p.Executions(ctx, in.BehaviorName, store.Range{Limit: 1})
 }
 
 func metricsHistory(ctx context.Context, p *engine.Project, in metricsArgs) (any, error) {
 	page := in.page(defaultLimit)
-	metrics, err := p.Store.Metrics(ctx, in.ExecutionID, in.BehaviorName, page)
+	metrics, err := p.Stored().Metrics(ctx, in.ExecutionID, in.BehaviorName, page)
 	return listed(metrics, page, err)
 }
 
 func aggregate(ctx context.Context, p *engine.Project, in metricsArgs) (any, error) {
-	metrics, err := p.Store.Metrics(ctx, in.ExecutionID, in.BehaviorName, store.Page{})
+	metrics, err := p.Stored().Metrics(ctx, in.ExecutionID, in.BehaviorName, store.Range{})
 	page := in.page(defaultLimit)
 	summaries := summarize(metrics, func(m store.Metrics) group { return group{BehaviorName: m.BehaviorName} })
 	return listed(slice(summaries, page), page, err)
@@ -96,7 +96,7 @@ func compare(ctx context.Context, p *engine.Project, in metricsArgs) (any, error
 		})...)
 	}
 	if summaries == nil {
-		metrics, err := p.Store.Metrics(ctx, in.ExecutionID, in.BehaviorName, store.Page{})
+		metrics, err := p.Stored().Metrics(ctx, in.ExecutionID, in.BehaviorName, store.Range{})
 		if err != nil {
 			return nil, err
 		}
@@ -113,8 +113,8 @@ func compare(ctx context.Context, p *engine.Project, in metricsArgs) (any, error
 
 func spool(ctx context.Context, p *engine.Project, in metricsArgs) (any, error) {
 	page := in.page(defaultSpoolLimit)
-	entries, err := enough(page, func(part store.Page) ([]store.SpoolEntry, error) {
-		return sendable(p.Store.Spool(ctx, in.UnsyncedOnly, part))
+	entries, err := enough(page, func(part store.Range) ([]store.SpoolEntry, error) {
+		return sendable(p.Stored().Spool(ctx, in.UnsyncedOnly, part))
 	})
 	return listedIn(entries, page, err, func(kept []store.SpoolEntry) any {
 		return jsjson.NewObject("action", in.Action, "total", len(kept), "entries", kept)
@@ -126,7 +126,7 @@ func drainSpool(ctx context.Context, p *engine.Project, in metricsArgs) (any, er
 	var drained []store.SpoolEntry
 	var more bool
 	err := p.Update(ctx, "get_metrics", func(tx *store.Tx) error {
-		entries, err := enough(page, func(part store.Page) ([]store.SpoolEntry, error) { return sendable(tx.Spool(ctx, true, part)) })
+		entries, err := enough(page, func(part store.Range) ([]store.SpoolEntry, error) { return sendable(tx.Spool(ctx, true, part)) })
 		if err != nil {
 			return err
 		}

@@ -32,8 +32,8 @@ func (in recordingArgs) source() (string, error) {
 	return "", in.needs("recording_id or execution_id")
 }
 
-// framesPage is part of a recording.
-type framesPage struct {
+// framesPart is part of a recording.
+type framesPart struct {
 	ID           string `json:"id"`
 	BehaviorName string `json:"behavior_name"`
 	TotalFrames  int64  `json:"total_frames"`
@@ -76,7 +76,9 @@ func capture(ctx context.Context, p *engine.Project, in recordingArgs) (any, err
 
 func listRecordings(ctx context.Context, p *engine.Project, in recordingArgs) (any, error) {
 	page := in.page(defaultLimit)
-	recordings, err := enough(page, func(part store.Page) ([]store.Recording, error) { return p.Store.Recordings(ctx, in.ExecutionID, part) })
+	recordings, err := enough(page, func(part store.Range) ([]store.Recording, error) {
+		return p.Stored().Recordings(ctx, in.ExecutionID, part)
+	})
 	return listed(recordings, page, err)
 }
 
@@ -86,20 +88,20 @@ func getRecording(ctx context.Context, p *engine.Project, in recordingArgs) (any
 		return nil, err
 	}
 	page := in.page(defaultLimit)
-	saved, found, err := p.Store.FindRecording(ctx, id)
+	saved, found, err := p.Stored().FindRecording(ctx, id)
 	if err != nil || found && !saved.Replayable {
-		header := framesPage{ID: id, BehaviorName: saved.BehaviorName, TotalFrames: saved.TotalFrames, DurationMs: saved.DurationMs}
+		header := framesPart{ID: id, BehaviorName: saved.BehaviorName, TotalFrames: saved.TotalFrames, DurationMs: saved.DurationMs}
 		return withFrames(header, slice(parseArray([]byte(saved.FramesJSON)), page), page, err)
 	}
 	recording, err := p.Recording(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	header := framesPage{ID: id, BehaviorName: recording.Behavior.Name, TotalFrames: recording.Ticks, DurationMs: recording.DurationMs, Hole: recording.Hole}
+	header := framesPart{ID: id, BehaviorName: recording.Behavior.Name, TotalFrames: recording.Ticks, DurationMs: recording.DurationMs, Hole: recording.Hole}
 	return withFrames(header, recording.Frames(page.Offset, page.Limit), page, nil)
 }
 
-func withFrames[T any](header framesPage, frames []T, page store.Page, err error) (any, error) {
+func withFrames[T any](header framesPart, frames []T, page store.Range, err error) (any, error) {
 	return listedIn(frames, page, err, func(kept []T) any {
 		header.Offset, header.Frames = page.Offset, kept
 		return header

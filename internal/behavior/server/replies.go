@@ -29,22 +29,22 @@ type paging struct {
 }
 
 // page asks for one item more than wanted, which is how [fit] knows that there are more.
-func (p paging) page(fallback int) store.Page {
+func (p paging) page(fallback int) store.Range {
 	limit := fallback
 	if p.Limit >= 1 {
 		limit = int(min(p.Limit, maxLimit))
 	}
-	return store.Page{Limit: limit + 1, Offset: int(min(max(p.Offset, 0), 1<<31-1))}
+	return store.Range{Limit: limit + 1, Offset: int(min(max(p.Offset, 0), 1<<31-1))}
 }
 
 // slice takes a page from a list that is already in memory.
-func slice[T any](all []T, page store.Page) []T {
+func slice[T any](all []T, page store.Range) []T {
 	rest := all[min(page.Offset, len(all)):]
 	return rest[:min(page.Limit, len(rest))]
 }
 
 // fit returns as many of the items as the page and pageBytes allow, and at least one.
-func fit[T any](items []T, page store.Page) (kept []T, more bool) {
+func fit[T any](items []T, page store.Range) (kept []T, more bool) {
 	kept, size := []T{}, 0
 	for _, item := range items {
 		size += sizeOf(item)
@@ -58,10 +58,10 @@ func fit[T any](items []T, page store.Page) (kept []T, more bool) {
 
 // enough fetches what [fit] needs to fill a page, and little more: a row can hold
 // megabytes, and a page may be asked to have a thousand.
-func enough[T any](page store.Page, fetch func(store.Page) ([]T, error)) ([]T, error) {
+func enough[T any](page store.Range, fetch func(store.Range) ([]T, error)) ([]T, error) {
 	const growth = 4
 	for limit := growth; ; limit *= growth {
-		items, err := fetch(store.Page{Limit: min(limit, page.Limit), Offset: page.Offset})
+		items, err := fetch(store.Range{Limit: min(limit, page.Limit), Offset: page.Offset})
 		if err != nil || len(items) < limit {
 			return items, err
 		}
@@ -77,12 +77,12 @@ func sizeOf(v any) int {
 }
 
 // listed answers with a page of a list. If there is more, a second text block says how to get it.
-func listed[T any](items []T, page store.Page, err error) (any, error) {
+func listed[T any](items []T, page store.Range, err error) (any, error) {
 	return listedIn(items, page, err, func(kept []T) any { return kept })
 }
 
 // listedIn is like listed, for a page that is part of an object.
-func listedIn[T any](items []T, page store.Page, err error, wrap func(kept []T) any) (any, error) {
+func listedIn[T any](items []T, page store.Range, err error, wrap func(kept []T) any) (any, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -35,16 +35,16 @@ var projectResources = []struct {
 	{"blackboard", "The newest execution's blackboard, as a JSON string that holds JSON.", newest("{}", func(x store.Execution) any { return x.BlackboardJSON })},
 	{"watchdog", "Whether the newest execution is stuck.", watchdog},
 	{"behaviors", "The registered behaviors.", func(ctx context.Context, p *engine.Project) (any, error) {
-		return p.Store.Behaviors(ctx, store.Page{Limit: limits.Items + 1})
+		return p.Stored().Behaviors(ctx, store.Range{Limit: limits.Items + 1})
 	}},
 	{"triggers", "The triggers, by priority.", func(ctx context.Context, p *engine.Project) (any, error) {
-		return p.Store.Triggers(ctx)
+		return p.Stored().Triggers(ctx)
 	}},
 	{"metrics", "The metrics of the newest 50 ended executions.", func(ctx context.Context, p *engine.Project) (any, error) {
-		return p.Store.Metrics(ctx, "", "", store.Page{Limit: defaultLimit})
+		return p.Stored().Metrics(ctx, "", "", store.Range{Limit: defaultLimit})
 	}},
 	{"recordings", "The newest 50 saved recordings.", func(ctx context.Context, p *engine.Project) (any, error) {
-		return p.Store.Recordings(ctx, "", store.Page{Limit: defaultLimit})
+		return p.Stored().Recordings(ctx, "", store.Range{Limit: defaultLimit})
 	}},
 }
 
@@ -134,7 +134,7 @@ func activeTree(ctx context.Context, p *engine.Project) (any, error) {
 		if x.Status != behavior.Running {
 			continue
 		}
-		definition, err := p.Store.Behavior(ctx, x.BehaviorName, x.BehaviorVersion)
+		definition, err := p.Stored().Behavior(ctx, x.BehaviorName, x.BehaviorVersion)
 		if x.BehaviorVersion == 0 || fault.Is(err, store.CodeNotFound) { // a file that is being played
 			return jsjson.NewObject("exec", x, "behavior", nil), nil
 		}

@@ -115,12 +115,12 @@ func treeState(ctx context.Context, p *engine.Project, in statusArgs) (any, erro
 
 func history(ctx context.Context, p *engine.Project, in statusArgs) (any, error) {
 	page := in.page(defaultLimit)
-	executions, err := enough(page, func(part store.Page) ([]store.Execution, error) { return p.Executions(ctx, in.BehaviorName, part) })
+	executions, err := enough(page, func(part store.Range) ([]store.Execution, error) { return p.Executions(ctx, in.BehaviorName, part) })
 	return listed(executions, page, err)
 }
 
 func screenshot(ctx context.Context, p *engine.Project, in statusArgs) (any, error) {
-	page, id, err := p.Page(ctx, in.ExecutionID)
+	page, id, err := p.Tab(ctx, in.ExecutionID)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +132,7 @@ func screenshot(ctx context.Context, p *engine.Project, in statusArgs) (any, err
 }
 
 func describePage(ctx context.Context, p *engine.Project, in statusArgs) (any, error) {
-	page, id, err := p.Page(ctx, in.ExecutionID)
+	page, id, err := p.Tab(ctx, in.ExecutionID)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func onVirtualClock(t *testing.T, test func(*host)) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		e := engine.New(root)
+		e := engine.New(root, time.Now)
 		t.Cleanup(func() { _ = e.Close() })
 		test(&host{Client: testkit.InProcess(t, New(e)), t: t, dir: dir})
 	})

@@ -64,7 +64,7 @@ func registerTrigger(ctx context.Context, p *engine.Project, in triggerArgs) (an
 
 func listTriggers(ctx context.Context, p *engine.Project, in triggerArgs) (any, error) {
 	page := in.page(maxLimit)
-	triggers, err := p.Store.Triggers(ctx)
+	triggers, err := p.Stored().Triggers(ctx)
 	return listed(slice(triggers, page), page, err)
 }
 

@@ -51,7 +51,7 @@ func (e Event) digest() [sha256.Size]byte {
 // Log appends events to the chain.
 func (t *Tx) Log(events ...Event) error {
 	for _, e := range events {
-		head, _, err := first(t.ctx, t.reader, column[string], `SELECT hash FROM events WHERE project = ? ORDER BY rowid DESC LIMIT 1`, t.slug)
+		head, _, err := first(t.ctx, t.Reader, column[string], `SELECT hash FROM events WHERE project = ? ORDER BY rowid DESC LIMIT 1`, t.slug)
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (e *Event) fields() []any {
 }
 
 // Events returns the newest events, newest first.
-func (r reader) Events(ctx context.Context, limit int) ([]Event, error) {
+func (r Reader) Events(ctx context.Context, limit int) ([]Event, error) {
 	return list(ctx, r, (*Event).fields, `SELECT `+eventColumns+` FROM events ORDER BY rowid DESC LIMIT ?`, limit)
 }
 
@@ -115,7 +115,7 @@ type AuditQuery struct {
 }
 
 // Audit checks every link and hash of the log, and gives the proofs asked for.
-func (r reader) Audit(ctx context.Context, q AuditQuery) (Audit, error) {
+func (r Reader) Audit(ctx context.Context, q AuditQuery) (Audit, error) {
 	earlier, err := parseCheckpoint(q.Checkpoint)
 	if err != nil {
 		return Audit{}, err
@@ -153,7 +153,7 @@ func (r reader) Audit(ctx context.Context, q AuditQuery) (Audit, error) {
 
 // walkLog verifies the chain and builds the Merkle tree from hashes computed
 // afresh, so no stored hash is trusted.
-func (r reader) walkLog(ctx context.Context, tree *merkle, wanted string) (Audit, error) {
+func (r Reader) walkLog(ctx context.Context, tree *merkle, wanted string) (Audit, error) {
 	audit := Audit{Valid: true}
 	// The original chains events by the project's name as each call spelt it.
 	heads := map[string]string{}

@@ -11,7 +11,7 @@ type Stats struct {
 }
 
 // Stats counts definitions, executions and triggers.
-func (r reader) Stats(ctx context.Context) (Stats, error) {
+func (r Reader) Stats(ctx context.Context) (Stats, error) {
 	stats, _, err := first(ctx, r, func(s *Stats) []any { return []any{&s.Behaviors, &s.Executions, &s.Triggers} },
 		`SELECT (SELECT count(*) FROM behavior_definitions), (SELECT count(*) FROM execution_state), (SELECT count(*) FROM triggers)`)
 	stats.Project = r.slug
@@ -29,7 +29,7 @@ type Condition struct {
 func (c Condition) Intact() bool { return len(c.Integrity) == 1 && c.Integrity[0] == "ok" }
 
 // Condition checks the whole file and the whole audit log.
-func (r reader) Condition(ctx context.Context) (c Condition, err error) {
+func (r Reader) Condition(ctx context.Context) (c Condition, err error) {
 	if c.JournalMode, _, err = first(ctx, r, column[string], `PRAGMA journal_mode`); err != nil {
 		return c, err
 	}

@@ -31,12 +31,12 @@ func (b *Behavior) fields() []any {
 }
 
 // Behaviors lists definitions by name, the highest version first.
-func (r reader) Behaviors(ctx context.Context, page Page) ([]Behavior, error) {
-	return list(ctx, r, (*Behavior).fields, selectBehaviors+`ORDER BY name, version DESC LIMIT ? OFFSET ?`, page.limit(), page.Offset)
+func (r Reader) Behaviors(ctx context.Context, part Range) ([]Behavior, error) {
+	return list(ctx, r, (*Behavior).fields, selectBehaviors+`ORDER BY name, version DESC LIMIT ? OFFSET ?`, part.limit(), part.Offset)
 }
 
 // Behavior returns one definition. Version 0 means the highest.
-func (r reader) Behavior(ctx context.Context, name string, version int) (Behavior, error) {
+func (r Reader) Behavior(ctx context.Context, name string, version int) (Behavior, error) {
 	b, found, err := r.findBehavior(ctx, name, version)
 	if found || err != nil {
 		return b, err
@@ -51,18 +51,18 @@ func (r reader) Behavior(ctx context.Context, name string, version int) (Behavio
 }
 
 // HighestVersion returns a behavior's highest version, or 0 if it has none.
-func (r reader) HighestVersion(ctx context.Context, name string) (int, error) {
+func (r Reader) HighestVersion(ctx context.Context, name string) (int, error) {
 	version, _, err := first(ctx, r, column[int], `SELECT CAST(version AS INTEGER) FROM behavior_definitions WHERE name = ? ORDER BY version DESC LIMIT 1`, name)
 	return version, err
 }
 
-func (r reader) findBehavior(ctx context.Context, name string, version int) (Behavior, bool, error) {
+func (r Reader) findBehavior(ctx context.Context, name string, version int) (Behavior, bool, error) {
 	return first(ctx, r, (*Behavior).fields, selectBehaviors+`WHERE name = ?1
 		AND version = iif(?2, ?2, (SELECT max(version) FROM behavior_definitions WHERE name = ?1)) ORDER BY rowid DESC LIMIT 1`, name, version)
 }
 
 // RequestedBehavior returns the first definition that a client's request stored, if there is one.
-func (r reader) RequestedBehavior(ctx context.Context, requestID string) (Behavior, bool, error) {
+func (r Reader) RequestedBehavior(ctx context.Context, requestID string) (Behavior, bool, error) {
 	return first(ctx, r, (*Behavior).fields, selectBehaviors+`WHERE client_request_id = ? ORDER BY rowid LIMIT 1`, Optional(requestID))
 }
 
@@ -72,7 +72,7 @@ func (r reader) RequestedBehavior(ctx context.Context, requestID string) (Behavi
 func (t *Tx) Register(b Behavior) (_ Behavior, created bool, _ error) {
 	b.TreeHash = behavior.Hash(b.TreeJSON)
 	if b.ClientRequestID != nil {
-		earlier, found, err := first(t.ctx, t.reader, (*Behavior).fields,
+		earlier, found, err := first(t.ctx, t.Reader, (*Behavior).fields,
 			selectBehaviors+`INDEXED BY ethogram_definitions_requested WHERE name = ? AND client_request_id = ? AND tree_json = ? AND ? IN (0, version) LIMIT 1`,
 			b.Name, b.ClientRequestID, b.TreeJSON, b.Version)
 		if found || err != nil {

@@ -109,7 +109,7 @@ func (x *Execution) fields() []any {
 
 // executions runs a query. One whose process is dead reads as interrupted,
 // whether or not [Store.Reap] has stored that yet.
-func (r reader) executions(ctx context.Context, clause string, args ...any) ([]Execution, error) {
+func (r Reader) executions(ctx context.Context, clause string, args ...any) ([]Execution, error) {
 	var found []Execution
 	var err error
 	alive := map[string]bool{}
@@ -137,19 +137,19 @@ func (r reader) executions(ctx context.Context, clause string, args ...any) ([]E
 }
 
 // Executions lists executions, newest first: those of one behavior, or all if the name is empty.
-func (r reader) Executions(ctx context.Context, behaviorName string, page Page) ([]Execution, error) {
+func (r Reader) Executions(ctx context.Context, behaviorName string, part Range) ([]Execution, error) {
 	return r.executions(ctx, `WHERE`+matching("behavior_name", behaviorName)+newestFirst+`LIMIT ? OFFSET ?`,
-		behaviorName, page.limit(), page.Offset)
+		behaviorName, part.limit(), part.Offset)
 }
 
 // LiveExecutions lists the running and paused executions of every process, newest first.
-func (r reader) LiveExecutions(ctx context.Context) ([]Execution, error) {
+func (r Reader) LiveExecutions(ctx context.Context) ([]Execution, error) {
 	found, err := r.executions(ctx, `WHERE`+claimsLife+newestFirst)
 	return slices.DeleteFunc(found, func(x Execution) bool { return !x.Live() }), err
 }
 
 // Execution returns the stored state of one execution.
-func (r reader) Execution(ctx context.Context, id string) (Execution, error) {
+func (r Reader) Execution(ctx context.Context, id string) (Execution, error) {
 	found, err := r.executions(ctx, `WHERE id = ?`, id)
 	if err != nil {
 		return Execution{}, err
@@ -162,14 +162,14 @@ func (r reader) Execution(ctx context.Context, id string) (Execution, error) {
 }
 
 // NewestExecution returns the id of the execution that started last, or "".
-func (r reader) NewestExecution(ctx context.Context) (string, error) {
+func (r Reader) NewestExecution(ctx context.Context) (string, error) {
 	id, _, err := first(ctx, r, column[string], `SELECT id FROM execution_state`+newestFirst+`LIMIT 1`)
 	return id, err
 }
 
 // ExecutionTree returns an execution and, if they are kept, the definitions of the tree that it last ticked.
 func (s *Store) ExecutionTree(ctx context.Context, id string) (x Execution, definitions []behavior.Definition, err error) {
-	err = s.view(ctx, func(r reader) error {
+	err = s.view(ctx, func(r Reader) error {
 		if x, err = r.Execution(ctx, id); err != nil {
 			return err
 		}
@@ -222,16 +222,16 @@ func (t *Tx) CloseExecution(x Execution, traceID string) error {
 
 // Reap stores the ending of each execution whose process has died.
 func (s *Store) Reap(ctx context.Context) error {
-	orphans := func(r reader) ([]Execution, error) {
+	orphans := func(r Reader) ([]Execution, error) {
 		found, err := r.executions(ctx, `WHERE`+claimsLife)
 		return slices.DeleteFunc(found, Execution.Live), err
 	}
 	// Looking first keeps the usual case free of the write lock.
-	if found, err := orphans(s.reader); len(found) == 0 {
+	if found, err := orphans(s.Reader); len(found) == 0 {
 		return err
 	}
 	return s.Update(ctx, func(t *Tx) error {
-		found, err := orphans(t.reader)
+		found, err := orphans(t.Reader)
 		if err != nil {
 			return err
 		}

@@ -9,14 +9,14 @@ type Parameters struct {
 }
 
 // RequestedExecution returns the id of the execution that a client's request to load a behavior started, or "".
-func (r reader) RequestedExecution(ctx context.Context, behaviorName, requestID string) (string, error) {
+func (r Reader) RequestedExecution(ctx context.Context, behaviorName, requestID string) (string, error) {
 	id, _, err := first(ctx, r, column[string], `SELECT execution_id FROM execution_loads WHERE client_request_id = ? AND loaded_name = ?`,
 		requestID, behaviorName)
 	return id, err
 }
 
 // Parameters returns an execution's parameters. For one of the original's, they are its blackboard.
-func (r reader) Parameters(ctx context.Context, id string) (Parameters, error) {
+func (r Reader) Parameters(ctx context.Context, id string) (Parameters, error) {
 	p, _, err := first(ctx, r, func(p *Parameters) []any { return []any{&p.InitialJSON, jsonColumn{&p.SetKeys}} },
 		`SELECT coalesce(initial_json, blackboard_json), set_keys_json FROM execution_state LEFT JOIN execution_loads ON id = execution_id WHERE id = ?`, id)
 	return p, err

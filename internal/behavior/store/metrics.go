@@ -55,12 +55,12 @@ func (m *Metrics) fields() []any {
 }
 
 // Metrics lists the metrics of ended executions, newest first. An empty filter passes all.
-func (r reader) Metrics(ctx context.Context, executionID, behaviorName string, page Page) ([]Metrics, error) {
+func (r Reader) Metrics(ctx context.Context, executionID, behaviorName string, part Range) ([]Metrics, error) {
 	return list(ctx, r, (*Metrics).fields, `SELECT iif(json_valid(x.metadata_json), x.metadata_json -> 'measures', NULL),
 			m.id, m.project, m.execution_id, m.session_id, m.intention_id, m.behavior_name, CAST(coalesce(x.behavior_version, 1) AS INTEGER),
 			m.status, CAST(m.tick_count AS INTEGER), CAST(m.duration_ms AS INTEGER), m.avg_tick_ms, m.max_tick_ms,
 			CAST(m.stuck_count AS INTEGER), CAST(m.interrupt_count AS INTEGER), m.category_metrics_json, m.created_at
 		FROM execution_metrics m LEFT JOIN execution_state x ON x.id = m.execution_id
 		WHERE`+matching("m.execution_id", executionID)+`AND`+matching("m.behavior_name", behaviorName)+`
-		ORDER BY m.created_at DESC, m.rowid DESC LIMIT ? OFFSET ?`, executionID, behaviorName, page.limit(), page.Offset)
+		ORDER BY m.created_at DESC, m.rowid DESC LIMIT ? OFFSET ?`, executionID, behaviorName, part.limit(), part.Offset)
 }

@@ -46,12 +46,12 @@ func (s *Store) disown() error {
 	return err
 }
 
-func (r reader) ownerPath(owner string) string {
+func (r Reader) ownerPath(owner string) string {
 	return filepath.Join(r.dir, ownersDir, filepath.Base(owner))
 }
 
 // ownerAlive errs towards alive, since a dead owner's executions are ended for it.
-func (r reader) ownerAlive(owner string) bool {
+func (r Reader) ownerAlive(owner string) bool {
 	if owner == "" {
 		return false
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
-// A reader answers queries, on the store or inside a transaction.
-type reader struct {
+// A Reader answers queries, on the store or inside a transaction.
+type Reader struct {
 	db interface {
 		QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	}
@@ -20,18 +20,18 @@ type reader struct {
 	dir  string // the database's folder
 }
 
-// A Page is part of a list. A zero Limit means all of it.
-type Page struct{ Limit, Offset int }
+// A Range is part of a list. A zero Limit means all of it.
+type Range struct{ Limit, Offset int }
 
-func (p Page) limit() int {
-	if p.Limit <= 0 {
+func (r Range) limit() int {
+	if r.Limit <= 0 {
 		return -1
 	}
-	return p.Limit
+	return r.Limit
 }
 
 // each scans every row of a query into the fields of a new T and visits it.
-func each[T any](ctx context.Context, r reader, fields func(*T) []any, visit func(T) error, query string, args ...any) error {
+func each[T any](ctx context.Context, r Reader, fields func(*T) []any, visit func(T) error, query string, args ...any) error {
 	rows, err := r.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return storageError(err)
@@ -49,7 +49,7 @@ func each[T any](ctx context.Context, r reader, fields func(*T) []any, visit fun
 	return storageError(rows.Err())
 }
 
-func list[T any](ctx context.Context, r reader, fields func(*T) []any, query string, args ...any) ([]T, error) {
+func list[T any](ctx context.Context, r Reader, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	items := []T{}
 	err := each(ctx, r, fields, func(item T) error {
 		items = append(items, item)
@@ -58,7 +58,7 @@ func list[T any](ctx context.Context, r reader, fields func(*T) []any, query str
 	return items, err
 }
 
-func first[T any](ctx context.Context, r reader, fields func(*T) []any, query string, args ...any) (item T, found bool, _ error) {
+func first[T any](ctx context.Context, r Reader, fields func(*T) []any, query string, args ...any) (item T, found bool, _ error) {
 	items, err := list(ctx, r, fields, query, args...)
 	if err != nil || len(items) == 0 {
 		return item, false, err

@@ -37,18 +37,18 @@ func (c *Recording) fields() []any {
 }
 
 // Recordings lists saved recordings, newest first: those of one execution, or all if the id is empty.
-func (r reader) Recordings(ctx context.Context, executionID string, page Page) ([]Recording, error) {
+func (r Reader) Recordings(ctx context.Context, executionID string, part Range) ([]Recording, error) {
 	return list(ctx, r, (*Recording).fields, selectRecordings+`WHERE`+matching("execution_id", executionID)+newestFirst+`LIMIT ? OFFSET ?`,
-		executionID, page.limit(), page.Offset)
+		executionID, part.limit(), part.Offset)
 }
 
 // FindRecording returns a saved recording, if there is one with the id.
-func (r reader) FindRecording(ctx context.Context, id string) (Recording, bool, error) {
+func (r Reader) FindRecording(ctx context.Context, id string) (Recording, bool, error) {
 	return first(ctx, r, (*Recording).fields, selectRecordings+`WHERE id = ?`, id)
 }
 
 // RecordingData returns the bytes of a saved recording, or of an execution's own.
-func (r reader) RecordingData(ctx context.Context, id string) ([]byte, error) {
+func (r Reader) RecordingData(ctx context.Context, id string) ([]byte, error) {
 	chunks, err := list(ctx, r, column[[]byte], `SELECT data FROM recording_chunks WHERE execution_id = ? ORDER BY seq`, id)
 	if len(chunks) == 0 && err == nil {
 		chunks, err = list(ctx, r, column[[]byte], `SELECT data FROM recording_data WHERE recording_id = ?`, id)

@@ -51,7 +51,7 @@ var (
 const maxSnapshotBytes = 64 << 20
 
 // present writes the state as a snapshot holds it, row by row, so that it stops soon after limit bytes.
-func (r reader) present(ctx context.Context, limit int) (string, error) {
+func (r Reader) present(ctx context.Context, limit int) (string, error) {
 	var text strings.Builder
 	before := "{"
 	for _, t := range []table{behaviorTable, triggerTable, executionTable} {
@@ -90,9 +90,9 @@ func (t table) fields(values *[]any) []any {
 }
 
 // Snapshots lists snapshots, newest first.
-func (r reader) Snapshots(ctx context.Context, page Page) ([]Snapshot, error) {
+func (r Reader) Snapshots(ctx context.Context, part Range) ([]Snapshot, error) {
 	return list(ctx, r, func(s *Snapshot) []any { return []any{&s.ID, &s.Name, &s.Description, &s.CreatedAt} },
-		`SELECT id, name, description, created_at FROM snapshots ORDER BY created_at DESC, rowid DESC LIMIT ? OFFSET ?`, page.limit(), page.Offset)
+		`SELECT id, name, description, created_at FROM snapshots ORDER BY created_at DESC, rowid DESC LIMIT ? OFFSET ?`, part.limit(), part.Offset)
 }
 
 // TakeSnapshot saves the present state, over any snapshot of that name.
@@ -104,7 +104,7 @@ func (t *Tx) TakeSnapshot(name string, description *string) (Snapshot, error) {
 	if name == "" {
 		name = fmt.Sprintf("snap_%d", time.Now().UnixMilli())
 	}
-	id, found, err := first(t.ctx, t.reader, column[string], `SELECT id FROM snapshots WHERE name = ?`, name)
+	id, found, err := first(t.ctx, t.Reader, column[string], `SELECT id FROM snapshots WHERE name = ?`, name)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -121,7 +121,7 @@ func (t *Tx) TakeSnapshot(name string, description *string) (Snapshot, error) {
 }
 
 // contents reads a snapshot or, with no name, the present state.
-func (r reader) contents(ctx context.Context, name string) (c contents, err error) {
+func (r Reader) contents(ctx context.Context, name string) (c contents, err error) {
 	var data string
 	found := true
 	if name == "" {

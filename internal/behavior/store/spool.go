@@ -27,14 +27,14 @@ func (e *SpoolEntry) fields() []any {
 }
 
 // Spool lists entries, oldest first.
-func (r reader) Spool(ctx context.Context, unsyncedOnly bool, page Page) ([]SpoolEntry, error) {
+func (r Reader) Spool(ctx context.Context, unsyncedOnly bool, part Range) ([]SpoolEntry, error) {
 	where := ""
 	if unsyncedOnly {
 		where = `WHERE synced = 0`
 	}
 	return list(ctx, r, (*SpoolEntry).fields, `SELECT id, project, behavior_name, execution_id, node_id, action_type, parameters_json,
 		status, duration_ms, CAST(tick AS INTEGER), timestamp, synced != 0 FROM outcome_spool
-		`+where+` ORDER BY rowid LIMIT ? OFFSET ?`, page.limit(), page.Offset)
+		`+where+` ORDER BY rowid LIMIT ? OFFSET ?`, part.limit(), part.Offset)
 }
 
 // SpoolOutcome adds an entry for the execution as it stands.

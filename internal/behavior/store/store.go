@@ -38,7 +38,7 @@ const (
 
 // A Store is an open database. It is safe for concurrent use.
 type Store struct {
-	reader
+	Reader
 	readers *sql.DB
 	writer  *sql.DB       // has one connection of its own, so that no read can delay a write
 	writing chan struct{} // held from the start of a write until its commit hooks have run
@@ -55,7 +55,7 @@ type Options struct {
 }
 
 func newStore(readers, writer *sql.DB, dir, slug string) *Store {
-	return &Store{reader: reader{db: readers, dir: dir, slug: slug}, readers: readers, writer: writer, writing: make(chan struct{}, 1)}
+	return &Store{Reader: Reader{db: readers, dir: dir, slug: slug}, readers: readers, writer: writer, writing: make(chan struct{}, 1)}
 }
 
 // Open opens a project's database, making or migrating it as needed.
@@ -140,10 +140,10 @@ func Blank(ctx context.Context) (*Store, error) {
 func (s *Store) As(slug string) *Store { return newStore(s.readers, s.writer, "", slug) }
 
 // Exists reports whether the store is a database on disk.
-func (r reader) Exists() bool { return r.dir != "" }
+func (r Reader) Exists() bool { return r.dir != "" }
 
 // Absent is the error for work that needs a database where there is none.
-func (r reader) Absent() error {
+func (r Reader) Absent() error {
 	return fault.New(CodeNotFound, "project %q has no database yet", r.slug).
 		WithRemedy("Register a behavior, or run `ethogram behavior init`.")
 }
@@ -153,13 +153,13 @@ func (r reader) Absent() error {
 func (s *Store) Close() error { return errors.Join(s.readers.Close(), s.writer.Close(), s.disown()) }
 
 // view runs several reads on one state of the database.
-func (s *Store) view(ctx context.Context, read func(reader) error) error {
+func (s *Store) view(ctx context.Context, read func(Reader) error) error {
 	tx, err := s.readers.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return storageError(err)
 	}
 	defer func() { _ = tx.Rollback() }() // nothing was written
-	return read(reader{db: tx, dir: s.dir, slug: s.slug})
+	return read(Reader{db: tx, dir: s.dir, slug: s.slug})
 }
 
 const lockedRemedy = "Another process holds the database's write lock. Try again, or end that process."

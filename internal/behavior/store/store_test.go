@@ -66,17 +66,17 @@ func TestTheOriginalsDatabaseOpensWithEverythingInIt(t *testing.T) {
 		must(0, s.Reap(ctx))
 		update(t, s, func(tx *Tx) error { return tx.Prune(Retention{UnsyncedSpool: 1}) })
 		nap, x, trigger := must(s.Behavior(ctx, "nap", 0)), must(s.Execution(ctx, "ex1")), must(s.Trigger(ctx, "ouch"))
-		metrics, audit := must(s.Metrics(ctx, "", "", Page{})), must(s.Audit(ctx, AuditQuery{}))
+		metrics, audit := must(s.Metrics(ctx, "", "", Range{})), must(s.Audit(ctx, AuditQuery{}))
 		expect(t, "the tree's hash matches", "true", behavior.Hash(nap.TreeJSON) == nap.TreeHash)
 		expect(t, "execution", `interrupted {"hp":7}`, x.Status, x.BlackboardJSON)
 		expect(t, "trigger", `5 250.5 {"threshold":5}`, trigger.Priority, trigger.CooldownMs, encode(trigger.ConditionParams))
 		expect(t, "metrics", "1 16.6 map[combat:map[kills:2]]", len(metrics), metrics[0].AvgTickMs, metrics[0].CategoryMetrics)
-		expect(t, "recording", `[{"tick":1}]`, must(s.Recordings(ctx, "", Page{}))[0].FramesJSON)
-		expect(t, "spool entries", fmt.Sprint(spooled), len(must(s.Spool(ctx, true, Page{}))))
+		expect(t, "recording", `[{"tick":1}]`, must(s.Recordings(ctx, "", Range{}))[0].FramesJSON)
+		expect(t, "spool entries", fmt.Sprint(spooled), len(must(s.Spool(ctx, true, Range{}))))
 		expect(t, "the published event and one appended to it", "true 2", audit.Valid, audit.TotalEvents)
 
 		update(t, s, func(tx *Tx) error { _, err := tx.Restore("old"); return err })
-		expect(t, "after restoring its snapshot", "older", must(s.Behaviors(ctx, Page{}))[0].Name)
+		expect(t, "after restoring its snapshot", "older", must(s.Behaviors(ctx, Range{}))[0].Name)
 	}
 }
 
@@ -160,7 +160,7 @@ func TestAnExecutionLivesAsLongAsItsOwner(t *testing.T) {
 	must(0, owner.Close())
 	expect(t, "afterwards", "interrupted 0", must(other.Execution(ctx, "x")).Status, len(must(other.LiveExecutions(ctx))))
 	must(0, errors.Join(other.Reap(ctx), other.Reap(ctx)))
-	expect(t, "events and metrics of the ending", "1 1", len(must(other.Events(ctx, 10))), len(must(other.Metrics(ctx, "x", "", Page{}))))
+	expect(t, "events and metrics of the ending", "1 1", len(must(other.Events(ctx, 10))), len(must(other.Metrics(ctx, "x", "", Range{}))))
 }
 
 func TestPruningKeepsTheNewestTheLiveAndTheSaved(t *testing.T) {
@@ -177,7 +177,7 @@ func TestPruningKeepsTheNewestTheLiveAndTheSaved(t *testing.T) {
 		must(tx.SaveRecording(Recording{ExecutionID: "saved"}, []byte("data")))
 		return tx.Prune(Retention{Executions: 3, RecordingBytes: 45, UnsyncedSpool: 2})
 	})
-	texts := func(query string) []string { return must(list(ctx, s.reader, column[string], query)) }
+	texts := func(query string) []string { return must(list(ctx, s.Reader, column[string], query)) }
 	expect(t, "executions", "[live newer newest older saved]", texts(`SELECT id FROM execution_state ORDER BY id`))
 	expect(t, "their own recordings", "[live newer newest]", texts(`SELECT DISTINCT execution_id FROM recording_chunks ORDER BY 1`))
 	expect(t, "saved recordings", "[data]", texts(`SELECT data FROM recording_data`))
@@ -213,7 +213,7 @@ func TestAProcessThatExitsDuringAReadIsNotTakenForDead(t *testing.T) {
 
 func TestPruningShrinksTheFile(t *testing.T) {
 	s := open(t)
-	pages := func() int { return must(list(t.Context(), s.reader, column[int], `PRAGMA page_count`))[0] }
+	pages := func() int { return must(list(t.Context(), s.Reader, column[int], `PRAGMA page_count`))[0] }
 	empty := pages()
 	update(t, s, func(tx *Tx) error {
 		return errors.Join(tx.PutExecution(Execution{ID: "x", Status: behavior.Success}), tx.AppendChunk("x", make([]byte, 1<<17)))
@@ -249,12 +249,12 @@ type plan struct {
 
 func (p *plan) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
 	detail := func(step *string) []any { return []any{new(int), new(int), new(int), step} }
-	p.steps = append(p.steps, must(list(ctx, reader{db: p.DB}, detail, "EXPLAIN QUERY PLAN "+query, args...))...)
+	p.steps = append(p.steps, must(list(ctx, Reader{db: p.DB}, detail, "EXPLAIN QUERY PLAN "+query, args...))...)
 	return p.DB.QueryContext(ctx, query, args...)
 }
 
 func TestNoListSortsItsTableAndNoLookUpScansIt(t *testing.T) {
-	ctx, s, page := t.Context(), open(t), Page{Limit: 1}
+	ctx, s, page := t.Context(), open(t), Range{Limit: 1}
 	plans := &plan{DB: s.readers}
 	s.db = plans
 	avoided := func(step string) {

@@ -53,12 +53,12 @@ func (g *Trigger) fields() []any {
 }
 
 // Triggers lists every trigger, by priority descending and then by name.
-func (r reader) Triggers(ctx context.Context) ([]Trigger, error) {
+func (r Reader) Triggers(ctx context.Context) ([]Trigger, error) {
 	return list(ctx, r, (*Trigger).fields, selectTriggers+`ORDER BY priority DESC, name`)
 }
 
 // Trigger returns the trigger with the id or, failing that, the name.
-func (r reader) Trigger(ctx context.Context, idOrName string) (Trigger, error) {
+func (r Reader) Trigger(ctx context.Context, idOrName string) (Trigger, error) {
 	g, found, err := first(ctx, r, (*Trigger).fields, selectTriggers+`WHERE ?1 IN (id, name) ORDER BY id = ?1 DESC LIMIT 1`, idOrName)
 	if found || err != nil {
 		return g, err
@@ -71,7 +71,7 @@ func (r reader) Trigger(ctx context.Context, idOrName string) (Trigger, error) {
 // PutTrigger stores an enabled trigger. One of the same name gives up all but
 // its id and its dates.
 func (t *Tx) PutTrigger(g Trigger) (Trigger, error) {
-	earlier, found, err := first(t.ctx, t.reader, (*Trigger).fields, selectTriggers+`WHERE name = ? LIMIT 1`, g.Name)
+	earlier, found, err := first(t.ctx, t.Reader, (*Trigger).fields, selectTriggers+`WHERE name = ? LIMIT 1`, g.Name)
 	if err != nil {
 		return g, err
 	}
@@ -124,7 +124,7 @@ func (t *Tx) StampTrigger(name, firedAt string) error {
 }
 
 // Revision returns text that changes whenever a definition is added or a trigger is changed, by any process.
-func (r reader) Revision(ctx context.Context) (string, error) {
+func (r Reader) Revision(ctx context.Context) (string, error) {
 	revision, _, err := first(ctx, r, column[string], `SELECT json_array(
 		(SELECT json_array(rowid, id) FROM behavior_definitions ORDER BY rowid DESC LIMIT 1),
 		(SELECT json_group_array(json_array(id, behavior_name, condition_type, condition_params_json, priority, cooldown_ms, is_enabled, metadata_json))

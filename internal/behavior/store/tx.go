@@ -14,7 +14,7 @@ const queueTimeout = 15 * time.Second
 
 // A Tx is a write transaction.
 type Tx struct {
-	reader
+	Reader
 	ctx        context.Context
 	statements statements
 	committed  []func()
@@ -41,7 +41,7 @@ func (s *Store) update(ctx context.Context, synchronous string, change func(*Tx)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	t := &Tx{reader: s.reader, ctx: context.WithoutCancel(ctx)}
+	t := &Tx{Reader: s.Reader, ctx: context.WithoutCancel(ctx)}
 	// SQLite takes this only between transactions. A connection opened anew starts at FULL.
 	if _, err := s.writer.ExecContext(t.ctx, "PRAGMA synchronous = "+synchronous); err != nil {
 		return storageError(err)

@@ -74,7 +74,7 @@ func (s *server) compose(ctx context.Context, project *engine.Project, q query) 
 		return nil, err
 	}
 	shown.Execution, shown.Chart = &x, newChart(x.State.TickMs, x.TickRateHz)
-	if shown.Triggers, err = project.Store.Triggers(ctx); err != nil {
+	if shown.Triggers, err = project.Stored().Triggers(ctx); err != nil {
 		return nil, err
 	}
 	shown.Unlisted = maps.Clone(x.State.Fired)
@@ -99,7 +99,7 @@ func (s *screen) list(ctx context.Context, project *engine.Project) error {
 	if err != nil {
 		return err
 	}
-	newest, err := project.Executions(ctx, "", store.Page{Limit: listedExecutions})
+	newest, err := project.Executions(ctx, "", store.Range{Limit: listedExecutions})
 	if err != nil {
 		return err
 	}

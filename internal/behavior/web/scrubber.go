@@ -62,7 +62,7 @@ func recordingOf(ctx context.Context, project *engine.Project, id string) (*beha
 	if !fault.Is(err, store.CodeNotFound) {
 		return recording, err
 	}
-	captured, listErr := project.Store.Recordings(ctx, id, store.Page{Limit: listedExecutions})
+	captured, listErr := project.Stored().Recordings(ctx, id, store.Range{Limit: listedExecutions})
 	for _, c := range captured {
 		if c.Replayable {
 			return project.Recording(ctx, c.ID)

@@ -1,11 +1,11 @@
-// The files of this folder are joined into one function (see agent.go), which runs in each document before
+// The files of this folder are joined into one function (see script.go), which runs in each document before
 // the page's own scripts. They share its scope, and these are its arguments.
 
 /** Sends a message to the runtime. Only the top document may use it. */
 declare const post: (message: string) => void;
 
-/** The property of window under which the runtime reaches the agent. */
-declare const agentName: string;
+/** The property of window under which the runtime reaches the script. */
+declare const scriptName: string;
 
 declare const limits: {
   /** Characters of JSON in one value, and in all the values of one frame. */

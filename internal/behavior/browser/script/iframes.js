@@ -1,10 +1,10 @@
-// Input that goes to an iframe is not seen from the top document. So each iframe has an agent too, which
+// Input that goes to an iframe is not seen from the top document. So each iframe has a script too, which
 // only keeps account of what is down, and lets go when the top one says so.
 
-/** @type {Map<Window, MessagePort>} the way to each iframe's agent, at any depth and of any origin */
+/** @type {Map<Window, MessagePort>} the way to each iframe's script, at any depth and of any origin */
 const iframes = new Map();
 
-/** What the top agent can have every document of the tab do. */
+/** What the top script can have every document of the tab do. */
 const ORDERS = {
   releaseAll: () => releaseByScript(),
   releaseSoon,
@@ -29,13 +29,13 @@ function joinTop() {
   const { port1, port2 } = new MessageChannel();
   /** @param {MessageEvent<{order: keyof typeof ORDERS, ids: string[]}>} event */
   port1.onmessage = ({ data }) => ORDERS[data.order](data.ids);
-  window.top?.postMessage(agentName, "*", [port2]);
+  window.top?.postMessage(scriptName, "*", [port2]);
 }
 
 /** @param {MessageEvent} event */
 function hearIframe(event) {
-  if (event.data !== agentName) return;
-  event.stopImmediatePropagation(); // only listeners older than the agent hear it
+  if (event.data !== scriptName) return;
+  event.stopImmediatePropagation(); // only listeners older than the script hear it
   for (const frame of iframes.keys()) {
     if (frame.closed) iframes.delete(frame);
   }

@@ -1,8 +1,8 @@
-// Installs the agent, and lists what the runtime may call.
+// Installs the script, and lists what the runtime may call.
 
 const listeners = new AbortController();
 
-/** A new agent sends this to any that a killed runtime left in the document. */
+/** A new script sends this to any that a killed runtime left in the document. */
 const SUCCESSION = "ethogram-succession";
 
 /**
@@ -16,7 +16,7 @@ function whileRunning(action) {
   return (...args) => (settings ? action(...args) : { wait: "is on a page that is still loading", unready: true });
 }
 
-const agent = {
+const methods = {
   start: startFrames,
   rest,
   beat: hearRuntime,
@@ -35,11 +35,11 @@ const agent = {
   remove() {
     leave();
     everywhere("remove");
-    Reflect.deleteProperty(window, agentName);
+    Reflect.deleteProperty(window, scriptName);
   },
 };
 
-/** Adds the agent's listeners, unless they are there. */
+/** Adds the script's listeners, unless they are there. */
 function listen() {
   const { signal } = listeners;
   installTracker(signal);
@@ -51,7 +51,7 @@ function listen() {
   document.addEventListener("visibilitychange", onVisibilityChange, { signal });
 }
 
-/** An old agent would take its successor's presses for its own, and release them. */
+/** An old script would take its successor's presses for its own, and release them. */
 function retire() {
   if (window === window.top) leave();
   releaseByScript();
@@ -62,7 +62,7 @@ function retire() {
 dispatchEvent(new Event(SUCCESSION));
 listen();
 if (window === window.top) {
-  Object.defineProperty(window, agentName, { value: Object.freeze(agent), configurable: true });
+  Object.defineProperty(window, scriptName, { value: Object.freeze(methods), configurable: true });
   installBridge(listeners.signal);
 } else {
   joinTop();

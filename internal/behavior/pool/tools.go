@@ -1,4 +1,4 @@
-package engine
+package pool
 
 import (
 	"cmp"
@@ -19,29 +19,34 @@ import (
 	"github.com/ethogram/ethogram/internal/mcpclient"
 )
 
-const connectTimeout = 30 * time.Second
+const (
+	connectTimeout = 30 * time.Second
+	retryInterval  = time.Second
+)
 
-// tools holds one connection to each MCP server that trees call. It is made on
+// Tools holds one connection to each MCP server that trees call. It is made on
 // first use, and again after it is lost or its entry in the settings is edited.
-type tools struct {
+type Tools struct {
 	dir  string
 	life context.Context // of every connection
 	end  context.CancelFunc
 
 	mu          sync.Mutex
-	connections map[serverKey]*connection
+	connections map[serverKey]*Connection
 	running     sync.WaitGroup
 }
 
-func newTools(dir string) *tools {
+// NewTools returns a pool whose commands start in dir.
+func NewTools(dir string) *Tools {
 	life, end := context.WithCancel(context.Background())
-	return &tools{dir: dir, life: life, end: end, connections: map[serverKey]*connection{}}
+	return &Tools{dir: dir, life: life, end: end, connections: map[serverKey]*Connection{}}
 }
 
 // A serverKey is an entry of the settings, or else the address that a load gave.
 type serverKey struct{ name, url string }
 
-type connection struct {
+// A Connection leads to one MCP server.
+type Connection struct {
 	server  mcpclient.Server
 	ready   atomic.Bool // session or err is set
 	session *mcpclient.Session
@@ -50,21 +55,21 @@ type connection struct {
 	cancel  context.CancelFunc
 }
 
-// connectionFor returns the connection that a call_tool action needs, without waiting for it to be made.
-func (t *tools) connectionFor(a behavior.Action, settings *config.Settings, toolURL string) *connection {
+// ConnectionFor returns the connection that a call_tool action needs, without waiting for it to be made.
+func (t *Tools) ConnectionFor(a behavior.Action, settings *config.Settings, toolURL string) *Connection {
 	if _, named := settings.Servers[a.Text("server")]; !named && toolURL != "" {
 		return t.connect(serverKey{url: toolURL}, mcpclient.Server{URL: toolURL})
 	}
-	name, err := namedServer(settings, a.Text("server"))
+	name, err := settings.ServerNamed(a.Text("server"))
 	if err != nil {
 		return failedConnection(err)
 	}
 	return t.connect(serverKey{name: name}, settings.Servers[name])
 }
 
-// retireEdited drops the connections whose entries the settings no longer have.
+// RetireEdited drops the connections whose entries the settings no longer have.
 // Each ends once the calls under way on it are answered or cancelled.
-func (t *tools) retireEdited(settings *config.Settings) {
+func (t *Tools) RetireEdited(settings *config.Settings) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for key, c := range t.connections {
@@ -79,14 +84,17 @@ func (t *tools) retireEdited(settings *config.Settings) {
 	}
 }
 
-func failedConnection(err error) *connection {
-	c := &connection{err: err}
+func failedConnection(err error) *Connection {
+	c := &Connection{err: err}
 	c.ready.Store(true)
 	return c
 }
 
-// call carries out the action on a ready connection, and returns the answer as a blackboard value.
-func (c *connection) call(ctx context.Context, a behavior.Action) (any, error) {
+// Ready reports whether the connection has been made, or has failed.
+func (c *Connection) Ready() bool { return c.ready.Load() }
+
+// Call carries out the action on a ready connection, and returns the answer as a blackboard value.
+func (c *Connection) Call(ctx context.Context, a behavior.Action) (any, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -122,18 +130,18 @@ func toolValue(result *mcp.CallToolResult) (any, error) {
 	return value, nil
 }
 
-func (t *tools) connect(key serverKey, server mcpclient.Server) *connection {
+func (t *Tools) connect(key serverKey, server mcpclient.Server) *Connection {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if c := t.connections[key]; c != nil {
 		return c
 	}
 	if t.life.Err() != nil {
-		return failedConnection(errClosing)
+		return failedConnection(ErrClosing)
 	}
 	// A connection outlives the call that asked for it, which a halt may cancel at any tick.
 	life, cancel := context.WithCancel(t.life)
-	c := &connection{server: server, cancel: cancel}
+	c := &Connection{server: server, cancel: cancel}
 	t.connections[key] = c
 	t.running.Go(func() {
 		defer cancel()
@@ -148,7 +156,7 @@ func (t *tools) connect(key serverKey, server mcpclient.Server) *connection {
 }
 
 // serve connects, and returns when the connection is over.
-func (c *connection) serve(life context.Context, dir string) {
+func (c *Connection) serve(life context.Context, dir string) {
 	connecting, cancel := context.WithTimeout(life, connectTimeout)
 	defer cancel()
 	c.session, c.err = mcpclient.Connect(connecting, c.server, dir)
@@ -158,7 +166,10 @@ func (c *connection) serve(life context.Context, dir string) {
 	c.ready.Store(true)
 	if c.err != nil {
 		// The failure stands for a while, or a looping tree would start a process on every tick.
-		sleep(life, retryInterval)
+		select {
+		case <-time.After(retryInterval):
+		case <-life.Done():
+		}
 		return
 	}
 	go func() {
@@ -169,9 +180,13 @@ func (c *connection) serve(life context.Context, dir string) {
 	c.session.Close()
 }
 
-func (t *tools) close() {
+// Close ends every connection, and waits for that.
+func (t *Tools) Close() {
 	t.mu.Lock()
 	t.end()
 	t.mu.Unlock()
-	t.running.Wait()
+	t.Wait()
 }
+
+// Wait returns once no connection is left.
+func (t *Tools) Wait() { t.running.Wait() }

@@ -1,4 +1,5 @@
-package engine
+// Package doctor checks a behavior project: its settings, database, audit log and trees.
+package doctor
 
 import (
 	"context"
@@ -8,19 +9,22 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/health"
 )
 
 const (
 	family     = "behavior"
+	maxCause   = 500
 	initRemedy = "Run `ethogram behavior init`, or name the project with -p."
 )
 
-// Health checks a root's default project. It writes nothing and starts nothing.
-func Health(ctx context.Context, root *config.Root) health.Report {
+// Check checks a root's default project. It writes nothing and starts nothing.
+func Check(ctx context.Context, root *config.Root) health.Report {
 	at, err := root.Locate("")
 	if err != nil {
 		return health.NewReport(family, health.Failed("project", err, ""))
@@ -103,16 +107,16 @@ func checkDatabase(ctx context.Context, root *config.Root, at config.Location) [
 			Remedy: "The log was changed outside the runtime. Keep the file as evidence, and put back a copy if you have one.",
 		}
 	}
-	return []health.Check{file, chain, newProject(New(root), at, db).checkTrees(ctx)}
+	return []health.Check{file, chain, checkTrees(ctx, engine.Examine(root, at, db))}
 }
 
 // checkTrees compiles the highest version of each behavior, and each enabled trigger.
-func (p *Project) checkTrees(ctx context.Context) health.Check {
-	behaviors, err := p.Store.Behaviors(ctx, store.Page{})
+func checkTrees(ctx context.Context, p *engine.Project) health.Check {
+	behaviors, err := p.Stored().Behaviors(ctx, store.Range{})
 	if err != nil {
 		return health.Failed("trees", err, "")
 	}
-	set, err := p.triggerSet(ctx)
+	triggers, broken, err := p.CheckTriggers(ctx)
 	if err != nil {
 		return health.Failed("trees", err, "")
 	}
@@ -124,17 +128,13 @@ func (p *Project) checkTrees(ctx context.Context) health.Check {
 		}
 		names[b.Name] = true
 		if _, err := p.Compile(ctx, b.Name, b.Version); err != nil {
-			problems = append(problems, fault.Problem{Source: "behavior " + b.Name, Cause: clip(fault.From(err).Detail())})
+			problems = append(problems, fault.Problem{Source: "behavior " + b.Name, Cause: bound.Clip(fault.From(err).Detail(), maxCause)})
 		}
 	}
-	for _, t := range set.triggers {
-		if t.IsEnabled && t.err != nil {
-			problems = append(problems, fault.Problem{Source: "trigger " + t.Name, Cause: clip(fault.From(t.err).Detail())})
-		}
-	}
+	problems = append(problems, broken...)
 	if len(problems) > 0 {
 		return health.Failed("trees", fault.New(behavior.CodeValidation, "some behaviors or triggers cannot run").WithProblems(problems...),
 			"Register a corrected version of each with manage_behaviors or register_trigger.")
 	}
-	return health.Passed("trees", "%d behaviors and %d triggers compile", len(names), len(set.triggers))
+	return health.Passed("trees", "%d behaviors and %d triggers compile", len(names), triggers)
 }

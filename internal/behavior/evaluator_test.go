@@ -134,7 +134,7 @@ func (w brokenWorld) Start(a Action) bool {
 func TestFaultWhileTickingFailsTheExecutionAndReleasesInputs(t *testing.T) {
 	r := &rig{t: t, world: &fakeWorld{}, now: testEpoch}
 	tree := par(holdKey("a"), memSeq(sleep(10), par(tool("t"), holdKey("b"), tool("broken"))))
-	r.Execution, _ = New(compile(t, tree), brokenWorld{r.world}, Options{})
+	r.Evaluator, _ = New(compile(t, tree), brokenWorld{r.world}, Options{})
 	r.want("RE").did("press a", "start t", "cancel t", "release a")
 	equal(t, "cause", r.Snapshot().Cause, CauseFault)
 	mentioned(t, r.Snapshot().Reason, "par_2_action: out of order")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -88,7 +89,7 @@ func TestNewTabIsClosedAndFramesGoOn(t *testing.T) {
 func TestOneExecutionOwnsATab(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "", browser.Settings{})
-	options := browser.Options{URL: r.origin, CDPURL: pagetest.DebugURL(t), Settings: r.settings}
+	options := browser.Options{Now: time.Now, URL: r.origin, CDPURL: pagetest.DebugURL(t), Settings: r.settings}
 	if _, err := browser.Open(t.Context(), options); err == nil || !strings.Contains(err.Error(), "belongs to another execution") {
 		t.Errorf("attaching twice: %v", err)
 	}
@@ -192,7 +193,7 @@ func TestOpenSaysWhyItCannot(t *testing.T) {
 		"not as a browser's debugging port":   {URL: notChrome, CDPURL: notChrome},
 		"must start with http://, https://, ": {URL: notChrome, CDPURL: "localhost:9222"},
 	} {
-		options.Settings = anywhere
+		options.Settings, options.Now = anywhere, time.Now
 		if _, err := browser.Open(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Open(%+v) = %v, want %q", options, err, want)
 		}

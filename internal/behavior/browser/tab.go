@@ -1,12 +1,12 @@
 // Package browser is the page that a tree senses and acts on.
 //
-// A script in the page, the agent, reads sensors and elements on every animation frame and sends them
+// Our script in the page reads sensors and elements on every animation frame and sends them
 // here. The engine takes each frame, ticks, and hands back what to press and do. Nothing on that path waits:
 // input is queued in order, and each action runs on a goroutine of its own.
 //
 // Four things keep a key from staying down. A release is sent at once, whatever else is waiting. Everything
 // is released when frames stop or the document changes. After a dialog or a navigation, which can swallow
-// a release, the page is asked what it still holds. And the agent lets go by itself, in iframes too, if a
+// a release, the page is asked what it still holds. And the script lets go by itself, in iframes too, if a
 // release never reaches it or this process dies.
 package browser
 
@@ -40,20 +40,22 @@ var (
 
 // Options say which page to open.
 type Options struct {
-	URL    string // or "sample:NAME"
-	Headed bool   // show the window of the browser that is started
-	CDPURL string // attach to the tab that shows URL in this browser, instead of starting one
+	URL    string           // or "sample:NAME"
+	Headed bool             // show the window of the browser that is started
+	CDPURL string           // attach to the tab that shows URL in this browser, instead of starting one
+	Now    func() time.Time // the real clock
 	Settings
 }
 
-// A Page is one tab under a tree's control. Its methods are safe on any goroutine, and only Close and those
+// A Tab is one tab under a tree's control. Its methods are safe on any goroutine, and only Close and those
 // that take a context can block.
-type Page struct {
+type Tab struct {
 	browser *chrome.Browser
-	tab     *chrome.Session
+	session *chrome.Session
 	tabID   target.ID
 	unclaim func() // lets another execution attach to the tab; nil if the browser is our own
-	agent   agent
+	script  script
+	now     func() time.Time
 
 	life    context.Context // ends when the page is lost or closed; its cause says why
 	end     context.CancelCauseFunc
@@ -69,94 +71,95 @@ type Page struct {
 	input       inputState
 	jobs        jobs
 	update      Update // what Take returns next
-	bareIframes int    // those in which the agent is still being installed
+	bareIframes int    // those in which the script is still being installed
 }
 
 // Open starts a browser and loads the page, or attaches to a tab. ctx limits the opening only.
-func Open(ctx context.Context, options Options) (*Page, error) {
+func Open(ctx context.Context, options Options) (*Tab, error) {
 	if err := options.checkLimits(); err != nil {
 		return nil, err
 	}
 	if err := options.Allow(options.URL); err != nil {
 		return nil, err
 	}
-	p := &Page{
-		agent:   agent("__ethogram_" + rand.Text()),
+	t := &Tab{
+		script:  script("__ethogram_" + rand.Text()),
+		now:     options.Now,
 		wake:    make(chan struct{}, 1),
 		turn:    make(chan struct{}, 1),
 		changed: make(chan struct{}),
 	}
-	p.settings.Allow = options.Allow
-	p.stream.resting, p.stream.pushed = true, map[string]bool{}
-	p.input.touched = map[string]touch{}
-	p.life, p.end = context.WithCancelCause(context.Background())
-	if err := p.open(ctx, options); err != nil {
-		p.Close()
+	t.settings.Allow = options.Allow
+	t.stream.resting, t.stream.pushed = true, map[string]bool{}
+	t.input.touched = map[string]touch{}
+	t.life, t.end = context.WithCancelCause(context.Background())
+	if err := t.open(ctx, options); err != nil {
+		t.Close()
 		return nil, explain(err, "cannot open "+options.URL)
 	}
-	return p, nil
+	return t, nil
 }
 
-func (p *Page) open(ctx context.Context, options Options) error {
+func (t *Tab) open(ctx context.Context, options Options) error {
 	attach := options.CDPURL != ""
-	reach := p.launch
+	reach := t.launch
 	if attach {
-		reach = p.attach
+		reach = t.attach
 	}
 	if err := reach(ctx, options); err != nil {
 		return err
 	}
-	if err := p.install(ctx); err != nil {
+	if err := t.install(ctx); err != nil {
 		return err
 	}
-	if err := p.await(ctx, func() bool { return p.bareIframes == 0 }); err != nil {
+	if err := t.await(ctx, func() bool { return t.bareIframes == 0 }); err != nil {
 		return err
 	}
-	if err := p.Configure(ctx, options.Settings); err != nil {
+	if err := t.Configure(ctx, options.Settings); err != nil {
 		return err
 	}
 	if attach {
-		return p.awaitLoad(ctx, 0)
+		return t.awaitLoad(ctx, 0)
 	}
-	return p.load(ctx, options.URL)
+	return t.load(ctx, options.URL)
 }
 
-func (p *Page) launch(ctx context.Context, options Options) (err error) {
+func (t *Tab) launch(ctx context.Context, options Options) (err error) {
 	if _, err := addressOf(options.URL); err != nil {
 		return err
 	}
-	if p.browser, err = chrome.Launch(ctx, chrome.Options{Headed: options.Headed}); err != nil {
+	if t.browser, err = chrome.Launch(ctx, chrome.Options{Headed: options.Headed}); err != nil {
 		return err
 	}
-	p.tabID, err = p.browser.NewTab(ctx)
+	t.tabID, err = t.browser.NewTab(ctx)
 	return err
 }
 
-// install puts the agent into the tab's document, and into each one that follows it.
-func (p *Page) install(ctx context.Context) (err error) {
-	ctx, cancel := p.limit(ctx)
+// install puts the script into the tab's document, and into each one that follows it.
+func (t *Tab) install(ctx context.Context) (err error) {
+	ctx, cancel := t.limit(ctx)
 	defer cancel()
-	if p.tab, err = p.browser.Attach(ctx, p.tabID); err != nil {
+	if t.session, err = t.browser.Attach(ctx, t.tabID); err != nil {
 		return err
 	}
 	go func() {
 		select {
-		case <-p.tab.Done():
-			p.end(p.tab.Err())
-		case <-p.life.Done():
+		case <-t.session.Done():
+			t.end(t.session.Err())
+		case <-t.life.Done():
 		}
 	}()
-	p.tab.Listen(p.hear)
+	t.session.Listen(t.hear)
 	err = errors.Join(
-		do(ctx, p.browser.Session, target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true}),
-		do(ctx, p.tab, inspector.Enable, cdp.Empty{}),
-		do(ctx, p.tab, page.BringToFront, cdp.Empty{}),
-		do(ctx, p.tab, page.Enable, page.EnableParams{}),
-		do(ctx, p.tab, runtime.Enable, cdp.Empty{}),
-		do(ctx, p.tab, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}),
-		do(ctx, p.tab, runtime.AddBinding, runtime.AddBindingParams{Name: p.agent.binding()}),
-		do(ctx, p.tab, page.AddScriptToEvaluateOnNewDocument, p.agent.inEveryDocument()),
-		do(ctx, p.tab, target.SetAutoAttach, attachIframes),
+		do(ctx, t.browser.Session, target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true}),
+		do(ctx, t.session, inspector.Enable, cdp.Empty{}),
+		do(ctx, t.session, page.BringToFront, cdp.Empty{}),
+		do(ctx, t.session, page.Enable, page.EnableParams{}),
+		do(ctx, t.session, runtime.Enable, cdp.Empty{}),
+		do(ctx, t.session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}),
+		do(ctx, t.session, runtime.AddBinding, runtime.AddBindingParams{Name: t.script.binding()}),
+		do(ctx, t.session, page.AddScriptToEvaluateOnNewDocument, t.script.inEveryDocument()),
+		do(ctx, t.session, target.SetAutoAttach, attachIframes),
 	)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -164,15 +167,15 @@ func (p *Page) install(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	p.browser.Listen(p.hearBrowser) // only now, when the tabs that were already open have been announced
-	tree, err := chrome.Call(ctx, p.tab, page.GetFrameTree, cdp.Empty{})
+	t.browser.Listen(t.hearBrowser) // only now, when the tabs that were already open have been announced
+	tree, err := chrome.Call(ctx, t.session, page.GetFrameTree, cdp.Empty{})
 	if err != nil {
 		return err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.document.serial == 0 {
-		p.arrive(tree.FrameTree.Frame)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.document.serial == 0 {
+		t.arrive(tree.FrameTree.Frame)
 	}
 	return nil
 }
@@ -185,9 +188,9 @@ func do[P, R any](ctx context.Context, s *chrome.Session, command cdp.Command[P,
 }
 
 // limit returns a context that also ends with the page, or when the page has been silent for too long.
-func (p *Page) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+func (t *Tab) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	unlink := context.AfterFunc(p.life, func() { cancel(p.Err()) })
+	unlink := context.AfterFunc(t.life, func() { cancel(t.Err()) })
 	timer := time.AfterFunc(answerTimeout, func() { cancel(errUnanswered) })
 	return ctx, func() {
 		timer.Stop()
@@ -206,42 +209,42 @@ func explain(err error, doing string) error {
 }
 
 // Done is closed when the page is gone: closed by anyone, crashed, or lost with its browser.
-func (p *Page) Done() <-chan struct{} { return p.life.Done() }
+func (t *Tab) Done() <-chan struct{} { return t.life.Done() }
 
 // Err says why Done is closed, and is nil before.
-func (p *Page) Err() error { return context.Cause(p.life) }
+func (t *Tab) Err() error { return context.Cause(t.life) }
 
 // Close releases every input, then ends the browser if Open started it. An attached tab is left open.
-func (p *Page) Close() {
-	p.closing.Do(func() {
-		if p.tab != nil {
-			p.Rest()
+func (t *Tab) Close() {
+	t.closing.Do(func() {
+		if t.session != nil {
+			t.Rest()
 		}
-		if p.tab != nil && p.unclaim != nil {
-			p.removeAgent()
+		if t.session != nil && t.unclaim != nil {
+			t.removeScript()
 		}
-		p.end(errClosed)
-		if p.browser != nil {
-			p.browser.Close()
+		t.end(errClosed)
+		if t.browser != nil {
+			t.browser.Close()
 		}
-		if p.unclaim != nil {
-			p.unclaim()
+		if t.unclaim != nil {
+			t.unclaim()
 		}
 	})
 }
 
-// broadcast wakes the goroutines in await. p.mu is held.
-func (p *Page) broadcast() {
-	close(p.changed)
-	p.changed = make(chan struct{})
+// broadcast wakes the goroutines in await. t.mu is held.
+func (t *Tab) broadcast() {
+	close(t.changed)
+	t.changed = make(chan struct{})
 }
 
-// await returns once a condition holds. The condition runs with p.mu held.
-func (p *Page) await(ctx context.Context, holds func() bool) error {
+// await returns once a condition holds. The condition runs with t.mu held.
+func (t *Tab) await(ctx context.Context, holds func() bool) error {
 	for {
-		p.mu.Lock()
-		held, changed := holds(), p.changed
-		p.mu.Unlock()
+		t.mu.Lock()
+		held, changed := holds(), t.changed
+		t.mu.Unlock()
 		if held {
 			return nil
 		}
@@ -249,8 +252,8 @@ func (p *Page) await(ctx context.Context, holds func() bool) error {
 		case <-changed:
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-p.life.Done():
-			return p.Err()
+		case <-t.life.Done():
+			return t.Err()
 		}
 	}
 }

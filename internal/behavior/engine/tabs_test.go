@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/pool"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 )
@@ -123,7 +124,7 @@ func TestAKeptPageIsTakenOverOnce(t *testing.T) {
 		b.refused(err, store.CodeNotFound, "left no page open")
 
 		must(b.Abort(b.ctx, Command{}))
-		_, shown, err := b.Page(b.ctx, "")
+		_, shown, err := b.Tab(b.ctx, "")
 		b.equal("a kept page rests and can be looked at", []any{read(page, &page.resting), shown, err}, []any{true, first, nil})
 		second := must(takeOver(first))
 		b.pass(time.Second)
@@ -176,7 +177,7 @@ func TestTargetsThatAreRefused(t *testing.T) {
 		}
 		b.equal("pages opened and executions counted", []any{len(b.opened), b.engine.live.Load()}, []any{0, 0})
 
-		for range maxPages {
+		for range pool.MaxTabs {
 			must(b.dispatch("main", Load{Target: &Target{URL: site}}))
 		}
 		_, err = b.dispatch("main", Load{Target: &Target{URL: site}})

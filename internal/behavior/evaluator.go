@@ -26,9 +26,9 @@ type Options struct {
 	RecordLimit int       `json:"-"` // in bytes; negative records nothing
 }
 
-// An Execution steps one tree. Given the same calls it makes the same
+// An Evaluator steps the tree of one execution. Given the same calls it makes the same
 // decisions. It is not safe for concurrent use.
-type Execution struct {
+type Evaluator struct {
 	ticks  int64
 	active *node // the node that decided the last tick
 
@@ -79,10 +79,10 @@ type stillness struct {
 }
 
 // New prepares an execution of p. It fails if the blackboard breaks a limit.
-func New(p *Program, world World, options Options) (*Execution, error) {
+func New(p *Program, world World, options Options) (*Evaluator, error) {
 	options.Mode = cmp.Or(options.Mode, Loop)
 	options.StuckThreshold = cmp.Or(max(options.StuckThreshold, 0), DefaultStuckThreshold)
-	x := &Execution{
+	x := &Evaluator{
 		options:  options,
 		world:    world,
 		status:   Running,
@@ -101,7 +101,7 @@ func New(p *Program, world World, options Options) (*Execution, error) {
 }
 
 // Tick steps a running execution once. The events are valid until the next tick.
-func (x *Execution) Tick(now time.Time) []Event {
+func (x *Evaluator) Tick(now time.Time) []Event {
 	if x.status != Running {
 		return nil
 	}
@@ -114,14 +114,14 @@ func (x *Execution) Tick(now time.Time) []Event {
 	return x.events
 }
 
-func (x *Execution) since(now time.Time) int64 {
+func (x *Evaluator) since(now time.Time) int64 {
 	if x.options.Start.IsZero() {
 		x.options.Start = now
 	}
 	return max(now.Sub(x.options.Start).Milliseconds(), x.elapsed)
 }
 
-func (x *Execution) tick(elapsed int64) {
+func (x *Evaluator) tick(elapsed int64) {
 	advance := elapsed - x.elapsed
 	x.elapsed = elapsed
 	x.ticks++
@@ -141,7 +141,7 @@ func (x *Execution) tick(elapsed int64) {
 }
 
 // walk checks the triggers and ticks whichever tree is due.
-func (x *Execution) walk() {
+func (x *Evaluator) walk() {
 	x.decision.result = ended
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -174,7 +174,7 @@ func (x *Execution) walk() {
 }
 
 // whyFailed explains the root's failure, by a node that gave a reason on this tick if there is one.
-func (x *Execution) whyFailed() string {
+func (x *Evaluator) whyFailed() string {
 	for _, n := range slices.Backward(x.base.nodes) {
 		if n.problem != nil && n.problemTick == x.ticks {
 			return fmt.Sprintf("the tree failed at %s: %v", n.spec.Path, n.problem)
@@ -183,7 +183,7 @@ func (x *Execution) whyFailed() string {
 	return "the tree failed at " + x.ActivePath()
 }
 
-func (x *Execution) current() *tree {
+func (x *Evaluator) current() *tree {
 	if x.firing != nil {
 		return x.firing.tree
 	}
@@ -191,14 +191,14 @@ func (x *Execution) current() *tree {
 }
 
 // ActivePath returns the path of the node that decided the last tick.
-func (x *Execution) ActivePath() string {
+func (x *Evaluator) ActivePath() string {
 	if x.active == nil {
 		return rootPath
 	}
 	return x.active.spec.activePath
 }
 
-func (x *Execution) watchStillness(result outcome) {
+func (x *Evaluator) watchStillness(result outcome) {
 	n := x.active
 	if result != running || n.last != running || n.spec.leaf.is(rests) {
 		x.stillLeaf, x.stillTicks = nil, 0
@@ -214,7 +214,7 @@ func (x *Execution) watchStillness(result outcome) {
 }
 
 // decideEnding settles how the execution ends, unless that is already settled.
-func (x *Execution) decideEnding(status Status, cause Cause, reason string) outcome {
+func (x *Evaluator) decideEnding(status Status, cause Cause, reason string) outcome {
 	if x.ending.status == "" {
 		x.ending = ending{status, cause, reason}
 	}
@@ -224,7 +224,7 @@ func (x *Execution) decideEnding(status Status, cause Cause, reason string) outc
 // end carries out the ending. It goes through every node rather than down from
 // the root, since a fault may have cut a tick short before the ancestors of a
 // running leaf were marked.
-func (x *Execution) end() {
+func (x *Evaluator) end() {
 	x.status = x.ending.status
 	nodes := x.current().nodes
 	for i := range nodes {
@@ -240,21 +240,21 @@ func (x *Execution) end() {
 }
 
 // after returns the deadline that lies ms from now.
-func (x *Execution) after(ms float64) int64 { return x.elapsed + int64(math.Ceil(ms)) }
+func (x *Evaluator) after(ms float64) int64 { return x.elapsed + int64(math.Ceil(ms)) }
 
 // wallClock is the time of the current tick in epoch milliseconds.
-func (x *Execution) wallClock() float64 { return float64(x.epoch + x.elapsed) }
+func (x *Evaluator) wallClock() float64 { return float64(x.epoch + x.elapsed) }
 
-func (x *Execution) announce(kind EventKind, name, detail string) {
+func (x *Evaluator) announce(kind EventKind, name, detail string) {
 	x.events = append(x.events, Event{kind, name, shorten(detail, maxReasonBytes)})
 }
 
-func (x *Execution) decide(kind effectKind, name string, value any) {
+func (x *Evaluator) decide(kind effectKind, name string, value any) {
 	x.effects = append(x.effects, effect{kind, name, value})
 }
 
 // Status returns the execution's status.
-func (x *Execution) Status() Status { return x.status }
+func (x *Evaluator) Status() Status { return x.status }
 
 // Ticks returns how many ticks have run.
-func (x *Execution) Ticks() int64 { return x.ticks }
+func (x *Evaluator) Ticks() int64 { return x.ticks }

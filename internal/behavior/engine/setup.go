@@ -17,8 +17,8 @@ import (
 // refreshInterval is how soon a live execution learns of edited settings, and of another process's triggers.
 const refreshInterval = time.Second
 
-// A rig is what an execution is set up with, and can be changed while it runs.
-type rig struct {
+// A setup is what an execution is set up with, and can be changed while it runs.
+type setup struct {
 	program  *behavior.Program
 	sensors  map[string]string
 	extra    []*behavior.Trigger // given at load, and not stored
@@ -31,47 +31,47 @@ type rig struct {
 }
 
 // arm chooses the triggers that apply, and notes why any of them cannot run.
-func (r *rig) arm(set *triggerSet, hasPage bool, toolURL string) {
-	r.source, r.triggers, r.triggerErrors = set, slices.Clone(r.extra), map[string]string{}
+func (s *setup) arm(set *triggerSet, hasPage bool, toolURL string) {
+	s.source, s.triggers, s.triggerErrors = set, slices.Clone(s.extra), map[string]string{}
 	for _, t := range set.triggers {
-		if !t.Covers(r.program.Definition.Name) {
+		if !t.Covers(s.program.Definition.Name) {
 			continue
 		}
 		err := t.err
 		if err == nil {
-			err = checkNeeds(t.program, r.settings, toolURL, t.compiled.NeedsPage() && !hasPage)
+			err = checkNeeds(t.program, s.settings, toolURL, t.compiled.NeedsPage() && !hasPage)
 		}
 		if err != nil {
-			r.triggerErrors[t.Name] = clip(fault.From(err).Detail())
+			s.triggerErrors[t.Name] = clip(fault.From(err).Detail())
 			continue
 		}
-		r.triggers = append(r.triggers, t.compiled)
+		s.triggers = append(s.triggers, t.compiled)
 	}
 }
 
-func (r rig) watches() []behavior.Watch {
-	lists := [][]behavior.Watch{r.program.Watches()}
-	for _, t := range r.triggers {
+func (s setup) watches() []behavior.Watch {
+	lists := [][]behavior.Watch{s.program.Watches()}
+	for _, t := range s.triggers {
 		lists = append(lists, t.Watches())
 	}
 	return behavior.MergeWatches(lists...)
 }
 
 // install runs on the execution's goroutine.
-func (x *execution) install(r rig) {
-	x.core.SetTriggers(r.triggers)
-	x.record.State.TriggerErrors = r.triggerErrors
+func (x *execution) install(s setup) {
+	x.core.SetTriggers(s.triggers)
+	x.record.State.TriggerErrors = s.triggerErrors
 	if x.tab != nil && x.core.Status() == behavior.Paused {
 		x.tab.Rest()
 	}
 }
 
-// refit changes the rig. The page hears first, since it may refuse a sensor or a
-// selector; then commit must pass the new rig to [execution.install].
-func (x *execution) refit(ctx context.Context, edit func(*rig), commit func(rig) error) error {
-	x.rigMu.Lock()
-	defer x.rigMu.Unlock()
-	old, next := x.rig, x.rig
+// changeSetup changes the setup. The page hears first, since it may refuse a sensor or a
+// selector; then commit must pass the new setup to [execution.install].
+func (x *execution) changeSetup(ctx context.Context, edit func(*setup), commit func(setup) error) error {
+	x.setupMu.Lock()
+	defer x.setupMu.Unlock()
+	old, next := x.setup, x.setup
 	next.settings = x.project.engine.settings.Load()
 	edit(&next)
 	if err := checkPolicy(next.program, next.settings.Policy); err != nil {
@@ -80,7 +80,7 @@ func (x *execution) refit(ctx context.Context, edit func(*rig), commit func(rig)
 	if !next.settings.AllowSensors {
 		next.sensors = nil
 	}
-	next.arm(x.project.arsenal.set.Load(), x.tab != nil, x.world.toolURL)
+	next.arm(x.project.triggers.set.Load(), x.tab != nil, x.world.toolURL)
 
 	tell := x.tab != nil &&
 		(next.settings != old.settings || !maps.Equal(next.sensors, old.sensors) || !slices.Equal(next.watches(), old.watches()))
@@ -97,29 +97,29 @@ func (x *execution) refit(ctx context.Context, edit func(*rig), commit func(rig)
 		}
 		return err
 	}
-	x.rig = next
+	x.setup = next
 	return err
 }
 
-// fit gives the page a rig. Only a page can judge a selector, so a trigger with one
+// fit gives the page a setup. Only a page can judge a selector, so a trigger with one
 // that it refuses is left out here, and keeps neither the tree nor the others from running.
-func (x *execution) fit(ctx context.Context, r *rig, alsoWatch []behavior.Watch) error {
-	err := x.configure(ctx, *r, alsoWatch)
-	if !fault.Is(err, behavior.CodeValidation) || len(r.triggers) == 0 {
+func (x *execution) fit(ctx context.Context, s *setup, alsoWatch []behavior.Watch) error {
+	err := x.configure(ctx, *s, alsoWatch)
+	if !fault.Is(err, behavior.CodeValidation) || len(s.triggers) == 0 {
 		return err
 	}
-	wanted := r.triggers
-	r.triggers = nil
-	if err := x.configure(ctx, *r, alsoWatch); err != nil {
+	wanted := s.triggers
+	s.triggers = nil
+	if err := x.configure(ctx, *s, alsoWatch); err != nil {
 		return err
 	}
 	for _, t := range wanted {
-		if r.triggers = append(r.triggers, t); len(t.Watches()) == 0 {
+		if s.triggers = append(s.triggers, t); len(t.Watches()) == 0 {
 			continue
 		}
-		switch err := x.configure(ctx, *r, alsoWatch); {
+		switch err := x.configure(ctx, *s, alsoWatch); {
 		case fault.Is(err, behavior.CodeValidation):
-			r.triggers, r.triggerErrors[t.Name] = r.triggers[:len(r.triggers)-1], clip(fault.From(err).Detail())
+			s.triggers, s.triggerErrors[t.Name] = s.triggers[:len(s.triggers)-1], clip(fault.From(err).Detail())
 		case err != nil:
 			return err
 		}
@@ -127,19 +127,13 @@ func (x *execution) fit(ctx context.Context, r *rig, alsoWatch []behavior.Watch)
 	return nil
 }
 
-func (x *execution) configure(ctx context.Context, r rig, alsoWatch []behavior.Watch) error {
-	if x.order.Load() != nil {
+func (x *execution) configure(ctx context.Context, s setup, alsoWatch []behavior.Watch) error {
+	if x.isHalted() {
 		return errEnded
 	}
-	settings := x.project.engine.pageSettings(x.tab.home, r)
+	settings := x.project.engine.pageSettings(x.tab.Home, s)
 	settings.Watches = behavior.MergeWatches(settings.Watches, alsoWatch)
-	if err := x.tab.Configure(ctx, settings); err != nil {
-		return err
-	}
-	x.tab.mu.Lock()
-	defer x.tab.mu.Unlock()
-	x.tab.sensors = r.sensors
-	return nil
+	return x.tab.Configure(ctx, settings)
 }
 
 // refresh keeps live executions in step with the settings and the triggers until ctx ends.
@@ -163,18 +157,18 @@ func (p *Project) rearm(ctx context.Context) {
 	}
 	settings := p.engine.settings.Load()
 	for _, x := range executions {
-		x.rigMu.Lock()
-		r := x.rig
-		x.rigMu.Unlock()
-		if r.source != set || r.settings != settings {
-			x.rearm(ctx, r.settings != settings)
+		x.setupMu.Lock()
+		s := x.setup
+		x.setupMu.Unlock()
+		if s.source != set || s.settings != settings {
+			x.rearm(ctx, s.settings != settings)
 		}
 	}
 }
 
 func (x *execution) rearm(ctx context.Context, newSettings bool) {
-	err := x.refit(ctx, func(*rig) {}, func(r rig) error {
-		return x.do(ctx, func() error { x.install(r); return nil })
+	err := x.changeSetup(ctx, func(*setup) {}, func(s setup) error {
+		return x.do(ctx, func() error { x.install(s); return nil })
 	})
 	switch {
 	case err == nil || ctx.Err() != nil:

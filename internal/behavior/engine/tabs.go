@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/ethogram/ethogram/internal/behavior/browser"
+	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/pool"
+	"github.com/ethogram/ethogram/internal/behavior/safety"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
+)
+
+// A Target is the page that an execution is to drive: a new one at URL, a tab
+// showing URL in the browser at CDPURL, or the page that ExecutionID kept open.
+type Target struct {
+	URL         string
+	CDPURL      string
+	ExecutionID string
+	Sensors     map[string]string // nil takes over those of a kept page
+	Headed      bool
+	KeepOpen    bool
+}
+
+// pageSettings are what a page needs to know of an execution's setup.
+func (e *Engine) pageSettings(home string, r setup) browser.Settings {
+	return browser.Settings{
+		Sensors: r.sensors, Watches: r.watches(), DeniedSelectors: r.settings.DeniedSelectors,
+		Allow: safety.Fence{Root: e.Root.Dir, Home: home, Allowlist: r.settings.Origins}.Check,
+	}
+}
+
+func checkSensors(settings *config.Settings, sensors map[string]string) error {
+	if len(sensors) > 0 && !settings.AllowSensors {
+		return fault.New(safety.Code, "the project forbids sensors (allowSensors is false)").
+			WithRemedy("Use the conditions element_visible and text_matches, or the telemetry that the page sends itself.")
+	}
+	return nil
+}
+
+// acquire opens or takes over the target's page. It fills in r's sensors from a kept one.
+func (e *Engine) acquire(ctx context.Context, target Target, r *setup) (*pool.Lease, error) {
+	if target.ExecutionID != "" {
+		return e.takeOver(ctx, target, r)
+	}
+	return e.tabs.Open(ctx, browser.Options{
+		URL: target.URL, CDPURL: target.CDPURL, Headed: target.Headed, Now: e.now, Settings: e.pageSettings(target.URL, *r),
+	})
+}
+
+func (e *Engine) takeOver(ctx context.Context, target Target, r *setup) (*pool.Lease, error) {
+	kept := e.tabs.Take(target.ExecutionID)
+	if kept == nil {
+		return nil, fault.New(store.CodeNotFound, "execution %q has left no page open in this process", target.ExecutionID).
+			WithRemedy("A page can be taken over once, after an execution loaded with target.keep_open has ended. To change a live one's tree, use swap.")
+	}
+	if err := kept.Err(); err != nil {
+		e.tabs.Discard(kept)
+		return nil, err
+	}
+	if r.sensors == nil && r.settings.AllowSensors {
+		r.sensors = kept.Sensors()
+	}
+	kept.Take() // results for the last execution's action ids must not answer this one's
+	err := kept.Configure(ctx, e.pageSettings(kept.Home, *r))
+	if err == nil {
+		err = kept.Away()
+	}
+	if err != nil {
+		e.tabs.Keep(target.ExecutionID, kept)
+		return nil, err
+	}
+	return kept.Renew(), nil
+}
+
+// Tab returns the tab of a live execution, or the one that an ended execution
+// kept open, for looking at. An empty id means the newest that has one.
+func (p *Project) Tab(ctx context.Context, id string) (pool.Tab, string, error) {
+	for _, x := range p.ownedNewestFirst() {
+		if x.tab != nil && !x.isHalted() && (id == "" || id == x.id) {
+			return x.tab, x.id, nil
+		}
+	}
+	x, err := p.Execution(ctx, id)
+	if err != nil {
+		return nil, "", err
+	}
+	if kept := p.engine.tabs.Peek(x.ID); kept != nil {
+		return kept, x.ID, nil
+	}
+	if x.Live() && p.own(x.ID) == nil {
+		return nil, "", foreign(x)
+	}
+	return nil, "", fault.New(store.CodeNotFound, "execution %s has no page open", x.ID).
+		WithRemedy("Load a behavior with a target. With target.keep_open, the page stays after the execution ends.")
+}
