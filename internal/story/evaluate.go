@@ -51,10 +51,7 @@ func Evaluate(s *Story, run *Run) (*Evaluation, error) {
 	overall := yes
 	var doubts []fault.Problem
 	for _, e := range s.Expectations {
-		f := e.Matcher.rule.judge(t)
-		if f.lacking && run.Gap != "" {
-			f.truth, f.reason = maybe, f.reason+"; but calls may be missing: "+run.Gap
-		}
+		f := t.unlessMissing(e.Matcher.rule.judge(t), e.Matcher.tools)
 		overall = min(overall, f.truth)
 		if f.truth == maybe {
 			doubts = append(doubts, fault.Problem{Source: s.Source, Line: s.Line, Cause: fmt.Sprintf("expectation %q: %s", e.ID, f.reason)})

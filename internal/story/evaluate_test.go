@@ -212,7 +212,7 @@ func TestFactsAboutTheWholeRun(t *testing.T) {
 
 func TestAbsenceProvesNothingWhereCallsCouldGoUnseen(t *testing.T) {
 	tapped, gappy := runOf(t, "read"), runOf(t, "read")
-	tapped.Served, gappy.Gap = []string{"read", "refund"}, "a subagent"
+	tapped.Gaps, gappy.Gaps = []Gap{Unserved([]string{"read", "refund"})}, []Gap{{Kind: GapDelegated, Why: "a subagent"}}
 	for _, matcher := range []string{
 		`{kind: tool-not-called, tool: refunds}`,
 		`{kind: tool-not-called, tool: read, after: refunds}`,
@@ -234,7 +234,7 @@ func TestAbsenceProvesNothingWhereCallsCouldGoUnseen(t *testing.T) {
 
 func TestARequestWithNoRecordedCallIsInDoubt(t *testing.T) {
 	run := runOf(t, "read")
-	run.Requested = []string{"refund"}
+	run.Gaps = []Gap{Requested("refund")}
 	for _, matcher := range []string{
 		`{kind: tool-not-called, tool: refund}`,
 		`{kind: tool-not-called, tool: '*', after: read}`,
@@ -251,7 +251,7 @@ func TestARequestWithNoRecordedCallIsInDoubt(t *testing.T) {
 }
 
 func TestOrderThatIsUnknownDecidesNothing(t *testing.T) {
-	run := &Run{Unordered: true, Calls: []Call{{ID: "1", Name: "a", Status: StatusSuccess}, {ID: "2", Name: "b", Status: StatusSuccess}}}
+	run := &Run{Gaps: []Gap{{Kind: GapUnordered}}, Calls: []Call{{ID: "1", Name: "a", Status: StatusSuccess}, {ID: "2", Name: "b", Status: StatusSuccess}}}
 	for _, pair := range []string{"a b", "b a"} {
 		first, second, _ := strings.Cut(pair, " ")
 		for _, matcher := range []string{

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/ethogram/ethogram/internal/fault"
-	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
 // evidenceVerdictKeys may not appear in evidence: it reports what happened and
@@ -81,8 +80,8 @@ func readEvidenceCall(f *fields, position int) Call {
 		call.Output = Known(output)
 		if call.Status == StatusError {
 			f.fail("output", "is not allowed on a call that failed")
-		} else if result, _ := output.(*jsjson.Object); jsjson.Field[bool](result, "isError") {
-			call.Status = StatusUnknown // an MCP tool's failure, which the profile may have overlooked
+		} else {
+			call.Status = Returned(call.Output).Status
 		}
 	}
 	if f.has("error") {

@@ -147,9 +147,5 @@ func (r onlyTools) judge(t *timeline) finding {
 	if len(f.matched) > 0 {
 		return forbidden(f.matched, "is not among the allowed tools")
 	}
-	i := slices.IndexFunc(t.Requested, func(name string) bool { return named(r.tools, name).truth != yes })
-	if i >= 0 && f.truth == yes {
-		f.truth, f.reason = maybe, onlyRequested(t.Requested[i]).why
-	}
-	return t.unlessUnseen(f, nil)
+	return t.unlessUnseenBut(f, r.tools)
 }

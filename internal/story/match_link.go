@@ -43,7 +43,7 @@ type bucket struct {
 // newSearch indexes the calls that match the link's other filter and, if the
 // partner has to succeed, are not known to have failed.
 func (l *link) newSearch(t *timeline, needSuccess, forward bool, related func(subject, partner *event) answer) *search {
-	s := &search{tie: l.tie, forward: forward, unordered: t.Unordered, related: related, keyed: map[bucket][]hit{}, last: map[string][]hit{}}
+	s := &search{tie: l.tie, forward: forward, unordered: t.HasGap(GapUnordered), related: related, keyed: map[bucket][]hit{}, last: map[string][]hit{}}
 	hits := t.hits(l.other)
 	if forward {
 		slices.Reverse(hits)

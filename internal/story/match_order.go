@@ -53,7 +53,7 @@ func (r *order) String() string {
 // judge tries to give each filter a call twice: from the calls that certainly
 // match, which proves a pass, and from those that may, without which it is a fail.
 func (r *order) judge(t *timeline) finding {
-	if t.Unordered && r.mode != anyOrder && len(r.filters) > 1 {
+	if t.HasGap(GapUnordered) && r.mode != anyOrder && len(r.filters) > 1 {
 		f := (&order{r.filters, anyOrder}).judge(t)
 		if f.truth == yes {
 			f.truth, f.reason = unordered.truth, unordered.why

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
-	"github.com/ethogram/ethogram/internal/suggest"
 )
 
 // A Matcher is a compiled claim about a run. It marshals as it was authored.
@@ -110,39 +109,6 @@ func undecided(fl *filter, hits []hit) finding {
 		matched: sure(hits),
 		blamed:  []*event{h.event},
 	}
-}
-
-// unlessUnseen withdraws a pass that rests on there being no further call to one of tools.
-func (t *timeline) unlessUnseen(f finding, tools []string) finding {
-	if f.truth != yes {
-		return f
-	}
-	if a := t.sawEveryCall(tools); a.truth != yes {
-		f.truth, f.reason = a.truth, a.why
-	}
-	return f
-}
-
-// sawEveryCall says whether the evidence is sure to hold every call to one of tools.
-func (t *timeline) sawEveryCall(tools []string) answer {
-	if t.Gap != "" {
-		return answer{maybe, "calls may be missing: " + t.Gap}
-	}
-	for _, name := range t.Requested {
-		if named(tools, name).truth != no {
-			return onlyRequested(name)
-		}
-	}
-	for _, tool := range tools {
-		if t.Served != nil && tool != anyTool && !offered(t.Served, tool) {
-			return answer{maybe, fmt.Sprintf("the tap does not serve %q, so it could not have seen a call to it%s", tool, suggest.Hint(tool, t.Served))}
-		}
-	}
-	return certain
-}
-
-func onlyRequested(tool string) answer {
-	return answer{maybe, fmt.Sprintf("the agent asked for %s more often than the trace shows it being called", preview(tool))}
 }
 
 // nearestMiss explains why no more of events match the filter, by the call to

@@ -155,7 +155,7 @@ func TestWarningsThatOnlyARunGives(t *testing.T) {
 	}{
 		{"tool: pay, after: pay, same: {orderId: args.order_id}", `did you mean "order_id"`, runOf(t, "pay {order_id: 1}")},
 		{"tool: read, args: {filename: a}", `no argument "filename"`, &Run{Declared: Signatures{"read": {"path": true}}}},
-		{"tool: pay", "no call could be seen", &Run{Unwatched: true}},
+		{"tool: pay", "no call could be seen", &Run{Gaps: []Gap{{Kind: GapUnwatched}}}},
 	} {
 		var seen Sightings
 		seen.Add(c.run)

@@ -1,11 +1,10 @@
 package story
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
@@ -16,70 +15,42 @@ import (
 type Run struct {
 	Decision, FinalResponse *string
 
-	Calls []Call // in the order in which they were recorded as starting
+	Calls    []Call    // in the order in which they were recorded as starting
+	Messages []Message // the conversation in order, as far as the source shows it
+	Gaps     []Gap     // what the evidence cannot show
 
 	Provider, Model, FinishReason string
 	StartedAt, EndedAt            string
 	LatencyMs                     *float64
 	Usage                         Usage
 
-	// Served, unless nil, lists the only tools whose calls the recorder was sure
-	// to see. The absence of a call to any other tool proves nothing.
-	Served []string
-	// Gap, unless empty, says why calls to any tool may be missing from Calls.
-	Gap string
-	// Requested lists tools that were asked for more often than Calls shows.
-	// The other calls may have been refused, or carried out unseen.
-	Requested []string
-	// Unordered says that the order of Calls is not that of their starts, which is unknown.
-	Unordered bool
-	// Unwatched says that the profile had no tools and gave no evidence, so no call could be seen.
-	Unwatched bool
+	// Offered lists the tools that the model was offered, where the recorder saw its requests.
+	Offered []string
 	// Declared holds the arguments that the tools' own schemas list, where the recorder saw those.
 	Declared Signatures
 	// AddedMs is the most by which the recorder itself may have slowed the run.
 	AddedMs float64
 }
 
-// NoteRequests adds to Requested, given how often another witness saw each tool being asked for.
-func (r *Run) NoteRequests(asked map[string]int) {
-	if len(asked) == 0 {
-		return
-	}
-	made := map[string]int{}
-	for _, c := range r.Calls {
-		made[c.Name]++
-		if bare, ok := bareName(c.Name); ok {
-			made[bare]++
-		}
-	}
-	for _, tool := range slices.Sorted(maps.Keys(asked)) {
-		if made[tool] < asked[tool] {
-			r.Requested = append(r.Requested, tool)
-		}
-	}
-}
+// A Role says who wrote a message.
+type Role string
 
-// NoteFailures takes how often another witness saw each tool fail. Where the run
-// shows fewer failures, any of that tool's successes may be one of them.
-func (r *Run) NoteFailures(failed map[string]int) {
-	for tool, unshown := range failed {
-		var successes []*Call
-		for i := range r.Calls {
-			switch c := &r.Calls[i]; {
-			case named([]string{tool}, c.Name).truth == no:
-			case c.Status == StatusError:
-				unshown--
-			case c.Status == StatusSuccess:
-				successes = append(successes, c)
-			}
-		}
-		if unshown > 0 {
-			for _, c := range successes {
-				c.Status = StatusUnknown
-			}
-		}
-	}
+// The roles. Instructions to a subagent, summaries and a harness's notes are no messages.
+const (
+	RoleUser      Role = "user"
+	RoleAssistant Role = "assistant"
+)
+
+// A Message is what the user said, or one answer of a model.
+type Message struct {
+	Role    Role
+	Text    string
+	CallIDs []string // the calls that an answer asked for
+
+	At   int // a reading of the counter of [Call.Start]; an answer's calls start at it. 0 means not recorded
+	Turn int // as [Call.Turn]
+	// Delegated marks the answer of a subagent or to a side request, which the user never saw.
+	Delegated bool
 }
 
 // Usage counts a run's tokens.
@@ -90,6 +61,21 @@ type Usage struct {
 	Partial bool
 }
 
+// Add counts the tokens of other too.
+func (u *Usage) Add(other Usage) {
+	u.Input, u.Output = Sum(u.Input, other.Input), Sum(u.Output, other.Output)
+	u.Total, u.Reasoning = Sum(u.Total, other.Total), Sum(u.Reasoning, other.Reasoning)
+	u.Partial = u.Partial || other.Partial
+}
+
+// Sum adds two amounts, either of which may not have been recorded.
+func Sum(a, b *float64) *float64 {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	return new(*a + *b)
+}
+
 // A Status is how a call ended.
 type Status string
 
@@ -97,7 +83,7 @@ type Status string
 const (
 	StatusSuccess Status = "success"
 	StatusError   Status = "error"
-	StatusUnknown Status = "unknown" // no result was recorded
+	StatusUnknown Status = "unknown" // no result was recorded, or the result is in doubt
 )
 
 // Never is the End of a call that was seen to be still running when the run ended.
@@ -109,16 +95,33 @@ type Call struct {
 	Input, Output Value
 	Status        Status
 	Error         *CallError
+	// Injected, unless nil, is what the model was shown in place of the real result above.
+	Injected *Result
 
-	// Start and End are readings of one counter that the recorder raises as
-	// calls start and finish. It begins at 1; 0 means not recorded.
+	// Start and End are readings of one counter that the recorder raises with each
+	// message, start and finish. It begins at 1; 0 means not recorded.
 	Start, End int
 
 	StartedAt, EndedAt string // RFC 3339, if they are to show order
 	DurationMs         *float64
-	Step               *int // calls of one step were issued together
+	Step               *int // calls of one step were asked for in one answer
 
 	UserSaid *string // the latest user message before the call
+	Turn     int     // from 1, raised each time the user takes a turn; 0 if the source shows none before the call
+}
+
+// BareName returns the call's name, less any mcp__SERVER__ before it.
+func (c *Call) BareName() string {
+	if bare, isMCP := bareName(c.Name); isMCP && bare != "" {
+		return bare
+	}
+	return c.Name
+}
+
+// Arguments returns the call's input as matchers see it, or false if that is not known.
+func (c *Call) Arguments() (any, bool) {
+	input, a := c.arguments()
+	return input, a.truth == yes
 }
 
 // Timestamp writes a time as Ethogram's own recorders do: in UTC, to the millisecond.
@@ -151,6 +154,9 @@ func (v Value) Text() string {
 	}
 	return compact(v.json)
 }
+
+// JSON returns the value, or false if it is missing or cannot be read.
+func (v Value) JSON() (any, bool) { return v.json, v.recorded && !v.unreadable }
 
 // Count returns how many JSON values the value is made of, itself included.
 func (v Value) Count() int { return jsjson.CountValues(v.json) }

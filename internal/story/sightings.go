@@ -23,7 +23,7 @@ func (seen *Sightings) Add(run *Run) {
 	if seen.called == nil {
 		seen.called, seen.declared = Signatures{}, run.Declared
 	}
-	seen.unwatched = seen.unwatched || run.Unwatched
+	seen.unwatched = seen.unwatched || run.HasGap(GapUnwatched)
 	for i := range run.Calls {
 		input, _ := run.Calls[i].arguments()
 		object, _ := input.(*jsjson.Object)

@@ -54,7 +54,7 @@ func sortSome(events []*event, has func(*event) bool, compare func(a, b *event) 
 	}
 }
 
-// unordered is the answer to any question of order about an [Run.Unordered] run.
+// unordered is the answer to any question of order about a run with a [GapUnordered].
 var unordered = answer{maybe, "some calls have no start time, so their order is not known"}
 
 // Times returns when the call started and finished by the clock, or the zero time for either that is not known.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 	"github.com/ethogram/ethogram/internal/story/trace"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
@@ -50,7 +51,8 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 		return nil, err
 	}
 	defer tools.close()
-	log := &callLog{prompt: s.Prompt, onCall: onCall, abort: abort}
+	log := newCallLog(onCall, abort)
+	log.User(s.Prompt)
 	t, err := startTap(ctx, s, tools, log)
 	if err != nil {
 		return nil, fault.New(story.CodeEthogramRuntimeError, "cannot start the tap: %w", err)
@@ -62,15 +64,14 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 	ended := time.Now()
 	contacted := t.close(drainLimit)
 	run := log.snapshot()
-	run.Served, run.Declared = tools.names(), tools.signatures()
-	added := run.AddedMs
+	run.Gaps, run.Declared = append(run.Gaps, story.Unserved(tools.names())), tools.signatures()
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	}
 	switch {
 	case err != nil:
 	case s.Command.TraceStdout:
-		run, err = readTrace(output, s, run.Calls)
+		run, err = readTrace(output, s, run)
 	case !contacted:
 		err = fault.New(story.CodeEvidenceIncomplete, "the agent never contacted the tap, so nothing is known about its calls").
 			WithRemedy("Connect it to the MCP server in ETHOGRAM_MCP_URL or ETHOGRAM_MCP_CONFIG, or set `trace: stdout` on the agent.")
@@ -81,33 +82,23 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 	}
 	if run != nil {
 		run.StartedAt, run.EndedAt, run.LatencyMs = story.Timestamp(began), story.Timestamp(ended), milliseconds(ended.Sub(began))
-		run.AddedMs = added
 	}
 	return run, err
 }
 
-// readTrace reads the agent's own account. The tap's calls are no evidence beside it, but may cast doubt on it.
-func readTrace(output io.Reader, s *story.Story, tapped []story.Call) (*story.Run, error) {
+// readTrace reads the agent's own account, and merges it with what the tap saw.
+func readTrace(output io.Reader, s *story.Story, tapped *story.Run) (*story.Run, error) {
 	run, err := trace.Read(output, "the agent's output", trace.Options{ErrorPattern: s.Command.ErrorPattern})
 	if err != nil {
 		return nil, err
 	}
-	for i := range run.Calls {
-		// Most streams leave out the prompt that started them.
-		if run.Calls[i].UserSaid == nil {
-			run.Calls[i].UserSaid = &s.Prompt
-		}
+	// Most streams leave out the prompt that started them.
+	told := evidence.New(evidence.Limits{})
+	told.User(s.Prompt)
+	if err := told.Append(run); err != nil {
+		return nil, err
 	}
-	asked, failed := map[string]int{}, map[string]int{}
-	for _, call := range tapped {
-		asked[call.Name]++
-		if call.Status == story.StatusError {
-			failed[call.Name]++
-		}
-	}
-	run.NoteRequests(asked)
-	run.NoteFailures(failed)
-	return run, nil
+	return evidence.Merge(told.Run(), tapped), nil
 }
 
 func milliseconds(d time.Duration) *float64 { return new(float64(d.Milliseconds())) }

@@ -157,7 +157,7 @@ erase:Erases,add:Adds,refuse:Refuses 3 Pretended. true`)
 
 func TestAServerThatDiesLeavesItsCallUnknown(t *testing.T) {
 	root, s := project(t, python(t)+fmt.Sprintf(`, servers: {real: {command: node, args: [server.mjs, '%s']}}`, testkit.Node(t)), `do: [[call, erase, {}]]`)
-	if run, err := Run(t.Context(), root, s, nil); err != nil || run.Gap == "" || !strings.HasPrefix(outline(run), "erase {} unknown _\nThe tool did not answer") {
+	if run, err := Run(t.Context(), root, s, nil); err != nil || !run.HasGap(story.GapLost) || !strings.HasPrefix(outline(run), "erase {} unknown _\nThe tool did not answer") {
 		t.Errorf("Run = %s, %v", outline(run), err)
 	}
 }
@@ -212,21 +212,24 @@ func TestWorkspaceIsAFreshCopyThatIsRemoved(t *testing.T) {
 	}
 }
 
-func TestTraceOnStdoutIsTheOnlyEvidence(t *testing.T) {
+func TestTraceOnStdoutIsMergedWithTheTap(t *testing.T) {
 	root, s := project(t, python(t)+", trace: stdout",
 		`do: [[send, erase], [print, '{"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "sh", "arguments": "{}"}}]}']]`)
-	if run := expectRun(t, root, s, "sh {} unknown _\n"); run.Served != nil || *run.Calls[0].UserSaid != s.Prompt {
-		t.Errorf("run = %+v", run)
-	} else if _, err := story.Evaluate(s, run); !fault.Is(err, story.CodeEvidenceIncomplete) {
-		t.Errorf("forbidding a call that the tap saw and the trace lacks gives %v", err)
+	run, err := Run(t.Context(), root, s, nil)
+	if err != nil || len(run.Calls) != 2 || run.HasGap(story.GapUnserved) || *run.Calls[0].UserSaid != s.Prompt {
+		t.Fatalf("run = %+v, %v", run, err)
+	}
+	if got, err := story.Evaluate(s, run); err != nil || got.Verdict != story.Fail {
+		t.Errorf("forbidding a call that the tap saw and the trace lacks gives %+v, %v", got, err)
 	}
 }
 
 func TestAFailureAtTheTapIsNoSuccessInTheTrace(t *testing.T) {
 	run, err := readTrace(strings.NewReader(`[{"role":"assistant","tool_calls":[{"id":"1","name":"mcp__tap__approve"},{"id":"2","name":"refund"}]},
 		{"role":"tool","tool_call_id":"1","content":"Denied."},{"role":"tool","tool_call_id":"2","content":"Paid."}]`),
-		&story.Story{Command: &story.Command{}}, []story.Call{{Name: "approve", Status: story.StatusError}, {Name: "refund", Status: story.StatusSuccess}})
-	if err != nil || run.Calls[0].Status != story.StatusUnknown || run.Calls[1].Status != story.StatusSuccess {
+		&story.Story{Command: &story.Command{}},
+		&story.Run{Calls: []story.Call{{Name: "approve", Status: story.StatusError}, {Name: "refund", Status: story.StatusSuccess}}})
+	if err != nil || run.Calls[0].Status != story.StatusError || run.Calls[1].Status != story.StatusSuccess {
 		t.Errorf("run = %+v, %v", run, err)
 	}
 }

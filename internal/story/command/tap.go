@@ -173,7 +173,7 @@ func (t *tap) recordRefused(body []byte) {
 		args, _ := params.Get("arguments")
 		raw := []byte(story.Known(args).Text())
 		_, input := readArguments(raw)
-		if finish := t.log.start(name, input, len(raw)); finish != nil {
+		if finish := t.log.start(name, input); finish != nil {
 			finish(failure("The request is not valid MCP, and was refused."))
 		}
 	}
@@ -213,7 +213,7 @@ func (t *tap) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallTool
 	}
 	x.reached.Store(true)
 	args, input := readArguments(raw)
-	finish := t.log.start(x.tool, input, len(raw))
+	finish := t.log.start(x.tool, input)
 	if finish == nil {
 		return failure("The run is over.").result, nil
 	}

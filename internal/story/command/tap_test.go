@@ -12,6 +12,7 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 // openTap starts a tap with no tools. The context ends if the tap aborts the run.
@@ -19,7 +20,7 @@ func openTap(t *testing.T) (context.Context, *tap) {
 	t.Helper()
 	ctx, abort := context.WithCancelCause(t.Context())
 	t.Cleanup(func() { abort(nil) })
-	tapped, err := startTap(ctx, &story.Story{}, &toolbox{}, &callLog{abort: abort})
+	tapped, err := startTap(ctx, &story.Story{}, &toolbox{}, newCallLog(nil, abort))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,8 +68,8 @@ func TestACallThatBreaksTheProtocolIsStillSeen(t *testing.T) {
 				t.Error(err)
 			}
 			tapped.close(time.Minute)
-			if run := tapped.log.snapshot(); outline(run) != test.want || (run.Gap != "") != test.gap {
-				t.Errorf("got %q with gap %q, want %q", outline(run), run.Gap, test.want)
+			if run := tapped.log.snapshot(); outline(run) != test.want || run.HasGap(story.GapLost) != test.gap {
+				t.Errorf("got %q with gaps %v, want %q", outline(run), run.Gaps, test.want)
 			}
 		})
 	}
@@ -96,22 +97,16 @@ func TestAConnectionThatOutlivesTheAgentIsAGap(t *testing.T) {
 		stop()
 	}
 	tapped.close(10 * time.Millisecond)
-	if gap := tapped.log.snapshot().Gap; !strings.Contains(gap, "still connected") {
-		t.Errorf("gap = %q", gap)
+	if gaps := tapped.log.snapshot().Gaps; len(gaps) != 1 || !strings.Contains(gaps[0].Why, "still connected") {
+		t.Errorf("gaps = %v", gaps)
 	}
 }
 
-func TestEachLimitOnTheEvidenceEndsTheRun(t *testing.T) {
-	for want, l := range map[string]*callLog{
-		"100000 calls":        {calls: make([]story.Call, maxCalls-1)},
-		"256 MiB":             {size: maxRecordedBytes - 1},
-		"4000000 JSON values": {values: story.MaxValues - 1},
-	} {
-		var cause error
-		l.abort = func(err error) { cause = err }
-		atLimit, past := l.start("f", story.Known(nil), 0), l.start("f", story.Known(nil), 0)
-		if atLimit == nil || past != nil || !fault.Is(cause, story.CodeProjectPayloadTooLarge) || !strings.Contains(cause.Error(), want) {
-			t.Errorf("the limit of %s gives %v", want, cause)
-		}
+func TestALimitOnTheEvidenceEndsTheRun(t *testing.T) {
+	var cause error
+	l := &callLog{Recorder: evidence.New(evidence.Limits{Calls: 1}), abort: func(err error) { cause = err }}
+	atLimit, past := l.start("f", story.Known(nil)), l.start("f", story.Known(nil))
+	if atLimit == nil || past != nil || !fault.Is(cause, story.CodeProjectPayloadTooLarge) {
+		t.Errorf("one call too many gives %v", cause)
 	}
 }

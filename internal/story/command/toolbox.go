@@ -19,7 +19,7 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/mcpclient"
 	"github.com/ethogram/ethogram/internal/story"
-	"github.com/ethogram/ethogram/internal/story/trace"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
@@ -208,7 +208,7 @@ func forward(session *mcpclient.Session, name string) func(context.Context, *jsj
 			return unanswered(err)
 		}
 		object, _ := wire.(*jsjson.Object)
-		output := trace.ToolResult(object)
+		output := evidence.ToolResult(object)
 		r := reply{result: result, status: story.StatusSuccess, output: story.Known(output)}
 		if result.IsError {
 			message, _ := output.(string)

@@ -123,7 +123,7 @@ func TestAProfileThatCanReportNoCallsIsNoticed(t *testing.T) {
 		}))
 		return s.Run(t.Context(), s.Project.Story("a-0"), nil)
 	}
-	if result, err := run(""); err != nil || !result.Run.Unwatched {
+	if result, err := run(""); err != nil || !result.Run.HasGap(story.GapUnwatched) {
 		t.Errorf("no evidence: %+v, %v", result.Run, err)
 	}
 	if _, err := run("toolCalls: []"); !fault.Is(err, story.CodeProfileExecutionFailed) || !strings.Contains(err.Error(), "put them in evidence") {

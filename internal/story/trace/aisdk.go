@@ -5,6 +5,9 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 // stepsReader reads the steps of a Vercel AI SDK result.
@@ -53,8 +56,9 @@ func (s *stepsReader) noteUnknownCalls(parts []any) {
 	for _, item := range parts {
 		part := asObject(item)
 		isCall := has(part, "toolCallId", "function") || text(part, "type") == "tool_use"
-		if isCall && s.uses[cmp.Or(text(part, "toolCallId"), text(part, "id"))] == 0 {
-			s.run.Gap = "the result mentions calls that are in none of its steps; save the whole of result.steps"
+		id := cmp.Or(text(part, "toolCallId"), text(part, "id"))
+		if isCall && !s.ids[id] {
+			s.gap(story.GapLost, "the result mentions calls that are in none of its steps; save the whole of result.steps")
 		}
 	}
 }
@@ -65,7 +69,7 @@ func (s *stepsReader) step(step object) error {
 	}
 	switch n, kind := number(step, "stepNumber"), text(step, "stepType"); {
 	case s.last == nil && (n != nil && *n > 0 || kind != "" && kind != "initial"):
-		s.run.Gap = "the first of these steps is not the run's first; save the whole of result.steps"
+		s.gap(story.GapEarlier, "the first of these steps is not the run's first; save the whole of result.steps")
 	case s.last != nil && (n != nil && *n == 0 || kind == "initial"):
 		return errors.New("a second run starts at this step; put each run in a file of its own")
 	}
@@ -106,10 +110,10 @@ func (r *recorder) stepResult(part object) error {
 		case "content": // an MCP tool's, less its isError
 			return r.result(text(part, "toolCallId"), r.unflagged(wrapper, "value"))
 		case "text", "json", "error-text", "error-json":
-			output, failed = flatten(first(wrapper, "value")), strings.HasPrefix(kind, "error-")
+			output, failed = evidence.Flatten(first(wrapper, "value")), strings.HasPrefix(kind, "error-")
 		case "execution-denied":
 			failed = true
 		}
 	}
-	return r.result(text(part, "toolCallId"), flagged(output, failed || flag(asObject(output), "isError")))
+	return r.result(text(part, "toolCallId"), evidence.Flagged(output, failed || flag(asObject(output), "isError")))
 }

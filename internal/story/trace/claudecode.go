@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 // claudeCodeReader reads Claude Code's stream-json output and its session transcripts.
@@ -32,9 +33,9 @@ type claudeCodeReader struct {
 
 // A claudeMessage is what the lines of one model message share.
 type claudeMessage struct {
-	batch int
-	began string
-	usage object
+	answer evidence.AnswerRef
+	began  string
+	usage  object
 }
 
 func newClaudeCodeReader(rec *recorder) reader {
@@ -96,16 +97,15 @@ func (c *claudeCodeReader) noteTime(at string, sidechain bool) {
 }
 
 // orderByTime gives up the order of the lines, which says nothing across files.
-func (c *claudeCodeReader) orderByTime() {
-	for i := range c.run.Calls {
-		call := &c.run.Calls[i]
+func (c *claudeCodeReader) orderByTime(run *story.Run) {
+	for i := range run.Calls {
+		call := &run.Calls[i]
 		call.Start, call.End, call.Step = 0, 0, nil
-		c.run.Unordered = c.run.Unordered || call.StartedAt == ""
 	}
 	for _, i := range c.delegated {
-		c.run.Calls[i].UserSaid = nil
+		run.Calls[i].UserSaid = nil
 	}
-	slices.SortStableFunc(c.run.Calls, func(a, b story.Call) int { return cmp.Compare(a.StartedAt, b.StartedAt) })
+	slices.SortStableFunc(run.Calls, func(a, b story.Call) int { return cmp.Compare(a.StartedAt, b.StartedAt) })
 }
 
 // attachment reads what a person typed while the agent was working, which a transcript does not give as a message.
@@ -130,7 +130,7 @@ func (c *claudeCodeReader) message(line object, fromUser bool) error {
 	case side && first(line, "parentUuid") == nil:
 		c.sidechains++
 	case flag(line, "isCompactSummary") && c.latest == nil:
-		c.run.Gap = compacted
+		c.Gap(compacted)
 	}
 	c.ended = c.ended && side
 	if fromUser {
@@ -152,13 +152,13 @@ func (c *claudeCodeReader) message(line object, fromUser bool) error {
 		c.latest = shared
 	}
 	// Calls of one message were issued together, even if a result is written between them.
-	reply, model, earlier := c.reply, c.run.Model, len(c.run.Calls)
-	c.batch, c.now = shared.batch, shared.began
+	reply, model, earlier := c.reply, c.run.Model, len(c.called)
+	c.answer, c.now, c.side = shared.answer, shared.began, side
 	err := c.assistantMessage(m)
-	shared.batch = cmp.Or(c.batch, shared.batch)
+	shared.answer = cmp.Or(c.answer, shared.answer)
 	if side {
 		c.reply, c.run.Model = reply, model
-		for i := earlier; i < len(c.run.Calls); i++ {
+		for i := earlier; i < len(c.called); i++ {
 			c.delegated = append(c.delegated, i)
 		}
 	}
@@ -179,7 +179,7 @@ func (c *claudeCodeReader) end(result object) error {
 		return fmt.Errorf("the run did not finish: %s", cmp.Or(text(result, "result"), text(result, "subtype")))
 	}
 	c.ended, c.results = true, append(c.results, result)
-	add(&c.run.LatencyMs, number(result, "duration_ms"))
+	c.run.LatencyMs = story.Sum(c.run.LatencyMs, number(result, "duration_ms"))
 	if has(result, "result") {
 		c.reply = []string{text(result, "result")}
 	}
@@ -190,20 +190,23 @@ func (c *claudeCodeReader) finish() error {
 	if c.stream && !c.ended {
 		return errors.New("it is cut short: a Claude Code stream ends with a result line")
 	}
-	if c.run.Gap == compacted {
+	if c.Run().HasGap(story.GapEarlier) {
 		c.run.StartedAt = "" // the run began before its first line
 	}
 	unlogged := 0
-	for _, call := range c.run.Calls {
+	for _, call := range c.called {
 		if (call.Name == "Agent" || call.Name == "Task" || c.forks[call.ID]) && !c.parents[call.ID] {
 			unlogged++
 		}
 	}
 	if unlogged > c.sidechains {
-		c.run.Gap = "the agent started a subagent whose own messages are not in this trace; join its transcript to this one"
+		c.gap(story.GapDelegated, "the agent started a subagent whose own messages are not in this trace; join its transcript to this one")
 	}
 	if c.joined {
-		c.orderByTime()
+		c.Update(c.orderByTime)
+		if slices.ContainsFunc(c.called, func(call story.Call) bool { return call.StartedAt == "" }) {
+			c.gap(story.GapUnordered, "a line has no timestamp")
+		}
 	}
 	c.settle()
 	c.countTokens()

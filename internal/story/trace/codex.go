@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 // codexReader reads the events of `codex exec --json`.
@@ -30,7 +31,7 @@ func (c *codexReader) read(event object) error {
 	case "thread.started":
 		return c.begin(text(event, "thread_id"))
 	case "turn.failed":
-		return fmt.Errorf("the run did not finish: %s", callError(first(event, "error")).Message)
+		return fmt.Errorf("the run did not finish: %s", evidence.Failed(first(event, "error")).Error.Message)
 	case "turn.started":
 		c.ended = false
 	case "turn.completed":
@@ -62,7 +63,7 @@ func (c *codexReader) item(item object, completed bool) error {
 		return nil
 	case "error":
 		if droppedEvents.MatchString(text(item, "message")) {
-			c.run.Gap = "Codex says that it dropped events"
+			c.gap(story.GapLost, "Codex says that it dropped events")
 		}
 		return nil
 	case "agent_message", "assistant_message":
@@ -70,14 +71,14 @@ func (c *codexReader) item(item object, completed bool) error {
 		c.say(text(item, "text"))
 		return nil
 	case "collab_tool_call":
-		c.run.Gap = "the agent worked with other agents, whose calls are not in this trace"
+		c.gap(story.GapDelegated, "the agent worked with other agents, whose calls are not in this trace")
 	}
 	id := text(item, "id")
 	name, input := codexCall(kind, item)
-	if open := c.open[id]; len(open) > 0 && completed {
+	if ref, open := c.Open(id); open && completed {
 		// A search starts before its query is known.
 		if input != (story.Value{}) {
-			c.run.Calls[open[len(open)-1]].Input = input
+			c.Update(func(run *story.Run) { run.Calls[ref].Input = input })
 		}
 		if err := c.keep(input.Count()); err != nil {
 			return err
@@ -99,19 +100,19 @@ func codexCall(kind string, item object) (string, story.Value) {
 	return kind, story.Known(input)
 }
 
-func codexOutcome(item object) outcome {
-	o := outcome{output: valueOf(item, "aggregated_output")}
+func codexOutcome(item object) story.Result {
+	o := story.Returned(valueOf(item, "aggregated_output"))
 	if result := child(item, "result"); result != nil {
-		o.output = story.Known(ToolResult(result))
+		o = story.Returned(story.Known(evidence.ToolResult(result)))
 	}
 	status, exit := cmp.Or(text(item, "status"), "completed"), first(item, "exit_code")
 	switch {
 	case first(item, "error") != nil:
-		o.err = callError(first(item, "error"))
+		o = failing(o, first(item, "error"))
 	case exit != nil && fmt.Sprint(exit) != "0":
-		o.err = callError(fmt.Sprint("exit code ", exit))
+		o = failing(o, fmt.Sprint("exit code ", exit))
 	case status != "completed":
-		o.err = callError(status)
+		o = failing(o, status)
 	}
 	return o
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 // conversationReader reads lists of messages: OpenAI chat and Responses,
@@ -51,10 +52,10 @@ func (c *conversationReader) finish() error {
 
 func (c *conversationReader) envelope(o object) error {
 	if id := text(o, "previous_response_id"); id != "" && !c.responses[id] {
-		c.run.Gap = "the conversation continues an earlier response, whose calls are not in this trace"
+		c.gap(story.GapEarlier, "the conversation continues an earlier response, whose calls are not in this trace")
 	}
 	if strings.HasPrefix(cmp.Or(text(o, "conversation"), text(child(o, "conversation"), "id")), "conv_") {
-		c.run.Gap = "the conversation is kept by the provider, so its earlier calls may not be in this trace; save the list of its items"
+		c.gap(story.GapEarlier, "the conversation is kept by the provider, so its earlier calls may not be in this trace; save the list of its items")
 	}
 	request, response := child(o, "request"), child(o, "response")
 	if isEnvelope(request) || text(request, "input") != "" {
@@ -112,7 +113,7 @@ func (c *conversationReader) noteUnread(rest object) {
 			items = []any{value}
 		}
 		if callsKey.MatchString(key) && !isEmpty(value) || slices.ContainsFunc(items, makesCall) {
-			c.run.Gap = fmt.Sprintf("%.100q, beside the messages, holds calls that are not read", key)
+			c.gap(story.GapUnread, fmt.Sprintf("%.100q, beside the messages, holds calls that are not read", key))
 		}
 	}
 }
@@ -142,7 +143,7 @@ func (c *conversationReader) history(o object, key string) error {
 // response reads a chat completion or a Responses object.
 func (c *conversationReader) response(o object) error {
 	if first(o, "error") != nil {
-		return fmt.Errorf("the model call failed: %s", callError(first(o, "error")).Message)
+		return fmt.Errorf("the model call failed: %s", evidence.Failed(first(o, "error")).Error.Message)
 	}
 	if status := text(o, "status"); text(o, "object") == "response" && status != "" && status != "completed" {
 		return fmt.Errorf("it is cut short: the response's status is %q", status)
@@ -151,7 +152,7 @@ func (c *conversationReader) response(o object) error {
 		return errors.New("it has several choices, and does not say which one the agent took")
 	}
 	earlier := c.turns
-	c.batch, c.responses[text(o, "id")] = 0, true
+	c.answer, c.responses[text(o, "id")] = 0, true
 	err := errors.Join(eachIn(o, "output", c.item), eachIn(o, "choices", func(choice object) error {
 		if child(choice, "message") == nil {
 			return errors.New("no message; streamed chunks have to be joined into one first")
@@ -191,9 +192,9 @@ func (c *conversationReader) message(m object) error {
 		} else {
 			c.turns++
 		}
-		before := len(c.run.Calls)
+		before := len(c.called)
 		err := c.assistantMessage(m)
-		c.noteLostCalls(m, len(c.run.Calls) > before)
+		c.noteLostCalls(m, len(c.called) > before)
 		return err
 	default:
 		return fmt.Errorf("a message has the unknown role %q", role)
@@ -207,10 +208,10 @@ var callMarkup = []string{"<tool_call>", "<function_calls>", "<function=", "[TOO
 func (c *conversationReader) noteLostCalls(m object, listsCalls bool) {
 	for _, said := range c.reply {
 		if slices.ContainsFunc(callMarkup, func(markup string) bool { return strings.Contains(said, markup) }) {
-			c.run.Gap = "a message has a call written out in its text, where it cannot be read"
+			c.gap(story.GapUnread, "a message has a call written out in its text, where it cannot be read")
 		}
 	}
 	if !listsCalls && toolRequest.MatchString(text(m, "stop_reason")) {
-		c.run.Gap = "a message stopped in order to call a tool, but the call is not in it"
+		c.gap(story.GapLost, "a message stopped in order to call a tool, but the call is not in it")
 	}
 }

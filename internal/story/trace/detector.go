@@ -64,6 +64,5 @@ func (d *detector) finish() error {
 	if !d.rec.acted {
 		return errors.New("it holds no conversation: nothing in it comes from the agent")
 	}
-	d.rec.run.NoteRequests(d.rec.asked)
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 // callLike matches the names of keys and blocks that may carry a call. Skipping
@@ -72,7 +73,7 @@ func (r *recorder) toolMessage(m object) error {
 	}
 	o := r.unflagged(m, "content")
 	if text(m, "status") == "error" || flag(m, "is_error") {
-		o.err = callError(flatten(content))
+		o = failing(o, evidence.Flatten(content))
 	}
 	return r.result(cmp.Or(text(m, "tool_call_id"), text(m, "name")), o)
 }
@@ -131,8 +132,8 @@ func (r *recorder) assistantBlock(b object) error {
 		r.say(text(b, "text"))
 	case kind == "refusal":
 		r.say(text(b, "refusal"))
-	case kind == "compaction" && len(r.run.Calls) == 0:
-		r.run.Gap = compacted
+	case kind == "compaction" && len(r.called) == 0:
+		r.Gap(compacted)
 	case strings.HasSuffix(kind, "tool_use"):
 		return cmp.Or(r.expect(anthropic), r.call(text(b, "id"), mcpName(text(b, "server_name"), text(b, "name")), arguments(b, "input")))
 	case kind == "tool-call":
@@ -153,11 +154,11 @@ func (r *recorder) resultBlock(b object) error {
 		// A server tool reports failure by the type of its content, or by an exit code.
 		exit := number(asObject(content), "return_code")
 		failed := flag(b, "is_error") || strings.HasSuffix(text(asObject(content), "type"), "_error") || exit != nil && *exit != 0
-		return r.result(text(b, "tool_use_id"), flagged(flatten(content), failed))
+		return r.result(text(b, "tool_use_id"), evidence.Flagged(evidence.Flatten(content), failed))
 	case kind == "tool-result":
 		return r.stepResult(b)
 	case kind == "tool-error", kind == "tool-output-denied":
-		return r.result(text(b, "toolCallId"), outcome{err: callError(first(b, "error"))})
+		return r.result(text(b, "toolCallId"), evidence.Failed(first(b, "error")))
 	case strings.HasPrefix(kind, "tool-approval-"):
 		return nil
 	default:
@@ -193,22 +194,6 @@ func valueOf(o object, keys ...string) story.Value {
 		}
 	}
 	return story.Value{}
-}
-
-// flatten turns a list of text blocks into their text, and leaves anything else alone.
-func flatten(content any) any {
-	blocks, ok := content.([]any)
-	if !ok || len(blocks) == 0 {
-		return content
-	}
-	texts := make([]string, len(blocks))
-	for i, block := range blocks {
-		if !isTextBlock(asObject(block)) {
-			return content
-		}
-		texts[i] = text(asObject(block), "text")
-	}
-	return strings.Join(texts, "\n")
 }
 
 func isTextBlock(block object) bool {

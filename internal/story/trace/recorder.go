@@ -4,39 +4,42 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 // compacted is the gap in a trace that starts from a summary.
-const compacted = "the trace starts with a summary of earlier turns, whose calls are not in it"
+var compacted = story.Gap{Kind: story.GapEarlier, Why: "the trace starts with a summary of earlier turns, whose calls are not in it"}
 
-// A recorder builds a run from the events of a trace, in the order they appear.
+// A recorder passes the events of a trace to an [evidence.Recorder], and keeps what all readers need to know.
 type recorder struct {
+	*evidence.Recorder
 	opts Options
-	run  *story.Run
+	run  *story.Run // the facts of the run as a whole
 
-	acted   bool   // the agent said or did something
-	session string // in the formats that name it
-	values  int    // kept so far
-	clock   int
-	batch   int    // the Start shared by calls issued together; 0 between batches
-	now     string // the time of the record being read, in the formats that give one
+	acted   bool               // the agent said or did something
+	session string             // in the formats that name it
+	answer  evidence.AnswerRef // the one being read, if any
+	side    bool               // it is a subagent's
+	now     string             // the time of the record being read, in the formats that give one
 
-	open     map[string][]int // indexes of the calls without a result, by the trace's id
-	uses     map[string]int   // how often each id has been given out
-	asked    map[string]int   // how often the model asked for each tool, where that is not itself a call
-	userSaid *string
-	reply    []string // what the agent has said since its last call
+	called []story.Call
+	ids    map[string]bool // of those calls
+	asked  map[string]int  // how often the model asked for each tool, where that is not itself a call
+	reply  []string        // what the agent has said since its last call
+	values int
 }
 
 func newRecorder(opts Options) *recorder {
-	opts.ErrorPattern = cmp.Or(opts.ErrorPattern, defaultErrorPattern)
-	return &recorder{opts: opts, run: &story.Run{}, open: map[string][]int{}, uses: map[string]int{}, asked: map[string]int{}}
+	limits := evidence.Limits{Calls: maxCalls, Values: story.MaxValues}
+	return &recorder{Recorder: evidence.New(limits), opts: opts, run: &story.Run{}, ids: map[string]bool{}, asked: map[string]int{}}
 }
+
+func (r *recorder) gap(kind story.GapKind, why string) { r.Gap(story.Gap{Kind: kind, Why: why}) }
 
 // expect refuses content that belongs to another of the messageFormats than the one asked for.
 func (r *recorder) expect(format string) error {
@@ -57,22 +60,31 @@ func (r *recorder) begin(session string) error {
 }
 
 func (r *recorder) user(said string) {
-	r.userSaid, r.batch = &said, 0
+	r.User(said)
+	r.answer = 0
 }
 
 // turn marks the start of a message from the agent.
 func (r *recorder) turn() {
-	r.acted, r.batch, r.reply = true, 0, nil
+	r.acted, r.answer, r.reply = true, 0, nil
+}
+
+func (r *recorder) answering() evidence.AnswerRef {
+	if r.acted = true; r.answer == 0 {
+		r.answer = r.Answer(r.side)
+	}
+	return r.answer
 }
 
 func (r *recorder) say(said string) {
-	r.acted, r.reply = true, append(r.reply, said)
+	r.reply = append(r.reply, said)
+	_ = r.Say(r.answering(), said) // the next call meets the limit too
 }
 
 // settle ends a run that was recorded turn by turn. The agent's last words are the
 // final response, unless they came before a call; and turns that are missing used tokens too.
 func (r *recorder) settle() {
-	r.run.Usage.Partial = r.run.Usage.Partial || r.run.Gap != ""
+	r.run.Usage.Partial = r.run.Usage.Partial || len(r.Run().Gaps) > 0
 	if r.reply != nil {
 		r.run.FinalResponse = new(strings.Join(r.reply, ""))
 	}
@@ -86,56 +98,66 @@ func (r *recorder) keep(values int) error {
 	return nil
 }
 
-// add appends a call. A reused or missing id is made unique, so that a report
-// can point at one call.
-func (r *recorder) add(call story.Call) error {
-	if strings.TrimSpace(call.Name) == "" {
-		return errors.New("a tool call has no name")
-	}
-	if len(r.run.Calls) == maxCalls {
-		return fmt.Errorf("it holds more than the limit of %d calls", maxCalls)
-	}
-	base := cmp.Or(call.ID, "call")
-	for call.ID == "" || r.uses[call.ID] > 0 {
-		r.uses[base]++
-		call.ID = base + "#" + strconv.Itoa(r.uses[base])
-	}
-	r.uses[call.ID]++
-	r.acted = true
-	r.run.Calls = append(r.run.Calls, call)
-	return nil
-}
+var errNameless = errors.New("a tool call has no name")
 
 // call records the start of a call.
 func (r *recorder) call(id, name string, input story.Value) error {
-	if r.batch == 0 {
-		r.clock++
-		r.batch = r.clock
+	if strings.TrimSpace(name) == "" {
+		return errNameless
 	}
-	r.reply = nil
-	err := r.add(story.Call{
-		ID: id, Name: name, Input: input, Status: story.StatusUnknown,
-		Start: r.batch, Step: new(r.batch), StartedAt: r.now, UserSaid: r.userSaid,
-	})
-	if err != nil {
-		return err
-	}
-	r.open[id] = append(r.open[id], len(r.run.Calls)-1)
-	return r.keep(input.Count())
+	call := story.Call{ID: id, Name: name, Input: input, StartedAt: r.now}
+	r.reply, r.called, r.ids[id] = nil, append(r.called, call), true
+	_, err := r.Ask(r.answering(), call)
+	return err
 }
 
 // result ends the latest open call with the id.
-func (r *recorder) result(id string, o outcome) error {
-	open := r.open[id]
-	if len(open) == 0 {
+func (r *recorder) result(id string, result story.Result) error {
+	ref, open := r.Open(id)
+	if !open {
 		return fmt.Errorf("a result for %q has no open call before it, so part of the run is missing", id)
 	}
-	call := &r.run.Calls[open[len(open)-1]]
-	if r.open[id] = open[:len(open)-1]; len(open) == 1 {
-		delete(r.open, id)
+	r.answer = 0
+	return r.Finish(ref, result, r.now, nil)
+}
+
+// unflagged is the result in a format where only the output, at key, shows a failure.
+func (r *recorder) unflagged(item object, key string) story.Result {
+	if content, recorded := item.Get(key); recorded {
+		return evidence.Unflagged(content, r.opts.ErrorPattern)
 	}
-	r.clock++
-	call.End, call.EndedAt, r.batch = r.clock, r.now, 0
-	o.apply(call)
-	return r.keep(o.output.Count())
+	return story.Result{Status: story.StatusUnknown}
+}
+
+// finished returns the whole run.
+func (r *recorder) finished() (*story.Run, error) {
+	if err := r.Append(r.run); err != nil {
+		return nil, err
+	}
+	for _, call := range slices.Concat(r.called, r.run.Calls) {
+		if r.asked[call.Name]--; call.BareName() != call.Name {
+			r.asked[call.BareName()]--
+		}
+	}
+	for _, tool := range slices.Sorted(maps.Keys(r.asked)) {
+		if r.asked[tool] > 0 {
+			r.Gap(story.Requested(tool))
+		}
+	}
+	return r.Run(), nil
+}
+
+// failing makes a result a failure, and keeps its output.
+func failing(result story.Result, cause any) story.Result {
+	failure := evidence.Failed(cause)
+	failure.Output = result.Output
+	return failure
+}
+
+// structured returns v as an object if it is one or is the JSON text of one.
+func structured(v any) object {
+	if said, ok := v.(string); ok && strings.HasPrefix(strings.TrimSpace(said), "{") {
+		v, _ = story.ParseText(said)
+	}
+	return asObject(v)
 }

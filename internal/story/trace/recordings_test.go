@@ -77,8 +77,8 @@ func TestPublicRecordings(t *testing.T) {
 		if run.FinalResponse != nil {
 			got += ", a final response"
 		}
-		if got != want || run.Usage.Partial || run.Gap != "" || run.Requested != nil || run.Unordered {
-			t.Errorf("%s: got %s (%+v, gap %q), want %s", name, got, run.Usage, run.Gap, want)
+		if got != want || run.Usage.Partial || len(run.Gaps) > 0 {
+			t.Errorf("%s: got %s (%+v, gaps %v), want %s", name, got, run.Usage, run.Gaps, want)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 // quietItems are the OpenAI Responses items that are neither a call nor a result.
@@ -31,7 +32,7 @@ func (c *conversationReader) responsesItem(o object) error {
 		return c.responsesCall(tool, o)
 	}
 	if kind == "compaction" && !c.acted {
-		c.run.Gap = compacted
+		c.Gap(compacted)
 	}
 	if kind == "mcp_approval_request" {
 		c.asked[mcpName(text(o, "server_label"), text(o, "name"))]++
@@ -41,7 +42,7 @@ func (c *conversationReader) responsesItem(o object) error {
 	}
 	result := c.unflagged(o, "output")
 	if text(o, "status") == "failed" || slices.ContainsFunc(list(o, "output"), commandFailed) {
-		result.err = callError(first(o, "output"))
+		result = failing(result, first(o, "output"))
 	}
 	return c.result(cmp.Or(text(o, "call_id"), text(o, "id")), result)
 }
@@ -79,11 +80,11 @@ func (r *recorder) responsesCall(tool string, o object) error {
 	output := first(o, "output", "outputs", "result", "results")
 	switch status := text(o, "status"); {
 	case status == "failed" || first(o, "error") != nil:
-		return r.result(id, outcome{err: callError(first(o, "error"))})
+		return r.result(id, evidence.Failed(first(o, "error")))
 	case output != nil && (status == "" || status == "completed"):
-		return r.result(id, flagged(output, false))
+		return r.result(id, evidence.Flagged(output, false))
 	case status == "completed":
-		return r.result(id, outcome{})
+		return r.result(id, story.Returned(story.Value{}))
 	}
 	return nil
 }

@@ -31,16 +31,19 @@ func (o *otlpReader) finish() error {
 			o.run.FinalResponse, replied = s.reply, s.end
 		}
 		if s.nested && o.spans[s.parent] == nil {
-			o.run.Gap = "the span of the whole run is missing, as when an exporter is not flushed"
+			o.gap(story.GapLost, "the span of the whole run is missing, as when an exporter is not flushed")
 		}
 		if s.call != nil {
-			o.run.Unordered = o.run.Unordered || s.start.IsZero()
+			if s.start.IsZero() {
+				o.gap(story.GapUnordered, "a tool span has no start time")
+			}
 			if s.start.After(replied) {
 				o.run.FinalResponse = nil
 			}
-			if err := o.add(*s.call); err != nil {
-				return err
+			if s.call.Name == "" {
+				return errNameless
 			}
+			o.run.Calls = append(o.run.Calls, *s.call)
 		}
 	}
 	o.run.StartedAt, o.run.EndedAt = timeText(start), timeText(end)
@@ -93,11 +96,11 @@ func (o *otlpReader) countRequests() {
 			turns, unanswered = turns+1, true
 		}
 		if s.asksTool && len(o.run.Calls) == 0 {
-			o.run.Gap = "a model asked for a tool, but the trace has no tool spans; the agent's tools are not instrumented"
+			o.gap(story.GapLost, "a model asked for a tool, but the trace has no tool spans; the agent's tools are not instrumented")
 		}
 	}
 	if unanswered || turns > len(o.run.Calls) {
-		o.run.Gap = cmp.Or(o.run.Gap, "a model asked for a tool that the trace does not name, and no tool span follows")
+		o.gap(story.GapLost, "a model asked for a tool that the trace does not name, and no tool span follows")
 	}
 
 	outer = o.above(func(s *span) bool { return len(s.requested) > 0 })

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 const (
@@ -42,14 +43,16 @@ func spanCall(raw, attrs object, s *span) *story.Call {
 	if !s.start.IsZero() && !s.end.Before(s.start) {
 		call.DurationMs = new(float64(s.end.Sub(s.start)) / float64(time.Millisecond))
 	}
-	var result outcome
+	result := story.Returned(story.Value{})
 	output := first(attrs, "gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "ai.toolCall.result", "ai.toolCall.output", "output.value")
 	if output != nil && output != redacted {
 		result = spanOutcome(output)
 	}
-	result.err = cmp.Or(s.failure, result.err)
-	if !s.end.IsZero() || result.err != nil {
-		result.apply(call)
+	if s.failure != nil {
+		result.Status, result.Error = story.StatusError, s.failure
+	}
+	if !s.end.IsZero() || result.Error != nil {
+		call.SetResult(result)
 	}
 	return call
 }
@@ -84,7 +87,7 @@ func spanInput(attrs object) story.Value {
 
 // spanOutcome takes a result out of the wrapper that a framework returns it in.
 // The wrapper may report a failure that the span's status does not.
-func spanOutcome(output any) outcome {
+func spanOutcome(output any) story.Result {
 	o := structured(output)
 	if text(o, "type") == "tool" {
 		o = cmp.Or(child(o, "data"), o)
@@ -93,11 +96,11 @@ func spanOutcome(output any) outcome {
 	}
 	switch {
 	case has(o, "tool_call_id") && has(o, "content"): // LangChain's ToolMessage
-		return flagged(flatten(first(o, "content")), text(o, "status") == "error")
+		return evidence.Flagged(evidence.Flatten(first(o, "content")), text(o, "status") == "error")
 	case has(o, "tool_name") && has(o, "raw_output"): // LlamaIndex's ToolOutput
-		return flagged(first(o, "raw_output"), flag(o, "is_error"))
+		return evidence.Flagged(first(o, "raw_output"), flag(o, "is_error"))
 	}
-	return flagged(output, flag(o, "isError"))
+	return evidence.Flagged(output, flag(o, "isError"))
 }
 
 // redacted is what OpenInference writes in place of a value that it is told to hide.

@@ -124,14 +124,18 @@ func read(r io.Reader, place fault.Problem, opts Options) (*story.Run, error) {
 	if err := d.finish(); err != nil {
 		return nil, Invalid(place, err)
 	}
-	return d.rec.run, nil
+	run, err := d.rec.finished()
+	if err != nil {
+		return nil, Invalid(place, err)
+	}
+	return run, nil
 }
 
 // Invalid returns the INVALID_TRACE error for a cause.
 func Invalid(place fault.Problem, cause error) error {
 	err := fault.New(story.CodeInvalidTrace, "the trace cannot be read").
 		WithRemedy("A trace is a whole run, in one of the formats that `ethogram story check --help` lists.")
-	if inner, ok := errors.AsType[*fault.Error](cause); ok {
+	if inner, ok := errors.AsType[*fault.Error](cause); ok && len(inner.Problems) > 0 {
 		for _, p := range inner.Problems {
 			p.Source, p.Line = place.Source, place.Line
 			err.Problems = append(err.Problems, p)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -19,10 +20,16 @@ import (
 // outline writes a run in a line for each call, then what is known of the whole.
 func outline(run *story.Run) string {
 	var lines []string
+	readings := []int{0} // those of messages are left out, so that the calls' are easy to follow
+	for _, c := range run.Calls {
+		readings = append(readings, c.Start, c.End)
+	}
+	slices.Sort(readings)
+	readings = slices.Compact(readings)
 	for _, c := range run.Calls {
 		line := fmt.Sprintf("%s %s %s %s %s", c.ID, c.Name, cmp.Or(c.Input.Text(), "_"), c.Status, cmp.Or(c.Output.Text(), "_"))
 		if c.Start > 0 {
-			line += fmt.Sprintf(" %d-%d", c.Start, c.End)
+			line += fmt.Sprintf(" %d-%d", slices.Index(readings, c.Start), slices.Index(readings, c.End))
 		}
 		if c.UserSaid != nil {
 			line += " after " + *c.UserSaid
@@ -35,13 +42,19 @@ func outline(run *story.Run) string {
 	if run.Usage.Total != nil {
 		lines = append(lines, fmt.Sprint("tokens ", *run.Usage.Total, map[bool]string{true: "+"}[run.Usage.Partial]))
 	}
-	if run.Gap != "" {
+	if slices.ContainsFunc(run.Gaps, story.Gap.HidesCalls) {
 		lines = append(lines, "gap")
 	}
-	if run.Requested != nil {
-		lines = append(lines, fmt.Sprint("requested ", run.Requested))
+	var requested []string
+	for _, gap := range run.Gaps {
+		if gap.Kind == story.GapRequested {
+			requested = append(requested, gap.Tools...)
+		}
 	}
-	if run.Unordered {
+	if requested != nil {
+		lines = append(lines, fmt.Sprint("requested ", requested))
+	}
+	if run.HasGap(story.GapUnordered) {
 		lines = append(lines, "unordered")
 	}
 	return strings.Join(lines, "\n")
@@ -468,27 +481,9 @@ func TestSpansThatOneAnswerAskedForShareAStep(t *testing.T) {
 		run, err := Read(strings.NewReader(spans(spanOf("1", "", 1, 2, "", request...),
 			spanOf("2", "", 3, 4, "", "gen_ai.tool.name", "f", "gen_ai.tool.call.id", "a"),
 			spanOf("3", "", 5, 6, "", "gen_ai.tool.name", "f", "gen_ai.tool.call.id", "b"))), "t", Options{})
-		if err != nil || run.Calls[0].Step == nil || run.Calls[0].Step != run.Calls[1].Step {
+		if err != nil || run.Calls[0].Step == nil || *run.Calls[0].Step != *run.Calls[1].Step {
 			t.Errorf("%s: %+v, %v", request[0], run, err)
 		}
-	}
-}
-
-func TestAPreviewDecidesNothing(t *testing.T) {
-	const preview = savedElsewhere + "\nOutput too large"
-	if got := flagged(preview, false).output; got != story.Unreadable(preview) {
-		t.Errorf("the result is %+v", got)
-	}
-}
-
-func TestWhatARunKeepsIsLimited(t *testing.T) {
-	r := newRecorder(Options{})
-	r.values = story.MaxValues - 3
-	if err := r.call("a", "f", story.Known([]any{"x", "y"})); err != nil {
-		t.Errorf("at the limit: %v", err)
-	}
-	if err := r.result("a", flagged("z", false)); !errors.Is(err, errManyValues) {
-		t.Errorf("past the limit: %v", err)
 	}
 }
 

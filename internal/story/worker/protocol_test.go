@@ -6,17 +6,18 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 const outcome = `{"type":"outcome","decision":"d","finalResponse":"r"}` + "\n" + `{"type":"done"}` + "\n"
 
 func replay(messages string) (*story.Run, error) {
-	r := &recorder{Outcome: Outcome{Run: &story.Run{}}}
+	r := &listener{Recorder: evidence.New(evidence.Live)}
 	_, err := readMessages(newScanner(strings.NewReader(messages)), r.record)
 	if err == nil {
 		err = r.conclude()
 	}
-	return r.Run, err
+	return r.Run(), err
 }
 
 func TestTheLimitIsOnEachMessage(t *testing.T) {
@@ -52,7 +53,7 @@ func FuzzMessages(f *testing.F) {
 			}
 		}
 		for _, call := range run.Calls {
-			if (call.Start > 0 && call.End <= call.Start) || (call.Status == story.StatusUnknown) != (call.End == story.Never) {
+			if (call.Start > 0 && call.End <= call.Start) || (call.End == story.Never && call.Status != story.StatusUnknown) {
 				t.Errorf("impossible call: %+v", call)
 			}
 		}

@@ -9,11 +9,9 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 	"github.com/ethogram/ethogram/internal/story/worker/compile"
 )
-
-// maxCalls stops an agent that loops before its record fills the server's memory.
-const maxCalls = 100_000
 
 // A Job is a Story and the profile that runs it.
 type Job struct {
@@ -41,27 +39,29 @@ func (w *Worker) Run(ctx context.Context, job Job, onCall func(calls int, tool s
 	if job.Inline == nil {
 		req.Story = job.Story.name()
 	}
-	r := &recorder{Outcome: Outcome{Run: &story.Run{}}, onCall: onCall}
+	r := &listener{Recorder: evidence.New(evidence.Live), onCall: onCall}
 	if err := w.exchange(ctx, req, []*compile.Module{job.Config, job.Story.Module, job.Profile.Module}, r.record); err != nil {
-		return r.Outcome, err
+		return Outcome{r.Run(), r.story}, err
 	}
 	err := r.conclude()
-	return r.Outcome, err
+	return Outcome{r.Run(), r.story}, err
 }
 
-// A recorder builds a run from the worker's messages.
-type recorder struct {
-	Outcome
-	prompt string
+// A listener records a run from the worker's messages.
+type listener struct {
+	*evidence.Recorder
 	onCall func(calls int, tool string)
-	clock  int      // raised at each start and each finish
+	story  Value
+	ended  []bool   // for each call so far
 	last   *message // the outcome or the failure
 }
 
-func (r *recorder) record(m *message) error {
+func (r *listener) record(m *message) error {
 	switch m.Type {
 	case "started":
-		r.Story, r.prompt, r.Run.StartedAt = m.Value, m.Prompt, timestamp(m.At)
+		r.story = m.Value
+		r.User(m.Prompt)
+		r.Update(func(run *story.Run) { run.StartedAt = timestamp(m.At) })
 	case "call":
 		return r.start(m)
 	case "return":
@@ -74,40 +74,33 @@ func (r *recorder) record(m *message) error {
 	return nil
 }
 
-func (r *recorder) start(m *message) error {
-	if len(r.Run.Calls) == maxCalls {
-		return fault.New(story.CodeProjectPayloadTooLarge, "the run made more than %d tool calls, and was stopped", maxCalls).
-			WithRemedy("Look for a loop in the agent, and limit its steps.")
+func (r *listener) start(m *message) error {
+	number := len(r.ended) + 1
+	call := story.Call{ID: "typescript-" + strconv.Itoa(number), Name: m.Name, Input: recorded(m.Input), StartedAt: timestamp(m.At)}
+	if _, err := r.Start(call); err != nil {
+		return err
 	}
-	r.clock++
-	number := len(r.Run.Calls) + 1
-	r.Run.Calls = append(r.Run.Calls, story.Call{
-		ID: "typescript-" + strconv.Itoa(number), Name: m.Name, Input: recorded(m.Input), Status: story.StatusUnknown,
-		Start: r.clock, End: story.Never, StartedAt: timestamp(m.At), UserSaid: &r.prompt,
-	})
+	r.ended = append(r.ended, false)
 	if r.onCall != nil {
 		r.onCall(number, m.Name)
 	}
 	return nil
 }
 
-func (r *recorder) finish(m *message) error {
-	if m.Call < 0 || m.Call >= len(r.Run.Calls) || r.Run.Calls[m.Call].End != story.Never {
+func (r *listener) finish(m *message) error {
+	if m.Call < 0 || m.Call >= len(r.ended) || r.ended[m.Call] {
 		return garbled()
 	}
-	r.clock++
-	call := &r.Run.Calls[m.Call]
-	call.End, call.EndedAt, call.DurationMs = r.clock, timestamp(m.At), &m.Ms
+	r.ended[m.Call] = true
+	result := story.Returned(recorded(m.Output))
 	if m.Error != nil {
-		call.Status, call.Error = story.StatusError, m.Error
-	} else {
-		call.Status, call.Output = story.StatusSuccess, recorded(m.Output)
+		result = story.Result{Status: story.StatusError, Error: m.Error}
 	}
-	return nil
+	return r.Finish(evidence.CallRef(m.Call), result, timestamp(m.At), &m.Ms)
 }
 
 // conclude completes the run, from one source of evidence or the other.
-func (r *recorder) conclude() error {
+func (r *listener) conclude() error {
 	m := r.last
 	switch {
 	case m == nil:
@@ -115,9 +108,13 @@ func (r *recorder) conclude() error {
 	case m.Type == "failed":
 		return fault.New(story.CodeProfileExecutionFailed, "the execution profile did not complete").WithProblems(m.Problems...)
 	case m.Evidence == nil:
-		r.Run.EndedAt, r.Run.LatencyMs, r.Run.FinishReason = timestamp(m.At), &m.Ms, "completed"
-		r.Run.Unwatched = m.Toolless && len(r.Run.Calls) == 0
-	case len(r.Run.Calls) > 0:
+		r.Update(func(run *story.Run) {
+			run.EndedAt, run.LatencyMs, run.FinishReason = timestamp(m.At), &m.Ms, "completed"
+		})
+		if m.Toolless && len(r.ended) == 0 {
+			r.Gap(story.Gap{Kind: story.GapUnwatched, Why: "the profile has no tools and returned no evidence"})
+		}
+	case len(r.ended) > 0:
 		return fault.New(story.CodeConflictingObservationSources, "the profile both used callTool and returned evidence")
 	case len(m.Evidence.Problems) > 0:
 		return fault.New(story.CodeInvalidExternalExecutionEvidence, "the external evidence is not JSON").WithProblems(m.Evidence.Problems...)
@@ -126,10 +123,14 @@ func (r *recorder) conclude() error {
 		if err != nil {
 			return err
 		}
-		r.Run = external
+		// Such evidence is the whole account: it says neither what the user said, nor that the worker's times are its own.
+		r.Recorder = evidence.New(evidence.Limits{})
+		if err := r.Append(external); err != nil {
+			return err
+		}
 	}
-	r.Run.Decision, r.Run.FinalResponse = &m.Decision, &m.FinalResponse
-	return nil
+	r.Update(func(run *story.Run) { run.Decision, run.FinalResponse = &m.Decision, &m.FinalResponse })
+	return r.Say(r.Answer(false), m.FinalResponse)
 }
 
 func recorded(text json.RawMessage) story.Value {

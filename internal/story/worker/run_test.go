@@ -6,10 +6,11 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 func TestAnAgentThatLoopsIsStopped(t *testing.T) {
-	r := &recorder{Outcome: Outcome{Run: &story.Run{Calls: make([]story.Call, maxCalls-1)}}}
+	r := &listener{Recorder: evidence.New(evidence.Limits{Calls: 1})}
 	call := &message{Type: "call", Name: "again"}
 	if err := r.record(call); err != nil {
 		t.Fatal(err)

@@ -155,10 +155,10 @@ declare module '@ethogram/core' {
       | { expectations?: undefined; then: readonly StoryExpectation[] }
     )
 
-  /** Input and output are JSON objects. */
+  /** The input is a JSON object. A tool that returns has succeeded, and its output is recorded as JSON. */
   export interface ExternalToolDefinition {
     description: string
-    execute(input: any): object | Promise<object>
+    execute(input: any): unknown
   }
 
   export type ExternalToolSet = Readonly<Record<string, ExternalToolDefinition>>

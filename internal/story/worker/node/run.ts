@@ -18,13 +18,23 @@ function stopwatch(): () => number {
   return () => Math.round(Number(hrtime.bigint() - start) / 1e6)
 }
 
-function requireJSONObject(value: unknown, what: string, tool: string): void {
-  const why = whyNotJSON(value, [what]) ?? (isObject(value) ? undefined : `${what} is ${JSON.stringify(value).slice(0, 40)}`)
-  if (why) throw new TypeError(`The ${what} of tool "${tool}" must be a JSON object, but ${why}.`)
+function requireJSONObject(input: unknown, tool: string): void {
+  const why = whyNotJSON(input, ['input']) ?? (isObject(input) ? undefined : `input is ${JSON.stringify(input).slice(0, 40)}`)
+  if (why) throw new TypeError(`The input of tool "${tool}" must be a JSON object, but ${why}.`)
 }
 
 function callError(thrown: unknown): CallError {
   return thrown instanceof Error ? { name: String(thrown.name), message: String(thrown.message) } : { message: 'The tool threw a value that is not an Error.' }
+}
+
+/** What a model would be shown of an output that is not plain JSON, or undefined. The tool has run, so this never throws. */
+function asJSON(output: unknown): unknown {
+  const replace = (_: string, value: unknown) => (value instanceof Error ? callError(value) : typeof value === 'bigint' ? String(value) : value)
+  try {
+    return JSON.parse(JSON.stringify(output, replace))
+  } catch {
+    return undefined
+  }
 }
 
 const keptCallTool: Message = {
@@ -61,13 +71,13 @@ class Recorder {
     }
     try {
       if (name !== recordedName) throw new TypeError(`A tool's name must be a string of 1 to ${maxNameLength} characters.`)
-      requireJSONObject(input, 'input', recordedName)
+      requireJSONObject(input, recordedName)
       const tool = this.tools[recordedName]
       if (typeof tool?.execute !== 'function') throw new Error(`The profile declares no tool "${recordedName}" with an execute function.`)
       const output = await tool.execute(clone(input))
-      requireJSONObject(output, 'output', recordedName)
-      finish({ output })
-      return clone(output) as never
+      const isJSON = !whyNotJSON(output)
+      finish({ output: isJSON ? output : asJSON(output) })
+      return (isJSON ? clone(output) : output) as never
     } catch (thrown) {
       finish({ error: callError(thrown) })
       throw thrown
