@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ethogram/ethogram/internal/health"
+	"github.com/ethogram/ethogram/internal/notebook/doctor"
 	"github.com/ethogram/ethogram/internal/notebook/server"
 	"github.com/ethogram/ethogram/internal/notebook/service"
 	"github.com/ethogram/ethogram/internal/notebook/store"
@@ -135,7 +136,7 @@ func newNotebookServiceCommand() *cobra.Command {
 }
 
 // notebookHealth examines the notebook at dir or, if that is empty, the one that the environment names.
-func notebookHealth(ctx context.Context, dir string) health.Report { return store.Doctor(ctx, dir) }
+func notebookHealth(ctx context.Context, dir string) health.Report { return doctor.Run(ctx, dir) }
 
 func newNotebookDoctorCommand() *cobra.Command {
 	var dir string

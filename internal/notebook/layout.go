@@ -26,6 +26,9 @@ const (
 	shortDigits = 16
 )
 
+// RecordDirs are the directories whose Markdown files, at any depth, are records.
+var RecordDirs = []string{ProposalsDir, ExperimentsDir, AnswersDir}
+
 // Systems are the folders under proposals/ that every notebook starts with.
 var Systems = []string{"schema", "cogitate", "curate", "research", "toolsmith", "converse"}
 
@@ -67,6 +70,12 @@ func Stem(file string) string {
 // Parent returns the name of the directory that holds file.
 func Parent(file string) string {
 	return path.Base(path.Dir(file))
+}
+
+// Top returns the first part of a path.
+func Top(file string) string {
+	dir, _, _ := strings.Cut(file, "/")
+	return dir
 }
 
 // System returns the first directory below the top one, or "" if file has none.

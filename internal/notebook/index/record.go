@@ -97,7 +97,7 @@ func describe(file string, data []byte, err error) record {
 		text, _, _ = textfile.Decode(data)
 		text = strings.ToValidUTF8(text, "\ufffd")
 	}
-	switch top(file) {
+	switch notebook.Top(file) {
 	case notebook.ProposalsDir:
 		r.ID, r.BodyHash, r.Listing = r.Text("id"), r.HashBody(), notebook.Listing{ID: notebook.Stem(file)}
 		if r.Broken == nil {
@@ -166,9 +166,4 @@ func prose(d notebook.Document) string {
 		}
 	}
 	return strings.TrimSpace(strings.Join(parts, "\n"))
-}
-
-func top(file string) string {
-	dir, _, _ := strings.Cut(file, "/")
-	return dir
 }

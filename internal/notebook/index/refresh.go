@@ -28,8 +28,6 @@ const (
 	largeSweep = 2000
 )
 
-var recordDirs = []string{notebook.ProposalsDir, notebook.ExperimentsDir, notebook.AnswersDir}
-
 // An event says that something may have happened to a path.
 type event struct {
 	path        string
@@ -102,7 +100,7 @@ func sortEvent(e event, files suspects, dirs map[string]bool) {
 	switch {
 	case e.path == notebook.GapsFile:
 		files[e.path] = e.gone
-	case !slices.Contains(recordDirs, top):
+	case !slices.Contains(notebook.RecordDirs, top):
 	case e.isDir || !nested:
 		dirs[e.path] = true
 	case strings.HasSuffix(e.path, notebook.Suffix):
@@ -138,7 +136,7 @@ func (x *Index) sweepAll(ctx context.Context) error {
 	}
 	x.watch(".")
 	total := 0
-	for _, dir := range recordDirs {
+	for _, dir := range notebook.RecordDirs {
 		n, err := x.sweep(ctx, dir)
 		if err != nil {
 			return err

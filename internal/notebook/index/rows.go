@@ -66,7 +66,7 @@ func (d *database) put(ctx context.Context, row int64, r record, s fileState) er
 	}
 	err = d.exec(ctx, `INSERT INTO files (file, key, top, folder, name, id, status, kind, stamp, modified, revision, summary)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		row, keyOf(r.Path), top(r.Path), notebook.System(r.Path), notebook.Stem(r.Path), r.ID,
+		row, keyOf(r.Path), notebook.Top(r.Path), notebook.System(r.Path), notebook.Stem(r.Path), r.ID,
 		notebook.Display(r.Listing.Status), notebook.Display(r.Listing.Kind), s.stamp, s.modified, s.revision, summary)
 	if err != nil {
 		return err

@@ -207,7 +207,7 @@ type ExperimentRow struct {
 // ExperimentList is a page of runs, in path order.
 type ExperimentList struct {
 	Experiments []ExperimentRow `json:"experiments"`
-	Page
+	Portion
 }
 
 // ListExperiments returns runs, each named by its file.
@@ -240,7 +240,7 @@ func (s *Store) ListExperiments(ctx context.Context, filter ExperimentFilter) (E
 			list.Experiments, tested = append(list.Experiments, row), append(tested, f.BodyHash)
 			return true
 		})
-		list.Page = p.Page
+		list.Portion = p.Portion
 		var id, bodyHash string // of the last proposal looked up; a proposal's runs are adjacent
 		for i := 0; i < len(tested) && err == nil; i++ {
 			row := &list.Experiments[i]

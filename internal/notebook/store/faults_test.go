@@ -81,7 +81,7 @@ func TestF7AStatusChangeKeepsHandEditsModeAndLinks(t *testing.T) {
 	f.equal(f.text("drafts/a.txt"), strings.Replace(before, "proposed", "applied", 1))
 	f.equal([]any{f.isLink("proposals/curate/a.md"), f.get("a").Text("status")}, "[true applied]")
 	if runtime.GOOS != "windows" {
-		for _, file := range append(must(filepath.Glob(f.full(historyDir+"/proposals/a/*"))), f.full("drafts/a.txt")) {
+		for _, file := range append(must(filepath.Glob(f.full(HistoryDir+"/proposals/a/*"))), f.full("drafts/a.txt")) {
 			f.equal(must(os.Stat(file)).Mode(), fs.FileMode(0o600))
 		}
 	}
@@ -174,7 +174,7 @@ func TestF16FiltersAreExactAndMistakesAreNamed(t *testing.T) {
 }
 
 func TestF17NoLinkLeadsAWriteOutOfTheFolder(t *testing.T) {
-	for _, link := range []string{"proposals", "proposals/curate", "experiments", "experiments/a", ownDir, workDir, historyDir, lockFile, "gaps.md", "proposals/x/x.md"} {
+	for _, link := range []string{"proposals", "proposals/curate", "experiments", "experiments/a", ownDir, workDir, HistoryDir, lockFile, "gaps.md", "proposals/x/x.md"} {
 		outside := testkit.Write(t, t.TempDir(), map[string]string{"x.txt": typed("x", "")})
 		f, target := fresh(t, nil), outside
 		if strings.HasSuffix(link, ".md") || link == lockFile {

@@ -12,17 +12,18 @@ import (
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-const toolAddGap = "add_gap"
+// ToolAddGap is the tool of the version that opened a gap. Every other version of a gap closed it.
+const ToolAddGap = "add_gap"
 
 // GapList is a page of open gaps, in file order.
 type GapList struct {
 	Gaps []notebook.Gap `json:"gaps"`
-	Page
+	Portion
 }
 
 // ListGaps returns the open gaps.
 func (s *Store) ListGaps(ctx context.Context, paging Paging) (GapList, error) {
-	p, err := newPager(gapsKind, paging)
+	p, err := newPager(GapsKind, paging)
 	if err != nil {
 		return GapList{}, err
 	}
@@ -48,12 +49,12 @@ func (s *Store) ListGaps(ctx context.Context, paging Paging) (GapList, error) {
 		}
 		list.Gaps = append(list.Gaps, gap)
 	}
-	list.Page = p.Page
+	list.Portion = p.Portion
 	return list, nil
 }
 
 // GapCursor returns the cursor of the page that starts with a gap.
-func GapCursor(id string) string { return cursor(gapsKind, "0 "+id) }
+func GapCursor(id string) string { return cursor(GapsKind, "0 "+id) }
 
 func gapID(gaps []notebook.Gap, i int) string {
 	if i >= len(gaps) {
@@ -112,7 +113,7 @@ func (s *Store) AddGap(ctx context.Context, req GapRequest) (GapAdded, error) {
 	if err := need("query", notebook.Flatten(req.Query)); err != nil {
 		return GapAdded{}, err
 	}
-	return writing(ctx, s, toolAddGap, func(w *writer) (GapAdded, error) {
+	return writing(ctx, s, ToolAddGap, func(w *writer) (GapAdded, error) {
 		before, list, err := s.readGaps()
 		if err != nil {
 			return GapAdded{}, err
@@ -129,7 +130,7 @@ func (s *Store) AddGap(ctx context.Context, req GapRequest) (GapAdded, error) {
 		if !added {
 			return result, nil
 		}
-		c := change{before: before, after: list.Bytes(), subject: subject{gapsKind, gap.ID}, entry: []byte(gap.Entry())}
+		c := change{before: before, after: list.Bytes(), subject: subject{GapsKind, gap.ID}, entry: []byte(gap.Entry())}
 		switch {
 		case len(c.entry) > notebook.MaxWriteBytes:
 			return result, fault.New(notebook.CodeTooLarge, "the gap is over the limit of %s", textfile.Size(notebook.MaxWriteBytes)).
@@ -157,7 +158,7 @@ type GapRemoved struct {
 func removal(before snapshot, list *notebook.GapList, i int) change {
 	id := list.Gaps()[i].ID
 	entry := list.Remove(i)
-	return change{before: before, after: list.Bytes(), subject: subject{gapsKind, id}, entry: []byte(entry)}
+	return change{before: before, after: list.Bytes(), subject: subject{GapsKind, id}, entry: []byte(entry)}
 }
 
 // RemoveGap deletes a gap. An unknown id is no error.

@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	historyDir = ownDir + "/history"
-	gapsKind   = "gaps"
+	// HistoryDir holds every version, in a directory for each kind of record.
+	HistoryDir = ownDir + "/history"
+	// GapsKind is the kind of the entries of gaps.md. The other kinds are named for their directories.
+	GapsKind = "gaps"
 
 	maxVersionBytes = 2 * notebook.MaxFileBytes
 )
@@ -27,7 +29,7 @@ type subject struct {
 	kind, id string
 }
 
-func (s subject) dir() string { return historyDir + "/" + s.kind + "/" + notebook.HistoryName(s.id) }
+func (s subject) dir() string { return HistoryDir + "/" + s.kind + "/" + notebook.HistoryName(s.id) }
 
 // versionNames lists a directory of the history, oldest first.
 func (s *Store) versionNames(dir string) ([]string, error) {

@@ -37,12 +37,12 @@ func (w *writer) writeJournal(links []link) error {
 	if err != nil {
 		return err
 	}
-	return w.create(journalFile, data)
+	return w.create(JournalFile, data)
 }
 
 // removeJournal syncs, or a power cut could bring the journal back to undo a later write.
 func (s *Store) removeJournal() error {
-	if err := os.Remove(s.full(journalFile)); err != nil {
+	if err := os.Remove(s.full(JournalFile)); err != nil {
 		return err
 	}
 	return atomicfile.SyncDir(s.full(workDir))
@@ -50,14 +50,14 @@ func (s *Store) removeJournal() error {
 
 // readJournal returns nil if no supersession is under way.
 func (s *Store) readJournal() (*journal, error) {
-	file, err := s.read(journalFile)
+	file, err := s.read(JournalFile)
 	if err != nil || !file.exists() {
 		return nil, err
 	}
 	var j journal
 	if json.Unmarshal(file.data, &j) != nil || j.Format != journalFormat || !j.confined() {
-		return nil, fault.New(notebook.CodeParseError, "%s is damaged, or was left by a newer ethogram", journalFile).
-			With("path", journalFile).WithRemedy("Delete it, then run `ethogram notebook doctor` to check the links between proposals.")
+		return nil, fault.New(notebook.CodeParseError, "%s is damaged, or was left by a newer ethogram", JournalFile).
+			With("path", JournalFile).WithRemedy("Delete it, then run `ethogram notebook doctor` to check the links between proposals.")
 	}
 	return &j, nil
 }
@@ -100,7 +100,7 @@ func stuck(err error, file string) error {
 		return err
 	}
 	return fault.From(err).WithRemedy("A supersession is recorded, and no proposal can be written until its link is in %s. "+
-		"Make that file writable, or delete %s and run `ethogram notebook doctor`.", file, journalFile)
+		"Make that file writable, or delete %s and run `ethogram notebook doctor`.", file, JournalFile)
 }
 
 // linkChange reads the link's file and returns the change that sets the link.

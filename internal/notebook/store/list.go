@@ -30,7 +30,7 @@ type ProposalRow struct {
 // ProposalList is a page of proposals, in path order.
 type ProposalList struct {
 	Proposals []ProposalRow `json:"proposals"`
-	Page
+	Portion
 	Note string `json:"note,omitempty"`
 }
 
@@ -65,7 +65,7 @@ func (s *Store) ListProposals(ctx context.Context, filter ProposalFilter) (Propo
 			list.Proposals = append(list.Proposals, row)
 			return true
 		})
-		if list.Page = p.Page; err != nil || p.Count > 0 {
+		if list.Portion = p.Portion; err != nil || p.Count > 0 {
 			return list, err
 		}
 		list.Note = s.systemNote(filter.System)
@@ -80,7 +80,7 @@ func (s *Store) AllProposals(ctx context.Context, filter ProposalFilter) (Propos
 		var next ProposalList
 		filter.Cursor = all.NextCursor
 		next, err = s.ListProposals(ctx, filter)
-		all.Proposals, all.Page = append(all.Proposals, next.Proposals...), next.Page
+		all.Proposals, all.Portion = append(all.Proposals, next.Proposals...), next.Portion
 	}
 	all.Count = len(all.Proposals)
 	return all, err

@@ -82,7 +82,7 @@ func TestAPageEndsAtItsSizeLimit(t *testing.T) {
 		}
 	}
 	if next := must(newPager("list", Paging{Cursor: p.NextCursor})); !p.Truncated || p.Count != 3 || next.after != "2" {
-		t.Errorf("page = %+v, going on after %q", p.Page, next.after)
+		t.Errorf("page = %+v, going on after %q", p.Portion, next.after)
 	}
 }
 

@@ -18,10 +18,12 @@ import (
 const (
 	ownDir = ".ethogram"
 	// workDir holds what matters only on this machine and only during a write.
-	workDir     = ownDir + "/work"
-	lockFile    = workDir + "/lock"
-	journalFile = workDir + "/links.json"
-	ignoreFile  = workDir + "/.gitignore"
+	workDir    = ownDir + "/work"
+	lockFile   = workDir + "/lock"
+	ignoreFile = workDir + "/.gitignore"
+
+	// JournalFile exists while a supersession is under way.
+	JournalFile = workDir + "/links.json"
 
 	// lockWait leaves time to answer before a host gives up on the call.
 	lockWait = 45 * time.Second

@@ -21,8 +21,8 @@ type Paging struct {
 	Since  string `json:"since"`
 }
 
-// Page is the part of a result that every list shares.
-type Page struct {
+// A Portion says how much of a list a result holds. Every list embeds one.
+type Portion struct {
 	Count      int    `json:"count"` // of the rows here
 	Truncated  bool   `json:"truncated,omitempty"`
 	NextCursor string `json:"next_cursor,omitempty"`
@@ -30,7 +30,7 @@ type Page struct {
 
 // A pager fills one page of a list.
 type pager struct {
-	Page
+	Portion
 	list  string    // named in cursors, so that one list's is refused by another
 	after string    // the position that the cursor holds
 	since time.Time // zero if not asked for

@@ -35,7 +35,7 @@ type SearchRequest struct {
 // SearchResults is a page of hits, best first.
 type SearchResults struct {
 	Results []index.Hit `json:"results"`
-	Page
+	Portion
 }
 
 // Search looks through proposals, experiments, and open and resolved gaps.
@@ -69,5 +69,5 @@ func (s *Store) Search(ctx context.Context, req SearchRequest) (SearchResults, e
 			break
 		}
 	}
-	return SearchResults{hits[:p.Count], p.Page}, err
+	return SearchResults{hits[:p.Count], p.Portion}, err
 }

@@ -234,13 +234,13 @@ func TestAnInterruptedSupersessionShowsWholeAndIsFinished(t *testing.T) {
 		f.equal(f.text("proposals/curate/a.md"), typed("a", "superseded_by: b\n"))
 		f.equal(f.text("proposals/curate/b.md"), typed("b", "meanwhile: edited\nsupersedes: a\n"))
 		f.equal(reader.get("b").Revision, seen)
-		f.equal(f.missing(journalFile), true)
+		f.equal(f.missing(JournalFile), true)
 	}
 }
 
 func TestAJournalCannotReachOutsideTheProposals(t *testing.T) {
-	f := fresh(t, map[string]string{journalFile: `{"format": 1, "links": [{"path": "proposals/../../x.md", "key": "supersedes"}]}`})
-	f.equal(refusal(f.WriteProposal(ctx, proposal("a", ""))).Fields["path"], journalFile)
+	f := fresh(t, map[string]string{JournalFile: `{"format": 1, "links": [{"path": "proposals/../../x.md", "key": "supersedes"}]}`})
+	f.equal(refusal(f.WriteProposal(ctx, proposal("a", ""))).Fields["path"], JournalFile)
 }
 
 func TestASupersessionThatCannotBeFinishedHoldsBackOnlyProposals(t *testing.T) {

@@ -67,12 +67,12 @@ func (p pages) overview(r *http.Request) (string, any, error) {
 }
 
 // nextURL returns the request's own URL at the next page, or "" on the last.
-func nextURL(r *http.Request, page store.Page) string {
-	if page.NextCursor == "" {
+func nextURL(r *http.Request, portion store.Portion) string {
+	if portion.NextCursor == "" {
 		return ""
 	}
 	query := r.URL.Query()
-	query.Set("cursor", page.NextCursor)
+	query.Set("cursor", portion.NextCursor)
 	return (&url.URL{Path: r.URL.Path, RawQuery: query.Encode()}).String()
 }
 
@@ -96,7 +96,7 @@ func (p pages) proposals(r *http.Request) (string, any, error) {
 	}
 	data.Columns, data.Total = columns(o)
 	list, err := p.store.ListProposals(r.Context(), store.ProposalFilter{Status: data.Status, Paging: paging(r)})
-	data.Rows, data.Next = list.Proposals, nextURL(r, list.Page)
+	data.Rows, data.Next = list.Proposals, nextURL(r, list.Portion)
 	return "", data, err
 }
 
@@ -112,7 +112,7 @@ func (p pages) gaps(r *http.Request) (string, any, error) {
 		return "", nil, err
 	}
 	resolved, err := p.store.RecentAnswers(r.Context(), 4*rowsPerColumn)
-	return "", gapsData{list.Gaps, resolved, nextURL(r, list.Page)}, err
+	return "", gapsData{list.Gaps, resolved, nextURL(r, list.Portion)}, err
 }
 
 func (p pages) answer(r *http.Request) (string, any, error) {
@@ -133,6 +133,6 @@ func (p pages) search(r *http.Request) (string, any, error) {
 		return "", data, nil
 	}
 	found, err := p.store.Search(r.Context(), store.SearchRequest{Query: data.Query, Type: data.Type, Cursor: r.FormValue("cursor")})
-	data.Hits, data.Next = found.Results, nextURL(r, found.Page)
+	data.Hits, data.Next = found.Results, nextURL(r, found.Portion)
 	return data.Query, data, err
 }

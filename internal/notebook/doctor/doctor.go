@@ -1,4 +1,5 @@
-package store
+// Package doctor checks a notebook: its files, the links between them, and both against the history.
+package doctor
 
 import (
 	"context"
@@ -6,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/ethogram/ethogram/internal/health"
 	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/notebook/index"
+	"github.com/ethogram/ethogram/internal/notebook/store"
 )
 
 const (
@@ -21,20 +24,20 @@ const (
 	maxProblems = 50
 )
 
-// Doctor examines the notebook at dir (see [Options.Dir]). It reads every file
+// Run examines the notebook at dir (see [store.Options.Dir]). It reads every file
 // afresh, and writes nothing anywhere.
-func Doctor(ctx context.Context, dir string) health.Report {
-	s, err := Open(Options{Dir: dir, ReadOnly: true, NoCache: true, Index: index.Options{Sweep: true}})
+func Run(ctx context.Context, dir string) health.Report {
+	s, err := store.Open(store.Options{Dir: dir, ReadOnly: true, NoCache: true, Index: index.Options{Sweep: true}})
 	if err != nil {
 		return health.NewReport(reportName, health.Failed("folder", err, "Name the folder with --dir or EBONY_ENRICHING_DIR."))
 	}
 	defer s.Close()
-	if _, err := os.Lstat(s.root); os.IsNotExist(err) {
-		return health.NotSetUp(reportName, "no notebook at "+s.root, "Run `ethogram notebook init --dir FOLDER`. If yours is elsewhere, name it with --dir or --notebook-dir.")
+	if _, err := os.Lstat(s.Dir()); os.IsNotExist(err) {
+		return health.NotSetUp(reportName, "no notebook at "+s.Dir(), "Run `ethogram notebook init --dir FOLDER`. If yours is elsewhere, name it with --dir or --notebook-dir.")
 	}
-	e := examination{Store: s, files: map[string]index.File{}, ids: map[string][]index.File{}}
-	if _, err = os.ReadDir(s.root); err == nil {
-		err = s.view(ctx, func(v *index.View) error { return e.load(ctx, v) })
+	e := examination{store: s, files: map[string]index.File{}, byDir: map[string][]index.File{}, ids: map[string][]index.File{}}
+	if _, err = os.ReadDir(s.Dir()); err == nil {
+		err = e.load(ctx)
 	}
 	if err != nil {
 		return health.NewReport(reportName, health.Failed("folder", err, "Check that it is a folder, and that you may read it."))
@@ -46,46 +49,35 @@ func Doctor(ctx context.Context, dir string) health.Report {
 
 // An examination holds the whole notebook while it is checked.
 type examination struct {
-	*Store
-	proposals, experiments, answers []index.File
-	files                           map[string]index.File   // by path
-	ids                             map[string][]index.File // proposals, by id
+	store *store.Store
+	store.Inventory
+	byDir map[string][]index.File // by record directory
+	files map[string]index.File   // by path
+	ids   map[string][]index.File // proposals, by id
 }
 
 func (e *examination) checkFolder() health.Check {
 	if !slices.ContainsFunc([]string{notebook.ProposalsDir, notebook.GapsFile}, func(name string) bool {
-		_, err := os.Lstat(e.full(name))
+		_, err := os.Lstat(filepath.Join(e.store.Dir(), name))
 		return err == nil
 	}) {
-		return health.Check{ID: "folder", Status: health.Warn, Summary: e.root + " has neither proposals/ nor gaps.md",
+		return health.Check{ID: "folder", Status: health.Warn, Summary: e.store.Dir() + " has neither proposals/ nor gaps.md",
 			Remedy: "If the notebook is another folder, name that. To start one here, run `ethogram notebook init --dir FOLDER`."}
 	}
-	return health.Passed("folder", "%s: %s, %s, %s", e.root, counted(len(e.proposals), "proposal"),
-		counted(len(e.experiments), "experiment"), counted(len(e.files[notebook.GapsFile].Gaps), "open gap"))
+	return health.Passed("folder", "%s: %s, %s, %s", e.store.Dir(), counted(len(e.Proposals), "proposal"),
+		counted(len(e.byDir[notebook.ExperimentsDir]), "experiment"), counted(len(e.files[notebook.GapsFile].Gaps), "open gap"))
 }
 
-func (e *examination) load(ctx context.Context, v *index.View) error {
-	for dir, list := range map[string]*[]index.File{notebook.ProposalsDir: &e.proposals, notebook.ExperimentsDir: &e.experiments, notebook.AnswersDir: &e.answers} {
-		*list = nil
-		err := v.Each(ctx, index.Filter{Dir: dir, WithContent: true}, func(f index.File) bool {
-			f.Body = ""
-			*list, e.files[f.Path] = append(*list, f), f
-			return true
-		})
-		if err != nil {
-			return err
-		}
+func (e *examination) load(ctx context.Context) (err error) {
+	e.Inventory, err = e.store.Inventory(ctx)
+	for _, f := range e.Files {
+		dir := notebook.Top(f.Path)
+		e.files[f.Path], e.byDir[dir] = f, append(e.byDir[dir], f)
 	}
-	pending, _ := e.readJournal() // checkLinks reports on it
-	for i, f := range e.proposals {
-		e.proposals[i] = e.withLinks(pending, f)
+	for _, f := range e.Proposals {
 		if f.ID != "" {
-			e.ids[f.ID] = append(e.ids[f.ID], e.proposals[i])
+			e.ids[f.ID] = append(e.ids[f.ID], f)
 		}
-	}
-	gaps, err := v.Get(ctx, notebook.GapsFile)
-	if gaps != nil {
-		e.files[gaps.Path] = *gaps
 	}
 	return err
 }
@@ -131,9 +123,9 @@ func (e *examination) checkFiles() health.Check {
 		if len(problems) == 0 {
 			continue
 		}
-		current, _ := e.read(file) // without it, the problems only lack their lines
+		current := e.store.Bytes(file) // without it, the problems only lack their lines
 		for _, p := range problems {
-			p.Source, p.Line = file, notebook.KeyLine(current.data, p.Key())
+			p.Source, p.Line = file, notebook.KeyLine(current, p.Key())
 			found.problems = append(found.problems, p)
 		}
 	}
@@ -145,8 +137,8 @@ func (e *examination) checkGaps() health.Check {
 		id: "gaps", severity: health.Warn, fine: "every gap is well formed", bad: "some gaps are not read as they seem meant",
 		cure: "Start an entry at the margin with \"- [`id`] \" and an id of its own; put its fields right below, as \"  - why: ...\".",
 	}
-	_, list, err := e.readGaps()
-	if err != nil {
+	list, err := notebook.ParseGaps(e.store.Bytes(notebook.GapsFile))
+	if err != nil || e.files[notebook.GapsFile].Broken != nil {
 		return health.Check{ID: found.id, Status: health.Skip, Summary: notebook.GapsFile + " cannot be read"}
 	}
 	for _, line := range list.Lookalikes() {
@@ -163,7 +155,7 @@ func (e *examination) checkGaps() health.Check {
 }
 
 func (e *examination) chosen(id string) *index.File {
-	return matches{id: id, holders: e.ids[id]}.chosen()
+	return store.Chosen(id, e.ids[id])
 }
 
 func (e *examination) checkIDs() []health.Check {
@@ -184,7 +176,7 @@ func (e *examination) checkIDs() []health.Check {
 		}
 		spellings[strings.ToLower(id)] = id
 	}
-	entries, _ := os.ReadDir(e.root) // Doctor has just read it
+	entries, _ := os.ReadDir(e.store.Dir()) // Run has just read it
 	for _, entry := range entries {
 		if copied, _ := path.Match("gaps[. ]*.md", entry.Name()); copied {
 			copies.add(entry.Name(), "looks like a copy of %s; the gaps in it are not read", notebook.GapsFile)
@@ -195,12 +187,12 @@ func (e *examination) checkIDs() []health.Check {
 
 func (e *examination) checkLinks() health.Check {
 	found := finding{id: "links", severity: health.Warn, fine: "every link leads somewhere", bad: "some links are loose", cure: "Correct the ids by hand, or link the proposals again with supersede_proposal."}
-	if pending, err := e.readJournal(); err != nil {
-		return health.Failed(found.id, err, "Delete "+journalFile+".")
-	} else if pending != nil {
-		found.add(journalFile, "a supersession was interrupted; it already shows in every answer, and the next write will finish it")
+	if e.JournalError != nil {
+		return health.Failed(found.id, e.JournalError, "Delete "+store.JournalFile+".")
+	} else if e.Interrupted {
+		found.add(store.JournalFile, "a supersession was interrupted; it already shows in every answer, and the next write will finish it")
 	}
-	for _, f := range e.proposals {
+	for _, f := range e.Proposals {
 		for _, keys := range [][2]string{{notebook.KeySupersedes, notebook.KeySupersededBy}, {notebook.KeySupersededBy, notebook.KeySupersedes}} {
 			id := f.Text(keys[0])
 			if other := e.chosen(id); id != "" && len(e.ids[id]) == 0 {
@@ -214,13 +206,13 @@ func (e *examination) checkLinks() health.Check {
 		found.add(e.ids[id][0].Path, "following superseded_by from here leads back here")
 	}
 	orphans := map[string]bool{}
-	for _, f := range e.experiments {
+	for _, f := range e.byDir[notebook.ExperimentsDir] {
 		if dir := path.Dir(f.Path); len(e.ids[f.ID]) == 0 && !orphans[dir] {
 			orphans[dir] = true
 			found.add(dir, "no proposal has the id %q", f.ID)
 		}
 	}
-	for _, f := range e.answers {
+	for _, f := range e.byDir[notebook.AnswersDir] {
 		if f.ID != "" && len(e.ids[f.ID]) == 0 {
 			found.add(f.Path, "proposal_id: no proposal has the id %q", f.ID)
 		}

@@ -1,13 +1,11 @@
-package store
+package doctor
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/health"
 	"github.com/ethogram/ethogram/internal/notebook"
+	"github.com/ethogram/ethogram/internal/notebook/store"
 )
 
 // checkHistory verifies every stored version, and compares what was acknowledged with what is there now.
@@ -22,41 +20,33 @@ func (e *examination) checkHistory() []health.Check {
 	}
 	overwritten := finding{
 		id: "overwritten", severity: health.Warn, fine: "no acknowledged write was overwritten from outside", bad: "some acknowledged writes were changed from outside",
-		cure: "If that was meant, nothing needs doing. If not, the text is in " + historyDir + ", and read_history returns a proposal's.",
+		cure: "If that was meant, nothing needs doing. If not, the text is in " + store.HistoryDir + ", and read_history returns a proposal's.",
 	}
 	openGaps := map[string]bool{}
 	for _, gap := range e.files[notebook.GapsFile].Gaps {
 		openGaps[gap.ID] = true
 	}
 	total := 0
-	for _, kind := range []string{notebook.ProposalsDir, notebook.ExperimentsDir, notebook.AnswersDir, gapsKind} {
-		entries, err := os.ReadDir(e.full(historyDir + "/" + kind))
-		if err != nil && !os.IsNotExist(err) {
-			hashes.add(historyDir+"/"+kind, "%v", err)
-		}
-		for _, entry := range slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return !entry.IsDir() }) {
-			dir := historyDir + "/" + kind + "/" + entry.Name()
-			versions, damaged, err := e.versions(dir, func(v notebook.Version) {
-				if kind == notebook.ExperimentsDir {
-					e.compareExperiment(&altered, dir, v)
-				}
-			})
-			if err != nil {
-				hashes.add(dir, "%v", err)
+	for _, kind := range append(slices.Clone(notebook.RecordDirs), store.GapsKind) {
+		see := func(dir string, v notebook.Version) {
+			if kind == notebook.ExperimentsDir {
+				e.compareExperiment(&altered, dir, v)
 			}
-			total, hashes.problems = total+len(versions), append(hashes.problems, damaged...)
-			if len(versions) == 0 || kind == notebook.ExperimentsDir {
+		}
+		for shelf := range e.store.Shelves(kind, see) {
+			total, hashes.problems = total+len(shelf.Versions), append(hashes.problems, shelf.Damaged...)
+			if len(shelf.Versions) == 0 || kind == notebook.ExperimentsDir {
 				continue
 			}
-			if last := versions[len(versions)-1]; kind != gapsKind {
-				e.compareRecord(&overwritten, kind, versions)
-			} else if last.Tool == toolAddGap && !openGaps[last.ID] {
+			if last := shelf.Versions[len(shelf.Versions)-1]; kind != store.GapsKind {
+				e.compareRecord(&overwritten, kind, shelf.Versions)
+			} else if last.Tool == store.ToolAddGap && !openGaps[last.ID] {
 				overwritten.add(notebook.GapsFile, "the gap %s, added %s, is gone", last.ID, credit(last))
 			}
 		}
 	}
-	for _, file := range atomicfile.Displaced(e.full(workDir)) {
-		overwritten.add(workDir+"/"+filepath.Base(file), "holds a save that collided with a write; take what you need from it, then delete it")
+	for _, file := range e.Displaced {
+		overwritten.add(file, "holds a save that collided with a write; take what you need from it, then delete it")
 	}
 	hashes.fine = "the history is intact: " + counted(total, "version")
 	return []health.Check{hashes.check(), altered.check(), overwritten.check()}

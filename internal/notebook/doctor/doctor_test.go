@@ -1,17 +1,77 @@
-package store
+package doctor
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/ethogram/ethogram/internal/health"
+	"github.com/ethogram/ethogram/internal/notebook"
+	"github.com/ethogram/ethogram/internal/notebook/store"
+	"github.com/ethogram/ethogram/internal/testkit"
 )
+
+var ctx = store.WithClient(context.Background(), "tester")
+
+type fixture struct {
+	*store.Store
+	t *testing.T
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func fresh(t *testing.T, files map[string]string) fixture {
+	s := must(store.Open(store.Options{Dir: testkit.Write(t, t.TempDir(), files), NoCache: true}))
+	t.Cleanup(s.Close)
+	return fixture{s, t}
+}
+
+// typed is a valid proposal as a person would write it.
+func typed(id, more string) string {
+	return "---\nid: " + id + "\ntitle: Typed\nproposal_kind: orphan\nproposed_by: curate\nproposed_at: 2026-03-01\n" + more + "---\nBody\n"
+}
+
+func (f fixture) create(ids ...string) {
+	for _, id := range ids {
+		must(f.WriteProposal(ctx, store.ProposalWrite{Frontmatter: must(notebook.Parse([]byte(typed(id, "")))).Frontmatter, Body: "Written"}))
+	}
+}
+
+func (f fixture) record(id, result string) store.ExperimentRef {
+	return must(f.WriteExperiment(ctx, store.ExperimentWrite{Experiment: notebook.Experiment{ProposalID: id, Result: result}}))
+}
+
+func (f fixture) full(file string) string { return filepath.Join(f.Dir(), file) }
+
+func (f fixture) text(file string) string { return testkit.Read(f.t, f.Dir(), file) }
+
+func (f fixture) save(file, text string) { testkit.Write(f.t, f.Dir(), map[string]string{file: text}) }
+
+func (f fixture) do(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f fixture) equal(got, want any) {
+	f.t.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		f.t.Errorf("got %v, want %v", got, want)
+	}
+}
 
 // findings returns a line for each problem that doctor finds.
 func (f fixture) findings() (lines []string) {
-	for _, check := range Doctor(ctx, f.root).Checks {
+	for _, check := range Run(ctx, f.Dir()).Checks {
 		for _, problem := range check.Problems {
 			lines = append(lines, string(check.Status)+" "+check.ID+" "+problem.String())
 		}
@@ -55,22 +115,22 @@ func TestDoctorFindsInvalidFilesCopiesAndLooseLinks(t *testing.T) {
 
 func TestDoctorComparesTheFolderWithItsHistory(t *testing.T) {
 	f := fresh(t, nil)
-	f.equal(Doctor(ctx, f.full("absent")).Status, health.Skip)
+	f.equal(Run(ctx, f.full("absent")).Status, health.Skip)
 	f.create("damaged", "deleted", "edited", "reverted")
 	stale := f.text("proposals/curate/reverted.md")
-	must(f.UpdateStatus(ctx, StatusUpdate{ID: "reverted", Status: "applied"}))
-	experiment := must(f.WriteExperiment(ctx, run("edited", "failed badly", "2026-03-01"))).Path
-	must(f.RemoveGap(ctx, GapRef{must(f.AddGap(ctx, GapRequest{Query: "Dropped on purpose"})).GapID}))
-	must(f.AddGap(ctx, GapRequest{Query: "What is a gap?"}))
-	f.equal(Doctor(ctx, f.root).Status, health.Pass)
+	must(f.UpdateStatus(ctx, store.StatusUpdate{ID: "reverted", Status: "applied"}))
+	experiment := f.record("edited", "failed badly").Path
+	must(f.RemoveGap(ctx, store.GapRef{GapID: must(f.AddGap(ctx, store.GapRequest{Query: "Dropped on purpose"})).GapID}))
+	must(f.AddGap(ctx, store.GapRequest{Query: "What is a gap?"}))
+	f.equal(Run(ctx, f.Dir()).Status, health.Pass)
 
-	f.do(os.WriteFile(must(filepath.Glob(f.full(historyDir + "/proposals/damaged/*")))[0], []byte("{}\n"), 0o644))
+	f.do(os.WriteFile(must(filepath.Glob(f.full(store.HistoryDir + "/proposals/damaged/*")))[0], []byte("{}\n"), 0o644))
 	f.do(os.Remove(f.full("proposals/curate/deleted.md")))
 	f.save("proposals/curate/edited.md", typed("edited", ""))
 	f.save("proposals/curate/reverted.md", stale)
 	f.save(experiment, strings.Replace(f.text(experiment), "failed badly", "went well", 1))
 	f.save("gaps.md", "An editor's old buffer\n")
-	f.save(workDir+"/.ethogram-1.tmp.a.b.swap", "A displaced save")
+	f.save(".ethogram/work/.ethogram-1.tmp.a.b.swap", "A displaced save")
 	f.wantFindings(
 		"fail history .ethogram/history/proposals/damaged/000001-",
 		"fail experiments "+experiment+": altered since it was written",
@@ -80,5 +140,5 @@ func TestDoctorComparesTheFolderWithItsHistory(t *testing.T) {
 		"warn overwritten gaps.md: the gap 1f77ed46, added by tester",
 		"warn overwritten .ethogram/work/.ethogram-1.tmp.a.b.swap: holds a save",
 	)
-	f.equal(len(must(f.History(ctx, HistoryRequest{ID: "damaged"})).Damaged), 1)
+	f.equal(len(must(f.History(ctx, store.HistoryRequest{ID: "damaged"})).Damaged), 1)
 }
