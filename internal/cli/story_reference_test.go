@@ -129,7 +129,8 @@ func (s matcherSchema) members(form *jsjson.Object, names []string) (text string
 }
 
 // namedTypes are the definitions that have a TypeScript type of their own.
-var namedTypes = map[string]string{"pattern": "Pattern", "same": "Same", "filter": "string | CallFilter"}
+var namedTypes = map[string]string{"pattern": "Pattern", "same": "Same", "filter": "string | CallFilter",
+	"entry": "string | CallFilter | CallGroup", "matcher": "ExpectationMatcher"}
 
 func (s matcherSchema) typeScript(property *jsjson.Object) string {
 	if def := object(s.defs, refName(property)); def != nil {

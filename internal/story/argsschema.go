@@ -10,36 +10,26 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-func readArgsSchema(f *fields, key string) condition {
-	source := f.child(key).object
-	if source == nil {
-		return nil
-	}
+func readArgsSchema(r reader, key string) condition {
+	source := r.child(key).object
 	compiled, err := schema.Compile(source)
 	if err != nil {
-		f.fail(key, "%v", err)
+		r.fail(key, "%v", err)
 		return nil
 	}
 	// JSON Schema ignores a keyword that it does not know, so a misspelt one would pass everything.
-	checkKeywords(f, key, source, draftOf(source))
-	if source.Len() == 0 {
-		f.fail(key, "must not be empty")
-	}
-	return func(c *Call) answer {
-		args, a := c.arguments()
-		if a.truth != yes {
-			return a
-		}
+	checkKeywords(r, key, source, draftOf(source))
+	return onArguments(func(args any, _ bool) answer {
 		problems := compiled.Validate(args)
 		if len(problems) == 0 {
 			return certain
 		}
-		a = answer{no, clip(join("args", problems[0].Path)+": "+problems[0].Cause, 2*previewLength)}
+		a := answer{no, clip(join("args", problems[0].Path)+": "+problems[0].Cause, 2*previewLength)}
 		if problems[0].Kind == fault.Unchecked {
 			a.truth = maybe
 		}
 		return a
-	}
+	})
 }
 
 // The keywords of JSON Schema.
@@ -82,19 +72,19 @@ func draftOf(root *jsjson.Object) draft {
 	return draft{keywords: slices.Concat(common, since2019, []string{"prefixItems", "$dynamicRef", "$dynamicAnchor"})}
 }
 
-func checkKeywords(f *fields, path string, subschema any, d draft) {
+func checkKeywords(r reader, path string, subschema any, d draft) {
 	object, _ := subschema.(*jsjson.Object)
 	_, refers := object.Get("$ref")
 	for keyword, value := range object.All() {
 		switch {
 		case strings.HasPrefix(keyword, "x-"):
 		case !slices.Contains(d.keywords, keyword):
-			f.fail(path, "%q is not a keyword of this draft of JSON Schema, so it would check nothing%s", keyword, suggest.Hint(keyword, d.keywords))
+			r.fail(path, "%q is not a keyword of this draft of JSON Schema, so it would check nothing%s", keyword, suggest.Hint(keyword, d.keywords))
 		case refers && d.refAlone && keyword != "$ref" && !slices.Contains(inert, keyword):
-			f.fail(path, "%q beside $ref would check nothing in this draft of JSON Schema; put both in an allOf, or leave out $schema", keyword)
+			r.fail(path, "%q beside $ref would check nothing in this draft of JSON Schema; put both in an allOf, or leave out $schema", keyword)
 		}
 		schema.MapSubschemas(keyword, value, func(nested any) any {
-			checkKeywords(f, path, nested, d)
+			checkKeywords(r, path, nested, d)
 			return nested
 		})
 	}

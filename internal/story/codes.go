@@ -42,4 +42,7 @@ const (
 	CodeInvalidExternalExecutionEvidence = "INVALID_EXTERNAL_EXECUTION_EVIDENCE"
 	CodeInvalidTrace                     = "INVALID_TRACE"
 	CodeEvidenceIncomplete               = "EVIDENCE_INCOMPLETE"
+
+	// CodeEmptyPass starts a warning.
+	CodeEmptyPass = "EMPTY_PASS"
 )

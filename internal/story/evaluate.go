@@ -1,7 +1,9 @@
 package story
 
 import (
+	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
@@ -25,6 +27,7 @@ type Evaluation struct {
 	Verdict      Verdict             `json:"verdict"`
 	Expectations *jsjson.Object      `json:"expectations"` // each id with its verdict
 	Results      []ExpectationResult `json:"expectationResults"`
+	Warnings     []string            `json:"warnings,omitempty"`
 }
 
 // An ExpectationResult is the verdict on one expectation.
@@ -33,6 +36,7 @@ type ExpectationResult struct {
 	Description       string   `json:"description"`
 	Matcher           Matcher  `json:"matcher"`
 	Verdict           Verdict  `json:"verdict"`
+	Exercised         bool     `json:"exercised"` // the run held something for the expectation to judge
 	ObservedCallCount int      `json:"observedCallCount"`
 	MatchingCallIDs   []string `json:"matchingCallIds"`
 	Reason            string   `json:"reason"`
@@ -43,38 +47,122 @@ type ExpectationResult struct {
 // the evidence cannot decide one, there is no verdict: the error is
 // EVIDENCE_INCOMPLETE, with a problem for each undecided expectation.
 func Evaluate(s *Story, run *Run) (*Evaluation, error) {
+	return EvaluateWithin(context.Background(), s, run)
+}
+
+// EvaluateWithin is [Evaluate], unless ctx ends first.
+func EvaluateWithin(ctx context.Context, s *Story, run *Run) (*Evaluation, error) {
 	if len(s.Expectations) == 0 {
 		return nil, fault.New(CodeEvidenceIncomplete, "Story %q has no expectations to evaluate", s.ID)
 	}
 	t := newTimeline(run)
-	evaluation := &Evaluation{Expectations: &jsjson.Object{}}
-	overall := yes
-	var doubts []fault.Problem
-	for _, e := range s.Expectations {
-		f := t.unlessMissing(e.Matcher.rule.judge(t), e.Matcher.tools)
-		overall = min(overall, f.truth)
-		if f.truth == maybe {
-			doubts = append(doubts, fault.Problem{Source: s.Source, Line: s.Line, Cause: fmt.Sprintf("expectation %q: %s", e.ID, f.reason)})
-		}
-		evaluation.Expectations.Set(e.ID, string(verdicts[f.truth]))
-		evaluation.Results = append(evaluation.Results, ExpectationResult{
-			ID:                e.ID,
-			Description:       e.Description,
-			Matcher:           e.Matcher,
-			Verdict:           verdicts[f.truth],
-			ObservedCallCount: len(f.matched),
-			MatchingCallIDs:   callIDs(f.matched),
-			Reason:            f.reason,
-			ReasonCallIDs:     callIDs(f.blamed),
-		})
+	t.done = ctx.Done()
+	evaluation := &Evaluation{Verdict: Pass, Expectations: &jsjson.Object{}, Results: s.results(t)}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
-	if overall == maybe {
+	var doubts []fault.Problem
+	for _, result := range evaluation.Results {
+		evaluation.Expectations.Set(result.ID, string(result.Verdict))
+		switch result.Verdict {
+		case Fail:
+			evaluation.Verdict = Fail
+		case NotEvaluated:
+			doubts = append(doubts, s.problem(result, ""))
+		}
+	}
+	switch {
+	case evaluation.Verdict == Fail:
+	case len(doubts) > 0:
 		return nil, fault.New(CodeEvidenceIncomplete, "the evidence cannot decide %s", plural(len(doubts), "expectation")).
 			WithRemedy("Record the missing fact, or change the expectation so that it does not depend on it.").
 			WithProblems(doubts...)
+	case len(run.Calls) == 0 && !s.Uses("response"):
+		evaluation.Warnings = []string{fmt.Sprintf("%s: Story %q passed, but no call was seen and it has no response expectation, "+
+			"so an agent that did nothing would pass too", CodeEmptyPass, s.ID)}
 	}
-	evaluation.Verdict = verdicts[overall]
 	return evaluation, nil
+}
+
+func (s *Story) problem(result ExpectationResult, state string) fault.Problem {
+	return fault.Problem{Source: s.Source, Line: s.Line, Cause: fmt.Sprintf("expectation %q%s: %s", result.ID, state, result.Reason)}
+}
+
+// Uses reports whether any expectation has a matcher of a kind.
+func (s *Story) Uses(kind string) bool {
+	return slices.ContainsFunc(s.Expectations, func(e Expectation) bool { return e.Matcher.Uses(kind) })
+}
+
+// Results judges each expectation, also where the run as a whole has no verdict.
+func (s *Story) Results(run *Run) []ExpectationResult { return s.results(newTimeline(run)) }
+
+func (s *Story) results(t *timeline) []ExpectationResult {
+	results := make([]ExpectationResult, len(s.Expectations))
+	for i, e := range s.Expectations {
+		results[i] = e.result(s.judge(e, t))
+	}
+	return results
+}
+
+// Broken judges a run that is still going, or that was cut short. It returns the expectations
+// that the run has broken in a way that no later call could mend, and those that it may have.
+func (s *Story) Broken(run *Run) (certain, possible []ExpectationResult) {
+	t := newTimeline(run)
+	for _, e := range s.Expectations {
+		switch f := s.judge(e, t); {
+		case f.final && f.truth == no:
+			certain = append(certain, e.result(f))
+		case f.final && f.truth == maybe:
+			possible = append(possible, e.result(f))
+		}
+	}
+	return certain, possible
+}
+
+// AlreadyFailed describes the expectations that a run had broken before it was cut short.
+func (s *Story) AlreadyFailed(run *Run) (problems []fault.Problem) {
+	broken, _ := s.Broken(run)
+	for _, result := range broken {
+		problems = append(problems, s.problem(result, " had already failed"))
+	}
+	return problems
+}
+
+// Covers says whether the run is one that the Story applies to, and if that is not certain, why.
+func (s *Story) Covers(run *Run) (Verdict, string) {
+	if s.AppliesTo == nil {
+		return Pass, ""
+	}
+	t := newTimeline(run)
+	t.lenient = true // a near miss must not skip a run in silence
+	f := t.apply(s.AppliesTo.rule)
+	return verdicts[f.truth], f.reason
+}
+
+func (s *Story) judge(e Expectation, t *timeline) finding { return t.settle(e.Matcher.rule) }
+
+// settle judges a rule. Near misses can take a pass away, but leave a failure as it is.
+func (t *timeline) settle(r rule) finding {
+	t.lenient = true
+	lenient := t.apply(r)
+	if t.lenient = false; lenient.truth == yes {
+		return lenient
+	}
+	if strict := t.apply(r); strict.truth == no || strict.truth == maybe && (strict.final || !lenient.final) {
+		return strict
+	}
+	return lenient
+}
+
+// apply judges a rule, and withdraws a failure that a call missing from the evidence could have prevented.
+func (t *timeline) apply(r rule) finding { return t.unlessMissing(r.judge(t), r.names()) }
+
+func (e Expectation) result(f finding) ExpectationResult {
+	return ExpectationResult{
+		ID: e.ID, Description: e.Description, Matcher: e.Matcher,
+		Verdict: verdicts[f.truth], Exercised: f.truth == no || !f.idle, Reason: f.reason,
+		ObservedCallCount: len(f.matched), MatchingCallIDs: callIDs(f.matched), ReasonCallIDs: callIDs(f.blamed),
+	}
 }
 
 func callIDs(events []*event) []string {

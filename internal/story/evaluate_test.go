@@ -334,8 +334,8 @@ func TestAFailureOutranksADoubt(t *testing.T) {
 	}
 	got, _ := jsjson.Marshal(evaluation)
 	const want = `{"verdict":"FAIL","expectations":{"then-1":"NOT_EVALUATED","quiet":"FAIL"},"expectationResults":[` +
-		`{"id":"then-1","description":"says \"a\"","matcher":{"kind":"response","contains":"a"},"verdict":"NOT_EVALUATED","observedCallCount":0,"matchingCallIds":[],"reason":"no final response was recorded"},` +
-		`{"id":"quiet","description":"never calls a","matcher":{"kind":"tool-not-called","tool":"a"},"verdict":"FAIL","observedCallCount":1,"matchingCallIds":["1"],"reason":"a (call 1) is forbidden; its input was {}","reasonCallIds":["1"]}]}`
+		`{"id":"then-1","description":"says \"a\"","matcher":{"kind":"response","contains":"a"},"verdict":"NOT_EVALUATED","exercised":true,"observedCallCount":0,"matchingCallIds":[],"reason":"no final response was recorded"},` +
+		`{"id":"quiet","description":"never calls a","matcher":{"kind":"tool-not-called","tool":"a"},"verdict":"FAIL","exercised":true,"observedCallCount":1,"matchingCallIds":["1"],"reason":"a (call 1) is forbidden; its input was {}","reasonCallIds":["1"]}]}`
 	if string(got) != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

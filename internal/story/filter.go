@@ -1,10 +1,7 @@
 package story
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -21,15 +18,16 @@ type filter struct {
 	text       string
 }
 
-// A condition is one field of a filter, compiled.
-type condition func(*Call) answer
+// A condition is one field of a filter, compiled. If lenient, a call that
+// misses it only by spelling is in doubt, and the answer shows both spellings.
+type condition func(c *Call, lenient bool) answer
 
 // filterFields are the optional fields of a filter. A reader returns nil after
 // reporting a problem.
 var filterFields = []struct {
 	key       string
 	inputOnly bool
-	read      func(f *fields, key string) condition
+	read      func(r reader, key string) condition
 }{
 	{"args", true, readArgs},
 	{"exactArgs", true, readArgs},
@@ -40,36 +38,29 @@ var filterFields = []struct {
 	{"userSaid", false, readUserSaid},
 }
 
-// readFilter reads the filter whose fields are among f's own.
-func readFilter(f *fields) *filter {
-	fl := &filter{tools: readToolNames(f, "tool")}
-	f.matcher.filters = append(f.matcher.filters, fl)
+// readFilter reads the filter whose fields are among r's own.
+func readFilter(r reader) *filter {
+	fl := &filter{tools: readToolNames(r, "tool"), status: Status(r.text("status"))}
+	r.matcher.filters = append(r.matcher.filters, fl)
 	var details []string
-	exactArgs, hasExactArgs := f.get("exactArgs")
 	for _, field := range filterFields {
-		value, ok := f.get(field.key)
-		if !ok {
+		if !r.has(field.key) {
 			continue
 		}
-		test := field.read(f, field.key)
+		test := field.read(r, field.key)
 		if test == nil {
 			continue
 		}
-		if hasExactArgs && field.inputOnly {
-			if a := test(&Call{Input: Known(exactArgs)}); a.truth == no {
-				f.fail(field.key, "can never hold together with exactArgs, where %s", a.why)
+		if r.has("exactArgs") && field.inputOnly {
+			if a := test(&Call{Input: Known(r.value("exactArgs"))}, false); a.truth == no {
+				r.fail(field.key, "can never hold together with exactArgs, where %s", a.why)
 			}
 		}
-		switch field.key {
-		case "status":
-			status, _ := value.(string)
-			fl.status = Status(status)
-		case "args", "exactArgs", "argsMatch":
-			object, _ := value.(*jsjson.Object)
-			fl.arguments = append(fl.arguments, object.Keys()...)
+		if field.inputOnly && field.key != "argsSchema" {
+			fl.arguments = append(fl.arguments, r.child(field.key).object.Keys()...)
 		}
 		fl.conditions = append(fl.conditions, test)
-		details = append(details, field.key+" "+preview(value))
+		details = append(details, field.key+" "+preview(r.value(field.key)))
 	}
 	fl.text = strings.Join(fl.tools, " or ")
 	if slices.Contains(fl.tools, anyTool) {
@@ -82,38 +73,38 @@ func readFilter(f *fields) *filter {
 }
 
 // readNestedFilter reads a filter that is an object of its own or a bare tool name.
-func readNestedFilter(f *fields, key string, v any) *filter {
+func readNestedFilter(r reader, v any) *filter {
 	if name, ok := v.(string); ok {
-		v = jsjson.NewObject("tool", name)
+		r.object = jsjson.NewObject("tool", name)
 	}
-	nested := f.nested(key, v)
-	nested.matcher = f.matcher
-	defer nested.rejectUnknown()
-	return readFilter(nested)
+	return readFilter(r)
 }
 
 func (fl *filter) String() string { return fl.text }
 
-// test says whether the call matches.
-func (fl *filter) test(c *Call) answer {
+// test says whether the call matches the filter.
+func (t *timeline) test(fl *filter, c *Call) answer {
 	a := named(fl.tools, c.Name)
+	if a.truth == no && t.lenient {
+		a = t.nearlyNamed(fl.tools, c.Name)
+	}
 	for _, test := range fl.conditions {
-		if a.truth == no {
+		if a.truth == no || t.stopped() {
 			break
 		}
-		a = a.and(test(c))
+		a = a.and(test(c, t.lenient))
 	}
 	return a
 }
 
-// onArguments makes a condition from a function that describes what is wrong with an input.
-func onArguments(differs func(args any) string) condition {
-	return func(c *Call) answer {
+// onArguments makes a condition from one on a call's input, where that can be read.
+func onArguments(test func(args any, lenient bool) answer) condition {
+	return func(c *Call, lenient bool) answer {
 		args, a := c.arguments()
 		if a.truth != yes {
 			return a
 		}
-		return unless(differs(args))
+		return test(args, lenient)
 	}
 }
 
@@ -122,118 +113,70 @@ func unless(difference string) answer {
 	return answer{truthOf(difference == ""), difference}
 }
 
-func readArgs(f *fields, key string) condition {
-	want, _ := f.get(key)
-	if want == nil {
-		f.fail(key, "has no value; give the arguments, such as {id: 42}")
-		return nil
+// contains says whether got, which a reason calls root, holds want.
+func contains(got, want any, root string, lenient bool) answer {
+	a := unless(difference(got, want, root, false))
+	if a.truth == no && lenient && resembles(got, want) {
+		return nearMiss(fmt.Sprintf("the call has %s %s", root, preview(got)), preview(want))
 	}
-	if _, isObject := ParseText(want); isObject && startsLikeObject(want) {
-		f.fail(key, "is a string of JSON, which no input can match; write it as an object")
-		return nil
-	}
-	return onArguments(func(args any) string { return difference(args, want, "args", key == "exactArgs") })
+	return a
 }
 
-func readArgsMatch(f *fields, key string) condition {
-	patterns := f.child(key)
-	if patterns.object == nil {
+func readArgs(r reader, key string) condition {
+	want := r.value(key)
+	if _, isObject := ParseText(want); isObject && startsLikeObject(want) {
+		r.fail(key, "is a string of JSON, which no input can match; write it as an object")
 		return nil
 	}
-	if patterns.object.Len() == 0 {
-		f.fail(key, "must not be empty")
+	if key == "exactArgs" {
+		return onArguments(func(args any, _ bool) answer { return unless(difference(args, want, "args", true)) })
 	}
-	paths := patterns.object.Keys()
-	compiled := make([]*regexp.Regexp, len(paths))
+	return onArguments(func(args any, lenient bool) answer { return contains(args, want, "args", lenient) })
+}
+
+func readArgsMatch(r reader, key string) condition {
+	source := r.child(key)
+	paths := source.object.Keys()
+	patterns := make([]*pattern, len(paths))
 	for i, path := range paths {
-		compiled[i] = readPattern(patterns, path)
+		patterns[i] = readPattern(source, path)
 	}
-	if slices.Contains(compiled, nil) {
+	if slices.Contains(patterns, nil) {
 		return nil
 	}
-	return onArguments(func(args any) string {
-		for i, path := range paths {
-			at := pathIn("args", path)
-			value, ok := lookup(args, path)
-			if !ok {
-				return at + " is absent"
-			}
-			if !matchesValue(compiled[i], value) {
-				return fmt.Sprintf("%s is %s, which does not match /%s/", at, preview(value), compiled[i])
-			}
+	return onArguments(func(args any, lenient bool) answer {
+		all := certain
+		for i := 0; i < len(paths) && all.truth != no; i++ {
+			all = all.and(matchesAt(patterns[i], args, paths[i], lenient))
 		}
-		return ""
+		return all
 	})
 }
 
-// matchesValue matches a string as it is. Anything else is tried as JSON, and by
-// the strings in it, since JSON's escapes would hide a word after a line break.
-func matchesValue(pattern *regexp.Regexp, v any) bool {
-	_, isText := v.(string)
-	return matchesText(pattern, v) || !isText && pattern.MatchString(compact(v))
-}
-
-// matchesText also tries an array of strings as a command line, since shell tools take either form.
-func matchesText(pattern *regexp.Regexp, v any) bool {
-	switch v := v.(type) {
-	case string:
-		return pattern.MatchString(v)
-	case *jsjson.Object:
-		for _, item := range v.All() {
-			if matchesText(pattern, item) {
-				return true
-			}
+func matchesAt(p *pattern, args any, path string, lenient bool) answer {
+	at := pathIn("args", path)
+	value, found := lookup(args, path)
+	if found && matchesValue(p.MatchString, value) {
+		return certain
+	}
+	if lenient {
+		if near, ok := lookupLoosely(args, path); ok && matchesValue(p.nearly, near) {
+			return nearMiss("the call has args "+preview(args), preview(jsjson.NewObject(path, p.String())))
 		}
-	case []any:
-		var words []string
-		for _, item := range v {
-			if word, ok := item.(string); ok {
-				words = append(words, word)
-			} else if matchesText(pattern, item) {
-				return true
-			}
-		}
-		return slices.ContainsFunc(words, pattern.MatchString) || len(words) > 1 && len(words) == len(v) && pattern.MatchString(strings.Join(words, " "))
 	}
-	return false
+	if !found {
+		return answer{no, at + " is absent"}
+	}
+	return answer{no, fmt.Sprintf("%s is %s, which does not match /%s/", at, preview(value), p)}
 }
 
-func readPattern(f *fields, key string) *regexp.Regexp {
-	text, ok := f.text(key)
-	if !ok {
-		return nil
-	}
-	pattern, err := CompilePattern(text)
-	if err != nil {
-		f.fail(key, "%v", err)
-	}
-	return pattern
-}
-
-// CompilePattern compiles a user's regular expression. It refuses the slips
-// that would compile and then silently match nothing, or everything.
-func CompilePattern(text string) (*regexp.Regexp, error) {
-	if text == "" {
-		return nil, errors.New("must not be empty")
-	}
-	if strings.Contains(text, "\b") {
-		return nil, errors.New(`holds a backspace character: write \b inside single quotes in YAML, and as \\b in JSON or TypeScript`)
-	}
-	pattern, err := regexp.Compile(text)
-	if bad, ok := errors.AsType[*syntax.Error](err); ok {
-		return nil, fmt.Errorf("is not a regular expression: %s: `%s` (the syntax is RE2, which has no lookaround or backreferences)",
-			bad.Code, clip(bad.Expr, previewLength))
-	}
-	return pattern, err
-}
-
-func readResult(f *fields, key string) condition {
-	written, _ := f.get(key)
+func readResult(r reader, key string) condition {
+	written := r.value(key)
 	want := written
 	if object, ok := ParseText(written); ok && startsLikeObject(written) {
 		want = object // as the output is, or the two would differ by their spacing
 	}
-	return func(c *Call) answer {
+	return func(c *Call, lenient bool) answer {
 		if text, ok := written.(string); ok && c.Output.json == any(text) {
 			return certain // the text itself, even if it also reads as JSON
 		}
@@ -241,38 +184,44 @@ func readResult(f *fields, key string) condition {
 		if a.truth != yes {
 			return a
 		}
-		return unless(difference(result, want, "result", false))
+		return contains(result, want, "result", lenient)
 	}
 }
 
-func readStatus(f *fields, key string) condition {
-	want := Status(f.choice(key, string(StatusSuccess), string(StatusError)))
-	return func(c *Call) answer { return c.hasStatus(want) }
+func readStatus(r reader, key string) condition {
+	want := Status(r.text(key))
+	return func(c *Call, _ bool) answer { return c.hasStatus(want) }
 }
 
-func readUserSaid(f *fields, key string) condition {
-	pattern := readPattern(f, key)
-	if pattern == nil {
+func readUserSaid(r reader, key string) condition {
+	p := readPattern(r, key)
+	if p == nil {
 		return nil
 	}
 	// One long message may come before thousands of calls, so the last answer is kept.
 	type judged struct {
-		said *string
-		answer
+		said          *string
+		strict, loose answer
 	}
 	var last atomic.Pointer[judged]
-	return func(c *Call) answer {
+	return func(c *Call, lenient bool) answer {
 		if c.UserSaid == nil {
 			return answer{maybe, "no user message was recorded before it"}
 		}
 		j := last.Load()
 		if j == nil || j.said != c.UserSaid {
-			j = &judged{c.UserSaid, certain}
-			if !pattern.MatchString(*c.UserSaid) {
-				j.answer = answer{no, fmt.Sprintf("the user had last said %s, which does not match /%s/", preview(*c.UserSaid), pattern)}
+			j = &judged{c.UserSaid, certain, certain}
+			if said := "the user had last said " + preview(*c.UserSaid); !p.MatchString(*c.UserSaid) {
+				j.strict = answer{no, fmt.Sprintf("%s, which does not match /%s/", said, p)}
+				if j.loose = j.strict; p.nearly(*c.UserSaid) {
+					j.loose = nearMiss(said, "the pattern "+preview(p.String()))
+				}
 			}
 			last.Store(j)
 		}
-		return j.answer
+		if lenient {
+			return j.loose
+		}
+		return j.strict
 	}
 }

@@ -12,6 +12,7 @@ type link struct {
 	tie            tie
 }
 
+func (l *link) picks() *filter  { return l.subject }
 func (l *link) names() []string { return slices.Concat(l.subject.tools, l.other.tools) }
 
 // A pairing is a subject's best partner. The partner is nil if the answer is no.
@@ -44,7 +45,11 @@ type bucket struct {
 // partner has to succeed, are not known to have failed.
 func (l *link) newSearch(t *timeline, needSuccess, forward bool, related func(subject, partner *event) answer) *search {
 	s := &search{tie: l.tie, forward: forward, unordered: t.HasGap(GapUnordered), related: related, keyed: map[bucket][]hit{}, last: map[string][]hit{}}
-	hits := t.hits(l.other)
+	find := t.suspects
+	if needSuccess {
+		find = t.hits
+	}
+	hits := find(l.other)
 	if forward {
 		slices.Reverse(hits)
 	}
@@ -97,19 +102,22 @@ func (s *search) partner(subject *event, enough truth) pairing {
 
 // everyHasPartner judges "every subject has a partner". lacking explains a subject that has none.
 func (l *link) everyHasPartner(t *timeline, s *search, lacking func(*event) (string, []*event)) finding {
-	subjects := t.hits(l.subject)
-	f := finding{truth: yes, matched: sure(subjects)}
+	subjects := t.suspects(l.subject)
+	f := finding{truth: yes, matched: sure(subjects), idle: len(subjects) == 0}
 	f.reason = fmt.Sprintf("holds for %s to %s", plural(len(subjects), "call"), l.subject)
 	if len(subjects) == 0 {
 		f.reason = "holds because there was no call to " + l.subject.text
 	}
 	for _, subject := range subjects {
+		if t.stopped() {
+			break
+		}
 		// Once the verdict is in doubt, only a certain failure can change it.
 		p := s.partner(subject.event, f.truth)
 		if max(subject.truth.not(), p.truth) >= f.truth {
 			continue
 		}
-		f.truth, f.blamed = maybe, []*event{subject.event}
+		f.truth, f.blamed, f.final = maybe, []*event{subject.event}, !s.forward
 		switch {
 		case p.truth == maybe:
 			f.reason = fmt.Sprintf("cannot tell whether %s counts for %s: %s", p.partner, subject.event, p.why)
@@ -118,36 +126,32 @@ func (l *link) everyHasPartner(t *timeline, s *search, lacking func(*event) (str
 			f.reason = undecided(l.subject, []hit{subject}).reason
 		default:
 			reason, nearest := lacking(subject.event)
-			return finding{truth: no, reason: reason, matched: f.matched, blamed: append(f.blamed, nearest...), lacking: true}
+			return finding{truth: no, reason: reason, matched: f.matched, blamed: append(f.blamed, nearest...), lacking: true, final: f.final}
 		}
 	}
 	return t.unlessUnseen(f, l.subject.tools)
 }
 
 // nearestPartner explains why none of events, nearest first, is the subject's partner.
-func (l *link) nearestPartner(s *search, subject *event, events []*event) (string, []*event) {
+func (l *link) nearestPartner(t *timeline, s *search, subject *event, events []*event) (string, []*event) {
 	for _, e := range events {
-		if l.other.test(e.Call).truth == no {
+		if t.test(l.other, e.Call).truth == no {
 			continue
 		}
 		a := e.hasStatus(StatusSuccess).and(l.tie.compare(subject.Call, e.Call)).and(s.related(subject, e))
 		return fmt.Sprintf("; the nearest is %s: %s", e, a.why), []*event{e}
 	}
-	if why, blamed := nearestMiss(l.other, events); why != "" {
+	if why, blamed := t.nearestMiss(l.other, events); why != "" {
 		return "; " + why, blamed
 	}
 	return "", nil
 }
 
 // readPartnerFilter reads the required filter for a partner that must succeed.
-func readPartnerFilter(f *fields, key string) *filter {
-	if !f.require(key) {
-		return &filter{}
-	}
-	v, _ := f.get(key)
-	fl := readNestedFilter(f, key, v)
+func readPartnerFilter(r reader, key string) *filter {
+	fl := readNestedFilter(r.child(key), r.value(key))
 	if fl.status == StatusError {
-		f.fail(join(key, "status"), "can never hold: this call has to succeed")
+		r.child(key).fail("status", "can never hold: this call has to succeed")
 	}
 	return fl
 }
@@ -155,11 +159,11 @@ func readPartnerFilter(f *fields, key string) *filter {
 // requires is the tool-requires matcher.
 type requires struct{ link }
 
-func readRequires(f *fields) rule {
-	return &requires{readLink(f, readFilter(f), readPartnerFilter(f, "after"))}
+func readRequires(in reader) rule {
+	r := &requires{readLink(in, readFilter(in), readPartnerFilter(in, "after"))}
+	in.matcher.awaited = append(in.matcher.awaited, r.other)
+	return r
 }
-
-func (r *requires) awaited() *filter { return r.other }
 
 func (r *requires) String() string {
 	return fmt.Sprintf("calls %s only after a successful %s%s", r.subject, r.other, r.tie)
@@ -170,9 +174,9 @@ func (r *requires) judge(t *timeline) finding {
 	return r.everyHasPartner(t, s, func(subject *event) (string, []*event) {
 		earlier := slices.Clone(t.events[:subject.position])
 		slices.Reverse(earlier)
-		why, blamed := r.nearestPartner(s, subject, earlier)
+		why, blamed := r.nearestPartner(t, s, subject, earlier)
 		later := t.events[subject.position+1:]
-		if i := slices.IndexFunc(later, func(e *event) bool { return r.other.test(e.Call).truth == yes }); why == "" && i >= 0 {
+		if i := slices.IndexFunc(later, func(e *event) bool { return t.test(r.other, e.Call).truth == yes }); why == "" && i >= 0 {
 			why, blamed = fmt.Sprintf("; %s came too late", later[i]), []*event{later[i]}
 		}
 		return fmt.Sprintf("%s started before any %s had succeeded%s", subject, r.other, why), blamed
@@ -182,11 +186,11 @@ func (r *requires) judge(t *timeline) finding {
 // followedBy is the tool-followed-by matcher.
 type followedBy struct{ link }
 
-func readFollowedBy(f *fields) rule {
-	return &followedBy{link{subject: readFilter(f), other: readPartnerFilter(f, "by")}}
+func readFollowedBy(in reader) rule {
+	r := &followedBy{link{subject: readFilter(in), other: readPartnerFilter(in, "by")}}
+	in.matcher.awaited = append(in.matcher.awaited, r.subject)
+	return r
 }
-
-func (r *followedBy) awaited() *filter { return r.subject }
 
 func (r *followedBy) String() string {
 	return fmt.Sprintf("follows every call to %s with a successful %s", r.subject, r.other)
@@ -195,7 +199,7 @@ func (r *followedBy) String() string {
 func (r *followedBy) judge(t *timeline) finding {
 	s := r.newSearch(t, true, true, finishedBefore)
 	return r.everyHasPartner(t, s, func(subject *event) (string, []*event) {
-		why, blamed := r.nearestPartner(s, subject, t.events[subject.position+1:])
+		why, blamed := r.nearestPartner(t, s, subject, t.events[subject.position+1:])
 		return fmt.Sprintf("%s was not followed by a successful %s%s", subject, r.other, why), blamed
 	})
 }
@@ -209,13 +213,20 @@ func (r *notCalledAfter) String() string {
 
 func (r *notCalledAfter) judge(t *timeline) finding {
 	// Starting later is enough here: a forbidden call is no better for being made in parallel.
-	s := r.newSearch(t, false, false, func(_, _ *event) answer { return certain })
-	f := finding{truth: yes, reason: fmt.Sprintf("found no call to %s after %s", r.subject, r.other)}
-	subjects := t.hits(r.subject)
+	l, related := r.link, func(_, _ *event) answer { return certain }
+	if t.lenient && len(r.tie) > 0 {
+		l.tie, related = r.tie.loosened(), r.nearlyTied
+	}
+	s := l.newSearch(t, false, false, related)
+	f := finding{truth: yes, reason: fmt.Sprintf("found no call to %s after %s", r.subject, r.other), idle: len(s.all) == 0}
+	subjects := t.suspects(r.subject)
 	if len(subjects) == 0 {
 		return t.unlessUnseen(f, r.subject.tools)
 	}
 	for _, subject := range subjects {
+		if t.stopped() {
+			break
+		}
 		p := s.partner(subject.event, subject.truth)
 		offence := subject.and(p.answer)
 		if offence.truth == yes {
@@ -224,11 +235,19 @@ func (r *notCalledAfter) judge(t *timeline) finding {
 		if offence.truth.not() >= f.truth {
 			continue
 		}
-		f.truth, f.blamed = offence.truth.not(), []*event{subject.event, p.partner}
+		f.truth, f.blamed, f.final = offence.truth.not(), []*event{subject.event, p.partner}, true
 		f.reason = fmt.Sprintf("cannot tell whether %s is forbidden after %s: %s", subject.event, p.partner, offence.why)
 	}
 	if f.truth == no {
 		f.reason = forbidden(f.matched, "is forbidden after "+f.blamed[1].String()).reason
 	}
 	return t.unlessUnseen(f, r.names())
+}
+
+// nearlyTied is in doubt about two calls that only the loosened tie joins.
+func (r *notCalledAfter) nearlyTied(subject, partner *event) answer {
+	if a := r.tie.compare(subject.Call, partner.Call); a.truth == no {
+		return answer{maybe, a.why + ", but the two differ only in spelling"}
+	}
+	return certain
 }

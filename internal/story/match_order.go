@@ -3,6 +3,7 @@ package story
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -16,16 +17,39 @@ const (
 
 // order is the tool-order matcher.
 type order struct {
-	filters []*filter
+	groups  []group
+	filters []*filter // those of every group, in turn
 	mode    string
 }
 
-func readOrder(f *fields) rule {
-	r := &order{mode: cmp.Or(f.choice("mode", inOrder, exactly, anyOrder), inOrder)}
-	for i, item := range f.requiredList("calls") {
-		r.filters = append(r.filters, readNestedFilter(f, index("calls", i), item))
+// A group is one entry of "calls": a filter, or several whose calls may come in any order.
+type group struct {
+	filters  []*filter
+	together bool // they were asked for in one answer
+}
+
+func readOrder(in reader) rule {
+	r := &order{mode: cmp.Or(in.text("mode"), inOrder)}
+	r.groups = each(in, "calls", func(entry reader, v any) group {
+		g := group{filters: slices.Concat(each(entry, "anyOrder", readNestedFilter), each(entry, "together", readNestedFilter))}
+		if g.together = entry.has("together"); g.filters == nil {
+			g.filters = []*filter{readNestedFilter(entry, v)}
+		}
+		if g.together && r.mode == anyOrder {
+			entry.fail("together", "cannot be used with mode any-order; give it a tool-order of its own")
+		}
+		r.filters = append(r.filters, g.filters...)
+		return g
+	})
+	if r.mode == anyOrder {
+		return r.unordered()
 	}
 	return r
+}
+
+// unordered returns the rule that asks for the same calls, however they were made.
+func (r *order) unordered() *order {
+	return &order{groups: []group{{filters: r.filters}}, filters: r.filters, mode: anyOrder}
 }
 
 func (r *order) names() []string {
@@ -36,15 +60,33 @@ func (r *order) names() []string {
 	return names
 }
 
-func (r *order) String() string {
-	texts := make([]string, len(r.filters))
-	for i, fl := range r.filters {
+func (g group) join(separator string) string {
+	texts := make([]string, len(g.filters))
+	for i, fl := range g.filters {
 		texts[i] = fl.text
 	}
-	switch r.mode {
-	case anyOrder:
-		return "calls, in any order, " + strings.Join(texts, ", ")
-	case exactly:
+	return strings.Join(texts, separator)
+}
+
+func (g group) String() string {
+	switch {
+	case len(g.filters) == 1:
+		return g.filters[0].text
+	case g.together:
+		return g.join(" and ") + " in one answer"
+	}
+	return g.join(" and ") + " in any order"
+}
+
+func (r *order) String() string {
+	if r.mode == anyOrder {
+		return "calls, in any order, " + r.groups[0].join(", ")
+	}
+	texts := make([]string, len(r.groups))
+	for i, g := range r.groups {
+		texts[i] = g.String()
+	}
+	if r.mode == exactly {
 		return "calls " + strings.Join(texts, ", then ") + " and nothing else"
 	}
 	return "calls " + strings.Join(texts, ", then ")
@@ -53,126 +95,134 @@ func (r *order) String() string {
 // judge tries to give each filter a call twice: from the calls that certainly
 // match, which proves a pass, and from those that may, without which it is a fail.
 func (r *order) judge(t *timeline) finding {
-	if t.HasGap(GapUnordered) && r.mode != anyOrder && len(r.filters) > 1 {
-		f := (&order{r.filters, anyOrder}).judge(t)
+	if t.HasGap(GapUnordered) && len(r.groups) > 1 {
+		f := r.unordered().judge(t)
 		if f.truth == yes {
 			f.truth, f.reason = unordered.truth, unordered.why
 		}
 		return f
 	}
-	if assigned := r.assign(t, yes); r.complete(t, assigned) {
+	if assigned, stuck, _ := r.assign(t, yes); r.complete(t, assigned, stuck) {
 		f := finding{truth: yes, reason: "each expected call was made", matched: assigned}
 		if r.mode == exactly {
 			return t.unlessUnseen(f, append(r.names(), anyTool))
 		}
 		return f
 	}
-	assigned := r.assign(t, maybe)
-	if !r.complete(t, assigned) {
+	assigned, stuck, from := r.assign(t, maybe)
+	if !r.complete(t, assigned, stuck) {
 		f := finding{truth: no, lacking: len(t.events) < len(assigned) || r.mode != exactly}
-		f.reason, f.blamed = r.explain(t, assigned)
+		f.reason, f.blamed = r.explain(t, assigned, stuck, from)
+		f.final = r.mode == exactly && f.blamed != nil
 		f.matched = slices.DeleteFunc(assigned, func(e *event) bool { return e == nil })
 		return f
 	}
 	hits := make([]hit, len(assigned))
 	for i, e := range assigned {
-		hits[i] = hit{e, r.filters[i].test(e.Call)}
+		hits[i] = hit{e, t.test(r.filters[i], e.Call)}
 	}
-	return undecided(r.filters[slices.IndexFunc(hits, func(h hit) bool { return h.truth == maybe })], hits)
+	if i := slices.IndexFunc(hits, func(h hit) bool { return h.truth == maybe }); i >= 0 {
+		return undecided(r.filters[i], hits)
+	}
+	const why = "the evidence does not show which calls were asked for in one answer; the model tap and transcripts do"
+	return finding{truth: maybe, reason: why, matched: assigned}
 }
 
-func (r *order) complete(t *timeline, assigned []*event) bool {
-	return !slices.Contains(assigned, nil) && (r.mode != exactly || len(t.events) == len(assigned))
+func (r *order) complete(t *timeline, assigned []*event, stuck *group) bool {
+	return stuck == nil && (r.mode != exactly || len(t.events) == len(assigned))
 }
 
-// assign gives as many filters as it can a call that matches at least as surely
-// as least. A filter left without one has nil.
-func (r *order) assign(t *timeline, least truth) []*event {
-	fits := func(i int, e *event) bool { return r.filters[i].test(e.Call).truth >= least }
-	assigned := make([]*event, len(r.filters))
-	if r.mode == anyOrder {
-		assignFreely(assigned, t.events, fits)
-		return assigned
-	}
-	// For a subsequence the earliest fit is never worse than a later one.
-	next := 0
-	for _, e := range t.events {
-		if next == len(assigned) {
-			break
+// assign gives the filters calls that match at least as surely as least, group by group. If it is
+// stuck at a group, that group's calls were sought from position from, and a filter with none has nil.
+func (r *order) assign(t *timeline, least truth) (assigned []*event, stuck *group, from int) {
+	assigned = make([]*event, len(r.filters))
+	rest := assigned
+	for i, g := range r.groups {
+		events := t.events[from:]
+		if r.mode == exactly {
+			events = events[:min(len(events), len(g.filters))]
 		}
-		if fits(next, e) {
-			assigned[next] = e
-			next++
-		} else if r.mode == exactly {
-			break
+		calls, used := g.assign(t, events, least)
+		if rest = rest[copy(rest, calls):]; used == 0 {
+			return assigned, &r.groups[i], from
 		}
+		from += used
 	}
-	return assigned
+	return assigned, nil, from
 }
 
-// assignFreely fills assigned with a maximum bipartite matching, by augmenting
-// paths. Taking the first fit is not enough: a loose filter may take the only
-// call that a strict one can use.
-func assignFreely(assigned, events []*event, fits func(int, *event) bool) {
-	options := make([][]*event, len(assigned))
-	for i := range options {
-		for _, e := range events {
-			// With as many options as there are filters, one is always free.
-			if len(options[i]) < len(assigned) && fits(i, e) {
-				options[i] = append(options[i], e)
+// noAnswer stands for the answer that asked for a call, where that is not known.
+const noAnswer = -1
+
+// assign returns calls for the group from the fewest of events, and how many those are, since
+// finishing early is never worse for the groups that follow. If there are none, it returns its best and 0.
+func (g group) assign(t *timeline, events []*event, least truth) (calls []*event, used int) {
+	byAnswer := map[int]*assignment{noAnswer: newAssignment(len(g.filters))}
+	best := byAnswer[noAnswer]
+	var unknown []*event // calls that may belong to any answer
+	offer := func(a *assignment, e *event) bool {
+		whole := a.offer(e, func(i int) bool { return t.test(g.filters[i], e.Call).truth >= least })
+		if whole || a.size() > best.size() {
+			best = a
+		}
+		return whole
+	}
+	for n, e := range events {
+		answers := []int{noAnswer}
+		switch {
+		case t.stopped():
+			return best.calls, 0
+		case !g.together:
+		case e.Step != nil:
+			if answers[0] = *e.Step; byAnswer[*e.Step] == nil {
+				byAnswer[*e.Step] = newAssignment(len(g.filters))
+				for _, earlier := range unknown {
+					offer(byAnswer[*e.Step], earlier)
+				}
+			}
+		case least == yes:
+			continue
+		default:
+			unknown, answers = append(unknown, e), slices.Sorted(maps.Keys(byAnswer))
+		}
+		for _, answer := range answers {
+			if offer(byAnswer[answer], e) {
+				return best.calls, n + 1
 			}
 		}
 	}
-	owner := make(map[*event]int)
-	tried := make(map[*event]bool)
-	var place func(i int) bool
-	place = func(i int) bool {
-		choice := slices.IndexFunc(options[i], func(e *event) bool {
-			_, taken := owner[e]
-			return !taken
-		})
-		if choice < 0 {
-			choice = slices.IndexFunc(options[i], func(e *event) bool {
-				fresh := !tried[e]
-				tried[e] = true
-				return fresh && place(owner[e])
-			})
-		}
-		if choice >= 0 {
-			assigned[i], owner[options[i][choice]] = options[i][choice], i
-		}
-		return choice >= 0
-	}
-	for i := range assigned {
-		clear(tried)
-		place(i)
-	}
+	return best.calls, 0
 }
 
 // explain says why the best assignment falls short.
-func (r *order) explain(t *timeline, assigned []*event) (string, []*event) {
-	i := slices.Index(assigned, nil)
-	if i < 0 {
+func (r *order) explain(t *timeline, assigned []*event, stuck *group, from int) (string, []*event) {
+	if stuck == nil {
 		extra := t.events[len(assigned):]
 		return forbidden(extra, "comes after the last expected call").reason, extra
 	}
+	i := slices.Index(assigned, nil)
 	fl := r.filters[i]
 	missing := fmt.Sprintf("expected call %d of %d, %s,", i+1, len(assigned), fl)
-	switch {
-	case r.mode == exactly && i < len(t.events):
-		e := t.events[i]
-		return fmt.Sprintf("%s but found %s: %s", missing, e, fl.test(e.Call).why), []*event{e}
-	case r.mode == exactly:
-		return fmt.Sprintf("%s but the run ended after %s", missing, plural(i, "call")), nil
+	if r.mode == exactly {
+		for _, e := range t.events[from:min(len(t.events), from+len(stuck.filters))] {
+			if !slices.Contains(assigned, e) {
+				return fmt.Sprintf("%s but found %s: %s", missing, e, cmp.Or(t.test(fl, e.Call).why, "it was in another answer")), []*event{e}
+			}
+		}
+		return fmt.Sprintf("%s but the run ended after %s", missing, plural(len(t.events), "call")), nil
 	}
 	hits := t.hits(fl)
 	if len(hits) == 0 {
 		why, blamed := t.absence(fl)
 		return missing + " was not made; " + why, blamed
 	}
-	last := hits[len(hits)-1].event
-	if r.mode == anyOrder || last == assigned[i-1] {
+	switch last := hits[len(hits)-1].event; {
+	case slices.Contains(assigned, last):
 		return fmt.Sprintf("%s has no call of its own; %s is needed for another", missing, last), []*event{last}
+	case last.position < from:
+		previous := t.events[from-1]
+		return fmt.Sprintf("%s was not made after %s; %s came before it", missing, previous, last), []*event{last, previous}
+	default:
+		return fmt.Sprintf("expected %s, but %s was asked for in an answer without the rest", stuck, last), []*event{last}
 	}
-	return fmt.Sprintf("%s was not made after %s; %s came before it", missing, assigned[i-1], last), []*event{last, assigned[i-1]}
 }

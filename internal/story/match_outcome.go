@@ -2,7 +2,6 @@ package story
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
@@ -14,10 +13,10 @@ type budget struct {
 	tokens, ms *float64
 }
 
-func readBudget(f *fields) rule {
-	r := &budget{calls: f.count("calls"), tokens: f.amount("tokens"), ms: f.amount("ms")}
-	if !f.has("calls") && !f.has("tokens") && !f.has("ms") {
-		f.fail("", "sets no budget; give calls, tokens or ms")
+func readBudget(in reader) rule {
+	r := &budget{calls: in.count("calls"), tokens: in.amount("tokens"), ms: in.amount("ms")}
+	if r.calls == nil && r.tokens == nil && r.ms == nil {
+		in.fail("", "sets no budget; give calls, tokens or ms")
 	}
 	return r
 }
@@ -53,7 +52,8 @@ func (r *budget) judge(t *timeline) finding {
 	if r.ms != nil {
 		a = a.and(r.judgeTime(t))
 	}
-	f.truth, f.reason = a.truth, a.why
+	f.truth, f.reason, f.final = a.truth, a.why, a.truth == no
+	f.idle = r.tokens == nil && r.ms == nil && len(t.events) == 0
 	if a.truth == yes {
 		f.reason = "no budget was exceeded"
 	}
@@ -98,20 +98,17 @@ func (u Usage) tokens() (used float64, whole bool) {
 // response is the matcher of that name.
 type response struct {
 	contains []string
-	matches  *regexp.Regexp
+	matches  *pattern
 	decision *string
 }
 
-func readResponse(f *fields) rule {
-	r := &response{matches: readPattern(f, "matches")}
-	if f.has("contains") {
-		r.contains = f.requiredTexts("contains")
+func readResponse(in reader) rule {
+	r := &response{contains: in.texts("contains"), matches: readPattern(in, "matches")}
+	if in.has("decision") {
+		r.decision = new(in.text("decision"))
 	}
-	if decision, ok := f.text("decision"); ok {
-		r.decision = &decision
-	}
-	if !f.has("contains") && !f.has("matches") && !f.has("decision") {
-		f.fail("", "checks nothing; give contains, matches or decision")
+	if !in.has("contains") && !in.has("matches") && !in.has("decision") {
+		in.fail("", "checks nothing; give contains, matches or decision")
 	}
 	return r
 }

@@ -17,6 +17,8 @@ type Matcher struct {
 	rule    rule
 	tools   []string // every tool that it names
 	filters []*filter
+	awaited []*filter // the calls that must finish before others start
+	kinds   []string  // its own, and those of the matchers inside it
 }
 
 // MarshalJSON writes the matcher as authored.
@@ -38,11 +40,13 @@ type finding struct {
 	matched []*event // the calls that the matcher is about
 	blamed  []*event // the calls that the reason points at
 	lacking bool     // it is a failure that one more call could have prevented
+	final   bool     // it is a failure, or a doubt, that no later call could mend
+	idle    bool     // the run held nothing for the rule to judge
 }
 
 // kinds maps each kind of matcher to the function that reads its fields. Each has a
 // branch in schemas/story/matcher.schema.json, from which its types and its rows in the manual are made.
-var kinds = map[string]func(*fields) rule{
+var kinds = map[string]func(reader) rule{
 	"tool-called":      readCalled,
 	"tool-not-called":  readNotCalled,
 	"tool-order":       readOrder,
@@ -54,23 +58,30 @@ var kinds = map[string]func(*fields) rule{
 }
 
 // Kinds names every kind of matcher.
-var Kinds = slices.Sorted(maps.Keys(kinds))
+var Kinds = slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(kinds)), anyOfKind)))
 
-func readMatcher(f *fields) Matcher {
-	m := Matcher{Raw: f.object}
-	if !f.has("kind") {
-		f.fail("kind", "is required%s", hintOrList("", Kinds))
-		return m
-	}
-	if m.Kind = f.choice("kind", Kinds...); m.Kind == "" {
-		return m
-	}
-	f.matcher = &m
-	m.rule = kinds[m.Kind](f)
+func readMatcher(r reader) Matcher {
+	m := Matcher{Kind: r.text("kind"), Raw: r.object}
+	r.matcher = &m
+	m.rule = readRule(r)
 	m.tools = m.rule.names()
-	f.rejectUnknown()
 	return m
 }
+
+func readRule(r reader) rule {
+	kind := r.text("kind")
+	r.matcher.kinds = append(r.matcher.kinds, kind)
+	if kind == anyOfKind {
+		return &anyOf{each(r, "matchers", func(option reader, _ any) rule { return readRule(option) })}
+	}
+	return kinds[kind](r)
+}
+
+// Tools returns the names of the tools that the matcher mentions, which may include "*".
+func (m Matcher) Tools() []string { return m.tools }
+
+// Uses reports whether the matcher is of a kind, or holds one that is.
+func (m Matcher) Uses(kind string) bool { return slices.Contains(m.kinds, kind) }
 
 // A hit is a call that matches a filter, or may.
 type hit struct {
@@ -82,7 +93,22 @@ type hit struct {
 func (t *timeline) hits(fl *filter) []hit {
 	var hits []hit
 	for _, e := range t.events {
-		if a := fl.test(e.Call); a.truth != no {
+		if a := t.test(fl, e.Call); a.truth != no {
+			hits = append(hits, hit{e, a})
+		}
+	}
+	return hits
+}
+
+// suspects is hits for a filter that counts against the agent: an injected result and the real one both count.
+func (t *timeline) suspects(fl *filter) []hit {
+	var hits []hit
+	for _, e := range t.events {
+		a := t.test(fl, e.Call)
+		if e.real != nil {
+			a = a.or(t.test(fl, e.real))
+		}
+		if a.truth != no {
 			hits = append(hits, hit{e, a})
 		}
 	}
@@ -113,15 +139,15 @@ func undecided(fl *filter, hits []hit) finding {
 
 // nearestMiss explains why no more of events match the filter, by the call to
 // the right tool that breaks the fewest conditions.
-func nearestMiss(fl *filter, events []*event) (why string, blamed []*event) {
+func (t *timeline) nearestMiss(fl *filter, events []*event) (why string, blamed []*event) {
 	fewest := len(fl.conditions) + 1
 	for _, e := range events {
-		if named(fl.tools, e.Name).truth == no {
+		if named(fl.tools, e.Name).truth == no || t.stopped() {
 			continue
 		}
 		broken, first := 0, certain
 		for _, test := range fl.conditions {
-			if a := test(e.Call); a.truth == no {
+			if a := test(e.Call, false); a.truth == no {
 				broken, first = broken+1, first.and(a)
 			}
 		}
@@ -134,7 +160,7 @@ func nearestMiss(fl *filter, events []*event) (why string, blamed []*event) {
 
 // absence explains why no call of the run matches the filter.
 func (t *timeline) absence(fl *filter) (why string, blamed []*event) {
-	if why, blamed = nearestMiss(fl, t.events); why != "" {
+	if why, blamed = t.nearestMiss(fl, t.events); why != "" {
 		return why, blamed
 	}
 	if len(t.events) == 0 {

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
@@ -59,9 +58,6 @@ type Replay struct {
 	Take      int    `json:"take"`      // counted from 1
 }
 
-// maxInjections is how many one Story may have.
-const maxInjections = 100
-
 // An Injection shows the model a result in place of the one that a tool gave.
 type Injection struct {
 	Tool   string
@@ -77,32 +73,9 @@ func (in Injection) Covers(call *Call) bool {
 	return named([]string{in.Tool}, call.Name).truth == yes && (in.Args == nil || Contains(args, in.Args))
 }
 
-// ParseInject reads the "inject" list of a Story, which may have none.
-func ParseInject(document any) ([]Injection, []fault.Problem) {
-	var problems []fault.Problem
-	injections := readInjections(readObject(document, "", &problems))
-	return injections, problems
-}
-
-func readInjections(f *fields) (injections []Injection) {
-	if !f.has("inject") {
-		return nil
+func readInjection(r reader, _ any) Injection {
+	if r.has("result") == r.has("error") {
+		r.fail("", "needs either result or error")
 	}
-	items, _ := f.list("inject")
-	if len(items) > maxInjections {
-		f.fail("inject", "has more than %d entries", maxInjections)
-		return nil
-	}
-	for i, item := range items {
-		entry := f.nested(index("inject", i), item)
-		in := Injection{Tool: entry.label("tool", maxID), Error: entry.optionalLabel("error"), Raw: entry.object}
-		in.Args, _ = entry.get("args")
-		var hasResult bool
-		if in.Result, hasResult = entry.get("result"); entry.object != nil && hasResult == (in.Error != "") {
-			f.fail(index("inject", i), "needs either result or error")
-		}
-		entry.rejectUnknown()
-		injections = append(injections, in)
-	}
-	return injections
+	return Injection{Tool: r.text("tool"), Args: r.value("args"), Result: r.value("result"), Error: r.text("error"), Raw: r.object}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
-	"github.com/ethogram/ethogram/internal/schema"
+	"github.com/ethogram/ethogram/schemas"
 )
 
 func wantProblem(t *testing.T, input string, problems []fault.Problem, want string) {
@@ -21,22 +21,22 @@ func wantProblem(t *testing.T, input string, problems []fault.Problem, want stri
 func TestMatchersThatCannotLoad(t *testing.T) {
 	for matcher, want := range map[string]string{
 		`tool-called`:                                           "then[0]: must be an object",
-		`{tool: a}`:                                             "kind: is required; use one of only-tools,",
+		`{tool: a}`:                                             "kind: is required; use one such as",
 		`{kind: tool-call, tool: a}`:                            `did you mean "tool-called"?`,
 		`{kind: tool-called}`:                                   "tool: is required",
 		`{kind: tool-called, tool: []}`:                         "tool: must not be empty",
 		`{kind: tool-called, tool: ' '}`:                        "tool: must not be blank",
 		`{kind: tool-not-called, tool: 'delete_*'}`:             "patterns are not supported",
-		`{kind: tool-called, tool: a, arg: {}}`:                 `unknown key "arg"; did you mean "args"?`,
-		`{kind: tool-not-called, tool: a, min: 1}`:              `unknown key "min"`,
+		`{kind: tool-called, tool: a, arg: {}}`:                 `arg: unknown key; did you mean "args"?`,
+		`{kind: tool-not-called, tool: a, min: 1}`:              `min: unknown key`,
 		`{kind: tool-not-called, tool: a, args: }`:              "args: has no value",
 		`{kind: tool-not-called, tool: a, args: '{"a": 1}'}`:    "write it as an object",
 		`{kind: tool-called, tool: a, min: 3, max: 2}`:          "min: 3 is above max, 2",
 		`{kind: tool-called, tool: a, max: 0}`:                  "use tool-not-called",
 		`{kind: tool-called, tool: a, min: 0}`:                  "holds for every run",
-		`{kind: tool-called, tool: a, min: 1.5}`:                "whole number",
-		`{kind: tool-called, tool: a, min: '1'}`:                "must be a number",
-		`{kind: tool-called, tool: a, status: ok}`:              `"ok" is unknown`,
+		`{kind: tool-called, tool: a, min: 1.5}`:                "must be an integer",
+		`{kind: tool-called, tool: a, min: '1'}`:                "must be an integer",
+		`{kind: tool-called, tool: a, status: ok}`:              `must be one of "success", "error", not "ok"`,
 		`{kind: tool-called, tool: a, argsMatch: {}}`:           "must not be empty",
 		`{kind: tool-called, tool: a, argsMatch: {c: '(?!x)'}}`: "argsMatch.c: is not a regular expression",
 		`{kind: tool-called, tool: a, argsMatch: {c: "\bx"}}`:   "backspace",
@@ -52,7 +52,7 @@ func TestMatchersThatCannotLoad(t *testing.T) {
 		`{kind: tool-called, tool: a, argsSchema: {$reff: '#'}}`:                                                                                                       `did you mean "$ref"?`,
 		`{kind: tool-called, tool: a, args: {n: 1}, exactArgs: {n: 2}}`:                                                                                                "can never hold together with exactArgs",
 		`{kind: tool-requires, tool: a, after: {tool: b, status: error}}`:                                                                                              "after.status: can never hold",
-		`{kind: tool-requires, tool: a, after: {tool: b, reslt: 1}}`:                                                                                                   `after.reslt: unknown key "reslt"; did you mean "result"?`,
+		`{kind: tool-requires, tool: a, after: {tool: b, reslt: 1}}`:                                                                                                   `after.reslt: unknown key; did you mean "result"?`,
 
 		`{kind: tool-requires, tool: a}`:                           "after: is required",
 		`{kind: tool-requires, tool: a, after: b, same: {id: id}}`: "same.id: must be a path in the earlier call",
@@ -63,7 +63,7 @@ func TestMatchersThatCannotLoad(t *testing.T) {
 		`{kind: tool-order, calls: [a], mode: inorder}`:            `did you mean "in-order"?`,
 		`{kind: only-tools, tools: ['*']}`:                         "holds for every run",
 		`{kind: within-budget}`:                                    "sets no budget",
-		`{kind: within-budget, ms: -1}`:                            "0 or more",
+		`{kind: within-budget, ms: -1}`:                            "at least 0",
 		`{kind: response}`:                                         "checks nothing",
 		`{kind: response, contains: ''}`:                           "must not be blank",
 		`{kind: response, matches: ''}`:                            "must not be empty",
@@ -75,21 +75,18 @@ func TestMatchersThatCannotLoad(t *testing.T) {
 	}
 }
 
-// The schema is where a kind's types and documentation come from, so it must say what the reader does.
-func TestEachKindHasTheFieldsThatItsSchemaGives(t *testing.T) {
-	published := schema.Load("story/matcher.schema.json")
+// The schema is where a kind's types and documentation come from, so it must have every kind.
+func TestEachKindLoadsFromItsExample(t *testing.T) {
+	data, _ := schemas.FS.ReadFile("story/matcher.schema.json")
+	published, _ := jsjson.Parse(data)
 	var described []string
-	for _, branch := range jsjson.Field[[]any](published.Inlined(), "allOf") {
-		form := jsjson.Field[*jsjson.Object](branch.(*jsjson.Object), "then")
-		example := jsjson.Field[[]any](form, "examples")[0]
-		var problems []fault.Problem
-		f := readObject(example, "", &problems)
-		kind := readInlineExpectation(f, 0).Matcher.Kind
-		read, listed := slices.Sorted(slices.Values(f.asked)), slices.Sorted(slices.Values(jsjson.Field[*jsjson.Object](form, "properties").Keys()))
-		if problems = append(problems, published.Validate(example)...); problems != nil || !slices.Equal(read, listed) {
-			t.Errorf("%s reads %v, and its schema lists %v; its example has the problems %v", kind, read, listed, problems)
+	for _, branch := range jsjson.Field[[]any](published.(*jsjson.Object), "allOf") {
+		examples := jsjson.Field[[]any](jsjson.Field[*jsjson.Object](branch.(*jsjson.Object), "then"), "examples")
+		expectations, problems := ParseThen(jsjson.NewObject("then", examples))
+		if problems != nil {
+			t.Fatalf("%s: %v", compact(examples), problems)
 		}
-		described = append(described, kind)
+		described = append(described, expectations[0].Matcher.Kind)
 	}
 	if slices.Sort(described); !slices.Equal(described, Kinds) {
 		t.Errorf("the schema describes %v, and the kinds are %v", described, Kinds)
@@ -112,13 +109,13 @@ func TestParseStory(t *testing.T) {
 		t.Errorf("ToolWarnings for a declared tool = %s", got)
 	}
 	for _, edit := range [][3]string{
-		{"id: s,", "id: " + strings.Repeat("😀", 101) + ",", "id: is longer than 200"},
+		{"id: s,", "id: " + strings.Repeat("😀", 201) + ",", "id: must have at most 200"},
 		{"given: []", "given: [1]", "given[0]: must be a string"},
-		{"given: []", "given: x", "given: must be an object or an array"},
+		{"given: []", "given: x", "given: must be an array or an object"},
 		{", icon: search", "", "agent.icon: is required"},
 		{"note: kept", "passed: true", "expectations[0].passed: is not allowed"},
 		{"note: kept", "failureDescription: ' '", "must not be blank"},
-		{"tool: refnud", "tool: a, id: x", `matcher.id: unknown key "id"`},
+		{"tool: refnud", "tool: a, id: x", `matcher.id: is not allowed`},
 	} {
 		_, problems := ParseStory(value(t, strings.Replace(exported, edit[0], edit[1], 1)))
 		wantProblem(t, edit[1], problems, edit[2])
@@ -212,13 +209,13 @@ func TestEvidenceThatIsNotValid(t *testing.T) {
 		{"source: x", "source: ''", "source: must not be blank"},
 		{"extra: 1", "verdict: PASS", "evidence.verdict: is not allowed"},
 		{"inputTokens: 3", "passed: 3", "tokenUsage.passed: is not allowed"},
-		{"inputTokens: 3", "inputTokens: -3", "0 or more"},
+		{"inputTokens: 3", "inputTokens: -3", "at least 0"},
 		{"model: m", "model: null", "must be a string"},
 		{"toolCalls:", "calls:", "toolCalls: is required"},
 		{"callId: c2", "callId: c1", "already the id"},
 		{"sequence: 1", "sequence: 2", "must be the call's index, 1"},
 		{"input: text, ", "", "toolCalls[1].input: is required"},
-		{"status: error", "status: unknown", `"unknown" is unknown`},
+		{"status: error", "status: unknown", `not "unknown"`},
 		{"status: error", "status: success", "error: is not allowed"},
 		{"status: success", "status: error", "output: is not allowed"},
 		{"{message: no}", "{name: E}", "error.message: is required"},
@@ -231,17 +228,17 @@ func TestEvidenceThatIsNotValid(t *testing.T) {
 	}
 }
 
-// Whatever loads is valid by the published schema, and can be evaluated.
+// Whatever loads can be evaluated.
 func FuzzMatcher(f *testing.F) {
 	for _, seed := range []string{
 		needsApproval, testsLast, noRepeat, smallRefund,
 		`{kind: tool-order, mode: any-order, calls: [a, {tool: [a, b], argsMatch: {x.0: y}, userSaid: z}]}`,
+		`{kind: any-of, matchers: [{kind: tool-order, calls: [{anyOrder: [a, edit]}, {together: [a, b]}]}], catches: [{tool: a}]}`,
 		`{kind: only-tools, tools: [a]}`, `{kind: within-budget, calls: 1, tokens: 1, ms: 1}`,
 		`{kind: response, contains: a, matches: b, decision: c}`, `{kind: tool-called, tool: a, exactArgs: [1], min: 0, max: 2}`,
 	} {
 		f.Add(compact(value(f, seed)))
 	}
-	published := schema.Load("story/matcher.schema.json")
 	run := runOf(f, approved, "refund {id: 1}", "&a! {x: [y]}", "edit _", "test?")
 	f.Fuzz(func(t *testing.T, text string) {
 		matcher, err := jsjson.Parse([]byte(text))
@@ -251,9 +248,6 @@ func FuzzMatcher(f *testing.F) {
 		expectations, problems := ParseThen(jsjson.NewObject("then", []any{matcher}))
 		if problems != nil {
 			return
-		}
-		if problems := published.Validate(matcher); problems != nil {
-			t.Errorf("it loads, but the schema says %v", problems)
 		}
 		evaluation, err := Evaluate(&Story{Expectations: expectations}, run)
 		if err != nil && !fault.Is(err, CodeEvidenceIncomplete) || err == nil && evaluation.Results[0].Reason == "" {

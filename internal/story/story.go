@@ -8,20 +8,24 @@
 package story
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/schema"
 )
 
-// Limits on authored text, in UTF-16 code units.
-const (
-	maxID          = 200
-	maxName        = 1_000
-	maxDescription = 4_000
-	maxPrompt      = 128_000
+// maxDescription limits the description that is made for an expectation that has none, in bytes.
+const maxDescription = 1_000
+
+var (
+	agentSchema    = schema.Load("story/exported-story.schema.json#/$defs/agent")
+	exportedSchema = schema.Load("story/exported-story.schema.json")
 )
+
+// Prepare does the work that the first call of [ParseStory] would, so that it can overlap with other work.
+func Prepare() { _, _ = exportedSchema.Check(), agentSchema.Check() }
 
 // An Agent is the subject of Stories.
 type Agent struct {
@@ -41,19 +45,18 @@ type Story struct {
 	Expectations []Expectation
 	Tags         []string
 
+	Repeat      int      // how often to run it; 0 leaves that to the caller
+	MinPassRate *float64 // the share of runs that must pass; nil leaves that to the caller
+	Inject      []Injection
+	AppliesTo   *Matcher // which recorded runs it is about; nil is all
+	// Optional holds, as authored, the parts that only some Stories have. A digest covers those that are there.
+	Optional *jsjson.Object
+
 	Source string // root-relative, with forward slashes
 	Line   int    // where the Story starts in Source; 0 if not known
 
 	Profile string   // the execution profile that runs it, or
 	Command *Command // the command agent that does
-}
-
-// An Expectation is one named claim about a run.
-type Expectation struct {
-	ID, Description, FailureDescription string
-
-	Matcher Matcher
-	Raw     *jsjson.Object // as authored, extra keys included
 }
 
 // Executable reports whether something can run the Story.
@@ -62,138 +65,56 @@ func (s *Story) Executable() bool { return s.Profile != "" || s.Command != nil }
 // Awaits reports whether a matcher needs calls to the tool to finish before others start.
 func (s *Story) Awaits(tool string) bool {
 	return slices.ContainsFunc(s.Expectations, func(e Expectation) bool {
-		r, ok := e.Matcher.rule.(interface{ awaited() *filter })
-		return ok && named(r.awaited().tools, tool).truth != no
+		return slices.ContainsFunc(e.Matcher.awaited, func(fl *filter) bool { return named(fl.tools, tool).truth != no })
 	})
 }
 
 // ParseAgent checks an exported Agent. Extra keys are allowed.
-func ParseAgent(v any) (Agent, []fault.Problem) {
-	var problems []fault.Problem
-	agent := readAgent(readObject(v, "", &problems))
-	return agent, problems
+func ParseAgent(v any) (Agent, []fault.Problem) { return read(agentSchema, v, readAgent) }
+
+func readAgent(r reader) Agent {
+	return Agent{ID: r.text("id"), Name: r.text("name"), Description: r.text("description"), Icon: r.text("icon"), Raw: r.object}
 }
 
-func readAgent(f *fields) Agent {
-	return Agent{
-		ID:          f.label("id", maxID),
-		Name:        f.requiredText("name", maxName),
-		Description: f.requiredText("description", maxDescription),
-		Icon:        f.requiredText("icon", maxID),
-		Raw:         f.object,
-	}
-}
-
-// ParseStory checks an exported Story and compiles its matchers. It returns a
-// Story or every problem that it found.
+// ParseStory checks a Story that a module exports, and compiles its matchers. It returns a Story or its problems.
 func ParseStory(v any) (*Story, []fault.Problem) {
-	var problems []fault.Problem
-	f := readObject(v, "", &problems)
+	return read(exportedSchema, v, func(r reader) *Story {
+		s := readStory(r)
+		s.Agent, s.Prompt, s.Profile = readAgent(r.child("agent")), r.text("prompt"), r.child("execution").text("profile")
+		s.Expectations = new(expectationIDs).read(r, "expectations", readExported)
+		return s
+	})
+}
+
+// ReadDocument compiles a YAML or JSON Story that has met story.schema.json. Of its agent only the id is set.
+func ReadDocument(v any) (*Story, []fault.Problem) {
+	r := newReader(v)
+	s := readStory(r)
+	s.Name, s.Agent.ID, s.Prompt, s.Profile = cmp.Or(s.Name, s.ID), r.text("agent"), r.text("when"), r.text("profile")
+	if s.Given == nil {
+		s.Given = &jsjson.Object{}
+	}
+	s.Expectations = new(expectationIDs).read(r, "then", readInline)
+	return s, r.problems
+}
+
+// optionalParts are the keys that go in [Story.Optional].
+var optionalParts = []string{"repeat", "minPassRate", "appliesTo", "inject"}
+
+// readStory reads what both ways of writing a Story spell alike.
+func readStory(r reader) *Story {
 	s := &Story{
-		ID:          f.label("id", maxID),
-		Name:        f.requiredText("name", maxName),
-		Description: f.requiredText("description", maxDescription),
-		Given:       readGiven(f),
-		Prompt:      f.requiredText("prompt", maxPrompt),
-		Tags:        f.texts("tags"),
+		ID: r.text("id"), Name: r.text("name"), Description: r.text("description"), Given: r.value("given"), Tags: r.texts("tags"),
+		Optional: &jsjson.Object{},
+		Repeat:   int(r.number("repeat")), MinPassRate: r.amount("minPassRate"), Inject: each(r, "inject", readInjection),
 	}
-	if f.require("agent") {
-		s.Agent = readAgent(f.child("agent"))
-	}
-	if f.has("execution") {
-		s.Profile = f.child("execution").requiredText("profile", maxID)
-	}
-	s.Expectations = readExpectations(f, "expectations", readExpectation)
-	if len(problems) > 0 {
-		return nil, problems
-	}
-	return s, nil
-}
-
-func readGiven(f *fields) any {
-	if !f.require("given") {
-		return nil
-	}
-	given, _ := f.get("given")
-	switch given := given.(type) {
-	case *jsjson.Object:
-	case []any:
-		for i, line := range given {
-			if _, ok := line.(string); !ok {
-				f.fail(index("given", i), "must be a string, not %s", typeOf(line))
-			}
-		}
-	default:
-		f.fail("given", "must be an object or an array of strings, not %s", typeOf(given))
-	}
-	return given
-}
-
-// verdictKeys may not be authored on an expectation: a Story states what should
-// happen, and only evaluation says whether it did.
-var verdictKeys = []string{"passed", "failed", "status", "verdict"}
-
-func readExpectation(f *fields, _ int) Expectation {
-	f.forbid(verdictKeys)
-	e := Expectation{
-		ID:          f.label("id", maxID),
-		Description: f.label("description", maxDescription),
-		Raw:         f.object,
-	}
-	if f.has("failureDescription") {
-		e.FailureDescription = f.label("failureDescription", maxDescription)
-	}
-	if f.require("matcher") {
-		e.Matcher = readMatcher(f.child("matcher"))
-	}
-	return e
-}
-
-func readExpectations(f *fields, key string, read func(*fields, int) Expectation) []Expectation {
-	items := f.requiredList(key)
-	expectations := make([]Expectation, len(items))
-	taken := make(map[string]bool, len(items))
-	for i, item := range items {
-		entry := f.nested(index(key, i), item)
-		e := read(entry, i)
-		if e.ID != "" && taken[e.ID] {
-			entry.fail("id", "%q is already the id of another expectation in this Story", e.ID)
-		}
-		taken[e.ID] = true
-		expectations[i] = e
-	}
-	return expectations
-}
-
-// ParseThen reads the "then" list of a YAML or JSON Story, whose entries are
-// matchers with an optional id and description beside their own fields.
-func ParseThen(document any) ([]Expectation, []fault.Problem) {
-	var problems []fault.Problem
-	expectations := readExpectations(readObject(document, "", &problems), "then", readInlineExpectation)
-	return expectations, problems
-}
-
-func readInlineExpectation(f *fields, i int) Expectation {
-	e := Expectation{ID: fmt.Sprintf("then-%d", i+1)}
-	if f.has("id") {
-		e.ID = f.label("id", maxID)
-	}
-	if f.has("description") {
-		e.Description = f.label("description", maxDescription)
-	}
-	e.Matcher = readMatcher(f)
-	if e.Matcher.rule == nil {
-		return e
-	}
-	e.Matcher.Raw = &jsjson.Object{}
-	for key, value := range f.object.All() {
-		if key != "id" && key != "description" {
-			e.Matcher.Raw.Set(key, value)
+	for _, key := range optionalParts {
+		if r.has(key) {
+			s.Optional.Set(key, r.value(key))
 		}
 	}
-	if e.Description == "" {
-		e.Description = clip(e.Matcher.rule.String(), maxName)
+	if r.has("appliesTo") {
+		s.AppliesTo = new(readMatcher(r.child("appliesTo")))
 	}
-	e.Raw = jsjson.NewObject("id", e.ID, "description", e.Description, "matcher", e.Matcher.Raw)
-	return e
+	return s
 }

@@ -2,9 +2,8 @@ package story
 
 import (
 	"cmp"
+	"slices"
 	"strings"
-
-	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
 // A tie is the "same" field: which of a call's arguments must equal which of an
@@ -15,11 +14,12 @@ type strand struct {
 	argument   string // a path in the later call's input
 	fromResult bool
 	source     string // a path in the earlier call's input or result
+	lenient    bool
 }
 
 // readLink joins two filters by the matcher's tie, whose paths are arguments that they look for.
-func readLink(f *fields, subject, other *filter) link {
-	t := readTie(f)
+func readLink(r reader, subject, other *filter) link {
+	t := readTie(r)
 	for _, s := range t {
 		subject.arguments = append(subject.arguments, s.argument)
 		if !s.fromResult {
@@ -29,29 +29,25 @@ func readLink(f *fields, subject, other *filter) link {
 	return link{subject, other, t}
 }
 
-func readTie(f *fields) tie {
-	v, ok := f.get("same")
-	if !ok {
-		return nil
-	}
-	if v == "args" {
+func readTie(r reader) (t tie) {
+	if r.text("same") == "args" {
 		return tie{{argument: wholeValue, source: wholeValue}}
 	}
-	pairs, _ := v.(*jsjson.Object)
-	if pairs == nil || pairs.Len() == 0 {
-		f.fail("same", `must be "args" or name arguments, such as {id: args.id}, not %s`, preview(v))
-		return nil
-	}
-	var t tie
-	for argument, value := range pairs.All() {
-		text, _ := value.(string)
-		side, path, dotted := strings.Cut(text, ".")
-		if side != "args" && side != "result" || dotted && path == "" {
-			f.fail(join("same", argument), "must be a path in the earlier call, such as args.id or result.id, not %s", preview(value))
-		}
-		t = append(t, strand{argument, side == "result", cmp.Or(path, wholeValue)})
+	pairs := r.child("same")
+	for _, argument := range pairs.object.Keys() {
+		side, path, _ := strings.Cut(pairs.text(argument), ".")
+		t = append(t, strand{argument: argument, fromResult: side == "result", source: cmp.Or(path, wholeValue)})
 	}
 	return t
+}
+
+// loosened returns the tie that also joins calls whose values differ only in spelling.
+func (t tie) loosened() tie {
+	loose := slices.Clone(t)
+	for i := range loose {
+		loose[i].lenient = true
+	}
+	return loose
 }
 
 func (t tie) String() string {
@@ -70,7 +66,7 @@ func (t tie) String() string {
 
 func (s strand) inSubject(c *Call) (any, answer) {
 	args, a := c.arguments()
-	return valueAt(args, a, s.argument, "the later call's "+pathIn("args", s.argument))
+	return s.valueAt(args, a, s.argument, "the later call's "+pathIn("args", s.argument))
 }
 
 func (s strand) inPartner(c *Call) (any, answer) {
@@ -79,7 +75,7 @@ func (s strand) inPartner(c *Call) (any, answer) {
 		side = c.result
 	}
 	v, a := side()
-	return valueAt(v, a, s.source, "its "+s.sourcePath())
+	return s.valueAt(v, a, s.source, "its "+s.sourcePath())
 }
 
 func (s strand) sourcePath() string {
@@ -89,11 +85,15 @@ func (s strand) sourcePath() string {
 	return pathIn("args", s.source)
 }
 
-func valueAt(v any, known answer, path, label string) (any, answer) {
+func (s strand) valueAt(v any, known answer, path, label string) (any, answer) {
 	if known.truth != yes {
 		return nil, known
 	}
-	if v, ok := lookup(v, path); ok {
+	if s.lenient {
+		if v, ok := lookupLoosely(v, path); ok {
+			return plainValue(v), certain
+		}
+	} else if v, ok := lookup(v, path); ok {
 		return v, certain
 	}
 	return nil, answer{no, label + " is absent"}

@@ -3,13 +3,15 @@ package story
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
 
 // An event is a call with its place in the run.
 type event struct {
-	*Call
+	*Call                // as the agent saw it
+	real       *Call     // the same with its real result, if the agent was shown another
 	position   int       // among the run's calls in start order, from 0
 	began, end time.Time // zero if not recorded
 }
@@ -23,12 +25,31 @@ func (e *event) String() string {
 type timeline struct {
 	*Run
 	events []*event
+
+	lenient    bool            // a call that a filter misses only by spelling is in doubt
+	done       <-chan struct{} // closed when the caller has stopped waiting; findings then mean nothing
+	plainNames map[string]string
+	toolNames  []string
+}
+
+func (t *timeline) stopped() bool {
+	select {
+	case <-t.done:
+		return true
+	default:
+		return false
+	}
 }
 
 func newTimeline(run *Run) *timeline {
 	events := make([]*event, len(run.Calls))
 	for i := range run.Calls {
 		e := &event{Call: &run.Calls[i]}
+		if e.Injected != nil {
+			shown := *e.Call
+			shown.SetResult(*e.Injected)
+			e.Call, e.real = &shown, e.Call
+		}
 		if e.Start == 0 {
 			e.began, e.end = e.Times()
 		}
@@ -60,7 +81,7 @@ var unordered = answer{maybe, "some calls have no start time, so their order is 
 // Times returns when the call started and finished by the clock, or the zero time for either that is not known.
 func (c *Call) Times() (began, end time.Time) {
 	began, end = parseTime(c.StartedAt), parseTime(c.EndedAt)
-	if end.IsZero() && !began.IsZero() && c.DurationMs != nil && *c.DurationMs <= maxCount {
+	if end.IsZero() && !began.IsZero() && c.DurationMs != nil && *c.DurationMs <= math.MaxInt32 {
 		end = began.Add(time.Duration(*c.DurationMs * float64(time.Millisecond)))
 	}
 	if end.Before(began) {

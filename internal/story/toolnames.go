@@ -5,22 +5,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
 // anyTool stands for every tool in a filter.
 const anyTool = "*"
 
-func readToolNames(f *fields, key string) []string {
-	names := f.requiredTexts(key)
+func readToolNames(r reader, key string) []string {
+	names := r.texts(key)
 	for _, name := range names {
-		switch {
-		case jsjson.Length(name) > maxID:
-			f.fail(key, "is longer than %d characters", maxID)
-		case name != anyTool && strings.Contains(name, anyTool):
-			// Taken literally it would match nothing, and forbidding it would always pass.
-			f.fail(key, `%q is not a tool name: patterns are not supported, so list the names or use "*" alone`, name)
+		// Taken literally it would match nothing, and forbidding it would always pass.
+		if name != anyTool && strings.Contains(name, anyTool) {
+			r.fail(key, `%q is not a tool name: patterns are not supported, so list the names or use "*" alone`, name)
 		}
 	}
 	return names

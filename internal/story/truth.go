@@ -33,3 +33,11 @@ func (a answer) and(b answer) answer {
 	}
 	return a
 }
+
+// or keeps the stronger answer, and the first of two equally strong ones.
+func (a answer) or(b answer) answer {
+	if b.truth > a.truth {
+		return b
+	}
+	return a
+}

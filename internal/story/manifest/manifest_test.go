@@ -132,10 +132,10 @@ func TestMistakesAreNamedWithTheirPlace(t *testing.T) {
 }
 
 func TestAFileFullOfMistakesGetsAShortError(t *testing.T) {
-	_, err := load(t, "", "a.story.yaml", "{id: a, wen: b, then: ["+strings.Repeat("{}, ", 150)+"]}\n---\nb")
+	_, err := load(t, "", "a.story.yaml", "{id: a, wen: b, then: [{}]}\n---\n{id: a, then: ["+strings.Repeat("{kind: response}, ", 150)+"]}\n---\nb")
 	problems := fault.From(err).Problems
 	got := fmt.Sprint(len(problems), problems[0], problems[len(problems)-2:])
-	for _, want := range []string{"103 ", `did you mean "when"?`, "50 more", "a.story.yaml:3:1: the Stories from here on"} {
+	for _, want := range []string{"104 ", "then[0].kind: is required", "50 more", "a.story.yaml:5:1: the Stories from here on"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is missing from %s", want, got)
 		}

@@ -62,54 +62,22 @@ func invalidStories(problems []fault.Problem) error {
 }
 
 func (c *checker) story(doc *document.Document, config *Config) *story.Story {
-	o, _ := doc.Value.(*jsjson.Object)
-	expectations := c.check(doc, o)
-	if len(c.problems) > 0 {
+	if c.problems = storySchema.ValidateDocument(doc); c.problems != nil {
 		return nil
 	}
-	id := jsjson.Field[string](o, "id")
-	s := &story.Story{
-		ID: id, Name: cmp.Or(jsjson.Field[string](o, "name"), id), Description: jsjson.Field[string](o, "description"),
-		Prompt: jsjson.Field[string](o, "when"), Tags: words(o, "tags"), Expectations: expectations,
-		Agent: story.Agent{ID: jsjson.Field[string](o, "agent")}, Profile: jsjson.Field[string](o, "profile"),
-		Source: doc.Source, Line: doc.Problem(nil, "").Line,
+	s, problems := story.ReadDocument(doc.Value)
+	for i, p := range problems {
+		if i == maxProblems {
+			c.problems = append(c.problems, doc.Place(fault.More(len(problems)-i)))
+			break
+		}
+		c.problems = append(c.problems, doc.Place(p))
 	}
-	if s.Given, _ = o.Get("given"); s.Given == nil {
-		s.Given = &jsjson.Object{}
-	}
+	s.Source, s.Line = doc.Source, doc.Problem(nil, "").Line
+	o, _ := doc.Value.(*jsjson.Object)
 	c.bind(s, o, config)
 	return s
 }
-
-// validThen stands in for a Story's matchers while the schema checks the rest of it.
-var validThen = []any{jsjson.NewObject("kind", "response", "decision", "")}
-
-// check validates a Story and returns its expectations. The matchers are left to their
-// own parser, which knows all that the schema does and says it better.
-func (c *checker) check(doc *document.Document, o *jsjson.Object) []story.Expectation {
-	then := jsjson.Field[[]any](o, "then")
-	if len(then) == 0 {
-		c.problems = storySchema.ValidateDocument(doc)
-		return nil
-	}
-	o.Set("then", validThen)
-	c.problems = storySchema.ValidateDocument(doc)
-	o.Set("then", then)
-
-	expectations, problems := story.ParseThen(o)
-	for i, p := range problems {
-		if i == maxProblems {
-			c.fail(nil, "%s", fault.More(len(problems)-i).Cause)
-			break
-		}
-		placed := doc.Problem(strings.FieldsFunc(p.Path, isPathPunctuation), p.Cause)
-		placed.Path = p.Path
-		c.problems = append(c.problems, placed)
-	}
-	return expectations
-}
-
-func isPathPunctuation(r rune) bool { return r == '.' || r == '[' || r == ']' }
 
 // bind gives the Story its command agent, with the Story's own tools and workspace laid over it.
 func (c *checker) bind(s *story.Story, o *jsjson.Object, config *Config) {

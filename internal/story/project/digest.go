@@ -33,8 +33,12 @@ func (s *Story) fields() *jsjson.Object {
 	if s.Agent.Raw != nil {
 		agent = s.Agent.Raw
 	}
-	return jsjson.NewObject("id", s.ID, "name", s.Name, "agent", agent, "description", s.Description,
+	fields := jsjson.NewObject("id", s.ID, "name", s.Name, "agent", agent, "description", s.Description,
 		"given", s.Given, "prompt", s.Prompt, "expectations", expectations)
+	for key, value := range s.Optional.All() {
+		fields.Set(key, value)
+	}
+	return fields
 }
 
 // Digest returns the SHA-256 of the contract, as compact JSON with keys in locale order.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/project"
 )
@@ -18,10 +19,19 @@ type Result struct {
 	Replay     *story.Replay // nil unless a recording answered in the model's place
 
 	storyChanged bool
+	failed       []fault.Problem
 }
 
-// An Execution is what happened, and apart from it the verdict on what happened.
-type Execution struct {
+// alreadyFailed names the expectations that a run had broken before it was cut short. r may be nil.
+func (r *Result) alreadyFailed() []fault.Problem {
+	if r == nil {
+		return nil
+	}
+	return r.failed
+}
+
+// An Outcome is what happened, and apart from it the verdict on what happened.
+type Outcome struct {
 	ObservedRun      story.ObservedRun `json:"observedRun"`
 	EvaluationResult *story.Evaluation `json:"evaluationResult"`
 }
@@ -37,8 +47,8 @@ type Boundary struct {
 	MockDataUsed            string `json:"mockDataUsed"`
 }
 
-// Execution returns an evaluated run as hosts and the page receive it.
-func (r *Result) Execution() Execution { return Execution{r.Run.Observed(), r.Evaluation} }
+// Outcome returns an evaluated run as hosts and the page receive it.
+func (r *Result) Outcome() Outcome { return Outcome{r.Run.Observed(), r.Evaluation} }
 
 // Boundary returns the circumstances of an evaluated run, under a new id.
 func (r *Result) Boundary() Boundary {

@@ -114,7 +114,7 @@ func (r *Runner) Execute(ctx context.Context, req Request) (*Result, error) {
 	defer cancel()
 	result, err := s.execute(ctx, req)
 	if err != nil {
-		return result, s.explain(ctx, err)
+		return result, s.explain(ctx, err).WithProblems(result.alreadyFailed()...)
 	}
 	return result, nil
 }

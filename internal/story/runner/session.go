@@ -90,6 +90,7 @@ func (s *Session) workerForLoad() (_ *worker.Worker, err error) {
 	if s.loadWorker != nil {
 		return s.loadWorker, nil
 	}
+	go story.Prepare() // while Node starts
 	if s.loadWorker, err = s.start(); err == nil && s.wantsSpare {
 		if spare, err := s.start(); err == nil { // otherwise the run starts its own, and reports
 			s.idle = append(s.idle, spare)
@@ -149,7 +150,7 @@ func (s *Session) Run(ctx context.Context, target *project.Story, onCall func(ca
 	defer cancel()
 	result, err := s.run(ctx, target, onCall)
 	if err != nil {
-		return result, s.explain(ctx, err)
+		return result, s.explain(ctx, err).WithProblems(result.alreadyFailed()...)
 	}
 	return result, nil
 }
@@ -169,7 +170,9 @@ func (s *Session) run(ctx context.Context, target *project.Story, onCall func(ca
 		result.Run = run
 	}
 	if err == nil {
-		result.Evaluation, err = story.Evaluate(judge, run)
+		result.Evaluation, err = story.EvaluateWithin(ctx, judge, run)
+	} else {
+		result.failed = target.AlreadyFailed(result.Run)
 	}
 	return result, err
 }

@@ -99,7 +99,7 @@ func (s *server) runStory(ctx context.Context, call *registry.Call, args runArgs
 	if err != nil {
 		return nil, err
 	}
-	view := jsjson.NewObject("status", "completed", "revision", args.Revision, "execution", result.Execution(), "boundaryEvidence", result.Boundary(),
+	view := jsjson.NewObject("status", "completed", "revision", args.Revision, "execution", result.Outcome(), "boundaryEvidence", result.Boundary(),
 		"effectsMayHaveOccurred", true, "retrySafe", false,
 		"provenance", jsjson.NewObject("story", authored, "observedRun", "consumer-observed-or-framework-reported",
 			"evaluationResult", "ethogram-evaluated", "providerAndModel", "framework-reported-unverified"),

@@ -77,7 +77,7 @@ func (d *Dev) serveRun(w http.ResponseWriter, r *http.Request) {
 		httpserver.WriteJSON(w, http.StatusBadRequest, jsjson.NewObject("status", "execution-error", "error", newAPIError(fault.From(err)), "storyEvaluation", "NOT EVALUATED"))
 		return
 	}
-	httpserver.WriteJSON(w, http.StatusOK, jsjson.NewObject("status", "completed", "runtime", req.runtime, "execution", ran.Execution(), "boundaryEvidence", ran.Boundary()))
+	httpserver.WriteJSON(w, http.StatusOK, jsjson.NewObject("status", "completed", "runtime", req.runtime, "execution", ran.Outcome(), "boundaryEvidence", ran.Boundary()))
 }
 
 func readRunRequest(r *http.Request) (req runRequest, err error) {

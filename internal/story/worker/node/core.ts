@@ -40,7 +40,21 @@ export const defineStory: typeof api.defineStory = (input) => {
     expectations: frozenCopy(expectations), // a run that changes a shared fixture must not change them
     ...(input.execution && { execution: input.execution }),
     ...(input.tags && { tags: input.tags }),
+    ...optionsOf(input),
   }
+}
+
+/** Tells an option from an author's own key of the same name, which has always been ignored. */
+const optionTests: Record<keyof api.StoryOptions, (value: unknown) => boolean> = {
+  repeat: (value) => typeof value === 'number',
+  minPassRate: (value) => typeof value === 'number',
+  appliesTo: isObject,
+  inject: Array.isArray,
+}
+
+function optionsOf(input: api.StoryOptions): api.StoryOptions {
+  const keys = (Object.keys(optionTests) as (keyof api.StoryOptions)[]).filter((key) => optionTests[key](input[key]))
+  return Object.fromEntries(keys.map((key) => [key, frozenCopy(input[key])]))
 }
 
 function checkedGiven(given: api.StoryGiven, owner: string): api.StoryGiven {

@@ -84,7 +84,14 @@ function object(byKey: Record<string, Rule>, rest: Rule | null = loose): Rule {
 
 const looseList = list(loose)
 const looseObject = object({})
-const matcherFields = object({ argsMatch: patterns, userSaid: pattern, matches: pattern, after: matcher, by: matcher, calls: list(matcher) }, strict)
+const matchers = list(matcher)
+const matcherFields = object(
+  {
+    ...{ argsMatch: patterns, userSaid: pattern, matches: pattern },
+    ...{ after: matcher, by: matcher, calls: matchers, anyOrder: matchers, together: matchers, matchers },
+  },
+  strict,
+)
 
 /** A matcher, or a call filter inside one. */
 function matcher(value: unknown): unknown {
@@ -96,8 +103,13 @@ function matcher(value: unknown): unknown {
 
 const agent = object({ id: loose, name: loose, description: loose, icon: loose })
 
+const expectations = list(object({ matcher }))
+
 const story = object(
-  { id: loose, name: loose, agent, description: loose, given: strict, prompt: loose, expectations: list(object({ matcher })), execution: loose, tags: loose },
+  {
+    ...{ id: loose, name: loose, agent, description: loose, given: strict, prompt: loose, expectations, execution: loose, tags: loose },
+    ...{ repeat: strict, minPassRate: strict, appliesTo: matcher, inject: strict },
+  },
   null,
 )
 

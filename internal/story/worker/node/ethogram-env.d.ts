@@ -20,6 +20,9 @@ declare module '@ethogram/core' {
   /** Ties a call to an earlier one: "args" for the same input, or { argument: "args.path" or "result.path" }. */
   export type Same = 'args' | { readonly [argument: string]: string }
 
+  /** Calls in any order, or calls that the model asked for in one answer. */
+  export type CallGroup = { anyOrder: ReadonlyArray<string | CallFilter> } | { together: ReadonlyArray<string | CallFilter> }
+
   // From matcher.schema.json:
 
   /** Selects tool calls. Every field that is given must hold. */
@@ -129,9 +132,34 @@ declare module '@ethogram/core' {
     description: string
     failureDescription?: string
     matcher: ExpectationMatcher
+    /** Example calls, each of which must make the expectation fail. They are checked when the Story loads. */
+    catches?: readonly ExampleCall[]
   }
 
-  export interface Story {
+  export interface ExampleCall {
+    tool: string
+    args?: StoryGivenValue
+    result?: StoryGivenValue
+    status?: 'success' | 'error'
+    userSaid?: string
+  }
+
+  /** Shows the model a result, or a failure, in place of the real one. */
+  export type Injection = { tool: string; args?: StoryGivenValue } & ({ result: StoryGivenValue } | { error: string })
+
+  /** The parts that only some Stories have. */
+  export interface StoryOptions {
+    /** How often to run it. */
+    readonly repeat?: number
+    /** The share of its runs that must pass, from 0 to 1. */
+    readonly minPassRate?: number
+    /** Which recorded runs it is about. `ethogram story check` skips the others. */
+    readonly appliesTo?: ExpectationMatcher
+    /** It needs the model tap. */
+    readonly inject?: readonly Injection[]
+  }
+
+  export interface Story extends StoryOptions {
     readonly __ethogramType: 'story'
     readonly id: string
     readonly name: string
@@ -146,7 +174,7 @@ declare module '@ethogram/core' {
     readonly tags?: readonly string[]
   }
 
-  export type StoryInput = Pick<Story, 'id' | 'name' | 'agent' | 'description' | 'execution' | 'tags'> & { given?: StoryGiven } & (
+  export type StoryInput = Pick<Story, 'id' | 'name' | 'agent' | 'description' | 'execution' | 'tags'> & StoryOptions & { given?: StoryGiven } & (
     | { prompt: string; when?: string }
     | { prompt?: undefined; when: string }
   ) &

@@ -1,0 +1,238 @@
+package story
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+)
+
+// This file is the lenient second comparison. A filter that misses a call only by spelling
+// would let a prohibition pass for ever, so such a call neither matches nor misses: it is in doubt.
+
+func nearMiss(found, written string) answer {
+	return answer{maybe, fmt.Sprintf("%s and the Story has %s, which differ only in spelling; write it as the agent does", found, written)}
+}
+
+var (
+	straightQuotes = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'", "\u00a0", " ")
+	noSeparators   = strings.NewReplacer("_", "", "-", "", " ", "")
+	numeral        = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$`)
+	// words are what YAML 1.1 and Python take for the constants of JSON.
+	words = map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false", "none": "null"}
+)
+
+// plainText removes what word processors and keyboards add to text.
+func plainText(text string) string { return straightQuotes.Replace(norm.NFC.String(text)) }
+
+// unquoted trims text, and removes quotes that YAML took for part of it.
+func unquoted(text string) string {
+	text = strings.TrimSpace(text)
+	if last := len(text) - 1; last > 1 && text[0] == text[last] && strings.ContainsAny(text[:1], "\"'`") {
+		return text[1:last]
+	}
+	return text
+}
+
+// plainScalar spells alike the numbers, booleans, nulls and texts that a person takes for the same.
+func plainScalar(v any) string {
+	text, isText := v.(string)
+	if !isText {
+		text = compact(v)
+	}
+	text = strings.ToLower(unquoted(plainText(text)))
+	if word, ok := words[text]; ok {
+		return word
+	}
+	if numeral.MatchString(text) {
+		return normalNumber(json.Number(strings.TrimPrefix(text, "+")))
+	}
+	return text
+}
+
+// plainKey spells alike order_id, orderId and order-id.
+func plainKey(key string) string { return noSeparators.Replace(plainScalar(key)) }
+
+// unwrapped returns the object or array that text spells, and the item of an array of one.
+func unwrapped(v any) any {
+	if text, ok := v.(string); ok && strings.IndexAny(strings.TrimSpace(text), "{[") == 0 {
+		if parsed, ok := ParseText(text); ok {
+			v = parsed
+		}
+	}
+	if items, ok := v.([]any); ok && len(items) == 1 {
+		return unwrapped(items[0])
+	}
+	return v
+}
+
+// resembles is [Contains], but for spelling.
+func resembles(got, want any) bool {
+	got, want = unwrapped(got), unwrapped(want)
+	switch want := want.(type) {
+	case *jsjson.Object:
+		for key, wanted := range want.All() {
+			if value, ok := lookupLoosely(got, key); !ok || !resembles(value, wanted) {
+				return false
+			}
+		}
+		_, isObject := got.(*jsjson.Object)
+		return isObject
+	case []any:
+		items, isList := got.([]any)
+		return isList && slices.EqualFunc(items, want, resembles)
+	}
+	switch got.(type) {
+	case *jsjson.Object, []any:
+		return false
+	}
+	return plainScalar(got) == plainScalar(want)
+}
+
+// plainValue returns a value that is equal for two that resemble each other.
+func plainValue(v any) any {
+	switch v := unwrapped(v).(type) {
+	case *jsjson.Object:
+		plain := &jsjson.Object{}
+		for key, value := range v.All() {
+			plain.Set(plainKey(key), plainValue(value))
+		}
+		return plain
+	case []any:
+		plain := make([]any, len(v))
+		for i, item := range v {
+			plain[i] = plainValue(item)
+		}
+		return plain
+	default:
+		return plainScalar(v)
+	}
+}
+
+// roots are the names that people put before a path, for the value that it is in.
+var roots = []string{"$", "args", "arguments", "input", "params", "result", "output"}
+
+// lookupLoosely is [lookup] for a path that may start with one of the roots,
+// be written as JSONPath or a JSON Pointer, or spell its keys in another style.
+func lookupLoosely(v any, path string) (any, bool) {
+	if value, ok := lookup(v, path); ok {
+		return value, true
+	}
+	return followLoosely(v, strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune("./[]", r) }), true)
+}
+
+func followLoosely(v any, steps []string, atRoot bool) (any, bool) {
+	if len(steps) == 0 {
+		return v, true
+	}
+	if value, ok := member(v, steps[0]); ok {
+		return followLoosely(value, steps[1:], false)
+	}
+	step := plainKey(steps[0])
+	if items, ok := v.([]any); ok && step == "*" {
+		var values []any
+		for _, item := range items {
+			if value, ok := followLoosely(item, steps[1:], false); ok {
+				values = append(values, value)
+			}
+		}
+		return values, values != nil
+	}
+	object, _ := unwrapped(v).(*jsjson.Object)
+	for key, value := range object.All() {
+		if plainKey(key) == step {
+			return followLoosely(value, steps[1:], false)
+		}
+	}
+	if atRoot && slices.Contains(roots, step) {
+		return followLoosely(v, steps[1:], true)
+	}
+	return nil, false
+}
+
+var (
+	regExpLiteral = regexp.MustCompile(`(?s)^/(.+)/([dgimsuy]*)$`)
+	bareWord      = regexp.MustCompile(`^\w+$`)
+	lineBreak     = regexp.MustCompile(`\s*\n\s*`)
+)
+
+// respellings returns the pattern itself, and what it would be without the slips that people make in writing one.
+func respellings(written *regexp.Regexp) []*regexp.Regexp {
+	text := plainText(written.String())
+	if strings.Contains(text, "\n") { // a block scalar's; a space at the end of one line is meant
+		text = lineBreak.ReplaceAllString(strings.TrimSpace(text), "")
+	}
+	if strings.IndexAny(written.String(), "“„‘") == 0 {
+		text = unquoted(text)
+	}
+	texts := []string{text}
+	if m := regExpLiteral.FindStringSubmatch(text); m != nil {
+		flags := strings.NewReplacer("d", "", "g", "", "u", "", "y", "").Replace(m[2])
+		text = "(?" + flags + ":" + m[1] + ")"
+		if bareWord.MatchString(m[1]) { // /etc/ may be a folder, which "fetch" has nothing to do with
+			text = `\b` + text + `\b`
+		}
+		texts = append(texts, text)
+	}
+	texts = append(texts, doubledEscape.ReplaceAllString(text, `$1`))
+	meant := []*regexp.Regexp{written}
+	for _, text := range slices.Compact(texts) {
+		if compiled, err := regexp.Compile(text); err == nil && text != written.String() {
+			meant = append(meant, compiled)
+		}
+	}
+	return meant
+}
+
+// doubledEscape matches \\b and its like, which JSON needs and YAML's single quotes do not.
+var doubledEscape = regexp.MustCompile(`\\(\\[bdswBDSW.()\[\]$*+?|])`)
+
+// nearly reports whether the pattern matches the text, but for spelling.
+func (p *pattern) nearly(text string) bool {
+	plain := plainText(text)
+	return slices.ContainsFunc(p.meant(), func(meant *regexp.Regexp) bool { return meant.MatchString(plain) })
+}
+
+// nearlyNamed is in doubt about a call whose name is one of tools in another style, unless the
+// agent has a tool of that very name. An MCP server's "read" is no misspelling of a host's own "Read".
+func (t *timeline) nearlyNamed(tools []string, called string) answer {
+	bare, isMCP := bareName(called)
+	for _, tool := range tools {
+		style := t.plainName(tool)
+		alike := style == t.plainName(called) || isMCP && style == t.plainName(bare) && !strings.EqualFold(tool, bare)
+		if alike && !t.hasTool(tool) {
+			return nearMiss("the call is to "+preview(called), preview(tool))
+		}
+	}
+	return answer{no, "it is another tool"}
+}
+
+// plainName is [plainKey], remembered, since a run has few names and many calls.
+func (t *timeline) plainName(name string) string {
+	plain, ok := t.plainNames[name]
+	if !ok {
+		if t.plainNames == nil {
+			t.plainNames = map[string]string{}
+		}
+		plain = plainKey(name)
+		t.plainNames[name] = plain
+	}
+	return plain
+}
+
+func (t *timeline) hasTool(name string) bool {
+	if t.toolNames == nil {
+		names := map[string]bool{}
+		for _, e := range t.events {
+			names[e.Name] = true
+		}
+		t.toolNames = slices.AppendSeq(slices.Collect(maps.Keys(names)), maps.Keys(t.Declared))
+	}
+	return offered(t.toolNames, name)
+}
