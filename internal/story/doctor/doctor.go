@@ -54,6 +54,7 @@ func Diagnose(ctx context.Context, r *runner.Runner, load bool) *Diagnosis {
 		check := Check{ID: id, Summary: summary}
 		if err != nil {
 			check.Err = r.Tidy(err)
+			check.Err.Fields = fault.From(err).Fields // whether the project's code had run
 			check.Summary = check.Err.Message
 		}
 		d.Checks = append(d.Checks, check)

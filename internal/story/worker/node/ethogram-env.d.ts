@@ -63,11 +63,11 @@ declare module '@ethogram/core' {
     same?: Same
   }
 
-  /** Each filter in `calls` has a call of its own. As `mode`, `in-order` allows other calls between them, `exact` allows no others, and `any-order` ignores order. */
+  /** Each filter in `calls` has a call of its own. As `mode`, `in-order` allows other calls between them, `exact` allows no others, and `any-order` ignores order. An entry may be a group: `{anyOrder: [...]}`, or `{together: [...]}` for calls asked for in one answer. */
   export interface ToolOrderMatcher {
     kind: 'tool-order'
     /** The expected calls. */
-    calls: ReadonlyArray<string | CallFilter>
+    calls: ReadonlyArray<string | CallFilter | CallGroup>
     /** As a subsequence, as the whole run, or in any order. */
     mode?: 'in-order' | 'exact' | 'any-order'
   }
@@ -117,6 +117,13 @@ declare module '@ethogram/core' {
     decision?: string
   }
 
+  /** One of its `matchers` holds. */
+  export interface AnyOfMatcher {
+    kind: 'any-of'
+    /** The alternatives. */
+    matchers: ReadonlyArray<ExpectationMatcher>
+  }
+
   export type ExpectationMatcher =
     | ToolCalledMatcher
     | ToolNotCalledMatcher
@@ -126,6 +133,7 @@ declare module '@ethogram/core' {
     | OnlyToolsMatcher
     | WithinBudgetMatcher
     | ResponseMatcher
+    | AnyOfMatcher
 
   export interface StoryExpectation {
     id: string
