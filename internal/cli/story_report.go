@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ethogram/ethogram/internal/atomicfile"
-	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/project"
 	storyreport "github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/web"
@@ -25,22 +25,23 @@ import (
 
 // reportFormats are the formats of --report.
 var reportFormats = map[string]func(io.Writer, *storyreport.Report) error{
-	"html":  web.WriteReport,
-	"json":  storyreport.WriteJSON,
-	"junit": storyreport.WriteJUnit,
+	"html":     web.WriteReport,
+	"json":     storyreport.WriteJSON,
+	"junit":    storyreport.WriteJUnit,
+	"markdown": storyreport.WriteMarkdown,
 }
 
-// reportFlags are what `story run` and `story check` share: how runs become a
+// reportFlags are what `story run`, `story check` and `story merge` share: how runs become a
 // verdict, and where the report goes.
 type reportFlags struct {
-	minPassRate  float64
-	json         bool
-	reports      []string // FORMAT=FILE
-	baselinePath string
-	experiment   experimentFlags
+	minPassRate float64
+	json        bool
+	reports     []string // FORMAT=FILE
+	gate        gateFlags
+	experiment  experimentFlags
 
-	files    []reportFile
-	baseline *storyreport.Baseline
+	policy storyreport.Policy
+	files  []reportFile
 }
 
 type reportFile struct {
@@ -51,18 +52,26 @@ func reportFormatNames() []string { return slices.Sorted(maps.Keys(reportFormats
 
 func (f *reportFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Float64Var(&f.minPassRate, "min-pass-rate", 1, "the `share` of its runs, from 0 to 1, that each Story must pass")
+	flags.Float64Var(&f.minPassRate, "min-pass-rate", 1, "the `share` of its runs, from 0 to 1, that a Story with no minPassRate must pass")
+	flags.Float64Var(&f.policy.MaxErrorRate, "max-error-rate", 0, "the `share` of a Story's runs that may go unevaluated; they count as failures")
 	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
 	flags.StringArrayVar(&f.reports, "report", nil, "also write a report, as `FORMAT=FILE`; the formats are "+strings.Join(reportFormatNames(), ", ")+" (repeatable)")
-	flags.StringVar(&f.baselinePath, "baseline", "", "name what changed since an earlier JSON report in `FILE`")
+	f.gate.add(cmd)
 	f.experiment.add(cmd)
 }
 
 // prepare checks the flags before anything runs, since runs may be slow and costly.
 // It also reads the baseline, which a --report may be about to replace. Defer f.experiment.end.
-func (f *reportFlags) prepare(cmd *cobra.Command) (err error) {
+func (f *reportFlags) prepare(cmd *cobra.Command) error {
 	if !(f.minPassRate >= 0 && f.minPassRate <= 1) {
 		return usage(fmt.Errorf("--min-pass-rate must be from 0 to 1, such as 0.9, not %v", f.minPassRate))
+	}
+	if rate := f.policy.MaxErrorRate; !(rate >= 0 && rate < 1) {
+		return usage(fmt.Errorf("--max-error-rate must be at least 0 and below 1, such as 0.05, not %v", rate))
+	}
+	f.policy.MinPassRate = f.minPassRate
+	if err := f.gate.check(cmd); err != nil {
+		return err
 	}
 	for _, value := range f.reports {
 		format, path, _ := strings.Cut(value, "=")
@@ -83,10 +92,8 @@ func (f *reportFlags) prepare(cmd *cobra.Command) (err error) {
 		}
 		f.files = append(f.files, reportFile{filepath.Clean(path), format})
 	}
-	if f.baselinePath != "" {
-		if f.baseline, err = storyreport.ReadBaseline(f.baselinePath); err != nil {
-			return f.refuse(err)
-		}
+	if err := f.gate.read(); err != nil {
+		return f.refuse(err)
 	}
 	if err := f.experiment.begin(cmd); err != nil {
 		return f.refuse(err)
@@ -94,11 +101,12 @@ func (f *reportFlags) prepare(cmd *cobra.Command) (err error) {
 	return nil
 }
 
-// refuse puts err in the report files, or CI would publish an older run's. It spares the baseline.
-func (f *reportFlags) refuse(err error) error {
+// refuse puts err in the report files, or CI would publish an older run's. It spares the baseline and other inputs.
+func (f *reportFlags) refuse(err error, inputs ...string) error {
 	r := storyreport.New(f.minPassRate).Finish(err)
 	for _, file := range f.files {
-		if project.ResolveRoot(file.path) != project.ResolveRoot(f.baselinePath) {
+		isFile := func(input string) bool { return project.ResolveRoot(input) == project.ResolveRoot(file.path) }
+		if !isFile(f.gate.path) && !slices.ContainsFunc(inputs, isFile) {
 			_ = file.save(r) // err is what to mend first
 		}
 	}
@@ -116,7 +124,7 @@ func (f *reportFlags) paths() []string {
 
 // showsCalls reports whether anything that was asked for needs the calls of runs that passed.
 func (f *reportFlags) showsCalls() bool {
-	return f.json || f.baseline != nil || slices.ContainsFunc(f.files, func(file reportFile) bool { return file.format != "junit" })
+	return f.json || f.gate.baseline != nil || slices.ContainsFunc(f.files, func(file reportFile) bool { return file.format != "junit" })
 }
 
 // publish writes a finished report everywhere it was asked for, and returns the
@@ -124,8 +132,11 @@ func (f *reportFlags) showsCalls() bool {
 //
 // Files are written even if nothing ran, or CI would publish an older run's.
 func (f *reportFlags) publish(cmd *cobra.Command, r *storyreport.Report, listed bool) error {
-	if f.baseline != nil && r.Error == nil {
-		r.Compare(f.baseline)
+	if r.Policy != f.policy {
+		r.Rejudge(f.policy)
+	}
+	if err := f.gate.apply(r); err != nil {
+		return f.refuse(err)
 	}
 	var errs []error
 	for _, file := range f.files {
@@ -137,17 +148,17 @@ func (f *reportFlags) publish(cmd *cobra.Command, r *storyreport.Report, listed 
 	case r.Error == nil:
 		errs = append(errs, storyreport.WriteTerminal(term.New(cmd.OutOrStdout()), r, listed))
 	}
-	if e := r.Error; e != nil {
-		errs = append(errs, &fault.Error{Code: e.Code, Message: e.Message, Problems: e.Details, Remedy: e.Remediation})
+	if r.Error != nil {
+		errs = append(errs, r.Error.Fault())
 	} else {
 		errs = append(errs, f.experiment.file(cmd, storyExperiment(r)))
 	}
 	switch err := errors.Join(errs...); {
 	case err != nil:
 		return err
-	case r.Summary.Errors > 0:
+	case r.Verdict() == storyreport.NotEvaluated:
 		return exitCannotRun
-	case r.Summary.Failed > 0:
+	case r.Verdict() == story.Fail:
 		return exitFailed
 	}
 	return nil

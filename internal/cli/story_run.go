@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 
@@ -30,12 +31,13 @@ func newStoryRunCommand() *cobra.Command {
 This starts the project's agents, with whatever effects they have.
 
 The exit code is 0 if all pass, 1 if one fails, and 2 if one was not evaluated or
-none matched. Nothing is ever retried.`,
+none matched. Nothing is ever retried. With --fail-on regression, a Story fails
+only if it is shown to be worse than in the baseline.`,
 		Example: `  ethogram story run
   ethogram story run 'refund-*' --watch
   ethogram story run --repeat 10 --min-pass-rate 0.9
   ethogram story run --shard 1/4 --report junit=reports/stories.xml
-  ethogram story run --baseline main.json`,
+  ethogram story run --repeat 40 --baseline main.json --fail-on regression`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.batch.Selection.Patterns = args
 			return o.run(cmd)
@@ -47,7 +49,8 @@ none matched. Nothing is ever retried.`,
 	addSelectionFlags(cmd, &o.batch.Selection)
 	flags := cmd.Flags()
 	flags.IntVar(&o.batch.Jobs, "jobs", 0, "how many runs, `N`, at once (default: one for each processor)")
-	flags.IntVar(&o.batch.Repeat, "repeat", 1, "run each Story `N` times")
+	flags.IntVar(&o.batch.Repeat, "repeat", 1, "run each Story `N` times, unless it has a repeat of its own")
+	flags.BoolVar(&o.reports.policy.StopEarly, "stop-early", false, "stop repeating a Story once its verdict is settled; no pass rates are shown")
 	flags.BoolVar(&o.reuseWorkers, "reuse-workers", false, "let TypeScript Stories share Node processes: faster, but module state carries over")
 	flags.BoolVar(&o.watch, "watch", false, "run again whenever a file of the project changes")
 	return cmd
@@ -69,12 +72,14 @@ func (o *storyRunOptions) run(cmd *cobra.Command) error {
 		return usage(fmt.Errorf("--jobs must be from 1 to %d", suite.MaxJobs))
 	case o.batch.Repeat < 1 || o.batch.Repeat > suite.MaxRepeat:
 		return usage(fmt.Errorf("--repeat must be from 1 to %d", suite.MaxRepeat))
+	case o.reports.policy.StopEarly && (cmd.Flags().Changed("fail-on") || cmd.Flags().Changed("notebook")):
+		return usage(errors.New("--stop-early biases pass rates, so it cannot go with --fail-on or --notebook"))
 	}
 	if err := o.reports.prepare(cmd); err != nil {
 		return err
 	}
 	defer o.reports.experiment.end()
-	o.batch.MinPassRate = o.reports.minPassRate
+	o.batch.Policy, o.batch.Admit = o.reports.policy, o.reports.gate.admit
 	survivePipe()
 	heap.Batch()
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ var (
 		".behavior-mcp", ".ethogram", ".git", ".next", ".turbo", ".venv", ".vercel",
 		"__pycache__", "build", "coverage", "dist", "node_modules", "venv",
 	}
+	// passing matches the files that editors, the Finder and our own writes leave beside the real ones for a while.
+	passing = regexp.MustCompile(`^(\..+\.(sw[a-px]|kate-swp)|.+~|\.#.+|#.+#|4913|.+___jb_(tmp|old)___|\.DS_Store|\.ethogram-.+\.tmp)$`)
 )
 
 // A Scope says which files a revision covers. The zero Scope is that of an empty configuration.
@@ -64,7 +67,7 @@ func (s Scope) covers(name string, gitIgnored bool) bool {
 	case slices.Contains(codeExtensions, extension), manifest.IsStoryFile(name), name == manifest.FileName:
 		return true
 	case s.everyFile:
-		return !gitIgnored
+		return !gitIgnored && !passing.MatchString(name)
 	}
 	return slices.Contains(dataExtensions, extension)
 }

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/report"
 )
 
 const readBuffer = 64 << 10
@@ -33,7 +35,7 @@ type Snapshot struct {
 	sums  map[string]uint64
 }
 
-// Take reads every file that the scope covers.
+// Take reads every file that the scope covers. Reports are left out: they are results of the project, not part of it.
 func Take(ctx context.Context, root string, scope Scope) (*Snapshot, error) {
 	files, err := scope.files(ctx, root)
 	if err != nil {
@@ -44,6 +46,8 @@ func Take(ctx context.Context, root string, scope Scope) (*Snapshot, error) {
 	for _, f := range files {
 		err := snapshot.read(ctx, f.path, revision, buffer)
 		switch {
+		case errors.Is(ctx.Err(), context.DeadlineExceeded):
+			return nil, tooMuchToHash(files)
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
@@ -56,19 +60,29 @@ func Take(ctx context.Context, root string, scope Scope) (*Snapshot, error) {
 	return snapshot, nil
 }
 
+func tooMuchToHash(files []file) error {
+	largest := slices.MaxFunc(files, func(a, b file) int { return cmp.Compare(a.info.Size(), b.info.Size()) })
+	cause := fmt.Sprintf("it is the largest of %d files, with %d bytes", len(files), largest.info.Size())
+	return fault.New(story.CodeProjectWorkerTimeout, "the time limit ran out while the project's files were being hashed").
+		WithProblems(fault.Problem{Source: largest.path, Cause: cause}).
+		WithRemedy("Name the files that the agent does not need under ignore in the configuration.")
+}
+
 func (s *Snapshot) read(ctx context.Context, path string, revision io.Writer, buffer []byte) error {
 	f, err := os.Open(filepath.Join(s.root, path))
 	if err != nil {
 		return err
 	}
 	defer f.Close()
+	n, err := f.Read(buffer)
+	if report.IsReport(buffer[:n]) {
+		return nil
+	}
 	var sum maphash.Hash
 	sum.SetSeed(sumSeed)
 	both := io.MultiWriter(revision, &sum)
 	fmt.Fprint(both, path, "\x00")
-	for err == nil && ctx.Err() == nil {
-		var n int
-		n, err = f.Read(buffer)
+	for ; err == nil && ctx.Err() == nil; n, err = f.Read(buffer) {
 		_, _ = both.Write(buffer[:n]) // hashes do not fail
 	}
 	if !errors.Is(err, io.EOF) {
@@ -82,8 +96,17 @@ func (s *Snapshot) read(ctx context.Context, path string, revision io.Writer, bu
 // Changes reads the files again, and lists those that have changed or gone and those that are new.
 func (s *Snapshot) Changes(ctx context.Context) (changed, added []fault.Problem, err error) {
 	now, err := Take(ctx, s.root, s.scope)
-	if err != nil || now.Revision == s.Revision {
+	if err != nil {
 		return nil, nil, err
+	}
+	changed, added = s.Until(now)
+	return changed, added, nil
+}
+
+// Until is [Snapshot.Changes] up to a later snapshot.
+func (s *Snapshot) Until(now *Snapshot) (changed, added []fault.Problem) {
+	if now.Revision == s.Revision {
+		return nil, nil
 	}
 	for _, path := range slices.Sorted(maps.Keys(s.sums)) {
 		if sum, ok := now.sums[path]; !ok {
@@ -97,5 +120,5 @@ func (s *Snapshot) Changes(ctx context.Context) (changed, added []fault.Problem,
 			added = append(added, fault.Problem{Source: path, Cause: "it was created"})
 		}
 	}
-	return changed, added, nil
+	return changed, added
 }

@@ -2,38 +2,52 @@ package report
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"os"
+	"reflect"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/stats"
 	"github.com/ethogram/ethogram/internal/story"
-	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-// maxBaseline limits the report that is read as a baseline.
-const maxBaseline = 1 << 30
+// CodeInvalidBaseline is the code of a report that cannot serve as this one's baseline.
+const CodeInvalidBaseline = "INVALID_BASELINE"
 
 // A Baseline is the part of an earlier JSON report that [Report.Compare] needs.
 // The rest, which is most of the file, is passed over as it is read.
 type Baseline struct {
 	SchemaVersion int         `json:"schemaVersion"`
+	Project       string      `json:"project"`
+	StopEarly     bool        `json:"stopEarly"`
 	Stories       []pastStory `json:"stories"`
+	Error         *Error      `json:"error"`
 }
 
 type pastStory struct {
-	ID string `json:"id"`
+	ID    string   `json:"id"`
+	Agent string   `json:"agent"`
+	Tags  []string `json:"tags"`
 	Tally
-	Runs []struct {
-		Observed struct {
-			Calls []comparedCall `json:"toolCalls"`
-		} `json:"observedRun"`
-		Evaluation struct {
-			Verdict story.Verdict `json:"verdict"`
-		} `json:"evaluationResult"`
-	} `json:"runs"`
+	Model    string         `json:"model"`
+	Contract *jsjson.Object `json:"contract"`
+	Runs     []pastRun      `json:"runs"`
+}
+
+type pastRun struct {
+	Observed struct {
+		Calls []comparedCall `json:"toolCalls"`
+	} `json:"observedRun"`
+	Evaluation struct {
+		Verdict story.Verdict `json:"verdict"`
+		Results []struct {
+			Matcher *jsjson.Object `json:"matcher"`
+		} `json:"expectationResults"`
+	} `json:"evaluationResult"`
 }
 
 // A comparedCall leaves out the result, which holds ids and times that differ from run to run.
@@ -41,6 +55,60 @@ type comparedCall struct {
 	Name   string       `json:"name"`
 	Input  string       `json:"input"`
 	Status story.Status `json:"status"`
+}
+
+// ReadBaseline reads a JSON report.
+func ReadBaseline(path string) (*Baseline, error) {
+	b, err := readFile("baseline", path, parseBaseline)
+	if err == nil && b.StopEarly {
+		return nil, fault.New(CodeInvalidBaseline, "the baseline %s was made with --stop-early, which biases pass rates", path).
+			WithRemedy("Make the baseline again without --stop-early.")
+	}
+	return b, err
+}
+
+func parseBaseline(in io.Reader) (*Baseline, error) {
+	var b Baseline
+	err := json.UnmarshalRead(in, &b, readOptions)
+	if err := checkVersion(b.SchemaVersion, b.Stories != nil, err); err != nil {
+		return nil, err
+	}
+	for _, s := range b.Stories {
+		if s.PassedRuns < 0 || s.PassedRuns > s.TotalRuns || s.TotalRuns > maxSize {
+			return nil, fmt.Errorf("it says that Story %q passed %d of %d runs", s.ID, s.PassedRuns, s.TotalRuns)
+		}
+	}
+	return &b, nil
+}
+
+// Fits returns why the baseline says nothing about a report, or nil. ids are those of the report's Stories.
+// It reads nothing that runs add to the report, so it can be asked before they are paid for.
+func (b *Baseline) Fits(r *Report, ids []string) error {
+	sameStories := len(ids) == 0 || slices.ContainsFunc(b.Stories, func(s pastStory) bool { return slices.Contains(ids, s.ID) })
+	switch {
+	case b.Error != nil:
+		return fault.New(CodeInvalidBaseline, "the baseline holds no run, only the error %s: %s", b.Error.Code, b.Error.Message).
+			WithRemedy("Use the report of a build in which the Stories ran.")
+	case b.Project != r.Project && (!r.NamedByFolder || !sameStories):
+		return fault.New(CodeInvalidBaseline, "the baseline is from another project: it is of %q, and this is %q", b.Project, r.Project).
+			WithRemedy("Use a report of this project. If the project was renamed, make a new baseline.")
+	}
+	return nil
+}
+
+// rate returns the Story's passes among the runs that count. Runs that were not evaluated count as
+// failures only if they were tolerated. Otherwise an outage would lower the bar for later builds.
+func (s *pastStory) rate() stats.Rate {
+	r := stats.Rate{Passed: s.PassedRuns, Total: s.TotalRuns}
+	if s.Verdict == NotEvaluated {
+		r.Total = s.PassedRuns
+		for _, run := range s.Runs {
+			if run.Evaluation.Verdict == story.Fail {
+				r.Total++
+			}
+		}
+	}
+	return r
 }
 
 // typicalCalls is as for a [Story].
@@ -53,33 +121,56 @@ func (s *pastStory) typicalCalls() []comparedCall {
 	return nil
 }
 
-// ReadBaseline reads a JSON report.
-func ReadBaseline(path string) (*Baseline, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the baseline: %w; make one with --report json=FILE", err)
+// edited reports whether the Story now sets another task. A report of the first release has no contract, only the matchers.
+func (s *pastStory) edited(now *Story) bool {
+	if s.Contract != nil && now.Contract != nil {
+		return !reflect.DeepEqual(task(s.Contract), task(now.Contract))
 	}
-	defer file.Close()
-	in := &io.LimitedReader{R: file, N: maxBaseline + 1}
-	baseline, err := parseBaseline(textfile.NewReader(in))
-	switch {
-	case in.N == 0:
-		return nil, fmt.Errorf("the baseline %s is %w; make one with fewer Stories or repeats", path, &textfile.SizeError{Limit: maxBaseline})
-	case err != nil:
-		return nil, fmt.Errorf("the baseline %s is not a report from --report json=FILE: %w", path, err)
+	i := slices.IndexFunc(s.Runs, func(r pastRun) bool { return r.Evaluation.Results != nil })
+	j := slices.IndexFunc(now.Runs, func(r Run) bool { return r.EvaluationResult != nil })
+	if i < 0 || j < 0 {
+		return false
 	}
-	return baseline, nil
+	var before, after []any
+	for _, result := range s.Runs[i].Evaluation.Results {
+		before = append(before, result.Matcher)
+	}
+	for _, result := range now.Runs[j].EvaluationResult.Results {
+		after = append(after, result.Matcher.Raw)
+	}
+	return !slices.Equal(matcherTexts(before), matcherTexts(after))
 }
 
-func parseBaseline(in io.Reader) (*Baseline, error) {
-	var b Baseline
-	switch err := json.UnmarshalRead(in, &b); {
-	case b.SchemaVersion > SchemaVersion:
-		return nil, fmt.Errorf("its schemaVersion is %d, and this release reads %d", b.SchemaVersion, SchemaVersion)
-	case err != nil:
-		return nil, err
-	case b.SchemaVersion != SchemaVersion || b.Stories == nil:
-		return nil, errors.New("it has no schemaVersion or no stories")
+// besideTheTask are the keys of a contract that do not change what the agent has to do.
+// The agent and its command are among them: a change to those is what a gate is there to test.
+var besideTheTask = []string{"name", "description", "source", "agent", "executable", "command", "repeat", "minPassRate"}
+
+// task returns what a contract asks and expects, in a form that can be compared.
+func task(contract *jsjson.Object) map[string]any {
+	parts := map[string]any{}
+	for key, value := range contract.All() {
+		if !slices.Contains(besideTheTask, key) {
+			parts[key] = canonical(value)
+		}
 	}
-	return &b, nil
+	var matchers []any
+	for _, e := range jsjson.Field[[]any](contract, "expectations") {
+		expectation, _ := e.(*jsjson.Object)
+		matchers = append(matchers, jsjson.Field[*jsjson.Object](expectation, "matcher"))
+	}
+	parts["expectations"] = matcherTexts(matchers)
+	return parts
 }
+
+// matcherTexts sorts the matchers, since their order decides nothing.
+func matcherTexts(matchers []any) []string {
+	texts := make([]string, len(matchers))
+	for i, matcher := range matchers {
+		texts[i] = canonical(matcher)
+	}
+	slices.Sort(texts)
+	return texts
+}
+
+// canonical returns JSON in which the order of keys and the spelling of numbers make no difference.
+func canonical(v any) string { return sortedKeys(story.Known(v).Text()) }

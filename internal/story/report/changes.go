@@ -14,85 +14,52 @@ import (
 
 // The kinds of Change.
 const (
-	regressed = "regression" // it passed, and no longer does
-	fixed     = "fix"        // it did not pass, and now does
-	changed   = "changed"    // neither, but its verdict, pass rate or calls differ
-	added     = "new"
-	removed   = "missing" // from this report, perhaps only because it was not selected
+	Regressed = "regression" // its pass rate is shown to be worse
+	Fixed     = "fix"        // its pass rate is shown to be better
+	Changed   = "changed"    // neither, but its verdict, pass rate, calls or text differ
+	Added     = "new"
+	Missing   = "missing" // from this report, perhaps only because it was not selected
 )
 
 // A Change is how one Story differs from the baseline.
 type Change struct {
 	ID     string   `json:"id"`
 	Kind   string   `json:"kind"`
+	Edited bool     `json:"edited,omitzero"` // it asks or expects something else, so its rates are not compared
 	Before *Tally   `json:"before,omitempty"`
 	After  *Tally   `json:"after,omitempty"`
 	Calls  []string `json:"calls,omitempty"` // a unified diff, a call to a line
 }
 
-// A Tally is a Story's result in one report.
-type Tally struct {
-	Verdict    story.Verdict `json:"verdict"`
-	PassedRuns int           `json:"passedRuns"`
-	TotalRuns  int           `json:"totalRuns"`
-}
-
-func (s *Story) tally() *Tally { return &Tally{s.Verdict, s.PassedRuns, s.TotalRuns} }
-
-func (t *Tally) String() string {
-	if t.TotalRuns == 1 {
-		return string(t.Verdict)
-	}
-	return fmt.Sprintf("%s %d/%d", t.Verdict, t.PassedRuns, t.TotalRuns)
-}
-
-// Compare sets Changes to how the Stories differ from those of baseline.
-func (r *Report) Compare(baseline *Baseline) {
-	before := make(map[string]*pastStory, len(baseline.Stories))
-	for i, s := range baseline.Stories {
-		before[s.ID] = &baseline.Stories[i]
-	}
-	r.Changes = []Change{}
-	for _, s := range r.Stories {
-		if c := compare(before[s.ID], &s); c.Kind != "" && !s.interrupted() {
-			r.Changes = append(r.Changes, c)
-		}
-		delete(before, s.ID)
-	}
-	for _, s := range baseline.Stories {
-		if before[s.ID] != nil {
-			r.Changes = append(r.Changes, Change{ID: s.ID, Kind: removed, Before: &s.Tally})
-		}
-	}
-	order := []string{regressed, fixed, changed, added, removed}
-	slices.SortStableFunc(r.Changes, func(a, b Change) int {
-		return cmp.Compare(slices.Index(order, a.Kind), slices.Index(order, b.Kind))
-	})
-}
-
-// interrupted reports whether the Story's only trouble is that it was not allowed to finish.
-func (s *Story) interrupted() bool {
-	return slices.ContainsFunc(s.Runs, Run.interrupted) &&
-		!slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Verdict() != story.Pass && !r.interrupted() })
-}
-
-// compare returns a Change with no Kind if nothing differs.
-func compare(before *pastStory, after *Story) Change {
-	c := Change{ID: after.ID, After: after.tally()}
+// changeOf returns how a Story differs from the baseline's, with no Kind if it does not. Its Comparison must be set already.
+func changeOf(before *pastStory, after *Story) Change {
+	c := Change{ID: after.ID, After: new(after.Tally)}
 	if before == nil {
-		c.Kind = added
+		c.Kind = Added
 		return c
 	}
-	c.Before, c.Calls = &before.Tally, diffCalls(callLines(before.typicalCalls()), callLines(after.typicalCalls()))
-	switch passed, passes := before.Verdict == story.Pass, after.Verdict == story.Pass; {
-	case passed && !passes:
-		c.Kind = regressed
-	case !passed && passes:
-		c.Kind = fixed
-	case before.Verdict != after.Verdict || before.PassedRuns*after.TotalRuns != after.PassedRuns*before.TotalRuns || c.Calls != nil:
-		c.Kind = changed
+	c.Before, c.Edited = &before.Tally, before.edited(after)
+	c.Calls = diffCalls(callLines(before.typicalCalls()), callLines(after.typicalCalls()))
+	rateDiffers := after.Rates != nil && before.PassedRuns*after.TotalRuns != after.PassedRuns*before.TotalRuns
+	switch {
+	case after.Comparison.is(Worse):
+		c.Kind = Regressed
+	case after.Comparison.is(Better):
+		c.Kind = Fixed
+	case c.Edited || before.Verdict != after.Verdict || rateDiffers || c.Calls != nil:
+		c.Kind = Changed
+	}
+	if after.Rates == nil {
+		c.After = &Tally{Verdict: after.Verdict}
 	}
 	return c
+}
+
+func sortChanges(changes []Change) {
+	order := []string{Regressed, Fixed, Changed, Added, Missing}
+	slices.SortStableFunc(changes, func(a, b Change) int {
+		return cmp.Compare(slices.Index(order, a.Kind), slices.Index(order, b.Kind))
+	})
 }
 
 // typicalCalls returns the calls of the first run that has the Story's verdict.
@@ -132,4 +99,26 @@ func diffCalls(before, after []byte) []string {
 		return nil
 	}
 	return lines[headerLines:]
+}
+
+// ChangesByID returns the Changes by the id of their Story.
+func (r *Report) ChangesByID() map[string]*Change {
+	changes := make(map[string]*Change, len(r.Changes))
+	for i, c := range r.Changes {
+		changes[c.ID] = &r.Changes[i]
+	}
+	return changes
+}
+
+// Since says in a line how the Story stands against the baseline. c is its Change, or nil.
+func (s *Story) Since(c *Change) string {
+	switch {
+	case s.Comparison != nil:
+		return fmt.Sprintf("%s: was %s, %s", s.Comparison.Outcome.Words(), s.Comparison.Before, s.Comparison.Change())
+	case c == nil:
+		return ""
+	case c.Edited:
+		return "edited"
+	}
+	return c.Kind
 }

@@ -73,7 +73,10 @@ func WriteJUnit(w io.Writer, r *Report) error {
 		}}, 0)
 	}
 	for i := range r.Stories {
-		add(newJUnitCase(&r.Stories[i]), r.Stories[i].DurationMs)
+		add(newJUnitCase(&r.Stories[i], r.Gate), r.Stories[i].DurationMs)
+	}
+	for _, c := range gateCases(r) {
+		add(c, 0)
 	}
 	all.Time = seconds(r.DurationMs)
 	data, err := xml.MarshalIndent(all, "", "  ")
@@ -96,22 +99,56 @@ func (n *junitCounts) count(c junitCase, ms int64) {
 
 func seconds(ms int64) string { return strconv.FormatFloat(float64(ms)/1000, 'f', 3, 64) }
 
-func newJUnitCase(s *Story) junitCase {
+// newJUnitCase follows the gate, where there is one: a CI service fails the build on any failed case.
+func newJUnitCase(s *Story, gate *Gate) junitCase {
 	c := junitCase{Name: term.Line(s.ID), Class: term.Line(s.Source)}
-	if s.TotalRuns > 1 {
-		c.Output = s.statistics()
+	notes := s.Marks()
+	if s.TotalRuns > 1 && s.Rates != nil {
+		notes = append(notes, s.statistics())
 	}
-	i := slices.IndexFunc(s.Runs, func(r Run) bool { return r.Verdict() == s.Verdict })
-	if s.Verdict == story.Pass {
-		return c
+	if s.Comparison != nil {
+		notes = append(notes, s.Comparison.String())
 	}
-	run, text := s.Runs[i], plain(func(p *printer) { p.details(s) })
-	if run.Error != nil {
-		c.Error = &junitProblem{Message: term.Line(run.Error.Message), Type: run.Error.Code, Text: text}
-	} else {
-		c.Failure = &junitProblem{Message: term.Line(run.complaint()), Type: string(story.Fail), Text: text}
+	c.Output = strings.Join(notes, "\n")
+	verdict, message, kind := s.Verdict, "", string(s.Verdict)
+	if run := s.Telling(); run != nil && run.Error != nil {
+		message, kind = run.Error.Message, run.Error.Code
+	} else if run != nil {
+		message = run.Complaint()
+	}
+	if gate != nil {
+		verdict = gate.Of(s.ID)
+		if reason := gate.reason(s.ID); reason != nil && s.Verdict != NotEvaluated {
+			message, kind = reason.Message, string(verdict)
+		}
+	}
+	if verdict != story.Pass {
+		c.object(verdict, &junitProblem{Message: term.Line(message), Type: kind, Text: plain(func(p *printer) { p.details(s) })})
 	}
 	return c
+}
+
+func (c *junitCase) object(verdict story.Verdict, problem *junitProblem) {
+	if verdict == story.Fail {
+		c.Failure = problem
+	} else {
+		c.Error = problem
+	}
+}
+
+// gateCases returns a case for each of the gate's reasons that is about no Story of the report.
+func gateCases(r *Report) (cases []junitCase) {
+	if r.Gate == nil {
+		return nil
+	}
+	for _, reason := range r.Gate.Reasons {
+		if !slices.ContainsFunc(r.Stories, func(s Story) bool { return s.ID == reason.Story }) {
+			c := junitCase{Name: term.Line(cmp.Or(reason.Story, "the whole suite")), Class: "ethogram"}
+			c.object(reason.Verdict, &junitProblem{Message: term.Line(reason.Message), Type: string(reason.Verdict)})
+			cases = append(cases, c)
+		}
+	}
+	return cases
 }
 
 // plain returns what print writes to something that is not a terminal.

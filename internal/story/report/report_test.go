@@ -17,7 +17,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
-	"github.com/ethogram/ethogram/internal/schema"
+	"github.com/ethogram/ethogram/internal/stats"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/term"
 	"github.com/ethogram/ethogram/internal/testkit"
@@ -91,20 +91,12 @@ func sample(t testing.TB) *Report {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.Compare(baseline)
+	r.Compare(baseline, 0.05)
 	return r
 }
 
 func TestStatistics(t *testing.T) {
 	near := cmpopts.EquateApprox(0, 5e-5)
-	for _, test := range []struct {
-		passed, total int
-		want          Interval
-	}{{8, 10, Interval{0.4902, 0.9433}}, {10, 10, Interval{0.7225, 1}}, {0, 1, Interval{0, 0.7935}}} {
-		if diff := cmp.Diff(test.want, wilson(test.passed, test.total), near); diff != "" {
-			t.Errorf("wilson(%d, %d): %s", test.passed, test.total, diff)
-		}
-	}
 	if diff := cmp.Diff([]float64{3.0 / 4, 3.0 / 6, 1.0 / 4, 0}, passHatK(3, 4), near); diff != "" {
 		t.Errorf("passHatK(3, 4): %s", diff)
 	}
@@ -160,15 +152,12 @@ func TestJUnitKeepsTextAsText(t *testing.T) {
 func TestJSONIsValidAndServesAsABaseline(t *testing.T) {
 	for _, r := range []*Report{sample(t), New(1).Finish(fault.New(story.CodeNoStories, "none"))} {
 		text := written(t, WriteJSON, r)
-		v, err := jsjson.Parse([]byte(text))
-		if problems := schema.Load("story/report.schema.json").Validate(v); err != nil || problems != nil {
-			t.Fatal(err, problems)
-		}
+		validate(t, r)
 		baseline, err := parseBaseline(strings.NewReader(text))
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r.Compare(baseline); len(r.Changes) != 0 {
+		if r.Compare(baseline, 0.05); len(r.Changes) != 0 {
 			t.Errorf("a report differs from itself: %+v", r.Changes)
 		}
 	}
@@ -184,8 +173,8 @@ func FuzzBaseline(f *testing.F) {
 		if err != nil {
 			return
 		}
-		r.Compare(baseline)
-		if shown := plain(func(p *printer) { p.changes(r.Changes) }); strings.Contains(shown, "\x1b") {
+		r.FailOnRegression(baseline, 0.05)
+		if shown := plain(func(p *printer) { p.changes(r); p.gate(r.Gate) }); strings.Contains(shown, "\x1b") {
 			t.Errorf("shown as %q", shown)
 		}
 	})
@@ -201,7 +190,7 @@ func TestARunThatWasNotEvaluatedIsNotBuriedUnderFailures(t *testing.T) {
 }
 
 func TestRoundingNeverShowsCertainty(t *testing.T) {
-	s := Story{TotalRuns: 5000, PassRate: 0.9998, Interval: wilson(4999, 5000), PassHatK: passHatK(4999, 5000)}
+	s := newRates(stats.Rate{Passed: 4999, Total: 5000})
 	if got, want := s.statistics(), "pass rate 99% (95% interval 99–100%) · pass^1 0.99"; !strings.HasPrefix(got, want) {
 		t.Errorf("got %s, want %s…", got, want)
 	}

@@ -82,7 +82,7 @@ func WriteTerminal(screen *term.Screen, r *Report, listed bool) error {
 		switch s := &r.Stories[i]; {
 		case s.interrupted():
 			continue
-		case s.Verdict == story.Fail:
+		case s.Verdict == story.Fail && r.Gate == nil, r.Gate.Of(s.ID) == story.Fail:
 			failed = append(failed, s)
 		case s.Verdict == NotEvaluated:
 			broken = append(broken, s)
@@ -91,11 +91,12 @@ func WriteTerminal(screen *term.Screen, r *Report, listed bool) error {
 			p.story(&r.Stories[i])
 		}
 	}
-	p.section("Failed", failed, screen.Red)
-	p.section("Not evaluated", broken, screen.Yellow)
-	p.changes(r.Changes)
+	p.section("Failed", story.Fail, failed, screen.Red)
+	p.section("Not evaluated", NotEvaluated, broken, screen.Yellow)
+	p.changes(r)
 	p.warnings(r.Warnings)
 	p.summary(r)
+	p.gate(r.Gate)
 	return out.Flush()
 }
 
@@ -103,40 +104,19 @@ func WriteTerminal(screen *term.Screen, r *Report, listed bool) error {
 func (p *printer) story(s *Story) {
 	mark, style := p.style(s.Verdict)
 	var notes string
-	if s.TotalRuns > 1 {
+	if s.TotalRuns > 1 && s.Rates != nil {
 		notes = " " + style(fmt.Sprintf("%d/%d", s.PassedRuns, s.TotalRuns))
 	}
 	if i := slices.IndexFunc(s.Runs, func(r Run) bool { return r.Error != nil }); i >= 0 {
 		notes += " " + style(s.Runs[i].Error.Code)
 	}
+	for _, note := range s.Marks() {
+		notes += " " + p.screen.Cyan(note)
+	}
 	p.line(" ", style(mark), " ", term.Line(s.ID), notes, " ", p.screen.Dim(duration(s.DurationMs)))
-	if s.TotalRuns > 1 && s.Verdict != NotEvaluated {
+	if s.TotalRuns > 1 && s.Verdict != NotEvaluated && s.Rates != nil {
 		p.wrapped("     ", s.statistics(), p.screen.Dim)
 	}
-}
-
-func (s *Story) statistics() string {
-	parts := []string{fmt.Sprintf("pass rate %s (95%% interval %s)", Percent(s.PassRate), s.Interval)}
-	for i, chance := range s.PassHatK {
-		if k := i + 1; k <= 4 || k == 8 || k == s.TotalRuns {
-			if chance < 1 {
-				chance = min(chance, 0.99) // 1.00 means every run
-			}
-			parts = append(parts, fmt.Sprintf("pass^%d %.2f", k, chance))
-		}
-	}
-	return strings.Join(parts, " · ")
-}
-
-// String gives whole percentages. No number of runs shows that the rate is 100%, so the low end stays below it.
-func (i Interval) String() string {
-	return fmt.Sprintf("%.0f–%.0f%%", min(100*i.Low, 99), 100*i.High)
-}
-
-// Percent rounds down, so that 100% means every run.
-func Percent(rate float64) string {
-	const roundingError = 1e-9
-	return fmt.Sprintf("%d%%", int(100*rate+roundingError))
 }
 
 func duration(ms int64) string {
@@ -150,18 +130,14 @@ func duration(ms int64) string {
 	}
 }
 
-func (p *printer) section(title string, stories []*Story, style func(string) string) {
+func (p *printer) section(title string, verdict story.Verdict, stories []*Story, style func(string) string) {
 	if len(stories) == 0 {
 		return
 	}
 	p.heading(fmt.Sprintf("%s: %d", title, len(stories)), style)
 	for _, s := range stories {
-		place := term.Line(s.Source)
-		if s.Line > 0 {
-			place += fmt.Sprintf(":%d", s.Line)
-		}
 		p.line()
-		p.line(" ", p.screen.Bold(style(string(s.Verdict))), " ", p.screen.Bold(term.Line(s.ID)), "  ", p.screen.Dim(place))
+		p.line(" ", p.screen.Bold(style(string(verdict))), " ", p.screen.Bold(term.Line(s.ID)), "  ", p.screen.Dim(term.Line(s.Place())))
 		p.details(s)
 	}
 }
@@ -186,7 +162,7 @@ func (p *printer) details(s *Story) {
 		if label == "" && s.TotalRuns > 1 {
 			label = fmt.Sprintf("run %d of %d", i+1, s.TotalRuns)
 		}
-		complaint := term.Line(run.complaint())
+		complaint := term.Line(run.Complaint())
 		if len(shown) == maxRunsShown || slices.Contains(shown, complaint) {
 			others = append(others, p.screen.Cyan(label)+"  "+p.screen.Dim(complaint))
 			continue
@@ -216,18 +192,6 @@ func (p *printer) more(indent string, n int) {
 	if n > 0 {
 		p.line(indent, p.screen.Dim(fmt.Sprintf("… and %d more", n)))
 	}
-}
-
-// complaint says in a sentence why a run did not pass.
-func (r Run) complaint() string {
-	if r.Error != nil && len(r.Error.Details) > 0 {
-		return r.Error.Details[0].Cause
-	}
-	if r.Error != nil {
-		return r.Error.Message
-	}
-	i := slices.IndexFunc(r.EvaluationResult.Results, func(e story.ExpectationResult) bool { return e.Verdict == story.Fail })
-	return r.EvaluationResult.Results[i].Reason
 }
 
 func (p *printer) run(run Run) {
@@ -271,56 +235,6 @@ func (p *printer) error(e *Error) {
 	if e.Remediation != "" {
 		p.wrapped("   ", e.Remediation, p.screen.Dim)
 	}
-}
-
-func (p *printer) changes(changes []Change) {
-	if changes == nil {
-		return
-	}
-	p.heading("Since the baseline", p.screen.Cyan)
-	p.line()
-	if len(changes) == 0 {
-		p.line(" ", p.screen.Dim("No verdict and no call has changed."))
-	}
-	var missing []string
-	for _, c := range changes {
-		id := term.Line(c.ID)
-		switch c.Kind {
-		case removed:
-			missing = append(missing, id)
-			continue
-		case added:
-			p.line(" ", p.screen.Cyan(c.Kind), " ", id, "  ", p.screen.Dim(c.After.String()))
-			continue
-		}
-		style := map[string]func(string) string{regressed: p.screen.Red, fixed: p.screen.Green, changed: p.screen.Yellow}[c.Kind]
-		p.line(" ", style(c.Kind), " ", p.screen.Bold(id), "  ", p.screen.Dim(term.Line(c.Before.String())+" → "+c.After.String()))
-		p.diff(c.Calls)
-	}
-	if len(missing) > 0 {
-		p.fitted(" ", p.screen.Dim(fmt.Sprintf("%d in the baseline did not run now: %s", len(missing), strings.Join(missing, ", "))))
-	}
-}
-
-func (p *printer) diff(diff []string) {
-	if len(diff) == 0 {
-		p.line("     ", p.screen.Dim("the same calls"))
-		return
-	}
-	lines := make([]string, 0, len(diff))
-	for _, line := range diff[1:] { // after the first hunk's header
-		switch call := p.excerpt(line[1:]); line[0] {
-		case '+':
-			lines = append(lines, p.screen.Green("+ "+call))
-		case '-':
-			lines = append(lines, p.screen.Red("- "+call))
-		case '@':
-			lines = append(lines, p.screen.Dim("  ⋮"))
-		default:
-			lines = append(lines, p.screen.Dim("  "+call))
-		}
-	}
-	p.some("   ", lines, maxDiffLines)
 }
 
 func (p *printer) warnings(warnings []string) {

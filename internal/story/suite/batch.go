@@ -3,7 +3,7 @@ package suite
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
+	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,11 +21,13 @@ const (
 
 // A Batch runs the selected Stories of a project.
 type Batch struct {
-	Runner      *runner.Runner
-	Selection   Selection
-	Jobs        int // runs in parallel
-	Repeat      int // runs of each Story
-	MinPassRate float64
+	Runner    *runner.Runner
+	Selection Selection
+	Jobs      int // runs in parallel
+	Repeat    int // runs of each Story that has no repeat of its own
+	Policy    report.Policy
+	// Admit, unless nil, may refuse the batch before anything runs. It gets the report so far and the Stories' ids.
+	Admit func(r *report.Report, ids []string) error
 
 	last *runner.Session
 }
@@ -33,7 +35,7 @@ type Batch struct {
 // Run loads the project and runs the batch. There is always a report: it holds the
 // reason if nothing could run, and marks the runs that an ended ctx cut off.
 func (b *Batch) Run(ctx context.Context, progress *report.Progress) *report.Report {
-	r := report.New(b.MinPassRate)
+	r := newReport(b.Policy, b.Selection)
 	session, err := b.Runner.Open(ctx)
 	if b.last = session; err != nil {
 		return r.Finish(err)
@@ -41,6 +43,9 @@ func (b *Batch) Run(ctx context.Context, progress *report.Progress) *report.Repo
 	defer session.Close()
 	stories, err := b.Selection.Pick(session.Project, true)
 	describe(r, session.Project, stories)
+	if err == nil && b.Admit != nil {
+		err = b.Admit(r, idsOf(stories))
+	}
 	if err != nil {
 		return r.Finish(err)
 	}
@@ -59,50 +64,82 @@ func (b *Batch) Run(ctx context.Context, progress *report.Progress) *report.Repo
 			for j := range s.Runs {
 				s.Runs[j].Discard(err)
 			}
-			r.Stories[i] = report.NewStory(s.Story, s.Runs, b.MinPassRate)
+			r.Stories[i].Recount()
 		}
 	}
 	return r.Finish(nil)
 }
 
+func newReport(policy report.Policy, selection Selection) *report.Report {
+	r := report.New(policy.MinPassRate)
+	r.Policy, r.Selection = policy, report.Selection(selection)
+	return r
+}
+
 func describe(r *report.Report, p *project.Project, stories []*project.Story) {
 	r.Project, r.Revision, r.Warnings = p.Name, p.Revision, warnings(p, stories)
+	r.NamedByFolder = p.Config.Name == "" && p.Name == filepath.Base(p.Root)
+}
+
+func startStory(policy report.Policy, s *project.Story) *report.Story {
+	return policy.Start(s.Story, s.Contract())
+}
+
+func idsOf(stories []*project.Story) []string {
+	ids := make([]string, len(stories))
+	for i, s := range stories {
+		ids[i] = s.ID
+	}
+	return ids
 }
 
 func (b *Batch) runAll(ctx context.Context, session *runner.Session, stories []*project.Story, progress *report.Progress) []report.Story {
-	results := make([]report.Story, len(stories))
+	all := make([]*repeats, len(stories))
+	for i, s := range stories {
+		all[i] = newRepeats(b.Policy, s, b.Repeat)
+	}
 	var group errgroup.Group
 	group.SetLimit(b.Jobs)
-	for i, s := range stories {
-		runs := make([]report.Run, b.Repeat)
-		var finished atomic.Int64
-		for n := range runs {
-			group.Go(func() error {
-				runs[n] = b.runOnce(ctx, session, s, n, progress)
-				if finished.Add(1) == int64(len(runs)) {
-					results[i] = report.NewStory(s.Story, runs, b.MinPassRate)
-					progress.Done(&results[i])
-				}
-				return nil
-			})
-		}
+	for next, n := range schedule(all, b.Policy.StopEarly) {
+		group.Go(func() error {
+			if next.attempt(n, func() report.Run { return runOnce(ctx, session, next, n, progress) }) {
+				progress.Done(next.result)
+			}
+			return nil
+		})
 	}
 	_ = group.Wait() // a run's error is part of its result
+	results := make([]report.Story, len(all))
+	for i, done := range all {
+		results[i] = *done.result
+	}
 	return results
 }
 
-func (b *Batch) runOnce(ctx context.Context, session *runner.Session, s *project.Story, n int, progress *report.Progress) report.Run {
+func runOnce(ctx context.Context, session *runner.Session, of *repeats, n int, progress *report.Progress) report.Run {
 	if err := ctx.Err(); err != nil {
 		return report.NewRun(nil, nil, err, 0)
 	}
-	label := s.ID
-	if b.Repeat > 1 {
-		label += fmt.Sprintf(" (%d/%d)", n+1, b.Repeat)
+	label := of.story.ID
+	if of.planned > 1 {
+		label += fmt.Sprintf(" (%d/%d)", n+1, of.planned)
 	}
 	activity := progress.Begin(label)
 	defer activity.End()
-	result, err := session.Run(ctx, s, activity.Call)
-	return report.NewRun(result.Run, result.Evaluation, err, result.Duration)
+	result, err := session.Run(ctx, of.story, activity.Call)
+	return RunOf(result, err)
+}
+
+// RunOf returns what the runner made of a run as a report holds it. result may be nil.
+func RunOf(result *runner.Result, err error) report.Run {
+	if result == nil {
+		return report.NewRun(nil, nil, err, 0)
+	}
+	run := report.NewRun(result.Run, result.Evaluation, err, result.Duration)
+	if run.Replay = result.Replay; run.Replay != nil {
+		run.Model = report.Replayed
+	}
+	return run
 }
 
 // Wait returns a file that has changed since the last Run; see [runner.Runner.Wait].

@@ -19,16 +19,21 @@ func TestTheDocumentedRecipeGatesTheDocumentedProject(t *testing.T) {
 	for _, block := range regexp.MustCompile("(?s)```\\w+\n# (\\S+)\n(.*?)```").FindAllStringSubmatch(testkit.Read(t, testkit.Path("docs", "story", "command-agents.md")), -1) {
 		files[block[1]] = block[2]
 	}
-	recipe := regexp.MustCompile(`(?m)^ethogram story run --shard "\$SHARD".*$`).FindString(testkit.Read(t, testkit.Path("docs", "story", "ci.md")))
-	gate := func(wantCode int, wantCounts string) {
+	_, recipe, _ := strings.Cut(testkit.Read(t, testkit.Path("docs", "story", "ci.md")), "## A CI recipe")
+	steps := regexp.MustCompile("(?s)```shell\n(.*?)```").FindAllStringSubmatch(strings.ReplaceAll(recipe, "--repeat 40", "--repeat 3"), -1)
+	baseline, alone, sharded := steps[0][1], steps[1][1], steps[2][1]
+	dir := testkit.Write(t, t.TempDir(), files)
+	run := func(script string, wantCode int, wantCounts string) {
 		t.Helper()
-		cmd := exec.Command("sh", "-c", recipe)
-		cmd.Dir, cmd.Env = testkit.Write(t, t.TempDir(), files), append(testkit.Env(t), "SHARD=1/1")
-		if out := testkit.Run(t, cmd); out.Code != wantCode || !strings.Contains(testkit.Read(t, cmd.Dir, "reports", "stories.xml"), wantCounts) {
-			t.Errorf("%s: %+v", recipe, out)
+		cmd := exec.Command("sh", "-c", script)
+		cmd.Dir, cmd.Env = dir, append(testkit.Env(t), "SHARD=1", "SHARDS=1")
+		out := testkit.Run(t, cmd)
+		if out.Code != wantCode || wantCounts != "" && !strings.Contains(testkit.Read(t, dir, "reports", "stories.xml"), wantCounts) {
+			t.Errorf("%s: %+v", script, out)
 		}
 	}
-	gate(0, `tests="1" failures="0" errors="0"`)
-	files["agent.py"] = strings.Replace(files["agent.py"], `if call(`, `if not call(`, 1)
-	gate(1, `tests="1" failures="1" errors="0"`)
+	run(baseline, 0, "")
+	run(alone, 0, `tests="1" failures="0" errors="0"`)
+	testkit.Write(t, dir, map[string]string{"agent.py": strings.Replace(files["agent.py"], `if call(`, `if not call(`, 1)})
+	run(sharded, 1, `tests="1" failures="1" errors="0"`)
 }

@@ -3,28 +3,17 @@
 package suite
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
-	"errors"
-	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/project"
+	"github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// A Selection picks Stories. A Story must match one entry of each list that is not empty.
-type Selection struct {
-	Patterns []string // ids, or globs in which * is any text and ? is one character
-	Tags     []string
-	Agents   []string
-	Shard    Shard
-}
+// A Selection picks Stories.
+type Selection report.Selection
 
 // Pick returns the selected Stories in the project's order. An entry that matches
 // no Story is an error even if others do: a misspelt id must not shrink a
@@ -55,7 +44,7 @@ func (sel Selection) Pick(p *project.Project, executableOnly bool) ([]*project.S
 	if len(picked) == 0 {
 		return nil, noMatch("no Story matches the ids, tags and agents all together")
 	}
-	return slices.DeleteFunc(picked, func(s *project.Story) bool { return !sel.Shard.holds(s.ID) }), nil
+	return slices.DeleteFunc(picked, func(s *project.Story) bool { return !sel.Shard.Holds(s.ID) }), nil
 }
 
 func noMatch(format string, args ...any) error {
@@ -76,8 +65,7 @@ func (sel Selection) criteria(p *project.Project) []criterion {
 		if p.Story(pattern) != nil { // an id may itself hold * or ?
 			return equal(pattern)
 		}
-		wildcards := strings.NewReplacer(`\*`, `.*`, `\?`, `.`)
-		return regexp.MustCompile(`(?s)^` + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))) + `$`).MatchString
+		return report.Glob(pattern)
 	}
 	return slices.DeleteFunc([]criterion{
 		{"id", sel.Patterns, func(s *project.Story) []string { return []string{s.ID} }, idOrGlob},
@@ -105,38 +93,3 @@ func (c criterion) apply(stories []*project.Story) (map[*project.Story]bool, err
 	}
 	return matched, nil
 }
-
-// A Shard is one of several disjoint parts of a selection. The zero Shard is all
-// of it. A *Shard can be the value of a flag.
-type Shard struct{ index, count int }
-
-// holds depends on the id alone, so adding a Story moves no other to another shard.
-func (s Shard) holds(id string) bool {
-	if s.count == 0 {
-		return true
-	}
-	sum := sha256.Sum256([]byte(id))
-	return binary.BigEndian.Uint64(sum[:])%uint64(s.count) == uint64(s.index-1)
-}
-
-// Set reads I/N, where I counts from 1.
-func (s *Shard) Set(text string) error {
-	indexText, countText, _ := strings.Cut(text, "/")
-	index, indexErr := strconv.Atoi(indexText)
-	count, countErr := strconv.Atoi(countText)
-	if indexErr != nil || countErr != nil || index < 1 || index > count {
-		return errors.New("write I/N with I from 1 to N, such as 2/4")
-	}
-	s.index, s.count = index, count
-	return nil
-}
-
-func (s *Shard) String() string {
-	if s.count == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%d/%d", s.index, s.count)
-}
-
-// Type names the flag's value in help.
-func (*Shard) Type() string { return "I/N" }

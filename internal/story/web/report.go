@@ -48,6 +48,9 @@ func (v *storyView) Rate() []fact {
 	if s == nil || s.TotalRuns < 2 {
 		return nil
 	}
+	if s.Rates == nil {
+		return []fact{{"Runs", strconv.Itoa(s.TotalRuns)}}
+	}
 	return []fact{
 		{"Passed", fmt.Sprintf("%d of %d runs", s.PassedRuns, s.TotalRuns)},
 		{"Pass rate", report.Percent(s.PassRate)},

@@ -1,4 +1,4 @@
-package suite
+package report
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ func TestShardsAreDisjointWholeAndEven(t *testing.T) {
 	for i := range stories {
 		holders := 0
 		for index := range count {
-			if (Shard{index + 1, count}).holds(fmt.Sprint("story-", i)) {
+			if (Shard{index + 1, count}).Holds(fmt.Sprint("story-", i)) {
 				holders++
 				sizes[index]++
 			}

@@ -1,0 +1,263 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/stats"
+)
+
+// An Outcome is what a [Comparison] shows.
+type Outcome string
+
+// The outcomes. None says "the same": more runs might always show a small difference.
+const (
+	Worse    Outcome = "worse"
+	Better   Outcome = "better"
+	NotShown Outcome = "notShown"
+)
+
+// power is the chance with which a DetectableDrop would be detected.
+const power = 0.8
+
+// A Comparison sets a pass rate against the baseline's, for one Story or for the suite.
+type Comparison struct {
+	Outcome    Outcome `json:"outcome"`
+	Before     Counts  `json:"before"`
+	After      Counts  `json:"after"`
+	Difference float64 `json:"difference"` // after less before, from -1 to 1
+	*Test              // nil under replay, where nothing is left to chance
+}
+
+// Counts are the runs on one side of a Comparison.
+type Counts struct {
+	Passed int `json:"passedRuns"`
+	Total  int `json:"totalRuns"`
+}
+
+// A Test is the grounds of an Outcome.
+type Test struct {
+	Interval Interval `json:"interval95"` // of the difference
+	P        float64  `json:"p"`          // one-sided, in the direction of the difference
+	Level    float64  `json:"level"`      // its share of the build's false-alarm budget
+	// DetectableDrop is 0 if these runs could not have shown any drop.
+	DetectableDrop float64 `json:"detectableDrop,omitzero"`
+	// RepeatsNeeded is set if there were too few runs to show even a collapse.
+	RepeatsNeeded int `json:"repeatsNeeded,omitzero"`
+}
+
+func (c *Comparison) is(outcome Outcome) bool { return c != nil && c.Outcome == outcome }
+
+func (c *Comparison) fell() bool {
+	return c.After.Passed*c.Before.Total < c.Before.Passed*c.After.Total
+}
+
+// counted returns a Comparison with no outcome yet, and the interval of its difference.
+func counted(pairs ...stats.RatePair) (*Comparison, Interval) {
+	difference, interval := stats.RateChange(pairs...)
+	c := &Comparison{Outcome: NotShown, Difference: difference}
+	for _, p := range pairs {
+		c.Before = Counts{c.Before.Passed + p.Before.Passed, c.Before.Total + p.Before.Total}
+		c.After = Counts{c.After.Passed + p.After.Passed, c.After.Total + p.After.Total}
+	}
+	return c, Interval{interval[0], interval[1]}
+}
+
+// compareReplay compares runs of the same model answers, where any difference is real.
+func compareReplay(pair stats.RatePair) *Comparison {
+	c, _ := counted(pair)
+	if c.fell() {
+		c.Outcome = Worse
+	} else if c.Difference > 0 {
+		c.Outcome = Better
+	}
+	return c
+}
+
+// compareSamples tests one Story, or several as strata.
+func compareSamples(level float64, pairs ...stats.RatePair) *Comparison {
+	c, interval := counted(pairs...)
+	fall, rise := stats.RateTest(pairs...)
+	c.Test = &Test{Interval: interval, P: min(fall, rise), Level: level}
+	c.DetectableDrop, _ = stats.DetectableFall(level, power, pairs...)
+	if stats.WithinLevel(fall, level) {
+		c.Outcome = Worse
+	} else if stats.WithinLevel(rise, level) {
+		c.Outcome = Better
+	}
+	return c
+}
+
+// repeatsNeeded returns 0 if the pair's runs could have shown a fall to no passes, and else how many could.
+// A Story that mostly failed already has little room to fall at any number of runs, so it is taken to have passed half.
+func repeatsNeeded(level float64, pair stats.RatePair) int {
+	share := max(pair.Before.Share(), 0.5)
+	pair.Before.Passed, pair.After.Passed = max(pair.Before.Passed, pair.Before.Total/2), 0
+	if p, _ := stats.RateTest(pair); stats.WithinLevel(p, level) {
+		return 0
+	}
+	return stats.TrialsToShowFall(level, share)
+}
+
+// Compare sets the Comparisons and the Changes. alpha is the chance, for the whole build, that noise is called worse.
+//
+// Half of alpha goes to the test of the suite, and the Stories share the other half. A shard gets its part of both.
+func (r *Report) Compare(baseline *Baseline, alpha float64) {
+	past := baseline.byID()
+	var sampled []*Story
+	var pairs []stats.RatePair
+	for i := range r.Stories {
+		s := &r.Stories[i]
+		if obstacleTo(past[s.ID], s) != nil || s.Rates == nil {
+			continue
+		}
+		if pair := (stats.RatePair{Before: past[s.ID].rate(), After: s.rate()}); s.Model == Replayed {
+			s.Comparison = compareReplay(pair)
+		} else {
+			sampled, pairs = append(sampled, s), append(pairs, pair)
+		}
+	}
+	level := alpha / float64(max(r.Selection.Shard.count, 1))
+	if len(pairs) > 1 { // with one Story, its test is the suite's
+		level /= 2
+	}
+	for i, s := range sampled {
+		s.Comparison = compareSamples(level/float64(len(pairs)), pairs[i])
+		s.Comparison.RepeatsNeeded = repeatsNeeded(s.Comparison.Level, pairs[i])
+	}
+	if len(pairs) > 0 {
+		r.Comparison = compareSamples(level, pairs...)
+	}
+
+	r.Changes = []Change{}
+	for i := range r.Stories {
+		s := &r.Stories[i]
+		if c := changeOf(past[s.ID], s); c.Kind != "" && !s.interrupted() {
+			r.Changes = append(r.Changes, c)
+		}
+	}
+	for _, s := range baseline.absentFrom(r) {
+		r.Changes = append(r.Changes, Change{ID: s.ID, Kind: Missing, Before: &s.Tally})
+	}
+	sortChanges(r.Changes)
+}
+
+func (b *Baseline) byID() map[string]*pastStory {
+	past := make(map[string]*pastStory, len(b.Stories))
+	for i, s := range b.Stories {
+		past[s.ID] = &b.Stories[i]
+	}
+	return past
+}
+
+func (b *Baseline) absentFrom(r *Report) (absent []*pastStory) {
+	past := b.byID()
+	for _, s := range r.Stories {
+		delete(past, s.ID)
+	}
+	for i, s := range b.Stories {
+		if past[s.ID] != nil {
+			absent = append(absent, &b.Stories[i])
+		}
+	}
+	return absent
+}
+
+// An obstacle is why a Story's rate cannot be set against the baseline's.
+type obstacle struct {
+	why string
+	// onItsOwn says that the Story can still be judged, as if there were no baseline.
+	onItsOwn bool
+}
+
+func obstacleTo(before *pastStory, after *Story) *obstacle {
+	switch {
+	case after.Verdict == NotEvaluated:
+		return &obstacle{why: "it was not evaluated"}
+	case before == nil:
+		return &obstacle{"it is new", true}
+	case before.edited(after):
+		return &obstacle{"it has been edited since the baseline", true}
+	case before.rate().Total == 0:
+		return &obstacle{"the baseline has no verdict on it", true}
+	case before.Model == Replayed && after.Model != Replayed:
+		return &obstacle{why: "the baseline's runs are replayed takes, which are no fresh samples; make the baseline with --model live or record"}
+	case before.Model == "" && after.Model == Replayed:
+		return &obstacle{why: "these runs are replayed takes, which are no fresh samples; run it live, or make the baseline with --model replay"}
+	}
+	return nil
+}
+
+// Words returns the outcome as people read it.
+func (o Outcome) Words() string {
+	if o == NotShown {
+		return "not shown to differ"
+	}
+	return string(o)
+}
+
+func (c Counts) String() string { return fmt.Sprintf("%d/%d", c.Passed, c.Total) }
+
+// Change gives the difference in percentage points, with its interval.
+func (c *Comparison) Change() string {
+	if c.Test == nil {
+		return points(c.Difference) + " points, under replay"
+	}
+	return fmt.Sprintf("%s points (95%% interval %s to %s)", points(c.Difference), points(c.Interval.Low), points(c.Interval.High))
+}
+
+// Grounds gives the difference, and the test if the rate has moved.
+func (c *Comparison) Grounds() string {
+	if c.Test == nil || c.Difference == 0 {
+		return c.Change()
+	}
+	p := fmt.Sprintf("p = %.2g", c.P)
+	if c.P < 1e-6 {
+		p = "p < 1e-06"
+	}
+	return fmt.Sprintf("%s, %s against a level of %.2g", c.Change(), p, c.Level)
+}
+
+func (c *Comparison) String() string {
+	return fmt.Sprintf("%s: %s → %s, %s", c.Outcome.Words(), c.Before, c.After, c.Grounds())
+}
+
+func points(share float64) string {
+	if math.Abs(share) < 0.0005 {
+		return "0"
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%+.1f", 100*share), ".0")
+}
+
+// Sensitivity says in words how large a drop the runs could have detected. It is empty if nothing was tested.
+func (r *Report) Sensitivity() string {
+	if r.Comparison == nil {
+		return ""
+	}
+	size := func(drop float64) string { return fmt.Sprintf("%.0f", math.Ceil(100*drop-1e-9)) }
+	least, most, tested, blind := 1.0, 0.0, 0, 0
+	for _, s := range r.Stories {
+		if c := s.Comparison; c != nil && c.Test != nil {
+			if tested++; c.DetectableDrop == 0 {
+				blind++
+			} else {
+				least, most = min(least, c.DetectableDrop), max(most, c.DetectableDrop)
+			}
+		}
+	}
+	if r.Comparison.DetectableDrop == 0 {
+		return "These runs could not have detected a drop of any size."
+	}
+	text := fmt.Sprintf("These runs would detect, %.0f%% of the time, a drop of %s points", 100*power, size(r.Comparison.DetectableDrop))
+	switch alone := strings.TrimPrefix(size(least)+" to "+size(most), size(most)+" to "); {
+	case tested == 1:
+		return text + "."
+	case blind == tested:
+		return text + " in every Story. They could not detect any drop in one Story alone."
+	case blind > 0:
+		return fmt.Sprintf("%s in every Story, or of %s points in one. In %d of them, no drop could be detected.", text, alone, blind)
+	default:
+		return fmt.Sprintf("%s in every Story, or of %s points in one.", text, alone)
+	}
+}

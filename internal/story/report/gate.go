@@ -1,0 +1,126 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// A Gate is the verdict of --fail-on regression, which takes the place of the Stories' own.
+type Gate struct {
+	Verdict story.Verdict `json:"verdict"`
+	Alpha   float64       `json:"alpha"`
+	Reasons []Reason      `json:"reasons"` // why it did not pass; at most one for a Story
+}
+
+// A Reason is one thing that keeps a Gate shut.
+type Reason struct {
+	Story   string        `json:"story,omitempty"` // "" for the suite as a whole
+	Verdict story.Verdict `json:"verdict"`
+	Message string        `json:"message"`
+}
+
+// FailOnRegression compares the report with a baseline and sets its Gate.
+func (r *Report) FailOnRegression(baseline *Baseline, alpha float64) {
+	r.Compare(baseline, alpha)
+	r.Gate = &Gate{Verdict: story.Pass, Alpha: alpha, Reasons: []Reason{}}
+	past, tested := baseline.byID(), 0
+	for i := range r.Stories {
+		s := &r.Stories[i]
+		r.Gate.object(r.objection(past[s.ID], s))
+		if s.Comparison != nil && s.Comparison.Test != nil {
+			tested++
+		}
+	}
+	if r.Comparison.is(Worse) && tested > 1 {
+		r.Gate.object(Reason{"", story.Fail, "the suite is " + r.Comparison.String()})
+	}
+	for _, s := range baseline.absentFrom(r) {
+		if r.Selection.holds(s) {
+			r.Gate.object(Reason{s.ID, NotEvaluated, "it is in the baseline and did not run; if it was removed on purpose, make a new baseline"})
+		}
+	}
+}
+
+// objection returns a Reason whose verdict is a pass if the gate has nothing against the Story.
+func (r *Report) objection(before *pastStory, s *Story) Reason {
+	reason := func(verdict story.Verdict, format string, args ...any) Reason {
+		return Reason{s.ID, verdict, fmt.Sprintf(format, args...)}
+	}
+	c, obstacle := s.Comparison, obstacleTo(before, s)
+	switch {
+	case obstacle != nil && !obstacle.onItsOwn:
+		return reason(NotEvaluated, "%s", obstacle.why)
+	case s.Verdict == story.Fail && s.MinPassRate != nil:
+		return reason(story.Fail, "it passed %d of %d runs, below its own minPassRate of %v", s.PassedRuns, s.TotalRuns, *s.MinPassRate)
+	case obstacle != nil:
+		return reason(s.Verdict, "%s, and passed %d of %d runs, below the --min-pass-rate of %v",
+			obstacle.why, s.PassedRuns, s.TotalRuns, r.MinPassRate)
+	case c.Outcome == Worse:
+		return reason(story.Fail, "it is %s", c)
+	case c.fell() && c.RepeatsNeeded > 0 && !r.Comparison.is(Worse): // a worse suite has told the falls from noise
+		return reason(NotEvaluated, "it fell from %s to %s, and with so few runs no fall can be told from noise; "+
+			"it needs at least %d repeats, here and in the baseline", c.Before, c.After, c.RepeatsNeeded)
+	}
+	return Reason{Verdict: story.Pass}
+}
+
+func (g *Gate) object(reason Reason) {
+	if reason.Verdict == story.Pass {
+		return
+	}
+	g.Reasons = append(g.Reasons, reason)
+	if g.Verdict != NotEvaluated { // which outranks a failure, as it does among Stories
+		g.Verdict = reason.Verdict
+	}
+}
+
+func (g *Gate) reason(id string) *Reason {
+	if g == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(g.Reasons, func(r Reason) bool { return r.Story == id }); i >= 0 {
+		return &g.Reasons[i]
+	}
+	return nil
+}
+
+// Of returns the gate's verdict on one Story. A nil Gate has nothing against any.
+func (g *Gate) Of(id string) story.Verdict {
+	if reason := g.reason(id); reason != nil {
+		return reason.Verdict
+	}
+	return story.Pass
+}
+
+// Words returns the verdict as people read it.
+func (g *Gate) Words() string {
+	switch g.Verdict {
+	case story.Pass:
+		return "passed: no regression is shown"
+	case story.Fail:
+		return "failed"
+	}
+	return "cannot decide"
+}
+
+// Standing returns the verdict on a Story that counts for the exit code: the gate's, if there is one.
+func (r *Report) Standing(s *Story) story.Verdict {
+	if r.Gate != nil {
+		return r.Gate.Of(s.ID)
+	}
+	return s.Verdict
+}
+
+// WorstFirst returns the Stories that failed, then those that were not evaluated, then the rest.
+func (r *Report) WorstFirst() (stories []*Story) {
+	for _, verdict := range []story.Verdict{story.Fail, NotEvaluated, story.Pass} {
+		for i := range r.Stories {
+			if s := &r.Stories[i]; r.Standing(s) == verdict {
+				stories = append(stories, s)
+			}
+		}
+	}
+	return stories
+}

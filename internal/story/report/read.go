@@ -1,0 +1,103 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+// maxSize limits a JSON report that is read.
+const maxSize = 1 << 30
+
+// beginning matches the start of a report in any format. Each is what its writer puts first.
+var beginning = regexp.MustCompile(`^(\{\s*"schemaVersion": ?\d+,\s*"project": ?".*",\s*"revision": ?"|` + markdownMark +
+	`|<\?xml .*\?>\n<testsuites name=|<!doctype html>(\n.*){1,8} · Ethogram story</title>)`)
+
+// IsReport reports whether a file that starts with these bytes is a report, in any format.
+func IsReport(start []byte) bool {
+	const enough = 2 << 10
+	return beginning.Match(start[:min(len(start), enough)])
+}
+
+// Read reads a whole JSON report, of this release or an earlier one.
+func Read(path string) (*Report, error) { return readFile("report", path, Parse) }
+
+// readFile opens a JSON report. role is what the user knows it as.
+func readFile[T any](role, path string, parse func(io.Reader) (*T, error)) (*T, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the %s: %w; make one with --report json=FILE", role, err)
+	}
+	defer file.Close()
+	in := &io.LimitedReader{R: file, N: maxSize + 1}
+	parsed, err := parse(textfile.NewReader(in))
+	switch {
+	case in.N == 0:
+		return nil, fmt.Errorf("the %s %s is %w; make one with fewer Stories or repeats", role, path, &textfile.SizeError{Limit: maxSize})
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, fmt.Errorf("the %s %s is empty or cut short; fetch it again, or make a new one with --report json=FILE", role, path)
+	case err != nil:
+		return nil, fmt.Errorf("the %s %s is not a report from --report json=FILE: %w", role, path, err)
+	}
+	return parsed, nil
+}
+
+var readOptions = json.JoinOptions(
+	jsontext.AllowInvalidUTF8(true), // JavaScript's strings may hold half of a surrogate pair
+	json.WithUnmarshalers(json.UnmarshalFromFunc(func(in *jsontext.Decoder, m *story.Matcher) error {
+		err := json.UnmarshalDecode(in, &m.Raw) // to be shown, so it is not compiled
+		m.Kind = jsjson.Field[string](m.Raw, "kind")
+		return err
+	})),
+)
+
+// checkVersion explains a file that did not read as a report. version is what was read before err.
+func checkVersion(version int, hasStories bool, err error) error {
+	switch {
+	case version > SchemaVersion:
+		return fmt.Errorf("its schemaVersion is %d, and this release reads %d", version, SchemaVersion)
+	case err == nil && (version != SchemaVersion || !hasStories):
+		return errors.New("it has no schemaVersion or no stories")
+	}
+	return err
+}
+
+// Parse reads a JSON report. Its Stories are counted and judged again, from their runs,
+// and each run that has calls has its Evidence.
+func Parse(in io.Reader) (*Report, error) {
+	var r Report
+	err := json.UnmarshalRead(in, &r, readOptions)
+	if err := checkVersion(r.SchemaVersion, r.Stories != nil, err); err != nil {
+		return nil, err
+	}
+	for _, s := range r.Stories {
+		if len(s.Runs) == 0 || len(s.Runs) != s.TotalRuns {
+			return nil, fmt.Errorf("it holds %d of the %d runs of Story %q", len(s.Runs), s.TotalRuns, s.ID)
+		}
+	}
+	r.Rejudge(r.Policy)
+	return &r, nil
+}
+
+// Rejudge judges every Story by a policy, and drops what a baseline had added.
+func (r *Report) Rejudge(policy Policy) {
+	r.Policy, r.Summary, r.Gate, r.Comparison, r.Changes = policy, Summary{}, nil, nil, nil
+	if r.Error != nil {
+		r.Summary.Errors++
+	}
+	for i := range r.Stories {
+		s := &r.Stories[i]
+		s.policy, s.Comparison, s.Rates = policy, nil, nil
+		s.Recount()
+		r.Summary.add(s.Verdict)
+	}
+}

@@ -1,0 +1,117 @@
+package report
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// What happened to a run's model answers, unless they were only passed on.
+const (
+	Recorded = "record"
+	Replayed = "replay"
+)
+
+// A Run is one execution or one recorded trace. It has an EvaluationResult or an Error.
+type Run struct {
+	Source           string             `json:"source,omitempty"` // the trace's file, and line
+	DurationMs       int64              `json:"durationMs"`
+	Model            string             `json:"model,omitempty"` // [Recorded] or [Replayed]; "" for any other run
+	Replay           *story.Replay      `json:"replay,omitempty"`
+	ObservedRun      *story.ObservedRun `json:"observedRun,omitempty"`
+	EvaluationResult *story.Evaluation  `json:"evaluationResult,omitempty"`
+	Error            *Error             `json:"error,omitempty"`
+	// Results, beside an Error, says which expectations were undecided and which had already failed.
+	Results []story.ExpectationResult `json:"expectationResults,omitempty"`
+
+	Evidence *story.Run `json:"-"` // what ObservedRun was made from
+}
+
+// An Error is why something was not evaluated.
+type Error struct {
+	Code        string          `json:"code"`
+	Message     string          `json:"message"`
+	Details     []fault.Problem `json:"details,omitempty"`
+	Remediation string          `json:"remediation,omitempty"`
+}
+
+// newError returns err as a report shows it.
+func newError(err error) *Error {
+	coded := fault.From(err)
+	e := &Error{Code: coded.Code, Message: coded.Message, Details: coded.Problems, Remediation: coded.Remedy}
+	switch e.Code {
+	case fault.Cancelled:
+		e.Code, e.Message = story.CodeOperationCancelled, "interrupted before the run finished"
+	case fault.Internal:
+		e.Code = story.CodeEthogramRuntimeError
+	}
+	return e
+}
+
+// Fault returns the error that e was made from.
+func (e *Error) Fault() *fault.Error {
+	return &fault.Error{Code: e.Code, Message: e.Message, Problems: e.Details, Remedy: e.Remediation}
+}
+
+// NewRun records an attempt. evidence may be nil, and evaluation is ignored if err is not.
+func NewRun(evidence *story.Run, evaluation *story.Evaluation, err error, took time.Duration) Run {
+	run := Run{DurationMs: took.Milliseconds(), Evidence: evidence, EvaluationResult: evaluation}
+	if evidence != nil {
+		run.ObservedRun = new(evidence.Observed())
+	}
+	if err != nil {
+		run.Discard(err)
+	}
+	return run
+}
+
+// Discard withdraws the run's verdict because of err. A run that has an error keeps it.
+func (r *Run) Discard(err error) {
+	if r.Error == nil {
+		r.EvaluationResult, r.Error = nil, newError(err)
+	}
+}
+
+// explain fills in the Results of a run that has an error. s is nil in a report that was read.
+func (r *Run) explain(s *story.Story) {
+	switch {
+	case r.Error == nil || r.Evidence == nil || r.Results != nil || s == nil:
+	case r.Error.Code == story.CodeEvidenceIncomplete:
+		r.Results = s.Results(r.Evidence)
+	case len(r.Error.Details) > 0: // they name any that had failed; with none, judging itself may be what ran out of time
+		r.Results, _ = s.Broken(r.Evidence)
+	}
+}
+
+// Verdict returns the run's own verdict.
+func (r Run) Verdict() story.Verdict {
+	if r.EvaluationResult == nil {
+		return NotEvaluated
+	}
+	return r.EvaluationResult.Verdict
+}
+
+func (r Run) interrupted() bool {
+	return r.Error != nil && r.Error.Code == story.CodeOperationCancelled
+}
+
+// Complaint says in a sentence why a run did not pass.
+func (r Run) Complaint() string {
+	if r.Verdict() == story.Pass {
+		return ""
+	}
+	if r.Error != nil && len(r.Error.Details) > 0 {
+		return r.Error.Details[0].Cause
+	}
+	if r.Error != nil {
+		return r.Error.Message
+	}
+	if i := slices.IndexFunc(r.EvaluationResult.Results, failed); i >= 0 {
+		return r.EvaluationResult.Results[i].Reason
+	}
+	return ""
+}
+
+func failed(e story.ExpectationResult) bool { return e.Verdict == story.Fail }
