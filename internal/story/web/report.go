@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/webpage"
 )
@@ -31,12 +33,24 @@ func WriteReport(w io.Writer, r *report.Report) error {
 		changes[change.ID] = &r.Changes[i]
 	}
 	for i, s := range r.Stories {
+		if s.Story == nil {
+			s.Story = described(&s)
+		}
 		shown := viewStory(s.Story, "story"+strconv.Itoa(i+1), s.Runs)
 		shown.Result, shown.Change = &r.Stories[i], changes[s.ID]
 		view.Views = append(view.Views, shown)
 		view.Groups.add(s.Story.Agent, entry{ID: s.ID, Name: s.Name, URL: "#" + shown.Anchor, Verdict: s.Verdict})
 	}
 	return site.Standalone(w, webpage.Page{Title: cmp.Or(r.Project, "Report"), Subject: r.Project, Template: "report", Data: view})
+}
+
+// described returns as much of a Story as a report that was read can show.
+func described(s *report.Story) *story.Story {
+	given, _ := s.Contract.Get("given")
+	return &story.Story{
+		ID: s.ID, Name: s.Name, Agent: story.Agent{ID: s.Agent}, Tags: s.Tags, Source: s.Source, Line: s.Line, Given: given,
+		Description: jsjson.Field[string](s.Contract, "description"), Prompt: jsjson.Field[string](s.Contract, "prompt"),
+	}
 }
 
 // Diff shows how the calls differ from the baseline's.
