@@ -56,6 +56,7 @@ var generalActions = []*leaf{
 			return n.exec.decideEnding(Failed, CauseFinished, "the tree finished as failed at "+n.spec.Path)
 		},
 	},
+	expectAction,
 	{
 		name: "idle",
 		doc:  "Does nothing, and succeeds.",

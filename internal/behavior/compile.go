@@ -238,7 +238,9 @@ func (c *compiler) parameters(s *spec, fields map[string]any) {
 	}
 	switch {
 	case len(problems) > 0 || c.parts > maxParts:
-	case s.leaf == exprCondition:
+	case s.leaf.is(evaluates) && isExpression(s.given["expr"]):
+		c.refuse(s.Path, `%s takes the expression itself as "expr", without "$expr"`, subject)
+	case s.leaf.is(evaluates):
 		c.expression(s, args.text("expr"))
 	case s.leaf.is(readsText):
 		pattern, _ := expression.CompilePattern(args.text("pattern")) // it was checked as a parameter

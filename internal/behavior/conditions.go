@@ -8,28 +8,35 @@ const (
 	farAway    = 999
 )
 
+var exprParameter = parameter{
+	name: "expr", kind: nameValue, required: true,
+	doc: "An expression over the blackboard that gives true or false: `ball.x < paddle.x - 8`.",
+}
+
 var exprCondition = &leaf{
-	name: "expr",
-	doc:  "True when the expression is. One that cannot be evaluated, such as one that reads a missing key, fails, under an `inverter` too.",
-	signature: takes(
-		parameter{name: "expr", kind: nameValue, required: true, doc: "An expression over the blackboard that gives true or false: `ball.x < paddle.x - 8`."},
-	),
+	name:      "expr",
+	doc:       "True when the expression is. One that cannot be evaluated, such as one that reads a missing key, fails, under an `inverter` too.",
+	traits:    evaluates,
+	signature: takes(exprParameter),
 	test: func(n *node, args arguments) func() outcome {
 		f := n.formula(args.text("expr"))
-		return func() outcome {
-			value, err := f.evaluate()
-			holds, ok := value.(bool)
-			if err == nil && !ok {
-				err = fmt.Errorf("the expression gave %s, not true or false", describe(value))
-				f.value, f.err = nil, err
-			}
-			if err != nil {
-				return n.cannotEvaluate(err)
-			}
-			n.problem = nil
-			return verdict(holds)
-		}
+		return func() outcome { return n.judge(f) }
 	},
+}
+
+// judge evaluates a formula that must give true or false.
+func (n *node) judge(f *formula) outcome {
+	value, err := f.evaluate()
+	holds, ok := value.(bool)
+	if err == nil && !ok {
+		err = fmt.Errorf("the expression gave %s, not true or false", describe(value))
+		f.value, f.err = nil, err
+	}
+	if err != nil {
+		return n.cannotEvaluate(err)
+	}
+	n.problem = nil
+	return verdict(holds)
 }
 
 var blackboardConditions = []*leaf{

@@ -43,6 +43,7 @@ type Evaluator struct {
 	triggers []*armedTrigger  // highest priority first
 	firing   *armedTrigger    // the one whose behaviour is running, if any
 	fired    map[string]int64 // when each trigger last fired
+	firings  []Firing         // the last of each trigger; replaced, never changed
 
 	// Times are in milliseconds. Timers go by elapsed, which never runs
 	// backwards; dates on the blackboard are compared with epoch + elapsed.

@@ -53,6 +53,7 @@ const (
 	calls           // makes one outward call each time it is entered
 	submits         // is harmful to repeat for ever
 	readsText       // needs the text of the element that it watches
+	evaluates       // its parameter "expr" is an expression
 	rests           // is not stuck however long it runs
 )
 

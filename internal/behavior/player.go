@@ -24,7 +24,9 @@ type Player struct {
 	checkpoints []checkpoint // the nth is from tick (n+1) * spacing
 	spacing     int64
 
-	other          *Program // stands in for the tree that was loaded, until a swap
+	other          *Program // stands in for one of the recorded trees
+	replaced       *Program // that tree, once it has been reached
+	place, swaps   int      // which tree that is, and how many swaps have passed
 	otherTicks     int64
 	watchesChecked bool // since the triggers last changed
 	blindSpot      string
@@ -40,6 +42,7 @@ type Moment struct {
 	Snapshot
 	Decision   Decision
 	Blackboard []Change
+	Triggers   []TriggerInfo // those that were armed
 }
 
 // Seek plays up to a tick, from 1 to [Recording.Ticks]. It starts from the
@@ -64,7 +67,11 @@ func (p *Player) Seek(ctx context.Context, tick int64) (Moment, error) {
 			p.checkpoints = append(p.checkpoints, p.checkpoint())
 		}
 	}
-	return Moment{p.exec.Snapshot(), p.exec.decision.public(), p.exec.Blackboard()}, nil
+	moment := Moment{Snapshot: p.exec.Snapshot(), Decision: p.exec.decision.public(), Blackboard: p.exec.Blackboard()}
+	for _, t := range p.exec.triggers {
+		moment.Triggers = append(moment.Triggers, t.describe())
+	}
+	return moment, nil
 }
 
 // step makes the recorded calls up to and including the next tick. It is
@@ -131,7 +138,8 @@ func (p *Player) apply(o *operation) error {
 		if err != nil {
 			return err
 		}
-		x.Swap(program)
+		p.swaps++
+		x.Swap(p.standIn(program))
 	case opTriggers:
 		return p.setTriggers(o.triggers)
 	}
@@ -162,12 +170,18 @@ func (p *Player) begin(options Options) error {
 	if err != nil {
 		return err
 	}
-	if p.other != nil {
-		program = p.other
-	}
 	options.RecordLimit = -1
-	p.exec, err = New(program, &p.world, options)
+	p.exec, err = New(p.standIn(program), &p.world, options)
 	return err
+}
+
+// standIn returns what is to run in place of the tree that has just been loaded or swapped in.
+func (p *Player) standIn(recorded *Program) *Program {
+	if p.other == nil || p.swaps != p.place {
+		return recorded
+	}
+	p.replaced = recorded
+	return p.other
 }
 
 func (p *Player) setTriggers(recorded []recordedTrigger) error {

@@ -12,7 +12,9 @@ import (
 
 // A Recording is what an execution consumed and decided, up to its first hole.
 type Recording struct {
-	Behavior   Definition // the tree that was loaded
+	Behavior   Definition    // the tree that was loaded
+	Swapped    []Definition  // the trees that were swapped in, in order
+	Triggers   []TriggerInfo // those that were armed last
 	Ticks      int64
 	DurationMs int64
 	Complete   bool   // it runs to the execution's end
@@ -32,6 +34,13 @@ func ReadRecording(data []byte) (*Recording, error) {
 		r.operations = append(r.operations, operations...)
 	}
 	began := false
+	var roots []Definition // of each program
+	root := func(program int64) (d Definition) {
+		if program >= 0 && program < int64(len(roots)) {
+			d = roots[program]
+		}
+		return d
+	}
 	for c := r.cursor(); len(c.data) > 0; {
 		rest := len(c.data)
 		o := c.next()
@@ -41,11 +50,16 @@ func ReadRecording(data []byte) (*Recording, error) {
 		}
 		switch o.code {
 		case opProgram:
-			if !began && len(o.pinned) > 0 {
-				r.Behavior = o.pinned[0]
-			}
+			roots = append(roots, append(o.pinned, Definition{})[0])
 		case opBegin:
-			began = true
+			began, r.Behavior = true, root(0)
+		case opSwap:
+			r.Swapped = append(r.Swapped, root(o.number))
+		case opTriggers:
+			r.Triggers = nil
+			for _, t := range o.triggers {
+				r.Triggers = append(r.Triggers, TriggerInfo{t.TriggerSpec, root(t.Program).Name})
+			}
 		case opTick, opSameTick:
 			r.Ticks++
 			r.DurationMs += o.number

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/ethogram/ethogram/internal/fault"
 )
 
 // A Verdict is the outcome of a replay.
@@ -14,6 +16,7 @@ type Verdict struct {
 	Complete        bool        `json:"complete"` // the recording runs to the execution's end
 	FirstDivergence *Divergence `json:"first_divergence,omitempty"`
 	Hole            string      `json:"hole,omitempty"` // what the recording lacks
+	Swap            int         `json:"swap,omitempty"` // which swapped-in tree the other one stood in for
 }
 
 // A Divergence is the first tick that went differently.
@@ -25,13 +28,31 @@ type Divergence struct {
 }
 
 // Replay runs the evaluator again on what was recorded, and compares every
-// decision. Given another program, it runs that in place of the tree that was
-// loaded, and compares only effects, since the paths of two trees may differ
-// where their acts do not. A recording with a hole is never identical.
+// decision. Given another program, it runs that in place of the recorded tree with
+// its name, else of one with its content, else of the one that was loaded.
+// A recording with a hole is never identical.
 func (r *Recording) Replay(ctx context.Context, other *Program) (Verdict, error) {
+	if other == nil {
+		return r.ReplayInstead(ctx, nil, 0)
+	}
+	trees := append([]Definition{r.Behavior}, r.Swapped...)
+	swap := slices.IndexFunc(trees, func(d Definition) bool { return d.Name == other.Definition.Name })
+	if swap < 0 {
+		swap = slices.IndexFunc(trees, func(d Definition) bool { return d.JSON == other.Definition.JSON })
+	}
+	return r.ReplayInstead(ctx, other, max(swap, 0))
+}
+
+// ReplayInstead runs another program in place of the tree of the given swap, counted from 1, or with 0 of the tree
+// that was loaded. It compares only effects, since the paths of two trees may differ where their acts do not.
+func (r *Recording) ReplayInstead(ctx context.Context, other *Program, swap int) (Verdict, error) {
+	if swap < 0 || swap > len(r.Swapped) {
+		return Verdict{}, fault.New(CodeValidation, "there is no swap %d: the recording has %d", swap, len(r.Swapped)).
+			WithRemedy("Swaps are counted from 1, and 0 is the tree that was loaded.")
+	}
 	p := r.Player()
-	p.other = other
-	verdict := Verdict{Complete: r.Complete, Hole: r.Hole}
+	p.other, p.place = other, swap
+	verdict := Verdict{Complete: r.Complete, Hole: r.Hole, Swap: swap}
 	for verdict.Ticks < r.Ticks {
 		if err := p.step(ctx); err != nil {
 			return Verdict{}, err
@@ -48,6 +69,9 @@ func (r *Recording) Replay(ctx context.Context, other *Program) (Verdict, error)
 		verdict.Hole = cmp.Or(verdict.Hole, p.blindSpot)
 		if verdict.Hole == "" && p.otherTicks == 0 {
 			verdict.Hole = "the tree that was loaded never ticked, so there is nothing to compare this one with"
+			if swap > 0 {
+				verdict.Hole = "the tree that was swapped in never ticked, so there is nothing to compare this one with"
+			}
 		}
 	}
 	verdict.Identical = verdict.FirstDivergence == nil && verdict.Hole == ""
@@ -65,7 +89,7 @@ func (p *Player) noteOtherTick() {
 		return
 	}
 	p.watchesChecked = true
-	watched := p.programs[0].Watches()
+	watched := p.replaced.Watches()
 	for _, t := range p.exec.triggers {
 		watched = MergeWatches(watched, t.Watches())
 	}

@@ -38,6 +38,7 @@ type Snapshot struct {
 	Errors      []NodeError          `json:"errors,omitempty"`
 	Questions   []map[string]any     `json:"questions,omitempty"` // open semantic requests
 	Fired       map[string]time.Time `json:"fired,omitempty"`     // when each trigger last fired
+	Firings     []Firing             `json:"-"`                   // the last of each trigger
 }
 
 // A NodeError says why a node failed the last time that it ran.
@@ -74,7 +75,7 @@ func (x *Evaluator) Snapshot() Snapshot {
 		Program: t.program, Trigger: trigger, ActivePath: x.ActivePath(),
 		Stuck:      x.status == Running && x.stillTicks >= x.options.StuckThreshold,
 		StuckCount: x.stuckCount, InterruptCount: x.interrupts, ActionsDispatched: x.dispatched,
-		Held: slices.Clone(x.held),
+		Held: slices.Clone(x.held), Firings: x.firings,
 	}
 	if s.Stuck {
 		s.StuckScore = 1

@@ -25,6 +25,23 @@ type Trigger struct {
 	condition, behavior *Program
 }
 
+// A TriggerInfo describes a trigger as an execution had it.
+type TriggerInfo struct {
+	TriggerSpec
+	Behavior string `json:"behavior_name"`
+}
+
+func (t *Trigger) describe() TriggerInfo {
+	return TriggerInfo{t.TriggerSpec, t.behavior.Definition.Name}
+}
+
+// A Firing is a trigger as it was when it fired, with the values that its condition saw.
+type Firing struct {
+	TriggerInfo
+	Tick int64     `json:"tick"`
+	Saw  []Reading `json:"saw,omitempty"`
+}
+
 // triggerConditions are the types that only a trigger may use.
 var triggerConditions = []*leaf{
 	comparison("hp_threshold", "hp", fullHealth, "is at most", "threshold", 30, atMost),
@@ -168,6 +185,8 @@ func (x *Evaluator) fire(t *armedTrigger) {
 	}
 	x.firing = t
 	x.fired[t.Name], t.readyAt = x.elapsed, float64(x.elapsed)+t.CooldownMs
+	earlier := slices.DeleteFunc(slices.Clone(x.firings), func(f Firing) bool { return f.Name == t.Name })
+	x.firings = append(earlier, Firing{t.describe(), x.ticks, t.check.root().readings()})
 	x.interrupts++
 	x.decide(effectTrigger, t.Name, nil)
 	x.announce(EventTrigger, t.Name, t.behavior.Definition.Name)

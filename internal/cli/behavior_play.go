@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,10 +14,8 @@ import (
 )
 
 type playFlags struct {
-	play.Options
-	settings, sensors []string
-	json              bool
-	experiment        experimentFlags
+	treeFlags
+	screenshot string
 }
 
 func newBehaviorPlayCommand(scope *behaviorScope) *cobra.Command {
@@ -30,6 +28,9 @@ func newBehaviorPlayCommand(scope *behaviorScope) *cobra.Command {
 The tree is a JSON or YAML file, a registered name, or sample:game or sample:form. It loops
 until it finishes, the time of --for is up, or you press Ctrl-C.
 
+With --clock stepped, the page's time and random numbers follow the ticks, so a seed
+repeats a run exactly. "ethogram behavior trials" plays many seeds.
+
 As the command agent of a Story, with --mcp {{mcp_url}}, the tree finds the Story in the
 blackboard keys "given" and "prompt", and its key "response" is the final response.
 
@@ -37,11 +38,12 @@ Exit code: 0 for success, or for time or frames used up; 1 for failure; 2 for a 
 stop, or time or frames used up with --once.`,
 		Example: `  ethogram behavior play sample:game --headed
   ethogram behavior play tree.json --url http://localhost:3000 --sensor 'score=game.score' --for 30s
+  ethogram behavior play sample:game --clock stepped --seed 7 --until-tick 300 --screenshot 300.png
   ethogram behavior play combat_kite --frames frames.jsonl`,
 		Args: oneArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.Tree = args[0]
-			if err := f.parse(cmd); err != nil {
+			if err := f.parse(cmd, scope); err != nil {
 				return err
 			}
 			if err := f.experiment.begin(cmd); err != nil {
@@ -53,20 +55,16 @@ stop, or time or frames used up with --once.`,
 				return err
 			}
 			reported := f.report(cmd, outcome)
-			return cmp.Or(f.experiment.file(cmd, treeExperiment(outcome)), reported)
+			return cmp.Or(f.writeFiles(outcome), f.experiment.file(cmd, treeExperiment(outcome)), reported)
 		},
 	}
+	f.add(cmd, "real")
 	flags := cmd.Flags()
-	flags.StringVar(&f.URL, "url", "", "open the page at this `URL` in a browser, for the tree to drive")
-	flags.StringArrayVar(&f.sensors, "sensor", nil, "read `KEY=JS` from the page into the blackboard on every frame (repeatable)")
-	flags.BoolVar(&f.Headed, "headed", false, "show the browser")
-	flags.StringArrayVar(&f.settings, "set", nil, "start with `KEY=JSON` on the blackboard (repeatable)")
-	flags.StringVar(&f.ToolURL, "mcp", "", "send call_tool to the MCP server at this `URL`")
-	flags.DurationVar(&f.For, "for", 0, "stop after this long, such as 10s")
-	flags.BoolVar(&f.Once, "once", false, "end with the root's first result instead of looping")
+	flags.Uint32Var(&f.Seed, "seed", 1, "the seed `N` of the page's random numbers; it implies --clock stepped")
+	flags.Int64Var(&f.UntilTick, "until-tick", 0, "stop after tick `N`")
+	flags.StringVar(&f.screenshot, "screenshot", "", "write a picture of the page, as it is at the end, to `FILE`")
 	flags.StringVar(&f.Frames, "frames", "", "run on a virtual clock, merging one JSON line of `FILE` into the blackboard for each tick")
 	flags.BoolVar(&f.json, "json", false, "print the final Execution record")
-	f.experiment.add(cmd)
 	return cmd
 }
 
@@ -75,25 +73,48 @@ func (f *playFlags) underTest() bool {
 	return f.ToolURL != "" && f.ToolURL == os.Getenv("ETHOGRAM_MCP_URL")
 }
 
-func (f *playFlags) parse(cmd *cobra.Command) (err error) {
+func (f *playFlags) parse(cmd *cobra.Command, scope *behaviorScope) error {
+	given := cmd.Flags().Changed
+	if given("seed") && !given("clock") {
+		f.clock = "stepped"
+	}
+	if err := f.treeFlags.parse(cmd, scope); err != nil {
+		return err
+	}
+	f.Screenshot = f.screenshot != ""
 	switch {
 	case f.Frames != "" && (f.URL != "" || f.ToolURL != "" || f.Headed || len(f.sensors) > 0):
 		return usage(errors.New("--frames touches no page or tool, so it cannot go with --url, --sensor, --headed or --mcp"))
-	case cmd.Flags().Changed("for") && f.For < time.Millisecond:
-		return usage(errors.New("--for must be at least 1ms"))
+	case given("seed") && !f.Stepped:
+		return usage(errors.New("--seed has no effect on the real clock; use --clock stepped"))
+	case given("until-tick") && f.UntilTick < 1:
+		return usage(errors.New("--until-tick counts from 1"))
 	}
-	if f.Sensors, err = play.ParseSensors(f.sensors); err != nil {
-		return usage(err)
+	for _, name := range []string{"clock", "seed", "unthrottled", "init-script", "viewport", "fail-on-page-error", "until-tick", "screenshot"} {
+		if f.Frames != "" && given(name) {
+			return usage(fmt.Errorf("--frames has no page, so it cannot go with --%s", name))
+		}
 	}
-	settings, err := play.ParseSettings(f.settings)
-	if err != nil {
-		return usage(err)
+	if !f.underTest() {
+		return nil
 	}
-	if f.underTest() {
-		f.Blackboard, err = play.ReadStory(cmd.InOrStdin())
-	}
-	f.Blackboard = append(f.Blackboard, settings...)
+	story, err := play.ReadStory(cmd.InOrStdin())
+	f.Blackboard = append(story, f.Blackboard...)
 	return err
+}
+
+// writeFiles writes the reports and the screenshot that were asked for.
+func (f *playFlags) writeFiles(outcome *play.Outcome) error {
+	if err := f.writeReports(outcome.JUnit()); err != nil || !f.Screenshot {
+		return err
+	}
+	if outcome.Screenshot == nil {
+		return errors.New("there is no screenshot: the page was hung, gone, or off its origin")
+	}
+	return writeOutput(f.screenshot, func(w io.Writer) error {
+		_, err := w.Write(outcome.Screenshot)
+		return err
+	})
 }
 
 func (f *playFlags) run(cmd *cobra.Command, scope *behaviorScope) (*play.Outcome, error) {
@@ -110,7 +131,7 @@ func (f *playFlags) run(cmd *cobra.Command, scope *behaviorScope) (*play.Outcome
 func (f *playFlags) report(cmd *cobra.Command, outcome *play.Outcome) error {
 	switch {
 	case f.json:
-		if err := printJSON(cmd, outcome.Execution); err != nil {
+		if err := printJSON(cmd, outcome.Record()); err != nil {
 			return err
 		}
 	case f.underTest():

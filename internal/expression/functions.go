@@ -65,17 +65,7 @@ type reference struct {
 func read(args ...any) (any, error) {
 	m := args[0].(*Machine)
 	ref := m.expr.references[args[1].(int)]
-	value, found := m.values.Value(ref.key)
-	used := 1
-	if !found && ref.flatKey >= 0 {
-		if value, found = m.values.Value(ref.flatKey); found {
-			used = 2
-		}
-	}
-	for ; found && used < len(ref.path); used++ {
-		object, _ := value.(map[string]any)
-		value, found = object[ref.path[used]]
-	}
+	value, used, found := ref.follow(m.values)
 	if !found && !ref.optional {
 		return nil, &MissingError{Name: strings.Join(ref.path[:used], ".")}
 	}

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -33,10 +34,10 @@ var interrupted = attempt{Wait: "is on a page that is changing", Unready: true}
 // waiting makes a leaf that tries once a frame until it goes through or its timeout_ms is over.
 func waiting(try func(*Tab, *job) attempt) leaf {
 	return func(t *Tab, j *job) func() (any, error) {
-		deadline := t.now().Add(j.duration("timeout_ms"))
+		deadline := t.pageNow().Add(j.duration("timeout_ms"))
 		return func() (any, error) {
 			for seen := -1; ; {
-				err := t.await(j.ctx, func() bool { return t.stream.live && t.stream.count > seen })
+				err := t.until(j, func() bool { return t.stream.live && t.stream.count > seen })
 				if err != nil {
 					return nil, err
 				}
@@ -44,7 +45,9 @@ func waiting(try func(*Tab, *job) attempt) leaf {
 				if answer, seen, err = t.takeTurn(j, try); err != nil {
 					return nil, err
 				}
-				late := t.now().Sub(deadline)
+				t.mu.Lock()
+				late := t.pageNow().Sub(deadline)
+				t.mu.Unlock()
 				if answer.Wait == "" || late > 0 && !answer.Unready || late > answerTimeout {
 					return nil, t.verdict(j, answer)
 				}
@@ -56,13 +59,20 @@ func waiting(try func(*Tab, *job) attempt) leaf {
 // takeTurn makes one attempt while no other action can move the pointer or the focus.
 // It also returns how many frames there have been.
 func (t *Tab) takeTurn(j *job, try func(*Tab, *job) attempt) (attempt, int, error) {
-	select {
-	case t.turn <- struct{}{}:
-		defer func() { <-t.turn }()
-	case <-j.ctx.Done():
+	err := t.until(j, func() bool {
+		t.jobs.turn = cmp.Or(t.jobs.turn, j)
+		return t.jobs.turn == j
+	})
+	if err != nil {
 		return attempt{}, 0, errHalted
 	}
-	t.awaitInput(j.ctx)
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.jobs.turn = nil
+		t.broadcast()
+	}()
+	t.awaitInput(j.ctx, ackTimeout)
 	t.mu.Lock()
 	j.acting = j.ctx.Err() == nil
 	j.serial, j.dialogs = t.stream.serial, t.input.dialogs
@@ -131,7 +141,7 @@ func (t *Tab) act(j *job, send func()) attempt {
 
 // outcome ends the script's aim, and says whether the input that was sent reached its element.
 func (t *Tab) outcome(j *job, sent attempt, unseen attempt) attempt {
-	t.awaitInput(t.life)
+	t.awaitInput(t.life, ackTimeout)
 	var ended struct{ Outcome, Denied string }
 	_ = t.ask(t.life, &ended, "takeOutcome") // with no answer, the input has taken the page elsewhere
 	t.mu.Lock()
@@ -229,7 +239,9 @@ func (t *Tab) scroll(j *job) attempt {
 		t.sendMove()
 		t.sendWheel(dx, dy)
 	})
-	t.awaitInput(j.ctx)
+	t.awaitInput(j.ctx, ackTimeout)
+	// The wheel is acknowledged before the page has moved. The scroll is over once real frames find nothing moving.
+	_ = t.ask(j.ctx, nil, "scrollEnd") // a document that has gone has stopped
 	return sent
 }
 
@@ -287,6 +299,6 @@ func (t *Tab) typeKeys(j *job, text string) attempt {
 			}
 		}
 	})
-	t.awaitInput(t.life)
+	t.awaitInput(t.life, ackTimeout)
 	return sent
 }

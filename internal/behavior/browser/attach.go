@@ -23,6 +23,7 @@ func (t *Tab) attach(ctx context.Context, options Options) (err error) {
 	if t.browser, err = chrome.Connect(ctx, options.CDPURL); err != nil {
 		return err
 	}
+	t.leave = t.browser.Close
 	ctx, cancel := t.limit(ctx)
 	defer cancel()
 	listed, err := chrome.Call(ctx, t.browser.Session, target.GetTargets, target.GetTargetsParams{})
@@ -57,7 +58,11 @@ func (t *Tab) removeScript() {
 	ctx, cancel := context.WithTimeout(t.life, leaveTimeout)
 	defer cancel()
 	if t.Settle(ctx) == nil {
-		_ = t.ask(ctx, nil, "remove")
+		var removed chrome.Evaluation
+		for _, r := range t.realms() {
+			removed = chrome.Start(r.session, r.id, t.script.call("remove"))
+		}
+		_ = removed.Into(ctx, nil)
 	}
 }
 

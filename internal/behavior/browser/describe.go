@@ -31,12 +31,9 @@ var identifier = regexp.MustCompile(`^[\pL$_][\pL\pN$_]*$`)
 
 // A Description is what a model needs in order to write a tree for a page.
 type Description struct {
-	URL      string `json:"url"`
-	Title    string `json:"title"`
-	Viewport struct {
-		Width  int `json:"width"`
-		Height int `json:"height"`
-	} `json:"viewport"`
+	URL       string        `json:"url"`
+	Title     string        `json:"title"`
+	Viewport  Viewport      `json:"viewport"`
 	Text      string        `json:"text"`
 	Elements  []Interactive `json:"elements"`
 	Globals   []Global      `json:"globals"`

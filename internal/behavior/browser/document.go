@@ -52,7 +52,7 @@ func (t *Tab) hear(event chrome.Event) {
 		t.receive(m, err)
 		return
 	}
-	t.followIframe(t.session, event)
+	t.hearAnywhere(t.session, event)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if navigated, ok := chrome.As(event, page.FrameNavigated); ok && navigated.Frame.ParentID == "" {
@@ -67,11 +67,22 @@ func (t *Tab) hear(event chrome.Event) {
 	if _, ok := chrome.As(event, page.JavascriptDialogClosed); ok {
 		t.document.dialog = false
 		t.restartFrames()
-		t.settleSoon()
+		t.doubtAll()
 	}
 	if _, ok := chrome.As(event, inspector.TargetCrashed); ok {
 		t.end(errCrashed)
 	}
+}
+
+// hearAnywhere follows the events that an iframe's session has too.
+func (t *Tab) hearAnywhere(s *chrome.Session, event chrome.Event) {
+	t.followIframe(s, event)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.followRealms(s, event)
+	t.followRequests(event)
+	t.followLoading(event)
+	t.followErrors(event)
 }
 
 // hearBrowser closes the tabs that the page opens under a tree. They would hide ours, and no rule reaches into them.
@@ -103,7 +114,6 @@ func (t *Tab) arrive(frame *cdp.Frame) {
 	t.liftAll()
 	t.checkAddress()
 	t.restartFrames()
-	t.settleSoon() // one restored from the back-forward cache may hold what it held when it was left
 }
 
 // checkAddress finds out whether the page may be where it is. t.mu is held.
@@ -118,7 +128,6 @@ func (t *Tab) checkAddress() {
 func (t *Tab) dismiss(dialog page.EventJavascriptDialogOpening) {
 	t.document.dialog = true
 	t.input.dialogs++
-	t.input.dialogAt = t.now()
 	t.dropFrames()
 	leave := dialog.Type == page.DialogTypeBeforeunload && t.document.navigating > 0
 	chrome.Send(t.session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: leave})
@@ -177,6 +186,9 @@ func (t *Tab) awaitLoad(ctx context.Context, before int) error {
 	var d document
 	err := t.await(ctx, func() bool {
 		d = t.document
+		if t.stepper != nil { // it sends no frames yet, and waits for everything
+			return d.serial > before && (d.away != nil || len(t.traffic.loading) == 0)
+		}
 		return d.serial > before && (d.away != nil || d.state == "complete")
 	})
 	switch {

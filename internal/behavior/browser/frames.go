@@ -14,8 +14,8 @@ import (
 const (
 	// stallAfter is how long input stays down without a frame.
 	stallAfter = 500 * time.Millisecond
-	// beatFrames is how often the script is told that we are alive. It gives up after three times as many.
-	beatFrames = 15
+	// progressFrames is how often the page's bridge is told how the execution stands.
+	progressFrames = 15
 	// gameStateName is what a fault in the telemetry as a whole is reported under.
 	gameStateName = "__PUTERVISION_GAME_STATE__"
 	// maxURLBytes cuts the address that is reported; a page can give itself one of megabytes.
@@ -36,6 +36,11 @@ type Update struct {
 	Results  []behavior.Result
 	Refusals []string // input or addresses that were denied
 	Notices  []string // dialogs that were dismissed, tabs that were closed
+
+	HTTPStatus int // of the first document that was loaded since the last Take
+	Errors     []PageError
+	MoreErrors int      // that were left out
+	Outside    []string // what the page has used that the stepped clock does not govern
 }
 
 // stream is the state of the flow of frames.
@@ -78,8 +83,12 @@ func (t *Tab) Take() Update {
 
 	s := &t.stream
 	// Until it is known whether a halted click went through, a tick could start it a second time.
-	if s.latest == nil || t.jobs.undecided() {
+	// A step has always found that out.
+	if s.latest == nil || t.stepper == nil && t.jobs.undecided() {
 		return u
+	}
+	if t.stepper != nil {
+		t.stepper.asked = false
 	}
 	u.Frame, u.Elements, u.Handlers, u.SensorErrors = true, s.latest.Elements, s.latest.Handlers, s.latest.Errors
 	for _, key := range s.retired {
@@ -109,6 +118,10 @@ func (t *Tab) Stall() string {
 		return "the page keeps opening dialogs"
 	case t.stream.unreadable != nil:
 		return t.stream.unreadable.Error()
+	case t.stepper != nil && t.awaited() != "":
+		return t.awaited()
+	case t.stepper != nil:
+		return "the page is hung: a script of its own, or a sensor, has not returned"
 	case d.state == "" || d.state == "loading":
 		return "the page is still loading, and has drawn nothing"
 	case t.stream.live:
@@ -149,6 +162,7 @@ func (t *Tab) dropFrames() {
 // restartFrames gives the script the current settings, if it should be running. Sensors never run where the page may not be.
 func (t *Tab) restartFrames() {
 	t.dropFrames()
+	t.nudge()
 	if t.stream.resting || t.document.away != nil {
 		t.tell(t.script.call("rest"))
 		return
@@ -193,12 +207,15 @@ func (t *Tab) accept(frame *message) {
 	t.input.middle = frame.Middle
 	t.signal()
 
-	if s.stall == nil {
+	switch {
+	case t.stepper != nil: // its time stands still between frames
+	case s.stall == nil:
 		s.stall = time.AfterFunc(stallAfter, t.stalled)
+	default:
+		s.stall.Reset(stallAfter)
 	}
-	s.stall.Reset(stallAfter)
-	if s.count%beatFrames == 0 {
-		t.tell(t.script.call("beat", map[string]any{"currentStatus": "running", "tickCount": s.tick, "activeNodePath": s.path}, t.latelyReleased()))
+	if s.count%progressFrames == 0 {
+		t.tell(t.script.call("progress", map[string]any{"currentStatus": "running", "tickCount": s.tick, "activeNodePath": s.path}))
 		t.retryRefused()
 	}
 	t.pressWanted()

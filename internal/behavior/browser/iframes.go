@@ -2,8 +2,12 @@ package browser
 
 import (
 	"context"
+	"encoding/json"
+	"slices"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
 	"github.com/ethogram/ethogram/internal/behavior/chrome"
@@ -12,31 +16,66 @@ import (
 // An iframe of another site runs in a process of its own, which the tab's session does not reach.
 // The browser announces a session for each, and the script is installed through that.
 
-var attachIframes = target.SetAutoAttachParams{AutoAttach: true, Flatten: new(true), Filter: target.Filter{{Type: "iframe"}}}
-
-func (s script) inEveryDocument() page.AddScriptToEvaluateOnNewDocumentParams {
-	return page.AddScriptToEvaluateOnNewDocumentParams{Source: s.source(), RunImmediately: new(true)}
+// A realm is one document's JavaScript world. The top document's has no id.
+type realm struct {
+	session *chrome.Session
+	id      string
 }
 
-// followIframe installs the script in the iframe that an event of parent announces, if it announces one.
+// prepare sends what every session of the tab needs, and returns a function that waits for the answers.
+func (t *Tab) prepare(s *chrome.Session, more ...func(context.Context) error) func(context.Context) error {
+	waits := append(more,
+		send(s, page.Enable, page.EnableParams{}),
+		send(s, runtime.Enable, cdp.Empty{}),
+		enableNetwork(s),
+		send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
+			Source: t.script.source(t.stepper), RunImmediately: new(true),
+		}),
+	)
+	if t.stepper != nil {
+		waits = append(waits, t.prepareStepping(s)...)
+	}
+	if t.initScript != "" {
+		waits = append(waits, send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: t.initScript}))
+	}
+	filter, waitsForUs := target.Filter{{Type: "iframe"}}, t.stepper != nil || t.initScript != ""
+	if waitsForUs {
+		filter = nil // workers wait as well, and must be told to go on
+	}
+	// This is answered after the iframes that are there have been announced.
+	waits = append(waits, send(s, target.SetAutoAttach, target.SetAutoAttachParams{
+		AutoAttach: true, WaitForDebuggerOnStart: waitsForUs, Flatten: new(true), Filter: filter,
+	}))
+	return func(ctx context.Context) error {
+		for _, wait := range waits {
+			if err := wait(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// followIframe prepares the iframe that an event of parent announces, if it announces one.
 func (t *Tab) followIframe(parent *chrome.Session, event chrome.Event) {
 	attached, ok := chrome.As(event, target.AttachedToTarget)
 	if !ok {
 		return
 	}
 	iframe := parent.Child(attached.SessionID)
-	iframe.Listen(func(event chrome.Event) { t.followIframe(iframe, event) })
-	chrome.Send(iframe, page.Enable, page.EnableParams{})
-	installed := chrome.Send(iframe, page.AddScriptToEvaluateOnNewDocument, t.script.inEveryDocument())
-	followed := chrome.Send(iframe, target.SetAutoAttach, attachIframes) // answered after those inside it are announced
+	if attached.TargetInfo.Type != "iframe" {
+		chrome.Send(iframe, runtime.RunIfWaitingForDebugger, cdp.Empty{})
+		return
+	}
+	iframe.Listen(func(event chrome.Event) { t.hearAnywhere(iframe, event) })
+	prepared := t.prepare(iframe)
+	chrome.Send(iframe, runtime.RunIfWaitingForDebugger, cdp.Empty{})
 	t.countIframes(+1)
 	go func() {
 		defer t.countIframes(-1)
 		ctx, cancel := context.WithTimeout(t.life, answerTimeout)
 		defer cancel()
-		// One that fails has gone, and one that is hung must not keep the page from being played.
-		_, _ = installed.Wait(ctx)
-		_, _ = followed.Wait(ctx)
+		_ = prepared(ctx) // one that fails has gone, and one that is hung must not keep the page from being played
 	}()
 }
 
@@ -45,4 +84,32 @@ func (t *Tab) countIframes(change int) {
 	defer t.mu.Unlock()
 	t.bareIframes += change
 	t.broadcast()
+}
+
+// followRealms keeps the list of the iframes' documents. t.mu is held.
+func (t *Tab) followRealms(s *chrome.Session, event chrome.Event) {
+	if created, ok := chrome.As(event, runtime.ExecutionContextCreated); ok {
+		var about struct {
+			IsDefault bool
+			FrameID   string
+		}
+		if json.Unmarshal(created.Context.AuxData, &about) == nil && about.IsDefault && about.FrameID != string(t.tabID) {
+			t.iframes = append(t.iframes, realm{s, created.Context.UniqueID})
+			t.nudge()
+		}
+	}
+	if gone, ok := chrome.As(event, runtime.ExecutionContextDestroyed); ok {
+		t.iframes = slices.DeleteFunc(t.iframes, func(r realm) bool { return r.id == gone.ExecutionContextUniqueID })
+	}
+	if _, ok := chrome.As(event, runtime.ExecutionContextsCleared); ok {
+		t.iframes = slices.DeleteFunc(t.iframes, func(r realm) bool { return r.session == s })
+	}
+}
+
+// realms lists the tab's documents, the top one last.
+func (t *Tab) realms() []realm {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.iframes = slices.DeleteFunc(t.iframes, func(r realm) bool { return r.session.Err() != nil })
+	return append(slices.Clone(t.iframes), realm{session: t.session})
 }

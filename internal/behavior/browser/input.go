@@ -3,7 +3,6 @@ package browser
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
@@ -43,25 +42,24 @@ type inputState struct {
 	vetting bool
 	pointer
 
-	events   int                     // counts what has been sent, but for moves
-	last     chrome.Reply[cdp.Empty] // to the last of them
-	touched  map[string]touch        // every control that has been pressed
-	dialogs  int
-	dialogAt time.Time // of the last dialog since the page was settled
-	settling bool
-	unsure   bool // something has happened since the settling began
+	events  int              // counts what has been sent, but for moves
+	last    <-chan struct{}  // closed when the last of them has been handled
+	touched map[string]touch // every control that has been pressed
+	dialogs int
 }
 
 func (in *inputState) note(reply chrome.Reply[cdp.Empty]) {
 	in.events++
-	in.last = reply
+	in.last = reply.Done()
 }
 
+// A touch is what was last sent for a control.
 type touch struct {
 	control
-	at    time.Time
-	frame int    // how many there had been
-	name  string // KeyboardEvent.key when it last went down
+	event     int    // its number among the events
+	name      string // KeyboardEvent.key when it last went down
+	doubted   bool   // the page has not confirmed it
+	swallowed bool   // a dialog may have taken it
 }
 
 // Press holds a key or button down until Release. For a button that is held, a new position drags.
@@ -193,7 +191,7 @@ func (t *Tab) pressWanted() {
 // send is the one way out for presses and releases.
 func (t *Tab) send(c control, down bool, clicks int64) {
 	in := &t.input
-	touched := touch{control: c, at: t.now(), frame: t.stream.count}
+	touched := touch{control: c, event: in.events, doubted: !down}
 	if c.button == "" {
 		event := chrome.KeyEvent(c.key, down, t.modifiers())
 		if !down {
@@ -205,7 +203,9 @@ func (t *Tab) send(c control, down bool, clicks int64) {
 	} else {
 		in.note(t.sendButton(c.button, down, clicks))
 	}
-	in.touched[c.id()] = touched
+	if in.touched[c.id()] = touched; !down {
+		t.nudge()
+	}
 }
 
 func (t *Tab) modifiers() (held keyboard.Modifier) {
@@ -228,7 +228,7 @@ func (t *Tab) startVetting(h *hold) {
 func (t *Tab) vet(h *hold, at point, serial int) {
 	var answer attempt
 	var err error
-	t.awaitInput(t.life) // a Tab that is on its way moves the focus
+	t.awaitInput(t.life, ackTimeout) // a Tab that is on its way moves the focus
 	if h.button == "" {
 		err = t.ask(t.life, &answer, "aimKey")
 	} else {
@@ -237,6 +237,7 @@ func (t *Tab) vet(h *hold, at point, serial int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.input.vetting = false
+	t.broadcast()
 	switch {
 	case err != nil || answer.Wait != "" || serial != t.stream.serial:
 		return // the next frame asks again

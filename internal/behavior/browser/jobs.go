@@ -27,11 +27,17 @@ type job struct {
 	serial   int  // of the frames when the attempt began
 	dialogs  int  // how many there had been by then
 	orphaned bool // its execution has ended
+
+	// On the stepped clock a job is a coroutine of the goroutine that steps.
+	resume func() (struct{}, bool)
+	stop   func()
+	yield  func(struct{}) bool
 }
 
 type jobs struct {
 	list   []*job
 	lastID uint64
+	turn   *job // the one that is using the pointer or the focus
 }
 
 // undecided says whether a halted action may yet turn out to have gone through.
@@ -114,15 +120,18 @@ func (t *Tab) haltJobs(matches func(*job) bool) {
 }
 
 func (t *Tab) beginJobs() {
-	if !t.stream.live {
-		return
-	}
 	for _, j := range t.jobs.list {
-		if j.ready && !j.begun {
-			j.begun = true
-			go t.run(j, leafNamed(j.Name)(t, j))
+		if t.stepper == nil && t.mayBegin(j) {
+			go t.run(j, t.begin(j))
 		}
 	}
+}
+
+func (t *Tab) mayBegin(j *job) bool { return t.stream.live && j.ready && !j.begun }
+
+func (t *Tab) begin(j *job) (finish func() (any, error)) {
+	j.begun = true
+	return leafNamed(j.Name)(t, j)
 }
 
 func (t *Tab) report(j *job, value any, err error) {

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -41,18 +42,12 @@ func (t *Tab) keyPress(j *job) func() (any, error) {
 // and for at least the given time. Once the press has gone out the tap has succeeded, even if it is cut short.
 func (t *Tab) finishTap(j *job, h *hold, least time.Duration) error {
 	var refusal error
-	err := t.await(j.ctx, func() bool {
+	err := t.until(j, func() bool {
 		refusal = h.refusal
 		return j.sent || refusal != nil
 	})
 	if err == nil && refusal == nil {
-		long := time.After(least)
-		t.awaitInput(j.ctx)
-		_ = t.ask(j.ctx, nil, "nextFrame") // if the document has gone, so has the need to hold
-		select {
-		case <-long:
-		case <-j.ctx.Done():
-		}
+		t.keepDown(j, least)
 	}
 	t.mu.Lock()
 	t.disown(func(owner any) bool { return owner == j })
@@ -61,8 +56,27 @@ func (t *Tab) finishTap(j *job, h *hold, least time.Duration) error {
 	if !sent {
 		return errors.Join(err, refusal)
 	}
-	t.awaitInput(j.ctx)
+	t.awaitInput(j.ctx, ackTimeout)
 	return nil
+}
+
+// keepDown waits for a frame to pass, and for the given time.
+func (t *Tab) keepDown(j *job, least time.Duration) {
+	if t.stepper != nil {
+		var over time.Duration
+		_ = t.until(j, func() bool { // a halt ends the wait
+			over = cmp.Or(over, t.stepper.now+max(least, 1))
+			return t.stepper.now >= over
+		})
+		return
+	}
+	long := time.After(least)
+	t.awaitInput(j.ctx, ackTimeout)
+	_ = t.ask(j.ctx, nil, "nextFrame") // if the document has gone, so has the need to hold
+	select {
+	case <-long:
+	case <-j.ctx.Done():
+	}
 }
 
 func (t *Tab) navigate(j *job) func() (any, error) {
@@ -95,11 +109,7 @@ func (t *Tab) pageCall(j *job) func() (any, error) {
 	reply := chrome.Send(t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: script, AwaitPromise: new(true), ReturnByValue: new(true)})
 	return func() (any, error) {
 		// The handler has been called, so a halted leaf is still owed its answer; but not for ever.
-		select {
-		case <-reply.Done():
-		case <-j.ctx.Done():
-		}
-		ctx, cancel := context.WithTimeout(t.life, ackTimeout)
+		ctx, cancel := context.WithTimeout(t.life, t.awaitHandler(j, reply.Done()))
 		defer cancel()
 		value, err := handlerAnswer(reply.Wait(ctx))
 		if err != nil {
@@ -107,6 +117,27 @@ func (t *Tab) pageCall(j *job) func() (any, error) {
 		}
 		return value, nil
 	}
+}
+
+// awaitHandler waits for a handler's answer or a halt, and returns how much longer the answer may take.
+func (t *Tab) awaitHandler(j *job, answered <-chan struct{}) time.Duration {
+	if t.stepper == nil {
+		select {
+		case <-answered:
+		case <-j.ctx.Done():
+		}
+		return ackTimeout
+	}
+	_, _ = t.command(t.life, order{}) // an answer that takes no page time has come by the end of this
+	_ = t.until(j, func() bool {
+		select {
+		case <-answered:
+			return true
+		default:
+			return false
+		}
+	})
+	return 0
 }
 
 func handlerAnswer(reply runtime.EvaluateResult, err error) (any, error) {

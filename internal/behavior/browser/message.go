@@ -17,8 +17,10 @@ const (
 
 // A message is what the script sends: a frame, or news of the tab.
 type message struct {
-	Visibility string // "hidden" or "visible"
-	Abandoned  bool   // the script took us for dead, and has stopped
+	Visibility string   // "hidden" or "visible"
+	Abandoned  bool     // the script took us for dead, and has stopped
+	Fault      string   // why a stepped page cannot go on
+	Outside    []string // what it has used that the stepped clock does not govern
 
 	Serial     int    // of the settings that the frame was read with
 	State      string // document.readyState
@@ -48,6 +50,7 @@ func decodeMessage(payload string) (message, error) {
 		m.Errors[reason(key)] = reason(text)
 	}
 	m.Handlers = reasons(m.Handlers, maxHandlers)
+	m.Outside = reasons(m.Outside, maxRemarks)
 	m.Denials = reasons(m.Denials, maxRemarks)
 	for i := range m.Elements {
 		m.Elements[i].Text = bound.Clip(m.Elements[i].Text, behavior.MaxElementText)

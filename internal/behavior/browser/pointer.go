@@ -44,7 +44,7 @@ func (t *Tab) movePointer(to point) {
 
 // flushPointer sends the latest position, unless a move is still on its way. Each frame tries again.
 func (t *Tab) flushPointer() {
-	if t.input.moving != nil {
+	if t.input.moving != nil && t.stepper == nil {
 		select {
 		case <-t.input.moving:
 		default:
@@ -58,6 +58,9 @@ func (t *Tab) sendMove() {
 	if t.input.unsent && t.stream.live {
 		t.input.unsent = false
 		t.input.moving = chrome.Send(t.session, input.DispatchMouseEvent, t.mouseEvent(input.DispatchMouseEventTypeMouseMoved)).Done()
+		if t.stepper != nil {
+			t.input.last = t.input.moving
+		}
 	}
 }
 

@@ -59,17 +59,21 @@ func (s script) binding() string { return string(s) + "_post" }
 
 // source is the code that installs the script. It takes the binding off window before the page's scripts
 // run, in iframes too, so that they cannot call it.
-func (s script) source() string {
+func (s script) source(clock *stepper) string {
 	limits := map[string]int{
 		"value": maxValueChars, "frame": maxFrameChars, "depth": maxValueDepth,
 		"telemetryKeys": maxTelemetryKeys, "handlers": maxHandlers, "elementText": behavior.MaxElementText,
 		"message": maxReasonChars, "listed": maxListed, "pageText": maxPageTextChars,
 	}
-	return fmt.Sprintf(`((post, scriptName, limits) => {
+	var stepping any
+	if clock != nil {
+		stepping = map[string]any{"seed": clock.seed, "epoch": clock.epoch()}
+	}
+	return fmt.Sprintf(`((post, scriptName, limits, stepping) => {
 "use strict";
 delete window.%[1]s;
 %[2]s
-})(window.%[1]s, %[3]s, %[4]s)`, s.binding(), scriptBody(), chrome.Literal(s), chrome.Literal(limits))
+})(window.%[1]s, %[3]s, %[4]s, %[5]s)`, s.binding(), scriptBody(), chrome.Literal(s), chrome.Literal(limits), chrome.Literal(stepping))
 }
 
 // call is the code that calls a method of the script. The arguments arrive as JSON text: as data, never as script.

@@ -122,6 +122,19 @@ func (t *Tab) checkSyntax(ctx context.Context, settings Settings) error {
 		WithRemedy(`A sensor is one expression, such as "({x: game.ball.x})". A selector is plain CSS; get_status action "page" lists some.`)
 }
 
+func (t *Tab) checkInitScript(ctx context.Context) error {
+	if t.initScript == "" {
+		return nil
+	}
+	compiled, err := chrome.Call(ctx, t.session, runtime.CompileScript, runtime.CompileScriptParams{Expression: t.initScript})
+	if err != nil || compiled.ExceptionDetails == nil {
+		return err
+	}
+	return fault.New(behavior.CodeValidation, "the init script is not JavaScript: line %d: %s",
+		compiled.ExceptionDetails.LineNumber+1, chrome.Exception(compiled.ExceptionDetails).Message).
+		WithRemedy("Correct it. It is a plain script, not a module.")
+}
+
 func (s Settings) selectors() []string {
 	selectors := append([]string{}, s.DeniedSelectors...)
 	for _, watch := range s.Watches {

@@ -4,13 +4,15 @@
 // here. The engine takes each frame, ticks, and hands back what to press and do. Nothing on that path waits:
 // input is queued in order, and each action runs on a goroutine of its own.
 //
-// Four things keep a key from staying down. A release is sent at once, whatever else is waiting. Everything
-// is released when frames stop or the document changes. After a dialog or a navigation, which can swallow
-// a release, the page is asked what it still holds. And the script lets go by itself, in iframes too, if a
-// release never reaches it or this process dies.
+// A release is sent at once, whatever else is waiting, and everything is released when frames stop or the
+// document changes. A release can still go astray, so each document keeps a ledger of what is down, which
+// [Tab.reconcile] compares with what is wanted. If this process dies, each document lets go by itself.
+//
+// On the stepped clock the page has no frames or time of its own: see [Tab.Advance].
 package browser
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -21,6 +23,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/inspector"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
@@ -44,24 +47,44 @@ type Options struct {
 	Headed bool             // show the window of the browser that is started
 	CDPURL string           // attach to the tab that shows URL in this browser, instead of starting one
 	Now    func() time.Time // the real clock
+
+	// These need a page of our own, so they do not go with CDPURL.
+	Stepped    bool
+	Seed       uint32          // of a stepped page's random numbers
+	Browser    *chrome.Browser // from LaunchStepped, to open a stepped tab in; nil starts one
+	InitScript string          // runs in each document before the page's scripts
+	Viewport   Viewport        // zero leaves it to the window
+
 	Settings
 }
+
+// A Viewport is the size of a page, in CSS pixels.
+type Viewport struct {
+	Width  int `json:"width"`
+	Height int `json:"height"`
+}
+
+// steppedViewport stands in for the window's size, which differs between machines and settles late.
+var steppedViewport = Viewport{1280, 720}
 
 // A Tab is one tab under a tree's control. Its methods are safe on any goroutine, and only Close and those
 // that take a context can block.
 type Tab struct {
-	browser *chrome.Browser
-	session *chrome.Session
-	tabID   target.ID
-	unclaim func() // lets another execution attach to the tab; nil if the browser is our own
-	script  script
-	now     func() time.Time
+	browser    *chrome.Browser
+	session    *chrome.Session
+	tabID      target.ID
+	unclaim    func() // lets another execution attach to the tab; nil if the browser is our own
+	script     script
+	initScript string
+	stepper    *stepper // nil on the real clock
+	leave      func()   // ends our use of the browser
+	now        func() time.Time
 
 	life    context.Context // ends when the page is lost or closed; its cause says why
 	end     context.CancelCauseFunc
 	closing sync.Once
 	wake    chan struct{}
-	turn    chan struct{} // held by the action that is using the pointer or the focus
+	nudged  chan struct{} // asks for a reconciliation
 
 	mu          sync.Mutex
 	changed     chan struct{} // closed and replaced whenever the state below changes
@@ -70,6 +93,8 @@ type Tab struct {
 	stream      stream
 	input       inputState
 	jobs        jobs
+	traffic     traffic
+	iframes     []realm
 	update      Update // what Take returns next
 	bareIframes int    // those in which the script is still being installed
 }
@@ -83,15 +108,20 @@ func Open(ctx context.Context, options Options) (*Tab, error) {
 		return nil, err
 	}
 	t := &Tab{
-		script:  script("__ethogram_" + rand.Text()),
-		now:     options.Now,
-		wake:    make(chan struct{}, 1),
-		turn:    make(chan struct{}, 1),
-		changed: make(chan struct{}),
+		script:     script("__ethogram_" + rand.Text()),
+		now:        options.Now,
+		wake:       make(chan struct{}, 1),
+		initScript: options.InitScript,
+		nudged:     make(chan struct{}, 1),
+		changed:    make(chan struct{}),
 	}
 	t.settings.Allow = options.Allow
 	t.stream.resting, t.stream.pushed = true, map[string]bool{}
 	t.input.touched = map[string]touch{}
+	t.traffic = traffic{requests: map[network.RequestID]*request{}, loading: map[cdp.FrameID]int{}}
+	if options.Stepped {
+		t.stepper, options.Viewport = &stepper{seed: options.Seed}, cmp.Or(options.Viewport, steppedViewport)
+	}
 	t.life, t.end = context.WithCancelCause(context.Background())
 	if err := t.open(ctx, options); err != nil {
 		t.Close()
@@ -109,10 +139,18 @@ func (t *Tab) open(ctx context.Context, options Options) error {
 	if err := reach(ctx, options); err != nil {
 		return err
 	}
-	if err := t.install(ctx); err != nil {
+	if err := t.install(ctx, options.Viewport); err != nil {
 		return err
 	}
+	if t.stepper != nil {
+		go t.keepStepping()
+	} else {
+		go t.keepReconciled()
+	}
 	if err := t.await(ctx, func() bool { return t.bareIframes == 0 }); err != nil {
+		return err
+	}
+	if err := t.checkInitScript(ctx); err != nil {
 		return err
 	}
 	if err := t.Configure(ctx, options.Settings); err != nil {
@@ -128,15 +166,30 @@ func (t *Tab) launch(ctx context.Context, options Options) (err error) {
 	if _, err := addressOf(options.URL); err != nil {
 		return err
 	}
-	if t.browser, err = chrome.Launch(ctx, chrome.Options{Headed: options.Headed}); err != nil {
+	switch t.browser = options.Browser; {
+	case t.browser != nil:
+	case options.Stepped:
+		t.browser, err = LaunchStepped(ctx, options.Headed)
+	default:
+		t.browser, err = chrome.Launch(ctx, chrome.Options{Headed: options.Headed})
+	}
+	if err != nil {
 		return err
 	}
-	t.tabID, err = t.browser.NewTab(ctx)
+	if options.Stepped {
+		// A run that is alone in its browser is made like one that shares it, so that either repeats the other.
+		t.tabID, t.leave, err = t.browser.NewIsolatedTab(ctx)
+	} else {
+		t.tabID, err = t.browser.NewTab(ctx)
+	}
+	if options.Browser == nil {
+		t.leave = t.browser.Close
+	}
 	return err
 }
 
 // install puts the script into the tab's document, and into each one that follows it.
-func (t *Tab) install(ctx context.Context) (err error) {
+func (t *Tab) install(ctx context.Context, viewport Viewport) (err error) {
 	ctx, cancel := t.limit(ctx)
 	defer cancel()
 	if t.session, err = t.browser.Attach(ctx, t.tabID); err != nil {
@@ -150,24 +203,28 @@ func (t *Tab) install(ctx context.Context) (err error) {
 		}
 	}()
 	t.session.Listen(t.hear)
-	err = errors.Join(
-		do(ctx, t.browser.Session, target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true}),
-		do(ctx, t.session, inspector.Enable, cdp.Empty{}),
-		do(ctx, t.session, page.BringToFront, cdp.Empty{}),
-		do(ctx, t.session, page.Enable, page.EnableParams{}),
-		do(ctx, t.session, runtime.Enable, cdp.Empty{}),
-		do(ctx, t.session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}),
-		do(ctx, t.session, runtime.AddBinding, runtime.AddBindingParams{Name: t.script.binding()}),
-		do(ctx, t.session, page.AddScriptToEvaluateOnNewDocument, t.script.inEveryDocument()),
-		do(ctx, t.session, target.SetAutoAttach, attachIframes),
-	)
+	waits := []func(context.Context) error{
+		send(t.browser.Session, target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true}),
+		send(t.session, inspector.Enable, cdp.Empty{}),
+		send(t.session, page.BringToFront, cdp.Empty{}),
+		send(t.session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}),
+		send(t.session, runtime.Enable, cdp.Empty{}),
+		send(t.session, runtime.AddBinding, runtime.AddBindingParams{Name: t.script.binding()}),
+	}
+	if viewport != (Viewport{}) {
+		waits = append(waits, send(t.session, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{
+			Width: int64(viewport.Width), Height: int64(viewport.Height), DeviceScaleFactor: 1,
+		}))
+	}
+	err = t.prepare(t.session, waits...)(ctx)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	t.browser.Listen(t.hearBrowser) // only now, when the tabs that were already open have been announced
+	// Only now, when the tabs that were already open have been announced.
+	context.AfterFunc(t.life, t.browser.Listen(t.hearBrowser))
 	tree, err := chrome.Call(ctx, t.session, page.GetFrameTree, cdp.Empty{})
 	if err != nil {
 		return err
@@ -180,11 +237,15 @@ func (t *Tab) install(ctx context.Context) (err error) {
 	return nil
 }
 
-func do[P, R any](ctx context.Context, s *chrome.Session, command cdp.Command[P, R], params P) error {
-	if _, err := chrome.Call(ctx, s, command, params); err != nil {
-		return fmt.Errorf("%s: %w", command.Method, err)
+// send queues a command, and returns a function that waits for its answer.
+func send[P, R any](s *chrome.Session, command cdp.Command[P, R], params P) func(context.Context) error {
+	reply := chrome.Send(s, command, params)
+	return func(ctx context.Context) error {
+		if _, err := reply.Wait(ctx); err != nil {
+			return fmt.Errorf("%s: %w", command.Method, err)
+		}
+		return nil
 	}
-	return nil
 }
 
 // limit returns a context that also ends with the page, or when the page has been silent for too long.
@@ -214,7 +275,7 @@ func (t *Tab) Done() <-chan struct{} { return t.life.Done() }
 // Err says why Done is closed, and is nil before.
 func (t *Tab) Err() error { return context.Cause(t.life) }
 
-// Close releases every input, then ends the browser if Open started it. An attached tab is left open.
+// Close releases every input, then ends the browser if Open started it, or else the tab if Open made it. An attached tab is left open.
 func (t *Tab) Close() {
 	t.closing.Do(func() {
 		if t.session != nil {
@@ -224,8 +285,8 @@ func (t *Tab) Close() {
 			t.removeScript()
 		}
 		t.end(errClosed)
-		if t.browser != nil {
-			t.browser.Close()
+		if t.leave != nil {
+			t.leave()
 		}
 		if t.unclaim != nil {
 			t.unclaim()

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 )
@@ -48,6 +49,25 @@ func (b *Browser) NewTab(ctx context.Context) (target.ID, error) {
 		return "", fmt.Errorf("opening a tab: %w", err)
 	}
 	return created.TargetID, nil
+}
+
+// NewIsolatedTab is like NewTab, for a tab that shares no cookies, storage or process with any other.
+// discard ends it with all of those, even if it is hung.
+func (b *Browser) NewIsolatedTab(ctx context.Context) (_ target.ID, discard func(), _ error) {
+	made, err := Call(ctx, b.Session, target.CreateBrowserContext, target.CreateBrowserContextParams{})
+	if err != nil {
+		return "", nil, fmt.Errorf("opening a tab: %w", err)
+	}
+	id := made.BrowserContextID
+	discard = func() {
+		Send(b.Session, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: id})
+	}
+	Send(b.Session, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorDeny, BrowserContextID: id})
+	created, err := Call(ctx, b.Session, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", NewWindow: new(true), BrowserContextID: id})
+	if err != nil {
+		return "", discard, fmt.Errorf("opening a tab: %w", err)
+	}
+	return created.TargetID, discard, nil
 }
 
 // Attach starts a session with a tab.
@@ -139,14 +159,14 @@ func (b *Browser) announce(id target.SessionID, event Event) {
 	if detached, ok := As(event, target.DetachedFromTarget); ok && detached.SessionID != "" {
 		b.endSession(detached.SessionID, errTabClosed)
 	}
-	var handler func(Event)
+	var handlers []*func(Event)
 	b.mu.Lock()
 	if s, ok := b.sessions[id]; ok {
-		handler = s.handler
+		handlers = s.handlers
 	}
 	b.mu.Unlock()
-	if handler != nil {
-		handler(event)
+	for _, handler := range handlers {
+		(*handler)(event)
 	}
 }
 

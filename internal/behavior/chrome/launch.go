@@ -32,8 +32,9 @@ const (
 
 // Options say how to start a browser.
 type Options struct {
-	Headed bool     // show a window
-	Flags  []string // added to the command line
+	Headed   bool     // show a window
+	Flags    []string // added to the command line
+	Disabled []string // features to switch off
 }
 
 // Launch starts a browser with a fresh profile and no tab. ctx limits the start only.
@@ -80,6 +81,7 @@ func (b *Browser) ProfileDir() string { return b.process.profile.dir }
 
 func arguments(options Options, profileDir string, root bool) []string {
 	args := slices.Concat(quietFlags, steadyFlags, []string{"--remote-debugging-pipe", "--user-data-dir=" + profileDir})
+	args = append(args, "--disable-features="+strings.Join(slices.Concat(disabledFeatures, options.Disabled), ","))
 	if !options.Headed {
 		args = append(args, "--headless", "--mute-audio")
 	}
@@ -103,9 +105,6 @@ var quietFlags = []string{
 	"--disable-default-apps",
 	"--disable-domain-reliability",
 	"--disable-extensions",
-	"--disable-features=AutofillServerCommunication,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,Translate," +
-		// The pages that draw the address bar cost more to load than the rest of the browser together.
-		"PreloadTopChromeWebUI,WebUIOmniboxAimPopup,WebUIOmniboxPopup",
 	"--disable-field-trial-config",
 	"--disable-search-engine-choice-screen",
 	"--disable-sync",
@@ -116,6 +115,12 @@ var quietFlags = []string{
 	"--no-startup-window",
 	"--password-store=basic",
 	"--use-mock-keychain",
+}
+
+var disabledFeatures = []string{
+	"AutofillServerCommunication", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "Translate",
+	// The pages that draw the address bar cost more to load than the rest of the browser together.
+	"PreloadTopChromeWebUI", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup",
 }
 
 // steadyFlags keep frames coming when the window is covered, and the page's size the same everywhere.

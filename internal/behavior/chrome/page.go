@@ -1,6 +1,7 @@
 package chrome
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,24 +22,52 @@ func (e *ScriptError) Error() string { return e.Message }
 
 // Exception returns what was thrown, without the stack.
 func Exception(details *runtime.ExceptionDetails) *ScriptError {
-	message := details.Text
-	if thrown := details.Exception; thrown != nil {
-		if thrown.Description != "" {
-			message = thrown.Description
-		} else if len(thrown.Value) > 0 {
-			message = string(thrown.Value)
-		}
+	if details.Exception == nil {
+		return &ScriptError{details.Text}
 	}
-	message, _, _ = strings.Cut(message, "\n    at ")
-	return &ScriptError{message}
+	return &ScriptError{Text(details.Exception)}
+}
+
+// Text words a value of the page's. An error comes without its stack.
+func Text(value *runtime.RemoteObject) string {
+	var text string
+	if json.Unmarshal(value.Value, &text) != nil || text == "" {
+		text = cmp.Or(value.Description, string(value.Value), string(value.Type))
+	}
+	if preview := value.Preview; preview != nil && value.Subtype == "" {
+		fields := make([]string, len(preview.Properties))
+		for i, field := range preview.Properties {
+			fields[i] = field.Name + ": " + field.Value
+		}
+		text = "{" + strings.Join(fields, ", ") + "}"
+	}
+	text, _, _ = strings.Cut(text, "\n    at ")
+	return text
 }
 
 // Evaluate runs a script in the tab, awaits it if it is a promise, and decodes its value into result.
 // A nil result, or a value of undefined, decodes nothing. The page's content security policy does not apply.
 func Evaluate(ctx context.Context, tab *Session, script string, result any) error {
-	reply, err := Call(ctx, tab, runtime.Evaluate, runtime.EvaluateParams{
+	return Evaluation{Send(tab, runtime.Evaluate, runtime.EvaluateParams{
 		Expression: script, AwaitPromise: new(true), ReturnByValue: new(result != nil),
-	})
+	})}.Into(ctx, result)
+}
+
+// An Evaluation is a script that is running.
+type Evaluation struct {
+	reply Reply[runtime.EvaluateResult]
+}
+
+// Start is like Evaluate, but does not wait. It runs in the context with a unique id or, if that is empty, in the top document.
+func Start(s *Session, contextID, script string) Evaluation {
+	return Evaluation{Send(s, runtime.Evaluate, runtime.EvaluateParams{
+		Expression: script, UniqueContextID: contextID, AwaitPromise: new(true), ReturnByValue: new(true),
+	})}
+}
+
+// Into waits for the script's value, and decodes it into result.
+func (e Evaluation) Into(ctx context.Context, result any) error {
+	reply, err := e.reply.Wait(ctx)
 	switch {
 	case err != nil:
 		return err

@@ -3,6 +3,7 @@ package chrome
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/chromedp/cdproto"
 	"github.com/chromedp/cdproto/cdp"
@@ -19,11 +20,11 @@ var (
 
 // A Session sends commands to the browser itself or to one of its tabs, and hears their events.
 type Session struct {
-	browser *Browser
-	id      target.SessionID
-	life    context.Context // ends with the session; its cause says why
-	end     context.CancelCauseFunc
-	handler func(Event) // guarded by browser.mu
+	browser  *Browser
+	id       target.SessionID
+	life     context.Context // ends with the session; its cause says why
+	end      context.CancelCauseFunc
+	handlers []*func(Event) // guarded by browser.mu, and replaced rather than changed
 }
 
 // Child returns a session that the browser has started under this one, and that ends with it.
@@ -42,12 +43,17 @@ func (s *Session) Detach(ctx context.Context) error {
 	return err
 }
 
-// Listen sets the function that hears the session's events, in order. It runs on the goroutine that
+// Listen adds a function that hears the session's events, in order. It runs on the goroutine that
 // reads from the browser, so it may Send but must not wait for a reply.
-func (s *Session) Listen(handler func(Event)) {
+func (s *Session) Listen(handler func(Event)) (stop func()) {
 	s.browser.mu.Lock()
 	defer s.browser.mu.Unlock()
-	s.handler = handler
+	s.handlers = append(slices.Clip(s.handlers), &handler)
+	return func() {
+		s.browser.mu.Lock()
+		defer s.browser.mu.Unlock()
+		s.handlers = slices.DeleteFunc(slices.Clone(s.handlers), func(other *func(Event)) bool { return other == &handler })
+	}
 }
 
 // Done is closed when the tab or the browser is gone.
@@ -95,8 +101,12 @@ func (r Reply[R]) Wait(ctx context.Context) (R, error) {
 	var result R
 	select {
 	case <-ctx.Done():
-		return result, context.Cause(ctx)
 	case <-r.done:
+	}
+	select {
+	case <-r.done: // an answer that is there counts, even if ctx has ended
+	default:
+		return result, context.Cause(ctx)
 	}
 	if r.err != nil {
 		return result, r.err

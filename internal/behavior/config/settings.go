@@ -39,6 +39,7 @@ type Settings struct {
 	RequireToken     bool                        `json:"requireDispatchToken"`
 	TickRate         float64                     `json:"tickRateHz"`
 	MaxActionsPerSec int                         `json:"maxActionsPerSec"`
+	Unthrottled      bool                        `json:"unthrottled"`
 	StuckThreshold   int                         `json:"stuckThreshold"`
 	AccessMode       string                      `json:"accessMode"`
 	Origins          []string                    `json:"allowlistOrigins"` // nil: only the origin that was opened

@@ -151,7 +151,7 @@ func (p *Project) Resume(ctx context.Context, c Command) (record store.Execution
 		record, err = p.steer(ctx, x, func() error {
 			if x.core.Status() == behavior.Paused {
 				now := p.engine.now()
-				x.core.Resume(now)
+				x.core.Resume(x.treeTime(now))
 				x.started(now)
 				x.record.Error = nil
 				x.outbox.log(store.NewEvent("execution", "resume", x.id, "reason", clip(c.Reason), "trace_id", c.TraceID))

@@ -18,14 +18,15 @@ import (
 
 // An execution is one running tree and the goroutine that ticks it.
 type execution struct {
-	id      string
-	project *Project
-	tab     *pool.Lease // nil without a page
-	world   *world
-	calls   chan func()
-	halted  chan struct{} // closed when an ending is asked for
-	ended   chan struct{} // closed when the final state is published
-	order   atomic.Pointer[ending]
+	id       string
+	project  *Project
+	tab      *pool.Lease // nil without a page
+	world    *world
+	watchful Watchful
+	calls    chan func()
+	halted   chan struct{} // closed when an ending is asked for
+	ended    chan struct{} // closed when the final state is published
+	order    atomic.Pointer[ending]
 	// heartbeat is when the execution last ticked or resumed, from the engine's epoch; atRest while paused.
 	heartbeat atomic.Int64
 	endOnce   sync.Once
@@ -40,6 +41,8 @@ type execution struct {
 	core        *behavior.Evaluator
 	record      store.Execution
 	pace        pace
+	steps       *steps // nil on the real clock
+	eventful    bool   // something has been logged since the recording was last published
 	meter       meter
 	nextPublish time.Time
 	nextChunk   time.Time
@@ -54,6 +57,7 @@ type ending struct {
 	reason  string
 	traceID string
 	at      time.Time
+	hung    bool // the page would not answer
 }
 
 func failure(reason string) ending {
@@ -166,6 +170,10 @@ func (x *execution) loop() {
 			return
 		case x.tab != nil:
 			frames = x.tab.Wake()
+			if wait := x.advance(); wait > 0 {
+				timer.Reset(wait)
+				due = timer.C
+			}
 		default:
 			timer.Reset(x.pace.untilDue(x.now()))
 			due = timer.C
@@ -175,8 +183,9 @@ func (x *execution) loop() {
 		case call := <-x.calls:
 			call()
 		case <-due:
-			now := x.now()
-			x.tick(now, x.pace.onClock(now))
+			if now := x.now(); x.tab == nil {
+				x.tick(now, x.pace.onClock(now))
+			}
 		case <-frames:
 			x.takeFrame(x.tab.Take())
 		case <-lost:
@@ -196,19 +205,29 @@ func lostPage(err error) string {
 func (x *execution) started(now time.Time) {
 	x.pace.restart(now)
 	x.meter.start(now)
-	x.heartbeat.Store(int64(now.Sub(x.project.engine.epoch)))
+	x.beat(now)
 }
+
+// beat tells the watchdog that the execution is alive.
+func (x *execution) beat(now time.Time) { x.heartbeat.Store(int64(now.Sub(x.project.engine.epoch))) }
 
 func (x *execution) tick(now time.Time, missed int64) {
 	if x.isHalted() {
 		return
 	}
-	events := x.core.Tick(now)
+	x.world.connecting = false
+	events := x.core.Tick(x.treeTime(now))
+	if x.steps != nil {
+		now, x.steps.throttled = now.Add(x.steps.throttled), 0
+	}
 	x.meter.count(x.now().Sub(now), missed)
-	x.heartbeat.Store(int64(now.Sub(x.project.engine.epoch)))
+	x.beat(now)
 	x.world.endTick()
 	if x.world.refused != nil {
 		x.refuse("dispatch", x.world.refused)
+	}
+	if x.core.Ticks() == x.watchful.UntilTick && x.core.Status().Live() {
+		x.halt(ending{status: behavior.Aborted, cause: behavior.CauseExpired, reason: fmt.Sprintf("tick %d was reached", x.core.Ticks())})
 	}
 	if x.tab != nil && !x.isHalted() {
 		x.tab.Commit(x.core.Ticks(), x.core.ActivePath())
@@ -275,8 +294,11 @@ func (x *execution) takeFrame(update browser.Update) {
 		}
 	}
 	x.core.Observe(update.Elements...)
+	x.noteEvidence(update)
 	now := x.now()
 	switch {
+	case update.Away != nil && x.watchful.Unattended:
+		x.refuse("page", fmt.Errorf("the page left its origin: %s", fault.From(update.Away).Message))
 	case update.Away != nil:
 		reason := fault.From(update.Away).Message
 		x.outbox.log(refusal(x.id, "page", update.Away))
@@ -285,7 +307,10 @@ func (x *execution) takeFrame(update browser.Update) {
 	case update.Frame:
 		report.SensorErrors = update.SensorErrors
 		x.core.SetHandlers(update.Handlers)
-		if missed, due := x.pace.onFrame(now); due {
+		if x.steps != nil {
+			x.steps.frames, x.steps.lastAt = x.steps.frames+1, now
+			x.tick(now, 0)
+		} else if missed, due := x.pace.onFrame(now); due {
 			x.tick(now, missed)
 		}
 	}
@@ -310,6 +335,9 @@ func (x *execution) finish() {
 		how := x.order.Load()
 		x.core.End(how.status, how.reason)
 	}
+	if x.tab != nil {
+		x.noteEvidence(x.tab.Take()) // an error that came after the last frame still counts
+	}
 	x.meter.stop(x.now())
 	x.publish(x.now(), true)
 }
@@ -322,10 +350,12 @@ func (x *execution) conclude() {
 		x.halt(ending{})
 		x.world.close()
 		x.project.engine.live.Add(-1)
+		how := *x.order.Load()
+		screenshot := x.keepScreenshot(how)
 		if x.tab != nil {
 			x.project.engine.tabs.Leave(x.id, x.tab)
 		}
-		x.outbox.seal(*x.order.Load())
+		x.outbox.seal(how, screenshot)
 		close(x.ended)
 		x.project.wakeStorer()
 	})

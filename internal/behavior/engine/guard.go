@@ -65,7 +65,9 @@ func (x *execution) watch(now time.Time) {
 		reason += ": " + x.tab.Stall()
 	}
 	x.outbox.log(store.NewEvent("safety", "watchdog", x.id, "reason", reason))
-	x.halt(failure(reason))
+	how := failure(reason)
+	how.hung = true
+	x.halt(how)
 }
 
 // Kill engages the kill switch of the root, and logs that in the named project. This

@@ -201,6 +201,7 @@ type fakePage struct {
 	started  []time.Time
 	resting  bool
 	frozen   bool
+	stepped  bool
 	away     error
 	err      error
 	onCommit func()
@@ -208,7 +209,7 @@ type fakePage struct {
 }
 
 func (b *bench) openPage(ctx context.Context, options browser.Options) (pool.Tab, error) {
-	p := &fakePage{wake: make(chan struct{}, 1), done: make(chan struct{}), held: map[string]bool{}}
+	p := &fakePage{wake: make(chan struct{}, 1), done: make(chan struct{}), held: map[string]bool{}, stepped: options.Stepped}
 	if err := p.Configure(ctx, options.Settings); err != nil {
 		return nil, err
 	}
@@ -216,7 +217,7 @@ func (b *bench) openPage(ctx context.Context, options browser.Options) (pool.Tab
 		for ticker := time.NewTicker(frame); ; {
 			select {
 			case <-ticker.C:
-				p.with(func() { p.update.Frame = p.update.Frame || !p.resting && !p.frozen && p.away == nil })
+				p.with(func() { p.update.Frame = p.update.Frame || !p.stepped && !p.resting && !p.frozen && p.away == nil })
 			case <-p.done:
 				return
 			}
@@ -296,13 +297,17 @@ func (p *fakePage) Press(in behavior.Input)   { p.with(func() { p.held[in.Key] =
 func (p *fakePage) Release(in behavior.Input) { p.with(func() { delete(p.held, in.Key) }) }
 func (p *fakePage) ReleaseAll()               { p.with(func() { clear(p.held) }) }
 func (p *fakePage) Rest()                     { p.with(func() { clear(p.held); p.resting = true }) }
-func (p *fakePage) Cancel(uint64)             {}
-func (p *fakePage) Close()                    { p.lose(errors.New("closed")) }
-func (p *fakePage) Wake() <-chan struct{}     { return p.wake }
-func (p *fakePage) Done() <-chan struct{}     { return p.done }
-func (p *fakePage) Err() error                { return read(p, &p.err) }
-func (p *fakePage) Away() error               { return read(p, &p.away) }
-func (p *fakePage) Stall() string             { return "the page is hung" }
+func (p *fakePage) Stepped() bool             { return p.stepped }
+func (p *fakePage) Advance(time.Duration) {
+	p.with(func() { p.update.Frame = !p.resting && !p.frozen })
+}
+func (p *fakePage) Cancel(uint64)         {}
+func (p *fakePage) Close()                { p.lose(errors.New("closed")) }
+func (p *fakePage) Wake() <-chan struct{} { return p.wake }
+func (p *fakePage) Done() <-chan struct{} { return p.done }
+func (p *fakePage) Err() error            { return read(p, &p.err) }
+func (p *fakePage) Away() error           { return read(p, &p.away) }
+func (p *fakePage) Stall() string         { return "the page is hung" }
 
 func (p *fakePage) Settle(ctx context.Context) error {
 	if read(p, &p.slow) {

@@ -24,8 +24,17 @@ type Load struct {
 	Target      *Target
 	ToolURL     string              // an MCP server for the call_tool leaves whose server the settings do not name
 	Triggers    []*behavior.Trigger // besides the project's
+	Watchful
 
 	sessionID, intentionID, traceID, requestID string
+}
+
+// Watchful says what ends an execution early, and what it leaves to look at.
+type Watchful struct {
+	FailOnPageError bool
+	UntilTick       int64 // 0 is no limit
+	Screenshot      bool  // keep one however it ends, and not only if it fails
+	Unattended      bool  // nobody can resume it, so it fails where it would pause
 }
 
 // Load starts an execution for a person at a terminal, who needs no token.
@@ -88,7 +97,7 @@ func (p *Project) start(ctx context.Context, settings *config.Settings, load Loa
 		return store.Execution{}, err
 	}
 	if load.Target != nil {
-		err = x.attach(ctx, *load.Target)
+		err = x.attach(ctx, load)
 	}
 	if err == nil {
 		err = x.enrol(ctx, load)
@@ -109,22 +118,26 @@ func (p *Project) start(ctx context.Context, settings *config.Settings, load Loa
 	return record, nil
 }
 
+// check refuses a load that could not start, for any reason that shows before a page is opened.
+func (p *Project) check(settings *config.Settings, load Load) error {
+	target := load.Target
+	if err := checkNeeds(load.Program, settings, load.ToolURL, load.Program.NeedsPage() && target == nil); err != nil || target == nil {
+		return err
+	}
+	if err := cmp.Or(checkSensors(settings, target.Sensors), target.check(settings)); err != nil || target.ExecutionID != "" {
+		return err
+	}
+	return p.engine.pageSettings(target.URL, setup{program: load.Program, settings: settings}).Allow(target.URL)
+}
+
 // prepare checks a load and builds its execution, which has no page and is not stored yet.
 func (p *Project) prepare(ctx context.Context, settings *config.Settings, load Load) (*execution, error) {
 	r := setup{program: load.Program, extra: load.Triggers, settings: settings}
 	if load.Target != nil {
 		r.sensors = load.Target.Sensors
 	}
-	if err := checkNeeds(load.Program, settings, load.ToolURL, load.Program.NeedsPage() && load.Target == nil); err != nil {
+	if err := p.check(settings, load); err != nil {
 		return nil, err
-	}
-	if err := checkSensors(settings, r.sensors); err != nil {
-		return nil, err
-	}
-	if load.Target != nil && load.Target.ExecutionID == "" {
-		if err := p.engine.pageSettings(load.Target.URL, r).Allow(load.Target.URL); err != nil {
-			return nil, err
-		}
 	}
 	set, err := p.triggerSet(ctx)
 	if err != nil {
@@ -133,7 +146,7 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 	r.arm(set, load.Target != nil, load.ToolURL)
 
 	x := &execution{
-		id: store.NewID(), project: p, setup: r,
+		id: store.NewID(), project: p, setup: r, watchful: load.Watchful,
 		calls: make(chan func()), halted: make(chan struct{}), ended: make(chan struct{}),
 		pace: pace{epoch: p.engine.epoch, period: time.Duration(float64(time.Second) / settings.TickRate)},
 	}
@@ -147,13 +160,18 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 }
 
 // attach gives the execution its page. The triggers' selectors follow apart, so that a bad one does not keep it from opening.
-func (x *execution) attach(ctx context.Context, target Target) (err error) {
-	bare := x.setup
+func (x *execution) attach(ctx context.Context, load Load) (err error) {
+	target, bare := *load.Target, x.setup
+	target.InitScript = withParameters(target.InitScript, load.Parameters)
 	bare.triggers = nil
 	if x.tab, err = x.project.engine.acquire(ctx, target, &bare); err != nil {
 		return err
 	}
 	x.tab.KeepOpen, x.setup.sensors = target.KeepOpen, bare.sensors
+	if x.tab.Stepped() {
+		settings := x.setup.settings
+		x.steps = &steps{start: x.now(), rate: settings.TickRate, unthrottled: target.Unthrottled || settings.Unthrottled}
+	}
 	if slices.Equal(x.setup.watches(), bare.watches()) {
 		return nil
 	}
@@ -180,6 +198,12 @@ func (x *execution) enrol(ctx context.Context, load Load) error {
 	}
 	if x.tab != nil {
 		x.record.State.URL = load.Target.URL
+	}
+	if x.steps != nil {
+		x.record.State.Clock = "stepped"
+	}
+	if x.steps != nil && load.Target.Stepped {
+		x.record.State.Seed = new(load.Target.Seed)
 	}
 	x.install(x.setup)
 	x.outbox.log(store.NewEvent("execution", "start", x.id, "behavior_name", definition.Name, "intention_id", load.intentionID, "trace_id", load.traceID))

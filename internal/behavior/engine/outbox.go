@@ -98,8 +98,18 @@ func (o *outbox) stamp(trigger string, at time.Time) {
 	o.fired[trigger] = at
 }
 
+// finalStatus returns the status that [outbox.seal] will give.
+func (o *outbox) finalStatus(how ending) behavior.Status {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if how.status == "" && o.last != nil {
+		return o.last.record.Status
+	}
+	return how.status
+}
+
 // seal makes the view final. how is zero if the tree ended itself.
-func (o *outbox) seal(how ending) {
+func (o *outbox) seal(how ending, screenshot string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.last != nil {
@@ -109,6 +119,7 @@ func (o *outbox) seal(how ending) {
 		r.Status, r.Error, r.UpdatedAt = how.status, store.Optional(how.reason), store.Timestamp(how.at)
 		r.State.Cause, r.State.Held = how.cause, nil
 	}
+	o.view.record.State.Screenshot = screenshot
 	o.sealed, o.traceID = true, how.traceID
 	o.published++
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +24,7 @@ type Project struct {
 	Slug string
 
 	db       *store.Store
+	dir      string // of the database
 	engine   *Engine
 	latches  []safety.Latch // the root's, then the project's own if it lies elsewhere
 	unsaved  chan struct{}  // wakes the goroutine that stores
@@ -42,7 +44,7 @@ type Project struct {
 
 func newProject(e *Engine, at config.Location, db *store.Store) *Project {
 	return &Project{
-		Slug: at.Slug, db: db, engine: e,
+		Slug: at.Slug, db: db, engine: e, dir: filepath.Dir(at.Database),
 		latches:    slices.Compact([]safety.Latch{safety.NewLatch(e.Root.StateDir()), safety.NewLatch(at.StateDir)}),
 		unsaved:    make(chan struct{}, 1),
 		executions: map[string]*execution{},

@@ -31,27 +31,29 @@ func (v view) execution() store.Execution {
 	return v.record
 }
 
-// logf adds to the execution's recent log. A repeat of the last line only moves its tick.
+// logf adds to the execution's recent log. A repeat of the last line is counted in it, but each firing has its own.
 func (x *execution) logf(kind, format string, args ...any) {
 	entry := store.Log{Tick: x.core.Ticks(), Kind: kind, Message: clip(fmt.Sprintf(format, args...))}
 	logs := x.record.State.Logs
-	if n := len(logs); n > 0 && logs[n-1].Kind == kind && logs[n-1].Message == entry.Message {
-		logs = logs[:n-1]
+	if n := len(logs); n > 0 && logs[n-1].Kind == kind && logs[n-1].Message == entry.Message && kind != string(behavior.EventTrigger) {
+		entry.Repeats, logs = logs[n-1].Repeats+1, logs[:n-1]
 	}
+	x.eventful = true
 	logs = append(logs, entry)
 	x.record.State.Logs = logs[max(0, len(logs)-maxLogs):]
 }
 
 // publish shows the execution's state to other goroutines. With whole, the
-// recording so far goes along; otherwise it does once every chunkInterval.
+// recording so far goes along. It does too after an event, whose tick a reader may ask
+// for, and otherwise once every chunkInterval.
 func (x *execution) publish(now time.Time, whole bool, news ...string) {
 	if !now.Before(x.nextPublish) {
 		x.meter.sample()
 		x.nextPublish = now.Add(publishInterval)
 	}
 	var chunk []byte
-	if whole || !now.Before(x.nextChunk) {
-		chunk, x.nextChunk = x.core.TakeRecording(), now.Add(chunkInterval)
+	if whole || x.eventful || !now.Before(x.nextChunk) {
+		chunk, x.nextChunk, x.eventful = x.core.TakeRecording(), now.Add(chunkInterval), false
 	}
 	x.outbox.post(x.look(now), chunk, news)
 	x.project.wakeStorer()
@@ -66,7 +68,7 @@ func (x *execution) look(now time.Time) view {
 		r.Error, s.Cause = store.Optional(snap.Reason), snap.Cause
 	}
 	s.Nodes, s.TickMs, s.Logs = snap.Nodes, x.meter.samples, slices.Clone(s.Logs)
-	s.Trigger, s.Stuck, s.Held = snap.Trigger, snap.Stuck, snap.Held
+	s.Firings, s.Trigger, s.Stuck, s.Held = snap.Firings, snap.Trigger, snap.Stuck, snap.Held
 	s.Questions, s.MissingKeys, s.NodeErrors = snap.Questions, snap.MissingKeys, snap.Errors
 	s.Measures = x.meter.measures(now)
 	s.Measures.StuckCount, s.Measures.InterruptCount = int64(snap.StuckCount), int64(snap.InterruptCount)

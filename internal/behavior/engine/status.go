@@ -109,6 +109,7 @@ func snapshotOf(x store.Execution, program *behavior.Program) behavior.Snapshot 
 		Stuck: x.State.Stuck, StuckScore: x.StuckScore, StuckCount: int(x.State.Measures.StuckCount),
 		InterruptCount: int(x.State.Measures.InterruptCount), ActionsDispatched: int(x.State.Measures.ActionsDispatched),
 		Held: x.State.Held, MissingKeys: x.State.MissingKeys, Errors: x.State.NodeErrors, Questions: x.State.Questions,
+		Firings: x.State.Firings,
 	}
 	if x.Error != nil {
 		s.Reason = *x.Error

@@ -2,8 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/browser"
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/behavior/config"
 	"github.com/ethogram/ethogram/internal/behavior/pool"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
@@ -20,6 +23,50 @@ type Target struct {
 	Sensors     map[string]string // nil takes over those of a kept page
 	Headed      bool
 	KeepOpen    bool
+
+	// These are for a new page only.
+	Stepped     bool
+	Seed        uint32
+	Unthrottled bool   // of a stepped page on this machine; so does the setting
+	InitScript  string // it can read the first blackboard as `parameters`
+	Viewport    browser.Viewport
+	Browser     *chrome.Browser // to open a stepped page in; nil starts one
+}
+
+const (
+	// MaxInitScriptBytes bounds a target's InitScript.
+	MaxInitScriptBytes = 1 << 20
+	maxViewport        = 8192
+)
+
+func (t *Target) check(settings *config.Settings) error {
+	size := t.Viewport
+	switch {
+	case (t.Stepped || t.InitScript != "" || size != browser.Viewport{}) && (t.CDPURL != "" || t.ExecutionID != ""):
+		return fault.New(behavior.CodeValidation, "a stepped clock, an init script and a viewport must be set before a page loads").
+			WithRemedy("Leave them out, or give only a url. A page that is taken over keeps those that it has.")
+	case t.Unthrottled && (!t.Stepped || !safety.IsLocal(t.URL)):
+		return fault.New(safety.Code, "only a stepped page on this machine may be unthrottled").
+			WithRemedy("Use the stepped clock with a loopback, file or sample address, or keep the limit.")
+	case t.InitScript != "" && !settings.AllowSensors:
+		return fault.New(safety.Code, "the project forbids JavaScript (allowSensors is false), and an init script is that").
+			WithRemedy("Leave it out.")
+	case len(t.InitScript) > MaxInitScriptBytes:
+		return fault.New(behavior.CodeValidation, "the init script is %d bytes long, and the limit is %d", len(t.InitScript), MaxInitScriptBytes).
+			WithRemedy("Let the page load the rest.")
+	case size != browser.Viewport{} && (min(size.Width, size.Height) < 1 || max(size.Width, size.Height) > maxViewport):
+		return fault.New(behavior.CodeValidation, "the viewport is %d by %d", size.Width, size.Height).
+			WithRemedy("Each side is from 1 to %d pixels.", maxViewport)
+	}
+	return nil
+}
+
+// withParameters puts a script in a block that has the constant `parameters`. Its lines keep their numbers.
+func withParameters(script string, parameters []behavior.Change) string {
+	if script == "" {
+		return ""
+	}
+	return fmt.Sprintf("{ const parameters = JSON.parse(%s); %s\n}", chrome.Literal(behavior.BlackboardJSON(parameters)), script)
 }
 
 // pageSettings are what a page needs to know of an execution's setup.
@@ -45,6 +92,7 @@ func (e *Engine) acquire(ctx context.Context, target Target, r *setup) (*pool.Le
 	}
 	return e.tabs.Open(ctx, browser.Options{
 		URL: target.URL, CDPURL: target.CDPURL, Headed: target.Headed, Now: e.now, Settings: e.pageSettings(target.URL, *r),
+		Stepped: target.Stepped, Seed: target.Seed, Browser: target.Browser, InitScript: target.InitScript, Viewport: target.Viewport,
 	})
 }
 

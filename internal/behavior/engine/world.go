@@ -17,18 +17,22 @@ type world struct {
 	x       *execution
 	toolURL string // answers for the servers that the settings do not name
 
-	turn    safety.Turn
-	waiting bool  // holds a place in the limiter's queue
-	asked   bool  // in this tick
-	refused error // fails the execution after this tick
+	turn       safety.Turn
+	waiting    bool  // holds a place in the limiter's queue
+	asked      bool  // in this tick
+	connecting bool  // a tool call was put off for its server, in the latest tick
+	refused    error // fails the execution after this tick
 
 	mu        sync.Mutex
 	toolCalls map[uint64]context.CancelFunc
 }
 
-func (w *world) admit() bool {
+func (w *world) admit(onPage bool) bool {
 	if w.refused != nil || w.x.isHalted() {
 		return false
+	}
+	if w.x.steps != nil {
+		return w.admitStepped(onPage)
 	}
 	e := w.x.project.engine
 	w.asked = true
@@ -69,7 +73,7 @@ func (w *world) Start(a behavior.Action) bool {
 func (w *world) Press(in behavior.Input) bool { return w.onPage(func(p pool.Tab) { p.Press(in) }) }
 
 func (w *world) onPage(act func(pool.Tab)) bool {
-	return w.x.tab != nil && w.admit() && w.x.tab.Act(w.x.isHalted, act)
+	return w.x.tab != nil && w.admit(true) && w.x.tab.Act(w.x.isHalted, act)
 }
 
 // Release implements [behavior.World]. It is never held back.
@@ -90,7 +94,8 @@ func (w *world) startTool(a behavior.Action) bool {
 	e := w.x.project.engine
 	c := e.tools.ConnectionFor(a, e.settings.Load(), w.toolURL)
 	// Calls admitted while connecting would all go out at once when it is done.
-	if !c.Ready() || !w.admit() {
+	ready := c.Ready()
+	if w.connecting = w.connecting || !ready; !ready || !w.admit(false) {
 		return false
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -114,6 +119,13 @@ func (w *world) startTool(a behavior.Action) bool {
 		}
 	}()
 	return true
+}
+
+// callsTool reports whether the tree is waiting for a tool or its server.
+func (w *world) callsTool() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.connecting || len(w.toolCalls) > 0
 }
 
 // endToolCall reports whether the action was a tool call under way.

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/browser"
+	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/textfile"
@@ -89,6 +92,28 @@ func ParseSensors(settings []string) (map[string]string, error) {
 		sensors[key] = source
 	}
 	return sensors, nil
+}
+
+// ParseViewport reads a size written as WIDTHxHEIGHT. Empty text is no size.
+func ParseViewport(text string) (size browser.Viewport, _ error) {
+	width, height, _ := strings.Cut(text, "x")
+	size.Width, _ = strconv.Atoi(width) // what is no number is 0
+	size.Height, _ = strconv.Atoi(height)
+	if text != "" && min(size.Width, size.Height) < 1 {
+		return size, fmt.Errorf("--viewport %s is not WIDTHxHEIGHT; write 800x600", text)
+	}
+	return size, nil
+}
+
+func readInitScript(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	script, err := textfile.Read(path, engine.MaxInitScriptBytes)
+	if err != nil {
+		return "", fault.New(fault.InvalidFile, "the init script cannot be read: %w", err).WithRemedy("Give --init-script a file of JavaScript.")
+	}
+	return script, nil
 }
 
 // ReadStory turns what a Story sends its agent into the blackboard keys given and prompt.

@@ -8,10 +8,11 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
-	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/browser"
 	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
@@ -31,11 +32,18 @@ type Options struct {
 	Once       bool
 	For        time.Duration
 
-	// For a run in real time.
-	URL     string
-	Sensors map[string]string
-	Headed  bool
-	ToolURL string
+	Scope []string // the flags that chose the project, for [Options.Command]
+
+	// For a run that is not over frames.
+	URL                  string
+	Sensors              map[string]string
+	Headed               bool
+	ToolURL              string
+	Stepped, Unthrottled bool
+	Seed                 uint32
+	InitScript           string // a file
+	Viewport             browser.Viewport
+	engine.Watchful
 
 	// Frames names a file of JSON lines, for a run on a virtual clock.
 	Frames string
@@ -63,6 +71,9 @@ type Outcome struct {
 	Execution store.Execution   // it has no ID if the run was over frames
 	Played    *behavior.Program // the tree that was asked for
 
+	Screenshot []byte // if one was asked for, and the page could give it
+
+	repeat     string // the command that plays it again
 	snapshot   behavior.Snapshot
 	simulation *behavior.Simulation
 }
@@ -73,7 +84,7 @@ func (o *Outcome) Judge() (verdict Verdict, exitCode int) {
 	switch x := o.Execution; {
 	case x.State.Cause == behavior.CauseFinished && x.Status == behavior.Success:
 		return Passed, 0
-	case x.State.Cause == behavior.CauseFinished:
+	case x.State.Cause == behavior.CauseFinished, x.State.Cause == store.CausePageError:
 		return Failed, 1
 	case x.State.Cause == behavior.CauseExpired && x.State.Mode != behavior.Once:
 		return Inconclusive, 0
@@ -81,13 +92,12 @@ func (o *Outcome) Judge() (verdict Verdict, exitCode int) {
 	return Inconclusive, 2
 }
 
-// Run plays a tree to its end, or until ctx ends. Warnings and the live view go to screen.
-func Run(ctx context.Context, runtime *engine.Engine, options Options, screen *term.Screen) (*Outcome, error) {
+// choose finds the tree, and prints the warnings about it and the settings. Nothing is made on disk.
+func choose(ctx context.Context, runtime *engine.Engine, options Options, screen *term.Screen) (*subject, error) {
 	settings, err := runtime.Root.Settings()
 	if err != nil {
 		return nil, err
 	}
-	// Nothing is made on disk until the run is known to need it.
 	project, err := runtime.Existing(ctx, "")
 	if err != nil {
 		return nil, err
@@ -96,18 +106,40 @@ func Run(ctx context.Context, runtime *engine.Engine, options Options, screen *t
 	if err != nil {
 		return nil, err
 	}
+	chosen.project, chosen.settings = project, settings
 	printWarnings(screen, slices.Concat(settings.Warnings, chosen.locate(chosen.program.LoadWarnings(options.mode()))))
-	if options.Frames != "" {
-		return simulate(ctx, project, settings, chosen, options)
+	return chosen, nil
+}
+
+// Prepare returns the load that the options describe, and the project to start it in. Warnings go to screen.
+func Prepare(ctx context.Context, runtime *engine.Engine, options Options, screen *term.Screen) (*engine.Project, engine.Load, error) {
+	chosen, err := choose(ctx, runtime, options, screen)
+	if err != nil {
+		return nil, engine.Load{}, err
 	}
 	load := engine.Load{
 		Program: chosen.program, Parameters: options.Blackboard, Mode: options.mode(),
-		MaxDuration: options.For, ToolURL: options.ToolURL, Triggers: chosen.triggers,
+		MaxDuration: options.For, ToolURL: options.ToolURL, Triggers: chosen.triggers, Watchful: options.Watchful,
 	}
+	load.Unattended = true
 	if load.Target, err = chosen.target(options); err != nil {
-		return nil, err
+		return nil, load, err
 	}
-	if project, err = runtime.Project(ctx, ""); err != nil {
+	project, err := runtime.Project(ctx, "")
+	return project, load, err
+}
+
+// Run plays a tree to its end, or until ctx ends. Warnings and the live view go to screen.
+func Run(ctx context.Context, runtime *engine.Engine, options Options, screen *term.Screen) (*Outcome, error) {
+	if options.Frames != "" {
+		chosen, err := choose(ctx, runtime, options, screen)
+		if err != nil {
+			return nil, err
+		}
+		return simulate(ctx, chosen, options)
+	}
+	project, load, err := Prepare(ctx, runtime, options, screen)
+	if err != nil {
 		return nil, err
 	}
 	started, err := project.Load(ctx, load)
@@ -128,9 +160,23 @@ func Run(ctx context.Context, runtime *engine.Engine, options Options, screen *t
 	if ended, _, _ := project.Wait(ctx, started.ID, 0); ended.State.StorageError != "" {
 		printWarnings(screen, []fault.Problem{{Cause: "the end of this run is not stored: " + ended.State.StorageError}})
 	}
-	outcome := &Outcome{Played: chosen.program}
+	outcome := &Outcome{Played: load.Program}
 	outcome.Execution, outcome.snapshot, err = project.Tree(ctx, started.ID)
+	if load.Target != nil {
+		outcome.repeat = options.Command()
+	}
+	if options.Screenshot {
+		outcome.Screenshot, _, _ = project.Screenshot(outcome.Execution)
+	}
+	if used := outcome.Execution.State.OutsideClock; len(used) > 0 {
+		printWarnings(screen, []fault.Problem{{Cause: OutsideWarning(used)}})
+	}
 	return outcome, err
+}
+
+// OutsideWarning says what it means that a page used things which the stepped clock does not govern.
+func OutsideWarning(used []string) string {
+	return "the page uses " + strings.Join(used, ", ") + ", which the stepped clock does not govern, so a seed may not repeat exactly"
 }
 
 func (s *subject) target(options Options) (*engine.Target, error) {
@@ -140,8 +186,13 @@ func (s *subject) target(options Options) (*engine.Target, error) {
 		sensors := map[string]string{}
 		maps.Copy(sensors, s.sensors)
 		maps.Copy(sensors, options.Sensors)
-		return &engine.Target{URL: url, Sensors: sensors, Headed: options.Headed}, nil
-	case s.program.NeedsPage(), len(options.Sensors) > 0, options.Headed:
+		script, err := readInitScript(options.InitScript)
+		return &engine.Target{
+			URL: url, Sensors: sensors, Headed: options.Headed, InitScript: script, Viewport: options.Viewport,
+			Stepped: options.Stepped, Seed: options.Seed, Unthrottled: options.Unthrottled,
+		}, err
+	case s.program.NeedsPage(), len(options.Sensors) > 0, options.Headed, options.Stepped, options.Unthrottled, options.InitScript != "",
+		options.Viewport.Width > 0, options.FailOnPageError, options.Screenshot:
 		return nil, fault.New(behavior.CodeValidation, "this run needs a page, and none is given").
 			WithRemedy("Name it with --url, or try the tree without one using --frames.")
 	}
@@ -173,7 +224,8 @@ func follow(ctx context.Context, project *engine.Project, id string, screen *ter
 	}
 }
 
-func simulate(ctx context.Context, project *engine.Project, settings *config.Settings, chosen *subject, options Options) (*Outcome, error) {
+func simulate(ctx context.Context, chosen *subject, options Options) (*Outcome, error) {
+	project, settings := chosen.project, chosen.settings
 	frames, lines, err := readFrames(options.Frames)
 	if err != nil {
 		return nil, err
@@ -205,4 +257,17 @@ func simulate(ctx context.Context, project *engine.Project, settings *config.Set
 		Error: store.Optional(final.Reason), CreatedAt: now, UpdatedAt: now,
 		State: store.State{Report: store.Report{Mode: options.mode(), Cause: final.Cause}},
 	}}, nil
+}
+
+// Record returns what --json prints: the execution's record, with the evidence from its page.
+func (o *Outcome) Record() any {
+	s := o.Execution.State
+	return struct {
+		store.Execution
+		store.Report
+		Repeat string `json:"repeat,omitempty"`
+	}{o.Execution, store.Report{
+		HTTPStatus: s.HTTPStatus, PageErrors: s.PageErrors, MorePageErrors: s.MorePageErrors, Screenshot: s.Screenshot,
+		Clock: s.Clock, Seed: s.Seed, OutsideClock: s.OutsideClock,
+	}, o.Repeat()}
 }

@@ -10,8 +10,8 @@ import (
 )
 
 // Replay runs a recording, or an execution's own, offline. If tree is not empty
-// it names another tree to run in place of the recorded one.
-func Replay(ctx context.Context, project *engine.Project, id, tree string) (behavior.Verdict, error) {
+// it names another tree to run in place of the recorded one, or of the one of a swap.
+func Replay(ctx context.Context, project *engine.Project, id, tree string, swap *int) (behavior.Verdict, error) {
 	var other *behavior.Program
 	if tree != "" {
 		chosen, err := find(ctx, project, tree)
@@ -24,11 +24,17 @@ func Replay(ctx context.Context, project *engine.Project, id, tree string) (beha
 	if err != nil {
 		return behavior.Verdict{}, err
 	}
+	if swap != nil {
+		return recording.ReplayInstead(ctx, other, *swap)
+	}
 	return recording.Replay(ctx, other)
 }
 
 // PrintVerdict writes the outcome of a replay.
 func PrintVerdict(screen *term.Screen, verdict behavior.Verdict) {
+	if verdict.Swap > 0 {
+		fmt.Fprintln(screen, screen.Dim(fmt.Sprintf("It stood in for the tree of swap %d.", verdict.Swap)))
+	}
 	switch d := verdict.FirstDivergence; {
 	case d != nil:
 		fmt.Fprintf(screen, "%s at tick %d (%s)\n", screen.Red("diverges"), d.Tick, seconds(d.TimeMs))

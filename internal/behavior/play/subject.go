@@ -10,6 +10,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/browser"
+	"github.com/ethogram/ethogram/internal/behavior/config"
 	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/document"
@@ -21,6 +22,10 @@ import (
 type subject struct {
 	program *behavior.Program
 	file    *document.Document // nil unless it came from a file
+
+	// Where it is to be played.
+	project  *engine.Project
+	settings *config.Settings
 
 	// A sample brings these along.
 	url      string

@@ -57,6 +57,9 @@ func (v view) heading() string {
 	if m := v.x.State.Measures; m.ActualHz > 0 && v.x.Live() {
 		facts = append(facts, fmt.Sprintf("%.0f Hz", m.ActualHz))
 	}
+	if seed := v.x.State.Seed; seed != nil {
+		facts = append(facts, fmt.Sprint("seed ", *seed))
+	}
 	heading := v.Bold(term.Line(v.x.BehaviorName)) + "  " + v.status() + "  " + v.Dim(strings.Join(facts, " · "))
 	if v.snapshot.Trigger != "" {
 		heading += "  " + v.Yellow("trigger "+term.Line(v.snapshot.Trigger))
@@ -199,6 +202,12 @@ func (v view) notes() []string {
 	for _, e := range s.Errors {
 		note(v.Red, "error", e.Path+": "+e.Message)
 	}
+	for _, e := range state.PageErrors {
+		note(v.Red, "page", fmt.Sprintf("%s (tick %d)", e, e.Tick))
+	}
+	if state.MorePageErrors > 0 {
+		note(v.Red, "page", fmt.Sprintf("%d more errors", state.MorePageErrors))
+	}
 	for _, question := range s.Questions {
 		note(v.Yellow, "question", fmt.Sprint(question["query"]))
 	}
@@ -238,6 +247,14 @@ func ticks(n int64) string {
 	return fmt.Sprint(n, " ticks")
 }
 
+// Repeat returns the command that plays a failed run on a page again, or "".
+func (o *Outcome) Repeat() string {
+	if o.Execution.Status != behavior.Failed {
+		return ""
+	}
+	return o.repeat
+}
+
 // Print writes the finished run: each step if it was over frames, the tree as it
 // ended, and last of all the summary.
 func (o *Outcome) Print(screen *term.Screen) {
@@ -246,10 +263,20 @@ func (o *Outcome) Print(screen *term.Screen) {
 	}
 	v := view{screen, o.Execution, o.snapshot}
 	fmt.Fprintln(screen, strings.Join(v.lines(finalHeight), "\n"))
+	fmt.Fprintln(screen)
 	if o.Execution.ID != "" {
-		fmt.Fprintln(screen, "\n"+screen.Dim("Replay it with: ethogram behavior replay "+o.Execution.ID))
-	} else {
-		fmt.Fprintln(screen)
+		fmt.Fprintln(screen, screen.Dim("Replay it with: ethogram behavior replay "+o.Execution.ID))
+	}
+	if path := o.Execution.State.Screenshot; path != "" && o.Screenshot == nil {
+		fmt.Fprintln(screen, "Screenshot: "+term.Line(path))
+	}
+	switch {
+	case o.Repeat() == "":
+	case o.Execution.State.Seed != nil:
+		fmt.Fprintln(screen, "Repeat it with: "+term.Clean(o.repeat))
+	default:
+		fmt.Fprintln(screen, "Run it again with: "+term.Clean(o.repeat))
+		fmt.Fprintln(screen, screen.Dim("On the real clock it may go differently; with --clock stepped, a seed repeats."))
 	}
 	fmt.Fprintln(screen, v.status(), term.Line(o.circumstances()))
 }

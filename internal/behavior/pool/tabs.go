@@ -34,6 +34,8 @@ type Tab interface {
 	Commit(tick int64, activePath string)
 	ReleaseAll()
 	Rest()
+	Stepped() bool
+	Advance(time.Duration)
 	Away() error
 	Stall() string
 	Done() <-chan struct{}

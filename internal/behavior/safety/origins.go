@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"net/netip"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -109,4 +110,17 @@ func (f Fence) holds(urlPath string) bool {
 	}
 	inside, err := filepath.Rel(root, path)
 	return err == nil && filepath.IsLocal(inside) && !strings.HasPrefix(inside, ".") && !strings.HasPrefix(filepath.Base(inside), ".")
+}
+
+// IsLocal reports whether an address is a sample, a file, or on this machine's loopback interface.
+func IsLocal(address string) bool {
+	origin, _ := parseOrigin(address)
+	parsed, err := url.Parse(origin)
+	if err != nil {
+		return false
+	}
+	host := parsed.Hostname()
+	ip, err := netip.ParseAddr(host)
+	return origin == sampleOrigin || origin == fileOrigin || host == "localhost" || strings.HasSuffix(host, ".localhost") ||
+		err == nil && ip.IsLoopback()
 }

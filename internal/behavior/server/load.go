@@ -1,9 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/browser"
 	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
@@ -41,6 +43,12 @@ type targetArgs struct {
 	CDPURL      string            `json:"cdp_url"`
 	KeepOpen    bool              `json:"keep_open"`
 	ExecutionID string            `json:"execution_id"`
+
+	Clock           string                          `json:"clock"`
+	Seed            *float64                        `json:"seed"`
+	InitScript      string                          `json:"init_script"`
+	Viewport        struct{ Width, Height float64 } `json:"viewport"`
+	FailOnPageError bool                            `json:"fail_on_page_error"`
 }
 
 func loadTool(e *engine.Engine) registry.Tool {
@@ -76,21 +84,33 @@ func (t *targetArgs) target() (*engine.Target, error) {
 		return nil, fault.New(behavior.CodeValidation, "target needs either url, with or without cdp_url, or execution_id").
 			WithRemedy("Give url to open a page, or execution_id to take over one that was kept open.")
 	}
+	if t.Seed != nil && t.Clock == "real" {
+		return nil, fault.New(behavior.CodeValidation, "target.seed has no effect on the real clock").WithRemedy(`Give "clock": "stepped".`)
+	}
 	return &engine.Target{
 		URL: t.URL, CDPURL: t.CDPURL, ExecutionID: t.ExecutionID, Sensors: t.Sensors,
 		Headed: t.Headless != nil && !*t.Headless, KeepOpen: t.KeepOpen,
+		Stepped: t.Clock == "stepped" || t.Seed != nil, Seed: uint32(*cmp.Or(t.Seed, new(1.0))), InitScript: t.InitScript,
+		Viewport: browser.Viewport{Width: int(t.Viewport.Width), Height: int(t.Viewport.Height)},
 	}, nil
 }
 
-func load(ctx context.Context, p *engine.Project, in loadArgs) (any, error) {
+// options returns the load that the arguments describe, but for its tree and parameters.
+func (in loadArgs) options() (engine.Load, error) {
 	if in.BehaviorName == "" {
-		return nil, in.needs("behavior_name")
+		return engine.Load{}, in.needs("behavior_name")
 	}
 	target, err := in.Target.target()
+	options := engine.Load{Mode: in.Mode, MaxDuration: milliseconds(in.MaxDurationMs), Priority: in.Priority, Target: target}
+	options.FailOnPageError = in.Target != nil && in.Target.FailOnPageError
+	return options, err
+}
+
+func load(ctx context.Context, p *engine.Project, in loadArgs) (any, error) {
+	options, err := in.options()
 	if err != nil {
 		return nil, err
 	}
-	options := engine.Load{Mode: in.Mode, MaxDuration: milliseconds(in.MaxDurationMs), Priority: in.Priority, Target: target}
 	x, warnings, err := p.Dispatch(ctx, in.dispatch(), options, in.RequestID)
 	return loaded(x, in, warnings, err)
 }

@@ -21,6 +21,7 @@ type recordingArgs struct {
 	Frames          json.RawMessage `json:"frames"`
 	BehaviorName    string          `json:"behavior_name"`
 	BehaviorVersion float64         `json:"behavior_version"`
+	Swap            *float64        `json:"swap"`
 }
 
 func (in recordingArgs) execution() string { return in.ExecutionID }
@@ -124,6 +125,9 @@ func replay(ctx context.Context, p *engine.Project, in recordingArgs) (any, erro
 		}
 	}
 	return inTime(ctx, "Use `ethogram behavior replay` in a terminal.", func(ctx context.Context) (any, error) {
+		if in.Swap != nil && other != nil {
+			return recording.ReplayInstead(ctx, other, int(*in.Swap))
+		}
 		return recording.Replay(ctx, other)
 	})
 }

@@ -53,11 +53,11 @@ func statusOf(x store.Execution) status {
 func statusTool(e *engine.Engine) registry.Tool {
 	return registry.Tool{
 		Name: "get_status", Title: "Look at an execution", Tier: registry.Read, Annotations: hints(true, false),
-		Description: "Look at an execution, by default the newest. `current` is its record, with `missing_keys`, `node_errors` and `sensor_errors` " +
+		Description: "Look at an execution, by default the newest. `current` is its record, with `missing_keys`, `node_errors`, `sensor_errors` and `page_errors` " +
 			"when something is amiss, and open questions in `semantic_requests`. " +
 			"`wait` blocks until it ends, a trigger interrupts it, it is stuck, it leaves its origin or it asks a question, and says which in `wait_reason`: use it instead of polling. " +
 			"`tree_state` adds every node's last status. `history` lists executions. " +
-			"`screenshot` is an image of its page; `page` gives the address, the text, the interactive elements with selectors, and the page's own globals for sensors.",
+			"`screenshot` is an image of its page, or the one kept when it failed; `page` gives the address, the text, the interactive elements with selectors, and the page's own globals for sensors.",
 		More: "Read the blackboard key by key with manage_blackboard.",
 		Handler: actions(e, map[string]action[statusArgs]{
 			"current":    {run: orIdle(currentStatus)},
@@ -120,11 +120,16 @@ func history(ctx context.Context, p *engine.Project, in statusArgs) (any, error)
 }
 
 func screenshot(ctx context.Context, p *engine.Project, in statusArgs) (any, error) {
-	page, id, err := p.Tab(ctx, in.ExecutionID)
-	if err != nil {
-		return nil, err
+	var image []byte
+	var mimeType string
+	tab, id, err := p.Tab(ctx, in.ExecutionID)
+	if err == nil {
+		image, mimeType, err = tab.Screenshot(ctx)
+	} else if x, readErr := p.Execution(ctx, in.ExecutionID); readErr == nil {
+		if kept, keptType, ok := p.Screenshot(x); ok {
+			id, image, mimeType, err = x.ID, kept, keptType, nil
+		}
 	}
-	image, mimeType, err := page.Screenshot(ctx)
 	return registry.Result{
 		Data:  jsjson.NewObject("execution_id", id, "mime_type", mimeType, "bytes", len(image)),
 		Extra: []mcp.Content{&mcp.ImageContent{Data: image, MIMEType: mimeType}},

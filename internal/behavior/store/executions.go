@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 
@@ -12,8 +13,11 @@ import (
 // StateVersion is the version of the [State] that this build writes.
 const StateVersion = 1
 
-// CauseKilled is the cause of an ending by the kill switch.
-const CauseKilled behavior.Cause = "killed"
+// Causes of an ending that come from outside the evaluator.
+const (
+	CauseKilled    behavior.Cause = "killed"     // by the kill switch
+	CausePageError behavior.Cause = "page_error" // the page had an error, and the load said to fail on one
+)
 
 // An Execution is one run of a tree. It marshals as the original's record.
 type Execution struct {
@@ -47,25 +51,33 @@ type State struct {
 	// TickMs is the slowest tick of each recent fifth of a second, oldest first.
 	TickMs   []float64         `json:"tick_ms,omitempty"`
 	Fired    map[string]string `json:"fired,omitempty"` // when each trigger last fired
+	Firings  []behavior.Firing `json:"firings,omitempty"`
 	Measures Measures          `json:"measures"`
 	Report
 }
 
 // A Report is the part of the state that tells a caller what the tree is doing, and why.
 type Report struct {
-	Mode          behavior.Mode        `json:"mode,omitempty"`
-	Priority      float64              `json:"priority,omitempty"`
-	Cause         behavior.Cause       `json:"end_cause,omitempty"`
-	Trigger       string               `json:"active_trigger,omitempty"`
-	Stuck         bool                 `json:"stuck_detected,omitempty"`
-	Held          []behavior.Input     `json:"held_inputs,omitempty"`
-	Questions     []map[string]any     `json:"semantic_requests,omitempty"`
-	MissingKeys   []string             `json:"missing_keys,omitempty"`
-	NodeErrors    []behavior.NodeError `json:"node_errors,omitempty"`
-	SensorErrors  map[string]string    `json:"sensor_errors,omitempty"`
-	TriggerErrors map[string]string    `json:"trigger_errors,omitempty"`
-	URL           string               `json:"page_url,omitempty"`
-	Logs          []Log                `json:"log,omitempty"`
+	Mode           behavior.Mode        `json:"mode,omitempty"`
+	Priority       float64              `json:"priority,omitempty"`
+	Cause          behavior.Cause       `json:"end_cause,omitempty"`
+	Trigger        string               `json:"active_trigger,omitempty"`
+	Stuck          bool                 `json:"stuck_detected,omitempty"`
+	Held           []behavior.Input     `json:"held_inputs,omitempty"`
+	Questions      []map[string]any     `json:"semantic_requests,omitempty"`
+	MissingKeys    []string             `json:"missing_keys,omitempty"`
+	NodeErrors     []behavior.NodeError `json:"node_errors,omitempty"`
+	SensorErrors   map[string]string    `json:"sensor_errors,omitempty"`
+	TriggerErrors  map[string]string    `json:"trigger_errors,omitempty"`
+	URL            string               `json:"page_url,omitempty"`
+	HTTPStatus     int                  `json:"http_status,omitempty"` // of the page that was opened
+	PageErrors     []PageError          `json:"page_errors,omitempty"`
+	MorePageErrors int                  `json:"more_page_errors,omitempty"`
+	Screenshot     string               `json:"screenshot,omitempty"` // the file that was kept at the end
+	Clock          string               `json:"clock,omitempty"`      // "stepped", or empty for the real one
+	Seed           *uint32              `json:"seed,omitempty"`
+	OutsideClock   []string             `json:"outside_clock,omitempty"` // what the page used that the stepped clock does not govern
+	Logs           []Log                `json:"log,omitempty"`
 	// StorageError is why the latest state is not on disk yet.
 	StorageError string `json:"storage_error,omitempty"`
 }
@@ -75,6 +87,33 @@ type Log struct {
 	Tick    int64  `json:"tick"`
 	Kind    string `json:"kind"`
 	Message string `json:"message"`
+	Repeats int    `json:"repeats,omitempty"` // how many times it came before, in a row
+}
+
+// A PageError is something that went wrong in the page itself.
+type PageError struct {
+	Kind    string `json:"kind"` // exception, console or request
+	Message string `json:"message"`
+	Source  string `json:"source,omitempty"`
+	Tick    int64  `json:"tick"` // the last one before it first happened
+	Count   int    `json:"count"`
+}
+
+// Repeats reports whether the two are the same error.
+func (e PageError) Repeats(other PageError) bool {
+	return e.Kind == other.Kind && e.Message == other.Message && e.Source == other.Source
+}
+
+// String gives the error in one line, without its tick.
+func (e PageError) String() string {
+	text := e.Kind + ": " + e.Message
+	if e.Source != "" {
+		text += " at " + e.Source
+	}
+	if e.Count > 1 {
+		text += fmt.Sprintf(" (%d times)", e.Count)
+	}
+	return text
 }
 
 // Live reports whether the execution is running or paused.

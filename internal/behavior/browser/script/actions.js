@@ -189,3 +189,15 @@ function takeOutcome() {
   aim = null;
   return { outcome: ended?.edited?.() ? "hit" : ended?.outcome, denied: ended?.denied };
 }
+
+const STILL_FRAMES = 3;
+const MAX_SCROLL_FRAMES = 60;
+
+/** Resolves once real frames have stopped bringing scroll events. */
+async function scrollEnd() {
+  let still = 0;
+  const watch = new AbortController();
+  addListener.call(window, "scroll", () => (still = 0), { capture: true, signal: watch.signal });
+  for (let frames = 0; still++ < STILL_FRAMES && frames < MAX_SCROLL_FRAMES; frames++) await new NativePromise(requestFrame);
+  watch.abort();
+}

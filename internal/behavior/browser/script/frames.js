@@ -1,14 +1,12 @@
 // Reads the page on every animation frame and sends what it finds to the runtime.
 
-// With no word from the runtime for this long, and this many frames, it is taken for dead.
-const SILENCE_MS = 2000;
-const SILENCE_FRAMES = 45;
-
 // Taken before the page's scripts can replace them with polyfills or fake timers.
 const requestFrame = requestAnimationFrame.bind(window);
 const cancelFrame = cancelAnimationFrame.bind(window);
 const later = setTimeout.bind(window);
-const clock = performance.now.bind(performance);
+const cancelLater = clearTimeout.bind(window);
+const repeat = setInterval.bind(window);
+const stopRepeating = clearInterval.bind(window);
 
 /** @type {Settings | null} null while no tree is running here */
 let settings = null;
@@ -22,8 +20,6 @@ let frameWaiters = [];
 const [navigationTiming] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
 
 let frameRequest = 0;
-let heardAt = 0;
-let framesUnheard = 0;
 
 // Callbacks run in the order they were requested. Asking again once the frame is over puts ours behind
 // the page's, so that we read the frame the page has just computed and not the one before.
@@ -39,12 +35,6 @@ function requestLast() {
 
 function onFrame() {
   if (!settings) return;
-  if (++framesUnheard > SILENCE_FRAMES && clock() - heardAt > SILENCE_MS) {
-    leave();
-    everywhere("releaseAll");
-    post(stringify({ abandoned: true }));
-    return;
-  }
   requestLast();
   afterFrame.port2.postMessage(null);
   post(stringify(readFrame(settings)));
@@ -110,8 +100,9 @@ function startFrames(next, nextSensors) {
   sensors = nextSensors;
   deniedSelectors = next.denied;
   resendTelemetry();
-  hearRuntime({ currentStatus: "running" });
-  requestLast();
+  showProgress({ currentStatus: "running" });
+  expectRuntime(true);
+  if (!stepping) requestLast();
 }
 
 function stopFrames() {
@@ -119,7 +110,7 @@ function stopFrames() {
   deniedSelectors = [];
   cancelFrame(frameRequest);
   wakeFrameWaiters();
-  showProgress({ currentStatus: "idle" });
+  if (window === window.top) showProgress({ currentStatus: "idle" });
 }
 
 /** Stops for good, so that the aim of an action that was under way swallows nobody's input. */
@@ -128,28 +119,10 @@ function leave() {
   aim = null;
 }
 
-/** The runtime releases everything before it rests. If a release went astray and it is gone by now, we make up for it. */
-function rest() {
-  stopFrames();
-  everywhere("releaseSoon");
-}
-
-/** A tab can become hidden because the runtime has died, and then no frame comes to find that out. */
+/** A tab can become hidden because the runtime has died, and then the timer that would find that out is slowed down. */
 function onVisibilityChange() {
-  if (settings && document.visibilityState === "hidden") everywhere("releaseAll");
-  post(stringify({ visibility: document.visibilityState }));
-}
-
-/**
- * @param {Parameters<typeof showProgress>[0]} progress
- * @param {string[]} up the keys and buttons that the runtime has lately released
- */
-function hearRuntime(progress, up = []) {
-  if (!settings) return;
-  heardAt = clock();
-  framesUnheard = 0;
-  showProgress(progress);
-  everywhere("beat", up);
+  if (silenceTimer && document.visibilityState === "hidden") letGo();
+  if (window === window.top) post(stringify({ visibility: document.visibilityState }));
 }
 
 /** Resolves once the page has run a whole frame. */

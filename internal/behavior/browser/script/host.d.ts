@@ -7,6 +7,9 @@ declare const post: (message: string) => void;
 /** The property of window under which the runtime reaches the script. */
 declare const scriptName: string;
 
+/** Null on the real clock. The epoch is the date at page time 0. */
+declare const stepping: { seed: number; epoch: number } | null;
+
 declare const limits: {
   /** Characters of JSON in one value, and in all the values of one frame. */
   value: number;

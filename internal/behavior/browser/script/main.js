@@ -17,10 +17,20 @@ function whileRunning(action) {
 }
 
 const methods = {
+  ledger: showLedger,
+  release: releaseUnwanted,
+  remove,
+  step,
+  beginAt,
+};
+
+const topMethods = {
   start: startFrames,
-  rest,
-  beat: hearRuntime,
+  rest: stopFrames,
+  /** @param {Parameters<typeof showProgress>[0]} progress */
+  progress: (progress) => settings && showProgress(progress),
   nextFrame,
+  scrollEnd,
   aimPointer: whileRunning(aimPointer),
   aimKey: whileRunning(aimKey),
   aimText: whileRunning(aimText),
@@ -28,42 +38,37 @@ const methods = {
   call: whileRunning(callHandler),
   takeOutcome,
   describe: describePage,
-  // Input that goes to a frame inside the page is not seen from here.
-  pressed: () => (isFrame(document.activeElement) ? null : [...pressed.keys()]),
   /** @param {string[]} selectors */
   invalid: (selectors) => selectors.filter((selector) => !isSelector(selector)),
-  remove() {
-    leave();
-    everywhere("remove");
-    Reflect.deleteProperty(window, scriptName);
-  },
 };
 
 /** Adds the script's listeners, unless they are there. */
 function listen() {
   const { signal } = listeners;
-  installTracker(signal);
+  installLedger(signal);
   addEventListener(SUCCESSION, retire, { signal });
-  if (window !== window.top) return;
-  installGuard(signal);
-  addEventListener("message", hearIframe, { capture: true, signal });
-  addEventListener("pagehide", leave, { signal });
   document.addEventListener("visibilitychange", onVisibilityChange, { signal });
+  if (window === window.top) installGuard(signal);
 }
 
 /** An old script would take its successor's presses for its own, and release them. */
 function retire() {
-  if (window === window.top) leave();
-  releaseByScript();
-  pressed.clear();
+  abandon();
+  remove();
+}
+
+function remove() {
+  leave();
+  expectRuntime(false);
   listeners.abort();
+  Reflect.deleteProperty(window, scriptName);
 }
 
 dispatchEvent(new Event(SUCCESSION));
 listen();
-if (window === window.top) {
-  Object.defineProperty(window, scriptName, { value: Object.freeze(methods), configurable: true });
-  installBridge(listeners.signal);
-} else {
-  joinTop();
-}
+const isTop = window === window.top;
+// The runtime tells a new iframe soon enough whether to expect it. Until then it may die with a key down there.
+expectRuntime(!isTop);
+Object.defineProperty(window, scriptName, { value: Object.freeze(isTop ? { ...methods, ...topMethods } : methods), configurable: true });
+if (isTop) installBridge(listeners.signal);
+if (stepping) installStepping(stepping);

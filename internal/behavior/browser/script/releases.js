@@ -1,143 +1,160 @@
-// Keeps account of what is down, and makes up for releases that cannot reach whoever saw the press.
+// Keeps a ledger of what is down in this document. The runtime compares it with what the tree wants, and names
+// the presses to release. When there is no runtime to do that, the document lets go of everything by itself.
 
-/** @type {Map<string, KeyboardEvent | MouseEvent>} the event that pressed each key or button that is down */
-const pressed = new Map();
+/**
+ * A press that some of those who could hear it have not heard the end of.
+ * @typedef {object} Press
+ * @property {number} serial
+ * @property {string} id the runtime's name for the key or button
+ * @property {KeyboardEvent | MouseEvent} event
+ * @property {EventTarget[]} route what the press went through, innermost first
+ * @property {Set<EventTarget>} owed the part of the route that has heard no release
+ * @property {AbortController} watch
+ * @property {boolean} [diverted] the page's own handling of the press took its target away
+ * @property {boolean} [strayed] the real release came to this document, and went another way
+ */
 
-/** @type {WeakMap<Event, Element[]>} what each press went through, innermost first; an event forgets that */
-const routes = new WeakMap();
-
-/** @type {(KeyboardEvent | MouseEvent)[]} the presses that should have been over at the last beat */
-let overdue = [];
+/** @type {Map<string, Press>} by the kind of event and the id, since a button has both pointer and mouse events */
+const ledger = new Map();
+let presses = 0;
 
 const BUTTON_NAMES = ["left", "middle", "right"];
+// A release further than this from its press ends a drag.
+const DRAG_PIXELS = 2;
+
+// The runtime is taken for dead after this many checks without a word. They are counted, not timed,
+// so that a page which has itself been hung does not blame the runtime.
+const SILENCE_CHECKS = 8;
+const SILENCE_CHECK_MS = 250;
+let silentChecks = 0;
+let silenceTimer = 0;
 
 /** @param {Event} event */
-function trackPressed(event) {
-  const down = event.type.endsWith("down");
+function trackInput(event) {
   if (!event.isTrusted || !(event instanceof KeyboardEvent || event instanceof MouseEvent)) return;
   const id = event instanceof KeyboardEvent ? event.code || event.key : "mouse " + BUTTON_NAMES[event.button];
-  const press = pressed.get(id);
-  if (down) {
-    pressed.set(id, event);
-    routes.set(event, event.composedPath().filter((at) => at instanceof Element));
-  } else if (press) {
-    pressed.delete(id);
-    if (isHold(press, event)) releaseStranded(press, event);
+  const key = event.type.replace(/down|up/, " ") + id;
+  const earlier = ledger.get(key);
+  if (event.type.endsWith("up")) {
+    if (earlier && isSettledBy(earlier, event)) earlier.watch.abort();
+    else if (earlier) earlier.strayed = true;
+    return;
+  }
+  if (earlier?.strayed) release(earlier);
+  earlier?.watch.abort();
+  const route = event.composedPath();
+  const press = { serial: ++presses, id, event, route, owed: new Set(route), watch: new AbortController() };
+  ledger.set(key, press);
+  press.watch.signal.onabort = () => ledger.delete(key);
+  watchRoute(press);
+  later(noteDiversions, 0);
+}
+
+/**
+ * Strikes each part of a press's route off as it hears a release, and keeps ours from those who have had one.
+ * @param {Press} press
+ */
+function watchRoute({ event: down, route, owed, watch }) {
+  route.forEach((at, i) => {
+    const hear = (/** @type {Event} */ up) => {
+      if (Reflect.get(up, "code") !== Reflect.get(down, "code") || Reflect.get(up, "button") !== Reflect.get(down, "button")) return;
+      owed.delete(at);
+      if (!up.isTrusted && !owed.has(route[i + 1])) up.stopPropagation();
+      if (owed.size === 0) watch.abort();
+    };
+    at.addEventListener(down.type.replace("down", "up"), hear, { signal: watch.signal });
+  });
+}
+
+/** Runs once the page has handled a press, and before anything else can have moved its target. */
+function noteDiversions() {
+  for (const press of ledger.values()) {
+    const { event, route } = press;
+    press.diverted ??= route[0] !== (event instanceof MouseEvent ? elementAt(event.clientX, event.clientY) : focusedElement());
   }
 }
 
 /**
- * Fields, commands, clicks and drags act on a release, and must get no more of them than a person would give.
- * @param {KeyboardEvent | MouseEvent} press
- * @param {KeyboardEvent | MouseEvent} release
+ * A real release is all that a press is owed if it lands where the press did, or if the input itself sent it
+ * elsewhere: Enter that replaces its button, a drag, a click that is tried again. One more would act twice.
+ * A canvas is the exception, because a game that polls must see every release.
+ * @param {Press} press
+ * @param {KeyboardEvent | MouseEvent} up
  */
-function isHold(press, release) {
-  const target = routes.get(press)?.[0];
-  if (!target || takesText(target)) return false;
-  const isCanvas = target instanceof HTMLCanvasElement;
-  if (press instanceof KeyboardEvent) return press.key !== "Tab" && (isCanvas || (press.key !== "Enter" && press.key !== "Escape"));
-  if (isCanvas) return aim?.outcome !== "missed"; // the guard kept such a press from the page
-  return !aim && release instanceof MouseEvent && Math.hypot(release.clientX - press.clientX, release.clientY - press.clientY) < 2;
+function isSettledBy(press, up) {
+  const { event: down, route } = press;
+  if (up.composedPath()[0] === route[0]) return true;
+  if (route[0] instanceof HTMLCanvasElement) return aim?.outcome === "missed"; // the guard kept such a press from the page
+  noteDiversions();
+  if (press.diverted || !(up instanceof MouseEvent && down instanceof MouseEvent)) return press.diverted;
+  return aim !== null || Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) >= DRAG_PIXELS;
 }
 
 /**
- * Returns what is left in the document of a press's route. A target that has been taken out of it is
- * released here and now, since it may be put back.
- * @param {KeyboardEvent | MouseEvent} press
+ * Gives one untrusted release to everything that is still owed one.
+ * @param {Press} press
  */
-function remainingRoute(press) {
-  const route = routes.get(press) ?? [];
-  if (route[0]?.isConnected === false) dispatchRelease(press, route[0]);
-  return route.filter((at) => at.isConnected);
-}
-
-/**
- * A release goes to what has the focus, or lies under the pointer, by then. A game would miss it when a
- * pop-up has come between, so what saw the press and does not get the release is told as well.
- * @param {KeyboardEvent | MouseEvent} press
- * @param {KeyboardEvent | MouseEvent} release
- */
-function releaseStranded(press, release) {
-  const path = release.composedPath();
-  if (path[0] === routes.get(press)?.[0]) return;
-  const route = remainingRoute(press);
-  const aside = route.filter((at) => !path.includes(at));
-  if (aside[0]) {
-    const fence = new AbortController();
-    for (const type of RELEASE_EVENTS) aside.at(-1)?.addEventListener(type, (event) => event.stopPropagation(), { signal: fence.signal });
-    dispatchRelease(release, aside[0]);
-    fence.abort();
-  }
-
-  // The rest of the route should hear the real one, but the pop-up may keep it to itself.
-  const shared = route.find((at) => path.includes(at)) ?? document;
-  const unheard = new Set([release.type, press.type.replace("down", "up")]);
-  const watch = new AbortController();
-  for (const type of unheard) shared.addEventListener(type, () => unheard.delete(type), { signal: watch.signal });
-  later(() => {
-    watch.abort();
-    if (unheard.size > 0) dispatchRelease(release, shared);
-  }, 0);
-}
-
-/**
- * Tells the page that what is down is up, for when no real release can come: the document is being left, or
- * the runtime has died. These events are not trusted, so a real release still follows where it can.
- * @param {Iterable<KeyboardEvent | MouseEvent>} presses
- */
-function releaseByScript(presses = pressed.values()) {
-  for (const press of presses) dispatchRelease(press, remainingRoute(press)[0] ?? document);
-}
-
-/** Releases what is down now, unless a real release comes in time. */
-function releaseSoon() {
-  const presses = [...pressed.values()];
-  if (presses.length > 0) later(() => releaseByScript([...pressed.values()].filter((press) => presses.includes(press))), SILENCE_MS);
-}
-
-/**
- * Makes up for releases that went to another frame, a native list or a drag. Input can overtake a beat or lag
- * behind one, so a press must outlast two.
- * @param {string[]} up the keys and buttons that the runtime has released
- */
-function releaseOverdue(up) {
-  const lost = [...pressed].filter(([id, press]) => up.includes(id) && overdue.includes(press));
-  for (const [id] of lost) pressed.delete(id);
-  overdue = up.flatMap((id) => pressed.get(id) ?? []);
-  releaseByScript(lost.map(([, press]) => press));
-}
-
-/**
- * @param {KeyboardEvent | MouseEvent} like an event of the same key or button
- * @param {EventTarget} target
- */
-function dispatchRelease(like, target) {
+function release({ event: down, route, owed, watch }) {
   const common = { bubbles: true, cancelable: true, composed: true, view: window };
-  if (like instanceof KeyboardEvent) {
-    const { key, code, location, keyCode, which } = like;
-    target.dispatchEvent(new KeyboardEvent("keyup", { ...common, key, code, location, keyCode, which }));
-  } else {
-    const at = { ...common, button: like.button, clientX: like.clientX, clientY: like.clientY };
-    target.dispatchEvent(new PointerEvent("pointerup", { ...at, pointerId: 1, pointerType: "mouse", isPrimary: true }));
-    target.dispatchEvent(new MouseEvent("mouseup", at));
+  for (const at of route) {
+    if (!owed.has(at)) continue;
+    if (down instanceof KeyboardEvent) {
+      const { key, code, location, keyCode, which } = down;
+      at.dispatchEvent(new KeyboardEvent("keyup", { ...common, key, code, location, keyCode, which }));
+    } else {
+      const mouse = { ...common, button: down.button, clientX: down.clientX, clientY: down.clientY };
+      const pointer = { ...mouse, pointerId: 1, pointerType: "mouse", isPrimary: true };
+      at.dispatchEvent(down instanceof PointerEvent ? new PointerEvent("pointerup", pointer) : new MouseEvent("mouseup", mouse));
+    }
+  }
+  watch.abort();
+}
+
+/**
+ * Shows the runtime the ledger, and takes that as its sign of life.
+ * @param {boolean} more whether it will go on asking
+ */
+function showLedger(more) {
+  listen(); // document.open() removes every listener
+  expectRuntime(more);
+  return [...ledger.values()].map(({ id, serial, strayed }) => ({ id, serial, strayed }));
+}
+
+/** @param {number[]} serials of the presses that the runtime does not want */
+function releaseUnwanted(serials) {
+  for (const press of [...ledger.values()]) {
+    if (serials.includes(press.serial)) release(press);
   }
 }
 
-/** When the focus moves to another document of the tab, the releases will go there too. */
-function onBlur() {
-  if (window === window.top && !isFrame(document.activeElement)) return;
-  releaseByScript();
-  pressed.clear();
+/** @param {boolean} expected */
+function expectRuntime(expected) {
+  silentChecks = 0;
+  stopRepeating(silenceTimer);
+  // A stepped page has a browser of ours, which dies with the runtime.
+  silenceTimer = expected && !stepping ? repeat(checkSilence, SILENCE_CHECK_MS) : 0;
 }
 
-/** A document that is left may come back from the back-forward cache, with its own idea of what is down. */
-function onPageHide() {
-  releaseByScript();
+function checkSilence() {
+  if (++silentChecks < SILENCE_CHECKS) return;
+  if (settings) post(stringify({ abandoned: true }));
+  abandon();
+}
+
+/** Releases everything, for when no runtime can: it has died, or this document is out of its reach. */
+function letGo() {
+  for (const press of [...ledger.values()]) release(press);
+}
+
+function abandon() {
+  leave();
+  letGo();
+  expectRuntime(false);
 }
 
 /** @param {AbortSignal} signal */
-function installTracker(signal) {
-  for (const type of ["keydown", "pointerdown", "mousedown", ...RELEASE_EVENTS]) addEventListener(type, trackPressed, { capture: true, signal });
-  addEventListener("blur", onBlur, { signal });
-  addEventListener("pagehide", onPageHide, { capture: true, signal });
+function installLedger(signal) {
+  for (const type of ["keydown", "pointerdown", "mousedown", ...RELEASE_EVENTS]) addEventListener(type, trackInput, { capture: true, signal });
+  // A document that is left may come back from the back-forward cache, with its own idea of what is down.
+  addEventListener("pagehide", abandon, { capture: true, signal });
 }
