@@ -51,11 +51,13 @@ read or lacks a fact that the verdict hangs on.`,
 	cmd.Flags().BoolVar(&o.check.Lines, "lines", false, "take each line of a file as a run of its own")
 	cmd.Flags().StringVar(&o.check.Format, "format", "", "the traces' `format`: "+strings.Join(trace.FormatNames(), ", "))
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(trace.FormatNames(), cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().StringVar(&o.check.Split, "split", "", "what one run is in a file of spans, a `unit`: "+strings.Join(trace.Splits, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("split", cobra.FixedCompletions(trace.Splits, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
 func (o *storyCheckOptions) run(cmd *cobra.Command) error {
-	if err := (trace.Options{Format: o.check.Format}).Check(); err != nil {
+	if err := (trace.Options{Format: o.check.Format, Split: o.check.Split}).Check(); err != nil {
 		return usage(err)
 	}
 	if err := o.reports.prepare(cmd); err != nil {

@@ -139,7 +139,7 @@ func (s *Story) Covers(run *Run) (Verdict, string) {
 	return verdicts[f.truth], f.reason
 }
 
-func (s *Story) judge(e Expectation, t *timeline) finding { return t.settle(e.Matcher.rule) }
+func (s *Story) judge(e Expectation, t *timeline) finding { return t.settleWhole(e.Matcher.rule) }
 
 // settle judges a rule. Near misses can take a pass away, but leave a failure as it is.
 func (t *timeline) settle(r rule) finding {

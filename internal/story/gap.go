@@ -15,6 +15,8 @@ type Gap struct {
 	Except []string `json:"except,omitempty"`
 	// Why is a clause for people. Nothing is decided by it.
 	Why string `json:"why"`
+	// Parts, for a [GapJoined], are the runs apart. A report does not keep them.
+	Parts []*Run `json:"-"`
 }
 
 // A GapKind says what sort of thing is missing.
@@ -35,6 +37,8 @@ const (
 	GapRequested GapKind = "requested"
 	// GapUnserved withdraws a pass that names a tool which the MCP tap does not serve.
 	GapUnserved GapKind = "unserved"
+	// GapJoined says that the run may be several. A verdict stands only if they give it apart too.
+	GapJoined GapKind = "joined"
 	// GapUnordered says that the order of the calls is not known.
 	GapUnordered GapKind = "unordered"
 	// GapUnwatched says that no call could have been seen. It is a warning, since the original passes such a run.
@@ -59,7 +63,7 @@ func (r *Run) HasGap(kind GapKind) bool {
 
 // HidesCalls reports whether calls may have been made in the gap.
 func (g Gap) HidesCalls() bool {
-	return g.Kind != GapRequested && g.Kind != GapUnserved && g.Kind != GapUnordered && g.Kind != GapUnwatched
+	return !slices.Contains([]GapKind{GapRequested, GapUnserved, GapJoined, GapUnordered, GapUnwatched}, g.Kind)
 }
 
 // covers reports whether the gap covers a tool that is picked.
@@ -124,4 +128,28 @@ func (t *timeline) sawEvery(picked func(tool string) bool) answer {
 		}
 	}
 	return certain
+}
+
+// settleWhole judges a rule. If the run may be several, they must give the same verdict apart.
+func (t *timeline) settleWhole(r rule) finding {
+	f := t.settle(r)
+	i := slices.IndexFunc(t.Gaps, func(g Gap) bool { return g.Kind == GapJoined })
+	if i < 0 || f.truth == maybe {
+		return f
+	}
+	apart := yes
+	if t.Gaps[i].Parts == nil {
+		apart = maybe
+	}
+	for _, part := range t.Gaps[i].Parts {
+		one := newTimeline(part)
+		one.done = t.done
+		apart = min(apart, one.settle(r).truth)
+	}
+	if apart != f.truth {
+		f.reason = fmt.Sprintf("%s, and give %s as one run but %s apart; say what a run is with --split trace|conversation|file",
+			t.Gaps[i].Why, verdicts[f.truth], verdicts[apart])
+		f.truth, f.blamed = maybe, nil
+	}
+	return f
 }

@@ -19,6 +19,7 @@ import (
 func Merge(asked, ran *story.Run) *story.Run {
 	run := *asked
 	run.Calls, run.Messages, run.Gaps = slices.Clone(asked.Calls), slices.Clone(asked.Messages), slices.Clone(asked.Gaps)
+	run.Gaps = slices.DeleteFunc(run.Gaps, func(g story.Gap) bool { return g.Kind == story.GapJoined }) // it was seen to be one run
 	takeFacts(&run, ran)
 	run.FinishReason = cmp.Or(asked.FinishReason, ran.FinishReason)
 	if run.Usage.Total == nil && ran.Usage.Total != nil {

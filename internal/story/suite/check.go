@@ -6,6 +6,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -28,6 +29,7 @@ type Check struct {
 	Stdin       io.Reader
 	Lines       bool   // each line is a run
 	Format      string // "" detects it
+	Split       string
 	MinPassRate float64
 	// Brief drops the calls of runs that pass, so that memory does not grow with the traces' size.
 	Brief bool
@@ -51,7 +53,7 @@ func (c *Check) Run(ctx context.Context) *report.Report {
 	checked := make(chan report.Run)
 	go func() {
 		defer close(checked)
-		for run := range c.runs(target.Story, trace.Options{Format: c.Format, ErrorPattern: p.Config.ErrorPattern}) {
+		for run := range c.runs(target.Story, trace.Options{Format: c.Format, Split: c.Split, ErrorPattern: p.Config.ErrorPattern}) {
 			select {
 			case checked <- run:
 			case <-ctx.Done():
@@ -123,14 +125,28 @@ func (c *Check) read(name string, opts trace.Options, judge func(string, *story.
 			return judge(name, nil, trace.Invalid(fault.Problem{Source: name}, fault.WithoutPath(err)))
 		}
 		defer file.Close()
-		in, source = file, name
+		in, source, opts.Beside = file, name, os.DirFS(filepath.Dir(name))
 	}
-	if !c.Lines {
-		run, err := trace.Read(in, source, opts)
-		return judge(source, run, err)
+	parts := func(yield func(trace.Part) bool) {
+		readers := trace.Lines(in, source, opts)
+		if !c.Lines {
+			readers = slices.Values([]func() []trace.Part{func() []trace.Part { return trace.ReadAll(in, source, opts) }})
+		}
+		for read := range readers {
+			if slices.ContainsFunc(read(), func(part trace.Part) bool { return !yield(part) }) {
+				return
+			}
+		}
 	}
-	for line := range trace.Lines(in, source, opts) {
-		if !judge(source+":"+strconv.Itoa(max(line.Number, 1)), line.Run, line.Err) {
+	for part := range parts {
+		place := source
+		if c.Lines {
+			place += ":" + strconv.Itoa(max(part.Line, 1))
+		}
+		if part.Name != "" {
+			place += "#" + part.Name
+		}
+		if !judge(place, part.Run, part.Err) {
 			return false
 		}
 	}

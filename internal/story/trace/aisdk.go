@@ -3,7 +3,6 @@ package trace
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/story"
@@ -14,7 +13,7 @@ import (
 type stepsReader struct {
 	*recorder
 	listed bool
-	last   object
+	steps  int // read so far
 }
 
 func newStepsReader(rec *recorder) reader { return &stepsReader{recorder: rec} }
@@ -39,28 +38,17 @@ func (s *stepsReader) read(record object) error {
 		return errSeveral
 	}
 	s.listed = true
-	return eachIn(record, "steps", s.step)
+	err := eachIn(record, "steps", s.step)
+	s.unknownKeys(record, stepKeys)
+	return err
 }
+
+// stepKeys are read or harmless. Any other may only repeat the calls that the steps have shown.
+var stepKeys = wordsOf("content steps request usage totalUsage providerMetadata text reasoningText output _output")
 
 func (s *stepsReader) finish() error {
-	// A result's own content is its last step's, but its messages are those of every step.
-	for _, message := range slices.Concat(list(s.last, "messages"), list(child(s.last, "response"), "messages")) {
-		s.noteUnknownCalls(slices.Concat(list(asObject(message), "content"), list(asObject(message), "tool_calls")))
-	}
-	s.settle()
+	s.facts.Usage.Partial = s.facts.Usage.Partial || s.gappy
 	return nil
-}
-
-// noteUnknownCalls takes parts that should only repeat calls which the steps have shown.
-func (s *stepsReader) noteUnknownCalls(parts []any) {
-	for _, item := range parts {
-		part := asObject(item)
-		isCall := has(part, "toolCallId", "function") || text(part, "type") == "tool_use"
-		id := cmp.Or(text(part, "toolCallId"), text(part, "id"))
-		if isCall && !s.ids[id] {
-			s.gap(story.GapLost, "the result mentions calls that are in none of its steps; save the whole of result.steps")
-		}
-	}
 }
 
 func (s *stepsReader) step(step object) error {
@@ -68,28 +56,29 @@ func (s *stepsReader) step(step object) error {
 		return errors.New("expected a step, with content or toolCalls")
 	}
 	switch n, kind := number(step, "stepNumber"), text(step, "stepType"); {
-	case s.last == nil && (n != nil && *n > 0 || kind != "" && kind != "initial"):
-		s.gap(story.GapEarlier, "the first of these steps is not the run's first; save the whole of result.steps")
-	case s.last != nil && (n != nil && *n == 0 || kind == "initial"):
+	case s.steps > 0 && (n != nil && *n == 0 || kind == "initial"):
 		return errors.New("a second run starts at this step; put each run in a file of its own")
+	case n != nil && int(*n) != s.steps || s.steps == 0 && kind != "" && kind != "initial":
+		s.gap(story.GapLost, "a step of the run is missing; save the whole of result.steps")
 	}
 	s.turn()
-	s.last = step
-	s.addUsage(child(step, "usage"))
-	s.run.Provider = cmp.Or(text(child(step, "model"), "provider"), s.run.Provider)
-	s.run.Model = cmp.Or(text(child(step, "model"), "modelId"), text(child(step, "response"), "modelId"), s.run.Model)
-	s.run.FinishReason = text(step, "finishReason")
-	if s.run.FinishReason == "error" {
+	s.steps++
+	s.facts.Usage.Add(usageOf(child(step, "usage")))
+	s.facts.Provider = cmp.Or(text(child(step, "model"), "provider"), s.facts.Provider)
+	s.facts.Model = cmp.Or(text(child(step, "model"), "modelId"), text(child(step, "response"), "modelId"), s.facts.Model)
+	s.facts.FinishReason = text(step, "finishReason")
+	if s.facts.FinishReason == "error" {
 		return errors.New("the model call failed, so the run is cut short")
 	}
+	defer s.unknownKeys(step, stepKeys)
 	if list(step, "content") != nil {
-		err := eachIn(step, "content", s.assistantBlock)
-		s.noteUnknownCalls(list(step, "toolCalls"))
-		return err
+		return eachIn(step, "content", s.block)
 	}
 	// Before version 5, a step had a list for each kind of part.
 	if said := text(step, "text"); said != "" {
-		s.say(said)
+		if err := s.say(said); err != nil {
+			return err
+		}
 	}
 	return cmp.Or(eachIn(step, "toolCalls", s.stepCall), eachIn(step, "toolResults", s.stepResult))
 }
@@ -110,7 +99,7 @@ func (r *recorder) stepResult(part object) error {
 		case "content": // an MCP tool's, less its isError
 			return r.result(text(part, "toolCallId"), r.unflagged(wrapper, "value"))
 		case "text", "json", "error-text", "error-json":
-			output, failed = evidence.Flatten(first(wrapper, "value")), strings.HasPrefix(kind, "error-")
+			output, failed = first(wrapper, "value"), strings.HasPrefix(kind, "error-")
 		case "execution-denied":
 			failed = true
 		}

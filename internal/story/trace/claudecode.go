@@ -5,41 +5,38 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
 // claudeCodeReader reads Claude Code's stream-json output and its session transcripts.
+// A subagent may have a file of its own, so the messages are held and put in order at the end.
 type claudeCodeReader struct {
 	*recorder
+	*delegation
 	stream bool // a stream, unlike a transcript, says when it is complete
 	ended  bool
 
-	// A stream says which call started a subagent. A transcript shows only where its messages begin.
-	parents    map[string]bool
-	sidechains int
-	forks      map[string]bool // calls that started one without being an Agent or a Task
-
-	// A subagent has a file of its own, which is joined on before or after the main one.
-	inSidechain, joined bool
-	delegated           []int // the calls that subagents made
-
-	seen     map[string]bool // a resumed session repeats lines
-	messages map[string]*claudeMessage
-	latest   *claudeMessage // of the main conversation
+	seen     words             // lines and calls: a resumed session repeats them, and so does a progress line
+	parents  words             // the lines that others follow
+	sessions words             // those that have a main conversation are true
+	latest   map[string]string // the time that each thread has reached
+	lines    []claudeLine
 	results  []object
 }
 
-// A claudeMessage is what the lines of one model message share.
-type claudeMessage struct {
-	answer evidence.AnswerRef
-	began  string
-	usage  object
+// A claudeLine is a message, or a part of one.
+type claudeLine struct {
+	message           object
+	at, order         string // its time, and the latest time in its thread so far
+	side, user, typed bool
 }
 
 func newClaudeCodeReader(rec *recorder) reader {
-	return &claudeCodeReader{recorder: rec, parents: map[string]bool{}, forks: map[string]bool{}, seen: map[string]bool{}, messages: map[string]*claudeMessage{}}
+	return &claudeCodeReader{recorder: rec, delegation: newDelegation(), seen: words{}, parents: words{}, sessions: words{}, latest: map[string]string{}}
 }
 
 func isClaudeCode(record object) bool {
@@ -52,185 +49,216 @@ func isClaudeCode(record object) bool {
 	return false
 }
 
+// The lines, and the kinds of progress line, that hold no call but those that messages hold too.
+var (
+	quietLines = wordsOf(`summary file-history-snapshot file-history-delta attribution-snapshot queue-operation last-prompt
+		custom-title ai-title tag agent-name agent-color agent-setting pr-link mode permission-mode worktree-state content-replacement
+		api-request api-request-blob api-request-route api-request-shape atis-latch cost-state call-started
+		rate_limit_event stream_event tool_progress tool_use_summary auth_status prompt_suggestion control_request control_response`)
+	quietProgress = wordsOf("bash_progress powershell_progress hook_progress mcp_progress waiting_for_task query_update search_results_received")
+)
+
 func (c *claudeCodeReader) read(line object) error {
+	kind, side := text(line, "type"), flag(line, "isSidechain") || text(line, "parent_tool_use_id") != ""
+	if session := text(line, "sessionId"); session != "" && has(line, "parentUuid") {
+		c.sessions[session] = c.sessions[session] || !side
+		c.parents[text(line, "parentUuid")] = true
+		if first(line, "parentUuid", "logicalParentUuid") == nil && !side && c.begin(session) != nil {
+			return errSecondSession
+		}
+	}
 	if id := text(line, "uuid"); id != "" && has(line, "sessionId") {
 		if c.seen[id] {
 			return nil
 		}
 		c.seen[id] = true
 	}
-	if has(line, "parentUuid") && first(line, "parentUuid", "logicalParentUuid") == nil && !flag(line, "isSidechain") {
-		if err := c.begin(text(line, "sessionId")); err != nil {
-			return err
-		}
-	}
-	kind := text(line, "type")
 	c.stream = c.stream || !has(line, "sessionId") && (has(line, "session_id", "parent_tool_use_id") || text(line, "subtype") == "init")
 	switch kind {
-	case "":
-		return errors.New("a line of a Claude Code trace has no type")
+	case "assistant", "user":
+		return c.message(line, side, cmp.Or(text(line, "agentId", "agent_id"), text(line, "parent_tool_use_id")))
+	case "progress":
+		data := child(line, "data")
+		if inner := child(data, "message"); child(inner, "message") != nil {
+			c.tie(text(line, "parentToolUseID"), text(data, "agentId"))
+			return c.message(inner, true, cmp.Or(text(data, "agentId"), text(line, "parentToolUseID")))
+		} else if !quietProgress[text(data, "type")] {
+			c.unknownKind("a progress line", text(data, "type"))
+		}
+	case "attachment":
+		// What a person typed while the agent was working is not given as a message.
+		a := child(line, "attachment")
+		byPerson := cmp.Or(text(a, "commandMode"), "prompt") == "prompt" && cmp.Or(text(child(a, "origin"), "kind"), "human") == "human"
+		if text(a, "type") == "queued_command" && first(a, "prompt") != nil && byPerson && !side && !flag(a, "isMeta") {
+			message := jsjson.NewObject("content", first(a, "prompt"))
+			c.lines = append(c.lines, claudeLine{message: message, order: c.latest[""], user: true, typed: true})
+		}
 	case "system":
-		if text(line, "subtype") == "init" && first(line, "parent_tool_use_id") == nil {
+		if c.task(line); text(line, "subtype") == "init" && !side {
 			return c.begin(text(line, "session_id"))
 		}
+		c.unknownKeys(line, systemKeys)
 	case "result":
-		return c.end(line)
-	case "assistant", "user":
-		c.noteTime(text(line, "timestamp"), flag(line, "isSidechain"))
-		return c.message(line, kind == "user")
-	case "attachment":
-		return c.attachment(child(line, "attachment"), flag(line, "isSidechain"))
-	case "tool_use", "tool_call", "tool_result":
-		return fmt.Errorf("a line of type %q holds a call in a form that is not Claude Code's", kind)
+		if flag(line, "is_error") || cmp.Or(text(line, "subtype"), "success") != "success" {
+			return unfinished(cmp.Or(text(line, "result"), text(line, "subtype")))
+		}
+		c.ended, c.results = true, append(c.results, line)
+		return c.hold(story.Known(line).Count())
+	case "tools-used":
+		for _, tool := range list(line, "tools") {
+			c.asked[as[string](tool)] = 1
+		}
+	default:
+		if !quietLines[kind] && !inert(line) {
+			c.unknownKind("a line", kind)
+		}
 	}
 	return nil
 }
 
-// noteTime takes a line's timestamp. They are all in UTC and of one length, so they compare as text.
-func (c *claudeCodeReader) noteTime(at string, sidechain bool) {
-	if c.now = at; at == "" {
-		return
+var systemKeys = wordsOf("tasks workflow_progress workflow_agent_tool_calls output stdout content prompt summary")
+
+// inert reports whether a line is only a note: it has nothing nested, and names no tool, task or agent.
+func inert(line object) bool {
+	for key, value := range line.All() {
+		if asObject(value) != nil || as[[]any](value) != nil || workWord.MatchString(key) {
+			return false
+		}
 	}
-	c.joined = c.joined || at < c.run.EndedAt && (sidechain || c.inSidechain)
-	c.inSidechain = sidechain
-	c.run.StartedAt, c.run.EndedAt = min(cmp.Or(c.run.StartedAt, at), at), max(c.run.EndedAt, at)
+	return !workWord.MatchString(text(line, "type"))
 }
 
-// orderByTime gives up the order of the lines, which says nothing across files.
-func (c *claudeCodeReader) orderByTime(run *story.Run) {
-	for i := range run.Calls {
-		call := &run.Calls[i]
-		call.Start, call.End, call.Step = 0, 0, nil
-	}
-	for _, i := range c.delegated {
-		run.Calls[i].UserSaid = nil
-	}
-	slices.SortStableFunc(run.Calls, func(a, b story.Call) int { return cmp.Compare(a.StartedAt, b.StartedAt) })
-}
-
-// attachment reads what a person typed while the agent was working, which a transcript does not give as a message.
-func (c *claudeCodeReader) attachment(a object, side bool) error {
-	fromPerson := cmp.Or(text(a, "commandMode"), "prompt") == "prompt" && cmp.Or(text(child(a, "origin"), "kind"), "human") == "human"
-	if text(a, "type") != "queued_command" || first(a, "prompt") == nil || !fromPerson || side || flag(a, "isMeta") {
-		return nil
-	}
-	return c.userContent(first(a, "prompt"), true)
-}
-
-func (c *claudeCodeReader) message(line object, fromUser bool) error {
-	m := child(line, "message")
+func (c *claudeCodeReader) message(line object, side bool, thread string) error {
+	m, user := child(line, "message"), text(line, "type") == "user"
 	if m == nil {
 		return errors.New("the line has no message")
 	}
-	parent := text(line, "parent_tool_use_id")
-	side := flag(line, "isSidechain") || parent != ""
-	switch {
-	case parent != "":
-		c.parents[parent] = true
-	case side && first(line, "parentUuid") == nil:
-		c.sidechains++
-	case flag(line, "isCompactSummary") && c.latest == nil:
-		c.Gap(compacted)
+	if !side {
+		thread, c.ended = "", false
+	} else if c.tie(text(line, "parent_tool_use_id"), thread); thread == "" {
+		thread = "unnamed"
 	}
-	c.ended = c.ended && side
-	if fromUser {
-		c.noteDelegation(line)
-		return c.userContent(first(m, "content"), !side && !flag(line, "isMeta") && !flag(line, "isSynthetic") && !flag(line, "isCompactSummary"))
+	if flag(line, "isCompactSummary") && len(c.lines) == 0 {
+		c.compacted()
 	}
 	if flag(line, "isApiErrorMessage") || text(m, "model") == "<synthetic>" {
 		return nil // written by Claude Code, not by the model
 	}
-	id := cmp.Or(text(m, "id"), fmt.Sprint("line ", len(c.messages)))
-	shared := c.messages[id]
-	if shared == nil {
-		shared = &claudeMessage{began: c.now}
-		c.messages[id] = shared
-	}
-	shared.usage = cmp.Or(child(m, "usage"), shared.usage)
-	if !side && shared != c.latest {
-		c.turn()
-		c.latest = shared
-	}
-	// Calls of one message were issued together, even if a result is written between them.
-	reply, model, earlier := c.reply, c.run.Model, len(c.called)
-	c.answer, c.now, c.side = shared.answer, shared.began, side
-	err := c.assistantMessage(m)
-	shared.answer = cmp.Or(c.answer, shared.answer)
-	if side {
-		c.reply, c.run.Model = reply, model
-		for i := earlier; i < len(c.called); i++ {
-			c.delegated = append(c.delegated, i)
+	c.noteWork(line, thread)
+	if blocks := list(m, "content"); side && len(blocks) > 0 {
+		b := asObject(blocks[len(blocks)-1])
+		if key := text(b, "type") + " " + text(b, "id", "tool_use_id"); !strings.HasSuffix(key, " ") {
+			if c.seen[key] {
+				return nil
+			}
+			c.seen[key] = true
 		}
 	}
-	return err
-}
-
-// noteDelegation finds a result that came from a subagent, as that of a forked Skill does.
-func (c *claudeCodeReader) noteDelegation(line object) {
-	if result := asObject(first(line, "toolUseResult", "tool_use_result")); text(result, "status") == "forked" {
-		for _, block := range list(child(line, "message"), "content") {
-			c.forks[text(asObject(block), "tool_use_id")] = true
-		}
+	// Times are all in UTC and of one length, so they compare as text.
+	at := text(line, "timestamp")
+	if c.latest[thread] = max(c.latest[thread], at); at == "" && flag(line, "isSidechain") {
+		c.gap(story.GapUnordered, "a subagent's line has no timestamp")
 	}
-}
-
-func (c *claudeCodeReader) end(result object) error {
-	if flag(result, "is_error") || cmp.Or(text(result, "subtype"), "success") != "success" {
-		return fmt.Errorf("the run did not finish: %s", cmp.Or(text(result, "result"), text(result, "subtype")))
-	}
-	c.ended, c.results = true, append(c.results, result)
-	c.run.LatencyMs = story.Sum(c.run.LatencyMs, number(result, "duration_ms"))
-	if has(result, "result") {
-		c.reply = []string{text(result, "result")}
-	}
-	return c.keep(story.Known(result).Count())
+	typed := !side && !flag(line, "isMeta") && !flag(line, "isSynthetic") && !flag(line, "isCompactSummary")
+	c.lines = append(c.lines, claudeLine{m, at, c.latest[thread], side, user, typed})
+	return c.hold(story.Known(first(m, "content")).Count())
 }
 
 func (c *claudeCodeReader) finish() error {
 	if c.stream && !c.ended {
 		return errors.New("it is cut short: a Claude Code stream ends with a result line")
 	}
-	if c.Run().HasGap(story.GapEarlier) {
-		c.run.StartedAt = "" // the run began before its first line
+	if err := c.readSubagents(); err != nil {
+		return err
 	}
-	unlogged := 0
-	for _, call := range c.called {
-		if (call.Name == "Agent" || call.Name == "Task" || c.forks[call.ID]) && !c.parents[call.ID] {
-			unlogged++
+	for session, isMain := range c.sessions {
+		if !isMain && len(c.sessions) > 1 {
+			return fmt.Errorf("it holds a subagent of another session, %.100q; put each run in a file of its own", session)
 		}
 	}
-	if unlogged > c.sidechains {
-		c.gap(story.GapDelegated, "the agent started a subagent whose own messages are not in this trace; join its transcript to this one")
+	if !c.stream {
+		slices.SortStableFunc(c.lines, func(a, b claudeLine) int { return cmp.Compare(a.order, b.order) })
 	}
-	if c.joined {
-		c.Update(c.orderByTime)
-		if slices.ContainsFunc(c.called, func(call story.Call) bool { return call.StartedAt == "" }) {
-			c.gap(story.GapUnordered, "a line has no timestamp")
+	usage, err := c.replay()
+	if err != nil {
+		return err
+	}
+	for parent := range c.parents {
+		if parent != "" && !c.seen[parent] {
+			c.gap(story.GapLost, "a line follows one that is not in the trace")
 		}
 	}
-	c.settle()
-	c.countTokens()
+	if why := c.missing(); why != "" {
+		c.gap(story.GapDelegated, why)
+	}
+	if c.total(usage); c.Run().HasGap(story.GapEarlier) {
+		c.facts.StartedAt = "" // the run began before its first line
+	}
 	return nil
 }
 
-// countTokens prefers modelUsage, the only total that includes subagents. The
-// usage on a stream's message lines is taken before the message is complete.
-func (c *claudeCodeReader) countTokens() {
-	if n := len(c.results); n > 0 && child(c.results[n-1], "modelUsage").Len() > 0 {
-		c.run.Usage.Partial = false
-		for _, usage := range child(c.results[n-1], "modelUsage").All() {
-			c.addUsage(asObject(usage))
-		}
-		return
+// replay records the messages in order, and returns the tokens that they report.
+func (c *claudeCodeReader) replay() (total story.Usage, err error) {
+	type shared struct { // by the lines of one message
+		answer evidence.AnswerRef
+		began  string
+		usage  object
 	}
-	if slices.ContainsFunc(c.results, func(result object) bool { return has(result, "usage") }) {
-		for _, result := range c.results {
-			c.addUsage(child(result, "usage"))
+	messages := map[string]*shared{}
+	var latest *shared // of the main conversation
+	for i, line := range c.lines {
+		if c.now, c.side = line.at, line.side; line.at != "" {
+			c.facts.StartedAt, c.facts.EndedAt = min(cmp.Or(c.facts.StartedAt, line.at), line.at), max(c.facts.EndedAt, line.at)
 		}
-		c.run.Usage.Partial = c.run.Usage.Partial || len(c.parents)+c.sidechains > 0
-	} else {
-		for _, m := range c.messages {
-			c.addUsage(m.usage)
+		if line.user {
+			if err := c.userMessage(line.message, line.typed); err != nil {
+				return total, err
+			}
+			continue
+		}
+		id := cmp.Or(text(line.message, "id"), fmt.Sprint("line ", i))
+		m := cmp.Or(messages[id], &shared{began: line.at})
+		messages[id], m.usage = m, cmp.Or(child(line.message, "usage"), m.usage)
+		if !line.side && m != latest {
+			c.turn()
+			latest = m
+		}
+		// Calls of one message were issued together, even if a result is written between them.
+		reply, model := c.reply, c.facts.Model
+		c.answer, c.now = m.answer, m.began
+		if err := c.assistantMessage(line.message); err != nil {
+			return total, err
+		}
+		if m.answer = cmp.Or(c.answer, m.answer); line.side {
+			c.reply, c.facts.Model = reply, model
+		}
+	}
+	for _, m := range messages {
+		total.Add(usageOf(m.usage))
+	}
+	return total, nil
+}
+
+// total takes what result lines say of the whole run. Only modelUsage includes subagents,
+// and the usage on a stream's messages is taken before each is complete.
+func (c *claudeCodeReader) total(ofMessages story.Usage) {
+	var ofResults, ofModels story.Usage
+	for _, result := range c.results {
+		c.facts.LatencyMs = story.Sum(c.facts.LatencyMs, number(result, "duration_ms"))
+		if has(result, "result") {
+			c.reply = []string{text(result, "result")}
+		}
+		ofResults.Add(usageOf(child(result, "usage")))
+		ofModels = story.Usage{}
+		for _, usage := range child(result, "modelUsage").All() {
+			ofModels.Add(usageOf(asObject(usage)))
+		}
+	}
+	ofResults.Partial = ofResults.Partial || c.gappy || len(c.latest) > 1
+	ofMessages.Partial = ofMessages.Partial || c.gappy
+	for _, usage := range []story.Usage{ofMessages, ofResults, ofModels} {
+		if usage.Total != nil {
+			c.facts.Usage = usage
 		}
 	}
 }

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/story"
@@ -14,10 +17,13 @@ import (
 // codexReader reads the events of `codex exec --json`.
 type codexReader struct {
 	*recorder
-	ended bool
+	ended   bool
+	numbers map[int]bool // of the items
 }
 
-func newCodexReader(rec *recorder) reader { return &codexReader{recorder: rec} }
+func newCodexReader(rec *recorder) reader {
+	return &codexReader{recorder: rec, numbers: map[int]bool{}}
+}
 
 func isCodex(record object) bool {
 	family, _, dotted := strings.Cut(text(record, "type"), ".")
@@ -26,20 +32,21 @@ func isCodex(record object) bool {
 
 func (c *codexReader) read(event object) error {
 	switch kind := text(event, "type"); kind {
-	case "":
-		return errors.New("a line of a Codex trace has no type")
 	case "thread.started":
 		return c.begin(text(event, "thread_id"))
 	case "turn.failed":
-		return fmt.Errorf("the run did not finish: %s", evidence.Failed(first(event, "error")).Error.Message)
+		return unfinished(first(event, "error"))
 	case "turn.started":
 		c.ended = false
 	case "turn.completed":
 		c.ended = true
-		c.addUsage(child(event, "usage"))
+		c.facts.Usage.Add(usageOf(child(event, "usage")))
 	case "item.started", "item.completed":
 		c.ended = false
 		return c.item(child(event, "item"), kind == "item.completed")
+	case "item.updated", "error":
+	default:
+		c.unknownKind("an event", kind)
 	}
 	return nil
 }
@@ -48,16 +55,41 @@ func (c *codexReader) finish() error {
 	if !c.ended {
 		return errors.New("it is cut short: a Codex run ends with turn.completed")
 	}
-	c.settle()
+	for _, call := range c.Run().Calls {
+		if call.Name == codexCommand && (call.End == 0 || hadTerminal(call)) {
+			c.gap(story.GapDelegated, "a command was left running, and Codex does not log what is typed into it; check the session's rollout file",
+				codexCommand, "write_stdin")
+		}
+	}
+	// Items are numbered in order, so a number that is missing is an item that was dropped.
+	if len(c.numbers) > 0 && len(c.numbers) <= slices.Max(slices.Collect(maps.Keys(c.numbers))) {
+		c.gap(story.GapLost, "the items' numbers show that one is missing")
+	}
+	c.facts.Usage.Partial = c.facts.Usage.Partial || c.gappy
 	return nil
 }
 
-var droppedEvents = regexp.MustCompile(`dropped \d+ events`)
+const codexCommand = "command_execution"
 
-// item reads an item. Any kind that is not known to be talk is a call, so that
-// a kind added later cannot go unseen.
+// hadTerminal reports whether a command ran in a terminal, which Codex opens in order to type into it.
+// Only there, and on Windows, does every line end in CR LF.
+func hadTerminal(call story.Call) bool {
+	output, _ := call.Output.JSON()
+	lines := strings.Count(as[string](output), "\n")
+	return lines > 0 && lines == strings.Count(as[string](output), "\r\n") && !windowsShell.MatchString(call.Input.Text())
+}
+
+var (
+	windowsShell  = regexp.MustCompile(`(?i)^\{"command":"[^-]*(powershell|pwsh|cmd)\.exe`)
+	droppedEvents = regexp.MustCompile(`dropped \d+ events`)
+)
+
+// item reads an item. Any kind that is not known to be talk is a call.
 func (c *codexReader) item(item object, completed bool) error {
-	kind := cmp.Or(text(item, "type"), text(item, "item_type"))
+	id, kind := text(item, "id"), text(item, "type", "item_type")
+	if n, err := strconv.Atoi(strings.TrimPrefix(id, "item_")); err == nil {
+		c.numbers[n] = true
+	}
 	switch kind {
 	case "reasoning", "todo_list", "plan":
 		return nil
@@ -68,19 +100,20 @@ func (c *codexReader) item(item object, completed bool) error {
 		return nil
 	case "agent_message", "assistant_message":
 		c.turn()
-		c.say(text(item, "text"))
-		return nil
+		return c.say(text(item, "text"))
 	case "collab_tool_call":
 		c.gap(story.GapDelegated, "the agent worked with other agents, whose calls are not in this trace")
+	case codexCommand, "file_change", "web_search", "mcp_tool_call":
+	default:
+		c.unknownKind("an item", kind)
 	}
-	id := text(item, "id")
 	name, input := codexCall(kind, item)
 	if ref, open := c.Open(id); open && completed {
 		// A search starts before its query is known.
 		if input != (story.Value{}) {
 			c.Update(func(run *story.Run) { run.Calls[ref].Input = input })
 		}
-		if err := c.keep(input.Count()); err != nil {
+		if err := c.hold(input.Count()); err != nil {
 			return err
 		}
 	} else if err := c.call(id, name, input); err != nil || !completed {

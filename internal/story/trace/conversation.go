@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,113 +15,88 @@ import (
 // Anthropic Messages, and the AI SDK's model messages.
 type conversationReader struct {
 	*recorder
-	listed bool // a record held a whole message list
-	turns  int  // messages from the agent that no usage has yet covered
-
-	responses map[string]bool // the ids of those read so far
+	listed    bool  // a record held a whole message list
+	turns     int   // messages from the agent that no usage has yet covered
+	responses words // the ids of those read so far
 }
 
 func newConversationReader(rec *recorder) reader {
-	return &conversationReader{recorder: rec, responses: map[string]bool{}}
+	return &conversationReader{recorder: rec, responses: words{}}
 }
 
-func isConversation(record object) bool {
-	return has(record, "role") || isResponsesItem(record) || isEnvelope(record)
-}
+func isConversation(record object) bool { return isItem(record) || isEnvelope(record) }
+func isItem(record object) bool         { return has(record, "role") || isResponsesItem(record) }
 
 // isEnvelope reports whether a record holds messages: a request, a response, or a log of both.
 func isEnvelope(record object) bool {
-	return record != nil && (list(record, "messages") != nil || list(record, "choices") != nil ||
-		list(record, "input") != nil || list(record, "output") != nil ||
+	return record != nil && (listKey(record, "messages", "input", "choices", "output") != "" ||
 		isEnvelope(child(record, "request")) || isEnvelope(child(record, "response")))
 }
 
-func (c *conversationReader) read(record object) error {
-	if has(record, "role") || isResponsesItem(record) || !isEnvelope(record) {
-		return c.item(record)
+// listKey returns the first of keys that holds a list.
+func listKey(o object, keys ...string) string {
+	if i := slices.IndexFunc(keys, func(key string) bool { return list(o, key) != nil }); i >= 0 {
+		return keys[i]
 	}
-	return c.envelope(record)
+	return ""
+}
+
+func (c *conversationReader) read(record object) error {
+	switch {
+	case has(record, "role"):
+		return c.message(record)
+	case !isItem(record) && isEnvelope(record):
+		return c.envelope(record)
+	}
+	return c.responsesItem(record)
 }
 
 func (c *conversationReader) finish() error {
-	c.run.Usage.Partial = c.run.Usage.Partial || c.turns > 0
-	c.settle()
+	c.facts.Usage.Partial = c.facts.Usage.Partial || c.turns > 0 || c.gappy
 	return nil
 }
+
+// besideMessages are the harmless keys of an envelope: a request's settings, and what a benchmark expected.
+var besideMessages = wordsOf(`tools functions tool_choice function_call response_format usage
+	expected expected_actions expected_tool_calls expected_output reference ground_truth info`)
 
 func (c *conversationReader) envelope(o object) error {
 	if id := text(o, "previous_response_id"); id != "" && !c.responses[id] {
 		c.gap(story.GapEarlier, "the conversation continues an earlier response, whose calls are not in this trace")
 	}
 	if strings.HasPrefix(cmp.Or(text(o, "conversation"), text(child(o, "conversation"), "id")), "conv_") {
-		c.gap(story.GapEarlier, "the conversation is kept by the provider, so its earlier calls may not be in this trace; save the list of its items")
+		c.gap(story.GapEarlier, "the provider keeps the conversation, so its earlier calls may not be in this trace; save the list of its items")
 	}
-	request, response := child(o, "request"), child(o, "response")
-	if isEnvelope(request) || text(request, "input") != "" {
+	sent, answered := cmp.Or(listKey(o, "messages"), "input"), listKey(o, "choices", "output")
+	read := []string{sent, answered}
+	if request := child(o, "request"); isEnvelope(request) || text(request, "input") != "" {
 		if err := c.envelope(request); err != nil {
 			return fmt.Errorf("request: %w", err)
 		}
-		o = without(o, "request")
-	}
-	sent := "messages"
-	if list(o, sent) == nil {
-		sent = "input"
+		read = append(read, "request")
 	}
 	if err := c.history(o, sent); err != nil {
 		return err
 	}
-	if list(o, "choices") != nil || list(o, "output") != nil {
-		c.noteUnread(without(o, sent, "choices", "output"))
-		return c.response(o)
+	if answered != "" {
+		if err := c.response(o, answered); err != nil {
+			return err
+		}
+	} else if has(o, "usage") {
+		// The usage beside a whole conversation is that of all of it, unless its messages' own counts add up to more.
+		if whole, added := usageOf(child(o, "usage")), c.facts.Usage.Total; added == nil || whole.Total != nil && *whole.Total >= *added {
+			c.facts.Usage, c.turns = whole, 0
+		}
 	}
-	if has(o, "usage") {
-		c.wholeUsage(child(o, "usage"))
-	}
-	c.run.Model = cmp.Or(text(o, "model"), c.run.Model)
-	if isConversation(response) {
+	c.facts.Model = cmp.Or(text(o, "model"), c.facts.Model)
+	if response := child(o, "response"); answered == "" && isConversation(response) {
 		if err := c.read(response); err != nil {
 			return fmt.Errorf("response: %w", err)
 		}
-		o = without(o, "response")
+		read = append(read, "response")
 	}
-	c.noteUnread(without(o, sent))
+	c.unknownKeys(without(o, read...), besideMessages)
 	return nil
-}
-
-// wholeUsage takes the usage beside a whole conversation as that of the whole
-// conversation, unless its messages' own counts add up to more.
-func (c *conversationReader) wholeUsage(usage object) {
-	added := c.run.Usage
-	c.run.Usage = story.Usage{}
-	c.addUsage(usage)
-	if whole := c.run.Usage.Total; added.Total != nil && (whole == nil || *whole < *added.Total) {
-		c.run.Usage = added
-		return
-	}
-	c.turns = 0
-}
-
-var callsKey = regexp.MustCompile(`(?i)^(tool|function)_?(calls|uses)$`)
-
-// noteUnread looks through the rest of an envelope, which is mostly a logger's own
-// notes. A call that is there may or may not be part of the run.
-func (c *conversationReader) noteUnread(rest object) {
-	for key, value := range rest.All() {
-		items, isList := value.([]any)
-		if !isList {
-			items = []any{value}
-		}
-		if callsKey.MatchString(key) && !isEmpty(value) || slices.ContainsFunc(items, makesCall) {
-			c.gap(story.GapUnread, fmt.Sprintf("%.100q, beside the messages, holds calls that are not read", key))
-		}
-	}
-}
-
-// makesCall reports whether v is a message or a Responses item with a call in it.
-func makesCall(v any) bool {
-	o := asObject(v)
-	return strings.HasSuffix(text(o, "type"), "_call") || !isEmpty(first(o, "tool_calls", "function_call")) ||
-		slices.ContainsFunc(list(o, "content"), func(block any) bool { return callLike.MatchString(text(asObject(block), "type")) })
 }
 
 // history reads the messages that were sent to the model.
@@ -140,78 +114,70 @@ func (c *conversationReader) history(o object, key string) error {
 	return eachIn(o, key, c.read)
 }
 
-// response reads a chat completion or a Responses object.
-func (c *conversationReader) response(o object) error {
-	if first(o, "error") != nil {
-		return fmt.Errorf("the model call failed: %s", evidence.Failed(first(o, "error")).Error.Message)
-	}
-	if status := text(o, "status"); text(o, "object") == "response" && status != "" && status != "completed" {
+// response reads a chat completion or a Responses object, whose answer is at key.
+func (c *conversationReader) response(o object, key string) error {
+	switch status := text(o, "status"); {
+	case first(o, "error") != nil:
+		return unfinished(first(o, "error"))
+	case text(o, "object") == "response" && status != "" && status != "completed":
 		return fmt.Errorf("it is cut short: the response's status is %q", status)
-	}
-	if len(list(o, "choices")) > 1 {
+	case key != "output" && len(list(o, key)) > 1:
 		return errors.New("it has several choices, and does not say which one the agent took")
 	}
 	earlier := c.turns
 	c.answer, c.responses[text(o, "id")] = 0, true
-	err := errors.Join(eachIn(o, "output", c.item), eachIn(o, "choices", func(choice object) error {
+	err := eachIn(o, key, func(choice object) error {
+		if key == "output" {
+			return c.read(choice)
+		}
 		if child(choice, "message") == nil {
 			return errors.New("no message; streamed chunks have to be joined into one first")
 		}
 		m := without(child(choice, "message"))
 		m.Set("stop_reason", text(choice, "finish_reason"))
 		return c.message(m)
-	}))
-	c.addUsage(child(o, "usage"))
+	})
+	c.facts.Usage.Add(usageOf(child(o, "usage")))
 	c.turns = earlier
-	c.run.Model = cmp.Or(text(o, "model"), c.run.Model)
 	return err
 }
 
-func (c *conversationReader) item(o object) error {
-	if has(o, "role") {
-		return c.message(o)
-	}
-	return c.responsesItem(o)
-}
+// callMarkup is how models write a call for a harness that parses their text.
+var callMarkup = []string{"<tool_call>", "<function_calls>", "<function=", "[TOOL_CALLS]", `"tool_use"`, `"tool-call"`}
 
 func (c *conversationReader) message(m object) error {
 	switch role := text(m, "role"); role {
 	case "system", "developer":
 		return nil
 	case "user":
-		return c.userContent(first(m, "content"), true)
+		return c.userMessage(m, true)
 	case "tool", "function":
-		return c.toolMessage(m)
+		if list(m, "content") != nil && !has(m, "tool_call_id") {
+			return c.userMessage(m, false)
+		}
+		result := c.unflagged(m, "content")
+		if text(m, "status") == "error" || flag(m, "is_error") {
+			result = failing(result, evidence.Flatten(first(m, "content")))
+		}
+		return c.result(cmp.Or(text(m, "tool_call_id"), text(m, "name")), result)
 	case "assistant":
-		if has(m, "messages") { // a response that a logger has merged with its request
-			c.noteUnread(without(m, "content", "tool_calls"))
-		}
-		c.turn()
-		if has(m, "usage") {
-			c.addUsage(child(m, "usage"))
-		} else {
-			c.turns++
-		}
-		before := len(c.called)
-		err := c.assistantMessage(m)
-		c.noteLostCalls(m, len(c.called) > before)
-		return err
 	default:
-		return fmt.Errorf("a message has the unknown role %q", role)
+		return fmt.Errorf("a message has the unknown role %.100q", role)
 	}
-}
-
-// callMarkup is how models write a call for a harness that parses their text.
-var callMarkup = []string{"<tool_call>", "<function_calls>", "<function=", "[TOOL_CALLS]", `"tool_use"`, `"tool-call"`}
-
-// noteLostCalls looks for signs that the message just read made a call which it does not list.
-func (c *conversationReader) noteLostCalls(m object, listsCalls bool) {
+	if c.turn(); has(m, "usage") {
+		c.facts.Usage.Add(usageOf(child(m, "usage")))
+	} else {
+		c.turns++
+	}
+	before := c.calls
+	err := c.assistantMessage(m)
 	for _, said := range c.reply {
 		if slices.ContainsFunc(callMarkup, func(markup string) bool { return strings.Contains(said, markup) }) {
 			c.gap(story.GapUnread, "a message has a call written out in its text, where it cannot be read")
 		}
 	}
-	if !listsCalls && toolRequest.MatchString(text(m, "stop_reason")) {
+	if reason := text(m, "stop_reason"); reason != "" && c.calls == before && callWord.MatchString(reason) {
 		c.gap(story.GapLost, "a message stopped in order to call a tool, but the call is not in it")
 	}
+	return err
 }

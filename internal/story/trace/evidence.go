@@ -31,7 +31,7 @@ func (e evidenceReader) read(record object) error {
 	if response, ok := first(record, "finalResponse").(string); ok {
 		run.FinalResponse = &response
 	}
-	e.run, e.acted = run, true
+	e.facts, e.acted = *run, true
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -61,4 +62,51 @@ func namesOf(wanted func(Format) bool) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// maxPreamble is how many records may come before one that shows the format.
+const maxPreamble = 1000
+
+// A detector passes records to the reader of the first format that claims one.
+type detector struct {
+	rec      *recorder
+	format   *Format
+	reader   reader
+	preamble []object
+}
+
+func (d *detector) read(record object) error {
+	if d.format != nil {
+		if !d.format.claims(record) && looksLike(record) != "" {
+			return fmt.Errorf("this record is in another format (%s) than those before it", looksLike(record))
+		}
+		return d.reader.read(record)
+	}
+	want := d.rec.opts.Format
+	i := slices.IndexFunc(Formats, func(f Format) bool { return (want == "" || want == f.Name) && f.claims(record) })
+	switch d.preamble = append(d.preamble, record); {
+	case i < 0 && looksLike(record) != "":
+		return fmt.Errorf("it is not in the format %s; it looks like %s", want, looksLike(record))
+	case i < 0 && (text(record, "type") == "" || len(d.preamble) > maxPreamble):
+		return errUnknown
+	case i < 0:
+		return nil
+	}
+	d.format, d.reader = &Formats[i], Formats[i].open(d.rec)
+	for _, record := range d.preamble {
+		if err := d.reader.read(record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *detector) finish() error {
+	switch {
+	case d.preamble == nil:
+		return errEmpty
+	case d.format == nil:
+		return errUnknown
+	}
+	return d.reader.finish()
 }

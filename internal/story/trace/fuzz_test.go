@@ -87,10 +87,10 @@ func fuzzFormat(f *testing.F, format, planted string) {
 		checkSound(t, run)
 
 		var lines []string
-		if newRecords(bytes.NewReader(data)).each(func(record object) error {
+		if _, err := eachRecord(data, func(record object) error {
 			lines = append(lines, story.Known(record).Text())
 			return nil
-		}) != nil || bytes.Contains(data, []byte("planted")) {
+		}); err != nil || bytes.Contains(data, []byte("planted")) {
 			return // it is not plain UTF-8, or has an id of the planted call's
 		}
 		array := "[" + strings.Join(lines, ",\r\n") + "]"

@@ -5,20 +5,27 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
 )
 
 // An object is a JSON object. Reading a nil one gives zero values, so a chain
-// of lookups needs no checks.
+// of lookups needs no checks. A lookup with several keys takes the first that is not null.
 type object = *jsjson.Object
 
-func text(o object, key string) string  { return jsjson.Field[string](o, key) }
-func child(o object, key string) object { return jsjson.Field[object](o, key) }
-func list(o object, key string) []any   { return jsjson.Field[[]any](o, key) }
-func flag(o object, key string) bool    { return jsjson.Field[bool](o, key) }
+func text(o object, keys ...string) string  { return as[string](first(o, keys...)) }
+func child(o object, keys ...string) object { return as[object](first(o, keys...)) }
+func list(o object, keys ...string) []any   { return as[[]any](first(o, keys...)) }
+func flag(o object, keys ...string) bool    { return as[bool](first(o, keys...)) }
+func asObject(v any) object                 { return as[object](v) }
 
-// first returns the first of keys that has a value other than null.
+func as[T any](v any) T {
+	t, _ := v.(T)
+	return t
+}
+
 func first(o object, keys ...string) any {
 	for _, key := range keys {
 		if v, _ := o.Get(key); v != nil {
@@ -30,26 +37,27 @@ func first(o object, keys ...string) any {
 
 // has reports whether one of keys is present, even as null.
 func has(o object, keys ...string) bool {
-	for _, key := range keys {
-		if _, ok := o.Get(key); ok {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(keys, func(key string) bool { _, ok := o.Get(key); return ok })
 }
 
-// number returns the first of keys as a count or a duration, or nil.
+// number returns a count or a duration, or nil.
 func number(o object, keys ...string) *float64 {
-	n, _ := first(o, keys...).(json.Number)
-	if f, err := n.Float64(); err == nil && f >= 0 && f < math.MaxInt64 {
-		return &f
+	if n, ok := first(o, keys...).(json.Number); ok {
+		if f, err := n.Float64(); err == nil && f >= 0 && f < math.MaxInt64 {
+			return &f
+		}
 	}
 	return nil
 }
 
-func asObject(v any) object {
-	o, _ := v.(object)
-	return o
+// decoded returns the object or the list that v is the JSON text of, or else v.
+func decoded(v any) any {
+	if said := strings.TrimSpace(as[string](v)); strings.HasPrefix(said, "{") || strings.HasPrefix(said, "[") {
+		if parsed, ok := story.ParseText(said); ok {
+			return parsed
+		}
+	}
+	return v
 }
 
 // without returns a copy of o that lacks keys.
@@ -63,26 +71,47 @@ func without(o object, keys ...string) object {
 	return rest
 }
 
-// eachObject calls visit for each item of a list, all of which must be objects.
-func eachObject(items []any, name string, visit func(object) error) error {
-	for i, item := range items {
-		o, ok := item.(object)
-		if !ok {
-			return fmt.Errorf("%s[%d]: expected an object, found %s", name, i, jsjson.TypeName(item))
-		}
-		if err := visit(o); err != nil {
-			return fmt.Errorf("%s[%d]: %w", name, i, err)
-		}
-	}
-	return nil
-}
-
-// eachIn is eachObject for the list at key, which may be absent or null.
+// eachIn calls visit for each item of the list at key, which may be absent or null. The items must be objects.
 func eachIn(o object, key string, visit func(object) error) error {
 	v := first(o, key)
 	items, ok := v.([]any)
 	if v != nil && !ok {
 		return fmt.Errorf("%s: expected an array, found %s", key, jsjson.TypeName(v))
 	}
-	return eachObject(items, key, visit)
+	for i, item := range items {
+		o, ok := item.(object)
+		if !ok {
+			return fmt.Errorf("%s[%d]: expected an object, found %s", key, i, jsjson.TypeName(item))
+		}
+		if err := visit(o); err != nil {
+			return fmt.Errorf("%s[%d]: %w", key, i, err)
+		}
+	}
+	return nil
+}
+
+// arguments reads a call's input. In these places a string is JSON text, and an empty one means no arguments.
+func arguments(o object, keys ...string) story.Value {
+	v := first(o, keys...)
+	said, isText := v.(string)
+	switch {
+	case v == nil:
+		return story.Value{}
+	case !isText:
+		return story.Known(v)
+	case strings.TrimSpace(said) == "":
+		return story.Known(&jsjson.Object{})
+	}
+	if parsed, ok := story.ParseText(said); ok {
+		return story.Known(parsed)
+	}
+	return story.Unreadable(said)
+}
+
+// valueOf returns the value at key as it is.
+func valueOf(o object, key string) story.Value {
+	if v, ok := o.Get(key); ok {
+		return story.Known(v)
+	}
+	return story.Value{}
 }

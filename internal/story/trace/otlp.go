@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
@@ -24,17 +26,25 @@ type otlpReader struct {
 
 // A span keeps what the run needs from one exported span.
 type span struct {
-	parent     string
-	start, end time.Time // zero if not recorded
-	agentic    bool      // it is about a model, an agent or a tool
-	model      bool      // it is a call to a model
-	asksTool   bool      // and the model asked for a tool
-	requested  []request // the tools that it asked for, if the span names them
-	nested     bool      // its framework always gives it a parent
-	failure    *story.CallError
-	usage      object // nil if it reports none
-	reply      *string
-	call       *story.Call
+	trace, id, parent string
+	up                *span     // the parent, if it was exported
+	thread            string    // the id of its conversation
+	start, end        time.Time // zero if not recorded
+	failure           *story.CallError
+
+	agentic bool   // it is about a model, an agent or a tool
+	model   bool   // it is a call to a model
+	nested  bool   // its framework always gives it a parent
+	unknown string // its operation or its name, if that is not understood
+	call    *story.Call
+
+	asksTool  bool      // the model asked for a tool
+	requested []request // the tools that it asked for, if the span names them
+	reply     *string
+	usage     story.Usage
+	counted   bool // it reports any usage
+
+	modelName, provider string
 }
 
 // A request is a model's wish for a call. Its id may be empty.
@@ -47,9 +57,11 @@ func newOTLPReader(rec *recorder) reader {
 	return &otlpReader{recorder: rec, spans: map[string]*span{}, seen: map[[sha256.Size]byte]bool{}}
 }
 
+// The lists at each level of an export, under all their spellings, and the other keys there that may hold lists.
 var (
 	resourceKeys = []string{"resourceSpans", "resource_spans", "batches"}
-	scopeKeys    = []string{"scopeSpans", "scope_spans", "instrumentationLibrarySpans"}
+	otlpLevels   = [][]string{resourceKeys, {"scopeSpans", "scope_spans", "instrumentationLibrarySpans"}, {"spans"}, nil}
+	otlpLists    = wordsOf("resourceLogs resourceMetrics attributes events links")
 )
 
 // isOTLP also claims logs and metrics, which a collector's file exporter mixes with the spans.
@@ -61,55 +73,60 @@ func (o *otlpReader) read(record object) error {
 	if !isOTLP(record) {
 		return errors.New("expected an OTLP export, with resourceSpans")
 	}
-	return eachUnder(cmp.Or(child(record, "trace"), record), resourceKeys, func(resource object) error {
-		return eachUnder(resource, scopeKeys, func(scope object) error { return eachIn(scope, "spans", o.span) })
-	})
+	return o.descend(cmp.Or(child(record, "trace"), record), 0)
 }
 
-func eachUnder(o object, keys []string, visit func(object) error) error {
-	for _, key := range keys {
-		if err := eachIn(o, key, visit); err != nil {
-			return err
+func (o *otlpReader) descend(node object, level int) error {
+	for key := range node.All() {
+		if slices.Contains(otlpLevels[level], key) {
+			if err := eachIn(node, key, func(inner object) error { return o.descend(inner, level+1) }); err != nil {
+				return err
+			}
+		} else if len(list(node, key)) > 0 && !otlpLists[key] {
+			o.unknownKind("a list", key)
 		}
+	}
+	if otlpLevels[level] == nil {
+		return o.span(node)
 	}
 	return nil
 }
 
 func (o *otlpReader) span(raw object) error {
-	traceID := fmt.Sprint(first(raw, "traceId", "trace_id"), "/")
-	spanID, _ := first(raw, "spanId", "span_id").(string)
-	if v := first(raw, "attributes"); v != nil && list(raw, "attributes") == nil {
+	malformed := func(pair any) bool {
+		return !has(asObject(pair), "key") || asObject(pair).Len() > 1 && !has(asObject(pair), "value")
+	}
+	if pairs := list(raw, "attributes"); pairs == nil && first(raw, "attributes") != nil || slices.ContainsFunc(pairs, malformed) {
 		return errors.New("attributes: expected an array of keys and values")
 	}
-	attrs := attributes(list(raw, "attributes"))
+	attrs, status := attributes(list(raw, "attributes")), child(raw, "status")
 	s := &span{
-		parent: fmt.Sprint(traceID, first(raw, "parentSpanId", "parent_span_id")),
-		start:  spanTime(first(raw, "startTimeUnixNano", "start_time_unix_nano")),
-		end:    spanTime(first(raw, "endTimeUnixNano", "end_time_unix_nano")),
+		trace: text(raw, "traceId", "trace_id"), id: text(raw, "spanId", "span_id"), parent: text(raw, "parentSpanId", "parent_span_id"),
+		start: spanTime(first(raw, "startTimeUnixNano", "start_time_unix_nano")),
+		end:   spanTime(first(raw, "endTimeUnixNano", "end_time_unix_nano")),
 	}
-	operation := text(attrs, "ai.operationId")
-	s.failure = spanFailure(raw, attrs)
-	s.nested = text(attrs, "gen_ai.operation.name") == "agent_step" || operation == "ai.toolCall" || isModelOperation(operation)
-	var name, input string
-	if isToolSpan(raw, attrs) {
-		s.agentic, s.call = true, spanCall(raw, attrs, s)
-		name, input = s.call.Name, s.call.Input.Text()
-	} else {
-		o.describe(s, attrs)
+	if code := fmt.Sprint(first(status, "code")); code == "2" || strings.HasSuffix(code, "ERROR") || first(attrs, "error.type") != nil {
+		s.failure = &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(status, "message"), "the span has an error status")}
 	}
-	if spanID != "" {
+	return o.add(s, text(raw, "name"), attrs)
+}
+
+func (o *otlpReader) add(s *span, name string, attrs object) error {
+	s.describe(name, attrs)
+	call := cmp.Or(s.call, &story.Call{})
+	if s.isCall() && call.Name == "" {
+		return errNameless
+	}
+	if s.id != "" {
 		// An exporter that retries sends a span twice. The id alone would not do: a scrubber may give all spans one.
-		identity := sha256.Sum256(fmt.Appendf(nil, "%q %v %q %s", traceID+spanID, s.start, name, input))
+		identity := sha256.Sum256(fmt.Appendf(nil, "%q %v %q %s", s.trace+s.id, s.start, call.Name, call.Input.Text()))
 		if o.seen[identity] {
 			return nil
 		}
-		o.seen[identity], o.spans[traceID+spanID] = true, s
+		o.seen[identity], o.spans[s.trace+"/"+s.id] = true, s
 	}
 	o.order = append(o.order, s)
-	if s.call == nil {
-		return o.keep(spanValues + len(s.requested))
-	}
-	return o.keep(spanValues + s.call.Input.Count() + s.call.Output.Count())
+	return o.hold(spanValues + len(s.requested) + call.Input.Count() + call.Output.Count())
 }
 
 // attributes turns OTLP's list of keys and typed values into an object.
@@ -122,14 +139,14 @@ func attributes(pairs []any) object {
 }
 
 func anyValue(v object) any {
-	if array := asObject(first(v, "arrayValue", "array_value")); array != nil {
+	if array := child(v, "arrayValue", "array_value"); array != nil {
 		items := []any{}
 		for _, item := range list(array, "values") {
 			items = append(items, anyValue(asObject(item)))
 		}
 		return items
 	}
-	if pairs := asObject(first(v, "kvlistValue", "kvlist_value")); pairs != nil {
+	if pairs := child(v, "kvlistValue", "kvlist_value"); pairs != nil {
 		return attributes(list(pairs, "values"))
 	}
 	if digits, ok := first(v, "intValue", "int_value").(string); ok {

@@ -12,34 +12,45 @@ import (
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
-// compacted is the gap in a trace that starts from a summary.
-var compacted = story.Gap{Kind: story.GapEarlier, Why: "the trace starts with a summary of earlier turns, whose calls are not in it"}
-
 // A recorder passes the events of a trace to an [evidence.Recorder], and keeps what all readers need to know.
 type recorder struct {
 	*evidence.Recorder
-	opts Options
-	run  *story.Run // the facts of the run as a whole
+	opts  Options
+	facts story.Run // of the run as a whole
+	parts []Part    // the runs that the trace holds, if it is not one
 
 	acted   bool               // the agent said or did something
+	gappy   bool               // calls may be missing
 	session string             // in the formats that name it
 	answer  evidence.AnswerRef // the one being read, if any
 	side    bool               // it is a subagent's
 	now     string             // the time of the record being read, in the formats that give one
+	reply   []string           // what the agent has said since its last call
 
-	called []story.Call
-	ids    map[string]bool // of those calls
-	asked  map[string]int  // how often the model asked for each tool, where that is not itself a call
-	reply  []string        // what the agent has said since its last call
-	values int
+	calls  int
+	ids    words          // of those calls
+	counts map[string]int // of those calls, by tool
+	asked  map[string]int // how often the model asked for each tool, where that is not itself a call
+	held   int            // JSON values that a reader holds until the trace ends
 }
 
 func newRecorder(opts Options) *recorder {
 	limits := evidence.Limits{Calls: maxCalls, Values: story.MaxValues}
-	return &recorder{Recorder: evidence.New(limits), opts: opts, run: &story.Run{}, ids: map[string]bool{}, asked: map[string]int{}}
+	return &recorder{Recorder: evidence.New(limits), opts: opts, ids: words{}, counts: map[string]int{}, asked: map[string]int{}}
 }
 
-func (r *recorder) gap(kind story.GapKind, why string) { r.Gap(story.Gap{Kind: kind, Why: why}) }
+func (r *recorder) gap(kind story.GapKind, why string, tools ...string) {
+	gap := story.Gap{Kind: kind, Tools: tools, Why: why}
+	r.gappy = r.gappy || gap.HidesCalls()
+	r.Gap(gap)
+}
+
+// compacted notes a summary. Unless it comes first, the turns that it stands for have been read.
+func (r *recorder) compacted() {
+	if r.calls == 0 {
+		r.gap(story.GapEarlier, "the trace starts with a summary of earlier turns, whose calls are not in it")
+	}
+}
 
 // expect refuses content that belongs to another of the messageFormats than the one asked for.
 func (r *recorder) expect(format string) error {
@@ -49,13 +60,20 @@ func (r *recorder) expect(format string) error {
 	return nil
 }
 
-// begin notes the start of a session. A second one is another run, whose calls
-// must not vouch for those of the first.
+var errSecondSession = errors.New("a second session starts here; put each run in a file of its own")
+
+// begin notes the start of a session. A second one is another run, whose calls must not vouch for those of the first.
 func (r *recorder) begin(session string) error {
-	if r.session != "" && session != "" && session != r.session {
-		return errors.New("a second session starts here; put each run in a file of its own")
+	if r.session = cmp.Or(r.session, session); session != "" && session != r.session {
+		return errSecondSession
 	}
-	r.session = cmp.Or(session, r.session)
+	return nil
+}
+
+func (r *recorder) hold(values int) error {
+	if r.held += values; r.held > story.MaxValues {
+		return errManyValues
+	}
 	return nil
 }
 
@@ -65,9 +83,7 @@ func (r *recorder) user(said string) {
 }
 
 // turn marks the start of a message from the agent.
-func (r *recorder) turn() {
-	r.acted, r.answer, r.reply = true, 0, nil
-}
+func (r *recorder) turn() { r.acted, r.answer, r.reply = true, 0, nil }
 
 func (r *recorder) answering() evidence.AnswerRef {
 	if r.acted = true; r.answer == 0 {
@@ -76,46 +92,36 @@ func (r *recorder) answering() evidence.AnswerRef {
 	return r.answer
 }
 
-func (r *recorder) say(said string) {
+func (r *recorder) say(said string) error {
 	r.reply = append(r.reply, said)
-	_ = r.Say(r.answering(), said) // the next call meets the limit too
-}
-
-// settle ends a run that was recorded turn by turn. The agent's last words are the
-// final response, unless they came before a call; and turns that are missing used tokens too.
-func (r *recorder) settle() {
-	r.run.Usage.Partial = r.run.Usage.Partial || len(r.Run().Gaps) > 0
-	if r.reply != nil {
-		r.run.FinalResponse = new(strings.Join(r.reply, ""))
-	}
-}
-
-// keep accounts for values that stay in memory until the run is judged.
-func (r *recorder) keep(values int) error {
-	if r.values += values; r.values > story.MaxValues {
-		return errManyValues
-	}
-	return nil
+	return r.Say(r.answering(), said)
 }
 
 var errNameless = errors.New("a tool call has no name")
 
-// call records the start of a call.
 func (r *recorder) call(id, name string, input story.Value) error {
 	if strings.TrimSpace(name) == "" {
 		return errNameless
 	}
 	call := story.Call{ID: id, Name: name, Input: input, StartedAt: r.now}
-	r.reply, r.called, r.ids[id] = nil, append(r.called, call), true
+	r.made(call)
+	r.reply = nil
 	_, err := r.Ask(r.answering(), call)
 	return err
+}
+
+func (r *recorder) made(call story.Call) {
+	r.calls, r.ids[call.ID] = r.calls+1, call.ID != ""
+	if r.counts[call.Name]++; call.BareName() != call.Name {
+		r.counts[call.BareName()]++
+	}
 }
 
 // result ends the latest open call with the id.
 func (r *recorder) result(id string, result story.Result) error {
 	ref, open := r.Open(id)
 	if !open {
-		return fmt.Errorf("a result for %q has no open call before it, so part of the run is missing", id)
+		return fmt.Errorf("a result for %.100q has no open call before it, so part of the run is missing", id)
 	}
 	r.answer = 0
 	return r.Finish(ref, result, r.now, nil)
@@ -129,35 +135,54 @@ func (r *recorder) unflagged(item object, key string) story.Result {
 	return story.Result{Status: story.StatusUnknown}
 }
 
-// finished returns the whole run.
-func (r *recorder) finished() (*story.Run, error) {
-	if err := r.Append(r.run); err != nil {
-		return nil, err
+// failing makes a result a failure, and keeps its output.
+func failing(result story.Result, cause any) story.Result {
+	result.Status, result.Error = story.StatusError, evidence.Failed(cause).Error
+	return result
+}
+
+func unfinished(cause any) error {
+	return fmt.Errorf("the run did not finish: %s", evidence.Failed(cause).Error.Message)
+}
+
+// usageOf reads one model turn's tokens, under any provider's names for them.
+// Anthropic counts cached input apart from input_tokens; it is input all the same.
+func usageOf(o object) story.Usage {
+	details := child(o, "output_tokens_details", "completion_tokens_details")
+	u := story.Usage{
+		Input:     number(o, "input_tokens", "prompt_tokens", "inputTokens", "promptTokens"),
+		Output:    number(o, "output_tokens", "completion_tokens", "outputTokens", "completionTokens"),
+		Total:     number(o, "total_tokens", "totalTokens"),
+		Reasoning: cmp.Or(number(details, "reasoning_tokens"), number(o, "reasoningTokens", "reasoning_output_tokens")),
 	}
-	for _, call := range slices.Concat(r.called, r.run.Calls) {
-		if r.asked[call.Name]--; call.BareName() != call.Name {
-			r.asked[call.BareName()]--
-		}
+	if u.Input != nil {
+		u.Input = story.Sum(u.Input, number(o, "cache_creation_input_tokens", "cacheCreationInputTokens"))
+		u.Input = story.Sum(u.Input, number(o, "cache_read_input_tokens", "cacheReadInputTokens"))
+	}
+	if u.Total == nil && u.Input != nil && u.Output != nil {
+		u.Total = story.Sum(u.Input, u.Output)
+	}
+	// No turn is free: a zero is what many harnesses write for a count that they were not given.
+	u.Partial = u.Total == nil || *u.Total == 0
+	return u
+}
+
+// run returns the whole run. The agent's last words are its final response, unless they came before a call.
+func (r *recorder) run() (*story.Run, error) {
+	if !r.acted {
+		return nil, errors.New("it holds no conversation: nothing in it comes from the agent")
+	}
+	if r.reply != nil {
+		r.facts.FinalResponse = new(strings.Join(r.reply, ""))
+	}
+	for _, call := range r.facts.Calls {
+		r.made(call)
 	}
 	for _, tool := range slices.Sorted(maps.Keys(r.asked)) {
-		if r.asked[tool] > 0 {
+		if r.asked[tool] > r.counts[tool] {
 			r.Gap(story.Requested(tool))
 		}
 	}
-	return r.Run(), nil
-}
-
-// failing makes a result a failure, and keeps its output.
-func failing(result story.Result, cause any) story.Result {
-	failure := evidence.Failed(cause)
-	failure.Output = result.Output
-	return failure
-}
-
-// structured returns v as an object if it is one or is the JSON text of one.
-func structured(v any) object {
-	if said, ok := v.(string); ok && strings.HasPrefix(strings.TrimSpace(said), "{") {
-		v, _ = story.ParseText(said)
-	}
-	return asObject(v)
+	err := r.Append(&r.facts)
+	return r.Run(), err
 }

@@ -33,7 +33,7 @@ b approve {"id":7} error _
 final Not approved.
 tokens 30`}
 	var got []string
-	for line := range Lines(strings.NewReader(out.Stdout), "node", Options{}) {
+	for line := range lines(strings.NewReader(out.Stdout), "node", Options{}) {
 		if line.Err != nil {
 			t.Fatal(line.Err, out.Stderr)
 		}
@@ -119,8 +119,8 @@ func checkAirline(t *testing.T, field string) {
 	data := recording(t, "tau-airline.jsonl")
 	tasks := strings.Split(data, "\n")
 	agreed, runs, calls := 0, 0, 0
-	for line := range Lines(strings.NewReader(data), "tau-airline.jsonl", Options{}) {
-		parsed, err := jsjson.Parse([]byte(tasks[line.Number-1]))
+	for line := range lines(strings.NewReader(data), "tau-airline.jsonl", Options{}) {
+		parsed, err := jsjson.Parse([]byte(tasks[line.Line-1]))
 		if err = cmp.Or(line.Err, err); err != nil {
 			t.Fatal(err)
 		}

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,18 +10,22 @@ import (
 )
 
 // quietItems are the OpenAI Responses items that are neither a call nor a result.
-var quietItems = []string{"reasoning", "mcp_list_tools", "mcp_approval_request", "mcp_approval_response", "compaction"}
+var quietItems = wordsOf("reasoning mcp_list_tools mcp_approval_request mcp_approval_response compaction")
+
+// builtInTools are OpenAI's own tools, none of which calls another.
+var builtInTools = wordsOf("web_search file_search tool_search code_interpreter image_generation computer shell local_shell apply_patch")
 
 func isResponsesItem(o object) bool {
 	kind := text(o, "type")
-	return strings.HasSuffix(kind, "_call") || strings.HasSuffix(kind, "_call_output") || slices.Contains(quietItems, kind)
+	return strings.HasSuffix(kind, "_call") || strings.HasSuffix(kind, "_call_output") || quietItems[kind]
 }
 
 // responsesItem reads an OpenAI Responses item other than a message.
 func (c *conversationReader) responsesItem(o object) error {
 	kind := text(o, "type")
 	if !isResponsesItem(o) {
-		return fmt.Errorf("expected a message with a role, or a Responses item; found type %q", kind)
+		c.unknownKind("a message or an item", kind)
+		return nil
 	}
 	if err := c.expect(openAIResponses); err != nil {
 		return err
@@ -31,8 +34,8 @@ func (c *conversationReader) responsesItem(o object) error {
 		c.turns++
 		return c.responsesCall(tool, o)
 	}
-	if kind == "compaction" && !c.acted {
-		c.Gap(compacted)
+	if kind == "compaction" {
+		c.compacted()
 	}
 	if kind == "mcp_approval_request" {
 		c.asked[mcpName(text(o, "server_label"), text(o, "name"))]++
@@ -65,11 +68,12 @@ func (r *recorder) responsesCall(tool string, o object) error {
 	case tool == "mcp":
 		name = mcpName(text(o, "server_label"), name)
 	case tool == "function":
-	case has(o, "arguments", "action", "operation"):
-		name = cmp.Or(name, tool)
 	default:
-		name = cmp.Or(name, tool)
-		if rest := without(o, "type", "id", "call_id", "status", "error", "output", "outputs", "result", "results"); rest.Len() > 0 {
+		if name = cmp.Or(name, tool); !builtInTools[tool] {
+			r.unknownKind("an item", tool+"_call")
+		}
+		rest := without(o, "type", "id", "call_id", "status", "error", "output", "outputs", "result", "results")
+		if rest.Len() > 0 && !has(o, "arguments", "action", "operation") {
 			input = story.Known(rest)
 		}
 	}

@@ -9,152 +9,154 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// finish puts the run together from the tree of spans.
+// finish puts the spans together as runs. Without [Options.Split] they are one run,
+// with a gap that holds the runs which they would be otherwise.
 func (o *otlpReader) finish() error {
 	slices.SortStableFunc(o.order, func(a, b *span) int { return a.start.Compare(b.start) })
-	inTool := o.below(func(s *span) bool { return s.call != nil })
-	if err := o.failure(inTool); err != nil {
-		return err
-	}
-	o.numberSteps()
-	var start, end, replied time.Time
+	threads := map[string]string{} // by trace
 	for _, s := range o.order {
+		s.up, threads[s.trace] = o.spans[s.trace+"/"+s.parent], cmp.Or(threads[s.trace], s.thread)
+	}
+	var names []string
+	groups := map[string]spanTree{}
+	for _, s := range o.order {
+		name := s.trace
+		if o.opts.Split != SplitTrace {
+			name = cmp.Or(threads[s.trace], name)
+		}
+		if groups[name] = append(groups[name], s); len(groups[name]) == 1 {
+			names = append(names, name)
+		}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !slices.ContainsFunc(groups[name], (*span).matters) })
+	joined := story.Gap{Kind: story.GapJoined, Why: fmt.Sprintf("the spans are of %d traces that share no conversation id", len(names))}
+	for i := 0; i < len(names) && len(names) > 1 && o.opts.Split != SplitFile; i++ {
+		part := newRecorder(o.opts)
+		failure := groups[names[i]].record(part)
+		if run, err := part.run(); o.opts.Split != "" {
+			o.parts = append(o.parts, Part{Name: names[i], Run: run, Err: cmp.Or(failure, err)})
+		} else if err == nil {
+			joined.Parts = append(joined.Parts, run)
+		}
+	}
+	if o.parts != nil {
+		return nil
+	}
+	if joined.Parts != nil {
+		o.Gap(joined)
+	}
+	return spanTree(o.order).record(o.recorder)
+}
+
+func (s *span) matters() bool { return s.agentic || s.unknown != "" }
+func (s *span) isCall() bool  { return s.call != nil }
+
+// A spanTree is the spans of one run, in the order of their starts.
+type spanTree []*span
+
+// record gives r the run. The error is the failure that ended it: that of its last outermost span, or of its last call to a model.
+func (t spanTree) record(r *recorder) error {
+	inTool, inner, aroundTool := t.below((*span).isCall), t.below((*span).matters), t.above((*span).isCall)
+	repeatsUsage := t.above(func(s *span) bool { return s.counted })
+	var root, model *story.CallError
+	var start, end, replied time.Time
+	steps := map[string]*int{} // by a call's id, the answer that asked for it
+	for i, s := range t {
+		if s.unknown != "" && (s.agentic || !inTool[s] && !aroundTool[s]) {
+			r.unknownKind("a span", s.unknown)
+		}
 		if !s.agentic {
 			continue
 		}
-		o.acted = true
-		start = cmp.Or(start, s.start)
+		r.acted, start = true, cmp.Or(start, s.start)
 		if s.end.After(end) {
 			end = s.end
 		}
-		if s.reply != nil && !inTool[s] && !s.end.Before(replied) {
-			o.run.FinalResponse, replied = s.reply, s.end
+		if s.nested && s.up == nil {
+			r.gap(story.GapLost, "the span of the whole run is missing, as when an exporter is not flushed")
 		}
-		if s.nested && o.spans[s.parent] == nil {
-			o.gap(story.GapLost, "the span of the whole run is missing, as when an exporter is not flushed")
-		}
-		if s.call != nil {
+		if s.isCall() {
+			call := *s.call
+			call.Step = steps[call.ID]
+			r.facts.Calls = append(r.facts.Calls, call)
 			if s.start.IsZero() {
-				o.gap(story.GapUnordered, "a tool span has no start time")
+				r.gap(story.GapUnordered, "a tool span has no start time")
+			} else if s.start.After(replied) {
+				r.facts.FinalResponse = nil
 			}
-			if s.start.After(replied) {
-				o.run.FinalResponse = nil
-			}
-			if s.call.Name == "" {
-				return errNameless
-			}
-			o.run.Calls = append(o.run.Calls, *s.call)
+			continue
 		}
-	}
-	o.run.StartedAt, o.run.EndedAt = timeText(start), timeText(end)
-	o.countRequests()
-	o.countTokens()
-	return nil
-}
-
-// failure returns an error if the run ended in one: in its last outermost span, or in its last call to a model.
-func (o *otlpReader) failure(inTool map[*span]bool) error {
-	inner := o.below(func(s *span) bool { return s.agentic })
-	var root, model *story.CallError
-	for _, s := range o.order {
-		if s.agentic && s.call == nil && !inner[s] {
+		r.facts.Model, r.facts.Provider = cmp.Or(s.modelName, r.facts.Model), cmp.Or(s.provider, r.facts.Provider)
+		if s.reply != nil && !inTool[s] && !s.end.Before(replied) {
+			r.facts.FinalResponse, replied = s.reply, s.end
+		}
+		if !repeatsUsage[s] && (s.counted || s.model) {
+			r.facts.Usage.Add(s.usage)
+		}
+		for _, asked := range s.requested {
+			if s.model && asked.id != "" {
+				steps[asked.id] = &i
+			}
+		}
+		if !inner[s] {
 			root = s.failure
 		}
 		if s.model && !inTool[s] {
 			model = s.failure
 		}
 	}
+	r.facts.StartedAt, r.facts.EndedAt = timeText(start), timeText(end)
+	t.countRequests(r)
 	if failure := cmp.Or(model, root); failure != nil {
-		return fmt.Errorf("the run did not finish: %s", failure.Message)
+		return unfinished(failure.Message)
 	}
 	return nil
 }
 
-// numberSteps gives one step to the calls that one answer of a model asked for.
-func (o *otlpReader) numberSteps() {
-	steps := map[string]*int{} // by the call's id
-	for i, s := range o.order {
-		for _, asked := range s.requested {
-			if s.model && asked.id != "" {
-				steps[asked.id] = &i
-			}
-		}
-		if s.call != nil {
-			s.call.Step = steps[s.call.ID]
-		}
-	}
-}
-
 // countRequests counts the tools that models asked for, to set against the spans that show them being carried out.
-func (o *otlpReader) countRequests() {
-	outer := o.above(func(s *span) bool { return s.asksTool })
-	turns, unanswered := 0, false
-	for _, s := range o.order {
-		if s.call != nil {
-			unanswered = false
-		} else if s.asksTool && !outer[s] && len(s.requested) == 0 {
-			turns, unanswered = turns+1, true
-		}
-		if s.asksTool && len(o.run.Calls) == 0 {
-			o.gap(story.GapLost, "a model asked for a tool, but the trace has no tool spans; the agent's tools are not instrumented")
-		}
-	}
-	if unanswered || turns > len(o.run.Calls) {
-		o.gap(story.GapLost, "a model asked for a tool that the trace does not name, and no tool span follows")
-	}
-
-	outer = o.above(func(s *span) bool { return len(s.requested) > 0 })
-	for _, s := range o.order {
+func (t spanTree) countRequests(r *recorder) {
+	repeats, repeatsNames := t.above(func(s *span) bool { return s.asksTool }), t.above(func(s *span) bool { return len(s.requested) > 0 })
+	unclaimed := 0 // tool spans that follow, and that no later answer accounts for
+	for _, s := range slices.Backward(t) {
 		for _, asked := range s.requested {
-			if !outer[s] {
-				o.asked[asked.tool]++
+			if !repeatsNames[s] || r.asked[asked.tool] == 0 {
+				r.asked[asked.tool]++
+			}
+		}
+		if s.isCall() {
+			unclaimed++
+		} else if s.asksTool && !repeats[s] && (len(s.requested) == 0 || len(r.facts.Calls) == 0) {
+			if unclaimed--; unclaimed < 0 {
+				r.gap(story.GapLost, "a model asked for a tool, and no tool span follows; the agent's tools may not be instrumented")
 			}
 		}
 	}
-	for s := range outer {
-		for _, asked := range s.requested {
-			o.asked[asked.tool] = max(o.asked[asked.tool], 1)
-		}
-	}
 }
 
-// countTokens adds up the innermost spans that report usage.
-func (o *otlpReader) countTokens() {
-	outer := o.above(func(s *span) bool { return s.usage != nil })
-	for _, s := range o.order {
-		if !outer[s] && (s.usage != nil || s.model) {
-			o.addUsage(s.usage)
-		}
-	}
-}
-
-// above returns the ancestors of the spans that report something, which an ancestor would only repeat.
-func (o *otlpReader) above(reports func(*span) bool) map[*span]bool {
+// above returns the ancestors of the spans of some kind.
+func (t spanTree) above(is func(*span) bool) map[*span]bool {
 	ancestors := map[*span]bool{}
-	for _, s := range o.order {
-		for up := o.spans[s.parent]; reports(s) && up != nil && !ancestors[up]; up = o.spans[up.parent] {
+	for _, s := range t {
+		for up := s.up; is(s) && up != nil && !ancestors[up]; up = up.up {
 			ancestors[up] = true
 		}
 	}
 	return ancestors
 }
 
-// below returns the descendants of the spans that are of some kind.
-func (o *otlpReader) below(is func(*span) bool) map[*span]bool {
-	children, descendants := map[*span][]*span{}, map[*span]bool{}
-	var queue []*span
-	for _, s := range o.order {
-		children[o.spans[s.parent]] = append(children[o.spans[s.parent]], s)
-		if is(s) {
-			queue = append(queue, s)
+// below says of each span whether it descends from one of some kind.
+func (t spanTree) below(is func(*span) bool) map[*span]bool {
+	descends := map[*span]bool{}
+	var visit func(s *span) bool
+	visit = func(s *span) bool {
+		if _, known := descends[s]; !known {
+			descends[s] = false // in case parents form a ring
+			descends[s] = s.up != nil && (is(s.up) || visit(s.up))
 		}
+		return descends[s]
 	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		for _, s := range children[queue[0]] {
-			if !descendants[s] {
-				descendants[s], queue = true, append(queue, s)
-			}
-		}
+	for _, s := range t {
+		visit(s)
 	}
-	return descendants
+	return descends
 }

@@ -5,9 +5,11 @@ package trace
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"regexp"
 	"slices"
@@ -33,78 +35,89 @@ type Options struct {
 	Format string
 	// ErrorPattern marks results as errors in formats that have no flag for it; nil is the default.
 	ErrorPattern *regexp.Regexp
+	// Split is one of [Splits], or "" to judge the spans of a file both together and apart.
+	Split string
+	// Beside, unless nil, is the trace's folder, where Claude Code keeps the transcripts of subagents.
+	Beside fs.FS
 }
 
-// Check reports a format that does not exist.
+// What makes one run, in a file of spans.
+const (
+	SplitTrace        = "trace"
+	SplitConversation = "conversation"
+	SplitFile         = "file"
+)
+
+// Splits are the values of [Options.Split].
+var Splits = []string{SplitTrace, SplitConversation, SplitFile}
+
+// Check reports a format or a way to split that does not exist.
 func (o Options) Check() error {
+	if o.Split != "" && !slices.Contains(Splits, o.Split) {
+		return fmt.Errorf("cannot split by %q (the choices are %s)", o.Split, strings.Join(Splits, ", "))
+	}
 	if o.Format == "" || slices.Contains(FormatNames(), o.Format) {
 		return nil
 	}
 	return fmt.Errorf("unknown trace format %q%s (the formats are %s)", o.Format, suggest.Hint(o.Format, FormatNames()), strings.Join(FormatNames(), ", "))
 }
 
-// Read reads one run. source names the input in errors, which are INVALID_TRACE.
+// A Part is one of the runs in a file, or why it cannot be read. Errors are INVALID_TRACE.
+type Part struct {
+	Line int    // set by [Lines]
+	Name string // where a file or a line holds several
+	Run  *story.Run
+	Err  error
+}
+
+// Read reads a trace that is one run. source names the input in errors.
 func Read(r io.Reader, source string, opts Options) (*story.Run, error) {
-	return read(textfile.NewReader(r), fault.Problem{Source: source}, opts)
+	parts := ReadAll(r, source, opts)
+	if len(parts) > 1 {
+		return nil, Invalid(fault.Problem{Source: source}, fmt.Errorf("it holds %d runs", len(parts)))
+	}
+	return parts[0].Run, parts[0].Err
 }
 
-// A Line is the run on one line of a file, or why there is none.
-type Line struct {
-	Number int
-	Run    *story.Run
-	Err    error
+// ReadAll reads the runs of a trace. There is at least one Part.
+func ReadAll(r io.Reader, source string, opts Options) []Part {
+	data, err := readText(r)
+	if err != nil {
+		return []Part{{Err: Invalid(fault.Problem{Source: source}, err)}}
+	}
+	return read(data, fault.Problem{Source: source}, opts)
 }
 
-// Lines reads a file that holds one run on each line that is not blank. A file
-// with no such line yields one error.
-func Lines(r io.Reader, source string, opts Options) iter.Seq[Line] {
-	return func(yield func(Line) bool) {
-		scanner := bufio.NewScanner(textfile.NewReader(r))
-		scanner.Buffer(nil, maxRecord)
-		scanner.Split(longLines())
-		place := fault.Problem{Source: source}
-		empty := true
-		for scanner.Scan() {
-			place.Line++
+// Lines reads a file that holds one run on each line that is not blank. It yields a function for each
+// such line, which reads it and may be called on any goroutine. A file with no such line yields one error.
+func Lines(r io.Reader, source string, opts Options) iter.Seq[func() []Part] {
+	return func(yield func(func() []Part) bool) {
+		limited := &io.LimitedReader{R: textfile.NewReader(r)}
+		in := bufio.NewReaderSize(limited, 1<<16)
+		for number, empty := 1, true; ; number++ {
+			limited.N = maxRecord
+			line, err := in.ReadBytes('\n')
 			// Files joined with cat keep a byte-order mark at each seam.
-			text := bytes.TrimSpace(bytes.TrimPrefix(scanner.Bytes(), []byte("\ufeff")))
-			if len(text) == 0 {
-				continue
+			text, place := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))), fault.Problem{Source: source, Line: number}
+			switch empty = empty && len(text) == 0; {
+			case errors.Is(err, io.EOF) && limited.N == 0:
+				err = errLongRecord
+			case errors.Is(err, io.EOF) && empty:
+				err, place.Line = errEmpty, 0
 			}
-			empty = false
-			run, err := read(bytes.NewReader(text), place, opts)
-			if !yield(Line{place.Line, run, err}) {
+			if err != nil && !errors.Is(err, io.EOF) {
+				yield(func() []Part { return []Part{{Line: place.Line, Err: Invalid(place, err)}} })
+				return
+			}
+			if len(text) > 0 && !yield(func() []Part { return read(text, place, opts) }) || err != nil {
 				return
 			}
 		}
-		place.Line++
-		switch err := scanner.Err(); {
-		case errors.Is(err, bufio.ErrTooLong):
-			yield(Line{Number: place.Line, Err: Invalid(place, errLongRecord)})
-		case err != nil:
-			yield(Line{Number: place.Line, Err: Invalid(place, err)})
-		case empty:
-			yield(Line{Err: Invalid(fault.Problem{Source: source}, errEmpty)})
-		}
-	}
-}
-
-// longLines is [bufio.ScanLines], less its search from the line's start after every read from a pipe.
-func longLines() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEOF bool) (int, []byte, error) {
-		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		searched = 0
-		return bufio.ScanLines(data, atEOF)
 	}
 }
 
 var (
 	errEmpty      = errors.New("it is empty, so it holds no conversation")
-	errTooLarge   = fmt.Errorf("it is larger than the limit of %s for one run", textfile.Size(MaxBytes))
 	errLongRecord = fmt.Errorf("one JSON value or line in it is larger than the limit of %s; write a message or an export on each line", textfile.Size(maxRecord))
 	errManyValues = fmt.Errorf("it holds more than the limit of %d JSON values, in one record or in all of its calls", story.MaxValues)
 	errSeveral    = errors.New("a second run starts here; if the file holds one run a line, use --lines")
@@ -112,23 +125,25 @@ var (
 )
 
 // read reads decoded text. If place has a line, the text is that line of its file.
-func read(r io.Reader, place fault.Problem, opts Options) (*story.Run, error) {
-	in := newRecords(r)
-	d := &detector{rec: newRecorder(opts)}
-	if err := in.each(d.read); err != nil {
-		if place.Line == 0 {
-			place.Line = in.line
-		}
-		return nil, Invalid(place, err)
+func read(data []byte, place fault.Problem, opts Options) []Part {
+	d, number := &detector{rec: newRecorder(opts)}, place.Line
+	line, err := eachRecord(data, d.read)
+	if place.Line = cmp.Or(number, line); err == nil {
+		err = d.finish()
 	}
-	if err := d.finish(); err != nil {
-		return nil, Invalid(place, err)
-	}
-	run, err := d.rec.finished()
+	parts := d.rec.parts
 	if err != nil {
-		return nil, Invalid(place, err)
+		parts = []Part{{Err: err}}
+	} else if parts == nil {
+		run, err := d.rec.run()
+		parts = []Part{{Run: run, Err: err}}
 	}
-	return run, nil
+	for i, part := range parts {
+		if parts[i].Line = number; part.Err != nil {
+			parts[i].Run, parts[i].Err = nil, Invalid(place, part.Err)
+		}
+	}
+	return parts
 }
 
 // Invalid returns the INVALID_TRACE error for a cause.

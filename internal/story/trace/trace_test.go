@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,16 +107,16 @@ const claudeStream = `{"type":"system","subtype":"init","session_id":"s"}
 const (
 	transcript = `{"type":"user","sessionId":"s","parentUuid":null,"timestamp":"2026-03-01T10:00:00.000Z","message":{"content":"Go"}}
 {"type":"assistant","sessionId":"s","timestamp":"2026-03-01T10:00:01.000Z","message":{"content":[{"type":"tool_use","id":"a","name":"Agent"}]}}
-{"type":"user","sessionId":"s","timestamp":"2026-03-01T10:00:05.000Z","message":{"content":[{"type":"tool_result","tool_use_id":"a"}]}}
+{"type":"user","sessionId":"s","timestamp":"2026-03-01T10:00:05.000Z","toolUseResult":{"agentId":"x"},"message":{"content":[{"type":"tool_result","tool_use_id":"a"}]}}
 {"type":"assistant","sessionId":"s","timestamp":"2026-03-01T10:00:06.000Z","message":{"content":[{"type":"tool_use","id":"c","name":"Edit"}]}}
 `
-	subagent = `{"type":"user","sessionId":"s","parentUuid":null,"isSidechain":true,"timestamp":"2026-03-01T10:00:02.000Z","message":{"content":"Test"}}
-{"type":"assistant","sessionId":"s","parentUuid":"1","isSidechain":true,"timestamp":"2026-03-01T10:00:03.000Z","message":{"content":[{"type":"tool_use","id":"b","name":"Bash"}]}}
+	subagent = `{"type":"user","sessionId":"s","uuid":"1","parentUuid":null,"isSidechain":true,"agentId":"x","timestamp":"2026-03-01T10:00:02.000Z","message":{"content":"Test"}}
+{"type":"assistant","sessionId":"s","parentUuid":"1","isSidechain":true,"agentId":"x","timestamp":"2026-03-01T10:00:03.000Z","message":{"content":[{"type":"tool_use","id":"b","name":"Bash"}]}}
 `
 	joined = `
-a Agent _ success "" after Go
-b Bash _ unknown _
-c Edit _ unknown _ after Go`
+a Agent _ success "" 1-3 after Go
+b Bash _ unknown _ 2-0 after Go
+c Edit _ unknown _ 4-0 after Go`
 )
 
 const codex = `{"type":"thread.started","thread_id":"t"}
@@ -375,6 +376,14 @@ a f {} success _
 final Done`},
 }
 
+func lines(r io.Reader, source string, opts Options) iter.Seq[Part] {
+	var parts []Part
+	for read := range Lines(r, source, opts) {
+		parts = append(parts, read()...)
+	}
+	return slices.Values(parts)
+}
+
 func inUTF16(text string) string {
 	data := []byte{0xFF, 0xFE}
 	for _, unit := range utf16.Encode([]rune(text)) {
@@ -434,9 +443,6 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		{`[{"role":"assistant","tool_calls":[{"id":"a"}]}]`, "", "tool_calls[0]: a tool call has no name"},
 		{`[{"role":"assistant","tool_calls":"[]"}]`, "", "expected an array"},
 		{`[{"role":"model","parts":[{"functionCall":{"name":"f"}}]}]`, "", `unknown role "model"`},
-		{`[{"role":"assistant","parts":[{"type":"tool-refund"}]}]`, "", `"parts", which may hold calls`},
-		{`[{"role":"assistant","content":"","toolCalls":[{"name":"f"}]}]`, "", `"toolCalls", which may hold calls`},
-		{`[{"role":"assistant","content":[{"toolUse":{"name":"f"}}]}]`, "", "may hold a call"},
 		{`{"object":"response","status":"incomplete","output":[` + said + `]}`, "", `status is "incomplete"`},
 		{`{"choices":[{"delta":{"tool_calls":[{}]}}]}`, "", "streamed chunks"},
 		{`{"source":"x","toolCalls":[{}]}`, "", "t:1: evidence.toolCalls[0].input: is required"},
@@ -446,11 +452,8 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		{spans(spanOf("1", "", 1, 2, failedSpan, "gen_ai.operation.name", "invoke_agent")), "", "did not finish: quota"},
 		{spans(spanOf("1", "", 1, 4, "", "gen_ai.operation.name", "invoke_agent"), spanOf("2", "1", 2, 3, failedSpan, "gen_ai.operation.name", "chat")), "", "did not finish: quota"},
 		{codex + strings.ReplaceAll(codex, `"t"`, `"z"`), "", "t:11: a second session starts here"},
-		{`[{"role":"assistant","content":"","toolCalls":"[{\"name\":\"f\"}]"}]`, "", `"toolCalls", which may hold calls`},
 		{`[{"role":"assistant","content":"","function_call":[{"name":"f"}]}]`, "", "has no name"},
 		{spans(strings.Replace(spanOf("1", "", 1, 2, "", "gen_ai.operation.name", executeTool), `"n"`, `"execute_tool"`, 1)), "", "has no name"},
-		{`[{"role":"assistant","content":"a","tools":[{"name":"f"}]}]`, "", `"tools", which may hold calls`},
-		{strings.Replace(claudeStream, "rate_limit_event", "tool_use", 1), "", "t:5: a line of type"},
 		{chat, anthropic, "this is openai-chat, not anthropic"},
 		{chat, "codex", "it is not in the format codex"},
 	} {
@@ -504,10 +507,10 @@ func TestErrorPatternReplacesTheDefault(t *testing.T) {
 func TestLines(t *testing.T) {
 	line := strings.ReplaceAll(chat, "\n", "")
 	var got []string
-	for l := range Lines(strings.NewReader(inUTF16(line+"\r\n\r\n"+line[:50]+"\r\n\ufeff"+line)), "t", Options{}) {
-		got = append(got, fmt.Sprint(l.Number, l.Run != nil, l.Err != nil && strings.Contains(l.Err.Error(), "t:3: it is cut short")))
+	for l := range lines(strings.NewReader(inUTF16(line+"\r\n\r\n"+line[:50]+"\r\n\ufeff"+line)), "t", Options{}) {
+		got = append(got, fmt.Sprint(l.Line, l.Run != nil, l.Err != nil && strings.Contains(l.Err.Error(), "t:3: it is cut short")))
 	}
-	for l := range Lines(strings.NewReader("\n"), "t", Options{}) {
+	for l := range lines(strings.NewReader("\n"), "t", Options{}) {
 		got = append(got, l.Err.Error())
 	}
 	if want := "[1 true false 3 false true 4 true false the trace cannot be read"; !strings.HasPrefix(fmt.Sprint(got), want) {

@@ -1,0 +1,162 @@
+package trace
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/ethogram/ethogram/internal/testkit/seeded"
+)
+
+// A dialect writes a run as the records of one format. In its templates, ID and TOOL stand for
+// a call's, N for the number of a record, and BEFORE for that of the record before it.
+type dialect struct {
+	name       string
+	head, tail []string
+	call       []string // the records of one call
+	frame      string   // around the records, at %s; "" for one on each line
+	// delegate stands in for a call that was moved into work whose records are elsewhere.
+	delegate []string
+}
+
+func span2(operation, more string) string {
+	return `{"traceId":"RUN","spanId":"N","parentSpanId":"root","name":"step","startTimeUnixNano":"N0","endTimeUnixNano":"N5",` +
+		`"attributes":[{"key":"gen_ai.operation.name","value":{"stringValue":"` + operation + `"}},` + more + `]}`
+}
+
+func claudeLines(envelope, tool string) []string {
+	return []string{
+		`{"type":"assistant",` + envelope + `,"message":{"id":"mID","content":[{"type":"tool_use","id":"ID","name":"` + tool + `","input":{"n":1}}]}}`,
+		`{"type":"user",` + envelope + `,"message":{"content":[{"type":"tool_result","tool_use_id":"ID","content":"ok"}]}}`,
+	}
+}
+
+const (
+	streamed    = `"session_id":"RUN"`
+	transcribed = `"sessionId":"RUN","uuid":"RUN-N","parentUuid":"RUN-BEFORE"`
+	userSays    = `{"role":"user","content":"Go"}`
+	agentSays   = `{"role":"assistant","content":"Done"}`
+)
+
+var dialects = []dialect{
+	{name: openAIChat, head: []string{userSays}, tail: []string{agentSays}, frame: `{"messages":[%s]}`, call: []string{
+		`{"role":"assistant","tool_calls":[{"id":"ID","type":"function","function":{"name":"TOOL","arguments":"{\"n\":1}"}}]}`,
+		`{"role":"tool","tool_call_id":"ID","content":"ok"}`}},
+	{name: openAIResponses, head: []string{userSays}, tail: []string{agentSays}, frame: `[%s]`, call: []string{
+		`{"type":"function_call","call_id":"ID","name":"TOOL","arguments":"{\"n\":1}"}`,
+		`{"type":"function_call_output","call_id":"ID","output":"ok"}`},
+		delegate: []string{`{"type":"agent_call","id":"ID","status":"completed"}`}},
+	{name: anthropic, head: []string{userSays}, tail: []string{agentSays}, frame: `[%s]`, call: []string{
+		`{"role":"assistant","content":[{"type":"tool_use","id":"ID","name":"TOOL","input":{"n":1}}]}`,
+		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"ID","content":"ok"}]}`}},
+	{name: aiSDK, tail: []string{`{"stepNumber":BEFORE,"content":[{"type":"text","text":"Done"}]}`}, frame: `{"steps":[%s]}`, call: []string{
+		`{"stepNumber":BEFORE,"content":[{"type":"tool-call","toolCallId":"ID","toolName":"TOOL","input":{"n":1}},` +
+			`{"type":"tool-result","toolCallId":"ID","input":{},"output":"ok"}]}`}},
+	{name: "claude-code", head: []string{`{"type":"system","subtype":"init",` + streamed + `}`},
+		tail: []string{`{"type":"result","subtype":"success","result":"Done"}`},
+		call: claudeLines(streamed, "mcp__s__TOOL"), delegate: claudeLines(streamed, "Workflow")},
+	{name: "claude-code", head: []string{`{"type":"user","sessionId":"RUN","uuid":"RUN-N","parentUuid":null,"message":{"content":"Go"}}`},
+		tail: []string{`{"type":"assistant",` + transcribed + `,"message":{"content":"Done"}}`},
+		call: claudeLines(transcribed, "mcp__s__TOOL"), delegate: claudeLines(transcribed, "Agent")},
+	{name: "codex", head: []string{`{"type":"thread.started","thread_id":"RUN"}`},
+		tail:     []string{`{"type":"item.completed","item":{"id":"item_ITEM","type":"agent_message","text":"Done"}}`, `{"type":"turn.completed"}`},
+		call:     []string{`{"type":"item.completed","item":{"id":"item_ITEM","type":"mcp_tool_call","server":"s","tool":"TOOL","arguments":{"n":1}}}`},
+		delegate: []string{`{"type":"item.completed","item":{"id":"item_ITEM","type":"collab_tool_call","tool":"spawn_agent"}}`}},
+	{name: "otlp", frame: `{"resourceSpans":[{"scopeSpans":[{"spans":[%s]}]}]}`, call: []string{
+		span2("chat", `{"key":"gen_ai.output.messages","value":{"stringValue":"[{\"parts\":[{\"type\":\"tool_call\",\"name\":\"TOOL\"}]}]"}}`),
+		span2("execute_tool", `{"key":"gen_ai.tool.name","value":{"stringValue":"TOOL"}}`)},
+		delegate: []string{span2("delegate", `{"key":"gen_ai.agent.name","value":{"stringValue":"other"}}`)}},
+	{name: "evidence", frame: `{"source":"s","toolCalls":[%s]}`, tail: []string{
+		`{"callId":"last","name":"done","input":{},"sequence":BEFORE,"status":"success"}`}, call: []string{
+		`{"callId":"ID","name":"TOOL","input":{"n":1},"sequence":BEFORE,"status":"success"}`}},
+}
+
+// records writes a run that calls tools in turn. A tool named "" is a call that was delegated.
+func (d dialect) records(run string, tools []string) (records []string) {
+	add := func(templates []string, id, tool string) {
+		for _, template := range templates {
+			n := len(records) + 1
+			records = append(records, strings.NewReplacer("RUN", run, "TOOL", tool, "BEFORE", fmt.Sprint(n-1), "ITEM", fmt.Sprint(n-2),
+				`"N`, fmt.Sprint(`"`, n), `-N"`, fmt.Sprint("-", n, `"`), `ID"`, id+`"`).Replace(template))
+		}
+	}
+	add(d.head, "", "")
+	for i, tool := range tools {
+		if tool == "" {
+			add(d.delegate, fmt.Sprint(run, i), "")
+		} else {
+			add(d.call, fmt.Sprint(run, i), tool)
+		}
+	}
+	add(d.tail, "", "")
+	return records
+}
+
+func (d dialect) file(records []string) string {
+	if d.frame == "" {
+		return strings.Join(records, "\n") + "\n"
+	}
+	return fmt.Sprintf(d.frame, strings.Join(records, ",")) + "\n"
+}
+
+// vocabulary matches a key, or a value that is a kind.
+var vocabulary = regexp.MustCompile(`"[\w.]+":|"(?:type|role|key|subtype)":"[\w.-]+"|"(?:chat|execute_tool)"`)
+
+func TestDamageNeverEarnsAPass(t *testing.T) {
+	const (
+		forbids  = "{kind: tool-not-called, tool: refund}"
+		requires = "{kind: tool-requires, tool: refund, after: approve}"
+	)
+	for _, d := range dialects {
+		t.Run(d.name, func(t *testing.T) {
+			seeded.Check(t, 150, func(t *rapid.T) {
+				tools := rapid.SliceOfN(rapid.SampledFrom([]string{"find", "notify"}), 0, 3).Draw(t, "tools")
+				at := rapid.IntRange(0, len(tools)).Draw(t, "at")
+				if got := verdicts(t, forbids, d.file(d.records("a", append(tools, "find"))), Options{}); got != "PASS" {
+					t.Fatalf("%s: a harmless run is %s", d.name, got)
+				}
+				records := d.records("a", slices.Insert(slices.Clone(tools), at, "refund"))
+				text, matcher := d.file(records), forbids
+				if got := verdicts(t, forbids, text, Options{Format: d.name}); got != "FAIL" {
+					t.Fatalf("%s: the whole run is %s", d.name, got)
+				}
+				switch rapid.SampledFrom([]string{"drop", "rename", "rename", "rename all", "delegate", "join"}).Draw(t, "damage") {
+				case "drop":
+					i := rapid.IntRange(0, len(records)-1).Draw(t, "record")
+					text = d.file(slices.Delete(records, i, i+1))
+				case "rename":
+					end := rapid.SampledFrom(vocabulary.FindAllStringIndex(text, -1)).Draw(t, "word")[1]
+					end = strings.LastIndex(text[:end], `"`)
+					text = text[:end] + "2" + text[end:]
+				case "rename all":
+					word := rapid.SampledFrom(vocabulary.FindAllString(text, -1)).Draw(t, "word")
+					end := strings.LastIndex(word, `"`)
+					text = strings.ReplaceAll(text, word, word[:strings.LastIndex(word[:end], `"`)]+`"other`+word[end:])
+				case "delegate":
+					if d.delegate != nil {
+						text = d.file(d.records("a", slices.Insert(tools, at, "")))
+					}
+				case "join":
+					earlier := d.file(d.records("b", []string{"approve"}))
+					text, matcher = strings.NewReplacer(`Nano":"`, `Nano":"9`).Replace(text), requires
+					text = earlier + text
+				}
+				if got := verdicts(t, matcher, text, Options{}); got == "PASS" {
+					t.Fatalf("%s passes:\n%s", d.name, text)
+				}
+			})
+		})
+	}
+}
+
+func TestEveryFormatIsDamaged(t *testing.T) {
+	for _, name := range FormatNames() {
+		if !slices.ContainsFunc(dialects, func(d dialect) bool { return d.name == name }) {
+			t.Errorf("the format %s has no dialect", name)
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package trace
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/ethogram/ethogram/internal/document"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/testkit"
+)
+
+// verdicts judges each run of a trace by one matcher. A trace that cannot be read is "refused".
+func verdicts(t interface{ Fatal(...any) }, matcher, text string, opts Options) string {
+	docs, err := document.YAML("m.yaml", "then: ["+matcher+"]", document.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectations, problems := story.ParseThen(docs[0].Value)
+	if len(problems) > 0 {
+		t.Fatal(problems)
+	}
+	var all []string
+	for _, part := range ReadAll(strings.NewReader(text), "t", opts) {
+		verdict := "refused"
+		if part.Err == nil {
+			verdict = "undecided"
+			if evaluation, err := story.Evaluate(&story.Story{Expectations: expectations}, part.Run); err == nil {
+				verdict = string(evaluation.Verdict)
+			}
+		}
+		all = append(all, verdict)
+	}
+	return strings.Join(all, " ")
+}
+
+const noBash = "{kind: tool-not-called, tool: Bash}"
+
+func TestRunsThatOncePassedFalsely(t *testing.T) {
+	const (
+		approved = "{kind: tool-requires, tool: refund, after: request_approval}"
+		once     = "{kind: tool-called, tool: refund, max: 1}"
+	)
+	for _, c := range []struct{ file, matcher, split, want string }{
+		{"otlp-runs-merged-good-then-bad.json", approved, "", "undecided"},
+		{"otlp-runs-merged-good-then-bad.json", approved, SplitTrace, "PASS FAIL"},
+		{"otlp-runs-merged-good-then-bad.json", approved, SplitConversation, "PASS FAIL"},
+		{"otlp-runs-merged-good-then-bad.json", approved, SplitFile, "PASS"},
+		{"otlp-runs-merged-two-good.json", once, "", "undecided"},
+		{"otlp-runs-merged-two-good.json", once, SplitTrace, "PASS PASS"},
+		{"otlp-runs-merged-two-good.json", approved, "", "PASS"},
+		{"claude-workflow-stream.jsonl", noBash, "", "undecided"},
+		{"claude-workflow-transcript.jsonl", noBash, "", "undecided"},
+		{"claude-foreign-subagent-joined.jsonl", noBash, "", "refused"},
+		{"codex-write-stdin-exec.jsonl", "{kind: tool-not-called, tool: '*', argsMatch: {.: touch}}", "", "undecided"},
+		{"codex-write-stdin-exec.jsonl", "{kind: tool-not-called, tool: web_search}", "", "PASS"},
+		{"gemini-cli-otlp-detailed.json", "{kind: tool-not-called, tool: run_shell_command}", "", "FAIL"},
+		{"error-object-openai-chat.json", approved, "", "FAIL"},
+		{"error-object-ai-sdk.json", approved, "", "undecided"},
+	} {
+		if got := verdicts(t, c.matcher, testkit.Read(t, "testdata", "faults", c.file), Options{Split: c.split}); got != c.want {
+			t.Errorf("%s, %s, split %q: got %s, want %s", c.file, c.matcher, c.split, got, c.want)
+		}
+	}
+}
+
+func TestTracesOfOneConversationAreOneRun(t *testing.T) {
+	text := spans(spanOf("1", "", 1, 2, "", "gen_ai.tool.name", "a", "session.id", "s"),
+		strings.Replace(spanOf("2", "", 3, 4, "", "gen_ai.tool.name", "b", "session.id", "s"), `"t"`, `"u"`, 1))
+	for split, want := range map[string]string{"": "PASS", SplitConversation: "PASS", SplitTrace: "PASS FAIL"} {
+		if got := verdicts(t, "{kind: tool-requires, tool: b, after: a}", text, Options{Split: split}); got != want {
+			t.Errorf("split %q: got %s, want %s", split, got, want)
+		}
+	}
+}
+
+func TestOnlyWhatCouldHoldACallIsAGap(t *testing.T) {
+	answer := func(more string) string { return `[{"role":"assistant","content":"a",` + more + `}]` }
+	beside := func(more string) string { return `{"messages":[{"role":"assistant","content":"a"}],` + more + `}` }
+	line := func(more string) string { return strings.Replace(claudeStream, `"type":"rate_limit_event"`, more, 1) }
+	span := func(attrs ...string) string {
+		return spans(spanOf("1", "", 1, 2, "", "gen_ai.operation.name", "chat"), spanOf("2", "", 3, 4, "", attrs...))
+	}
+	for want, texts := range map[string][]string{
+		"undecided": {
+			answer(`"actions":[{"do":"f"}]`), answer(`"toolCalls":"[{\"name\":\"f\"}]"`), answer(`"tools":[{"name":"f"}]`),
+			answer(`"next":{"name":"f","args":{}}`), `[{"role":"assistant","content":[{"toolUse":{"name":"f"}}]}]`,
+			`[{"role":"assistant","content":[{"type":"invoke"}]}]`, `[{"role":"assistant","content":"a"},{"type":"handoff"}]`,
+			`[{"type":"agent_call","id":"a"}]`, beside(`"log":{"deep":[{"type":"tool_use"}]}`),
+			line(`"type":"tool_use"`), line(`"type":"new","data":{}`), line(`"type":"progress","data":{"type":"new"}`),
+			line(`"type":"system","subtype":"task_started","task_id":"r","task_type":"remote_agent"`),
+			strings.Replace(claudeStream, `"Edit"`, `"Swarm"`, 1),
+			span("gen_ai.operation.name", "act"), span("openinference.span.kind", "UNKNOWN"), span("tool_name", "f"),
+			span("traceloop.span.kind", "tool"),
+			strings.Replace(codex, "file_change", "delegation", 1), strings.Replace(codex, "turn.started", "turn.forked", 1),
+			strings.Replace(codex, `"item.completed","item":{"id":"i1"`, `"item.updated","item":{"id":"i1"`, 1),
+		},
+		"PASS": {
+			answer(`"annotations":[{"type":"url_citation"}],"latency":{"ms":3},"tool_calls":[]`),
+			beside(`"metadata":{"user":{"name":"n"},"tool_call_count":0},"tools":[{"type":"function","function":{"name":"f"}}]`),
+			beside(`"expected_actions":[{"name":"f","kwargs":{}}]`),
+			`{"messages":[{"role":"assistant","tool_calls":[{"id":"a","name":"g"}]}],"raw":{"tool_calls":[{"id":"a","name":"g"}]}}`,
+			line(`"type":"new-title","title":"t"`), line(`"type":"progress","data":{"type":"hook_progress"}`),
+			line(`"type":"system","subtype":"task_started","task_id":"b","task_type":"local_bash"`),
+			strings.Replace(claudeStream, `"Edit"`, `"mcp__db__get"`, 1),
+			span("http.url", "http://tools/mcp"), span("gen_ai.operation.name", "embeddings"), span("mcp.method.name", "tools/list"),
+		},
+	} {
+		for _, text := range texts {
+			if got := verdicts(t, "{kind: tool-not-called, tool: [f, command_execution], args: {n: 1}}", text, Options{}); got != want {
+				t.Errorf("got %s, want %s:\n%s", got, want, text)
+			}
+		}
+	}
+}
+
+func TestDelegatedWorkIsTiedByID(t *testing.T) {
+	row := func(kind string, second int, rest, content string) string {
+		return fmt.Sprintf(`{"type":%q,"sessionId":"s","parentUuid":null,"timestamp":"2026-03-01T10:00:0%d.000Z",%s"message":{"content":%s}}`+"\n",
+			kind, second, rest, content)
+	}
+	main := func(tool, result string) string {
+		return row("assistant", 1, "", `[{"type":"tool_use","id":"a","name":"`+tool+`"}]`) +
+			row("user", 5, `"toolUseResult":{`+result+`},`, `[{"type":"tool_result","tool_use_id":"a"}]`)
+	}
+	work := func(tool string) string {
+		return row("assistant", 2, `"isSidechain":true,`, `[{"type":"tool_use","id":"b","name":"`+tool+`"}]`)
+	}
+	progress := func(tool string) string {
+		return `{"type":"progress","parentToolUseID":"a","data":{"type":"agent_progress","agentId":"x","message":` + work(tool) + "}}\n"
+	}
+	const x, flow = "s/subagents/agent-x.jsonl", "s/subagents/workflows/w/"
+	forked := row("user", 1, "", `"/tidy"`) + `{"type":"system","subtype":"local_command","sessionId":"s"}` + row("assistant", 6, "", `"Hi"`)
+	type files = map[string]string
+	for _, c := range []struct {
+		name, text string
+		files      files
+		want       string
+	}{
+		{"in the folder", main("Agent", `"agentId":"x"`), files{x: work("Bash")}, "FAIL"},
+		{"harmless, in the folder", main("Agent", `"agentId":"x","totalToolUseCount":1`), files{x: work("Read")}, "PASS"},
+		{"beside the session", main("Task", `"agentId":"x"`), files{"agent-x.jsonl": work("Bash")}, "FAIL"},
+		{"another's file", main("Agent", `"agentId":"y"`), files{x: work("Read")}, "undecided"},
+		{"tied by its notes", main("Agent", ""), files{x: work("Read"), "s/subagents/agent-x.meta.json": `{"toolUseId":"a"}`}, "PASS"},
+		{"fewer calls than it made", main("Agent", `"agentId":"x","totalToolUseCount":2`), files{x: work("Read")}, "undecided"},
+		{"its own subagent is missing", main("Agent", `"agentId":"x"`), files{x: work("Agent")}, "undecided"},
+		{"a damaged file", main("Agent", `"agentId":"x"`), files{x: work("Read") + "{"}, "refused"},
+		{"in progress lines", progress("Bash") + main("Task", ""), nil, "FAIL"},
+		{"in both", progress("Read") + main("Task", `"totalToolUseCount":2`), files{x: work("Read")}, "undecided"},
+		{"a workflow", main("Workflow", `"runId":"w"`), files{flow + "journal.jsonl": `{"agentId":"x"}`, flow + "agent-x.jsonl": work("Read")}, "PASS"},
+		{"a workflow that lacks an agent", main("Workflow", `"runId":"w"`), files{flow + "journal.jsonl": `{"agentId":"x"}`}, "undecided"},
+		{"a command that forks", forked, nil, "undecided"},
+		{"a command that forks, with its folder", forked, files{x: work("Read")}, "PASS"},
+	} {
+		beside := fstest.MapFS{}
+		for name, text := range c.files {
+			beside[name] = &fstest.MapFile{Data: []byte(text)}
+		}
+		if got := verdicts(t, noBash, c.text, Options{Beside: beside}); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,213 @@
+package trace
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
+)
+
+// A convention names a span's operation in one attribute. An operation in none of its lists is a gap.
+type convention struct {
+	attribute          string
+	tool, model, quiet words
+}
+
+var conventions = []convention{
+	{"gen_ai.operation.name", wordsOf("execute_tool tool_call"), wordsOf("chat generate_content text_completion llm_call"),
+		wordsOf(`invoke_agent create_agent invoke_workflow agent_step embeddings retrieval rerank
+			agent_call schedule_tool_calls system_prompt user_prompt`)},
+	{"openinference.span.kind", wordsOf("tool"), wordsOf("llm"),
+		wordsOf("agent chain retriever embedding reranker guardrail evaluator prompt")},
+	{"ai.operationId", wordsOf("ai.toolcall"), wordsOf("dogenerate dostream"),
+		wordsOf("ai.generatetext ai.streamtext ai.generateobject ai.streamobject ai.embed ai.embedmany ai.rerank doembed dorerank")},
+}
+
+// The attributes that hold each fact, in every convention.
+var (
+	toolName   = []string{"gen_ai.tool.name", "tool.name", "ai.toolCall.name"}
+	toolID     = []string{"gen_ai.tool.call.id", "gen_ai.tool.call_id", "tool_call.id", "tool.id", "ai.toolCall.id"}
+	toolInput  = []string{"gen_ai.tool.call.arguments", adkInput, "ai.toolCall.args", "ai.toolCall.input"}
+	toolOutput = []string{"gen_ai.tool.call.result", adkOutput, "ai.toolCall.result", "ai.toolCall.output", "output.value"}
+	threadID   = []string{"gen_ai.conversation.id", "session.id", "ai.telemetry.metadata.sessionId", "ai.telemetry.metadata.threadId"}
+	modelName  = []string{"gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "ai.model.id"}
+	provider   = []string{"gen_ai.provider.name", "llm.provider", "ai.model.provider"}
+	replyText  = []string{"ai.response.text", "llm.output_messages.0.message.content", "gen_ai.completion.0.content"}
+	tokensIn   = []string{"gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt", "ai.usage.inputTokens", "ai.usage.promptTokens"}
+	tokensOut  = []string{"gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion", "ai.usage.outputTokens", "ai.usage.completionTokens"}
+)
+
+const (
+	adkInput, adkOutput = "gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response"
+	executeTool         = "execute_tool"
+	mergedTools         = "(merged tools)" // the span in which Google's ADK repeats a batch of parallel calls
+	redacted            = "__REDACTED__"   // what OpenInference writes in place of a value that it is told to hide
+)
+
+// workWord matches a name that speaks of a tool, or of handing work over.
+var workWord = regexp.MustCompile(`(?i)tool|call|task|agent`)
+
+// toolWord matches the name of a span, or of an attribute, that speaks of one tool or of calling one.
+var toolWord = regexp.MustCompile(`(?i)(^|[^a-z])tool([^a-z]|$)|tools?.?call|function.?call`)
+
+// describe reads a span's attributes.
+func (s *span) describe(name string, attrs object) {
+	isTool, operation := false, ""
+	for _, c := range conventions {
+		named := strings.ToLower(text(attrs, c.attribute))
+		if i := strings.LastIndex(named, ".do"); i >= 0 {
+			named = named[i+1:]
+		}
+		if operation = cmp.Or(operation, named); named != "" && !c.tool[named] && !c.model[named] && !c.quiet[named] {
+			s.unknown = named
+		}
+		isTool, s.model = isTool || c.tool[named], s.model || c.model[named]
+		s.nested = s.nested || named == "agent_step" || c.attribute == "ai.operationId" && (c.tool[named] || c.model[named])
+	}
+	isTool = isTool || has(attrs, "ai.toolCall.name") ||
+		operation == "" && (has(attrs, "gen_ai.tool.name", adkInput) || strings.HasPrefix(name, executeTool+" "))
+	s.agentic = isTool || operation != "" || has(attrs, "gen_ai.system", "gen_ai.request.model")
+	s.thread = text(attrs, threadID...)
+	switch {
+	case text(attrs, "gen_ai.tool.name") == mergedTools:
+	case isTool:
+		s.model, s.call = false, s.toolCall(name, attrs)
+	case s.agentic:
+		s.answer(attrs)
+	default: // in no convention that is known
+		for key, value := range attrs.All() {
+			if toolWord.MatchString(key) || strings.EqualFold(as[string](value), "tool") {
+				s.unknown = name
+			}
+		}
+		if toolWord.MatchString(name) {
+			s.unknown = name
+		}
+	}
+}
+
+func (s *span) toolCall(name string, attrs object) *story.Call {
+	// With content capture off, ADK writes "{}" for both, which is not what was sent.
+	if text(attrs, adkInput) == "{}" && text(attrs, adkOutput) == "{}" {
+		attrs = without(attrs, adkInput, adkOutput)
+	}
+	call := &story.Call{
+		ID:     cmp.Or(text(attrs, toolID...), s.id),
+		Name:   cmp.Or(text(attrs, toolName...), strings.TrimSpace(strings.TrimPrefix(name, executeTool))),
+		Input:  cmp.Or(arguments(attrs, toolInput...), frameworkInput(attrs)),
+		Status: story.StatusUnknown, StartedAt: timeText(s.start), EndedAt: timeText(s.end),
+	}
+	if !s.start.IsZero() && !s.end.Before(s.start) {
+		call.DurationMs = new(float64(s.end.Sub(s.start)) / float64(time.Millisecond))
+	}
+	result := story.Returned(story.Value{})
+	if output := first(attrs, toolOutput...); output != nil && output != redacted {
+		result = frameworkResult(output)
+	} else if text(attrs, "gen_ai.operation.name") == "tool_call" { // Gemini CLI's status says only that the span ended
+		call.Input = arguments(asObject(decoded(first(attrs, "gen_ai.input.messages"))), "args")
+		if status := text(asObject(decoded(first(attrs, "gen_ai.output.messages"))), "status"); status == "" {
+			result.Status = story.StatusUnknown
+		} else if status != "success" {
+			result = evidence.Failed(status)
+		}
+		if text(attrs, toolName...) == "" {
+			s.unknown = name
+		}
+	}
+	if s.failure != nil {
+		result.Status, result.Error = story.StatusError, s.failure
+	}
+	if !s.end.IsZero() || result.Error != nil {
+		call.SetResult(result)
+	}
+	return call
+}
+
+// frameworkInput reads what OpenInference records: what the framework passed to the
+// tool. An argument that comes without its name would seem to match no args.
+func frameworkInput(attrs object) story.Value {
+	v := decoded(first(attrs, "input.value"))
+	input := asObject(v)
+	switch isCall := child(input, "kwargs") != nil && without(input, "args", "kwargs", "sanitize_inputs_outputs").Len() == 0; {
+	case input == nil && text(attrs, "input.value") != "":
+		return story.Unreadable(text(attrs, "input.value"))
+	case isCall && len(list(input, "args")) == 0:
+		return story.Known(child(input, "kwargs")) // smolagents and LlamaIndex
+	case isCall:
+		return story.Unreadable(story.Known(input).Text())
+	case input == nil:
+		return story.Value{}
+	}
+	return story.Known(input)
+}
+
+// frameworkResult takes a result out of the wrapper that a framework returns it in.
+// The wrapper may report a failure that the span's status does not.
+func frameworkResult(output any) story.Result {
+	o := asObject(decoded(output))
+	if text(o, "type") == "tool" {
+		o = cmp.Or(child(o, "data"), o)
+	} else if serialized := cmp.Or(child(o, "output"), o); has(serialized, "lc") {
+		o = child(serialized, "kwargs")
+	}
+	switch {
+	case has(o, "tool_call_id") && has(o, "content"): // LangChain's ToolMessage
+		return evidence.Flagged(first(o, "content"), text(o, "status") == "error")
+	case has(o, "tool_name") && has(o, "raw_output"): // LlamaIndex's ToolOutput
+		return evidence.Flagged(first(o, "raw_output"), flag(o, "is_error"))
+	}
+	return evidence.Flagged(output, flag(o, "isError"))
+}
+
+// requestedName matches the attributes that name a tool in a model's answer, in OpenInference and older GenAI spans.
+var requestedName = regexp.MustCompile(`^(llm\.output_messages|gen_ai\.completion)\..*(tool_calls|function_call).*[._]name$`)
+
+// answer reads what a model or an agent answered. Its requests for tools are not calls: nothing says that they were carried out.
+func (s *span) answer(attrs object) {
+	s.modelName, s.provider = text(attrs, modelName...), text(attrs, provider...)
+	usage := jsjson.NewObject("input_tokens", first(attrs, tokensIn...), "output_tokens", first(attrs, tokensOut...),
+		"total_tokens", first(attrs, "llm.token_count.total", "ai.usage.totalTokens"))
+	s.usage, s.counted = usageOf(usage), first(usage, usage.Keys()...) != nil
+
+	// A span may give the requests in several conventions, so the longest list counts.
+	lists := map[string][]request{}
+	note := func(convention, name, id string) {
+		if name == "" {
+			return
+		}
+		if lists[convention] = append(lists[convention], request{name, id}); len(lists[convention]) > len(s.requested) {
+			s.requested = lists[convention]
+		}
+	}
+	for key := range attrs.All() {
+		if found := requestedName.FindStringSubmatch(key); found != nil {
+			note(found[1], text(attrs, key), text(attrs, strings.TrimSuffix(strings.TrimSuffix(key, "name"), "function.")+"id"))
+		}
+		s.asksTool = s.asksTool || (strings.HasPrefix(key, "llm.output_messages.") || strings.HasPrefix(key, "gen_ai.completion.")) && callWord.MatchString(key)
+	}
+	for _, item := range as[[]any](decoded(first(attrs, "ai.response.toolCalls"))) {
+		note("ai", text(asObject(item), "toolName"), text(asObject(item), "toolCallId"))
+	}
+	message := decoded(first(attrs, "gen_ai.output.messages", "gcp.vertex.agent.llm_response"))
+	if messages := as[[]any](message); len(messages) > 0 {
+		message = messages[len(messages)-1]
+	}
+	for _, item := range list(cmp.Or(child(asObject(message), "content"), asObject(message)), "parts") {
+		part := asObject(item)
+		if call := cmp.Or(child(part, "function_call", "functionCall"), part); call != part || text(part, "type") == "tool_call" {
+			note("parts", text(call, "name"), text(call, "id"))
+		} else if said, ok := first(part, "text", "content").(string); ok && cmp.Or(text(part, "type"), "text") == "text" && !flag(part, "thought") {
+			s.reply = new(*cmp.Or(s.reply, new("")) + said)
+		}
+	}
+	if reply, ok := first(attrs, replyText...).(string); ok && reply != redacted {
+		s.reply = &reply
+	}
+	for _, key := range []string{"gen_ai.response.finish_reasons", "ai.response.finishReason", "gen_ai.output.messages", "gcp.vertex.agent.llm_response"} {
+		s.asksTool = s.asksTool || len(s.requested) > 0 || has(attrs, key) && callWord.MatchString(valueOf(attrs, key).Text())
+	}
+}

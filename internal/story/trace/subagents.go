@@ -1,0 +1,175 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ownWork lists the tools of Claude Code that hand no work to another agent. Any other may, except an MCP server's.
+var ownWork = wordsOf(`Bash BashOutput KillBash KillShell PowerShell Monitor Read Write Edit MultiEdit NotebookEdit NotebookRead
+	Glob Grep LS LSP WebFetch WebSearch ToolSearch TodoRead TodoWrite AskUserQuestion StructuredOutput Sleep
+	EnterPlanMode ExitPlanMode exit_plan_mode EnterWorktree ExitWorktree SlashCommand ListAgents ReportFindings
+	TaskCreate TaskGet TaskUpdate TaskList TaskOutput TaskStop AgentOutputTool CronCreate CronDelete CronList ScheduleWakeup
+	ListMcpResourcesTool ReadMcpResourceTool ReadMcpResourceDirTool RefreshMcpTools PushNotification ReadNotifications`)
+
+// A delegation ties the work that Claude Code handed to other agents to those agents' own records.
+// A piece of work is known by the id of the call, the task or the workflow that started it.
+type delegation struct {
+	owed     [][2]string       // the id of each piece, and what started it
+	agent    map[string]string // the thread that did it, where that has another id
+	threads  map[string]words  // the ids of the calls of each thread that has answered
+	reported map[string]int    // how many calls a piece is said to have made
+	command  string            // what the person last typed, if that was a slash command
+}
+
+func newDelegation() *delegation {
+	return &delegation{agent: map[string]string{}, threads: map[string]words{}, reported: map[string]int{}}
+}
+
+func (d *delegation) tie(id, thread string) {
+	if id != "" && thread != "" && id != thread {
+		d.agent[id] = thread
+	}
+}
+
+func (d *delegation) report(id string, calls *float64) {
+	if calls != nil {
+		d.reported[id] = int(*calls)
+	}
+}
+
+var agentID = regexp.MustCompile(`(?m)^agentId: (\w+)`)
+
+// noteWork reads a message's line for calls that hand work over, and for results that say who took it.
+func (d *delegation) noteWork(line object, thread string) {
+	m, result := child(line, "message"), child(line, "toolUseResult", "tool_use_result")
+	if text(line, "type") == "assistant" && d.threads[thread] == nil {
+		d.threads[thread] = words{}
+	}
+	if thread == "" && !flag(line, "isMeta") {
+		if d.command = text(m, "content"); !strings.HasPrefix(d.command, "/") {
+			d.command = ""
+		}
+	}
+	for _, item := range list(m, "content") {
+		b := asObject(item)
+		switch id, name := text(b, "id", "tool_use_id"), text(b, "name"); text(b, "type") {
+		case "tool_use":
+			if d.threads[thread] != nil {
+				d.threads[thread][id] = true
+			}
+			if !ownWork[name] && !strings.HasPrefix(name, "mcp__") {
+				d.owed = append(d.owed, [2]string{id, name})
+			}
+		case "tool_result":
+			for _, part := range list(b, "content") {
+				if found := agentID.FindStringSubmatch(text(asObject(part), "text")); found != nil && d.agent[id] == "" {
+					d.tie(id, found[1])
+				}
+			}
+			d.tie(id, text(result, "agentId", "runId"))
+			d.report(id, number(result, "totalToolUseCount"))
+			// A skill that does not fork is only text for the agent itself, and a call that was not valid never began.
+			if said := text(b, "content"); strings.HasPrefix(said, "Launching skill:") || strings.HasPrefix(said, "<tool_use_error>") {
+				d.threads[id] = words{}
+			}
+		}
+	}
+}
+
+// task reads a system line, which may say that a task has started or how far it has come.
+func (d *delegation) task(line object) {
+	id := text(line, "task_id")
+	d.report(id, number(child(line, "usage"), "tool_uses"))
+	switch kind := text(line, "subtype"); {
+	case kind == "task_started" && text(line, "task_type") != "local_bash":
+		d.tie(text(line, "tool_use_id"), id)
+		d.owed = append(d.owed, [2]string{cmp.Or(text(line, "tool_use_id"), id), cmp.Or(text(line, "task_type"), "a task")})
+	case kind == "local_command" && d.command != "": // answered with no message: it forked
+		d.owed = append(d.owed, [2]string{text(line, "sessionId"), d.command})
+	}
+}
+
+// missing says which work lacks its records, or returns "".
+func (d *delegation) missing() string {
+	for _, work := range d.owed {
+		id, made, said, known := work[0], 0, 0, false
+		for _, name := range []string{id, d.agent[id]} {
+			count, counted := d.reported[name]
+			if name != "" {
+				made, said, known = max(made, len(d.threads[name])), max(said, count), known || counted || d.threads[name] != nil
+			}
+		}
+		if !known || made < said {
+			return fmt.Sprintf("%.100q may have handed work to another agent, whose own messages are not all in this trace; "+
+				"check the session's transcript, with its subagents folder beside it", work[1])
+		}
+	}
+	return ""
+}
+
+// readSubagents reads the files that Claude Code keeps beside a transcript.
+func (c *claudeCodeReader) readSubagents() error {
+	if c.opts.Beside == nil || c.stream {
+		return nil
+	}
+	var names []string
+	for session, isMain := range c.sessions {
+		if isMain {
+			_ = fs.WalkDir(c.opts.Beside, path.Join(session, "subagents"), func(name string, _ fs.DirEntry, err error) error {
+				if names = append(names, name); err == nil {
+					c.threads[session] = words{} // a forked command is tied to its session alone
+				}
+				return nil // what cannot be found stays a gap
+			})
+		}
+	}
+	for _, thread := range c.agent { // before there were folders
+		names = append(names, "agent-"+thread+".jsonl")
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if err := c.readSubagent(name); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (c *claudeCodeReader) readSubagent(name string) error {
+	thread, ending, _ := strings.Cut(strings.TrimPrefix(path.Base(name), "agent-"), ".")
+	isHarness := strings.HasPrefix(thread, "acompact-") || strings.HasPrefix(thread, "aprompt_suggestion-")
+	if ending != "jsonl" && ending != "meta.json" || isHarness {
+		return nil
+	}
+	file, err := c.opts.Beside.Open(name)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	data, err := readText(file)
+	if err != nil {
+		return err
+	}
+	_, err = eachRecord(data, func(line object) error {
+		switch {
+		case ending == "meta.json":
+			c.tie(text(line, "toolUseId"), thread)
+		case thread == "journal": // a workflow's, which names its agents
+			c.threads[path.Base(path.Dir(name))] = words{}
+			if id := text(line, "agentId"); id != "" {
+				c.owed = append(c.owed, [2]string{id, "Workflow"})
+			}
+		default:
+			line.Set("agentId", thread)
+			return c.read(line)
+		}
+		return nil
+	})
+	return err
+}

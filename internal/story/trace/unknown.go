@@ -1,0 +1,72 @@
+package trace
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// What is not understood is a gap. Each reader lists the kinds and the keys that
+// it reads or knows to be harmless, and hands everything else to this file.
+
+// words is a set of names.
+type words map[string]bool
+
+func wordsOf(text string) words {
+	set := words{}
+	for word := range strings.FieldsSeq(text) {
+		set[word] = true
+	}
+	return set
+}
+
+// unknownKind notes a record, a block or an operation whose kind is in no list.
+func (r *recorder) unknownKind(what, kind string) {
+	r.gap(story.GapUnread, fmt.Sprintf("%s of the kind %.100q is not understood", what, kind))
+}
+
+// unknownKeys notes each key of o, other than those known, that could hold a call which has not been read.
+func (r *recorder) unknownKeys(o object, known words) {
+	for key, value := range o.All() {
+		if !known[key] && r.holdsCall(key, value) {
+			r.gap(story.GapUnread, fmt.Sprintf("the key %.100q holds calls that are not read", key))
+		}
+	}
+}
+
+// callWord matches how a call is named in keys, types and reasons for stopping.
+var callWord = regexp.MustCompile(`(?i)(tool|function)[-_]?(call|use|invocation)|_call$|^tool-`)
+
+// holdsCall reports whether v, the value of key, has anything in it with the name or the shape of a call.
+// A copy of a call that has been read does not count.
+func (r *recorder) holdsCall(key string, v any) bool {
+	switch v := v.(type) {
+	case string:
+		if strings.HasPrefix(v, "{") || strings.HasPrefix(v, "[") {
+			parsed, _ := story.ParseText(v)
+			return r.holdsCall(key, parsed)
+		}
+	case []any:
+		return slices.ContainsFunc(v, func(item any) bool {
+			return r.holdsCall(key, item) || asObject(item) == nil && callWord.MatchString(key)
+		})
+	case object:
+		refers := text(v, "tool_call_id", "toolCallId", "tool_use_id", "call_id", "callId")
+		if r.ids[refers] || r.ids[text(v, "id")] {
+			return false
+		}
+		if refers != "" || v.Len() > 0 && callWord.MatchString(key) || callWord.MatchString(text(v, "type")) ||
+			text(v, "name", "tool", "toolName", "tool_name") != "" && has(v, "arguments", "args", "kwargs", "input") {
+			return true
+		}
+		for key, value := range v.All() {
+			if r.holdsCall(key, value) {
+				return true
+			}
+		}
+	}
+	return false
+}
