@@ -20,27 +20,38 @@ func newDevCommand() *cobra.Command {
 	var flags storyFlags
 	var port uint16
 	var noOpen bool
+	var jobs jobsFlag
 	cmd := &cobra.Command{
 		Use:   "dev",
 		Short: "Look at Stories and run them in a browser",
-		Long: `Serve a page, on this machine only, with every Agent and Story. A run shows its tool calls
-on a timeline, and each failed expectation points at its call. The page follows your edits.
-What the project's code prints appears here.`,
+		Long: `Serve a page, on this machine only, with every Agent and Story. Run one Story or all of them.
+A run shows its conversation and its tool calls on a timeline, and each failed expectation
+points at its call. The page follows your edits. What the project's code prints appears here.`,
 		Example: `  ethogram dev
   ethogram dev --project ../agent --port 0 --no-open`,
 		Args:        noArgs,
 		Annotations: legacyExit,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dev, err := web.NewDev(cmd.Context(), flags.runner(runner.Options{Output: os.Stderr}))
+			if err := jobs.check(cmd); err != nil {
+				return err
+			}
+			r := flags.runner(runner.Options{Output: os.Stderr})
+			dev, err := web.NewDev(cmd.Context(), r, int(jobs))
 			if err != nil {
 				return err
 			}
+			defer dev.Close()
 			listener, err := httpserver.Listen(cmd.Context(), httpserver.Options{Port: int(port)})
 			if err != nil {
 				return err
 			}
-			p, url := dev.Project(), listener.URL()+"/"
-			fmt.Fprintf(cmd.OutOrStdout(), "Project: %s\nRoot: %s\nStories: %d\nLocal URL: %s\n", term.Line(p.Name), term.Line(p.Root), len(p.Stories), url)
+			p, err := dev.Project()
+			if err != nil {
+				report(cmd, err) // the page shows it too, and follows the repair
+			}
+			url := listener.URL() + "/"
+			fmt.Fprintf(cmd.OutOrStdout(), "Project: %s\nRoot: %s\nStories: %d\nLocal URL: %s\n",
+				term.Line(p.Name), term.Line(p.Root), len(p.Stories), url)
 			if !noOpen && openBrowser(url) != nil {
 				fmt.Fprintln(cmd.ErrOrStderr(), "No browser could be opened; visit the address above.")
 			}
@@ -49,6 +60,7 @@ What the project's code prints appears here.`,
 	}
 	flags.addProject(cmd)
 	flags.addTimeouts(cmd)
+	jobs.add(cmd)
 	cmd.Flags().Uint16Var(&port, "port", defaultDevPort, "the `port` to listen on; 0 picks a free one")
 	cmd.Flags().BoolVar(&noOpen, "no-open", false, "do not open a browser")
 	return cmd

@@ -48,7 +48,7 @@ only if it is shown to be worse than in the baseline.`,
 	o.reports.add(cmd)
 	addSelectionFlags(cmd, &o.batch.Selection)
 	flags := cmd.Flags()
-	flags.IntVar(&o.batch.Jobs, "jobs", 0, "how many runs, `N`, at once (default: one for each processor)")
+	(*jobsFlag)(&o.batch.Jobs).add(cmd)
 	flags.IntVar(&o.batch.Repeat, "repeat", 1, "run each Story `N` times, unless it has a repeat of its own")
 	flags.BoolVar(&o.reports.policy.StopEarly, "stop-early", false, "stop repeating a Story once its verdict is settled; no pass rates are shown")
 	flags.BoolVar(&o.reuseWorkers, "reuse-workers", false, "let TypeScript Stories share Node processes: faster, but module state carries over")
@@ -63,13 +63,28 @@ func addSelectionFlags(cmd *cobra.Command, selection *suite.Selection) {
 	flags.Var(&selection.Shard, "shard", "only one of N disjoint parts, for a CI matrix")
 }
 
-func (o *storyRunOptions) run(cmd *cobra.Command) error {
+// A jobsFlag is how many runs may be under way at once.
+type jobsFlag int
+
+func (f *jobsFlag) add(cmd *cobra.Command) {
+	cmd.Flags().IntVar((*int)(f), "jobs", 0, "how many runs, `N`, at once (default: one for each processor)")
+}
+
+func (f *jobsFlag) check(cmd *cobra.Command) error {
 	if !cmd.Flags().Changed("jobs") {
-		o.batch.Jobs = min(runtime.GOMAXPROCS(0), suite.MaxJobs)
+		*f = jobsFlag(min(runtime.GOMAXPROCS(0), suite.MaxJobs))
+	}
+	if *f < 1 || *f > suite.MaxJobs {
+		return usage(fmt.Errorf("--jobs must be from 1 to %d", suite.MaxJobs))
+	}
+	return nil
+}
+
+func (o *storyRunOptions) run(cmd *cobra.Command) error {
+	if err := (*jobsFlag)(&o.batch.Jobs).check(cmd); err != nil {
+		return err
 	}
 	switch {
-	case o.batch.Jobs < 1 || o.batch.Jobs > suite.MaxJobs:
-		return usage(fmt.Errorf("--jobs must be from 1 to %d", suite.MaxJobs))
 	case o.batch.Repeat < 1 || o.batch.Repeat > suite.MaxRepeat:
 		return usage(fmt.Errorf("--repeat must be from 1 to %d", suite.MaxRepeat))
 	case o.reports.policy.StopEarly && (cmd.Flags().Changed("fail-on") || cmd.Flags().Changed("notebook")):

@@ -117,7 +117,13 @@ func (s *Story) Since(c *Change) string {
 		return fmt.Sprintf("%s: was %s, %s", s.Comparison.Outcome.Words(), s.Comparison.Before, s.Comparison.Change())
 	case c == nil:
 		return ""
-	case c.Edited:
+	}
+	return c.Word()
+}
+
+// Word names the change in a word.
+func (c *Change) Word() string {
+	if c.Edited {
 		return "edited"
 	}
 	return c.Kind

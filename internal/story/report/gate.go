@@ -94,6 +94,14 @@ func (g *Gate) Of(id string) story.Verdict {
 	return story.Pass
 }
 
+// Against returns what the gate has against a Story, or "".
+func (g *Gate) Against(id string) string {
+	if reason := g.reason(id); reason != nil {
+		return reason.Message
+	}
+	return ""
+}
+
 // Words returns the verdict as people read it.
 func (g *Gate) Words() string {
 	switch g.Verdict {
@@ -105,17 +113,26 @@ func (g *Gate) Words() string {
 	return "cannot decide"
 }
 
+// NoWorse is the standing of a Story that is below its pass rate, and that a gate lets through. It is never shown as a pass.
+const NoWorse story.Verdict = "NO_WORSE"
+
 // Standing returns the verdict on a Story that counts for the exit code: the gate's, if there is one.
 func (r *Report) Standing(s *Story) story.Verdict {
-	if r.Gate != nil {
-		return r.Gate.Of(s.ID)
+	switch verdict := r.Gate.Of(s.ID); {
+	case verdict != story.Pass:
+		return verdict
+	case r.Gate != nil && s.Verdict == story.Fail:
+		return NoWorse
 	}
 	return s.Verdict
 }
 
+// Stops reports whether a standing stops a build.
+func Stops(standing story.Verdict) bool { return standing == story.Fail || standing == NotEvaluated }
+
 // WorstFirst returns the Stories that failed, then those that were not evaluated, then the rest.
 func (r *Report) WorstFirst() (stories []*Story) {
-	for _, verdict := range []story.Verdict{story.Fail, NotEvaluated, story.Pass} {
+	for _, verdict := range []story.Verdict{story.Fail, NotEvaluated, NoWorse, story.Pass} {
 		for i := range r.Stories {
 			if s := &r.Stories[i]; r.Standing(s) == verdict {
 				stories = append(stories, s)

@@ -46,7 +46,7 @@ func WriteMarkdown(w io.Writer, r *Report) error {
 }
 
 func sign(verdict story.Verdict) string {
-	return cmp.Or(map[story.Verdict]string{story.Pass: "✅", story.Fail: "❌"}[verdict], "⚠️")
+	return cmp.Or(map[story.Verdict]string{story.Pass: "✅", story.Fail: "❌", NoWorse: "➖"}[verdict], "⚠️")
 }
 
 func headline(r *Report) string {
@@ -96,12 +96,12 @@ func (m *markdown) stories(r *Report) {
 		}
 		cells := []string{sign(verdict) + " " + code(s.ID), strings.Join(result, ", "), ""}
 		if run := s.Telling(); run != nil {
-			cells[2] = code(run.Complaint())
+			cells[2] = code(run.Brief())
 		}
 		if r.Changes != nil {
 			cells = append(cells, s.Since(change))
 		}
-		if verdict != story.Pass || change != nil && (change.Kind != Changed || change.Edited) {
+		if Stops(verdict) || change != nil && (change.Kind != Changed || change.Edited) {
 			notable = append(notable, row(cells...))
 		} else {
 			others = append(others, row(cells...))
@@ -118,7 +118,7 @@ func (m *markdown) stories(r *Report) {
 	}
 	m.table(header, notable)
 	if len(others) > 0 {
-		m.paragraph("<details><summary>Stories that passed: %d</summary>", len(others))
+		m.paragraph("<details><summary>Other Stories: %d</summary>", len(others))
 		m.table(header, others)
 		m.paragraph("</details>")
 	}

@@ -31,17 +31,16 @@ type Progress struct {
 	mu      sync.Mutex
 	total   int
 	counts  Summary
-	active  []*Activity
+	active  []*activity
 	pending bytes.Buffer // lines to print with the next frame
 }
 
-// An Activity is a run under way.
-type Activity struct {
-	progress *Progress
-	label    string
-	began    time.Time
-	calls    int
-	tool     string
+// An activity is a run under way.
+type activity struct {
+	label string
+	began time.Time
+	calls int
+	tool  string
 }
 
 // animate draws frames until the function that it returns is called.
@@ -77,28 +76,19 @@ func (p *Progress) Expect(stories int) {
 	p.total = stories
 }
 
-// Begin shows a run until its End is called.
-func (p *Progress) Begin(label string) *Activity {
-	a := &Activity{progress: p, label: label, began: time.Now()}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.active = append(p.active, a)
-	return a
-}
-
-// Call notes the run's latest call.
-func (a *Activity) Call(calls int, tool string) {
-	a.progress.mu.Lock()
-	defer a.progress.mu.Unlock()
-	a.calls, a.tool = calls, tool
-}
-
-// End removes the run from view.
-func (a *Activity) End() {
-	p := a.progress
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.active = slices.DeleteFunc(p.active, func(other *Activity) bool { return other == a })
+// Begin shows a run until end is called. onCall notes its latest call.
+func (p *Progress) Begin(label string) (onCall func(calls int, tool string), end func()) {
+	a := &activity{label: label, began: time.Now()}
+	locked := func(change func()) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		change()
+	}
+	locked(func() { p.active = append(p.active, a) })
+	onCall = func(calls int, tool string) { locked(func() { a.calls, a.tool = calls, tool }) }
+	return onCall, func() {
+		locked(func() { p.active = slices.DeleteFunc(p.active, func(other *activity) bool { return other == a }) })
+	}
 }
 
 // Done lists a Story whose runs have all ended.

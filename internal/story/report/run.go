@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/fault"
@@ -112,6 +113,14 @@ func (r Run) Complaint() string {
 		return r.EvaluationResult.Results[i].Reason
 	}
 	return ""
+}
+
+// Brief is [Run.Complaint] for one line: of a traceback, it keeps only the error's own message.
+func (r Run) Brief() string {
+	if complaint := r.Complaint(); r.Error == nil || !strings.Contains(complaint, "\n") {
+		return complaint
+	}
+	return r.Error.Message
 }
 
 func failed(e story.ExpectationResult) bool { return e.Verdict == story.Fail }

@@ -82,7 +82,7 @@ func WriteTerminal(screen *term.Screen, r *Report, listed bool) error {
 		switch s := &r.Stories[i]; {
 		case s.interrupted():
 			continue
-		case s.Verdict == story.Fail && r.Gate == nil, r.Gate.Of(s.ID) == story.Fail:
+		case r.Standing(s) == story.Fail:
 			failed = append(failed, s)
 		case s.Verdict == NotEvaluated:
 			broken = append(broken, s)
@@ -198,6 +198,11 @@ func (p *printer) run(run Run) {
 	var blamed []string
 	if run.Error != nil {
 		p.error(run.Error)
+		for _, e := range run.Results {
+			if e.Verdict != story.Pass {
+				blamed = append(blamed, e.ReasonCallIDs...)
+			}
+		}
 	} else {
 		for _, e := range run.EvaluationResult.Results {
 			mark, style := p.style(e.Verdict)
@@ -210,10 +215,10 @@ func (p *printer) run(run Run) {
 			blamed = append(blamed, e.ReasonCallIDs...)
 		}
 	}
-	if run.ObservedRun == nil {
+	if run.Evidence == nil {
 		return
 	}
-	p.timeline(run, blamed)
+	p.timeline(run.Evidence, blamed)
 	if response := run.ObservedRun.FinalResponse; response != "" {
 		p.line()
 		p.fitted("   ", p.screen.Dim("Response  "), p.excerpt(response))

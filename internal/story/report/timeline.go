@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/term"
 )
@@ -17,12 +17,15 @@ const (
 	maxBlamed     = 4  // calls that get such a window
 	maxBar        = 24 // columns
 	maxIDWidth    = 32
+	maxMessages   = 4  // between two calls
+	maxUnfolded   = 12 // lines of a blamed call's result
 )
 
-// timeline writes a run's calls, with a mark at those that a failure points at.
-func (p *printer) timeline(run Run, blamedIDs []string) {
-	calls := run.ObservedRun.ToolCalls
-	if len(calls) == 0 {
+// timeline writes a run's calls with the messages between them, and a mark at the calls that a failure points at.
+func (p *printer) timeline(run *story.Run, blamedIDs []string) {
+	calls, conversation := run.Calls, Conversation(run)
+	closing := Closing(run, conversation)
+	if len(calls) == 0 && len(closing) == 0 {
 		return
 	}
 	blamed := make(map[string]bool, len(blamedIDs))
@@ -30,52 +33,92 @@ func (p *printer) timeline(run Run, blamedIDs []string) {
 		blamed[id] = true
 	}
 	shown := window(calls, blamed)
-	bars := overlapBars(run.Evidence, shown)
+	bars := overlapBars(run, shown)
 	idWidth := 0
 	for _, i := range shown {
-		idWidth = max(idWidth, min(term.Width(p.excerpt(calls[i].CallID)), maxIDWidth))
+		idWidth = max(idWidth, min(term.Width(p.excerpt(calls[i].ID)), maxIDWidth))
 	}
 	p.line()
-	for n, i := range shown {
-		if n > 0 && i-shown[n-1] > 1 {
-			p.line("     ", p.screen.Dim(fmt.Sprintf("⋮ %d more", i-shown[n-1]-1)))
+	next, unfolded := 0, 0
+	for _, i := range shown {
+		if i > next {
+			p.line("     ", p.screen.Dim(fmt.Sprintf("⋮ %d more", i-next)))
 		}
+		p.messages(slices.Concat(conversation[next:i]...), conversation[i])
+		next = i + 1
 		call, pointer := calls[i], "  "
-		if blamed[call.CallID] {
+		if blamed[call.ID] {
 			pointer = p.screen.Red("❯ ")
 		}
-		id := term.Pad(term.Fit(p.excerpt(call.CallID), idWidth), idWidth)
-		p.call("   "+pointer+p.screen.Dim(id)+" "+p.screen.Cyan(bars[i]), call)
+		id := term.Pad(term.Fit(p.excerpt(call.ID), idWidth), idWidth)
+		if cut := p.call("   "+pointer+p.screen.Dim(id)+" "+p.screen.Cyan(bars[i]), call); cut && blamed[call.ID] && unfolded < maxBlamed {
+			p.unfold(call.Output)
+			unfolded++
+		}
+		if call.Injected != nil {
+			p.fitted("         ", p.screen.Cyan("the model was shown "), p.screen.Dim(p.excerpt(outcomeOf(*call.Injected))))
+		}
+	}
+	p.messages(nil, closing)
+}
+
+// messages writes the last few of those before a call. What the user said last is
+// written even if it is among the skipped ones, since userSaid is about that.
+func (p *printer) messages(skipped, before []story.Message) {
+	all := slices.Concat(skipped, before)
+	from, lastSaid := len(all)-min(len(before), maxMessages), -1
+	for i, m := range all {
+		if m.Role == story.RoleUser {
+			lastSaid = i
+		}
+	}
+	for i, m := range all {
+		if i == from && from > len(skipped) {
+			p.line("     ", p.screen.Dim("⋮"))
+		}
+		if i >= from || i == lastSaid {
+			p.fitted("     ", p.screen.Cyan(term.Pad(Speaker(m), len("Agent"))), "  ", p.excerpt(m.Text))
+		}
 	}
 }
 
-func (p *printer) call(prefix string, call story.ObservedCall) {
-	mark, outcome := p.screen.Green("✓"), p.excerpt(call.Output)
+// call writes a call in one line, and reports whether its result had to be cut.
+func (p *printer) call(prefix string, call story.Call) (cut bool) {
+	mark := p.screen.Green("✓")
 	switch call.Status {
 	case story.StatusError:
-		mark, outcome = p.screen.Red("✗"), cmp.Or(outcome, "failed")
-		if call.Error != nil {
-			outcome = p.excerpt(call.Error.Message)
-		}
+		mark = p.screen.Red("✗")
 	case story.StatusUnknown:
-		mark, outcome = p.screen.Yellow("?"), cmp.Or(outcome, "no result")
+		mark = p.screen.Yellow("?")
 	}
 	head := prefix + mark + " " + p.screen.Bold(p.excerpt(call.Name)) + " "
 	var took string
-	if d, err := time.ParseDuration(call.Duration); err == nil {
-		took = " " + duration(d.Milliseconds())
+	if call.DurationMs != nil {
+		took = " " + duration(int64(*call.DurationMs))
 	}
+	outcome := p.excerpt(outcomeOf(call.Result()))
 	if outcome != "" {
 		outcome = " → " + outcome
 	}
 	// The input matters more, but a long one must not push the outcome off the line.
 	room := max(p.width-term.Width(head)-len(took), 12)
-	input := term.Fit(p.excerpt(call.Input), max(room-term.Width(outcome), room*2/3))
+	input, _ := Unquoted(call.Input)
+	input = term.Fit(p.excerpt(input), max(room-term.Width(outcome), room*2/3))
 	p.fitted(head, input, p.screen.Dim(term.Fit(outcome, room-term.Width(input))+took))
+	return term.Width(outcome) > room-term.Width(input)
+}
+
+// unfold writes the start of an object or an array, indented.
+func (p *printer) unfold(v story.Value) {
+	const maxBytes = 1 << 20
+	if text, _ := Unquoted(v); len(text) <= maxBytes && strings.IndexAny(text, "{[") == 0 {
+		lines := strings.Split(jsjson.Indent([]byte(text)), "\n")
+		p.some("         ", mapped(lines, func(line string) string { return p.screen.Dim(term.Clean(line)) }), maxUnfolded)
+	}
 }
 
 // window returns the indexes of the calls worth showing, in order.
-func window(calls []story.ObservedCall, blamed map[string]bool) []int {
+func window(calls []story.Call, blamed map[string]bool) []int {
 	var shown []int
 	include := func(from, to int) {
 		for i := max(from, 0); i < min(to, len(calls)); i++ {
@@ -89,7 +132,7 @@ func window(calls []story.ObservedCall, blamed map[string]bool) []int {
 	include(len(calls)-edgeCalls, len(calls))
 	windows := 0
 	for i, call := range calls {
-		if blamed[call.CallID] && windows < maxBlamed {
+		if blamed[call.ID] && windows < maxBlamed {
 			include(i-edgeCalls, i+edgeCalls+1)
 			windows++
 		}
@@ -102,9 +145,6 @@ func window(calls []story.ObservedCall, blamed map[string]bool) []int {
 // two of them overlap, since the order of the lines already says the rest. A
 // column is an event and not a length of time, so a short overlap is as plain as a long one.
 func overlapBars(run *story.Run, shown []int) map[int]string {
-	if run == nil {
-		return nil
-	}
 	spans := make([][2]int64, len(shown))
 	var moments []int64
 	overlap := false

@@ -26,6 +26,14 @@ func (r *Runner) knownScope() project.Scope {
 // Stamp returns a number that changes when a file that the revision covers is touched, added or removed.
 func (r *Runner) Stamp(ctx context.Context) uint64 { return r.stamps(ctx).Sum() }
 
+// Snapshot hashes the files that the revision covers, so that a later change can be named. It returns nil if they cannot be read in time.
+func (r *Runner) Snapshot(ctx context.Context) *project.Snapshot {
+	ctx, cancel := r.loadDeadline(ctx)
+	defer cancel()
+	snapshot, _ := project.Take(ctx, r.root, r.knownScope()) // a load meets the same error, and reports it
+	return snapshot
+}
+
 // stamps has none for a folder with no configuration, which may be a whole home folder.
 func (r *Runner) stamps(ctx context.Context) project.Stamps {
 	if _, err := project.FindConfig(r.root); fault.Is(err, story.CodeMissingEthogramConfig) {

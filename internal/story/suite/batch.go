@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -23,8 +24,9 @@ const (
 type Batch struct {
 	Runner    *runner.Runner
 	Selection Selection
-	Jobs      int // runs in parallel
-	Repeat    int // runs of each Story that has no repeat of its own
+	Jobs      int  // runs in parallel
+	Repeat    int  // runs of each Story that has no repeat of its own
+	Once      bool // one run of each Story, whatever its own repeat
 	Policy    report.Policy
 	// Admit, unless nil, may refuse the batch before anything runs. It gets the report so far and the Stories' ids.
 	Admit func(r *report.Report, ids []string) error
@@ -32,9 +34,19 @@ type Batch struct {
 	last *runner.Session
 }
 
+// An Observer hears how a batch goes, from several goroutines at once.
+type Observer interface {
+	// Expect gives the number of Stories.
+	Expect(stories int)
+	// Begin announces a run.
+	Begin(label string) (onCall func(calls int, tool string), end func())
+	// Done gives a Story whose runs have all ended. Its verdict is withdrawn if the project changes before the batch ends.
+	Done(*report.Story)
+}
+
 // Run loads the project and runs the batch. There is always a report: it holds the
 // reason if nothing could run, and marks the runs that an ended ctx cut off.
-func (b *Batch) Run(ctx context.Context, progress *report.Progress) *report.Report {
+func (b *Batch) Run(ctx context.Context, progress Observer) *report.Report {
 	r := newReport(b.Policy, b.Selection)
 	session, err := b.Runner.Open(ctx)
 	if b.last = session; err != nil {
@@ -93,10 +105,10 @@ func idsOf(stories []*project.Story) []string {
 	return ids
 }
 
-func (b *Batch) runAll(ctx context.Context, session *runner.Session, stories []*project.Story, progress *report.Progress) []report.Story {
+func (b *Batch) runAll(ctx context.Context, session *runner.Session, stories []*project.Story, progress Observer) []report.Story {
 	all := make([]*repeats, len(stories))
 	for i, s := range stories {
-		all[i] = newRepeats(b.Policy, s, b.Repeat)
+		all[i] = newRepeats(b.Policy, s, b.planned(s))
 	}
 	var group errgroup.Group
 	group.SetLimit(b.Jobs)
@@ -116,7 +128,14 @@ func (b *Batch) runAll(ctx context.Context, session *runner.Session, stories []*
 	return results
 }
 
-func runOnce(ctx context.Context, session *runner.Session, of *repeats, n int, progress *report.Progress) report.Run {
+func (b *Batch) planned(s *project.Story) int {
+	if b.Once {
+		return 1
+	}
+	return cmp.Or(s.Repeat, b.Repeat)
+}
+
+func runOnce(ctx context.Context, session *runner.Session, of *repeats, n int, progress Observer) report.Run {
 	if err := ctx.Err(); err != nil {
 		return report.NewRun(nil, nil, err, 0)
 	}
@@ -124,9 +143,9 @@ func runOnce(ctx context.Context, session *runner.Session, of *repeats, n int, p
 	if of.planned > 1 {
 		label += fmt.Sprintf(" (%d/%d)", n+1, of.planned)
 	}
-	activity := progress.Begin(label)
-	defer activity.End()
-	result, err := session.Run(ctx, of.story, activity.Call)
+	onCall, end := progress.Begin(label)
+	defer end()
+	result, err := session.Run(ctx, of.story, onCall)
 	return RunOf(result, err)
 }
 

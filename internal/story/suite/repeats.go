@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"sync"
@@ -22,8 +21,8 @@ type repeats struct {
 	attempted int
 }
 
-func newRepeats(policy report.Policy, s *project.Story, repeat int) *repeats {
-	r := &repeats{story: s, planned: cmp.Or(s.Repeat, repeat), stopEarly: policy.StopEarly}
+func newRepeats(policy report.Policy, s *project.Story, planned int) *repeats {
+	r := &repeats{story: s, planned: planned, stopEarly: policy.StopEarly}
 	r.result, r.runs = startStory(policy, s), make([]*report.Run, r.planned)
 	if policy.StopEarly {
 		r.result.PlannedRuns = r.planned

@@ -4,16 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
-	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/runner"
+	"github.com/ethogram/ethogram/internal/story/suite"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
@@ -68,10 +67,7 @@ func (d *Dev) serveRun(w http.ResponseWriter, r *http.Request) {
 	req, err := readRunRequest(r)
 	var ran *runner.Result
 	if err == nil {
-		ctx, cancel := context.WithCancel(r.Context())
-		defer cancel()
-		defer context.AfterFunc(d.lifetime, cancel)()
-		ran, err = d.run(ctx, req)
+		ran, err = d.run(r.Context(), req)
 	}
 	if err != nil {
 		httpserver.WriteJSON(w, http.StatusBadRequest, jsjson.NewObject("status", "execution-error", "error", newAPIError(fault.From(err)), "storyEvaluation", "NOT EVALUATED"))
@@ -91,7 +87,7 @@ func readRunRequest(r *http.Request) (req runRequest, err error) {
 	return req, nil
 }
 
-// run runs a Story and keeps the outcome for the page, unless it was refused because another is running.
+// run runs a Story and keeps the outcome for the page, unless it was refused.
 func (d *Dev) run(ctx context.Context, req runRequest) (*runner.Result, error) {
 	now := d.refresh()
 	switch {
@@ -102,35 +98,22 @@ func (d *Dev) run(ctx context.Context, req runRequest) (*runner.Result, error) {
 	case now.project.Story(req.StoryID) == nil:
 		return nil, now.project.NotFound(req.StoryID)
 	}
-	ran, err := d.runner.Execute(ctx, runner.Request{
-		StoryID: req.StoryID, Revision: now.project.Revision,
-		Admit: func(*project.Story) error {
-			d.update(func() { d.running, d.progress = req.StoryID, "" })
-			return nil
-		},
-		OnCall: func(calls int, tool string) {
-			d.mu.Lock()
-			defer d.mu.Unlock()
-			d.progress = fmt.Sprintf("Call %d: %s", calls, tool)
-		},
-	})
-	if fault.Is(err, story.CodeRunInProgress) {
+	b, err := d.begin(ctx, []string{req.StoryID})
+	if err != nil {
 		return nil, err
 	}
+	defer b.finish(nil)
+	b.of(now.project.Revision)
+	onCall, end := b.Begin(req.StoryID)
+	defer end()
+	ran, err := d.runner.Execute(b.ctx, runner.Request{StoryID: req.StoryID, Revision: now.project.Revision, OnCall: onCall})
 	if fault.Is(err, story.CodeStaleProject) { // an edit that kept the file's size and time
-		d.loading.Lock()
-		d.stamp++
-		d.loading.Unlock()
+		d.invalidate()
+		return nil, err
 	}
-	kept := report.NewRun(nil, nil, err, 0)
-	if ran != nil {
-		kept = report.NewRun(ran.Run, ran.Evaluation, err, ran.Duration)
-	}
-	d.update(func() {
-		d.results[req.StoryID] = result{kept, now.project.Revision}
-		if d.running == req.StoryID {
-			d.running, d.progress = "", ""
-		}
-	})
+	target := now.project.Story(req.StoryID)
+	kept := report.Policy{}.Start(target.Story, target.Contract())
+	kept.Add(suite.RunOf(ran, err))
+	b.Done(kept)
 	return ran, err
 }

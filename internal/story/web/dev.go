@@ -3,7 +3,8 @@ package web
 import (
 	"context"
 	"net/http"
-	"net/url"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/httpserver"
+	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/runner"
@@ -20,47 +22,75 @@ import (
 // maxReloads bounds one refresh, for files that keep changing.
 const maxReloads = 3
 
+// noProject are the codes of a folder that holds no project to mend.
+var noProject = []string{story.CodeInvalidProjectRoot, story.CodeMissingProjectPackage, story.CodeMissingEthogramConfig}
+
 // Dev is the state behind `ethogram dev`: the project as last loaded, and each Story's last result.
 // It looks for changes when it is asked something, and so is idle while no page is open.
 type Dev struct {
 	runner   *runner.Runner
-	lifetime context.Context // loads are shared, so they do not end with the request that began one
+	jobs     int
+	lifetime context.Context // loads and batches are shared, so they do not end with the request that began one
+	end      context.CancelFunc
 	instance string
+	batches  sync.WaitGroup
 
 	loading sync.Mutex // held while the files are looked at
 	stamp   uint64
 
-	mu       sync.Mutex
-	loaded   loaded
-	results  map[string]result
-	running  string // a Story's id
-	progress string
-	changes  int // raised whenever the page would look different
+	mu      sync.Mutex
+	loaded  loaded
+	results map[string]result
+	first   map[string]story.Verdict // the Stories that head the list, with the verdicts that put them there
+	batch   *batch                   // nil unless one is running
+	refusal *fault.Error             // why the last batch could not start
+	changes int                      // raised whenever the page would look different
 }
 
 // loaded is the outcome of the latest load.
 type loaded struct {
-	project  *project.Project // the last that did load
+	project  *project.Project  // the last that did load; before that, one with no Stories
+	files    *project.Snapshot // as they are now; nil if they cannot be read
 	err      *fault.Error
 	revision int // counted from 1
 }
 
+// A result is a Story's last run.
 type result struct {
-	run      report.Run
-	revision string // of the project that ran
+	story    *report.Story // as it was then, with the run
+	revision string
+	files    *project.Snapshot // of that revision, or nil
 }
 
-// NewDev loads the project, which must succeed this first time.
-func NewDev(ctx context.Context, r *runner.Runner) (*Dev, error) {
-	d := &Dev{runner: r, lifetime: ctx, instance: uuid.NewString(), results: map[string]result{}}
-	if now := d.refresh(); now.err != nil {
-		return nil, now.err
+func (r result) run() report.Run { return r.story.Runs[0] }
+
+// NewDev loads the project. One that is broken is served with its error, but a folder with none is refused.
+// jobs is how many Stories may run at once. The caller must call Close.
+func NewDev(ctx context.Context, r *runner.Runner, jobs int) (*Dev, error) {
+	d := &Dev{runner: r, jobs: jobs, instance: uuid.NewString(), results: map[string]result{}}
+	d.lifetime, d.end = context.WithCancel(ctx)
+	d.loaded.project = &project.Project{Root: r.Root(), Name: filepath.Base(r.Root())}
+	if err := d.refresh().err; err != nil && (slices.Contains(noProject, err.Code) || ctx.Err() != nil) {
+		d.end()
+		return nil, err
 	}
 	return d, nil
 }
 
-// Project returns the project as it last loaded.
-func (d *Dev) Project() *project.Project { return d.current().project }
+// Close stops any run, and returns when its agent is gone.
+func (d *Dev) Close() {
+	d.update(d.end) // under the lock, so that no batch begins after it
+	d.batches.Wait()
+}
+
+// Project returns the project as it last loaded, which may be empty, and why it does not load now.
+func (d *Dev) Project() (*project.Project, error) {
+	now := d.current()
+	if now.err != nil {
+		return now.project, now.err
+	}
+	return now.project, nil
+}
 
 func (d *Dev) current() loaded {
 	d.mu.Lock()
@@ -82,15 +112,22 @@ func (d *Dev) refresh() loaded {
 		p, err := d.runner.Inspect(d.lifetime)
 		if err != nil {
 			next.err = fault.From(err)
-			break
+			continue // a file may have been half saved
 		}
-		next.project = p
+		next.project, next.files = p, d.runner.Snapshot(d.lifetime)
 	}
 	if reloaded {
 		next.revision++
 		d.update(func() { d.loaded = next })
 	}
 	return next
+}
+
+// invalidate makes the next refresh load the project, though no file looks touched.
+func (d *Dev) invalidate() {
+	d.loading.Lock()
+	defer d.loading.Unlock()
+	d.stamp++
 }
 
 func (d *Dev) update(change func()) {
@@ -113,6 +150,8 @@ func (d *Dev) Handler() http.Handler {
 		site.Fragment(w, http.StatusOK, "panes", d.view(r.URL.Query().Get("story"), r.URL.Query().Has("list")))
 	})
 	mux.HandleFunc("GET /view/status", d.serveStatus)
+	mux.HandleFunc("POST /view/run", d.serveBatch)
+	mux.HandleFunc("POST /view/stop", d.serveStop)
 	mux.HandleFunc("GET /api/project", d.serveProject)
 	mux.HandleFunc("POST /api/run", d.serveRun)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
@@ -124,58 +163,21 @@ func (d *Dev) Handler() http.Handler {
 // version changes when the page should be drawn again. d.mu must be held.
 func (d *Dev) version() string { return d.instance + ":" + strconv.Itoa(d.changes) }
 
+// A status is what changes too often to draw the page again for.
+type status struct {
+	Version  string `json:"version"`
+	Done     int    `json:"done"`
+	Total    int    `json:"total"` // 0 unless a batch is running
+	Activity string `json:"activity"`
+}
+
 func (d *Dev) serveStatus(w http.ResponseWriter, _ *http.Request) {
 	d.refresh()
 	d.mu.Lock()
-	status := map[string]string{"version": d.version(), "progress": d.progress}
+	now := status{Version: d.version()}
+	if b := d.batch; b != nil {
+		now.Done, now.Total, now.Activity = b.total-len(b.pending), b.total, b.activity
+	}
 	d.mu.Unlock()
-	httpserver.WriteJSON(w, http.StatusOK, status)
-}
-
-type devView struct {
-	Name, Version, Instance string
-	Revision                int
-	Problem                 *fault.Error // the project does not load
-	Groups                  groups
-	Story                   *storyView
-	Missing                 string // the id that was asked for, if no Story has it
-}
-
-// view shows the Story with an id, or else the first.
-func (d *Dev) view(id string, withList bool) devView {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	p := d.loaded.project
-	view := devView{Name: p.Name, Version: d.version(), Instance: d.instance, Revision: d.loaded.revision, Problem: d.loaded.err}
-	stale := func(r result) bool { return r.revision != p.Revision || d.loaded.err != nil }
-
-	if id == "" {
-		id = p.Stories[0].ID
-	}
-	if shown := p.Story(id); shown == nil {
-		view.Missing = id
-	} else {
-		var runs []report.Run
-		last, ran := d.results[id]
-		if ran && d.running != id {
-			runs = append(runs, last.run)
-		}
-		view.Story = viewStory(shown.Story, "story", runs)
-		view.Story.Warnings, view.Story.Running = shown.Warnings, d.running
-		view.Story.Live, view.Story.Stale = d.loaded.err == nil, len(runs) > 0 && stale(last)
-	}
-	if !withList {
-		return view
-	}
-	for _, agent := range p.Agents {
-		view.Groups.of(agent)
-	}
-	for _, s := range p.Stories {
-		e := entry{ID: s.ID, Name: s.Name, URL: "/?story=" + url.QueryEscape(s.ID), Current: s.ID == id}
-		if last, ran := d.results[s.ID]; ran {
-			e.Verdict, e.Stale = last.run.Verdict(), stale(last)
-		}
-		view.Groups.add(s.Agent, e)
-	}
-	return view
+	httpserver.WriteJSON(w, http.StatusOK, now)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/report"
 )
 
 const (
@@ -20,7 +21,9 @@ const (
 // A timeline is a run's calls as bars on one axis, so that overlap shows.
 type timeline struct {
 	Calls   []*callView
-	Caption string // what the axis is
+	Closing []messageView // after the last call
+	Caption string        // what the axis is
+	Talks   bool          // it has messages
 
 	byID map[string]*callView
 }
@@ -30,10 +33,23 @@ func (t timeline) Shown() []*callView {
 	return slices.DeleteFunc(slices.Clone(t.Calls), func(c *callView) bool { return c.Number > maxShownCalls && !c.linked })
 }
 
+type messageView struct {
+	Speaker, Text string
+	FromUser      bool
+}
+
+func viewMessages(messages []story.Message) (views []messageView) {
+	for _, m := range messages {
+		views = append(views, messageView{report.Speaker(m), clip(m.Text), m.Role == story.RoleUser})
+	}
+	return views
+}
+
 // A callView works out its texts only if it is shown.
 type callView struct {
 	Number   int
 	Anchor   string
+	Before   []messageView
 	Status   story.Status
 	Blamed   story.Verdict // of an expectation that points at it
 	X, Width string        // percent of the axis
@@ -44,16 +60,41 @@ type callView struct {
 
 func (c *callView) ID() string       { return clip(c.call.ID) }
 func (c *callView) Name() string     { return clip(c.call.Name) }
-func (c *callView) Preview() string  { return bound.Clip(c.call.Input.Text(), maxPreview) }
-func (c *callView) Input() string    { return pretty(c.call.Input) }
-func (c *callView) Output() string   { return pretty(c.call.Output) }
 func (c *callView) Duration() string { return duration(c.call.DurationMs) }
+func (c *callView) Injected() bool   { return c.call.Injected != nil }
 
-func (c *callView) Fail() string {
-	if e := c.call.Error; e != nil {
-		return clip(strings.TrimPrefix(e.Name+": "+e.Message, ": "))
+func (c *callView) Preview() string {
+	input, _ := report.Unquoted(c.call.Input)
+	return bound.Clip(input, maxPreview)
+}
+
+// Exchange returns what went in and came out, as far as that was recorded.
+func (c *callView) Exchange() []fact {
+	parts := []fact{valueFact("Input", c.call.Input), resultFact("Output", "Error", c.call.Result())}
+	if shown := c.call.Injected; shown != nil {
+		parts = append(parts, resultFact("Injected: the model was shown", "Injected: the model was shown the error", *shown))
 	}
-	return ""
+	return known(parts)
+}
+
+func resultFact(label, errorLabel string, r story.Result) fact {
+	if e := r.Error; e != nil {
+		return fact{errorLabel, clip(strings.TrimPrefix(e.Name+": "+e.Message, ": "))}
+	}
+	return valueFact(label, r.Output)
+}
+
+// valueFact shows JSON indented, and text of several lines as lines. The label says where quotes were taken off.
+func valueFact(label string, v story.Value) fact {
+	compactJSON, wasText := report.Unquoted(v)
+	value, _ := v.JSON()
+	switch text, _ := value.(string); {
+	case wasText:
+		return fact{label + " (JSON in a string)", indented(compactJSON)}
+	case strings.Contains(text, "\n"):
+		return fact{label + " (text)", clip(text)}
+	}
+	return fact{label, indented(compactJSON)}
 }
 
 // An axis places a call from start to end, or says that the evidence lacks what it takes.
@@ -92,9 +133,13 @@ var axes = []axis{
 }
 
 func newTimeline(run *story.Run, anchor string) timeline {
-	t := timeline{byID: map[string]*callView{}}
+	conversation := report.Conversation(run)
+	t := timeline{byID: map[string]*callView{}, Closing: viewMessages(report.Closing(run, conversation))}
+	t.Talks = t.Closing != nil
 	for i, call := range run.Calls {
 		view := &callView{Number: i + 1, Anchor: fmt.Sprintf("%s-call%d", anchor, i+1), Status: call.Status, call: &run.Calls[i]}
+		view.Before = viewMessages(conversation[i])
+		t.Talks = t.Talks || view.Before != nil
 		t.Calls, t.byID[call.ID] = append(t.Calls, view), view
 	}
 	t.Caption = axes[slices.IndexFunc(axes, func(a axis) bool { return t.draw(run.Calls, a) })].caption
@@ -127,6 +172,9 @@ func (t *timeline) draw(calls []story.Call, a axis) bool {
 func (t *timeline) blame(ids []string, verdict story.Verdict) (calls []*callView) {
 	for _, id := range slices.Compact(slices.Clone(ids)) {
 		call := t.byID[id]
+		if call == nil { // in a report that was edited
+			continue
+		}
 		if call.Blamed != story.Fail {
 			call.Blamed = verdict
 		}

@@ -19,19 +19,17 @@ func TestALongRunShowsItsFirstCallsAndTheBlamedOne(t *testing.T) {
 	run.Calls[maxShownCalls+1].Name = "erase"
 	expectations, _ := story.ParseThen(jsjson.NewObject("then", []any{jsjson.NewObject("kind", "tool-not-called", "tool", "erase")}))
 	evaluation, err := story.Evaluate(&story.Story{Expectations: expectations}, run)
-	shown := viewRun(report.NewRun(run, evaluation, err, 0), "a").Timeline.Shown()
+	shown := viewRun(report.NewRun(run, evaluation, err, 0), contractView{}, "a").Timeline.Shown()
 	if len(shown) != maxShownCalls+1 || shown[maxShownCalls].Name() != "erase" {
 		t.Errorf("%d calls are shown, the last of them %s", len(shown), shown[len(shown)-1].Name())
 	}
 }
 
 func TestOneBrokenRunAmongManyIsNotHidden(t *testing.T) {
-	runs := slices.Repeat([]report.Run{{EvaluationResult: &story.Evaluation{Verdict: story.Pass}}}, maxShownRuns+1)
-	runs[maxShownRuns] = report.NewRun(nil, nil, errors.New("broke"), 0)
-	s := &story.Story{}
-	view := viewStory(s, "a", runs)
-	view.Result = new(report.NewStory(s, runs, 1))
-	if view.MoreRuns != 1 || view.Runs[maxShownRuns-1].Problem == nil || view.Rate()[1].Value != "99%" {
-		t.Errorf("%d runs are left out, the last is %+v, and the rate is %v", view.MoreRuns, view.Runs[maxShownRuns-1], view.Rate())
+	runs := slices.Repeat([]report.Run{{EvaluationResult: &story.Evaluation{Verdict: story.Fail}}}, maxShownRuns+2)
+	runs[maxShownRuns+1] = report.NewRun(nil, nil, errors.New("broke"), 0)
+	view := viewStory(&report.Story{Runs: runs}, "a")
+	if view.MoreRuns != 1 || len(view.Groups) != 2 || view.Groups[1].Runs[0].Problem == nil {
+		t.Errorf("%d runs are left out, of %d groups", view.MoreRuns, len(view.Groups))
 	}
 }

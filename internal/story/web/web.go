@@ -20,6 +20,9 @@ var site = func() *webpage.Site {
 	return webpage.New("story", files, template.FuncMap{"look": lookOf})
 }()
 
+// missing stands for the verdict of a Story that only the baseline has.
+const missing story.Verdict = "MISSING"
+
 // A look is how a verdict or a status is shown. The sign says it without colour.
 type look struct{ Tone, Sign, Word string }
 
@@ -28,6 +31,8 @@ var looks = map[any]look{
 	story.Fail:          {"fail", "✕", "Fail"},
 	story.NotEvaluated:  {"warn", "?", "Not evaluated"},
 	report.NotEvaluated: {"warn", "?", "Not evaluated"},
+	report.NoWorse:      {"idle", "=", "Not shown to be worse"},
+	missing:             {"warn", "–", "Missing"},
 	story.StatusSuccess: {"info", "✓", "success"},
 	story.StatusError:   {"warn", "!", "error"},
 	story.StatusUnknown: {"idle", "?", "unknown"},

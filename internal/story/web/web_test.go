@@ -98,7 +98,6 @@ func TestARunCanBeStopped(t *testing.T) {
 	dir := shop(t)
 	edit(t, dir, profileFile, "const approval =", "await new Promise(() => {}); const approval =")
 	p := pagetest.Open(t, dev(t, dir)+"/?story=large-refund")
-	p.AllowError("ERR_ABORTED")
 	p.Click("#run")
 	p.WaitText("#progress", "Call 2: check_policy")
 	p.Click("#stop")
@@ -184,8 +183,8 @@ func TestTheOriginalsRoutes(t *testing.T) {
 		t.Errorf("output = %s", output)
 	}
 	busy := testkit.Run(t, testkit.Command(t, shop(t), "dev", "--no-open", "--load-timeout-ms", "120000", "--port", url[strings.LastIndex(url, ":")+1:]))
-	broken := testkit.Run(t, testkit.Command(t, dir, "dev", "--no-open", "--load-timeout-ms", "120000", "--port", "0"))
-	if busy.Code != 1 || broken.Code != 1 || !strings.HasPrefix(broken.Stderr, "Ethogram INVALID_EXECUTION_PROFILE_EXPORT: ") {
-		t.Errorf("on a busy port: %+v\nwith a broken project: %+v", busy, broken)
+	empty := testkit.Run(t, testkit.Command(t, t.TempDir(), "dev", "--no-open", "--port", "0"))
+	if busy.Code != 1 || empty.Code != 1 || !strings.HasPrefix(empty.Stderr, "Ethogram MISSING_") {
+		t.Errorf("on a busy port: %+v\nwith no project: %+v", busy, empty)
 	}
 }

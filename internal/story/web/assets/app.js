@@ -1,8 +1,21 @@
 // The server draws everything. This script filters the list, follows links to calls, and on
 // the dev page starts runs and fetches the view again when the server says that it has changed.
 
-const pollMs = 750
-const itemHeight = 36 // of a Story in the list, in pixels
+const idlePollMs = 750
+const busyPollMs = 200
+const rowHeight = 52 // of a Story in the list, in pixels
+
+/** The values of the filter by verdict, in order. Each row lists its own in data-states. */
+const states = {
+  FAIL: { word: 'Failed', tone: 'fail' },
+  ERROR: { word: 'Not evaluated', tone: 'warn' },
+  NO_WORSE: { word: 'Not shown to be worse', tone: 'idle' },
+  PASS: { word: 'Passed', tone: 'pass' },
+  MISSING: { word: 'Missing', tone: 'warn' },
+  changed: { word: 'Differs from the baseline', tone: 'info' },
+  stale: { word: 'Stale', tone: 'idle' },
+  none: { word: 'Not run', tone: 'idle' },
+}
 
 /** @param {string} id */
 const byId = (id) => document.getElementById(id)
@@ -10,160 +23,340 @@ const byId = (id) => document.getElementById(id)
 /** @param {string} selector @param {ParentNode} within */
 const all = (selector, within = document) => /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)])
 
-const filter = /** @type {HTMLInputElement | null} */ (byId('filter'))
+const isDev = !!byId('dev')
+const baseTitle = document.title
 
-function applyFilter() {
-  const query = filter?.value.trim().toLowerCase() ?? ''
+// The list.
+
+const filter = /** @type {HTMLInputElement | null} */ (byId('filter'))
+const [byVerdict, byTag, byFile] = /** @type {HTMLSelectElement[]} */ (all('.choices select'))
+
+const rows = () => all('#list a')
+const visibleRows = () => all('#list li:not([hidden]) a')
+const shownStory = () => all('.story:not([hidden])')[0]
+
+/** @param {HTMLElement} row @returns {string[]} */
+const tagsOf = (row) => JSON.parse(row.dataset.tags ?? '[]')
+
+/** @param {HTMLElement} row */
+const statesOf = (row) => row.dataset.states?.split(' ') ?? []
+
+/**
+ * Gives a filter its choices. The chosen one stays even if no row has it any more.
+ * @param {HTMLSelectElement} select @param {string[]} values @param {(value: string) => string} label
+ */
+function offer(select, values, label = (value) => value) {
+  const chosen = select.value
+  const offered = [...new Set([...values, chosen])].filter(Boolean)
+  if (offered.join('\n') === [...select.options].slice(1).map((option) => option.value).join('\n')) return
+  select.replaceChildren(select.options[0], ...offered.map((value) => new Option(label(value), value)))
+  select.value = chosen
+}
+
+function offerChoices() {
+  const everyRow = rows()
+  const present = new Set(isDev ? ['FAIL', 'ERROR', 'PASS', 'stale', 'none'] : everyRow.flatMap(statesOf))
+  offer(byVerdict, Object.keys(states).filter((state) => present.has(state)), (state) => states[/** @type {keyof typeof states} */ (state)].word)
+  offer(byTag, everyRow.flatMap(tagsOf).sort())
+  offer(byFile, everyRow.map((row) => row.dataset.file ?? '').sort())
+}
+
+/** @param {HTMLElement} row */
+function matches(row) {
+  const text = `${row.textContent} ${row.dataset.id} ${row.dataset.agent}`.toLowerCase()
+  return (
+    text.includes(filter?.value.trim().toLowerCase() ?? '') &&
+    (!byVerdict.value || statesOf(row).includes(byVerdict.value)) &&
+    (!byTag.value || tagsOf(row).includes(byTag.value)) &&
+    (!byFile.value || row.dataset.file === byFile.value)
+  )
+}
+
+const isFiltered = () => !!(filter?.value.trim() || byVerdict.value || byTag.value || byFile.value)
+
+function applyFilters() {
   const groups = all('#list section')
   for (const group of groups) {
-    const agent = group.querySelector('h2')?.textContent ?? ''
     const chunks = all('ul', group)
     for (const chunk of chunks) {
       const items = all('li', chunk)
       for (const item of items) {
-        const text = `${item.textContent} ${item.querySelector('a')?.dataset.id ?? ''} ${agent}`
-        item.hidden = !text.toLowerCase().includes(query)
+        const row = item.querySelector('a')
+        item.hidden = row ? !matches(row) : isFiltered()
       }
       chunk.hidden = items.every((item) => item.hidden)
       // Out of view a chunk is not laid out, and its last height would be wrong.
-      chunk.style.containIntrinsicHeight = `${items.filter((item) => !item.hidden).length * itemHeight}px`
+      chunk.style.containIntrinsicHeight = `auto ${items.filter((item) => !item.hidden).length * rowHeight}px`
     }
     group.hidden = chunks.every((chunk) => chunk.hidden)
   }
-  byId('no-match')?.toggleAttribute('hidden', groups.some((group) => !group.hidden))
+  byId('no-match')?.toggleAttribute('hidden', !isFiltered() || groups.some((group) => !group.hidden))
+  markCurrent()
+  if (isDev) labelRunAll()
 }
 
-/** @param {string | undefined} id */
-function markCurrent(id) {
-  for (const link of all('#list a')) link.ariaCurrent = link.dataset.id === id ? 'page' : null
+/** Marks the row of the Story that is shown. The list is one stop for Tab, and the arrow keys move within it. */
+function markCurrent() {
+  const id = shownStory()?.dataset.id
+  const visible = visibleRows()
+  const stop = visible.find((row) => row.dataset.id === id) ?? visible[0]
+  for (const row of rows()) {
+    row.ariaCurrent = row.dataset.id === id ? 'page' : null
+    row.tabIndex = row === stop ? 0 : -1
+  }
 }
 
-/** Opens what the address points at. A report shows one Story at a time, at first one that did not pass. */
-function reveal() {
+/** Scrolls the list, and not the page, until a row is in it. @param {HTMLElement | undefined} row */
+function showRow(row) {
+  const list = byId('list')
+  if (!row || !list || row.closest('[hidden]')) return
+  const [box, frame] = [row.getBoundingClientRect(), list.getBoundingClientRect()]
+  if (box.top < frame.top || box.bottom > Math.min(frame.bottom, innerHeight)) list.scrollTop += box.top - frame.top - frame.height / 3
+}
+
+/** Scrolls the page until the top of an element is in view. @param {Element | null | undefined} element */
+function showTop(element) {
+  const top = element?.getBoundingClientRect().top ?? 0
+  if (top < 0 && isDev && innerWidth > 760) scrollTo(0, 0)
+  else if (top < 0 || top > innerHeight * 0.6) scrollBy(0, top - 16)
+}
+
+/** Follows a change to another Story. */
+function storyOpened() {
+  const story = shownStory()
+  markCurrent()
+  showRow(rows().find((row) => row.ariaCurrent))
+  document.title = story ? `${story.querySelector('h1')?.textContent} · ${baseTitle}` : baseTitle
+}
+
+/** Opens a call, and every fold around it. @param {HTMLElement | null} call */
+function revealCall(call) {
+  if (!call?.matches('.call')) return
+  for (let box = call.closest('details'); box; box = box.parentElement?.closest('details') ?? null) box.open = true
+  call.querySelector('summary')?.focus({ preventScroll: true })
+  call.scrollIntoView({ block: 'nearest' })
+}
+
+/** Shows what the address points at. A report shows one Story at a time, and has its failures first. */
+async function followAddress() {
+  if (isDev) await draw(false)
   const target = byId(location.hash.slice(1))
   const stories = all('#stories > .story')
-  if (stories.length > 0 && (target?.id !== 'main' || !stories.some((story) => story.hidden))) {
-    const shown = stories.find((story) => story.contains(target)) ?? stories.find((story) => story.dataset.verdict !== 'PASS') ?? stories[0]
-    for (const story of stories) story.hidden = story !== shown
-    shown.classList.add('current')
-    markCurrent(shown.dataset.id)
-  }
-  if (!target?.matches('.call')) return
-  for (let box = target.closest('details'); box; box = box.parentElement?.closest('details') ?? null) box.open = true
-  target.querySelector('summary')?.focus({ preventScroll: true })
-  target.scrollIntoView({ block: 'nearest' })
+  if (target?.id === 'main' && stories.some((story) => story.hidden)) return
+  const wanted = stories.find((story) => story.contains(target)) ?? stories[0]
+  for (const story of stories) story.hidden = story !== wanted
+  wanted?.classList.add('current')
+  storyOpened()
+  if (isDev || target) showTop(isDev ? byId('pane') : wanted)
+  revealCall(target)
 }
 
-filter?.addEventListener('input', applyFilter)
-addEventListener('hashchange', reveal)
-addEventListener('keydown', (event) => {
-  if (event.target === filter && event.key === 'Enter') all('#list li:not([hidden]) a')[0]?.click()
-  if (event.target === filter || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return
-  if (event.key === 'r') byId('run')?.click()
-  if (event.key === '/' && filter) {
-    event.preventDefault()
-    filter.select()
+/** @param {KeyboardEvent} event */
+function moveInList(event) {
+  const visible = visibleRows()
+  const at = visible.indexOf(/** @type {HTMLElement} */ (event.target))
+  const to = { ArrowDown: at + 1, ArrowUp: at - 1, PageDown: at + 10, PageUp: at - 10, Home: 0, End: visible.length - 1 }[event.key]
+  if (to === undefined || (at < 0 && !(event.target === filter && event.key === 'ArrowDown'))) return
+  event.preventDefault()
+  visible[Math.max(0, Math.min(to, visible.length - 1))]?.focus()
+}
+
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey) return
+  moveInList(event)
+  if (event.target === filter && event.key === 'Enter') visibleRows()[0]?.click()
+  if (/** @type {HTMLElement} */ (event.target).matches('input, select')) return
+  if (event.key === 'j' || event.key === 'k') {
+    const visible = visibleRows()
+    visible[visible.findIndex((row) => row.ariaCurrent) + (event.key === 'j' ? 1 : -1)]?.click()
   }
-})
-reveal()
+  if (event.key === 'r' && !event.repeat) byId('run')?.click()
+  if (event.key === '/') {
+    event.preventDefault()
+    filter?.select()
+  }
+}
 
-// The rest is for the dev page.
+/** @param {MouseEvent} event */
+function onLink(event) {
+  const link = /** @type {HTMLAnchorElement | null} */ (/** @type {HTMLElement} */ (event.target).closest('main a[href]'))
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return
+  event.preventDefault()
+  const target = byId(link.hash.slice(1))
+  if (target?.matches('.call')) {
+    history.replaceState(null, '', link.hash)
+    revealCall(target)
+    return
+  }
+  if (link.href !== location.href) history.pushState(null, '', link.href)
+  followAddress().catch(lostContact)
+}
 
-/** The version that the list was drawn at. */
-let version = byId('pane')?.dataset.version
+// The dev page.
+
+/** @typedef {{version: string, done: number, total: number, activity: string}} Status */
+
+/** What was last drawn, as the server sent it. A part that comes back the same is left alone, with its scroll and open folds. */
+const drawn = { version: byId('dev')?.dataset.version, pane: byId('pane')?.outerHTML, rows: rows().map((row) => row.outerHTML) }
 let latestDraw = 0
-/** @type {AbortController | undefined} The run that this page started. */
-let ownRun
-
-const shownStory = () => all('#pane .story')[0]?.dataset.id
+let opening = false // the address names a Story that is not shown yet
+let busy = false
+let pollTimer = 0
 
 /** @param {boolean} withList */
 async function draw(withList) {
   const turn = ++latestDraw
   const story = new URLSearchParams(location.search).get('story') ?? ''
+  opening = story !== shownStory()?.dataset.id
   const response = await fetch(`/view?story=${encodeURIComponent(story)}${withList ? '&list' : ''}`)
   const fresh = new DOMParser().parseFromString(await response.text(), 'text/html')
   const [pane, list] = [fresh.getElementById('pane'), fresh.getElementById('list')]
   if (turn !== latestDraw || !pane) return
 
   const focused = /** @type {HTMLElement | null} */ (document.activeElement)
-  byId('pane')?.replaceWith(pane)
-  if (list) {
-    const scroll = byId('list')?.scrollTop ?? 0
-    byId('list')?.replaceWith(list)
-    version = pane.dataset.version
-    applyFilter()
-    list.scrollTop = scroll
+  const problem = () => all('#pane > [role=alert]')[0]?.textContent
+  const [oldProblem, oldStory] = [problem(), shownStory()?.dataset.id]
+  if (pane.outerHTML !== drawn.pane) {
+    drawn.pane = pane.outerHTML
+    byId('pane')?.replaceWith(pane)
   }
-  markCurrent(shownStory())
-  byId('stop')?.toggleAttribute('hidden', !ownRun)
+  opening = false
+  if (list) {
+    drawn.version = fresh.getElementById('dev')?.dataset.version
+    drawList(list)
+  }
+  if (shownStory()?.dataset.id !== oldStory) storyOpened()
+  if (shownStory()?.dataset.id !== oldStory || (problem() && problem() !== oldProblem)) showTop(byId('pane'))
   if (focused && !focused.isConnected) {
-    const successor = byId(focused.id === 'stop' ? 'run' : focused.id) ?? all('#list a').find((link) => link.dataset.id === focused.dataset.id)
+    const successor = byId(focused.id) ?? rows().find((row) => row.dataset.id === focused.dataset.id) ?? all('#pane h1')[0]
     successor?.focus({ preventScroll: true })
   }
+}
+
+/** @param {HTMLElement} fresh */
+function drawList(fresh) {
+  const list = /** @type {HTMLElement} */ (byId('list'))
+  /** @param {HTMLElement} within */
+  const outline = (within) => all('h2, a', within).map((part) => part.dataset.id ?? part.textContent).join('\n')
+  const [oldRows, freshRows] = [rows(), all('a', fresh)]
+  const markup = freshRows.map((row) => row.outerHTML)
+  // The place is kept by the first row in view, since rows above it may grow or move.
+  const anchor = list.scrollTop > 0 ? visibleRows().find((row) => row.getBoundingClientRect().top >= list.getBoundingClientRect().top) : undefined
+  const anchorTop = anchor?.getBoundingClientRect().top ?? 0
+  if (outline(list) === outline(fresh)) {
+    for (const [i, row] of freshRows.entries()) if (markup[i] !== drawn.rows[i]) oldRows[i].replaceWith(row)
+  } else {
+    list.replaceChildren(...fresh.childNodes)
+  }
+  drawn.rows = markup
+  offerChoices()
+  applyFilters()
+  drawTally()
+  const moved = anchor && visibleRows().find((row) => row.dataset.id === anchor.dataset.id)
+  if (moved) list.scrollTop += moved.getBoundingClientRect().top - anchorTop
+}
+
+/** Counts the Stories by verdict. A stale result counts as stale, not as its verdict. */
+function drawTally() {
+  const counted = rows().map((row) => (statesOf(row).includes('stale') ? 'stale' : statesOf(row)[0]))
+  const badges = Object.entries(states).flatMap(([state, { word, tone }]) => {
+    const count = counted.filter((other) => other === state).length
+    const badge = Object.assign(document.createElement('span'), { className: `badge ${tone}`, textContent: `${count} ${word.toLowerCase()}` })
+    return count > 0 ? [badge] : []
+  })
+  byId('tally')?.replaceChildren(...badges)
+}
+
+const runnableIds = () => visibleRows().filter((row) => 'runnable' in row.dataset).map((row) => row.dataset.id ?? '')
+
+function labelRunAll() {
+  const [button, count] = [/** @type {HTMLElement} */ (byId('run-all')), runnableIds().length]
+  button.textContent = isFiltered() ? `Run ${count} shown` : `Run all ${count}`
+  button.ariaDisabled = busy || count === 0 ? 'true' : null
+}
+
+/** @param {Status} status */
+function drawStatus({ done, total, activity }) {
+  const wasBusy = busy
+  busy = total > 0
+  if (!busy && document.activeElement === byId('stop')) byId('run-all')?.focus()
+  byId('stop')?.toggleAttribute('hidden', !busy)
+  byId('batch')?.toggleAttribute('hidden', !busy)
+  if (busy) Object.assign(/** @type {HTMLElement} */ (byId('bar')), { max: total, value: done })
+  say('progress', [`${done} of ${total}`, activity].filter(Boolean).join(' · '))
+  labelRunAll()
+  if (wasBusy && !busy) say('announcement', `${all('#pane .outcome strong')[0]?.textContent ?? ''}. ${byId('tally')?.innerText}`)
 }
 
 /** @param {string} id @param {string} text */
 function say(id, text) {
   const element = byId(id)
-  if (!element) return
-  element.textContent = text
-  element.hidden = false
+  if (element) element.textContent = text
 }
 
-/** @param {unknown} error */
-function lostContact(error) {
-  if (!(error instanceof DOMException && error.name === 'AbortError')) byId('offline')?.removeAttribute('hidden')
+function lostContact() {
+  byId('offline')?.removeAttribute('hidden')
 }
 
-async function run() {
-  const { instance, revision } = byId('pane')?.dataset ?? {}
-  const body = JSON.stringify({ storyId: shownStory(), instanceId: instance, revision: Number(revision) })
-  ownRun = new AbortController()
-  byId('run')?.setAttribute('aria-disabled', 'true')
-  byId('stop')?.removeAttribute('hidden')
-  let answer
-  try {
-    const response = await fetch('/api/run', { method: 'POST', headers: { 'Content-Type': 'application/json' }, body, signal: ownRun.signal })
-    answer = await response.json()
-  } finally {
-    ownRun = undefined
-    await draw(true)
-  }
-  say('announcement', answer.execution?.evaluationResult.verdict ?? 'Not evaluated')
-  // A run that was refused has no result to show the reason in.
-  if (['RUN_IN_PROGRESS', 'STALE_PROJECT'].includes(answer.error?.code)) say('refusal', `Not run: ${answer.error.message}.`)
+/** @param {string} path @param {object} body */
+async function post(path, body = {}) {
+  await fetch(path, { method: 'POST', headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body) })
+  await poll()
+}
+
+/** @param {string[]} ids */
+function run(ids) {
+  if (busy || ids.length === 0) return
+  drawStatus({ version: '', done: 0, total: ids.length, activity: '' })
+  post('/view/run', { ids }).catch(lostContact)
 }
 
 async function poll() {
   try {
     if (document.hidden) return
-    const status = await (await fetch('/view/status')).json()
+    const status = /** @type {Status} */ (await (await fetch('/view/status')).json())
     byId('offline')?.setAttribute('hidden', '')
-    if (status.version !== version) await draw(true)
-    say('progress', status.progress)
-  } catch (error) {
-    lostContact(error)
+    if (status.version !== drawn.version) await draw(true)
+    drawStatus(status)
+  } catch {
+    lostContact()
   } finally {
-    setTimeout(poll, pollMs)
+    clearTimeout(pollTimer)
+    pollTimer = setTimeout(poll, busy ? busyPollMs : idlePollMs)
   }
 }
 
-if (byId('pane')) {
-  addEventListener('click', (event) => {
-    const target = /** @type {HTMLElement} */ (event.target)
-    const link = /** @type {HTMLAnchorElement | null} */ (target.closest('#list a'))
-    if (target.id === 'run' && !target.ariaDisabled) run().catch(lostContact)
-    if (target.id === 'stop') ownRun?.abort()
-    if (link && !event.ctrlKey && !event.metaKey && !event.shiftKey) {
-      event.preventDefault() // leaving the page would cancel a run
-      history.pushState(null, '', link.href)
-      draw(false).catch(lostContact)
-    }
-  })
-  addEventListener('popstate', () => {
-    const wanted = new URLSearchParams(location.search).get('story')
-    if (wanted ? wanted !== shownStory() : !location.hash) draw(false).catch(lostContact)
-  })
-  setTimeout(poll, pollMs)
+/** @param {MouseEvent} event */
+function onButton(event) {
+  const button = /** @type {HTMLElement} */ (event.target)
+  if (button.ariaDisabled) return
+  if (button.id === 'run-all') run(runnableIds())
+  if (button.id === 'stop') post('/view/stop').catch(lostContact)
+  if (button.id === 'run' && !opening) {
+    run([shownStory()?.dataset.id ?? ''])
+    showTop(byId('pane'))
+  }
+}
+
+if (filter) {
+  history.scrollRestoration = 'manual'
+  for (const control of [filter, byVerdict, byTag, byFile]) control.addEventListener('input', applyFilters)
+  addEventListener('keydown', onKey)
+  addEventListener('click', onLink)
+  addEventListener('popstate', () => followAddress().catch(lostContact))
+  offerChoices()
+  applyFilters()
+}
+if (isDev) {
+  // Each entry of the history names its Story, so that Back never lands on another.
+  const id = shownStory()?.dataset.id
+  if (id && !location.search) history.replaceState(null, '', `?story=${encodeURIComponent(id)}${location.hash}`)
+  addEventListener('click', onButton)
+  storyOpened()
+  drawTally()
+  revealCall(byId(location.hash.slice(1)))
+  poll()
+} else if (filter) {
+  followAddress()
 }

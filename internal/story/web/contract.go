@@ -1,0 +1,88 @@
+package web
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// A contractView is what a Story says. It is drawn from the contract, which a report keeps,
+// so that a result stands beside the Story that it was a result of.
+type contractView struct {
+	Description  string
+	Given        []fact
+	When         []string // the prompt, or each turn
+	Parts        []fact   // any others, such as its state
+	Expectations []expectationView
+	Starts       string // what a command agent would start
+}
+
+// ownPlace lists the keys of a contract that are not among a view's Parts.
+var ownPlace = []string{"id", "name", "agent", "description", "given", "prompt", "turns", "expectations", "source", "executable", "command"}
+
+func viewContract(contract *jsjson.Object) contractView {
+	given, _ := contract.Get("given")
+	view := contractView{Description: jsjson.Field[string](contract, "description"), Given: givenFacts(given)}
+	for _, turn := range jsjson.Field[[]any](contract, "turns") {
+		if long, ok := turn.(*jsjson.Object); ok {
+			turn, _ = long.Get("say")
+		}
+		view.When = append(view.When, plain(turn))
+	}
+	if prompt := jsjson.Field[string](contract, "prompt"); view.When == nil && prompt != "" {
+		view.When = []string{clip(prompt)}
+	}
+	for key, value := range contract.All() {
+		if !slices.Contains(ownPlace, key) {
+			view.Parts = append(view.Parts, fact{key, pretty(value)})
+		}
+	}
+	for _, item := range jsjson.Field[[]any](contract, "expectations") {
+		e, _ := item.(*jsjson.Object)
+		id, description := jsjson.Field[string](e, "id"), jsjson.Field[string](e, "description")
+		view.Expectations = append(view.Expectations, viewExpectation(id, description, jsjson.Field[*jsjson.Object](e, "matcher")))
+	}
+	if command, ok := contract.Get("command"); ok {
+		view.Starts = pretty(command)
+	}
+	return view
+}
+
+// givenFacts splits lines at their first colon, and an object by key.
+func givenFacts(given any) (facts []fact) {
+	lines, _ := given.([]any)
+	for _, line := range lines {
+		label, value, found := strings.Cut(fmt.Sprint(line), ":")
+		if !found {
+			label, value = "", label
+		}
+		facts = append(facts, fact{clip(label), clip(strings.TrimSpace(value))})
+	}
+	object, _ := given.(*jsjson.Object)
+	for key, value := range object.All() {
+		facts = append(facts, fact{clip(key), plain(value)})
+	}
+	return facts
+}
+
+type expectationView struct {
+	ID, Description, Kind, Reason string
+	Fields                        []fact
+	Verdict                       story.Verdict
+	Idle                          bool        // it held, but the run gave it nothing to judge
+	Calls                         []*callView // those that a failure points at
+	MoreCalls                     int
+}
+
+func viewExpectation(id, description string, matcher *jsjson.Object) expectationView {
+	view := expectationView{ID: id, Description: description, Kind: jsjson.Field[string](matcher, "kind")}
+	for key, value := range matcher.All() {
+		if key != "kind" {
+			view.Fields = append(view.Fields, fact{key, plain(value)})
+		}
+	}
+	return view
+}
