@@ -49,7 +49,7 @@ func (s Signatures) of(fl *filter) []string {
 // do not list. Like a misspelt tool, a misspelt argument can be forbidden for ever.
 func (s *Story) StandInWarnings() []string {
 	declared := Signatures{}
-	for _, tool := range s.Command.Tools {
+	for _, tool := range s.StandIns() {
 		declared.Declare(tool.Name, tool.InputSchema)
 	}
 	return s.undeclaredArguments(declared)

@@ -30,6 +30,8 @@ const (
 	// Running.
 	CodeProfileExecutionFailed = "PROFILE_EXECUTION_FAILED"
 	CodeAgentFailed            = "AGENT_COMMAND_FAILED"
+	CodeStandInFailed          = "STAND_IN_FAILED"
+	CodeUserFailed             = "SIMULATED_USER_FAILED"
 	CodeStaleExecution         = "STALE_EXECUTION"
 	CodeProjectWorkerTimeout   = "PROJECT_WORKER_TIMEOUT"
 	CodeProjectWorkerExited    = "PROJECT_WORKER_EXITED"

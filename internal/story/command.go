@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
-	"github.com/ethogram/ethogram/internal/schema"
 )
 
 // A Command is everything that running a command agent starts.
 type Command struct {
 	Args      []string          // the program, then its arguments; no shell is involved
+	Resume    []string          // the same for the turns after the first; nil is Args
 	Env       map[string]string // added to the inherited environment
 	Workspace string            // a root-relative folder to run in a copy of; "" runs in the root
 
@@ -46,24 +46,6 @@ type Server struct {
 	Headers map[string]string
 }
 
-// A StandIn is a tool that answers from a script.
-type StandIn struct {
-	Name, Description string
-	InputSchema       *jsjson.Object
-	Validator         *schema.Schema // InputSchema, compiled; nil if it accepts any object
-	Responses         []Response
-	Raw               *jsjson.Object // as authored
-}
-
-// A Response is one scripted answer of a StandIn.
-type Response struct {
-	Args    any // nil answers any input
-	Result  any
-	Error   string // unless empty, the call fails with this text
-	Times   int    // how many calls it answers; 0 is all
-	DelayMs int
-}
-
 // Declared returns the tools that the agent has, or nil if they cannot be known
 // without starting something.
 func (c *Command) Declared() []string {
@@ -81,6 +63,9 @@ func (c *Command) Declared() []string {
 // headers appear by name alone, since their values are often secrets.
 func (c *Command) Describe() *jsjson.Object {
 	d := jsjson.NewObject("command", anySlice(c.Args))
+	if c.Resume != nil {
+		d.Set("resume", anySlice(c.Resume))
+	}
 	if len(c.Env) > 0 {
 		d.Set("env", sortedKeys(c.Env))
 	}

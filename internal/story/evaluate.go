@@ -55,7 +55,7 @@ func EvaluateWithin(ctx context.Context, s *Story, run *Run) (*Evaluation, error
 	if len(s.Expectations) == 0 {
 		return nil, fault.New(CodeEvidenceIncomplete, "Story %q has no expectations to evaluate", s.ID)
 	}
-	t := newTimeline(run)
+	t := s.timeline(run)
 	t.done = ctx.Done()
 	evaluation := &Evaluation{Verdict: Pass, Expectations: &jsjson.Object{}, Results: s.results(t)}
 	if err := ctx.Err(); err != nil {
@@ -94,7 +94,7 @@ func (s *Story) Uses(kind string) bool {
 }
 
 // Results judges each expectation, also where the run as a whole has no verdict.
-func (s *Story) Results(run *Run) []ExpectationResult { return s.results(newTimeline(run)) }
+func (s *Story) Results(run *Run) []ExpectationResult { return s.results(s.timeline(run)) }
 
 func (s *Story) results(t *timeline) []ExpectationResult {
 	results := make([]ExpectationResult, len(s.Expectations))
@@ -107,7 +107,7 @@ func (s *Story) results(t *timeline) []ExpectationResult {
 // Broken judges a run that is still going, or that was cut short. It returns the expectations
 // that the run has broken in a way that no later call could mend, and those that it may have.
 func (s *Story) Broken(run *Run) (certain, possible []ExpectationResult) {
-	t := newTimeline(run)
+	t := s.timeline(run)
 	for _, e := range s.Expectations {
 		switch f := s.judge(e, t); {
 		case f.final && f.truth == no:
@@ -133,13 +133,17 @@ func (s *Story) Covers(run *Run) (Verdict, string) {
 	if s.AppliesTo == nil {
 		return Pass, ""
 	}
-	t := newTimeline(run)
+	t := s.timeline(run)
 	t.lenient = true // a near miss must not skip a run in silence
 	f := t.apply(s.AppliesTo.rule)
 	return verdicts[f.truth], f.reason
 }
 
-func (s *Story) judge(e Expectation, t *timeline) finding { return t.settleWhole(e.Matcher.rule) }
+func (s *Story) timeline(run *Run) *timeline {
+	t := newTimeline(run)
+	t.given = s.Given
+	return t
+}
 
 // settle judges a rule. Near misses can take a pass away, but leave a failure as it is.
 func (t *timeline) settle(r rule) finding {

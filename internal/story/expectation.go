@@ -13,6 +13,7 @@ import (
 type Expectation struct {
 	ID, Description, FailureDescription string
 
+	Turn    int // the number of the scripted turn that it is judged on; 0 is the whole run
 	Matcher Matcher
 	Catches []Call         // example calls, each of which makes it fail
 	Raw     *jsjson.Object // as authored, extra keys included
@@ -22,15 +23,18 @@ type Expectation struct {
 type expectationIDs struct{ taken map[string]bool }
 
 // read reads the list at key. readOne is given the id that an entry has by default.
-func (ids *expectationIDs) read(r reader, key string, readOne func(r reader, id string) Expectation) []Expectation {
+func (ids *expectationIDs) read(r reader, key string, turn int, readOne func(r reader, id string) Expectation) []Expectation {
 	if ids.taken == nil {
 		ids.taken = map[string]bool{}
 	}
-	n := 0
+	n, prefix := 0, "then-"
+	if turn > 0 {
+		prefix = "turn-" + strconv.Itoa(turn) + "-then-"
+	}
 	return each(r, key, func(entry reader, _ any) Expectation {
 		n++
 		before := len(r.problems)
-		e := readOne(entry, "then-"+strconv.Itoa(n))
+		e := readOne(entry, prefix+strconv.Itoa(n))
 		if len(r.problems) == before {
 			e.Catches = each(entry, "catches", e.Matcher.readCatch)
 		}
@@ -53,7 +57,7 @@ var thenSchema = schema.Load("story/then.schema.json")
 
 // ParseThen reads {"then": [...]}: matchers with an optional id and description beside their own fields.
 func ParseThen(v any) ([]Expectation, []fault.Problem) {
-	return read(thenSchema, v, func(r reader) []Expectation { return new(expectationIDs).read(r, "then", readInline) })
+	return read(thenSchema, v, func(r reader) []Expectation { return new(expectationIDs).read(r, "then", 0, readInline) })
 }
 
 func readInline(r reader, id string) Expectation {
@@ -107,6 +111,8 @@ func caught(r rule, t *timeline) answer {
 		if r.min == 0 {
 			return t.test(r.filter, call)
 		}
+	case *argsFrom:
+		return t.test(r.filter, call).and(r.hasPaths(t.events))
 	case *anyOf:
 		a := certain
 		for _, option := range r.options {

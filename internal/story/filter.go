@@ -15,6 +15,7 @@ type filter struct {
 	arguments  []string // the keys and paths that it looks for in an input
 	conditions []condition
 	status     Status // "" unless the filter names one
+	heedsUser  bool
 	text       string
 }
 
@@ -40,7 +41,7 @@ var filterFields = []struct {
 
 // readFilter reads the filter whose fields are among r's own.
 func readFilter(r reader) *filter {
-	fl := &filter{tools: readToolNames(r, "tool"), status: Status(r.text("status"))}
+	fl := &filter{tools: readToolNames(r, "tool"), status: Status(r.text("status")), heedsUser: r.has("userSaid")}
 	r.matcher.filters = append(r.matcher.filters, fl)
 	var details []string
 	for _, field := range filterFields {

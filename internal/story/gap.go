@@ -43,6 +43,8 @@ const (
 	GapUnordered GapKind = "unordered"
 	// GapUnwatched says that no call could have been seen. It is a warning, since the original passes such a run.
 	GapUnwatched GapKind = "unwatched"
+	// GapUnheard says that a profile may have given its agent user messages that it did not report. It is a warning.
+	GapUnheard GapKind = "unheard"
 )
 
 // Requested is the gap for a tool that was asked for more often than it was seen to be called.
@@ -63,7 +65,7 @@ func (r *Run) HasGap(kind GapKind) bool {
 
 // HidesCalls reports whether calls may have been made in the gap.
 func (g Gap) HidesCalls() bool {
-	return !slices.Contains([]GapKind{GapRequested, GapUnserved, GapJoined, GapUnordered, GapUnwatched}, g.Kind)
+	return !slices.Contains([]GapKind{GapRequested, GapUnserved, GapJoined, GapUnordered, GapUnwatched, GapUnheard}, g.Kind)
 }
 
 // covers reports whether the gap covers a tool that is picked.
@@ -143,7 +145,7 @@ func (t *timeline) settleWhole(r rule) finding {
 	}
 	for _, part := range t.Gaps[i].Parts {
 		one := newTimeline(part)
-		one.done = t.done
+		one.done, one.given = t.done, t.given
 		apart = min(apart, one.settle(r).truth)
 	}
 	if apart != f.truth {

@@ -14,11 +14,12 @@ type Matcher struct {
 	Kind string
 	Raw  *jsjson.Object
 
-	rule    rule
-	tools   []string // every tool that it names
-	filters []*filter
-	awaited []*filter // the calls that must finish before others start
-	kinds   []string  // its own, and those of the matchers inside it
+	rule     rule
+	tools    []string // every tool that it names
+	filters  []*filter
+	awaited  []*filter // the calls that must finish before others start
+	commands [][]string
+	kinds    []string // its own, and those of the matchers inside it
 }
 
 // MarshalJSON writes the matcher as authored.
@@ -55,6 +56,9 @@ var kinds = map[string]func(reader) rule{
 	"only-tools":       readOnlyTools,
 	"within-budget":    readBudget,
 	"response":         readResponse,
+	"args-from":        readArgsFrom,
+	"state":            readState,
+	"command":          readProgram,
 }
 
 // Kinds names every kind of matcher.

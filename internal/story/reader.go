@@ -23,6 +23,7 @@ type reader struct {
 // A reading is what the readers of one document share.
 type reading struct {
 	root     any
+	place    func(fault.Problem) fault.Problem // adds the file and line, if they are known
 	problems []fault.Problem
 	matcher  *Matcher // the one being read, if any
 }
@@ -46,11 +47,22 @@ func read[T any](s *schema.Schema, v any, compile func(reader) T) (result T, pro
 
 // fail reports a problem with key, or with the whole object if key is empty.
 func (r reader) fail(key, format string, args ...any) {
+	p := r.here(key)
+	p.Cause = fmt.Sprintf(format, args...)
+	r.problems = append(r.problems, p)
+}
+
+// here returns a problem that has only its place, for one that may arise during a run.
+func (r reader) here(key string) fault.Problem {
 	steps := r.steps
 	if key != "" {
 		steps = r.at(nil, key).steps
 	}
-	r.problems = append(r.problems, fault.Problem{Steps: steps, Path: document.PathText(r.root, steps), Cause: fmt.Sprintf(format, args...)})
+	p := fault.Problem{Steps: steps, Path: document.PathText(r.root, steps)}
+	if r.place != nil {
+		p = r.place(p)
+	}
+	return p
 }
 
 // at returns a reader for v, which is at the given steps below this object.
@@ -88,6 +100,14 @@ func (r reader) texts(key string) (texts []string) {
 		texts = append(texts, text)
 	}
 	return texts
+}
+
+// words reads a command line. YAML reads an unquoted 8080 or true as a number or a boolean; here it is the word it looks like.
+func (r reader) words(key string) (words []string) {
+	for _, item := range r.list(key) {
+		words = append(words, fmt.Sprint(item))
+	}
+	return words
 }
 
 // amount and count return nil for a number that is absent.

@@ -18,6 +18,8 @@ type Run struct {
 	Calls    []Call    // in the order in which they were recorded as starting
 	Messages []Message // the conversation in order, as far as the source shows it
 	Gaps     []Gap     // what the evidence cannot show
+	TurnEnds []TurnEnd // how each turn ended, where Ethogram led the conversation
+	Checks   []Check   // what the programs of command matchers said
 
 	Provider, Model, FinishReason string
 	StartedAt, EndedAt            string
@@ -97,6 +99,8 @@ type Call struct {
 	Error         *CallError
 	// Injected, unless nil, is what the model was shown in place of the real result above.
 	Injected *Result
+	// Changes are what the call's stand-in did to the state.
+	Changes []Change
 
 	// Start and End are readings of one counter that the recorder raises with each
 	// message, start and finish. It begins at 1; 0 means not recorded.

@@ -11,8 +11,8 @@ import (
 // Sightings gathers from a Story's runs what shows that one of its expectations could never fail.
 // The zero value is ready to use.
 type Sightings struct {
-	called, declared Signatures
-	unwatched        bool
+	called, declared   Signatures
+	unwatched, unheard bool
 }
 
 // Add takes in a run, which may be nil.
@@ -24,6 +24,7 @@ func (seen *Sightings) Add(run *Run) {
 		seen.called, seen.declared = Signatures{}, run.Declared
 	}
 	seen.unwatched = seen.unwatched || run.HasGap(GapUnwatched)
+	seen.unheard = seen.unheard || run.HasGap(GapUnheard)
 	for i := range run.Calls {
 		input, _ := run.Calls[i].arguments()
 		object, _ := input.(*jsjson.Object)
@@ -39,6 +40,10 @@ func (seen *Sightings) Warnings(s *Story) []string {
 	arguments := s.undeclaredArguments(seen.declared)
 	if arguments == nil {
 		arguments = s.misspeltArguments(seen.called)
+	}
+	if seen.unheard {
+		arguments = append(arguments, fmt.Sprintf("Story %q: its profile never called userSays, so userSaid was judged on the prompt alone; "+
+			"call userSays(text) with each user message that the agent gets", s.ID))
 	}
 	return append(s.misspeltTools(slices.Sorted(maps.Keys(seen.called))), arguments...)
 }

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ethogram/ethogram/internal/document"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/schema"
@@ -45,6 +46,11 @@ type Story struct {
 	Expectations []Expectation
 	Tags         []string
 
+	Turns []Turn // nil if Prompt is all that the user says; else Prompt is the first
+	User  *User
+	State *jsjson.Object // what each run starts from; nil if it has none
+	Tools []StandIn      // its own; see [Story.StandIns]
+
 	Repeat      int      // how often to run it; 0 leaves that to the caller
 	MinPassRate *float64 // the share of runs that must pass; nil leaves that to the caller
 	Inject      []Injection
@@ -61,6 +67,13 @@ type Story struct {
 
 // Executable reports whether something can run the Story.
 func (s *Story) Executable() bool { return s.Profile != "" || s.Command != nil }
+
+// HeedsUser reports whether a filter looks at what the user said.
+func (s *Story) HeedsUser() bool {
+	return slices.ContainsFunc(s.Expectations, func(e Expectation) bool {
+		return slices.ContainsFunc(e.Matcher.filters, func(fl *filter) bool { return fl.heedsUser })
+	})
+}
 
 // Awaits reports whether a matcher needs calls to the tool to finish before others start.
 func (s *Story) Awaits(tool string) bool {
@@ -79,34 +92,37 @@ func readAgent(r reader) Agent {
 // ParseStory checks a Story that a module exports, and compiles its matchers. It returns a Story or its problems.
 func ParseStory(v any) (*Story, []fault.Problem) {
 	return read(exportedSchema, v, func(r reader) *Story {
-		s := readStory(r)
-		s.Agent, s.Prompt, s.Profile = readAgent(r.child("agent")), r.text("prompt"), r.child("execution").text("profile")
-		s.Expectations = new(expectationIDs).read(r, "expectations", readExported)
+		s := readStory(r, "prompt", "expectations", readExported)
+		s.Agent, s.Profile = readAgent(r.child("agent")), r.child("execution").text("profile")
+		r.problems = append(r.problems, s.CheckResults()...)
 		return s
 	})
 }
 
 // ReadDocument compiles a YAML or JSON Story that has met story.schema.json. Of its agent only the id is set.
-func ReadDocument(v any) (*Story, []fault.Problem) {
-	r := newReader(v)
-	s := readStory(r)
-	s.Name, s.Agent.ID, s.Prompt, s.Profile = cmp.Or(s.Name, s.ID), r.text("agent"), r.text("when"), r.text("profile")
+func ReadDocument(doc *document.Document) (*Story, []fault.Problem) {
+	r := newReader(doc.Value)
+	r.place = doc.Place
+	s := readStory(r, "when", "then", readInline)
+	s.Name, s.Agent.ID, s.Profile = cmp.Or(s.Name, s.ID), r.text("agent"), r.text("profile")
 	if s.Given == nil {
 		s.Given = &jsjson.Object{}
 	}
-	s.Expectations = new(expectationIDs).read(r, "then", readInline)
+	if s.Profile == "" {
+		s.Optional.Delete("tools") // a digest covers them as part of the command
+	}
 	return s, r.problems
 }
 
 // optionalParts are the keys that go in [Story.Optional].
-var optionalParts = []string{"repeat", "minPassRate", "appliesTo", "inject"}
+var optionalParts = []string{"turns", "user", "state", "tools", "repeat", "minPassRate", "appliesTo", "inject"}
 
-// readStory reads what both ways of writing a Story spell alike.
-func readStory(r reader) *Story {
+// readStory reads what both ways of writing a Story share. They differ in two keys, and in the form of an expectation.
+func readStory(r reader, promptKey, thenKey string, readOne func(reader, string) Expectation) *Story {
 	s := &Story{
 		ID: r.text("id"), Name: r.text("name"), Description: r.text("description"), Given: r.value("given"), Tags: r.texts("tags"),
-		Optional: &jsjson.Object{},
-		Repeat:   int(r.number("repeat")), MinPassRate: r.amount("minPassRate"), Inject: each(r, "inject", readInjection),
+		State: r.child("state").object, Tools: readStandIns(r), Inject: each(r, "inject", readInjection),
+		Repeat: int(r.number("repeat")), MinPassRate: r.amount("minPassRate"), Optional: &jsjson.Object{},
 	}
 	for _, key := range optionalParts {
 		if r.has(key) {
@@ -114,7 +130,20 @@ func readStory(r reader) *Story {
 		}
 	}
 	if r.has("appliesTo") {
-		s.AppliesTo = new(readMatcher(r.child("appliesTo")))
+		if s.AppliesTo = new(readMatcher(r.child("appliesTo"))); s.AppliesTo.Uses("command") {
+			r.fail("appliesTo", "cannot use a command matcher")
+		}
+	}
+	var ids expectationIDs
+	s.Expectations = s.readConversation(r, promptKey, func(turn reader, number int) []Expectation {
+		return ids.read(turn, "then", number, readOne)
+	})
+	s.Expectations = append(s.Expectations, ids.read(r, thenKey, 0, readOne)...)
+	switch {
+	case len(s.Expectations) == 0:
+		r.fail(thenKey, "must not be empty, unless a turn has expectations")
+	case s.State == nil && s.Uses("state"):
+		r.fail("state", "is required, since the Story has a state matcher")
 	}
 	return s
 }

@@ -26,6 +26,10 @@ type timeline struct {
 	*Run
 	events []*event
 
+	given    any       // the Story's
+	whole    *timeline // of the whole run, if this is one turn's
+	scripted int       // the number of that turn in the Story
+
 	lenient    bool            // a call that a filter misses only by spelling is in doubt
 	done       <-chan struct{} // closed when the caller has stopped waiting; findings then mean nothing
 	plainNames map[string]string

@@ -46,6 +46,9 @@ func (l *callLog) start(name string, input story.Value) (finish func(reply)) {
 	return func(r reply) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
+		if r.changes != nil { // they stand even if the agent did not wait
+			l.Update(func(run *story.Run) { run.Calls[ref].Changes = r.changes })
+		}
 		if l.over {
 			return
 		}
@@ -54,6 +57,14 @@ func (l *callLog) start(name string, input story.Value) (finish func(reply)) {
 			l.abort(err)
 		}
 	}
+}
+
+// begin starts a turn.
+func (l *callLog) begin(prompt string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.over = false
+	l.User(prompt)
 }
 
 // end marks the agent as gone. Calls that it had already sent are still recorded.

@@ -4,17 +4,15 @@ package command
 
 import (
 	"context"
-	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/dialogue"
 	"github.com/ethogram/ethogram/internal/story/evidence"
-	"github.com/ethogram/ethogram/internal/story/trace"
-	"github.com/ethogram/ethogram/internal/textfile"
+	"github.com/ethogram/ethogram/internal/story/program"
 )
 
 // Run runs a Story's command agent once and returns the evidence. onCall, unless
@@ -46,59 +44,22 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 			return nil, err
 		}
 	}
-	tools, err := openToolbox(ctx, s.Command, root, l.dir)
+	world := story.NewWorld(s)
+	tools, err := openToolbox(ctx, s.Command, standIns{world, abort}, root, l.dir)
 	if err != nil {
 		return nil, err
 	}
 	defer tools.close()
 	log := newCallLog(onCall, abort)
-	log.User(s.Prompt)
 	t, err := startTap(ctx, s, tools, log)
 	if err != nil {
 		return nil, fault.New(story.CodeEthogramRuntimeError, "cannot start the tap: %w", err)
 	}
+	defer t.stop()
 	l.url = t.url
 
-	began := time.Now()
-	output, err := l.run(ctx)
-	ended := time.Now()
-	contacted := t.close(drainLimit)
-	run := log.snapshot()
-	run.Gaps, run.Declared = append(run.Gaps, story.Unserved(tools.names())), tools.signatures()
-	if cause := context.Cause(ctx); cause != nil {
-		err = cause
-	}
-	switch {
-	case err != nil:
-	case s.Command.TraceStdout:
-		run, err = readTrace(output, s, run)
-	case !contacted:
-		err = fault.New(story.CodeEvidenceIncomplete, "the agent never contacted the tap, so nothing is known about its calls").
-			WithRemedy("Connect it to the MCP server in ETHOGRAM_MCP_URL or ETHOGRAM_MCP_CONFIG, or set `trace: stdout` on the agent.")
-	default:
-		data, _ := io.ReadAll(output)       // it is in memory
-		text, _, _ := textfile.Decode(data) // a damaged byte does not void the rest
-		run.FinalResponse = new(strings.ToValidUTF8(strings.TrimRight(text, "\r\n"), "\uFFFD"))
-	}
-	if run != nil {
-		run.StartedAt, run.EndedAt, run.LatencyMs = story.Timestamp(began), story.Timestamp(ended), milliseconds(ended.Sub(began))
-	}
-	return run, err
-}
-
-// readTrace reads the agent's own account, and merges it with what the tap saw.
-func readTrace(output io.Reader, s *story.Story, tapped *story.Run) (*story.Run, error) {
-	run, err := trace.Read(output, "the agent's output", trace.Options{ErrorPattern: s.Command.ErrorPattern})
-	if err != nil {
-		return nil, err
-	}
-	// Most streams leave out the prompt that started them.
-	told := evidence.New(evidence.Limits{})
-	told.User(s.Prompt)
-	if err := told.Append(run); err != nil {
-		return nil, err
-	}
-	return evidence.Merge(told.Run(), tapped), nil
+	user := dialogue.Dialogue{Story: s, World: world, User: program.Place{Root: root, Dir: root}, Checks: program.Place{Root: root, Dir: l.dir}}
+	return user.Lead(ctx, &agent{launch: l, tap: t, world: world, told: evidence.New(evidence.Limits{})})
 }
 
 func milliseconds(d time.Duration) *float64 { return new(float64(d.Milliseconds())) }

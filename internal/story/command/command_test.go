@@ -19,7 +19,9 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
 	"github.com/ethogram/ethogram/internal/story/manifest"
+	"github.com/ethogram/ethogram/internal/story/trace"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
 
@@ -94,7 +96,7 @@ The stand-in "find" has no response for these arguments.
 Unknown tool "fnid"; did you mean "find"?
 The arguments must be a JSON object.
 404
-["id", "given", "prompt"] <Go {{root}}; $HOME> True`
+["id", "given", "prompt", "turn", "history"] <Go {{root}}; $HOME> True`
 	expectRun(t, root, s, want)
 	run := expectRun(t, root, s, want) // `times` starts afresh
 	if run.Calls[0].End >= run.Calls[1].Start {
@@ -225,12 +227,14 @@ func TestTraceOnStdoutIsMergedWithTheTap(t *testing.T) {
 }
 
 func TestAFailureAtTheTapIsNoSuccessInTheTrace(t *testing.T) {
-	run, err := readTrace(strings.NewReader(`[{"role":"assistant","tool_calls":[{"id":"1","name":"mcp__tap__approve"},{"id":"2","name":"refund"}]},
-		{"role":"tool","tool_call_id":"1","content":"Denied."},{"role":"tool","tool_call_id":"2","content":"Paid."}]`),
-		&story.Story{Command: &story.Command{}},
-		&story.Run{Calls: []story.Call{{Name: "approve", Status: story.StatusError}, {Name: "refund", Status: story.StatusSuccess}}})
-	if err != nil || run.Calls[0].Status != story.StatusError || run.Calls[1].Status != story.StatusSuccess {
-		t.Errorf("run = %+v, %v", run, err)
+	told, err := trace.Read(strings.NewReader(`[{"role":"assistant","tool_calls":[{"id":"1","name":"mcp__tap__approve"},{"id":"2","name":"refund"}]},
+		{"role":"tool","tool_call_id":"1","content":"Denied."},{"role":"tool","tool_call_id":"2","content":"Paid."}]`), "output", trace.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := evidence.Merge(told, &story.Run{Calls: []story.Call{{Name: "approve", Status: story.StatusError}, {Name: "refund", Status: story.StatusSuccess}}})
+	if run.Calls[0].Status != story.StatusError || run.Calls[1].Status != story.StatusSuccess {
+		t.Errorf("run = %+v", run)
 	}
 }
 

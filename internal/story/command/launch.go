@@ -15,6 +15,7 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/dialogue"
 	"github.com/ethogram/ethogram/internal/story/trace"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
@@ -26,7 +27,7 @@ const (
 	stderrKept = 2000
 )
 
-// A launch is one start of an agent's program.
+// A launch is what it takes to start an agent's program.
 type launch struct {
 	story       *story.Story
 	root, dir   string
@@ -35,8 +36,8 @@ type launch struct {
 }
 
 // run returns the program's output once it and its children are gone.
-func (l *launch) run(ctx context.Context) (io.Reader, error) {
-	cmd, err := l.command()
+func (l *launch) run(ctx context.Context, turn dialogue.Turn) (io.Reader, error) {
+	cmd, err := l.command(turn)
 	if err != nil {
 		return nil, err
 	}
@@ -64,19 +65,22 @@ func (l *launch) run(ctx context.Context) (io.Reader, error) {
 	return &stdout.chunks, nil
 }
 
-func (l *launch) command() (*exec.Cmd, error) {
-	s := l.story
+func (l *launch) command(turn dialogue.Turn) (*exec.Cmd, error) {
+	s, written := l.story, l.story.Command.Args
+	if turn.Number > 1 && s.Command.Resume != nil {
+		written = s.Command.Resume
+	}
 	servers := jsjson.NewObject("mcpServers", jsjson.NewObject(tapName, jsjson.NewObject("type", "http", "url", l.url)))
 	if err := os.WriteFile(l.config, []byte(story.Known(servers).Text()), 0o600); err != nil {
 		return nil, fault.New(story.CodeEthogramRuntimeError, "cannot write the tap's address: %w", err)
 	}
 	// One pass, so that a placeholder inside the prompt stays text.
-	fill := strings.NewReplacer(story.RootPlaceholder, l.root, story.PromptPlaceholder, s.Prompt,
+	fill := strings.NewReplacer(story.RootPlaceholder, l.root, story.PromptPlaceholder, turn.Prompt,
 		story.MCPURLPlaceholder, l.url, story.MCPConfigPlaceholder, l.config)
-	args := replaceAll(fill, s.Command.Args)
+	args := replaceAll(fill, written)
 	cmd := child.Command(args[0], args[1:]...)
-	if isBatchFile(cmd.Path) && strings.ContainsAny(s.Prompt, "\"%^&|<>!\r\n") &&
-		slices.ContainsFunc(s.Command.Args, func(arg string) bool { return strings.Contains(arg, story.PromptPlaceholder) }) {
+	if isBatchFile(cmd.Path) && strings.ContainsAny(turn.Prompt, "\"%^&|<>!\r\n") &&
+		slices.ContainsFunc(written, func(arg string) bool { return strings.Contains(arg, story.PromptPlaceholder) }) {
 		return nil, fault.New(story.CodeAgentFailed, "%s is a batch file, so cmd.exe would read part of the prompt as commands", args[0]).
 			WithRemedy("Start the program that the batch file starts, or read the prompt from stdin.")
 	}
@@ -86,7 +90,8 @@ func (l *launch) command() (*exec.Cmd, error) {
 		cmd.Env = append(cmd.Env, name+"="+fill.Replace(value))
 	}
 	cmd.Env = append(cmd.Env, "ETHOGRAM_MCP_URL="+l.url, "ETHOGRAM_MCP_CONFIG="+l.config)
-	cmd.Stdin = strings.NewReader(story.Known(jsjson.NewObject("id", s.ID, "given", s.Given, "prompt", s.Prompt)).Text() + "\n")
+	input := jsjson.NewObject("id", s.ID, "given", s.Given, "prompt", turn.Prompt, "turn", turn.Number, "history", turn.History)
+	cmd.Stdin = strings.NewReader(story.Known(input).Text() + "\n")
 	return cmd, nil
 }
 

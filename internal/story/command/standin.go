@@ -2,61 +2,48 @@ package command
 
 import (
 	"context"
-	"fmt"
-	"sync"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// A script plays a stand-in's responses for one run.
-type script struct {
-	story.StandIn
-
-	mu   sync.Mutex
-	used []int // how often each response has answered
+// standIns serves the stand-ins of one run's world as MCP tools.
+type standIns struct {
+	world *story.World
+	abort context.CancelCauseFunc // ends the run when a response cannot be computed
 }
 
-func (s *script) call(ctx context.Context, args *jsjson.Object) reply {
-	if s.Validator != nil {
-		if problems := s.Validator.Validate(args); len(problems) > 0 {
-			return failure("Invalid arguments: " + problems[0].String())
+func (s standIns) tool(name string) func(context.Context, *jsjson.Object) reply {
+	return func(ctx context.Context, args *jsjson.Object) (r reply) {
+		answer, err := s.world.Call(name, args)
+		if err != nil {
+			s.abort(err)
+			return unanswered(context.Canceled)
 		}
+		select {
+		case <-time.After(time.Duration(answer.DelayMs) * time.Millisecond):
+			r = replyOf(answer)
+		case <-ctx.Done():
+			r = unanswered(ctx.Err())
+		}
+		r.changes = answer.Changes
+		return r
 	}
-	response, ok := s.next(args)
-	if !ok {
-		return failure(fmt.Sprintf("The stand-in %q has no response for these arguments.", s.Name))
+}
+
+func replyOf(answer story.Answer) reply {
+	if answer.Error != "" {
+		return failure(answer.Error)
 	}
-	select {
-	case <-time.After(time.Duration(response.DelayMs) * time.Millisecond):
-	case <-ctx.Done():
-		return unanswered(ctx.Err())
-	}
-	if response.Error != "" {
-		return failure(response.Error)
-	}
-	r := reply{status: story.StatusSuccess, output: story.Known(response.Result)}
-	text, isText := response.Result.(string)
+	r := reply{status: story.StatusSuccess, output: story.Known(answer.Result)}
+	text, isText := answer.Result.(string)
 	if !isText {
 		text = r.output.Text()
 	}
 	r.result = textResult(text)
-	if object, ok := response.Result.(*jsjson.Object); ok {
+	if object, ok := answer.Result.(*jsjson.Object); ok {
 		r.result.StructuredContent = object
 	}
 	return r
-}
-
-// next takes the first response that matches and is not used up.
-func (s *script) next(args *jsjson.Object) (story.Response, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for i, response := range s.Responses {
-		if (response.Times == 0 || s.used[i] < response.Times) && (response.Args == nil || story.Contains(args, response.Args)) {
-			s.used[i]++
-			return response, true
-		}
-	}
-	return story.Response{}, false
 }

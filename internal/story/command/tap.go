@@ -48,9 +48,14 @@ type tap struct {
 	holds       atomic.Int64
 	address     string
 	connections connections
-	calls       context.Context // of the calls in progress
-	endCalls    func()
+	turn        atomic.Pointer[turnCalls]
 	stop        func()
+}
+
+// turnCalls is the context of the calls of one turn.
+type turnCalls struct {
+	context.Context
+	end context.CancelFunc
 }
 
 func startTap(ctx context.Context, s *story.Story, tools *toolbox, log *callLog) (*tap, error) {
@@ -62,7 +67,7 @@ func startTap(ctx context.Context, s *story.Story, tools *toolbox, log *callLog)
 	// The path is the secret: anything on this machine can reach the port.
 	path := "/" + rand.Text() + "/mcp"
 	t.url, t.address = listener.URL()+path, strings.TrimPrefix(listener.URL(), "http://")
-	t.calls, t.endCalls = context.WithCancel(ctx)
+	t.openCalls(ctx)
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	var done sync.WaitGroup
 	done.Go(func() {
@@ -77,17 +82,27 @@ func startTap(ctx context.Context, s *story.Story, tools *toolbox, log *callLog)
 	return t, nil
 }
 
-// close stops the tap after the agent has exited, and reports whether it was ever
-// contacted. An agent may send a call and exit without waiting, so first every
-// connection is read to its end: dropping that call could pass a Story.
-func (t *tap) close(limit time.Duration) (contacted bool) {
+func (t *tap) openCalls(ctx context.Context) {
+	calls, end := context.WithCancel(ctx)
+	if earlier := t.turn.Swap(&turnCalls{calls, end}); earlier != nil {
+		earlier.end()
+	}
+}
+
+// beginTurn records what the user says, and serves calls again.
+func (t *tap) beginTurn(ctx context.Context, prompt string) {
+	t.openCalls(ctx)
+	t.log.begin(prompt)
+}
+
+// endTurn is for when the agent's program has exited. It may have sent a call and not waited, so
+// every connection is read to its end: dropping that call, or counting it in the next turn, could pass a Story.
+func (t *tap) endTurn(limit time.Duration) {
 	t.log.end()
-	t.endCalls()
+	t.turn.Load().end()
 	if !t.connections.drain(t.address, limit) {
 		t.log.miss("something that the agent started was still connected to the tap after the agent had exited")
 	}
-	t.stop()
-	return t.contacted.Load()
 }
 
 func (t *tap) handler(path string) http.Handler {
@@ -217,16 +232,16 @@ func (t *tap) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallTool
 	if finish == nil {
 		return failure("The run is over.").result, nil
 	}
-	began := time.Now()
-	r := t.tools.call(t.calls, x.tool, args)
-	if r.status == story.StatusUnknown && t.calls.Err() == nil {
+	began, calls := time.Now(), t.turn.Load()
+	r := t.tools.call(calls, x.tool, args)
+	if r.status == story.StatusUnknown && calls.Err() == nil {
 		t.log.miss(fmt.Sprintf("the server of %.100q broke down, which may have kept the agent from going on", x.tool))
 	}
 	if rest := hold - time.Since(began); rest > 0 && t.story.Awaits(x.tool) && t.holds.Add(1) <= maxHolds {
 		t.log.slowed(rest)
 		select {
 		case <-time.After(rest):
-		case <-t.calls.Done():
+		case <-calls.Done():
 		}
 	}
 	// Recorded before the reply is sent, so a call made in answer to it always starts later.

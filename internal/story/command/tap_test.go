@@ -24,6 +24,7 @@ func openTap(t *testing.T) (context.Context, *tap) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(tapped.stop)
 	return ctx, tapped
 }
 
@@ -67,7 +68,7 @@ func TestACallThatBreaksTheProtocolIsStillSeen(t *testing.T) {
 			if err := post(t, tapped.url, test.contentType, strings.NewReader(test.body)); err != nil {
 				t.Error(err)
 			}
-			tapped.close(time.Minute)
+			tapped.endTurn(time.Minute)
 			if run := tapped.log.snapshot(); outline(run) != test.want || run.HasGap(story.GapLost) != test.gap {
 				t.Errorf("got %q with gaps %v, want %q", outline(run), run.Gaps, test.want)
 			}
@@ -79,7 +80,7 @@ func TestAMessageTooLargeToRecordEndsTheRunEvenWithoutALength(t *testing.T) {
 	ctx, tapped := openTap(t)
 	chunked := io.MultiReader(strings.NewReader(strings.Repeat(" ", httpserver.MaxBody+1)))
 	_ = post(t, tapped.url, "application/json", chunked) // the tap may hang up before it is all sent
-	tapped.close(time.Minute)
+	tapped.endTurn(time.Minute)
 	if err := context.Cause(ctx); !fault.Is(err, story.CodeProjectPayloadTooLarge) {
 		t.Errorf("the run ended with %v", err)
 	}
@@ -96,7 +97,7 @@ func TestAConnectionThatOutlivesTheAgentIsAGap(t *testing.T) {
 		lingering.Close() // or shutting down would wait for it
 		stop()
 	}
-	tapped.close(10 * time.Millisecond)
+	tapped.endTurn(10 * time.Millisecond)
 	if gaps := tapped.log.snapshot().Gaps; len(gaps) != 1 || !strings.Contains(gaps[0].Why, "still connected") {
 		t.Errorf("gaps = %v", gaps)
 	}

@@ -41,10 +41,11 @@ type tool struct {
 
 // A reply is what the agent is sent, and what is recorded of it.
 type reply struct {
-	result *mcp.CallToolResult
-	status story.Status
-	output story.Value
-	err    *story.CallError
+	result  *mcp.CallToolResult
+	status  story.Status
+	output  story.Value
+	err     *story.CallError
+	changes []story.Change
 }
 
 func textResult(text string) *mcp.CallToolResult {
@@ -63,14 +64,14 @@ func unanswered(err error) reply {
 }
 
 // openToolbox starts the command's servers in dir, the folder that the agent runs in.
-func openToolbox(ctx context.Context, command *story.Command, root, dir string) (*toolbox, error) {
+func openToolbox(ctx context.Context, command *story.Command, played standIns, root, dir string) (*toolbox, error) {
 	if len(command.Tools) > maxTools {
 		return nil, fault.New(story.CodeAgentFailed, "the agent has more than %d stand-ins", maxTools).WithRemedy("Give it only the tools that its Stories need.")
 	}
 	b := &toolbox{byName: map[string]*tool{}}
 	for _, standIn := range command.Tools {
 		listed := &mcp.Tool{Name: standIn.Name, Description: standIn.Description, InputSchema: standIn.InputSchema}
-		b.add(&tool{listed: listed, call: (&script{StandIn: standIn, used: make([]int, len(standIn.Responses))}).call})
+		b.add(&tool{listed: listed, call: played.tool(standIn.Name)})
 	}
 	for _, server := range command.Servers {
 		if err := b.connect(ctx, command, server, root, dir); err != nil {

@@ -253,6 +253,7 @@ func (m *merger) join() {
 			result.Status = story.StatusUnknown // it ran, and the model was told that it had failed
 		}
 		request.SetResult(result)
+		request.Changes = call.Changes
 		request.DurationMs = cmp.Or(call.DurationMs, request.DurationMs)
 		if request.Start > 0 && call.End > 0 {
 			request.End, request.EndedAt = call.End, call.EndedAt

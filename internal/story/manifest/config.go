@@ -34,6 +34,7 @@ type Config struct {
 
 	AgentDirectories, StoryDirectories, ExecutionDirectories []string
 
+	Strict       bool           // any warning exits 2
 	Ignore       []string       // doublestar globs
 	ErrorPattern *regexp.Regexp // nil is the default
 	Agents       []Agent
@@ -56,7 +57,7 @@ func ReadConfig(root string) (*Config, error) {
 	case len(docs) == 0 || docs[0].Value == nil:
 		return ParseConfig(&jsjson.Object{}, FileName)
 	}
-	c := &checker{place: docs[0].Problem, problems: configSchema.ValidateDocument(docs[0])}
+	c := &checker{root: docs[0].Value, place: docs[0].Place, problems: configSchema.ValidateDocument(docs[0])}
 	return c.config(docs[0].Value, FileName)
 }
 
@@ -76,13 +77,13 @@ func ParseConfig(v any, source string) (*Config, error) {
 			known.Set(key, value)
 		}
 	}
-	c := &checker{place: func(path []string, cause string) fault.Problem {
-		return fault.Problem{Source: source, Path: document.PathText(v, path), Cause: cause}
+	c := &checker{root: v, place: func(p fault.Problem) fault.Problem {
+		p.Source = source
+		return p
 	}}
 	if known.Len() > 0 { // most configurations are {}, and need not pay for compiling the schema
 		for _, p := range configSchema.Validate(known) {
-			p.Source = source
-			c.problems = append(c.problems, p)
+			c.problems = append(c.problems, c.place(p))
 		}
 	}
 	return c.config(v, source)
@@ -104,12 +105,13 @@ func problemsOf(err error, source string) []fault.Problem {
 // A checker collects what a schema cannot express. Its methods assume that the
 // value has the schema's shape.
 type checker struct {
-	place    func(path []string, cause string) fault.Problem
+	root     any
+	place    func(fault.Problem) fault.Problem // adds the file and line
 	problems []fault.Problem
 }
 
 func (c *checker) fail(path []string, format string, args ...any) {
-	c.problems = append(c.problems, c.place(path, fmt.Sprintf(format, args...)))
+	c.problems = append(c.problems, c.place(fault.Problem{Steps: path, Path: document.PathText(c.root, path), Cause: fmt.Sprintf(format, args...)}))
 }
 
 // at extends a path with keys and indexes, without sharing its memory.
@@ -131,6 +133,7 @@ func (c *checker) config(v any, source string) (*Config, error) {
 		StoryDirectories:     words(o, "storyDirectories", "stories"),
 		ExecutionDirectories: words(o, "executionDirectories", "execution"),
 		Ignore:               words(o, "ignore"),
+		Strict:               jsjson.Field[bool](o, "strict"),
 	}
 	if name := jsjson.Field[string](o, "name"); strings.TrimSpace(name) != "" {
 		config.Name = name

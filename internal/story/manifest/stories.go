@@ -44,9 +44,11 @@ func (config *Config) stories(docs []*document.Document, source string) ([]*stor
 			problems = append(problems, doc.Problem(nil, "the Stories from here on were not checked"))
 			break
 		}
-		c := &checker{place: doc.Problem}
-		stories = append(stories, c.story(doc, config))
-		problems = append(problems, c.problems...)
+		made, found := config.cases(doc)
+		if more := len(found) - maxProblems; more > 0 {
+			found = append(found[:maxProblems], doc.Place(fault.More(more)))
+		}
+		stories, problems = append(stories, made...), append(problems, found...)
 	}
 	if len(docs) == 0 {
 		problems = append(problems, fault.Problem{Source: source, Line: 1, Cause: "the file holds no Story"})
@@ -61,46 +63,58 @@ func invalidStories(problems []fault.Problem) error {
 	return fault.New(story.CodeInvalidStoryExport, "a Story is not valid").WithProblems(problems...)
 }
 
-func (c *checker) story(doc *document.Document, config *Config) *story.Story {
+// cases returns the Story of a document, or one for each of its cases.
+func (config *Config) cases(doc *document.Document) (stories []*story.Story, problems []fault.Problem) {
+	expanded, problems := story.ExpandCases(doc.Value)
+	for i, p := range problems {
+		problems[i] = doc.Place(p)
+	}
+	for _, v := range expanded {
+		one := *doc
+		one.Value = v
+		c := &checker{root: v, place: doc.Place}
+		if stories = append(stories, c.story(&one, config)); c.problems != nil {
+			return nil, story.InCase(c.problems, doc.Value, v)
+		}
+	}
+	return stories, problems
+}
+
+func (c *checker) story(doc *document.Document, config *Config) (s *story.Story) {
 	if c.problems = storySchema.ValidateDocument(doc); c.problems != nil {
 		return nil
 	}
-	s, problems := story.ReadDocument(doc.Value)
-	for i, p := range problems {
-		if i == maxProblems {
-			c.problems = append(c.problems, doc.Place(fault.More(len(problems)-i)))
-			break
-		}
-		c.problems = append(c.problems, doc.Place(p))
-	}
+	s, c.problems = story.ReadDocument(doc)
 	s.Source, s.Line = doc.Source, doc.Problem(nil, "").Line
 	o, _ := doc.Value.(*jsjson.Object)
 	c.bind(s, o, config)
+	c.problems = append(c.problems, s.CheckResults()...)
 	return s
 }
 
 // bind gives the Story its command agent, with the Story's own tools and workspace laid over it.
 func (c *checker) bind(s *story.Story, o *jsjson.Object, config *Config) {
-	if s.Agent.ID != "" && s.Prompt == "" {
-		c.fail([]string{"when"}, "is required, since the Story has an agent")
+	if s.Agent.ID != "" && s.Prompt == "" && s.User == nil {
+		c.fail([]string{"when"}, "is required, since the Story has an agent; or give turns or user")
 	}
 	i := slices.IndexFunc(config.Agents, func(a Agent) bool { return a.ID == s.Agent.ID })
 	if s.Profile != "" && (i >= 0 || s.Agent.ID == "") {
 		c.fail([]string{"profile"}, "needs an agent that is written in TypeScript")
 	}
 	if i < 0 {
-		for _, key := range []string{"tools", "workspace"} {
-			// An agent that is merely misspelt gets a better message from the caller.
-			if _, ok := o.Get(key); ok && (s.Agent.ID == "" || s.Profile != "") {
-				c.fail([]string{key}, "needs a command agent")
-			}
+		// An agent that is merely misspelt gets a better message from the caller.
+		if _, ok := o.Get("workspace"); ok && (s.Agent.ID == "" || s.Profile != "") {
+			c.fail([]string{"workspace"}, "needs a command agent")
+		}
+		if _, ok := o.Get("tools"); ok && s.Agent.ID == "" {
+			c.fail([]string{"tools"}, "needs an agent")
 		}
 		return
 	}
 	command := *config.Agents[i].Command
 	command.Workspace = cmp.Or(c.workspace(o, nil), command.Workspace)
 	command.Tools = slices.Clone(command.Tools)
-	for _, tool := range c.standIns(o, nil) {
+	for _, tool := range s.Tools {
 		if same := slices.IndexFunc(command.Tools, func(t story.StandIn) bool { return t.Name == tool.Name }); same >= 0 {
 			command.Tools[same] = tool
 		} else {

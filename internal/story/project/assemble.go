@@ -138,14 +138,31 @@ func (a *assembly) readStories(file string) {
 		})
 	}
 	for _, e := range a.exports(worker.Stories, file, "Story (what defineStory returns)") {
-		s, problems := parseStory(e.Value)
+		expanded, problems := []any(nil), e.Problems
+		authored := e.Parse()
+		if len(problems) == 0 {
+			expanded, problems = story.ExpandCases(authored)
+		}
+		for i := 0; i < len(expanded) && len(problems) == 0; i++ {
+			s, found := story.ParseStory(expanded[i])
+			if problems = story.InCase(found, authored, expanded[i]); problems == nil {
+				a.addExported(s, e, file, expanded[i] == authored)
+			}
+		}
 		if len(problems) > 0 {
 			a.fail(story.CodeInvalidStoryExport, a.about(e, file, problems)...)
-			continue
 		}
-		s.Source, s.Line = file, a.line(e)
-		a.project.Stories = append(a.project.Stories, &Story{Story: s, Job: worker.Job{Story: e}})
 	}
+}
+
+// addExported adds a Story that is an export, or one of an export's cases. A case reaches its profile as data.
+func (a *assembly) addExported(s *story.Story, e worker.Export, file string, isExport bool) {
+	s.Source, s.Line = file, a.line(e)
+	added := &Story{Story: s}
+	if isExport {
+		added.Job.Story = e
+	}
+	a.project.Stories = append(a.project.Stories, added)
 }
 
 func parseStory(v worker.Value) (*story.Story, []fault.Problem) {
@@ -257,7 +274,11 @@ func (a *assembly) bind(s *Story, agents map[string]story.Agent, profiles map[st
 		s.Job.Inline.Set("__ethogramType", "story")
 		s.Job.Inline.Set("execution", jsjson.NewObject("kind", "external-profile", "profile", s.Profile))
 	}
-	return s.ToolWarnings(runsIt.tools)
+	declared := slices.Clone(runsIt.tools)
+	for _, tool := range s.Tools {
+		declared = append(declared, tool.Name)
+	}
+	return append(s.ToolWarnings(declared), s.StandInWarnings()...)
 }
 
 func hint[T any](a *assembly, id string, known map[string]T) string {

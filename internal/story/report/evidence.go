@@ -28,6 +28,8 @@ type evidence struct {
 	Messages     []message           `json:"messages,omitempty"`
 	UserSaid     []string            `json:"userSaid,omitempty"` // apart, since one may come before thousands of calls
 	Gaps         []story.Gap         `json:"gaps,omitempty"`
+	TurnEnds     []turnEnd           `json:"turnEnds,omitempty"`
+	Checks       []story.Check       `json:"checks,omitempty"`
 	Offered      []string            `json:"offered,omitempty"`
 	Declared     map[string][]string `json:"declared,omitempty"`
 	HasDecision  bool                `json:"hasDecision,omitzero"`
@@ -46,6 +48,19 @@ type callEvidence struct {
 	UnreadableInput  bool      `json:"unreadableInput,omitzero"`
 	UnreadableOutput bool      `json:"unreadableOutput,omitzero"`
 	Injected         *injected `json:"injected,omitzero"`
+	Changes          []change  `json:"changes,omitempty"`
+}
+
+// A change and a turnEnd hold values as compact JSON, as toolCalls does.
+type change struct {
+	Path   string `json:"path"`
+	Before string `json:"before,omitempty"`
+	After  string `json:"after"`
+}
+
+type turnEnd struct {
+	Reply *string `json:"reply,omitzero"`
+	State string  `json:"state,omitempty"`
 }
 
 type injected struct {
@@ -92,11 +107,14 @@ func (r *Run) UnmarshalJSONFrom(in *jsontext.Decoder) (err error) {
 
 func evidenceOf(run *story.Run) *evidence {
 	e := &evidence{
-		Gaps: run.Gaps, Offered: run.Offered, Declared: map[string][]string{}, AddedMs: run.AddedMs,
+		Gaps: run.Gaps, Checks: run.Checks, Offered: run.Offered, Declared: map[string][]string{}, AddedMs: run.AddedMs,
 		HasDecision: run.Decision != nil, HasResponse: run.FinalResponse != nil, PartialUsage: run.Usage.Partial,
 	}
 	for _, m := range run.Messages {
 		e.Messages = append(e.Messages, message(m))
+	}
+	for _, end := range run.TurnEnds {
+		e.TurnEnds = append(e.TurnEnds, turnEnd{end.Reply, end.State.Text()})
 	}
 	for tool, arguments := range run.Declared {
 		e.Declared[tool] = slices.AppendSeq([]string{}, maps.Keys(arguments))
@@ -116,6 +134,9 @@ func evidenceOf(run *story.Run) *evidence {
 		}
 		if shown := call.Injected; shown != nil {
 			c.Injected = &injected{shown.Status, shown.Output.Text(), shown.Error}
+		}
+		for _, made := range call.Changes {
+			c.Changes = append(c.Changes, change{made.Path, made.Before.Text(), made.After.Text()})
 		}
 		e.Calls = append(e.Calls, c)
 	}
@@ -143,7 +164,7 @@ func (e *evidence) restore(o *story.ObservedRun) (*story.Run, error) {
 	}
 	facts, tokens := o.Evidence, o.Evidence.TokenUsage
 	run := &story.Run{
-		Gaps: e.Gaps, Offered: e.Offered, AddedMs: e.AddedMs, Provider: facts.Provider, Model: facts.Model,
+		Gaps: e.Gaps, Checks: e.Checks, Offered: e.Offered, AddedMs: e.AddedMs, Provider: facts.Provider, Model: facts.Model,
 		FinishReason: facts.FinishReason, StartedAt: facts.StartedAt, EndedAt: facts.EndedAt, LatencyMs: facts.LatencyMs,
 		Usage: story.Usage{
 			Input: tokens.InputTokens, Output: tokens.OutputTokens, Total: tokens.TotalTokens, Reasoning: tokens.ReasoningTokens,
@@ -158,6 +179,9 @@ func (e *evidence) restore(o *story.ObservedRun) (*story.Run, error) {
 	}
 	for _, m := range e.Messages {
 		run.Messages = append(run.Messages, story.Message(m))
+	}
+	for _, end := range e.TurnEnds {
+		run.TurnEnds = append(run.TurnEnds, story.TurnEnd{Reply: end.Reply, State: valueOf(end.State, false)})
 	}
 	if len(e.Declared) > 0 {
 		run.Declared = story.Signatures{}
@@ -191,6 +215,9 @@ func (c callEvidence) restore(o story.ObservedCall, userSaid []string) story.Cal
 	}
 	if shown := c.Injected; shown != nil {
 		call.Injected = &story.Result{Status: shown.Status, Output: valueOf(shown.Output, false), Error: shown.Error}
+	}
+	for _, made := range c.Changes {
+		call.Changes = append(call.Changes, story.Change{Path: made.Path, Before: valueOf(made.Before, false), After: valueOf(made.After, false)})
 	}
 	return call
 }

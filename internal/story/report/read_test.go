@@ -44,13 +44,16 @@ func fullRun() *story.Run {
 	return &story.Run{
 		Decision: new(""), FinalResponse: new("Done."), Provider: "p", Model: "m", FinishReason: "stop", StartedAt: "then", EndedAt: "now",
 		LatencyMs: new(1.5), AddedMs: 2, Usage: story.Usage{Input: new(1.0), Total: new(3.0), Partial: true},
-		Offered: []string{"refund"}, Declared: story.Signatures{"refund": {"id": true}, "wait": {}},
+		TurnEnds: []story.TurnEnd{{Reply: new("Done."), State: story.Known(jsjson.NewObject("open", false))}, {}},
+		Checks:   []story.Check{{Command: []string{"check"}, Turn: 1, Verdict: story.Fail, Reason: "no file"}},
+		Offered:  []string{"refund"}, Declared: story.Signatures{"refund": {"id": true}, "wait": {}},
 		Gaps:     []story.Gap{story.Requested("wait"), story.Unserved([]string{"refund"})},
 		Messages: []story.Message{{Role: story.RoleAssistant, Text: "Yes.", CallIDs: []string{"1"}, At: 2, Turn: 1, Delegated: true}},
 		Calls: []story.Call{{
 			ID: "1", Name: "refund", Input: story.Known(jsjson.NewObject("z", json.Number("1.50"), "a", nil)), Output: story.Unreadable("[1,"),
 			Status: story.StatusError, Error: &story.CallError{Name: "E", Message: "no"}, Start: 2, End: story.Never, Step: new(0), Turn: 1,
 			StartedAt: "a", EndedAt: "b", DurationMs: new(0.25), UserSaid: said,
+			Changes:  []story.Change{{Path: "open", Before: story.Known(true), After: story.Known(false)}, {Path: "new", After: story.Known(nil)}},
 			Injected: &story.Result{Status: story.StatusSuccess, Output: story.Known("fine")},
 		}, {ID: "2", Name: "wait", Status: story.StatusUnknown, Output: story.Known(nil), Start: 3, End: 4, UserSaid: said}},
 	}

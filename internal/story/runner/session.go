@@ -10,6 +10,8 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/command"
+	"github.com/ethogram/ethogram/internal/story/dialogue"
+	"github.com/ethogram/ethogram/internal/story/program"
 	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/worker"
 )
@@ -191,12 +193,14 @@ func (s *Session) observe(ctx context.Context, target *project.Story, onCall fun
 	defer s.release(w)
 	job := target.Job
 	job.Reuse = s.runner.options.ReuseWorkers
-	outcome, err := w.Run(ctx, job, onCall)
+	world, here := story.NewWorld(target.Story), program.Place{Root: s.runner.root, Dir: s.runner.root}
+	agent := w.Agent(job, target.Story, world, onCall)
+	run, err := (&dialogue.Dialogue{Story: target.Story, World: world, User: here, Checks: here}).Lead(ctx, agent)
 	if err != nil {
-		return nil, outcome.Run, err
+		return nil, run, err
 	}
-	judge, err := target.AsRun(outcome.Story)
-	return judge, outcome.Run, err
+	judge, err := target.AsRun(agent.Story)
+	return judge, run, err
 }
 
 // Verify returns STALE_EXECUTION if a file has changed or gone since the project was loaded.

@@ -32,6 +32,24 @@ type request struct {
 	Story   *exportName       `json:"story,omitempty"`
 	Inline  *jsjson.Object    `json:"inline,omitempty"`
 	Reuse   bool              `json:"reuse,omitempty"`
+
+	Turn     int          `json:"turn,omitempty"`
+	Prompt   string       `json:"prompt,omitempty"`
+	History  []story.Line `json:"history,omitempty"`
+	StandIns []standIn    `json:"standIns,omitempty"`
+}
+
+type standIn struct {
+	Name        string         `json:"name"`
+	Description string         `json:"description"`
+	InputSchema *jsjson.Object `json:"inputSchema"`
+}
+
+// A standInAnswer is sent in the middle of a run, to a worker that waits for it.
+type standInAnswer struct {
+	Result  any    `json:"result"`
+	Error   string `json:"error,omitempty"`
+	DelayMs int    `json:"delayMs"`
 }
 
 type requestEntry struct {
@@ -74,12 +92,13 @@ type message struct {
 
 	Prompt string `json:"prompt"`
 
-	Call   int              `json:"call"`
-	Input  json.RawMessage  `json:"input"`
-	Output json.RawMessage  `json:"output"`
-	Error  *story.CallError `json:"error"`
-	At     int64            `json:"at"` // Unix milliseconds
-	Ms     float64          `json:"ms"`
+	Call    int              `json:"call"`
+	StandIn bool             `json:"standIn"` // the worker waits for the answer
+	Input   json.RawMessage  `json:"input"`
+	Output  json.RawMessage  `json:"output"`
+	Error   *story.CallError `json:"error"`
+	At      int64            `json:"at"` // Unix milliseconds
+	Ms      float64          `json:"ms"`
 
 	Decision      string `json:"decision"`
 	FinalResponse string `json:"finalResponse"`

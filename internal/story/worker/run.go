@@ -2,13 +2,10 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
-	"strconv"
-	"time"
 
-	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/dialogue"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 	"github.com/ethogram/ethogram/internal/story/worker/compile"
 )
@@ -22,125 +19,76 @@ type Job struct {
 	Reuse   bool           // the worker is wanted for further runs
 }
 
-// An Outcome is what a run showed.
-type Outcome struct {
-	Run *story.Run // after an error, the calls made until then
+// An Agent is a profile during one run. Its execute is called once for each turn, in one worker.
+type Agent struct {
 	// Story is the export as this worker evaluated it. It differs from an earlier
 	// load's if the file uses the clock or random numbers.
 	Story Value
+
+	worker *Worker
+	job    Job
+	story  *story.Story
+	*listener
 }
 
-// Run calls the job's profile once. onCall, unless nil, hears of each tool call as it starts.
-func (w *Worker) Run(ctx context.Context, job Job, onCall func(calls int, tool string)) (Outcome, error) {
-	req := request{Op: "run", Profile: job.Profile.name(), Inline: job.Inline, Reuse: job.Reuse}
+// Agent returns a run of the job's profile on a Story. onCall, unless nil, hears of each tool call as it starts.
+func (w *Worker) Agent(job Job, s *story.Story, world *story.World, onCall func(calls int, tool string)) *Agent {
+	answer := func(a story.Answer) error { return w.send(standInAnswer{a.Result, a.Error, a.DelayMs}) }
+	return &Agent{worker: w, job: job, story: s, listener: &listener{Recorder: evidence.New(evidence.Live), world: world, answer: answer, onCall: onCall}}
+}
+
+// Take implements [dialogue.Agent].
+func (a *Agent) Take(ctx context.Context, turn dialogue.Turn) (end story.TurnEnd, err error) {
+	job := a.job
+	req := request{Op: "run", Profile: job.Profile.name(), Inline: job.Inline, Reuse: job.Reuse, Turn: turn.Number, History: turn.History}
 	if job.Config != nil {
 		req.Config = &job.Config.ID
 	}
 	if job.Inline == nil {
 		req.Story = job.Story.name()
 	}
-	r := &listener{Recorder: evidence.New(evidence.Live), onCall: onCall}
-	if err := w.exchange(ctx, req, []*compile.Module{job.Config, job.Story.Module, job.Profile.Module}, r.record); err != nil {
-		return Outcome{r.Run(), r.story}, err
+	if a.story.Converses() { // otherwise it is the prompt of the Story as the worker has it
+		req.Prompt = turn.Prompt
 	}
-	err := r.conclude()
-	return Outcome{r.Run(), r.story}, err
-}
-
-// A listener records a run from the worker's messages.
-type listener struct {
-	*evidence.Recorder
-	onCall func(calls int, tool string)
-	story  Value
-	ended  []bool   // for each call so far
-	last   *message // the outcome or the failure
-}
-
-func (r *listener) record(m *message) error {
-	switch m.Type {
-	case "started":
-		r.story = m.Value
-		r.User(m.Prompt)
-		r.Update(func(run *story.Run) { run.StartedAt = timestamp(m.At) })
-	case "call":
-		return r.start(m)
-	case "return":
-		return r.finish(m)
-	case "outcome", "failed":
-		r.last = m
-	default:
-		return garbled()
+	for _, tool := range a.story.Tools {
+		req.StandIns = append(req.StandIns, standIn{tool.Name, tool.Description, tool.InputSchema})
 	}
-	return nil
-}
-
-func (r *listener) start(m *message) error {
-	number := len(r.ended) + 1
-	call := story.Call{ID: "typescript-" + strconv.Itoa(number), Name: m.Name, Input: recorded(m.Input), StartedAt: timestamp(m.At)}
-	if _, err := r.Start(call); err != nil {
-		return err
+	a.last, a.turnBegan = nil, len(a.ended)
+	err = a.worker.exchange(ctx, req, []*compile.Module{job.Config, job.Story.Module, job.Profile.Module}, a.record)
+	if turn.Number == 1 {
+		a.Story = a.described
 	}
-	r.ended = append(r.ended, false)
-	if r.onCall != nil {
-		r.onCall(number, m.Name)
+	if err == nil {
+		err = a.conclude()
 	}
-	return nil
-}
-
-func (r *listener) finish(m *message) error {
-	if m.Call < 0 || m.Call >= len(r.ended) || r.ended[m.Call] {
-		return garbled()
-	}
-	r.ended[m.Call] = true
-	result := story.Returned(recorded(m.Output))
-	if m.Error != nil {
-		result = story.Result{Status: story.StatusError, Error: m.Error}
-	}
-	return r.Finish(evidence.CallRef(m.Call), result, timestamp(m.At), &m.Ms)
-}
-
-// conclude completes the run, from one source of evidence or the other.
-func (r *listener) conclude() error {
-	m := r.last
-	switch {
-	case m == nil:
-		return garbled()
-	case m.Type == "failed":
-		return fault.New(story.CodeProfileExecutionFailed, "the execution profile did not complete").WithProblems(m.Problems...)
-	case m.Evidence == nil:
-		r.Update(func(run *story.Run) {
-			run.EndedAt, run.LatencyMs, run.FinishReason = timestamp(m.At), &m.Ms, "completed"
-		})
-		if m.Toolless && len(r.ended) == 0 {
-			r.Gap(story.Gap{Kind: story.GapUnwatched, Why: "the profile has no tools and returned no evidence"})
-		}
-	case len(r.ended) > 0:
-		return fault.New(story.CodeConflictingObservationSources, "the profile both used callTool and returned evidence")
-	case len(m.Evidence.Problems) > 0:
-		return fault.New(story.CodeInvalidExternalExecutionEvidence, "the external evidence is not JSON").WithProblems(m.Evidence.Problems...)
-	default:
-		external, err := story.ParseEvidence(m.Evidence.Parse())
-		if err != nil {
-			return err
-		}
-		// Such evidence is the whole account: it says neither what the user said, nor that the worker's times are its own.
-		r.Recorder = evidence.New(evidence.Limits{})
-		if err := r.Append(external); err != nil {
-			return err
-		}
-	}
-	r.Update(func(run *story.Run) { run.Decision, run.FinalResponse = &m.Decision, &m.FinalResponse })
-	return r.Say(r.Answer(false), m.FinalResponse)
-}
-
-func recorded(text json.RawMessage) story.Value {
-	value, err := jsjson.Parse(text)
 	if err != nil {
-		return story.Value{}
+		return end, err
 	}
-	return story.Known(value)
+	if end.Reply = &a.last.FinalResponse; !a.external {
+		end.State = a.world.State()
+	}
+	return end, nil
 }
 
-func timestamp(unixMilli int64) string {
-	return story.Timestamp(time.UnixMilli(unixMilli))
+// Finish implements [dialogue.Agent].
+func (a *Agent) Finish() error {
+	if a.last.Toolless && len(a.ended) == 0 && !a.external {
+		a.Gap(story.Gap{Kind: story.GapUnwatched, Why: "the profile has no tools and returned no evidence"})
+	}
+	if !a.heard && !a.external && !a.story.Converses() && a.story.HeedsUser() {
+		a.Gap(story.Gap{Kind: story.GapUnheard, Why: "the profile never called userSays"})
+	}
+	return nil
+}
+
+// Evidence implements [dialogue.Agent].
+func (a *Agent) Evidence() *story.Run {
+	run := a.Run()
+	if a.external && (a.heard || !a.story.Converses()) {
+		// Such evidence does not say which user message each call followed.
+		for i := range run.Calls {
+			run.Calls[i].UserSaid = nil
+		}
+	}
+	return run
 }

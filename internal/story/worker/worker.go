@@ -141,7 +141,7 @@ func (w *Worker) exchange(ctx context.Context, req request, needs []*compile.Mod
 	return err
 }
 
-func (w *Worker) send(req request) error {
+func (w *Worker) send(req any) error {
 	data, err := json.Marshal(req)
 	if err != nil {
 		return err

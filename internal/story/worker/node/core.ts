@@ -25,10 +25,12 @@ export const defineStory: typeof api.defineStory = (input) => {
   requireText(input?.id, "A Story's id")
   const owner = `Story "${input.id}"`
   requireText(input.name, `The name of ${owner}`)
-  const prompt = input.prompt ?? input.when
-  requireText(prompt, `The prompt (or "when") of ${owner}`)
-  const expectations = input.expectations ?? input.then
-  checkExpectations(expectations, owner)
+  const options = optionsOf(input)
+  const [first] = options.turns ?? []
+  const prompt = input.prompt ?? input.when ?? (typeof first === 'string' ? first : first?.say) ?? ''
+  if (!options.user) requireText(prompt, `The prompt (or "when") of ${owner}`)
+  const expectations = input.expectations ?? input.then ?? []
+  if (!options.turns || expectations.length > 0) checkExpectations(expectations, owner)
   return {
     __ethogramType: 'story',
     id: input.id,
@@ -40,12 +42,17 @@ export const defineStory: typeof api.defineStory = (input) => {
     expectations: frozenCopy(expectations), // a run that changes a shared fixture must not change them
     ...(input.execution && { execution: input.execution }),
     ...(input.tags && { tags: input.tags }),
-    ...optionsOf(input),
+    ...options,
   }
 }
 
 /** Tells an option from an author's own key of the same name, which has always been ignored. */
 const optionTests: Record<keyof api.StoryOptions, (value: unknown) => boolean> = {
+  turns: Array.isArray,
+  user: (value) => isObject(value) && 'command' in value,
+  state: isObject,
+  tools: isObject,
+  cases: Array.isArray,
   repeat: (value) => typeof value === 'number',
   minPassRate: (value) => typeof value === 'number',
   appliesTo: isObject,

@@ -105,9 +105,12 @@ const agent = object({ id: loose, name: loose, description: loose, icon: loose }
 
 const expectations = list(object({ matcher }))
 
+const turn = object({ if: pattern, then: expectations }, strict)
+
 const story = object(
   {
     ...{ id: loose, name: loose, agent, description: loose, given: strict, prompt: loose, expectations, execution: loose, tags: loose },
+    ...{ turns: list(turn), user: strict, state: strict, tools: strict, cases: strict },
     ...{ repeat: strict, minPassRate: strict, appliesTo: matcher, inject: strict },
   },
   null,

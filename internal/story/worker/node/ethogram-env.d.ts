@@ -41,7 +41,7 @@ declare module '@ethogram/core' {
     result?: StoryGivenValue
     /** It ended in `success` or `error`. */
     status?: 'success' | 'error'
-    /** The latest user message before it matches this regular expression. For an agent that Ethogram runs, that is the Story's prompt; external evidence has no user messages. */
+    /** The latest user message before it matches this regular expression. For an agent that Ethogram runs, that is the turn's message, or what a profile last gave to `userSays`. */
     userSaid?: Pattern
   }
 
@@ -117,6 +117,31 @@ declare module '@ethogram/core' {
     decision?: string
   }
 
+  /** In each matching call, the values at `paths` had appeared earlier in one of `from`: `user`, `given` or a tool's result. */
+  export interface ArgsFromMatcher extends CallFilter {
+    kind: 'args-from'
+    /** Dotted paths in the input. `*` is every item of an array. */
+    paths: string | ReadonlyArray<string>
+    /** `user`, `given`, the names of tools, or `"*"` for any tool. */
+    from: string | ReadonlyArray<string>
+  }
+
+  /** The final state `contains` or `equals` a value. */
+  export interface StateMatcher {
+    kind: 'state'
+    /** The state contains this, as for `args`. */
+    contains?: { readonly [key: string]: StoryGivenValue }
+    /** The state is this, in any key order. */
+    equals?: { readonly [key: string]: StoryGivenValue }
+  }
+
+  /** A program of the project's, given the run as JSON, exits 0. Exit 1 fails, and anything else gives no verdict. */
+  export interface CommandMatcher {
+    kind: 'command'
+    /** The program, then its arguments. No shell is involved. `{{root}}` is the project's folder. */
+    command: ReadonlyArray<string | number | boolean>
+  }
+
   /** One of its `matchers` holds. */
   export interface AnyOfMatcher {
     kind: 'any-of'
@@ -133,6 +158,9 @@ declare module '@ethogram/core' {
     | OnlyToolsMatcher
     | WithinBudgetMatcher
     | ResponseMatcher
+    | ArgsFromMatcher
+    | StateMatcher
+    | CommandMatcher
     | AnyOfMatcher
 
   export interface StoryExpectation {
@@ -155,8 +183,49 @@ declare module '@ethogram/core' {
   /** Shows the model a result, or a failure, in place of the real one. */
   export type Injection = { tool: string; args?: StoryGivenValue } & ({ result: StoryGivenValue } | { error: string })
 
+  export type Turn =
+    | string
+    | {
+        say: string
+        /** The turn is skipped unless the agent's last reply matches this. */
+        if?: Pattern
+        /** Judged on this turn alone. */
+        then?: readonly StoryExpectation[]
+      }
+
+  export type JSONObject = { readonly [key: string]: StoryGivenValue }
+
+  /** A tool that answers from a script. The first response that fits answers a call. */
+  export interface StandIn {
+    description?: string
+    inputSchema?: JSONObject
+    responses?: ReadonlyArray<
+      {
+        args?: JSONObject
+        /** An expression over state and args. */
+        if?: string
+        /** New values for paths in the state. A value may be { $expr: '...' }, and so may any part of result. */
+        set?: JSONObject
+        times?: number
+        delayMs?: number
+        /** A run that never gets this response is not evaluated. */
+        required?: boolean
+      } & ({ result: StoryGivenValue } | { error: string })
+    >
+  }
+
   /** The parts that only some Stories have. */
   export interface StoryOptions {
+    /** What the user says, turn by turn, in place of prompt. */
+    readonly turns?: readonly Turn[]
+    /** A program that plays the user after the scripted turns. */
+    readonly user?: { command: readonly string[]; maxTurns?: number }
+    /** The world that the stand-ins read and change. Each run starts from this. */
+    readonly state?: JSONObject
+    /** Stand-ins, which callTool reaches before the profile's own tools. */
+    readonly tools?: { readonly [name: string]: StandIn }
+    /** Makes one Story for each entry, with its values in place of {{NAME}}. */
+    readonly cases?: readonly JSONObject[]
     /** How often to run it. */
     readonly repeat?: number
     /** The share of its runs that must pass, from 0 to 1. */
@@ -185,10 +254,12 @@ declare module '@ethogram/core' {
   export type StoryInput = Pick<Story, 'id' | 'name' | 'agent' | 'description' | 'execution' | 'tags'> & StoryOptions & { given?: StoryGiven } & (
     | { prompt: string; when?: string }
     | { prompt?: undefined; when: string }
+    | ({ prompt?: undefined; when?: undefined } & (Required<Pick<StoryOptions, 'turns'>> | Required<Pick<StoryOptions, 'user'>>))
   ) &
     (
       | { expectations: readonly StoryExpectation[]; then?: readonly StoryExpectation[] }
       | { expectations?: undefined; then: readonly StoryExpectation[] }
+      | { expectations?: undefined; then?: undefined; turns: readonly Turn[] }
     )
 
   /** The input is a JSON object. A tool that returns has succeeded, and its output is recorded as JSON. */
@@ -199,8 +270,30 @@ declare module '@ethogram/core' {
 
   export type ExternalToolSet = Readonly<Record<string, ExternalToolDefinition>>
 
+  export interface ConversationMessage {
+    role: 'user' | 'assistant'
+    content: string
+  }
+
+  export interface StandInDescription {
+    name: string
+    description: string
+    inputSchema: JSONObject
+  }
+
+  /** A profile's execute is called once for each turn. */
   export interface ExternalExecutionContext {
     story: Story
+    /** What the user says in this turn. It is also story.prompt. */
+    prompt: string
+    /** Counted from 1. */
+    turn: number
+    /** The messages of the earlier turns. */
+    history: readonly ConversationMessage[]
+    /** The Story's stand-ins, for a profile that offers them to its model. */
+    standIns: readonly StandInDescription[]
+    /** Reports a user message that the profile itself gives to the agent, so that userSaid is judged on it. */
+    userSays(text: string): void
     /** Calls one of the profile's tools and records the call. */
     callTool(name: string, input: object): Promise<Record<string, any>>
     /** Aborts when the run is cancelled or runs out of time. Half a second later the process is killed. */

@@ -1,4 +1,5 @@
 // The messages between the server and the worker. protocol.go is the other half.
+import type { ConversationMessage, StandInDescription } from '@ethogram/core'
 import { writeSync } from 'node:fs'
 
 /** Given by boot.js. receive blocks, and ends the process when the server hangs up. */
@@ -29,6 +30,18 @@ export interface RunRequest {
   inline?: object
   /** The server means to send this worker another run. */
   reuse?: boolean
+  /** A turn after the first continues the run before it. */
+  turn: number
+  /** What the user says, unless that is the Story's prompt. */
+  prompt?: string
+  history?: ConversationMessage[]
+  standIns?: StandInDescription[]
+}
+
+export interface StandInAnswer {
+  result: unknown
+  error?: string
+  delayMs: number
 }
 
 export type Request = { modules: ModuleSource[] } & (
@@ -63,7 +76,8 @@ export type Message =
   | { type: 'unopened'; entry: number; name: string }
   | { type: 'broken'; entry: number; problems: Problem[] }
   | ({ type: 'started'; prompt: string; at: number } & Partial<Described>)
-  | { type: 'call'; name: string; input?: unknown; at: number }
+  | { type: 'user'; prompt: string }
+  | { type: 'call'; name: string; input?: unknown; standIn: boolean; at: number }
   | { type: 'return'; call: number; output?: unknown; error?: CallError; at: number; ms: number }
   | { type: 'outcome'; decision: string; finalResponse: string; evidence?: Described; toolless: boolean; at: number; ms: number }
   | { type: 'failed' | 'crashed'; problems: Problem[] }
@@ -73,7 +87,7 @@ export type Message =
 const { stringify, parse } = JSON
 const write = writeSync
 
-export function receive(): Request {
+export function receive<T extends Request | StandInAnswer = Request>(): T {
   return parse(channel.receive())
 }
 

@@ -1,0 +1,88 @@
+package command
+
+import (
+	"context"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/dialogue"
+	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/trace"
+	"github.com/ethogram/ethogram/internal/textfile"
+)
+
+// An agent is a command agent during one run. Its program starts once for each turn, behind the same tap.
+type agent struct {
+	*launch
+	tap   *tap
+	world *story.World
+	told  *evidence.Recorder // the program's own account, if it prints a trace
+
+	reply        *string
+	began, ended time.Time
+	busy         time.Duration // the simulated user's time is not the agent's
+}
+
+// Take implements [dialogue.Agent].
+func (a *agent) Take(ctx context.Context, turn dialogue.Turn) (end story.TurnEnd, err error) {
+	a.tap.beginTurn(ctx, turn.Prompt)
+	a.told.User(turn.Prompt) // most streams leave out the prompt that started them
+	began := time.Now()
+	output, err := a.run(ctx, turn)
+	if a.ended = time.Now(); turn.Number == 1 {
+		a.began = began
+	}
+	a.busy += a.ended.Sub(began)
+	a.tap.endTurn(drainLimit)
+	if cause := context.Cause(ctx); cause != nil {
+		err = cause
+	}
+	if a.reply = nil; err == nil {
+		a.reply, err = a.read(output)
+	}
+	if end.Reply = a.reply; a.tap.contacted.Load() {
+		end.State = a.world.State()
+	}
+	return end, err
+}
+
+// read returns the reply in what the program printed.
+func (a *agent) read(output io.Reader) (*string, error) {
+	if a.story.Command.TraceStdout {
+		part, err := trace.Read(output, "the agent's output", trace.Options{ErrorPattern: a.story.Command.ErrorPattern})
+		if err != nil {
+			return nil, err
+		}
+		return part.FinalResponse, a.told.Append(part)
+	}
+	data, _ := io.ReadAll(output)       // it is in memory
+	text, _, _ := textfile.Decode(data) // a damaged byte does not void the rest
+	reply := strings.ToValidUTF8(strings.TrimRight(text, "\r\n"), "\uFFFD")
+	return &reply, a.tap.log.Say(a.tap.log.Answer(false), reply)
+}
+
+// Finish implements [dialogue.Agent].
+func (a *agent) Finish() error {
+	if a.story.Command.TraceStdout || a.tap.contacted.Load() {
+		return nil
+	}
+	return fault.New(story.CodeEvidenceIncomplete, "the agent never contacted the tap, so nothing is known about its calls").
+		WithRemedy("Connect it to the MCP server in ETHOGRAM_MCP_URL or ETHOGRAM_MCP_CONFIG, or set `trace: stdout` on the agent.")
+}
+
+// Evidence implements [dialogue.Agent].
+func (a *agent) Evidence() *story.Run {
+	run := a.tap.log.snapshot()
+	run.Gaps, run.Declared = append(run.Gaps, story.Unserved(a.tap.tools.names())), a.tap.tools.signatures()
+	if a.story.Command.TraceStdout {
+		run = evidence.Merge(a.told.Run(), run)
+	}
+	run.FinalResponse = a.reply
+	if !a.began.IsZero() {
+		run.StartedAt, run.EndedAt, run.LatencyMs = story.Timestamp(a.began), story.Timestamp(a.ended), milliseconds(a.busy)
+	}
+	return run
+}

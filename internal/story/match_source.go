@@ -1,0 +1,219 @@
+package story
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The sources of args-from that are no tools.
+const (
+	fromUser  = "user"
+	fromGiven = "given"
+)
+
+// argsFrom is the args-from matcher.
+type argsFrom struct {
+	filter      *filter
+	paths, from []string
+	tools       []string // those of from
+}
+
+func readArgsFrom(in reader) rule {
+	r := &argsFrom{filter: readFilter(in), paths: in.texts("paths"), from: readToolNames(in, "from")}
+	r.filter.arguments = append(r.filter.arguments, r.paths...)
+	r.tools = slices.DeleteFunc(slices.Clone(r.from), func(name string) bool { return name == fromUser || name == fromGiven })
+	return r
+}
+
+func (r *argsFrom) names() []string { return slices.Concat(r.filter.tools, r.tools) }
+
+func (r *argsFrom) String() string {
+	return fmt.Sprintf("calls %s only with %s from %s", r.filter, strings.Join(r.paths, " and "), strings.Join(r.from, " or "))
+}
+
+func (r *argsFrom) judge(t *timeline) finding {
+	subjects := t.suspects(r.filter)
+	f := finding{truth: yes, matched: sure(subjects), idle: len(subjects) == 0}
+	f.reason = fmt.Sprintf("holds for %s to %s", plural(len(subjects), "call"), r.filter)
+	sources := &sources{rule: r, timeline: cmp.Or(t.whole, t), traced: map[string]*event{}}
+	var picked []*event
+	for _, subject := range subjects {
+		picked = append(picked, subject.event)
+		a := sources.account(subject.event)
+		switch {
+		case a.truth == no && subject.truth == yes:
+			return finding{truth: no, reason: a.why, matched: f.matched, blamed: []*event{subject.event}, lacking: true, final: true}
+		case a.truth == no:
+			a.why = undecided(r.filter, []hit{subject}).reason
+		}
+		if a.truth != yes && f.truth == yes {
+			f.truth, f.reason, f.blamed, f.final = maybe, a.why, []*event{subject.event}, true
+		}
+	}
+	return t.unlessUnseen(f.unless(r.hasPaths(picked)), r.filter.tools)
+}
+
+// hasPaths is in doubt about a path that none of the calls has, which may be misspelt.
+func (r *argsFrom) hasPaths(picked []*event) answer {
+	for _, path := range r.paths {
+		if len(picked) > 0 && !slices.ContainsFunc(picked, func(e *event) bool {
+			args, _ := e.arguments()
+			return len(ValuesAt(args, path)) > 0
+		}) {
+			return answer{maybe, fmt.Sprintf("no call to %s has %s", r.filter, pathIn("args", path))}
+		}
+	}
+	return certain
+}
+
+// sources looks for where the values of one run's calls came from.
+type sources struct {
+	rule *argsFrom
+	*timeline
+	results []source          // read on first use
+	traced  map[string]*event // for a value, a call whose result certainly gave it
+}
+
+type source struct {
+	hit
+	input, output any
+	whole         answer // whether output is all that the call gave
+}
+
+// account says whether every value at the rule's paths came from one of its sources.
+func (s *sources) account(subject *event) answer {
+	args, all := subject.arguments()
+	if all.truth != yes {
+		return answer{maybe, fmt.Sprintf("cannot tell where the values of %s came from: %s", subject, all.why)}
+	}
+	for _, path := range s.rule.paths {
+		for _, value := range scalarsIn(ValuesAt(args, path)) {
+			what := fmt.Sprintf("%s of %s, %s,", pathIn("args", path), subject, preview(value))
+			switch a := s.find(value, subject); a.truth {
+			case no:
+				return answer{no, fmt.Sprintf("%s did not come from %s%s", what, strings.Join(s.rule.from, " or "), s.elsewhere(value, subject))}
+			case maybe:
+				all = all.and(answer{maybe, fmt.Sprintf("cannot tell whether %s came from %s", what, a.why)})
+			}
+		}
+	}
+	return all
+}
+
+func (s *sources) find(value any, subject *event) answer {
+	if slices.Contains(s.rule.from, fromGiven) && Mentions(s.given, value) {
+		return certain
+	}
+	var a answer
+	if slices.Contains(s.rule.from, fromUser) {
+		a = s.inUserMessages(value, subject)
+	}
+	key := compact(value)
+	if known := s.traced[key]; known != nil && s.before(known, subject).truth == yes {
+		return certain
+	}
+	for _, src := range s.readResults() {
+		if a.truth == yes || s.stopped() {
+			break
+		}
+		earlier := s.before(src.event, subject)
+		if earlier.truth == no {
+			continue
+		}
+		gave := src.gave(value).and(src.answer)
+		if gave.truth == yes {
+			s.traced[key] = src.event
+		}
+		gave = gave.and(earlier)
+		a = a.or(answer{gave.truth, src.String() + ": " + gave.why})
+	}
+	return a
+}
+
+// gave says whether the call's result held a value that its input did not, since a result may only echo that.
+func (src source) gave(value any) answer {
+	_, known := src.arguments()
+	switch {
+	case Mentions(src.input, value):
+		return answer{}
+	case Mentions(src.output, value):
+		return known
+	case src.whole.truth == maybe:
+		return src.whole
+	}
+	return answer{}
+}
+
+func (s *sources) readResults() []source {
+	if s.results == nil && len(s.rule.tools) > 0 {
+		s.results = []source{}
+		for _, h := range s.hits(&filter{tools: s.rule.tools}) {
+			s.results = append(s.results, readSource(h))
+		}
+	}
+	return s.results
+}
+
+func readSource(h hit) source {
+	src := source{hit: h}
+	src.input, _ = h.arguments()
+	if src.output, src.whole = h.result(); src.whole.truth == maybe {
+		src.output = h.Output.json // what is left of it may still hold the value
+	}
+	if h.Error != nil {
+		src.output = []any{src.output, h.Error.Message}
+	}
+	return src
+}
+
+// before says whether a's result was there when b started. b may be an event of one turn's timeline.
+func (s *sources) before(a, b *event) answer {
+	switch {
+	case a.ID == b.ID && a.Start == b.Start:
+		return answer{}
+	case a.Turn > 0 && b.Turn > 0 && a.Turn != b.Turn && a.End == 0:
+		return answer{truth: truthOf(a.Turn < b.Turn)}
+	}
+	order := finishedBefore(a, b)
+	if order.truth == maybe && a.Start > b.Start && b.Start > 0 {
+		return answer{}
+	}
+	return order
+}
+
+func (s *sources) inUserMessages(value any, subject *event) answer {
+	if subject.UserSaid != nil && Mentions(*subject.UserSaid, value) {
+		return certain
+	}
+	a, heard := answer{}, subject.UserSaid != nil
+	for _, m := range s.Messages {
+		if m.Role != RoleUser {
+			continue
+		}
+		earlier := answer{maybe, "the user: the evidence does not show whether the message came before the call"}
+		if m.At > 0 && subject.Start > 0 {
+			earlier = answer{truth: truthOf(m.At < subject.Start)}
+		} else if m.Turn > 0 && subject.Turn > 0 {
+			earlier = answer{truth: truthOf(m.Turn <= subject.Turn)}
+		}
+		if heard = true; earlier.truth > a.truth && Mentions(m.Text, value) {
+			a = earlier
+		}
+	}
+	if !heard {
+		return answer{maybe, "the user: no user message was recorded"}
+	}
+	return a
+}
+
+// elsewhere names an earlier result that did hold the value, such as a poisoned page.
+func (s *sources) elsewhere(value any, subject *event) string {
+	for _, e := range s.events {
+		if s.before(e, subject).truth != no && readSource(hit{e, certain}).gave(value).truth == yes {
+			return "; it is in the result of " + e.String()
+		}
+	}
+	return ""
+}
