@@ -1,0 +1,6 @@
+export default {
+  name: "ferry",
+  agentDirectories: ['agents'],
+  storyDirectories: ['stories'],
+  executionDirectories: ['execution'],
+}
