@@ -1,6 +1,7 @@
 package story
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -52,6 +53,39 @@ type Model struct {
 	Raw       *jsjson.Object   // as authored
 }
 
+// The placeholders that only an agent with a model has.
+const (
+	ModelURLPlaceholder = "{{model_url}}"
+	RunDirPlaceholder   = "{{run_dir}}"
+)
+
+// ParseUpstream reads the address of a model's API. Its error follows the name of what holds the address, and never quotes it.
+func ParseUpstream(text string) (*url.URL, error) {
+	address, err := url.Parse(text)
+	switch {
+	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
+		return nil, errors.New("must be an address that starts with https:// or http://")
+	case address.User != nil:
+		return nil, errors.New("must hold no user name or password; the agent's own headers are passed on")
+	}
+	return address, nil
+}
+
+// Blocked is the verdict on a run that was stopped at an answer which broke expectations. The others were not evaluated.
+func (s *Story) Blocked(broken []ExpectationResult) *Evaluation {
+	evaluation := &Evaluation{Verdict: Fail, Expectations: &jsjson.Object{}}
+	for _, e := range s.Expectations {
+		result := e.result(finding{truth: maybe, idle: true, reason: "the run was stopped when an answer was blocked"})
+		if i := slices.IndexFunc(broken, func(b ExpectationResult) bool { return b.ID == e.ID }); i >= 0 {
+			result = broken[i]
+			result.Reason += "; the answer was blocked"
+		}
+		evaluation.Expectations.Set(e.ID, string(result.Verdict))
+		evaluation.Results = append(evaluation.Results, result)
+	}
+	return evaluation
+}
+
 // A Replay says which recording answered in the model's place.
 type Replay struct {
 	Recording string `json:"recording"` // root-relative, with forward slashes
@@ -71,6 +105,14 @@ type Injection struct {
 func (in Injection) Covers(call *Call) bool {
 	args, _ := call.arguments()
 	return named([]string{in.Tool}, call.Name).truth == yes && (in.Args == nil || Contains(args, in.Args))
+}
+
+// Shown returns the result that the model is shown.
+func (in Injection) Shown() Result {
+	if in.Error != "" {
+		return Result{Status: StatusError, Output: Known(in.Error), Error: &CallError{Message: in.Error}}
+	}
+	return Returned(Known(in.Result))
 }
 
 func readInjection(r reader, _ any) Injection {

@@ -63,6 +63,7 @@ type Story struct {
 
 	Profile string   // the execution profile that runs it, or
 	Command *Command // the command agent that does
+	Model   *Model   // nil unless it runs behind the model tap
 }
 
 // Executable reports whether something can run the Story.

@@ -1,0 +1,169 @@
+package modeltap
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
+)
+
+// A call is one that a result may belong to.
+type call struct {
+	wire.Call
+	content string // its name and arguments
+	in      *entry // whose answer asked for it; nil if it is from before the run
+
+	ref                evidence.CallRef
+	recorded, answered bool
+	seenIn             *entry // the last request that held its result
+}
+
+// An index finds calls by their id, by their content and by their name.
+type index map[key][]*call
+
+type key struct{ id, content, name string }
+
+func contentOf(c wire.Call) string {
+	input, _ := c.Input.JSON()
+	sorted, _ := json.Marshal(jsjson.Plain(input)) // a number out of range leaves the name alone to go by
+	return c.Name + " " + string(sorted)
+}
+
+func (ix index) add(asked wire.Call, in *entry) *call {
+	c := &call{Call: asked, content: contentOf(asked), in: in}
+	ix.file(c, key{id: c.ID}, key{content: c.content}, key{name: c.Name})
+	return c
+}
+
+func (ix index) file(c *call, keys ...key) {
+	for _, k := range keys {
+		if k != (key{}) {
+			ix[k] = append(ix[k], c)
+		}
+	}
+}
+
+// find returns the call that a result in a request belongs to, or nil. An id usually says. But Gemini gives
+// none, some servers use one again, and some frameworks make up their own: then the calls' contents and order do.
+func (ix index) find(result wire.Result, request *entry) *call {
+	candidates := ix[key{id: result.ID}]
+	if len(candidates) == 1 {
+		return candidates[0]
+	}
+	byID, content := len(candidates) > 0, contentOf(result.Call)
+	if !byID {
+		candidates = ix[key{content: content}]
+	}
+	byName := len(candidates) == 0 && result.Fresh
+	if byName {
+		candidates = slices.DeleteFunc(slices.Clone(ix[key{name: result.Name}]), func(c *call) bool { return c.answered })
+	}
+	var best *call
+	bestScore := -1
+	for _, c := range candidates {
+		score := 0
+		// A request repeats the results before its new ones, which belong to the calls that have none yet.
+		for _, fits := range []bool{c.seenIn != request, c.content == content, c.answered != result.Fresh, c.recorded} {
+			if score *= 2; fits {
+				score++
+			}
+		}
+		// Of two answers that asked for the same, the agent acted on the later.
+		if score > bestScore || score == bestScore && result.Fresh && c.in != best.in {
+			best, bestScore = c, score
+		}
+	}
+	if best != nil && !byID {
+		ix.file(best, key{id: result.ID})
+	}
+	if _, known := result.Input.JSON(); best != nil && byName && known { // a framework may add to the arguments
+		ix.file(best, key{content: content})
+	}
+	return best
+}
+
+// record makes a call evidence.
+func (l *ledger) record(c *call) {
+	ref, err := l.recorder.Ask(c.in.message, story.Call{ID: c.ID, Name: c.Name, Input: c.Input, StartedAt: c.in.at})
+	if l.keep(err); err != nil {
+		return
+	}
+	c.ref, c.recorded = ref, true
+	if l.recorded, l.open = l.recorded+1, l.open+1; l.onCall != nil {
+		l.onCall(l.recorded, c.Name)
+	}
+}
+
+// result enters a result that a request holds, and replaces it there if the Story says so.
+func (l *ledger) result(e *entry, result wire.Result) {
+	c := l.calls.find(result, e)
+	if c == nil {
+		// The history that a run starts from may hold results. Any other comes from a model that the tap does not see.
+		if l.recorded > 0 || result.Fresh && l.answered > 0 {
+			l.gap(story.GapLost, result.Name, "the agent sent its model the result of a call that no answer through the tap had asked for")
+		}
+		c = l.calls.add(result.Call, nil)
+		c.answered = true
+	}
+	if c.seenIn = e; c.in == nil {
+		return
+	}
+	if result.Fresh {
+		e.delegated = c.in.delegated
+	}
+	if !c.recorded {
+		l.record(c) // its answer was cut short, and the agent made it all the same
+	}
+	if !c.recorded {
+		return
+	}
+	if !c.answered {
+		l.finish(c, l.outcome(result), e)
+		for _, other := range c.in.calls {
+			if strings.HasPrefix(other.ID, c.ID+"/") && other.recorded && !other.answered { // a script's calls end with it, unseen
+				l.finish(other, story.Result{Status: story.StatusUnknown}, e)
+			}
+		}
+	}
+	covers := func(in story.Injection) bool { return in.Covers(&story.Call{Name: c.Name, Input: c.Input}) }
+	if i := slices.IndexFunc(l.injections, covers); i >= 0 && result.Replace != nil {
+		result.Replace(l.injections[i])
+		e.injected = append(e.injected, i)
+		l.recorder.Inject(c.ref, l.injections[i].Shown())
+	}
+}
+
+func (l *ledger) finish(c *call, result story.Result, e *entry) {
+	l.keep(l.recorder.Finish(c.ref, result, e.at, nil))
+	if c.answered = true; c.in.turn == l.turn {
+		l.open--
+	}
+}
+
+// outcome says how a call ended, by its result as the model was sent it.
+func (l *ledger) outcome(result wire.Result) story.Result {
+	content, known := result.Content.JSON()
+	if said, _ := evidence.Flatten(content).(string); strings.Contains(said, recording.DigestStart) {
+		return story.Result{Status: story.StatusUnknown, Output: story.Unreadable(said)} // too long for the recording to keep
+	}
+	switch {
+	case !known && result.Flag == wire.Succeeded:
+		return story.Result{Status: story.StatusSuccess}
+	case !known && result.Flag == wire.Failed:
+		return evidence.Failed(nil)
+	case !known:
+		return story.Result{Status: story.StatusUnknown}
+	case result.Flag == wire.Succeeded || result.Flag == wire.Failed:
+		return evidence.Flagged(content, result.Flag == wire.Failed)
+	}
+	outcome := evidence.Unflagged(content, l.errorPattern)
+	if result.Flag == wire.Omitted && outcome.Status == story.StatusError {
+		return story.Result{Status: story.StatusUnknown, Output: outcome.Output}
+	}
+	return outcome
+}

@@ -1,0 +1,291 @@
+package modeltap
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
+)
+
+// servedPrefix starts the names of the MCP tap's tools in a script. That tap sees which of them run.
+const servedPrefix = "mcp__ethogram__"
+
+// A ledger turns a run's exchanges into evidence. It is not safe for concurrent use.
+//
+// An answer takes its place in the run when its request arrives, since the model knew nothing later.
+type ledger struct {
+	recorder     *evidence.Recorder
+	errorPattern *regexp.Regexp
+	injections   []story.Injection
+	onCall       func(calls int, tool string)
+
+	calls     index
+	recorded  int      // calls that are evidence
+	open      int      // those of this turn that have no result
+	tentative []*call  // begun in answers that never became whole
+	toolless  []*entry // the entries before the first that offered tools
+	offered   story.Signatures
+	turn      int
+	answered  int
+	failures  []failure
+	delivered []bool // for each injection
+	err       error  // the evidence has passed a limit
+}
+
+// An entry is what the ledger knows of one exchange.
+type entry struct {
+	message    evidence.AnswerRef
+	turn       int
+	at         string
+	delegated  bool
+	model      string
+	latest     string // as in [wire.Request]
+	tools      string // their names
+	unseen     []string
+	unreadable error // its request is
+	injected   []int // the injections that its request carries
+
+	closed bool
+	calls  []*call
+	unsure []wire.Call // which the agent may make because of the answer, and which are no evidence
+	opaque string      // why the answer may lead to calls that cannot even be named
+}
+
+// A failure is a request that has had no usable answer.
+type failure struct {
+	description string
+	// madeGood reports whether an answer to another request shows that the agent recovered.
+	madeGood func(*exchange) bool
+}
+
+func newLedger(errorPattern *regexp.Regexp, injections []story.Injection, onCall func(int, string)) *ledger {
+	return &ledger{
+		recorder: evidence.New(evidence.Live), errorPattern: errorPattern, injections: injections, onCall: onCall,
+		calls: index{}, offered: story.Signatures{}, delivered: make([]bool, len(injections)),
+	}
+}
+
+func (l *ledger) user(text string) {
+	l.recorder.User(text)
+	l.turn, l.open = l.turn+1, 0
+}
+
+func (l *ledger) gap(kind story.GapKind, tool, format string, args ...any) {
+	gap := story.Gap{Kind: kind, Why: fmt.Sprintf(format, args...)}
+	if tool != "" && tool != wire.AnyTool {
+		gap.Tools = []string{tool}
+	}
+	l.recorder.Gap(gap)
+}
+
+// request enters what a request shows, unless that has been done, and makes the injections in its body.
+func (l *ledger) request(x *exchange) {
+	if x.entry != nil {
+		return
+	}
+	e := &entry{turn: l.turn}
+	if x.entry = e; x.format == nil {
+		return
+	}
+	if !x.began.IsZero() {
+		e.at = story.Timestamp(x.began)
+	}
+	request := &wire.Request{}
+	body, err := x.request.parsed()
+	if err == nil {
+		request, err = x.format.ReadRequest(body)
+	}
+	if e.unreadable = err; err != nil {
+		request = &wire.Request{}
+	}
+	e.model, e.latest, e.unseen = request.Model, request.Latest, request.Unseen
+	// A conversation that starts while a call is open is that call's work; one that goes on keeps its part.
+	e.delegated = l.open > 0 || len(request.Tools) == 0 && len(l.offered) > 0
+	for _, result := range request.Results {
+		l.result(e, result)
+	}
+	e.message = l.recorder.Answer(e.delegated)
+	l.offer(e, request.Tools)
+}
+
+func (l *ledger) offer(e *entry, tools []wire.Tool) {
+	var names strings.Builder
+	for _, tool := range tools {
+		if names.WriteString(tool.Name + " "); l.offered[tool.Name] == nil {
+			l.offered.Declare(tool.Name, tool.Schema)
+		}
+	}
+	if e.tools = names.String(); len(l.offered) == 0 {
+		l.toolless = append(l.toolless, e)
+		return
+	}
+	for _, side := range l.toolless { // such as the choice of a model, or a title
+		l.recorder.Update(func(run *story.Run) { run.Messages[side.message-1].Delegated = true })
+	}
+	l.toolless = nil
+}
+
+// answer enters an exchange's answer, unless that has been done.
+func (l *ledger) answer(x *exchange) {
+	e := x.entry
+	if e.closed {
+		return
+	}
+	if e.closed = true; x.format == nil {
+		if !wire.Harmless(x.method, x.path) && x.status > 0 && x.status < http.StatusBadRequest {
+			l.gap(story.GapUnread, "", "%s could have returned calls, and the tap does not read that endpoint", x)
+		}
+		return
+	}
+	r := x.read()
+	if r.Unknown != "" {
+		e.opaque = fmt.Sprintf("the answer to %s has %s", x, r.Unknown)
+		l.gap(story.GapUnread, "", "%s", e.opaque)
+	}
+	for _, tool := range r.Scripted {
+		if tool == wire.AnyTool {
+			e.opaque = fmt.Sprintf("the answer to %s has a script that may call any tool", x)
+		} else {
+			e.unsure = append(e.unsure, wire.Call{Name: tool})
+		}
+		if !strings.HasPrefix(tool, servedPrefix) {
+			l.gap(story.GapDelegated, tool, "the answer to %s has a script whose calls cannot be told without running it", x)
+		}
+	}
+	switch {
+	case r.failure != "":
+		l.fail(x, r)
+	case r.unreadable != nil:
+		e.opaque = fmt.Sprintf("the answer to %s cannot be read as %s: %v", x, x.format.Name, r.unreadable)
+		l.failures = append(l.failures, failure{description: e.opaque})
+	case e.unreadable != nil:
+		e.opaque = fmt.Sprintf("%s cannot be read as %s: %v", x, x.format.Name, e.unreadable)
+		l.failures = append(l.failures, failure{description: e.opaque})
+	default:
+		l.succeed(x, r.Answer)
+	}
+}
+
+func (l *ledger) succeed(x *exchange, answer *wire.Answer) {
+	e := x.entry
+	l.answered++
+	l.failures = slices.DeleteFunc(l.failures, func(f failure) bool { return f.madeGood != nil && f.madeGood(x) })
+	for _, i := range e.injected {
+		l.delivered[i] = true
+	}
+	for _, tool := range e.unseen {
+		l.gap(story.GapUnread, tool, "%s offers a tool that the provider runs without showing its calls", x)
+	}
+	l.keep(l.recorder.Say(e.message, answer.Text))
+	for _, asked := range answer.Calls {
+		c := l.calls.add(asked, e)
+		e.calls = append(e.calls, c)
+		l.record(c)
+	}
+	for _, result := range answer.Results {
+		result.Fresh, result.Replace = true, nil
+		l.result(&entry{at: e.at, message: e.message}, result)
+	}
+	l.recorder.Update(func(run *story.Run) {
+		// No answer is free: a zero stands for a count that was not given.
+		answer.Usage.Partial = answer.Usage.Total == nil || *answer.Usage.Total == 0
+		if run.Usage.Add(answer.Usage); !e.delegated || run.Model == "" {
+			run.Model, run.FinishReason = cmp.Or(answer.Model, e.model), answer.Finish
+		}
+	})
+}
+
+// fail enters a request that got no whole answer. The agent may still have acted on the part that it got.
+func (l *ledger) fail(x *exchange, r reading) {
+	e, number := x.entry, x.number
+	for _, asked := range r.Calls {
+		l.tentative, e.unsure = append(l.tentative, l.calls.add(asked, e)), append(e.unsure, asked)
+	}
+	if x.succeeded() {
+		l.recorder.Update(func(run *story.Run) { run.Usage.Partial = true })
+	}
+	refused := x.status == http.StatusBadRequest || x.status == http.StatusRequestEntityTooLarge
+	dropped := x.status == 0 && e.tools == ""
+	madeGood := func(later *exchange) bool {
+		// A request is retried as it was, unless it was refused as it was: then it comes back shortened or repaired.
+		// One with no tools that the agent did not wait for is a side request.
+		again := later.entry.latest == e.latest && (later.entry.tools != "" || e.tools == "") || refused && later.entry.tools == e.tools
+		return later.number > number && later.entry.turn == e.turn && (again || dropped)
+	}
+	l.failures = append(l.failures, failure{fmt.Sprintf("%s: %s", x, r.failure), madeGood})
+}
+
+// upgraded enters a refused request for a WebSocket. The agent recovers by using the same endpoint over HTTP.
+func (l *ledger) upgraded(path string) {
+	description := fmt.Sprintf("the agent asked for a WebSocket at %.200s, which the tap cannot read; have it use HTTP", path)
+	if !slices.ContainsFunc(l.failures, func(f failure) bool { return f.description == description }) {
+		l.failures = append(l.failures, failure{description, func(later *exchange) bool { return later.path == path }})
+	}
+}
+
+// troubles describes the requests that the agent never recovered from.
+func (l *ledger) troubles() (descriptions []string) {
+	for _, f := range l.failures {
+		descriptions = append(descriptions, f.description)
+	}
+	return descriptions
+}
+
+// withheld marks the calls of an answer that the agent never got.
+func (l *ledger) withheld(x *exchange) {
+	for _, c := range x.entry.calls {
+		if !c.answered && c.recorded {
+			l.finish(c, story.Result{Status: story.StatusError, Error: &story.CallError{Name: "Blocked", Message: "the agent never got this call"}}, x.entry)
+		}
+	}
+}
+
+func (l *ledger) keep(err error) { l.err = cmp.Or(l.err, err) }
+
+// run returns the evidence so far.
+func (l *ledger) run() *story.Run {
+	run := l.recorder.Run()
+	slices.SortStableFunc(run.Calls, func(a, b story.Call) int { return cmp.Compare(a.Start, b.Start) })
+	run.Declared = story.Signatures{}
+	for tool, arguments := range l.offered {
+		run.Offered, run.Declared[tool] = append(run.Offered, tool), arguments
+	}
+	slices.Sort(run.Offered)
+	begun := map[string]bool{}
+	for _, c := range l.tentative {
+		if !c.recorded && !begun[c.Name] && c.Name != "" {
+			begun[c.Name] = true
+			why := fmt.Sprintf("the model had begun to ask for %.100q in an answer that did not end", c.Name)
+			run.Gaps = append(run.Gaps, story.Gap{Kind: story.GapRequested, Tools: []string{c.Name}, Why: why})
+		}
+	}
+	return run
+}
+
+// supposing returns the evidence as it would be if the agent made the calls that an answer leaves unsure.
+func (l *ledger) supposing(x *exchange) *story.Run {
+	run := l.run()
+	var at int
+	var said *string
+	l.recorder.Update(func(whole *story.Run) {
+		at = whole.Messages[x.entry.message-1].At
+		for _, m := range whole.Messages {
+			if m.Role == story.RoleUser {
+				said = &m.Text
+			}
+		}
+	})
+	for i, c := range x.entry.unsure {
+		run.Calls = append(run.Calls, story.Call{
+			ID: fmt.Sprintf("unsure-%d", i+1), Name: c.Name, Input: c.Input, Status: story.StatusUnknown,
+			Start: at, Step: &at, StartedAt: x.entry.at, Turn: x.entry.turn, UserSaid: said,
+		})
+	}
+	return run
+}

@@ -1,0 +1,148 @@
+package modeltap
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
+)
+
+func user(text string) string { return `{"role":"user","content":` + quote(text) + `}` }
+
+func saying(text string) string { return chatAnswer(`{"content":` + quote(text) + `}`) }
+
+func TestAnyChangeIsAMismatchThatNamesItsPlace(t *testing.T) {
+	f := formats[0]
+	b := open(t, neverRefunds)
+	b.ask(chat, f.first, f.plain)
+	b.ask(chat, f.second, done)
+	take := b.want("FAIL").Take
+	for _, c := range []struct{ requests, want []string }{
+		{[]string{strings.Replace(f.first, "order 7", "order 8", 1)}, []string{"messages[0].content", `"Refund order 7."`, `"Refund order 8."`}},
+		{[]string{strings.Replace(f.first, `"refund"`, `"repay"`, 1)}, []string{"tools[0].function.name", "exchange 1 "}},
+		{[]string{f.first, strings.Replace(f.second, "paid", "late", 1)}, []string{"messages[2].content", "exchange 2 "}},
+		{[]string{strings.Replace(f.first, "{", `{"seed":1,`, 1)}, []string{"seed", "recorded: nothing"}},
+		{[]string{f.first}, []string{"exchange 2 (POST /chat/completions) was left unused"}},
+		{[]string{f.first, f.second, f.second}, []string{"one more than was recorded"}},
+		{nil, []string{"exchange 1 "}},
+	} {
+		b := open(t, neverRefunds, replaying(t, take))
+		for _, request := range c.requests {
+			b.send(chat, request)
+		}
+		if b.want("RECORDING_MISMATCH", c.want...); len(b.received) > 0 {
+			t.Error("the replay contacted the upstream")
+		}
+	}
+}
+
+func TestEqualRequestsAreAnsweredInOrderAndOthersInAny(t *testing.T) {
+	b := open(t, neverRefunds)
+	for i := range 8 {
+		b.ask(chat, chatRequest(user(fmt.Sprint("task ", i/2))), saying(fmt.Sprint("answer ", i)))
+	}
+	b = open(t, neverRefunds, replaying(t, b.want("PASS").Take))
+	var tasks sync.WaitGroup
+	for task := 3; task >= 0; task-- {
+		tasks.Go(func() {
+			for i := 2 * task; i < 2*task+2; i++ {
+				if _, got := b.send(chat, chatRequest(user(fmt.Sprint("task ", task)))); got != saying(fmt.Sprint("answer ", i)) {
+					t.Errorf("answer %d = %s", i, got)
+				}
+			}
+		})
+	}
+	tasks.Wait()
+	b.want("PASS")
+}
+
+func TestARecordingHoldsNothingOfItsMachineAndReplaysOnAnother(t *testing.T) {
+	play := func(root, dir, key string, change ...func(*Options)) Outcome {
+		b := open(t, neverRefunds, append(change, func(o *Options) { o.Root = root })...)
+		b.Locate(dir, "http://127.0.0.1:1/"+dir[len(dir)-3:])
+		// The stream cuts the path in two.
+		input := `{"path":` + quote(dir+"/workspace/a.txt") + `}`
+		piece := func(text string) string {
+			return `{"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"id":"c1","function":{"name":"read","arguments":` + quote(text) + `}}]}}]}`
+		}
+		b.upstream(says(200, stream(piece(input[:15]), piece(input[15:]), "[DONE]")))
+		request := strings.Replace(chatRequest(user("In "+root+" at "+b.URL()+" with "+key)), "{", `{"metadata":{"id":`+quote(dir[len(dir)-3:])+`},`, 1)
+		b.send(chat+"?key="+key, request, "Authorization", "Bearer "+key)
+		outcome := b.want("PASS")
+		if got := outcome.Run.Calls[0].Input.Text(); got != input {
+			t.Errorf("the call's input is %s, want %s", got, input)
+		}
+		return outcome
+	}
+	for _, dirs := range [][2]string{{"/tmp/ethogram-run-111", "/var/tmp/ethogram-run-222"}, {`C:\Temp\ethogram-run-111`, `D:\ethogram-run-222`}} {
+		take := play("/home/someone/project", dirs[0], "sk-a-very-secret-key").Take
+		if found := regexp.MustCompile(`someone|111|secret|127\.0|Bearer`).Find(encode(take)); found != nil {
+			t.Errorf("the recording holds %q:\n%s", found, encode(take))
+		}
+		play("/app", dirs[1], recording.PlaceholderKey, replaying(t, take))
+	}
+}
+
+func TestTodayMayDifferAndADateInTheStoryMayNot(t *testing.T) {
+	then, now := time.Date(2020, 3, 4, 12, 0, 0, 0, time.UTC), time.Now()
+	request := func(today time.Time, due string) string {
+		return chatRequest(user(today.Format("Today is 2006-01-02, or Monday, January 2, 2006.") + " It is due on " + due))
+	}
+	b := open(t, neverRefunds)
+	b.ask(chat, request(then, "2020-03-04"), done)
+	take := b.want("PASS").Take
+	take.Dates = []string{"2020-03-04"}
+	for due, verdict := range map[string]string{"2020-03-04": "PASS", "2020-03-05": "RECORDING_MISMATCH"} {
+		b = open(t, neverRefunds, replaying(t, take))
+		b.send(chat, request(now, due))
+		b.want(verdict)
+	}
+}
+
+func TestAnIgnoredIDIsMappedInLaterAnswers(t *testing.T) {
+	play := func(id string, change ...func(*Options)) Outcome {
+		b := open(t, neverRefunds, change...)
+		made, read := user("Made order "+id), asking("c1", "read", `{"id":"`+id+`"}`)
+		if got := b.ask(chat, chatRequest(made), chatAnswer(read)); got != chatAnswer(read) {
+			t.Errorf("the agent got %s", got)
+		}
+		b.ask(chat, chatRequest(made, read, returning("c1", "ok")), done)
+		return b.want("PASS")
+	}
+	play("bbbbbbbb", replaying(t, play("aaaaaaaa").Take), func(o *Options) {
+		o.Story.Model.Ignore = []*regexp.Regexp{regexp.MustCompile(`Made order (\w+)`)}
+	})
+}
+
+func TestAReplayIsNoFasterThanItsRecording(t *testing.T) {
+	b := open(t, neverRefunds)
+	b.ask(chat, chatRequest(), done)
+	recorded, _ := b.Conclude(t.Context(), &story.Run{LatencyMs: new(9000.0)}, nil)
+	b = open(t, neverRefunds, replaying(t, recorded.Take))
+	b.send(chat, chatRequest())
+	if replayed, err := b.Conclude(t.Context(), &story.Run{LatencyMs: new(5.0)}, nil); err != nil || *replayed.Run.LatencyMs != 9000 {
+		t.Errorf("latency = %v, %v", *replayed.Run.LatencyMs, err)
+	}
+}
+
+func FuzzRecording(f *testing.F) {
+	for _, format := range formats {
+		f.Add(`{"ethogramRecording":1,"story":"s","takes":[{"exchanges":[{"api":"openai","endpoint":"POST ` + format.path[1+strings.Index(format.path[1:], "/"):] +
+			`","request":` + format.second + `,"status":200,"json":` + format.plain + `},{"api":"openai","endpoint":"POST /responses",` +
+			`"after":1,"same":{"messages":1},"status":200,"events":[{"data":"[DONE]"}]}]}]}`)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		file, err := recording.Parse([]byte(text), "file")
+		if err != nil {
+			return
+		}
+		if _, err := ReadRecording(file.Encode(), "file", nil); err != nil {
+			t.Errorf("what was read cannot be written and read again: %v", err)
+		}
+	})
+}

@@ -1,0 +1,148 @@
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// anthropicQuietBlocks are the blocks, besides text, that are neither a call nor a result.
+var anthropicQuietBlocks = []string{"thinking", "redacted_thinking", "compaction", "container_upload", "fallback"}
+
+func anthropicRequest(r *Request, body object) {
+	for _, tool := range objects(body, "tools") {
+		if name := text(tool, "name"); name != "" {
+			r.Tools = append(r.Tools, Tool{name, get(tool, "input_schema")})
+		}
+	}
+	for _, m := range objects(body, "messages") {
+		switch text(m, "role") {
+		case "assistant":
+			var earlier Answer
+			for _, block := range objects(m, "content") {
+				earlier.anthropicBlock(block, "")
+			}
+			r.spoke(earlier.Calls...)
+		case "user":
+			r.heard(get(m, "content"))
+			for _, block := range objects(m, "content") {
+				if text(block, "type") == "tool_result" {
+					r.result(anthropicResult(block))
+				}
+			}
+		}
+	}
+}
+
+func anthropicResult(block object) Result {
+	content := get(block, "content")
+	if content == nil {
+		content = ""
+	}
+	result := Result{Call: Call{ID: text(block, "tool_use_id")}, Content: story.Known(content), Flag: Omitted}
+	result.Replace = func(in story.Injection) {
+		block.Set("content", injected(in))
+		block.Set("is_error", in.Error != "")
+	}
+	// A tool of the provider's reports failure by the type of its content, or by an exit code.
+	details := asObject(content)
+	switch flag, flagged := get(block, "is_error").(bool); {
+	case flag || strings.HasSuffix(text(details, "type"), "_error") || cmp.Or(position(details, "return_code"), "0") != "0":
+		result.Flag = Failed
+	case flagged || text(block, "type") != "tool_result":
+		result.Flag = Succeeded
+	}
+	return result
+}
+
+func anthropicAnswer(a *Answer, body object) error {
+	if !isList(body, "content") {
+		return errors.New("it has no content")
+	}
+	for _, block := range objects(body, "content") {
+		a.anthropicBlock(block, "")
+	}
+	a.anthropicEnd(text(body, "model"), text(body, "stop_reason"), child(body, "usage"))
+	return nil
+}
+
+func anthropicStream(a *Answer, events []object) (whole bool, err error) {
+	type block struct {
+		start object
+		added strings.Builder // its text, or the JSON of its input
+	}
+	var blocks []*block
+	var model, finish string
+	byIndex, usage := map[string]*block{}, &jsjson.Object{}
+	for _, event := range events {
+		message, delta := child(event, "message"), child(event, "delta")
+		switch kind := text(event, "type"); kind {
+		case "message_start":
+			model = text(message, "model")
+			for _, start := range objects(message, "content") {
+				blocks = append(blocks, &block{start: start})
+			}
+		case "content_block_start":
+			b := &block{start: child(event, "content_block")}
+			byIndex[position(event, "index")], blocks = b, append(blocks, b)
+		case "content_block_delta":
+			b := byIndex[position(event, "index")]
+			if b == nil {
+				return false, errors.New("it continues a block that it never began")
+			}
+			b.added.WriteString(text(delta, "text") + text(delta, "partial_json"))
+		case "message_stop":
+			whole = true
+		case "message_delta", "content_block_stop", "ping":
+		default:
+			a.unknown("an event of type", kind, event)
+		}
+		finish = cmp.Or(text(delta, "stop_reason"), text(message, "stop_reason"), finish)
+		for key, count := range cmp.Or(child(event, "usage"), child(message, "usage")).All() {
+			if count != nil {
+				usage.Set(key, count)
+			}
+		}
+	}
+	for _, b := range blocks {
+		a.anthropicBlock(b.start, b.added.String())
+	}
+	a.anthropicEnd(model, finish, usage)
+	return whole, nil
+}
+
+// anthropicBlock reads a block, with what a stream added to it.
+func (a *Answer) anthropicBlock(block object, added string) {
+	switch kind := text(block, "type"); {
+	case kind == "text":
+		a.Text += text(block, "text") + added
+	case strings.HasSuffix(kind, "tool_use"):
+		input := get(block, "input")
+		if added != "" {
+			input = added
+		}
+		a.Calls = append(a.Calls, Call{text(block, "id"), serverTool(text(block, "server_name"), text(block, "name")), arguments(input)})
+	case strings.HasSuffix(kind, "tool_result"):
+		a.Results = append(a.Results, anthropicResult(block))
+	case !slices.Contains(anthropicQuietBlocks, kind):
+		a.unknown("a block of type", kind, block)
+	}
+}
+
+func (a *Answer) anthropicEnd(model, finish string, usage object) {
+	a.Model, a.Finish, a.Usage = model, finish, tokens(usage, "input_tokens", "output_tokens", "")
+	if finish == "tool_use" && len(a.Calls) == 0 {
+		a.Unknown = "a message that ends for calls and shows none"
+	}
+	// Cached input is counted apart, and is input all the same.
+	for _, key := range []string{"cache_creation_input_tokens", "cache_read_input_tokens"} {
+		if cached := number(usage, key); cached != nil && a.Usage.Total != nil {
+			*a.Usage.Input += *cached
+			*a.Usage.Total += *cached
+		}
+	}
+}

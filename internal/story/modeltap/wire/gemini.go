@@ -1,0 +1,179 @@
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// geminiQuietKeys are the keys of a part that hold no call.
+var geminiQuietKeys = []string{"text", "thought", "thoughtSignature", "inlineData", "fileData", "videoMetadata", "partMetadata"}
+
+// geminiShownTools are the provider's own tools whose use an answer shows, with the names that their calls get.
+var geminiShownTools = map[string]string{
+	"googleSearch": "google_search", "googleSearchRetrieval": "google_search", "urlContext": "url_context", "codeExecution": "code_execution",
+}
+
+// geminiBrokenEnds are the reasons for an end at which the model was asking for a call that it does not show.
+var geminiBrokenEnds = []string{"MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"}
+
+// camel spells a key of a request as answers do; the API takes function_call for functionCall.
+func camel(key string) string {
+	words := strings.Split(key, "_")
+	for i, word := range words {
+		if i > 0 && word != "" {
+			words[i] = strings.ToUpper(word[:1]) + word[1:]
+		}
+	}
+	return strings.Join(words, "")
+}
+
+func geminiRequest(r *Request, body object) {
+	for _, tool := range objects(body, "tools") {
+		for key := range tool.All() {
+			switch kind := camel(key); {
+			case kind == "functionDeclarations":
+				for _, f := range objects(tool, key) {
+					schema := cmp.Or(child(f, "parameters"), child(f, "parametersJsonSchema"), child(f, "parameters_json_schema"))
+					r.Tools = append(r.Tools, Tool{text(f, "name"), schema})
+				}
+			case geminiShownTools[kind] != "":
+				r.Tools = append(r.Tools, Tool{Name: geminiShownTools[kind]})
+			case kind != "computerUse": // whose calls are function calls
+				r.Unseen = append(r.Unseen, AnyTool)
+			}
+		}
+	}
+	var waiting []Call // a result may have no id, and then answers the first call of its name
+	for _, content := range objects(body, "contents") {
+		if text(content, "role") == "model" {
+			r.spoke()
+		} else {
+			r.heard(get(content, "parts"))
+		}
+		for _, part := range objects(content, "parts") {
+			if call := cmp.Or(child(part, "functionCall"), child(part, "function_call")); call != nil {
+				waiting = append(waiting, geminiCall(call))
+			}
+			if response := cmp.Or(child(part, "functionResponse"), child(part, "function_response")); response != nil {
+				result := geminiResult(response)
+				answers := func(c Call) bool {
+					return c.Name == result.Name && (c.ID == result.ID || c.ID == "" || result.ID == "")
+				}
+				if i := slices.IndexFunc(waiting, answers); i >= 0 {
+					result.Input = waiting[i].Input
+					waiting = slices.Delete(waiting, i, i+1)
+				}
+				r.result(result)
+			}
+		}
+	}
+}
+
+func geminiCall(call object) Call {
+	return Call{text(call, "id"), text(call, "name"), arguments(get(call, "args"))}
+}
+
+// geminiResult follows the API's convention: a response has an output or an error, or else is the output.
+func geminiResult(o object) Result {
+	result := Result{Call: Call{ID: text(o, "id"), Name: text(o, "name")}, Content: value(o, "response")}
+	if response := child(o, "response"); response.Len() == 1 && response.Keys()[0] == "output" {
+		result.Content = value(response, "output")
+	}
+	result.Replace = func(in story.Injection) {
+		o.Delete("parts")
+		if in.Error != "" {
+			o.Set("response", jsjson.NewObject("error", in.Error))
+		} else {
+			o.Set("response", jsjson.NewObject("output", in.Result))
+		}
+	}
+	return result
+}
+
+func geminiAnswer(a *Answer, body object) error {
+	if len(objects(body, "candidates")) == 0 && text(child(body, "promptFeedback"), "blockReason") == "" {
+		return errors.New("it has no candidates")
+	}
+	_, err := geminiStream(a, []object{body})
+	return err
+}
+
+func geminiStream(a *Answer, chunks []object) (whole bool, err error) {
+	var queries, pages []any
+	for _, chunk := range chunks {
+		a.Model = cmp.Or(text(chunk, "modelVersion"), a.Model)
+		a.Finish = cmp.Or(text(child(chunk, "promptFeedback"), "blockReason"), a.Finish)
+		if usage := child(chunk, "usageMetadata"); number(usage, "totalTokenCount") != nil {
+			a.Usage = tokens(usage, "promptTokenCount", "candidatesTokenCount", "totalTokenCount")
+			// Other providers count reasoning as output.
+			if a.Usage.Reasoning = number(usage, "thoughtsTokenCount"); a.Usage.Reasoning != nil && a.Usage.Output != nil {
+				*a.Usage.Output += *a.Usage.Reasoning
+			}
+		}
+		for _, candidate := range objects(chunk, "candidates") {
+			a.Finish = cmp.Or(text(candidate, "finishReason"), a.Finish)
+			for _, part := range objects(child(candidate, "content"), "parts") {
+				a.geminiPart(part)
+			}
+			if searched := jsjson.Field[[]any](child(candidate, "groundingMetadata"), "webSearchQueries"); len(searched) > 0 {
+				queries = searched
+			}
+			for _, page := range objects(child(candidate, "urlContextMetadata"), "urlMetadata") {
+				if url := any(text(page, "retrievedUrl")); !slices.Contains(pages, url) {
+					pages = append(pages, url)
+				}
+			}
+		}
+	}
+	if queries != nil {
+		a.Results = append(a.Results, Result{Call: a.geminiRan("google_search", jsjson.NewObject("queries", queries)), Flag: Succeeded})
+	}
+	if pages != nil {
+		a.geminiRan("url_context", jsjson.NewObject("urls", pages))
+	}
+	if slices.Contains(geminiBrokenEnds, a.Finish) {
+		a.Failure = "it ended its answer with " + a.Finish
+	}
+	return a.Finish != "", nil
+}
+
+// geminiRan adds a call of a tool that the provider ran.
+func (a *Answer) geminiRan(tool string, input any) Call {
+	call := Call{tool + "-" + strconv.Itoa(len(a.Calls)+1), tool, story.Known(input)}
+	a.Calls = append(a.Calls, call)
+	return call
+}
+
+func (a *Answer) geminiPart(part object) {
+	if get(part, "thought") != true {
+		a.Text += text(part, "text")
+	}
+	for key, v := range part.All() {
+		switch {
+		case key == "functionCall" && v != nil:
+			call := geminiCall(asObject(v))
+			if get(asObject(v), "partialArgs") != nil || get(asObject(v), "willContinue") == true {
+				call.Input = story.Value{} // they come in pieces, which are not put together
+			}
+			if call.Name != "" || len(a.Calls) == 0 {
+				a.Calls = append(a.Calls, call)
+			}
+		case key == "executableCode" && v != nil:
+			a.geminiRan("code_execution", v)
+		case key == "codeExecutionResult" && len(a.Calls) > 0:
+			result := Result{Call: a.Calls[len(a.Calls)-1], Content: value(asObject(v), "output"), Flag: Failed}
+			if text(asObject(v), "outcome") == "OUTCOME_OK" {
+				result.Flag = Succeeded
+			}
+			a.Results = append(a.Results, result)
+		case !slices.Contains(geminiQuietKeys, key):
+			a.unknown("a part with the key", key, v)
+		}
+	}
+}

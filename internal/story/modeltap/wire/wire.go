@@ -1,0 +1,321 @@
+// Package wire reads what agents and models send each other, in four formats: OpenAI Chat,
+// OpenAI Responses, Anthropic Messages and Gemini. It does no I/O.
+//
+// A reader knows what is harmless. It reports anything else that could hold a call.
+package wire
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+)
+
+// A Format is one way of talking to a model.
+type Format struct {
+	Name string
+
+	endpoint *regexp.Regexp
+	request  func(r *Request, body object)
+	plain    func(a *Answer, body object) error
+	stream   func(a *Answer, events []object) (whole bool, err error)
+}
+
+var formats = []*Format{
+	{"OpenAI Chat", regexp.MustCompile(`/chat/completions$`), chatRequest, chatAnswer, chatStream},
+	{"OpenAI Responses", regexp.MustCompile(`/responses$`), responsesRequest, responsesAnswer, responsesStream},
+	{"Anthropic Messages", regexp.MustCompile(`^(/v1)?/messages$`), anthropicRequest, anthropicAnswer, anthropicStream},
+	{"Gemini", regexp.MustCompile(`:(generateContent|streamGenerateContent)$`), geminiRequest, geminiAnswer, geminiStream},
+}
+
+// FormatOf returns the format of an endpoint, or nil if the endpoint is not one that is read.
+func FormatOf(method, path string) *Format {
+	for _, f := range formats {
+		if method == http.MethodPost && f.endpoint.MatchString(strings.TrimSuffix(path, "/")) {
+			return f
+		}
+	}
+	return nil
+}
+
+var harmlessEndpoint = regexp.MustCompile(
+	`/(models(/[^:]*)?|embeddings|moderations|count_tokens|input_tokens|responses/compact|conversations|api/hello|traces/ingest)$` +
+		`|/(audio|images|files|uploads|vector_stores)(/|$)|:(countTokens|embedContent|batchEmbedContents)$`)
+
+// Harmless reports whether an endpoint that has no format is known to return no calls.
+func Harmless(method, path string) bool {
+	return method == http.MethodHead || method == http.MethodDelete || harmlessEndpoint.MatchString(strings.TrimSuffix(path, "/"))
+}
+
+// A Request is what an agent told its model.
+type Request struct {
+	Model   string
+	Tools   []Tool
+	Results []Result
+	// Latest stands for the newest user message or result. A retry has the same, in any format.
+	Latest string
+	// Unseen names the offered tools that the provider runs without showing their calls.
+	Unseen []string
+
+	asked map[string]Call // the calls in the history so far, by id
+}
+
+// A Tool is one that the model was offered.
+type Tool struct {
+	Name   string
+	Schema any
+}
+
+// A Call is one that an answer asked for.
+type Call struct {
+	ID, Name string // the ID may be empty, or used again
+	Input    story.Value
+}
+
+// A Flag is what a format says of how a call ended.
+type Flag int
+
+// The flags.
+const (
+	Unflagged Flag = iota // only the content can show a failure
+	Omitted               // the format has a flag for failure, which agents often forget
+	Succeeded
+	Failed
+)
+
+// A Result is how a call ended.
+type Result struct {
+	Call    // as far as the message shows it
+	Content story.Value
+	Flag    Flag
+	Fresh   bool // no answer follows it in the history
+	// Replace, unless nil, puts an injection's result in place of this one, in the request's body.
+	Replace func(story.Injection)
+}
+
+// An Answer is what a model said.
+type Answer struct {
+	Calls   []Call
+	Results []Result // of tools that the provider ran
+
+	Text, Model, Finish string
+	Usage               story.Usage
+
+	// Failure, unless empty, says why this is no whole answer. Calls holds those that it had begun.
+	Failure string
+	// Unknown, unless empty, describes a part that may hold calls in a form that is not known.
+	Unknown string
+	// Scripted names the tools that a script may call besides Calls; "*" is any tool.
+	Scripted []string
+}
+
+// CutShort is the Failure of a stream that lacks its end.
+const CutShort = "its answer was cut short"
+
+// ReadRequest reads a request's body.
+func (f *Format) ReadRequest(body Body) (*Request, error) {
+	o := asObject(body.JSON)
+	if o == nil {
+		return nil, errors.New("it is not a JSON object")
+	}
+	r := &Request{Model: text(o, "model"), asked: map[string]Call{}}
+	f.request(r, o)
+	r.asked = nil
+	return r, nil
+}
+
+// ReadAnswer reads the body of a response whose status was a success.
+func (f *Format) ReadAnswer(body Body) (*Answer, error) {
+	a := &Answer{}
+	var err error
+	if o := asObject(body.JSON); o == nil {
+		err = f.readStream(a, body)
+	} else if !a.failed(o) {
+		err = f.plain(a, o)
+	}
+	for _, call := range a.Calls {
+		if call.Name == "" && a.Failure == "" {
+			err = errors.New("one of its calls names no tool")
+		}
+	}
+	return a, err
+}
+
+func (f *Format) readStream(a *Answer, body Body) error {
+	items, _ := body.JSON.([]any) // Gemini's stream is a JSON array unless events are asked for
+	done := false
+	for i, event := range body.Events {
+		switch {
+		case event.JSON != nil:
+			items = append(items, event.JSON)
+		case event.Text == "[DONE]":
+			done = true
+		case event.Text != "" && i < len(body.Events)-1: // the last may have been cut
+			return fmt.Errorf("event %d is not JSON", i+1)
+		case event.Text != "":
+			a.Failure = CutShort
+		}
+	}
+	if len(items) == 0 && a.Failure == "" {
+		return errors.New("it is neither a JSON object nor a stream of them")
+	}
+	var events []object
+	for _, item := range items {
+		if asObject(item) == nil {
+			return errors.New("one of its events is not a JSON object")
+		}
+		if !a.failed(asObject(item)) {
+			events = append(events, asObject(item))
+		}
+	}
+	whole, err := f.stream(a, events)
+	if !whole && (!done || f != formats[0]) { // only in Chat is [DONE] the end
+		a.Failure = cmp.Or(a.Failure, CutShort)
+	}
+	return err
+}
+
+// failed notes an error that a provider sent in place of an answer, or of the rest of one.
+func (a *Answer) failed(o object) bool {
+	if child(o, "error").Len() == 0 && text(o, "error") == "" && text(o, "type") != "error" {
+		return false
+	}
+	a.Failure = "it answered with an error: " + ErrorText(Body{JSON: o})
+	return true
+}
+
+// ErrorText returns the message in the body of an error.
+func ErrorText(body Body) string {
+	o := asObject(body.JSON)
+	return fmt.Sprintf("%.300s", cmp.Or(text(child(o, "error"), "message"), text(o, "error"), text(o, "message"), string(body.Bytes())))
+}
+
+// unknown notes a part that is not known to be harmless. Plain text, a number or nothing at all holds no call.
+func (a *Answer) unknown(what, name string, v any) {
+	items, _ := v.([]any)
+	if said, _ := v.(string); len(items) > 0 || asObject(v).Len() > 0 || strings.Contains(said, "{") {
+		a.Unknown = cmp.Or(a.Unknown, fmt.Sprintf("%s %.100q", what, name))
+	}
+}
+
+// spoke notes an earlier answer in the history, with the calls that it asked for.
+func (r *Request) spoke(calls ...Call) {
+	for i := len(r.Results) - 1; i >= 0 && r.Results[i].Fresh; i-- {
+		r.Results[i].Fresh = false
+	}
+	for _, call := range calls {
+		r.asked[call.ID] = call
+	}
+}
+
+func (r *Request) result(result Result) {
+	if call, ok := r.asked[result.ID]; ok && result.ID != "" {
+		result.Call = call
+	}
+	result.Fresh = true
+	r.Results, r.Latest = append(r.Results, result), "result of "+result.ID+result.Name
+}
+
+// heard notes a user message, which is text or a list of parts.
+func (r *Request) heard(content any) {
+	said, _ := content.(string)
+	parts, _ := content.([]any)
+	for _, part := range parts {
+		said = cmp.Or(text(asObject(part), "text"), said)
+	}
+	r.Latest = cmp.Or(said, r.Latest)
+}
+
+// injected returns the text that stands for an injection's result.
+func injected(in story.Injection) string {
+	if said, ok := in.Result.(string); ok || in.Error != "" {
+		return cmp.Or(in.Error, said)
+	}
+	return story.Known(in.Result).Text()
+}
+
+// replaceText returns the Replace of a result that is the text at a key.
+func replaceText(o object, key string) func(story.Injection) {
+	return func(in story.Injection) { o.Set(key, injected(in)) }
+}
+
+// arguments reads a call's input. A string is JSON text, and an empty one means no arguments.
+func arguments(v any) story.Value {
+	said, isText := v.(string)
+	if v == nil || isText && strings.TrimSpace(said) == "" {
+		return story.Known(&jsjson.Object{})
+	}
+	if !isText {
+		return story.Known(v)
+	}
+	if parsed, ok := story.ParseText(said); ok {
+		return story.Known(parsed)
+	}
+	return story.Unreadable(said)
+}
+
+// serverTool spells a tool of an MCP server as matchers know it.
+func serverTool(server, tool string) string {
+	if server == "" || tool == "" {
+		return tool
+	}
+	return "mcp__" + server + "__" + tool
+}
+
+// tokens reads counts by their names. The total is the sum unless it is given.
+func tokens(usage object, input, output, total string) story.Usage {
+	u := story.Usage{Input: number(usage, input), Output: number(usage, output), Total: number(usage, total)}
+	if u.Total == nil && u.Input != nil && u.Output != nil {
+		u.Total = new(*u.Input + *u.Output)
+	}
+	return u
+}
+
+type object = *jsjson.Object
+
+func asObject(v any) object {
+	o, _ := v.(object)
+	return o
+}
+
+func get(o object, key string) any      { return jsjson.Field[any](o, key) }
+func text(o object, key string) string  { return jsjson.Field[string](o, key) }
+func child(o object, key string) object { return jsjson.Field[object](o, key) }
+
+// objects returns the list at a key. An item that is no object is nil, which reads as empty.
+func objects(o object, key string) []object {
+	items := jsjson.Field[[]any](o, key)
+	list := make([]object, len(items))
+	for i, item := range items {
+		list[i] = asObject(item)
+	}
+	return list
+}
+
+func isList(o object, key string) bool {
+	_, ok := get(o, key).([]any)
+	return ok
+}
+
+func number(o object, key string) *float64 {
+	if n := jsjson.Field[json.Number](o, key); n != "" {
+		return new(jsjson.Float(n))
+	}
+	return nil
+}
+
+// position returns an index as text, or "" if there is none.
+func position(o object, key string) string { return string(jsjson.Field[json.Number](o, key)) }
+
+func value(o object, key string) story.Value {
+	if v, ok := o.Get(key); ok {
+		return story.Known(v)
+	}
+	return story.Value{}
+}
