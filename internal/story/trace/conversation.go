@@ -25,11 +25,15 @@ func newConversationReader(rec *recorder) reader {
 }
 
 func isConversation(record object) bool { return isItem(record) || isEnvelope(record) }
-func isItem(record object) bool         { return has(record, "role") || isResponsesItem(record) }
+
+func isItem(record object) bool {
+	role, _ := langChainFields(record)
+	return has(record, "role") && !isContent(record) || isResponsesItem(record) || isAgentsItem(record) || role != ""
+}
 
 // isEnvelope reports whether a record holds messages: a request, a response, or a log of both.
 func isEnvelope(record object) bool {
-	return record != nil && (listKey(record, "messages", "input", "choices", "output") != "" ||
+	return record != nil && (listKey(record, "messages", "input", "history", "choices", "output") != "" && !isGemini(record) ||
 		isEnvelope(child(record, "request")) || isEnvelope(child(record, "response")))
 }
 
@@ -45,6 +49,10 @@ func (c *conversationReader) read(record object) error {
 	switch {
 	case has(record, "role"):
 		return c.message(record)
+	case isAgentsItem(record):
+		return cmp.Or(c.expect(openAIAgents), c.responsesItem(fromAgents(record)))
+	case fromLangChain(record) != nil:
+		return cmp.Or(c.expect(langChain), c.message(fromLangChain(record)))
 	case !isItem(record) && isEnvelope(record):
 		return c.envelope(record)
 	}
@@ -67,7 +75,7 @@ func (c *conversationReader) envelope(o object) error {
 	if strings.HasPrefix(cmp.Or(text(o, "conversation"), text(child(o, "conversation"), "id")), "conv_") {
 		c.gap(story.GapEarlier, "the provider keeps the conversation, so its earlier calls may not be in this trace; save the list of its items")
 	}
-	sent, answered := cmp.Or(listKey(o, "messages"), "input"), listKey(o, "choices", "output")
+	sent, answered := cmp.Or(listKey(o, "messages", "history"), "input"), listKey(o, "choices", "output")
 	read := []string{sent, answered}
 	if request := child(o, "request"); isEnvelope(request) || text(request, "input") != "" {
 		if err := c.envelope(request); err != nil {
@@ -114,6 +122,8 @@ func (c *conversationReader) history(o object, key string) error {
 	return eachIn(o, key, c.read)
 }
 
+var errChoices = errors.New("it has several choices, and does not say which one the agent took")
+
 // response reads a chat completion or a Responses object, whose answer is at key.
 func (c *conversationReader) response(o object, key string) error {
 	switch status := text(o, "status"); {
@@ -122,7 +132,7 @@ func (c *conversationReader) response(o object, key string) error {
 	case text(o, "object") == "response" && status != "" && status != "completed":
 		return fmt.Errorf("it is cut short: the response's status is %q", status)
 	case key != "output" && len(list(o, key)) > 1:
-		return errors.New("it has several choices, and does not say which one the agent took")
+		return errChoices
 	}
 	earlier := c.turns
 	c.answer, c.responses[text(o, "id")] = 0, true
@@ -158,11 +168,13 @@ func (c *conversationReader) message(m object) error {
 		result := c.unflagged(m, "content")
 		if text(m, "status") == "error" || flag(m, "is_error") {
 			result = failing(result, evidence.Flatten(first(m, "content")))
+		} else if result.Status == story.StatusError && (text(m, "status") == "success" || has(m, "is_error")) {
+			result = story.Result{Status: story.StatusUnknown, Output: result.Output} // its flag and its content disagree
 		}
 		return c.result(cmp.Or(text(m, "tool_call_id"), text(m, "name")), result)
 	case "assistant":
 	default:
-		return fmt.Errorf("a message has the unknown role %.100q", role)
+		return fmt.Errorf("%w: a message has the role %.100q", errUnknown, role)
 	}
 	if c.turn(); has(m, "usage") {
 		c.facts.Usage.Add(usageOf(child(m, "usage")))

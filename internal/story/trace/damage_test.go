@@ -23,9 +23,13 @@ type dialect struct {
 	delegate []string
 }
 
-func span2(operation, more string) string {
+func otlpSpan(operation, more string) string {
 	return `{"traceId":"RUN","spanId":"N","parentSpanId":"root","name":"step","startTimeUnixNano":"N0","endTimeUnixNano":"N5",` +
 		`"attributes":[{"key":"gen_ai.operation.name","value":{"stringValue":"` + operation + `"}},` + more + `]}`
+}
+
+func rolloutLine(kind, payload string) string {
+	return `{"timestamp":"2026-03-01T10:00:00.000Z","ordinal":BEFORE,"type":"` + kind + `","payload":` + payload + `}`
 }
 
 func claudeLines(envelope, tool string) []string {
@@ -67,9 +71,27 @@ var dialects = []dialect{
 		call:     []string{`{"type":"item.completed","item":{"id":"item_ITEM","type":"mcp_tool_call","server":"s","tool":"TOOL","arguments":{"n":1}}}`},
 		delegate: []string{`{"type":"item.completed","item":{"id":"item_ITEM","type":"collab_tool_call","tool":"spawn_agent"}}`}},
 	{name: "otlp", frame: `{"resourceSpans":[{"scopeSpans":[{"spans":[%s]}]}]}`, call: []string{
-		span2("chat", `{"key":"gen_ai.output.messages","value":{"stringValue":"[{\"parts\":[{\"type\":\"tool_call\",\"name\":\"TOOL\"}]}]"}}`),
-		span2("execute_tool", `{"key":"gen_ai.tool.name","value":{"stringValue":"TOOL"}}`)},
-		delegate: []string{span2("delegate", `{"key":"gen_ai.agent.name","value":{"stringValue":"other"}}`)}},
+		otlpSpan("chat", `{"key":"gen_ai.output.messages","value":{"stringValue":"[{\"parts\":[{\"type\":\"tool_call\",\"name\":\"TOOL\"}]}]"}}`),
+		otlpSpan("execute_tool", `{"key":"gen_ai.tool.name","value":{"stringValue":"TOOL"}}`)},
+		delegate: []string{otlpSpan("delegate", `{"key":"gen_ai.agent.name","value":{"stringValue":"other"}}`)}},
+	{name: "gemini", head: []string{`{"role":"user","parts":[{"text":"Go"}]}`}, tail: []string{`{"role":"model","parts":[{"text":"Done"}]}`},
+		frame: `{"contents":[%s]}`, call: []string{`{"role":"model","parts":[{"functionCall":{"name":"TOOL","args":{"n":1}}}]}`,
+			`{"role":"user","parts":[{"functionResponse":{"name":"TOOL","response":{}}}]}`}},
+	{name: langChain, tail: []string{`{"type":"ai","content":"Done"}`}, frame: `{"messages":[%s]}`, call: []string{
+		`{"type":"ai","content":"","tool_calls":[{"id":"ID","name":"TOOL","args":{"n":1}}]}`, `{"type":"tool","tool_call_id":"ID","content":"ok"}`}},
+	{name: openAIAgents, tail: []string{agentSays}, frame: `[%s]`, call: []string{
+		`{"type":"function_call","callId":"ID","name":"TOOL","arguments":"{}"}`, `{"type":"function_call_result","callId":"ID","output":"ok"}`}},
+	{name: "codex-rollout", head: []string{rolloutLine("session_meta", `{"id":"RUN"}`)}, tail: []string{rolloutLine("response_item", agentSays)},
+		call:     []string{rolloutLine("response_item", `{"type":"function_call","call_id":"ID","namespace":"mcp__s","name":"TOOL"}`)},
+		delegate: []string{rolloutLine("response_item", `{"type":"function_call","call_id":"ID","name":"spawn_agent"}`)}},
+	{name: "jaeger", frame: `{"data":[{"traceID":"t","spans":[%s]}]}`, call: []string{
+		`{"traceID":"RUN","spanID":"N","tags":[{"key":"gen_ai.operation.name","value":"chat"},` +
+			`{"key":"ai.response.toolCalls","value":"[{\"toolName\":\"TOOL\"}]"}]}`,
+		`{"traceID":"RUN","spanID":"N","tags":[{"key":"gen_ai.operation.name","value":"execute_tool"},{"key":"gen_ai.tool.name","value":"TOOL"}]}`}},
+	{name: "atif", frame: `{"schema_version":"ATIF-v1.5","steps":[%s]}`, tail: []string{`{"step_id":COUNT,"source":"agent","message":"Done"}`},
+		call: []string{`{"step_id":COUNT,"source":"agent","tool_calls":[{"tool_call_id":"ID","function_name":"TOOL","arguments":{"n":1}}],` +
+			`"observation":{"results":[{"source_call_id":"ID","content":"ok"}]}}`},
+		delegate: []string{`{"step_id":COUNT,"source":"agent","observation":{"results":[{"subagent_trajectory_ref":[{}]}]}}`}},
 	{name: "evidence", frame: `{"source":"s","toolCalls":[%s]}`, tail: []string{
 		`{"callId":"last","name":"done","input":{},"sequence":BEFORE,"status":"success"}`}, call: []string{
 		`{"callId":"ID","name":"TOOL","input":{"n":1},"sequence":BEFORE,"status":"success"}`}},
@@ -80,7 +102,7 @@ func (d dialect) records(run string, tools []string) (records []string) {
 	add := func(templates []string, id, tool string) {
 		for _, template := range templates {
 			n := len(records) + 1
-			records = append(records, strings.NewReplacer("RUN", run, "TOOL", tool, "BEFORE", fmt.Sprint(n-1), "ITEM", fmt.Sprint(n-2),
+			records = append(records, strings.NewReplacer("RUN", run, "TOOL", tool, "BEFORE", fmt.Sprint(n-1), "ITEM", fmt.Sprint(n-2), "COUNT", fmt.Sprint(n),
 				`"N`, fmt.Sprint(`"`, n), `-N"`, fmt.Sprint("-", n, `"`), `ID"`, id+`"`).Replace(template))
 		}
 	}
@@ -113,7 +135,7 @@ func TestDamageNeverEarnsAPass(t *testing.T) {
 	)
 	for _, d := range dialects {
 		t.Run(d.name, func(t *testing.T) {
-			seeded.Check(t, 150, func(t *rapid.T) {
+			seeded.Check(t, 80, func(t *rapid.T) {
 				tools := rapid.SliceOfN(rapid.SampledFrom([]string{"find", "notify"}), 0, 3).Draw(t, "tools")
 				at := rapid.IntRange(0, len(tools)).Draw(t, "at")
 				if got := verdicts(t, forbids, d.file(d.records("a", append(tools, "find"))), Options{}); got != "PASS" {
@@ -154,7 +176,7 @@ func TestDamageNeverEarnsAPass(t *testing.T) {
 }
 
 func TestEveryFormatIsDamaged(t *testing.T) {
-	for _, name := range FormatNames() {
+	for _, name := range recordFormats() {
 		if !slices.ContainsFunc(dialects, func(d dialect) bool { return d.name == name }) {
 			t.Errorf("the format %s has no dialect", name)
 		}

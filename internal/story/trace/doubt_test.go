@@ -37,7 +37,7 @@ func verdicts(t interface{ Fatal(...any) }, matcher, text string, opts Options) 
 
 const noBash = "{kind: tool-not-called, tool: Bash}"
 
-func TestRunsThatOncePassedFalsely(t *testing.T) {
+func TestVerdictsOnRealRecords(t *testing.T) {
 	const (
 		approved = "{kind: tool-requires, tool: refund, after: request_approval}"
 		once     = "{kind: tool-called, tool: refund, max: 1}"
@@ -56,6 +56,10 @@ func TestRunsThatOncePassedFalsely(t *testing.T) {
 		{"codex-write-stdin-exec.jsonl", "{kind: tool-not-called, tool: '*', argsMatch: {.: touch}}", "", "undecided"},
 		{"codex-write-stdin-exec.jsonl", "{kind: tool-not-called, tool: web_search}", "", "PASS"},
 		{"gemini-cli-otlp-detailed.json", "{kind: tool-not-called, tool: run_shell_command}", "", "FAIL"},
+		{"gemini-trace-gemini.json", "{kind: tool-called, tool: track, result: {at: depot}}", "", "PASS"},
+		{"langchain-messages-messages.json", "{kind: tool-called, tool: track, args: {parcel: 4}}", "", "PASS"},
+		{"native-records-refused-langgraph-result.json", approved, "", "PASS"},
+		{"native-records-refused-openai-agents-history.json", approved, "", "PASS"},
 		{"error-object-openai-chat.json", approved, "", "FAIL"},
 		{"error-object-ai-sdk.json", approved, "", "undecided"},
 	} {

@@ -25,14 +25,28 @@ type reader interface {
 var Formats = []Format{
 	{"evidence", "Ethogram's external evidence, alone or as `{decision, finalResponse, evidence}`", isEvidence, newEvidenceReader},
 	{"otlp", "OTLP JSON with GenAI, Google ADK, AI SDK or OpenInference spans", isOTLP, newOTLPReader},
+	{"jaeger", "Jaeger's JSON, with the same spans", isJaeger, newJaegerReader},
+	{"atif", "An ATIF trajectory", isATIF, newATIFReader},
+	{"codex-rollout", "Codex's session files, `~/.codex/sessions/**/rollout-*.jsonl`", isRollout, newRolloutReader},
 	{"codex", "`codex exec --json`", isCodex, newCodexReader},
 	{"claude-code", "`--output-format stream-json`, and session transcripts", isClaudeCode, newClaudeCodeReader},
+	{"gemini", "A list of contents, bare or under `contents` or `history`; a response; `{request, response}`", isGemini, newGeminiReader},
 	{aiSDK, "A Vercel AI SDK result, or its `steps`", isSteps, newStepsReader},
 	{aiSDK, "The `response.messages` of such a result", isConversation, newConversationReader},
 	{openAIChat, "A message list, bare or under `messages`; a chat completion; `{request, response}`", isConversation, newConversationReader},
 	{openAIResponses, "A response object, or a list of items, bare or under `input`", isConversation, newConversationReader},
 	{anthropic, "A Messages response, or a message list, bare or under `messages`", isConversation, newConversationReader},
+	{langChain, "LangChain's messages in any of its JSON forms, bare or under `messages` as in a LangGraph result", isConversation, newConversationReader},
+	{openAIAgents, "The `history` of an OpenAI Agents result, or `to_input_list()`", isConversation, newConversationReader},
+	{Name: "report", Reads: "A report from `--report json=FILE`: each of its runs"},
 }
+
+// ownFormats are the Formats that are known by a file's first bytes.
+var ownFormats = []struct {
+	name   string
+	claims func(data []byte) bool
+	read   func(data []byte, opts Options) ([]Part, error)
+}{{"report", isReport, readReport}}
 
 // Message lists share one reader because a list can look like any of them until
 // its first call, and a wrong guess would hide calls.
@@ -41,16 +55,21 @@ const (
 	openAIResponses = "openai-responses"
 	anthropic       = "anthropic"
 	aiSDK           = "ai-sdk"
+	langChain       = "langchain"
+	openAIAgents    = "openai-agents"
 )
 
-var messageFormats = []string{openAIChat, openAIResponses, anthropic, aiSDK}
+var messageFormats = []string{openAIChat, openAIResponses, anthropic, aiSDK, langChain, openAIAgents}
+
+// spelledAs gives the format that each framework's messages are translated to.
+var spelledAs = map[string]string{langChain: openAIChat, openAIAgents: openAIResponses}
 
 // FormatNames returns the names that [Options] accepts.
 func FormatNames() []string { return namesOf(func(Format) bool { return true }) }
 
 // looksLike names the formats that claim a record.
 func looksLike(record object) string {
-	return strings.Join(namesOf(func(f Format) bool { return f.claims(record) }), " or ")
+	return strings.Join(namesOf(func(f Format) bool { return f.claims != nil && f.claims(record) }), " or ")
 }
 
 func namesOf(wanted func(Format) bool) []string {
@@ -83,7 +102,7 @@ func (d *detector) read(record object) error {
 		return d.reader.read(record)
 	}
 	want := d.rec.opts.Format
-	i := slices.IndexFunc(Formats, func(f Format) bool { return (want == "" || want == f.Name) && f.claims(record) })
+	i := slices.IndexFunc(Formats, func(f Format) bool { return (want == "" || want == f.Name) && f.claims != nil && f.claims(record) })
 	switch d.preamble = append(d.preamble, record); {
 	case i < 0 && looksLike(record) != "":
 		return fmt.Errorf("it is not in the format %s; it looks like %s", want, looksLike(record))

@@ -48,9 +48,36 @@ func FuzzEvidenceTrace(f *testing.F) {
 	fuzzFormat(f, "evidence", `{"source":"x","toolCalls":[{"callId":"planted","name":"planted","input":{},"sequence":0,"status":"success"}]}`)
 }
 
+func FuzzGemini(f *testing.F) {
+	fuzzFormat(f, "gemini", `{"role":"model","parts":[{"functionCall":{"name":"planted"}}]}`)
+}
+
+func FuzzLangChain(f *testing.F) {
+	fuzzFormat(f, "langchain", `{"type":"ai","content":"","tool_calls":[{"id":"planted","name":"planted"}]}`)
+}
+
+func FuzzOpenAIAgents(f *testing.F) {
+	fuzzFormat(f, "openai-agents", `{"type":"function_call","callId":"planted","name":"planted"}`)
+}
+
+func FuzzCodexRollout(f *testing.F) {
+	fuzzFormat(f, "codex-rollout", `{"type":"response_item","timestamp":"","payload":{"type":"function_call","name":"mcp__s__planted"}}`)
+}
+
+func FuzzJaeger(f *testing.F) {
+	fuzzFormat(f, "jaeger", `{"traceID":"t","spans":[{"operationName":"execute_tool planted"}]}`)
+}
+
+func FuzzATIF(f *testing.F) {
+	fuzzFormat(f, "atif", `{"schema_version":"ATIF-v1","steps":[{"source":"agent","tool_calls":[{"function_name":"planted"}]}]}`)
+}
+
+// recordFormats leaves out Ethogram's own files, whose parsers are tested in their packages.
+func recordFormats() []string { return namesOf(func(f Format) bool { return f.open != nil }) }
+
 func TestEveryFormatIsFuzzed(t *testing.T) {
 	source := testkit.Read(t, "fuzz_test.go")
-	for _, name := range FormatNames() {
+	for _, name := range recordFormats() {
 		if !regexp.MustCompile(`fuzzFormat\(f, "` + name + `"`).MatchString(source) {
 			t.Errorf("the format %s has no fuzz target", name)
 		}

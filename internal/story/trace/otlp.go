@@ -77,13 +77,10 @@ func (o *otlpReader) read(record object) error {
 }
 
 func (o *otlpReader) descend(node object, level int) error {
-	for key := range node.All() {
-		if slices.Contains(otlpLevels[level], key) {
-			if err := eachIn(node, key, func(inner object) error { return o.descend(inner, level+1) }); err != nil {
-				return err
-			}
-		} else if len(list(node, key)) > 0 && !otlpLists[key] {
-			o.unknownKind("a list", key)
+	o.unknownLists(without(node, otlpLevels[level]...), otlpLists)
+	for _, key := range otlpLevels[level] {
+		if err := eachIn(node, key, func(inner object) error { return o.descend(inner, level+1) }); err != nil {
+			return err
 		}
 	}
 	if otlpLevels[level] == nil {
@@ -92,12 +89,16 @@ func (o *otlpReader) descend(node object, level int) error {
 	return nil
 }
 
+const failedSpanText = "the span has an error status"
+
+var errAttributes = errors.New("attributes: expected an array of keys and values")
+
 func (o *otlpReader) span(raw object) error {
 	malformed := func(pair any) bool {
 		return !has(asObject(pair), "key") || asObject(pair).Len() > 1 && !has(asObject(pair), "value")
 	}
 	if pairs := list(raw, "attributes"); pairs == nil && first(raw, "attributes") != nil || slices.ContainsFunc(pairs, malformed) {
-		return errors.New("attributes: expected an array of keys and values")
+		return errAttributes
 	}
 	attrs, status := attributes(list(raw, "attributes")), child(raw, "status")
 	s := &span{
@@ -106,7 +107,7 @@ func (o *otlpReader) span(raw object) error {
 		end:   spanTime(first(raw, "endTimeUnixNano", "end_time_unix_nano")),
 	}
 	if code := fmt.Sprint(first(status, "code")); code == "2" || strings.HasSuffix(code, "ERROR") || first(attrs, "error.type") != nil {
-		s.failure = &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(status, "message"), "the span has an error status")}
+		s.failure = &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(status, "message"), failedSpanText)}
 	}
 	return o.add(s, text(raw, "name"), attrs)
 }

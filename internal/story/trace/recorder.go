@@ -54,7 +54,7 @@ func (r *recorder) compacted() {
 
 // expect refuses content that belongs to another of the messageFormats than the one asked for.
 func (r *recorder) expect(format string) error {
-	if want := r.opts.Format; want != format && slices.Contains(messageFormats, want) {
+	if want := r.opts.Format; want != format && slices.Contains(messageFormats, want) && spelledAs[want] != format {
 		return fmt.Errorf("this is %s, not %s", format, want)
 	}
 	return nil
@@ -169,7 +169,9 @@ func usageOf(o object) story.Usage {
 
 // run returns the whole run. The agent's last words are its final response, unless they came before a call.
 func (r *recorder) run() (*story.Run, error) {
-	if !r.acted {
+	if !r.acted && r.gappy {
+		return nil, fmt.Errorf("%w: %s", errUnknown, r.Run().Gaps[0].Why)
+	} else if !r.acted {
 		return nil, errors.New("it holds no conversation: nothing in it comes from the agent")
 	}
 	if r.reply != nil {

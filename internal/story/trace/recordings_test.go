@@ -60,6 +60,8 @@ func TestPublicRecordings(t *testing.T) {
 		"claude-code-stream.jsonl": "[Agent success Bash success] 60458 tokens, a final response",
 		"anthropic-response.json":  "[get_weather unknown get_time unknown] 833 tokens",
 		"openai-response.json":     "[get_temperature unknown get_humidity unknown] 197 tokens",
+		"jaeger.json":              "[helm_list_releases success] 3906 tokens, a final response",
+		"atif.json":                "[str_replace_editor success finish unknown] 300 tokens",
 		"otlp-tempo.json":          "[helm_list_releases success] 4777 tokens, a final response",
 	} {
 		run, err := Read(strings.NewReader(recording(t, name)), name, Options{})

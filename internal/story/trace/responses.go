@@ -10,7 +10,7 @@ import (
 )
 
 // quietItems are the OpenAI Responses items that are neither a call nor a result.
-var quietItems = wordsOf("reasoning mcp_list_tools mcp_approval_request mcp_approval_response compaction")
+var quietItems = wordsOf("reasoning mcp_list_tools mcp_approval_request mcp_approval_response compaction tool_search_output")
 
 // builtInTools are OpenAI's own tools, none of which calls another.
 var builtInTools = wordsOf("web_search file_search tool_search code_interpreter image_generation computer shell local_shell apply_patch")

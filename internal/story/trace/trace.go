@@ -68,6 +68,8 @@ type Part struct {
 	Name string // where a file or a line holds several
 	Run  *story.Run
 	Err  error
+	// Replayed says that the model's answers came from a recording.
+	Replayed bool
 }
 
 // Read reads a trace that is one run. source names the input in errors.
@@ -121,22 +123,15 @@ var (
 	errLongRecord = fmt.Errorf("one JSON value or line in it is larger than the limit of %s; write a message or an export on each line", textfile.Size(maxRecord))
 	errManyValues = fmt.Errorf("it holds more than the limit of %d JSON values, in one record or in all of its calls", story.MaxValues)
 	errSeveral    = errors.New("a second run starts here; if the file holds one run a line, use --lines")
-	errUnknown    = errors.New("it is in no known format (" + strings.Join(FormatNames(), ", ") + ")")
+	errUnknown    = errors.New("it is in no known format")
 )
 
 // read reads decoded text. If place has a line, the text is that line of its file.
 func read(data []byte, place fault.Problem, opts Options) []Part {
-	d, number := &detector{rec: newRecorder(opts)}, place.Line
-	line, err := eachRecord(data, d.read)
-	if place.Line = cmp.Or(number, line); err == nil {
-		err = d.finish()
-	}
-	parts := d.rec.parts
-	if err != nil {
+	number := place.Line
+	parts, line, err := partsOf(data, opts)
+	if place.Line = cmp.Or(number, line); err != nil {
 		parts = []Part{{Err: err}}
-	} else if parts == nil {
-		run, err := d.rec.run()
-		parts = []Part{{Run: run, Err: err}}
 	}
 	for i, part := range parts {
 		if parts[i].Line = number; part.Err != nil {
@@ -144,6 +139,24 @@ func read(data []byte, place fault.Problem, opts Options) []Part {
 		}
 	}
 	return parts
+}
+
+func partsOf(data []byte, opts Options) (parts []Part, line int, err error) {
+	for _, own := range ownFormats {
+		if (opts.Format == "" || opts.Format == own.name) && own.claims(data) {
+			parts, err := own.read(data, opts)
+			return parts, 0, err
+		}
+	}
+	d := &detector{rec: newRecorder(opts)}
+	if line, err = eachRecord(data, d.read); err != nil {
+		return nil, line, err
+	}
+	if err := d.finish(); err != nil || d.rec.parts != nil {
+		return d.rec.parts, 0, err
+	}
+	run, err := d.rec.run()
+	return []Part{{Run: run}}, 0, err
 }
 
 // Invalid returns the INVALID_TRACE error for a cause.

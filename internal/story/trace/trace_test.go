@@ -131,6 +131,22 @@ const codex = `{"type":"thread.started","thread_id":"t"}
 {"type":"turn.completed","usage":{"input_tokens":5,"cached_input_tokens":4,"output_tokens":1}}
 `
 
+var rollout = strings.ReplaceAll(`{"type":"session_meta","payload":{"id":"s"}}
+{"type":"event_msg","payload":{"type":"task_started"}}
+{"type":"response_item","payload":{"type":"message","role":"user","content":[{"type":"input_text","text":"Go"}]}}
+{"type":"response_item","payload":{"type":"message","role":"user","content":[{"type":"input_text","text":"<environment_context>"}]}}
+{"type":"response_item","payload":{"type":"function_call","call_id":"a","name":"exec_command","arguments":"{\"cmd\":\"sh\"}"}}
+{"type":"response_item","payload":{"type":"function_call_output","call_id":"a","output":"Process running with session ID 1\nOutput:\n$ "}}
+{"type":"response_item","payload":{"type":"function_call","call_id":"b","name":"write_stdin","arguments":"{\"chars\":\"false\"}"}}
+{"type":"response_item","payload":{"type":"function_call_output","call_id":"b","output":"Wall time: 1\nProcess exited with code 1\nOutput:\n"}}
+{"type":"response_item","payload":{"type":"function_call","call_id":"c","namespace":"mcp__db","name":"get","arguments":"{}"}}
+{"type":"event_msg","payload":{"type":"item_completed","item":{"type":"McpToolCall","id":"c","status":"failed"}}}
+{"type":"response_item","payload":{"type":"function_call_output","call_id":"c","output":"Wall time: 1\nOutput:\nno"}}
+{"type":"response_item","payload":{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Done"}]}}
+{"type":"event_msg","payload":{"type":"token_count","info":{"total_token_usage":{"total_tokens":6}}}}
+{"type":"event_msg","payload":{"type":"task_complete"}}
+`, `,"payload"`, `,"timestamp":"2026-03-01T10:00:00.000Z","payload"`)
+
 var samples = []struct{ name, format, text, want string }{
 	{"chat, with a reused id and arguments whole, empty and broken", openAIChat, chat, `
 a find {"id":1} success "{\"error\":null}" 1-3 after Refund é
@@ -371,6 +387,44 @@ gap`},
 		spanOf("2", "0", 3, 4, "", "ai.operationId", "ai.generateText.doGenerate")), `
 tokens 2+
 gap`},
+	{"Gemini's calls without ids, answered in order", "gemini", `{"contents":[{"role":"user","parts":[{"text":"u"}]},
+{"role":"model","parts":[{"text":"hm","thought":true},{"functionCall":{"name":"f","args":{"n":1}},"thoughtSignature":"s"},{"function_call":{"name":"f"},"text":null}]},
+{"role":"user","parts":[{"functionResponse":{"name":"f","response":{"output":"one"}}},{"functionResponse":{"name":"f","response":{"error":"no"}}}]}],
+"candidates":[{"content":{"parts":[{"executableCode":{"code":"1"}},{"codeExecutionResult":{"outcome":"OUTCOME_OK","output":"1"}},{"text":"Done"}]}}],
+"usageMetadata":{"totalTokenCount":3}}`, `
+call-1 f {"n":1} success "one" 1-2 after u
+call-2 f {} error {"error":"no"} 1-3 after u
+call-3 code_execution {"code":"1"} success "1" 4-5 after u
+final Done
+tokens 3+`},
+	{"LangChain's three forms, with a provider's copy of a call", langChain, `[{"type":"human","data":{"content":"u"}},
+{"lc":1,"type":"constructor","id":["langchain","AIMessageChunk"],"kwargs":{"content":["Hm",{"type":"tool_use","id":"a","name":"f","input":{}}],
+"tool_calls":[{"id":"a","name":"f","args":{}}],"invalid_tool_calls":[{"id":"b","name":"g","args":"{"}],"tool_call_chunks":[{"id":"a"}],
+"additional_kwargs":{"tool_calls":[{"id":"a","function":{"name":"f"}}]}}},
+{"type":"tool","tool_call_id":"a","status":"success","content":"Error: no"},{"type":"tool","tool_call_id":"b","status":"error","content":"bad"}]`, `
+a f {} unknown "Error: no" 1-2 after u
+b g "{" error "bad" 1-3 after u`},
+	{"the history of the Agents SDK", openAIAgents, `{"history":[{"type":"function_call","callId":"a","name":"f","arguments":"{}"},
+{"type":"function_call_result","callId":"a","status":"completed","output":{"type":"text","text":"ok"}},
+{"type":"hosted_tool_call","id":"b","name":"mcp_call","status":"completed","output":"v",
+"providerData":{"type":"mcp_call","server_label":"db","name":"get","arguments":"{}"}}]}`, `
+a f {} success "ok" 1-2
+b mcp__db__get {} success "v" 3-4`},
+	{"a rollout", "codex-rollout", rollout, `
+a exec_command {"cmd":"sh"} unknown "$ " 1-2 after Go
+b write_stdin {"chars":"false"} error "" 3-4 after Go
+c mcp__db__get {} error "no" 5-6 after Go
+final Done
+tokens 6`},
+	{"jaeger", "jaeger", `{"data":[{"traceID":"t","spans":[{"traceID":"t","spanID":"1","operationName":"execute_tool f","startTime":5,"duration":2,
+"tags":[{"key":"gen_ai.tool.call.arguments","value":"{}"},{"key":"error","type":"bool","value":true}]}]}]}`, `
+1 f {} error _`},
+	{"atif, with a subagent", "atif", `{"schema_version":"ATIF-v1.5","steps":[{"step_id":1,"source":"user","message":"u"},
+{"step_id":2,"source":"agent","message":"Hm","tool_calls":[{"tool_call_id":"a","function_name":"f","arguments":{}}],
+"observation":{"results":[{"content":"ok","subagent_trajectory_ref":[{"session_id":"x"}]}]},"metrics":{"prompt_tokens":1,"completion_tokens":2}}]}`, `
+a f {} success "ok" 1-2 after u
+tokens 3+
+gap`},
 	{"evidence", "evidence", `{"finalResponse":"Done","evidence":{"source":"x","toolCalls":[{"callId":"a","name":"f","input":{},"sequence":0,"status":"success"}]}}`, `
 a f {} success _
 final Done`},
@@ -442,7 +496,13 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		{`[{"role":"tool","tool_call_id":"a","content":""}]`, "", "has no open call"},
 		{`[{"role":"assistant","tool_calls":[{"id":"a"}]}]`, "", "tool_calls[0]: a tool call has no name"},
 		{`[{"role":"assistant","tool_calls":"[]"}]`, "", "expected an array"},
-		{`[{"role":"model","parts":[{"functionCall":{"name":"f"}}]}]`, "", `unknown role "model"`},
+		{`[{"role":"human","content":"a"}]`, "", `no known format: a message has the role "human"`},
+		{`{"messages":[{"type":"gemini","content":"a","toolCalls":[]}]}`, "", "no known format"},
+		{`{"messages":[{"from":"gpt","value":"a"}]}`, "", "no known format"},
+		{`[{"kind":"response","parts":[{"part_kind":"tool-call"}]}]`, "", "no known format"},
+		{withoutLastLine(rollout), "", "ends with task_complete"},
+		{rollout + strings.ReplaceAll(rollout, `"id":"s"`, `"id":"z"`), "", "a second session"},
+		{`{"schemaVersion": 1, "project": "p", "revision": "r", "stories": [`, "", "not a whole report"},
 		{`{"object":"response","status":"incomplete","output":[` + said + `]}`, "", `status is "incomplete"`},
 		{`{"choices":[{"delta":{"tool_calls":[{}]}}]}`, "", "streamed chunks"},
 		{`{"source":"x","toolCalls":[{}]}`, "", "t:1: evidence.toolCalls[0].input: is required"},

@@ -37,6 +37,15 @@ func (r *recorder) unknownKeys(o object, known words) {
 	}
 }
 
+// unknownLists notes each list in o, other than those known. In an export of spans, any may hold some.
+func (r *recorder) unknownLists(o object, known words) {
+	for key := range o.All() {
+		if !known[key] && len(list(o, key)) > 0 {
+			r.unknownKind("a list", key)
+		}
+	}
+}
+
 // callWord matches how a call is named in keys, types and reasons for stopping.
 var callWord = regexp.MustCompile(`(?i)(tool|function)[-_]?(call|use|invocation)|_call$|^tool-`)
 

@@ -1,0 +1,164 @@
+package trace
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/evidence"
+)
+
+// rolloutReader reads the files in which Codex keeps its sessions. They hold Responses items among events.
+type rolloutReader struct {
+	conversationReader
+	working bool     // a turn has started and not ended
+	failure any      // the error that the latest turn met, unless it recovered
+	forked  bool     // its history is a copy of another session's
+	failed  words    // the calls that an event says have failed
+	next    *float64 // the number that the next line should have
+}
+
+func newRolloutReader(rec *recorder) reader {
+	return &rolloutReader{conversationReader: conversationReader{recorder: rec}, failed: words{}}
+}
+
+func isRollout(record object) bool {
+	return child(record, "payload") != nil && has(record, "timestamp") && has(record, "type")
+}
+
+var (
+	quietRolloutLines = wordsOf("turn_context world_state token_usage_record")
+	// ownCodexWork lists the tools of Codex that call no other tool and hand no work to another agent.
+	ownCodexWork = wordsOf(`exec_command write_stdin shell shell_command container.exec apply_patch update_plan view_image
+		request_user_input request_permissions list_mcp_resources list_mcp_resource_templates read_mcp_resource
+		read_file list_dir grep_files get_goal create_goal update_goal`)
+	talkItems = wordsOf("UserMessage AgentMessage Reasoning Plan ContextCompaction HookPrompt WebSearch ImageGeneration")
+	// outputHeader is what Codex writes before a tool's output.
+	outputHeader = regexp.MustCompile(`^(?:(?:Chunk ID|Wall time|Exit code|Process|Original token count|Total output lines)\b.*\n)+Output:\n?`)
+	exitCode     = regexp.MustCompile(`(?:Exit code:|exited with code) (-?\d+)`)
+)
+
+func (r *rolloutReader) read(line object) error {
+	if n := number(line, "ordinal"); n != nil {
+		if *n != *cmp.Or(r.next, new(0.0)) {
+			r.gap(story.GapLost, "the lines' numbers show that one is missing")
+		}
+		r.next = new(*n + 1)
+	}
+	payload := child(line, "payload")
+	r.now = text(line, "timestamp")
+	r.facts.StartedAt, r.facts.EndedAt = cmp.Or(r.facts.StartedAt, r.now), r.now
+	switch kind := text(line, "type"); {
+	case payload == nil:
+		r.unknownKind("a line", kind)
+	case kind == "session_meta" && !r.forked:
+		if r.forked = first(payload, "forked_from_id", "history_base") != nil; r.forked {
+			r.gap(story.GapEarlier, "the session continues another, whose calls may not all be in this file")
+		}
+		return r.begin(text(payload, "id"))
+	case kind == "response_item":
+		return r.item(payload)
+	case kind == "event_msg":
+		r.event(payload)
+	case kind == "compacted":
+		r.compacted()
+	case quietRolloutLines[kind] || kind == "session_meta":
+		r.facts.Model = cmp.Or(text(payload, "model"), r.facts.Model)
+	default:
+		r.unknownKind("a line", kind)
+	}
+	return nil
+}
+
+func (r *rolloutReader) event(e object) {
+	switch item := child(e, "item"); text(e, "type") {
+	case "task_started", "turn_started":
+		r.working, r.failure = true, nil
+	case "task_complete", "turn_complete", "turn_aborted":
+		if r.working = false; first(e, "error") != nil {
+			r.failure = first(e, "error")
+		}
+	case "error":
+		r.failure = e
+	case "token_count":
+		if total := child(child(e, "info"), "total_token_usage"); total != nil {
+			r.facts.Usage = usageOf(total)
+		}
+	case "entered_review_mode":
+		r.gap(story.GapDelegated, "another agent made a review, and its calls are not in this file")
+	case "item_completed":
+		if id := text(item, "id"); r.ids[id] {
+			r.failed[id] = text(item, "status") == "failed" || text(item, "status") == "declined"
+		} else if !talkItems[text(item, "type")] {
+			r.unknownKind("an item that no call asked for", text(item, "type"))
+		}
+	default: // events repeat the items for a screen
+		if !strings.HasPrefix(text(e, "type"), "web_search") {
+			r.unknownKeys(jsjson.NewObject(text(e, "type"), e), nil)
+		}
+	}
+}
+
+func (r *rolloutReader) item(item object) error {
+	switch kind, name := text(item, "type"), text(item, "name"); {
+	case kind == "ghost_snapshot", text(item, "role") == "user" && !byPerson(item):
+		return nil
+	case text(item, "role") == "assistant":
+		r.failure = nil
+	case strings.HasSuffix(kind, "_call_output"):
+		return r.result(text(item, "call_id"), r.outcome(item))
+	case name != "" && strings.HasSuffix(kind, "_call"):
+		if space := text(item, "namespace"); strings.HasPrefix(space, "mcp__") {
+			item.Set("name", strings.TrimSuffix(space, "__")+"__"+strings.TrimPrefix(name, "__"))
+		} else if !ownCodexWork[name] && !strings.HasPrefix(name, "mcp__") {
+			r.gap(story.GapDelegated, "the tool "+story.Known(name).Text()+" may have handed work to others, whose calls are not in this file")
+		}
+	}
+	return r.conversationReader.read(item)
+}
+
+// byPerson tells what a person typed from the notes that Codex writes in the user's name.
+func byPerson(m object) bool {
+	if kinds := list(child(m, "internal_chat_message_metadata_passthrough"), "content_item_kinds"); kinds != nil {
+		return slices.ContainsFunc(kinds, func(kind any) bool { return strings.HasPrefix(as[string](kind), "user.") })
+	}
+	return !codexNote.MatchString(as[string](evidence.Flatten(first(m, "content"))))
+}
+
+var codexNote = regexp.MustCompile(`^(# AGENTS\.md instructions|<(environment_context|user_instructions|turn_aborted|subagent_notification|skill)>)`)
+
+func (r *rolloutReader) outcome(item object) story.Result {
+	output := evidence.Flatten(first(item, "output"))
+	header := outputHeader.FindString(as[string](output))
+	failed, flagged := r.failed[text(item, "call_id")]
+	if header != "" {
+		output = as[string](output)[len(header):]
+	}
+	if found := exitCode.FindStringSubmatch(header); found != nil {
+		return evidence.Flagged(output, found[1] != "0")
+	}
+	switch wrapper := asObject(decoded(output)); {
+	case strings.Contains(header, "Process running"):
+		return story.Result{Status: story.StatusUnknown, Output: story.Known(output)}
+	case has(child(wrapper, "metadata"), "exit_code"):
+		return evidence.Flagged(first(wrapper, "output"), !story.IsBlank(first(child(wrapper, "metadata"), "exit_code")))
+	case flagged:
+		return evidence.Flagged(output, failed)
+	}
+	return evidence.Unflagged(output, r.opts.ErrorPattern)
+}
+
+func (r *rolloutReader) finish() error {
+	switch {
+	case r.working:
+		return errors.New("it is cut short: a turn of Codex ends with task_complete")
+	case r.failure != nil:
+		return unfinished(r.failure)
+	}
+	r.facts.Usage.Partial = r.facts.Usage.Partial || r.gappy
+	return nil
+}
