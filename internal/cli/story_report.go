@@ -34,11 +34,11 @@ var reportFormats = map[string]func(io.Writer, *storyreport.Report) error{
 // reportFlags are what `story run`, `story check` and `story merge` share: how runs become a
 // verdict, and where the report goes.
 type reportFlags struct {
-	minPassRate float64
-	json        bool
-	reports     []string // FORMAT=FILE
-	gate        gateFlags
-	experiment  experimentFlags
+	minPassRate  float64
+	json, strict bool
+	reports      []string // FORMAT=FILE
+	gate         gateFlags
+	experiment   experimentFlags
 
 	policy storyreport.Policy
 	files  []reportFile
@@ -54,6 +54,7 @@ func (f *reportFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Float64Var(&f.minPassRate, "min-pass-rate", 1, "the `share` of its runs, from 0 to 1, that a Story with no minPassRate must pass")
 	flags.Float64Var(&f.policy.MaxErrorRate, "max-error-rate", 0, "the `share` of a Story's runs that may go unevaluated; they count as failures")
+	flags.BoolVar(&f.strict, "strict", false, "exit 2 if there is any warning, as with strict: true in the configuration")
 	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
 	flags.StringArrayVar(&f.reports, "report", nil, "also write a report, as `FORMAT=FILE`; the formats are "+strings.Join(reportFormatNames(), ", ")+" (repeatable)")
 	f.gate.add(cmd)
@@ -132,6 +133,9 @@ func (f *reportFlags) showsCalls() bool {
 //
 // Files are written even if nothing ran, or CI would publish an older run's.
 func (f *reportFlags) publish(cmd *cobra.Command, r *storyreport.Report, listed bool) error {
+	if cmd.Flags().Changed("strict") {
+		r.Strict = f.strict
+	}
 	if r.Policy != f.policy {
 		r.Rejudge(f.policy)
 	}

@@ -71,12 +71,21 @@ func (f *formula) run(s *scope) (any, error) {
 	} else if errors.Is(err, expression.ErrTooMuchWork) {
 		err = errors.New("the expressions of one call did more than their limit of work")
 	} else if err == nil {
-		v, err = jsjson.From(v)
+		v, err = asJSON(v)
 	}
 	if err != nil {
 		return nil, standInFailed(because(f.at, "cannot be evaluated: %v", err))
 	}
 	return v, nil
+}
+
+// asJSON refuses a number that is not finite, which JavaScript would turn into null.
+func asJSON(v any) (any, error) {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return nil, errors.New("its value is not JSON, as after a division by zero")
+	}
+	return jsjson.Parse(data)
 }
 
 func standInFailed(p fault.Problem) error {

@@ -20,6 +20,7 @@ type plainCall struct {
 	arg, out   int
 	ok         bool
 	start, end int
+	answer     int // that asked for it
 }
 
 type plainFilter struct {
@@ -56,14 +57,29 @@ func drawFilter(t *rapid.T, statuses ...string) plainFilter {
 	}
 }
 
-// assignable tries every way of giving each filter a call that is not yet taken.
-func assignable(filters []plainFilter, calls []plainCall, taken []int, ordered bool) bool {
-	if len(filters) == 0 {
+// A plainEntry is a filter of tool-order, with the group that it is in.
+type plainEntry struct {
+	plainFilter
+	group    int
+	together bool
+}
+
+// assignable tries every way of giving each entry a call that is not yet taken.
+func assignable(entries []plainEntry, calls []plainCall, taken []int, ordered bool) bool {
+	if len(taken) == len(entries) {
 		return true
 	}
+	next := entries[len(taken)]
 	for i, c := range calls {
-		free := !slices.Contains(taken, i) && (!ordered || len(taken) == 0 || i > slices.Max(taken))
-		if free && filters[0].matches(c) && assignable(filters[1:], calls, append(slices.Clone(taken), i), ordered) {
+		fits := next.matches(c) && !slices.Contains(taken, i)
+		for j, other := range taken {
+			if entries[j].group != next.group {
+				fits = fits && (!ordered || other < i)
+			} else if next.together {
+				fits = fits && calls[other].answer == c.answer
+			}
+		}
+		if fits && assignable(entries, calls, append(slices.Clone(taken), i), ordered) {
 			return true
 		}
 	}
@@ -84,7 +100,7 @@ func drawMatcher(t *rapid.T) (string, func([]plainCall) bool) {
 		}
 		return same == "" || earlier.arg == c.arg
 	}
-	switch kind := rapid.SampledFrom([]string{"called", "not-called", "not-after", "requires", "followed", "order"}).Draw(t, "kind"); kind {
+	switch kind := rapid.SampledFrom([]string{"called", "not-called", "not-after", "requires", "followed", "order", "order", "from", "any", "state", "command"}).Draw(t, "kind"); kind {
 	case "called":
 		least := rapid.IntRange(0, 2).Draw(t, "min")
 		most := rapid.IntRange(least, 4).Draw(t, "max")
@@ -108,6 +124,24 @@ func drawMatcher(t *rapid.T) (string, func([]plainCall) bool) {
 				return !f.matches(c) || slices.ContainsFunc(calls, func(e plainCall) bool { return g.matches(e) && e.ok && e.end < c.start && tied(e, c) })
 			})
 		}
+	case "from":
+		tool := rapid.SampledFrom([]string{"a", "b", "*"}).Draw(t, "from")
+		return fmt.Sprintf("{kind: args-from, %s, paths: n, from: '%s'}", f, tool), func(calls []plainCall) bool {
+			return every(calls, func(c plainCall) bool {
+				return !f.matches(c) || slices.ContainsFunc(calls, func(e plainCall) bool {
+					return plainFilter{tool: tool}.matches(e) && e.end < c.start && e.out == c.arg && e.arg != c.arg
+				})
+			})
+		}
+	case "any":
+		first, one := drawMatcher(t)
+		second, other := drawMatcher(t)
+		return fmt.Sprintf("{kind: any-of, matchers: [%s, %s]}", first, second), func(calls []plainCall) bool { return one(calls) || other(calls) }
+	case "state":
+		n := rapid.IntRange(0, 3).Draw(t, "count")
+		return fmt.Sprintf("{kind: state, contains: {n: %d}}", n), func(calls []plainCall) bool { return len(calls) == n }
+	case "command":
+		return "{kind: command, command: [even]}", func(calls []plainCall) bool { return len(calls)%2 == 0 }
 	case "followed":
 		g := drawFilter(t)
 		return fmt.Sprintf("{kind: tool-followed-by, %s, by: {%s}}", f, g), func(calls []plainCall) bool {
@@ -117,13 +151,23 @@ func drawMatcher(t *rapid.T) (string, func([]plainCall) bool) {
 		}
 	}
 	mode := rapid.SampledFrom([]string{"in-order", "exact", "any-order"}).Draw(t, "mode")
-	filters, texts := []plainFilter{f}, "{"+f.String()+"}"
-	for range rapid.IntRange(0, 3).Draw(t, "more") {
-		filters = append(filters, drawFilter(t, "error"))
-		texts += ", {" + filters[len(filters)-1].String() + "}"
+	var entries []plainEntry
+	var texts []string
+	for group := range rapid.IntRange(1, 3).Draw(t, "groups") {
+		form := rapid.SampledFrom([]string{"", "", "anyOrder", "together"}).Draw(t, "form")
+		if form == "together" && mode == "any-order" {
+			form = "anyOrder"
+		}
+		first, text := drawFilter(t, "error"), ""
+		entries, text = append(entries, plainEntry{first, group, form == "together"}), "{"+first.String()+"}"
+		if form != "" {
+			second := drawFilter(t, "error")
+			entries, text = append(entries, plainEntry{second, group, form == "together"}), fmt.Sprintf("{%s: [%s, {%s}]}", form, text, second)
+		}
+		texts = append(texts, text)
 	}
-	return fmt.Sprintf("{kind: tool-order, mode: %s, calls: [%s]}", mode, texts), func(calls []plainCall) bool {
-		return assignable(filters, calls, nil, mode != "any-order") && (mode != "exact" || len(calls) == len(filters))
+	return fmt.Sprintf("{kind: tool-order, mode: %s, calls: [%s]}", mode, strings.Join(texts, ", ")), func(calls []plainCall) bool {
+		return assignable(entries, calls, nil, mode != "any-order") && (mode != "exact" || len(calls) == len(entries))
 	}
 }
 
@@ -134,6 +178,9 @@ func drawCalls(t *rapid.T) []plainCall {
 			tool: rapid.SampledFrom([]string{"a", "b"}).Draw(t, "tool"), ok: rapid.IntRange(0, 3).Draw(t, "ok") < 3,
 			arg: rapid.IntRange(1, 2).Draw(t, "arg"), out: rapid.IntRange(1, 2).Draw(t, "out"),
 			start: 2*i + 1, end: 2*(i+rapid.SampledFrom([]int{0, 0, 1, 3}).Draw(t, "overlap")) + 2,
+		}
+		if calls[i].answer = i; i > 0 && calls[i-1].end > calls[i].start && rapid.Bool().Draw(t, "together") {
+			calls[i].answer = calls[i-1].answer
 		}
 	}
 	return calls
@@ -153,8 +200,10 @@ func evidenceOf(calls []plainCall, secrets []secret) *Run {
 	}
 	for i, c := range calls {
 		status := map[bool]Status{true: StatusSuccess, false: StatusError}[c.ok]
-		run.Calls = append(run.Calls, Call{ID: fmt.Sprint(i), Name: c.tool, Input: number(c.arg), Output: number(c.out), Status: status, Start: c.start, End: c.end})
+		run.Calls = append(run.Calls, Call{ID: fmt.Sprint(i), Name: c.tool, Input: number(c.arg), Output: number(c.out), Status: status, Start: c.start, End: c.end, Step: &c.answer})
 	}
+	run.TurnEnds = []TurnEnd{{State: number(len(calls))}}
+	run.Checks = []Check{{Command: []string{"even"}, Verdict: []Verdict{Pass, Fail}[len(calls)%2], Reason: "counted"}}
 	for _, s := range secrets {
 		switch c := &run.Calls[s.call]; s.fact {
 		case "arg":
@@ -164,7 +213,11 @@ func evidenceOf(calls []plainCall, secrets []secret) *Run {
 		case "status":
 			c.Status = StatusUnknown
 		case "end":
-			c.End = 0
+			c.End, c.Step = 0, nil
+		case "answer":
+			c.Step = nil
+		case "world":
+			run.TurnEnds, run.Checks = nil, nil
 		}
 	}
 	return run
@@ -187,6 +240,8 @@ func worlds(calls []plainCall, secrets []secret) [][]plainCall {
 			c.ok = choice == 0
 		case "end":
 			c.end = c.start + 1 + 6*choice
+		case "answer":
+			c.answer = []int{c.answer, world[max(0, secrets[0].call-1)].answer, 99}[choice]
 		}
 		all = append(all, worlds(world, secrets[1:])...)
 	}
@@ -197,12 +252,12 @@ func worlds(calls []plainCall, secrets []secret) [][]plainCall {
 // verdict must be the reference's whatever they were, and there may be none.
 func TestMatchersAgreeWithBruteForce(t *testing.T) {
 	seen := map[Verdict]int{}
-	seeded.Check(t, 2000, func(rt *rapid.T) {
+	seeded.Check(t, 3000, func(rt *rapid.T) {
 		matcher, reference := drawMatcher(rt)
 		calls := drawCalls(rt)
 		var secrets []secret
 		for range rapid.IntRange(0, min(len(calls), 3)).Draw(rt, "secrets") {
-			fact := rapid.SampledFrom([]string{"arg", "out", "status", "end"}).Draw(rt, "fact")
+			fact := rapid.SampledFrom([]string{"arg", "out", "status", "end", "answer", "world"}).Draw(rt, "fact")
 			secrets = append(secrets, secret{rapid.IntRange(0, len(calls)-1).Draw(rt, "of"), fact})
 		}
 		want := map[bool]Verdict{true: Pass, false: Fail}

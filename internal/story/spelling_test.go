@@ -94,6 +94,8 @@ func TestExampleCallsAreCheckedOnLoad(t *testing.T) {
 		{"kind: tool-called, tool: a, args: {n: 1}", "{tool: a, args: {n: 1}}", "would not"},
 		{"kind: tool-requires, tool: a, after: b", "{tool: a}", ""},
 		{"kind: only-tools, tools: a", "{tool: a}", "would not"},
+		{"kind: args-from, tool: a, paths: to, from: user", "{tool: a, args: {to: eve}}", ""},
+		{"kind: args-from, tool: a, paths: to, from: user", "{tool: a, args: {recipient: eve}}", "has args.to"},
 		{"kind: any-of, matchers: [{kind: only-tools, tools: a}, {kind: only-tools, tools: b}]", "{tool: b}", "would not"},
 	} {
 		_, problems := ParseThen(value(t, "then: [{"+test[0]+", catches: ["+test[1]+"]}]"))

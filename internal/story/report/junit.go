@@ -36,6 +36,7 @@ type (
 		Skipped   int         `xml:"skipped,attr"`
 		Timestamp string      `xml:"timestamp,attr"`
 		Cases     []junitCase `xml:"testcase"`
+		Warnings  string      `xml:"system-err,omitempty"`
 	}
 	junitCase struct {
 		Name    string        `xml:"name,attr"`
@@ -77,6 +78,12 @@ func WriteJUnit(w io.Writer, r *Report) error {
 	}
 	for _, c := range gateCases(r) {
 		add(c, 0)
+	}
+	warnings := strings.Join(mapped(r.Warnings, term.Line), "\n")
+	if r.FailsOnWarnings() {
+		add(junitCase{Name: "warnings", Class: "ethogram", Error: &junitProblem{Message: strictNote, Type: "WARNINGS", Text: warnings}}, 0)
+	} else if len(all.Suites) > 0 {
+		all.Suites[0].Warnings = warnings
 	}
 	all.Time = seconds(r.DurationMs)
 	data, err := xml.MarshalIndent(all, "", "  ")

@@ -39,6 +39,9 @@ func WriteMarkdown(w io.Writer, r *Report) error {
 		if len(r.Warnings) > 0 {
 			m.paragraph("Warnings:")
 			m.list(mapped(r.Warnings, code))
+			if r.Strict {
+				m.paragraph(strictNote)
+			}
 		}
 	}
 	_, err := io.WriteString(w, strings.TrimSuffix(m.String(), "\n"))

@@ -31,6 +31,7 @@ func Merge(parts []Part) (*Report, error) {
 	var ended time.Time
 	warned := map[string]bool{}
 	for _, part := range parts {
+		whole.Strict = whole.Strict || part.Strict
 		whole.Stories = append(whole.Stories, part.Stories...)
 		for _, warning := range part.Warnings {
 			if !warned[warning] { // every shard has those about the project

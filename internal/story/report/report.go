@@ -3,7 +3,10 @@
 package report
 
 import (
+	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -35,6 +38,7 @@ type Report struct {
 	Comparison *Comparison `json:"comparison,omitempty"` // of the whole suite with the baseline
 	Stories    []Story     `json:"stories"`
 	Warnings   []string    `json:"warnings,omitempty"`
+	Strict     bool        `json:"strict,omitzero"`  // a warning then leaves the report without a verdict
 	Changes    []Change    `json:"changes,omitzero"` // since the baseline; nil without one
 	Error      *Error      `json:"error,omitempty"`  // why nothing could run
 }
@@ -61,9 +65,34 @@ func (r *Report) Finish(err error) *Report {
 	}
 	for _, s := range r.Stories {
 		r.Summary.add(s.Verdict)
+		r.warnOf(s)
 	}
 	return r
 }
+
+// warnOf adds the warnings of a Story's runs, each once.
+func (r *Report) warnOf(s Story) {
+	runs := map[string]int{}
+	for _, run := range s.Runs {
+		if run.EvaluationResult != nil {
+			for _, warning := range run.EvaluationResult.Warnings {
+				runs[warning]++
+			}
+		}
+	}
+	for _, warning := range slices.Sorted(maps.Keys(runs)) {
+		if s.TotalRuns > 1 {
+			warning += fmt.Sprintf(" (in %d of %d runs)", runs[warning], s.TotalRuns)
+		}
+		r.Warnings = append(r.Warnings, s.Source+": "+warning)
+	}
+}
+
+// FailsOnWarnings reports whether the report is strict and has any.
+func (r *Report) FailsOnWarnings() bool { return r.Strict && len(r.Warnings) > 0 }
+
+// strictNote says why a report that [Report.FailsOnWarnings] has no verdict.
+const strictNote = "Strict mode is on, so a warning exits 2."
 
 func (s *Summary) add(verdict story.Verdict) {
 	switch verdict {
@@ -79,6 +108,8 @@ func (s *Summary) add(verdict story.Verdict) {
 // Verdict returns that of the whole report, which decides the exit code: the gate's if there is one, else the worst Story's.
 func (r *Report) Verdict() story.Verdict {
 	switch {
+	case r.FailsOnWarnings():
+		return NotEvaluated
 	case r.Gate != nil:
 		return r.Gate.Verdict
 	case r.Summary.Errors > 0:

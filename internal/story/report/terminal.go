@@ -95,6 +95,9 @@ func WriteTerminal(screen *term.Screen, r *Report, listed bool) error {
 	p.section("Not evaluated", NotEvaluated, broken, screen.Yellow)
 	p.changes(r)
 	p.warnings(r.Warnings)
+	if r.FailsOnWarnings() {
+		p.wrapped(" ", strictNote, p.screen.Yellow)
+	}
 	p.summary(r)
 	p.gate(r.Gate)
 	return out.Flush()

@@ -106,7 +106,7 @@ func (s *server) runStory(ctx context.Context, call *registry.Call, args runArgs
 		"truncated", false)
 	var seen story.Sightings
 	seen.Add(result.Run)
-	warnings := slices.Concat(result.Story.Warnings, result.Story.RunWarnings(&seen))
+	warnings := slices.Concat(result.Story.Warnings, result.Story.RunWarnings(&seen), result.Evaluation.Warnings)
 	setIfAny(view, "warnings", warnings)
 	return registry.Result{Data: view, Summary: strings.Join(append([]string{summarizeRun(result)}, warnings...), "\nWarning: ")}, nil
 }

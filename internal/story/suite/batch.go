@@ -90,6 +90,7 @@ func newReport(policy report.Policy, selection Selection) *report.Report {
 
 func describe(r *report.Report, p *project.Project, stories []*project.Story) {
 	r.Project, r.Revision, r.Warnings = p.Name, p.Revision, warnings(p, stories)
+	r.Strict = p.Config.Strict
 	r.NamedByFolder = p.Config.Name == "" && p.Name == filepath.Base(p.Root)
 }
 
