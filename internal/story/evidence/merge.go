@@ -27,7 +27,11 @@ func Merge(asked, ran *story.Run) *story.Run {
 	}
 	run.Declared = story.Signatures{}
 	maps.Copy(run.Declared, asked.Declared)
-	maps.Copy(run.Declared, ran.Declared)
+	for tool, arguments := range ran.Declared {
+		if len(arguments) > 0 || run.Declared[tool] == nil {
+			run.Declared[tool] = arguments
+		}
+	}
 	served := map[string]bool{}
 	for _, gap := range ran.Gaps {
 		for _, tool := range gap.Except {

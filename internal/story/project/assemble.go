@@ -267,7 +267,7 @@ func (a *assembly) bind(s *Story, agents map[string]story.Agent, profiles map[st
 	if !ok {
 		return refuse(story.CodeUnknownExecutionProfile, "names the profile %q, which no profile file exports%s", s.Profile, hint(a, s.Profile, profiles))
 	}
-	s.Job.Config, s.Job.Profile = a.configModule, runsIt.Export
+	s.Job.Config, s.Job.Profile, s.Job.Tools = a.configModule, runsIt.Export, runsIt.tools
 	if s.Job.Story.Module == nil { // a YAML Story reaches its profile as defineStory would have made it
 		s.Agent = agent
 		s.Job.Inline = s.fields()

@@ -16,6 +16,7 @@ type Job struct {
 	Profile Export
 	Story   Export         // unless it is
 	Inline  *jsjson.Object // a Story that no module exports
+	Tools   []string       // those that the profile declares
 	Reuse   bool           // the worker is wanted for further runs
 }
 
@@ -84,6 +85,13 @@ func (a *Agent) Finish() error {
 // Evidence implements [dialogue.Agent].
 func (a *Agent) Evidence() *story.Run {
 	run := a.Run()
+	run.Declared = story.Signatures{}
+	for _, name := range a.job.Tools {
+		run.Declared[name] = map[string]bool{} // a profile's tools have no schema
+	}
+	for _, tool := range a.story.Tools {
+		run.Declared.Declare(tool.Name, tool.InputSchema)
+	}
 	if a.external && (a.heard || !a.story.Converses()) {
 		// Such evidence does not say which user message each call followed.
 		for i := range run.Calls {

@@ -24,5 +24,6 @@
     <testcase name="unfinished" classname="stories/refund.story.yaml" time="0.000">
       <error message="interrupted before the run finished" type="OPERATION_CANCELLED">   OPERATION_CANCELLED: interrupted before the run finished</error>
     </testcase>
+    <system-err>a tool is misspelt</system-err>
   </testsuite>
 </testsuites>
