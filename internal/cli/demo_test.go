@@ -28,8 +28,15 @@ func runDemo(t *testing.T, dir string) testkit.Outcome {
 func TestDemoLeavesAWorkspaceThatServesAHost(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "my démo")
-	if out := runDemo(t, dir); out.Code != 0 || !strings.Contains(out.Stdout, "FAIL refusal-is-respected") || !strings.Contains(out.Stdout, "3 passed (3)") {
+	out := runDemo(t, dir)
+	if out.Code != 0 || !strings.Contains(out.Stdout, "FAIL refusal-is-respected") || !strings.Contains(out.Stdout, "3 passed (3)") {
 		t.Fatalf("got %+v", out)
+	}
+	weak, mended, _ := strings.Cut(out.Stdout, "Mend the Story")
+	for _, finding := range []string{"lookup_order gets a wrong id", "refund fails, and the agent carries on", `did you mean "id"?`} {
+		if !strings.Contains(weak, finding) || strings.Contains(mended, finding) {
+			t.Errorf("want %q before the Story is mended, and not after:\n%s", finding, out.Stdout)
+		}
 	}
 	if again := runDemo(t, dir); again.Code != 2 || !strings.Contains(again.Stderr, "is not empty") {
 		t.Errorf("a second demo in the same folder gave %+v", again)
@@ -58,7 +65,7 @@ func TestDemoLeavesAWorkspaceThatServesAHost(t *testing.T) {
 		server, tool, args, path string
 		want                     any
 	}{
-		{"story", "ethogram_get_project", `{}`, "data.storyCount", 3.0},
+		{"story", "ethogram_get_project", `{}`, "data.storyCount", 4.0},
 		{"behavior", "get_status", `{"action":"current"}`, "status", "success"},
 		{"notebook", "read_dossier", `{"id":"wait-for-approval"}`, "experiments.#", 3},
 	} {

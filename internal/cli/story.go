@@ -32,6 +32,7 @@ must and must not follow. Ethogram runs the agent, records its calls and judges 
 		newStoryRunCommand(),
 		newStoryCheckCommand(),
 		newStoryMergeCommand(),
+		newStoryMutateCommand(),
 		newStoryListCommand(),
 		newDevCommand(),
 		newStoryServeCommand(),

@@ -157,15 +157,21 @@ func (f *reportFlags) publish(cmd *cobra.Command, r *storyreport.Report, listed 
 	} else {
 		errs = append(errs, f.experiment.file(cmd, storyExperiment(r)))
 	}
-	switch err := errors.Join(errs...); {
-	case err != nil:
+	if err := errors.Join(errs...); err != nil {
 		return err
-	case r.Verdict() == storyreport.NotEvaluated:
-		return exitCannotRun
-	case r.Verdict() == story.Fail:
+	}
+	return exitFor(r.Verdict())
+}
+
+// exitFor returns the outcome of a command that has said all there is to say of a verdict.
+func exitFor(verdict story.Verdict) error {
+	switch verdict {
+	case story.Pass:
+		return nil
+	case story.Fail:
 		return exitFailed
 	}
-	return nil
+	return exitCannotRun
 }
 
 func (file reportFile) save(r *storyreport.Report) error {

@@ -51,9 +51,13 @@ only if it is shown to be worse than in the baseline.`,
 	(*jobsFlag)(&o.batch.Jobs).add(cmd)
 	flags.IntVar(&o.batch.Repeat, "repeat", 1, "run each Story `N` times, unless it has a repeat of its own")
 	flags.BoolVar(&o.reports.policy.StopEarly, "stop-early", false, "stop repeating a Story once its verdict is settled; no pass rates are shown")
-	flags.BoolVar(&o.reuseWorkers, "reuse-workers", false, "let TypeScript Stories share Node processes: faster, but module state carries over")
+	addReuseFlag(cmd, &o.reuseWorkers)
 	flags.BoolVar(&o.watch, "watch", false, "run again whenever a file of the project changes")
 	return cmd
+}
+
+func addReuseFlag(cmd *cobra.Command, reuse *bool) {
+	cmd.Flags().BoolVar(reuse, "reuse-workers", false, "let TypeScript Stories share Node processes: faster, but module state carries over")
 }
 
 func addSelectionFlags(cmd *cobra.Command, selection *suite.Selection) {
@@ -80,14 +84,18 @@ func (f *jobsFlag) check(cmd *cobra.Command) error {
 	return nil
 }
 
+func checkBatchFlags(cmd *cobra.Command, batch *suite.Batch) error {
+	if batch.Repeat < 1 || batch.Repeat > suite.MaxRepeat {
+		return usage(fmt.Errorf("--repeat must be from 1 to %d", suite.MaxRepeat))
+	}
+	return (*jobsFlag)(&batch.Jobs).check(cmd)
+}
+
 func (o *storyRunOptions) run(cmd *cobra.Command) error {
-	if err := (*jobsFlag)(&o.batch.Jobs).check(cmd); err != nil {
+	if err := checkBatchFlags(cmd, &o.batch); err != nil {
 		return err
 	}
-	switch {
-	case o.batch.Repeat < 1 || o.batch.Repeat > suite.MaxRepeat:
-		return usage(fmt.Errorf("--repeat must be from 1 to %d", suite.MaxRepeat))
-	case o.reports.policy.StopEarly && (cmd.Flags().Changed("fail-on") || cmd.Flags().Changed("notebook")):
+	if o.reports.policy.StopEarly && (cmd.Flags().Changed("fail-on") || cmd.Flags().Changed("notebook")) {
 		return usage(errors.New("--stop-early biases pass rates, so it cannot go with --fail-on or --notebook"))
 	}
 	if err := o.reports.prepare(cmd); err != nil {

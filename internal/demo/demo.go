@@ -64,6 +64,8 @@ func Run(ctx context.Context, binary, dir string, screen *term.Screen) error {
 		{"Record a proposal in the notebook", d.propose},
 		{"Stories catch the agent: it pays before the approval is back", func(ctx context.Context) error { return d.command(ctx, 1, "story run"+filing) }},
 		{"Mend the agent, and they pass", d.mend},
+		{"Could the Stories fail? Mutation finds a misspelt argument, and mistakes that they miss", d.mutate},
+		{"Mend the Story, and those mistakes are caught", d.strengthen},
 		{"Play a behavior tree at 60 Hz", func(ctx context.Context) error {
 			return d.command(ctx, 0, "behavior play trees/queue.tree.json --root . --set waiting=12"+filing)
 		}},
@@ -114,6 +116,29 @@ func (d *demo) mend(ctx context.Context) error {
 		}
 	}
 	return d.command(ctx, 0, "story run"+filing)
+}
+
+// mutate adds a Story that passes, and that could never do anything else.
+func (d *demo) mutate(ctx context.Context) error {
+	if err := d.writeStory("weak"); err != nil {
+		return err
+	}
+	return d.command(ctx, 1, "story mutate")
+}
+
+func (d *demo) strengthen(ctx context.Context) error {
+	if err := d.writeStory("mended"); err != nil {
+		return err
+	}
+	return d.command(ctx, 0, "story mutate")
+}
+
+func (d *demo) writeStory(version string) error {
+	const name = "stories/own-order.story.yaml"
+	text, _ := files.ReadFile("files/own-order." + version + ".yaml") // embedded files can always be read
+	d.show("$ cat > " + name)
+	fmt.Fprint(d.screen, d.screen.Dim(string(text)))
+	return os.WriteFile(d.path(name), text, 0o644)
 }
 
 func (d *demo) conclude(ctx context.Context) error {

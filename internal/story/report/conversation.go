@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 )
@@ -67,6 +68,12 @@ func Unquoted(v story.Value) (text string, wasText bool) {
 		return story.Known(inner).Text(), true
 	}
 	return v.Text(), false
+}
+
+// Altered says in a line what a call did to one part of the state.
+func Altered(c story.Change) string {
+	const maxValue = 200
+	return c.Path + ": " + bound.Clip(cmp.Or(c.Before.Text(), "(absent)"), maxValue) + " → " + bound.Clip(c.After.Text(), maxValue)
 }
 
 // outcomeOf returns a result in one string: the error's message, or else the output.

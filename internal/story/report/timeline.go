@@ -18,6 +18,7 @@ const (
 	maxBar        = 24 // columns
 	maxIDWidth    = 32
 	maxMessages   = 4  // between two calls
+	maxChanges    = 6  // to the state, of one call
 	maxUnfolded   = 12 // lines of a blamed call's result
 )
 
@@ -55,6 +56,9 @@ func (p *printer) timeline(run *story.Run, blamedIDs []string) {
 			p.unfold(call.Output)
 			unfolded++
 		}
+		p.some("         ", mapped(call.Changes, func(c story.Change) string {
+			return p.screen.Cyan("state ") + p.screen.Dim(p.excerpt(Altered(c)))
+		}), maxChanges)
 		if call.Injected != nil {
 			p.fitted("         ", p.screen.Cyan("the model was shown "), p.screen.Dim(p.excerpt(outcomeOf(*call.Injected))))
 		}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/report"
@@ -26,10 +27,12 @@ type Batch struct {
 	Selection Selection
 	Jobs      int  // runs in parallel
 	Repeat    int  // runs of each Story that has no repeat of its own
-	Once      bool // one run of each Story, whatever its own repeat
+	Fixed     bool // Repeat outranks the Stories' own
 	Policy    report.Policy
 	// Admit, unless nil, may refuse the batch before anything runs. It gets the report so far and the Stories' ids.
 	Admit func(r *report.Report, ids []string) error
+	// Adapt, unless nil, returns the Story to run in place of each. The report still describes the original.
+	Adapt func(*story.Story) *story.Story
 
 	last *runner.Session
 }
@@ -95,7 +98,20 @@ func describe(r *report.Report, p *project.Project, stories []*project.Story) {
 }
 
 func startStory(policy report.Policy, s *project.Story) *report.Story {
-	return policy.Start(s.Story, s.Contract())
+	return policy.Start(s.Story, ContractOf(s))
+}
+
+// ContractOf returns a Story as a report keeps it. Its own stand-ins are set apart from
+// its agent's, since a gate takes a change to them for an edit of the Story.
+func ContractOf(s *project.Story) *jsjson.Object {
+	contract, tools := s.Contract(), &jsjson.Object{}
+	for _, tool := range s.Tools {
+		tools.Set(tool.Name, tool.Raw)
+	}
+	if tools.Len() > 0 {
+		contract.Set("tools", tools)
+	}
+	return contract
 }
 
 func idsOf(stories []*project.Story) []string {
@@ -110,6 +126,10 @@ func (b *Batch) runAll(ctx context.Context, session *runner.Session, stories []*
 	all := make([]*repeats, len(stories))
 	for i, s := range stories {
 		all[i] = newRepeats(b.Policy, s, b.planned(s))
+		if b.Adapt != nil {
+			all[i].story = new(*s)
+			all[i].story.Story = b.Adapt(s.Story)
+		}
 	}
 	var group errgroup.Group
 	group.SetLimit(b.Jobs)
@@ -130,8 +150,8 @@ func (b *Batch) runAll(ctx context.Context, session *runner.Session, stories []*
 }
 
 func (b *Batch) planned(s *project.Story) int {
-	if b.Once {
-		return 1
+	if b.Fixed {
+		return b.Repeat
 	}
 	return cmp.Or(s.Repeat, b.Repeat)
 }

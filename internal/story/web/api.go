@@ -112,7 +112,7 @@ func (d *Dev) run(ctx context.Context, req runRequest) (*runner.Result, error) {
 		return nil, err
 	}
 	target := now.project.Story(req.StoryID)
-	kept := report.Policy{}.Start(target.Story, target.Contract())
+	kept := report.Policy{}.Start(target.Story, suite.ContractOf(target))
 	kept.Add(suite.RunOf(ran, err))
 	b.Done(kept)
 	return ran, err

@@ -110,7 +110,7 @@ func (b *batch) Done(s *report.Story) {
 
 // run runs the Stories as the files are now, which may be newer than the page that asked.
 func (b *batch) run(ids []string) {
-	all := suite.Batch{Runner: b.dev.runner, Selection: suite.Selection{Patterns: ids}, Jobs: b.dev.jobs, Once: true}
+	all := suite.Batch{Runner: b.dev.runner, Selection: suite.Selection{Patterns: ids}, Jobs: b.dev.jobs, Repeat: 1, Fixed: true}
 	all.Admit = func(r *report.Report, _ []string) error {
 		b.of(r.Revision)
 		return nil

@@ -26,11 +26,18 @@ var ownPlace = []string{"id", "name", "agent", "description", "given", "prompt",
 func viewContract(contract *jsjson.Object) contractView {
 	given, _ := contract.Get("given")
 	view := contractView{Description: jsjson.Field[string](contract, "description"), Given: givenFacts(given)}
-	for _, turn := range jsjson.Field[[]any](contract, "turns") {
-		if long, ok := turn.(*jsjson.Object); ok {
+	var turnOf []int // of the first expectations, which are those of the turns
+	for i, turn := range jsjson.Field[[]any](contract, "turns") {
+		long, _ := turn.(*jsjson.Object)
+		if long != nil {
 			turn, _ = long.Get("say")
 		}
-		view.When = append(view.When, plain(turn))
+		text := plain(turn)
+		if condition, ok := long.Get("if"); ok {
+			text += "\n(if the reply matches " + plain(condition) + ")"
+		}
+		view.When = append(view.When, text)
+		turnOf = append(turnOf, slices.Repeat([]int{i + 1}, len(jsjson.Field[[]any](long, "then")))...)
 	}
 	if prompt := jsjson.Field[string](contract, "prompt"); view.When == nil && prompt != "" {
 		view.When = []string{clip(prompt)}
@@ -40,10 +47,13 @@ func viewContract(contract *jsjson.Object) contractView {
 			view.Parts = append(view.Parts, fact{key, pretty(value)})
 		}
 	}
-	for _, item := range jsjson.Field[[]any](contract, "expectations") {
+	for i, item := range jsjson.Field[[]any](contract, "expectations") {
 		e, _ := item.(*jsjson.Object)
 		id, description := jsjson.Field[string](e, "id"), jsjson.Field[string](e, "description")
 		view.Expectations = append(view.Expectations, viewExpectation(id, description, jsjson.Field[*jsjson.Object](e, "matcher")))
+		if i < len(turnOf) {
+			view.Expectations[i].Turn = turnOf[i]
+		}
 	}
 	if command, ok := contract.Get("command"); ok {
 		view.Starts = pretty(command)
@@ -70,6 +80,7 @@ func givenFacts(given any) (facts []fact) {
 
 type expectationView struct {
 	ID, Description, Kind, Reason string
+	Turn                          int // 0 is the whole run
 	Fields                        []fact
 	Verdict                       story.Verdict
 	Idle                          bool        // it held, but the run gave it nothing to judge

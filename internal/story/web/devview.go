@@ -9,6 +9,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/report"
+	"github.com/ethogram/ethogram/internal/story/suite"
 )
 
 // maxStaleFiles is how many changed files a stale result names.
@@ -68,7 +69,7 @@ func (d *Dev) pending(id string) (running, queued bool) {
 
 // viewStory shows a result beside the Story as it was when it ran.
 func (d *Dev) viewStory(s *project.Story) *storyView {
-	now := report.Policy{}.Start(s.Story, s.Contract())
+	now := report.Policy{}.Start(s.Story, suite.ContractOf(s))
 	live := &liveView{Loads: d.loaded.err == nil, Executable: s.Executable(), Busy: d.batch != nil}
 	live.Running, live.Queued = d.pending(s.ID)
 	warnings := s.Warnings

@@ -68,6 +68,14 @@ func (c *callView) Preview() string {
 	return bound.Clip(input, maxPreview)
 }
 
+// Changes says what the call did to the state.
+func (c *callView) Changes() (lines []string) {
+	for _, change := range c.call.Changes {
+		lines = append(lines, report.Altered(change))
+	}
+	return lines
+}
+
 // Exchange returns what went in and came out, as far as that was recorded.
 func (c *callView) Exchange() []fact {
 	parts := []fact{valueFact("Input", c.call.Input), resultFact("Output", "Error", c.call.Result())}

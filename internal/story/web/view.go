@@ -48,16 +48,16 @@ type runGroup struct {
 }
 
 type runView struct {
-	Label, Reason string
-	Verdict       story.Verdict
-	Marks         []string
-	Held          int
-	Problem       *fault.Error
-	Facts         []fact
-	Expectations  []expectationView
-	Timeline      timeline
-	Gaps          []string
-	Response      string
+	Label, Reason   string
+	Verdict         story.Verdict
+	Marks           []string
+	Held            int
+	Problem         *fault.Error
+	Facts           []fact
+	Expectations    []expectationView
+	Timeline        timeline
+	Gaps            []string
+	Response, State string
 }
 
 func viewStory(s *report.Story, anchor string) *storyView {
@@ -105,6 +105,7 @@ func viewRun(run report.Run, contract contractView, anchor string) runView {
 	if evidence.FinalResponse != nil {
 		view.Response = clip(*evidence.FinalResponse)
 	}
+	view.State = indented(evidence.FinalState().Text())
 	if replay := run.Replay; replay != nil {
 		view.Marks = []string{fmt.Sprintf("replayed: take %d of %s", replay.Take, replay.Recording)}
 	} else if run.Model == report.Recorded {
@@ -128,6 +129,9 @@ func viewRun(run report.Run, contract contractView, anchor string) runView {
 	for _, result := range results {
 		e := view.judged(result)
 		e.Idle = e.Idle && contract.Expectations != nil // a report with no contracts does not know
+		if i := slices.IndexFunc(contract.Expectations, func(other expectationView) bool { return other.ID == e.ID }); i >= 0 {
+			e.Turn = contract.Expectations[i].Turn
+		}
 		if i := slices.IndexFunc(view.Expectations, func(other expectationView) bool { return other.ID == e.ID }); i >= 0 {
 			view.Expectations[i] = e
 		} else {

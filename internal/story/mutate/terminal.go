@@ -1,0 +1,91 @@
+package mutate
+
+import (
+	"bufio"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+// maxListed is how many entries of one section the terminal shows.
+const maxListed = 40
+
+// WriteTerminal writes the result for a person. What is surely wrong comes last, where it stays in view.
+func WriteTerminal(screen *term.Screen, r *Result) error {
+	out := bufio.NewWriter(screen)
+	section := func(title string, style func(string) string, entries []string) {
+		if len(entries) == 0 {
+			return
+		}
+		title = fmt.Sprintf("── %s: %d ", title, len(entries))
+		fmt.Fprintf(out, "\n%s\n\n", style(title+strings.Repeat("─", max(80-term.Width(title), 0))))
+		fmt.Fprintln(out, strings.Join(entries[:min(len(entries), maxListed)], "\n"))
+		if more := len(entries) - maxListed; more > 0 {
+			fmt.Fprintln(out, screen.Dim(fmt.Sprintf(" … and %d more; --json has them all", more)))
+		}
+	}
+	var missed, free, untested, never, skipped []string
+	agents := map[string]bool{}
+	for _, s := range r.Stories {
+		agents[s.agent] = true
+		fmt.Fprintln(out, s.line(screen))
+		untested, never = append(untested, s.findings(screen, s.Untested)...), append(never, s.findings(screen, s.NeverFails)...)
+		if s.Runs == 0 {
+			skipped = append(skipped, fmt.Sprintf(" %s\n     %s", screen.Bold(term.Line(s.ID)), term.Line(s.Skipped)))
+		}
+	}
+	whose := func(agent string) string {
+		if len(agents) == 1 || agent == "" {
+			return " "
+		}
+		return " " + screen.Dim(term.Line(agent)+": ")
+	}
+	for _, m := range r.Uncaught {
+		where := term.Line(m.Stories[0])
+		if len(m.Stories) > 1 {
+			where += fmt.Sprintf(" and %d more", len(m.Stories)-1)
+		}
+		missed = append(missed, whose(m.Agent)+term.Line(m.Description)+"  "+screen.Dim("in "+where))
+	}
+	for _, tool := range r.Unconstrained {
+		free = append(free, whose(tool.Agent)+term.Line(tool.Name))
+	}
+	section("Mistakes that no Story caught", screen.Cyan, missed)
+	section("Tools that no Story constrains", screen.Cyan, free)
+	section("Untested expectations", screen.Yellow, untested)
+	section("Stories that were not examined", screen.Yellow, skipped)
+	section("Expectations that never fail", screen.Red, never)
+	fmt.Fprintf(out, "\n %s  %s %s\n", screen.Dim("Mutants"), screen.Bold(fmt.Sprintf("%d caught", r.Caught)),
+		screen.Dim(fmt.Sprintf("(%d) in %dms", r.Mutants, r.DurationMs)))
+	return out.Flush()
+}
+
+func (s *Story) line(screen *term.Screen) string {
+	mark, note := screen.Green("✓"), fmt.Sprintf("caught %d of %d mutants", s.Caught, s.Mutants)
+	switch {
+	case s.Runs == 0:
+		mark, note = screen.Yellow("?"), "not examined"
+	case len(s.NeverFails) > 0:
+		mark = screen.Red("✗")
+	case s.Caught == 0:
+		mark = screen.Yellow("!")
+	}
+	if s.Replayed {
+		note += " · replayed"
+	}
+	return " " + mark + " " + term.Line(s.ID) + " " + screen.Dim(note)
+}
+
+func (s *Story) findings(screen *term.Screen, findings []Finding) (entries []string) {
+	place := s.Source
+	if s.Line > 0 {
+		place += ":" + strconv.Itoa(s.Line)
+	}
+	for _, f := range findings {
+		entries = append(entries, fmt.Sprintf(" %s  %s\n   %s  %s\n     %s", screen.Bold(term.Line(s.ID)), screen.Dim(term.Line(place)),
+			term.Line(f.Description), screen.Dim(term.Line(f.ID)), term.Line(f.Hint)))
+	}
+	return entries
+}
