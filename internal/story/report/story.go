@@ -30,6 +30,7 @@ type Story struct {
 	Tags   []string `json:"tags,omitempty"`
 	Tally
 	ErrorRuns   int      `json:"errorRuns,omitzero"`    // that were not evaluated
+	SkippedRuns int      `json:"skippedRuns,omitzero"`  // recorded runs that it does not apply to; no other count has them
 	PlannedRuns int      `json:"plannedRuns,omitzero"`  // under StopEarly
 	MinPassRate *float64 `json:"minPassRate,omitempty"` // its own
 	Model       string   `json:"model,omitempty"`       // [Replayed] if any run was, else as its runs
@@ -37,6 +38,7 @@ type Story struct {
 	Comparison *Comparison    `json:"comparison,omitempty"` // with the baseline
 	DurationMs int64          `json:"durationMs"`           // of its runs, added up
 	Contract   *jsjson.Object `json:"contract,omitempty"`   // the Story as it ran
+	Groups     []Group        `json:"groups,omitempty"`     // of the recorded runs that did not pass
 	Runs       []Run          `json:"runs"`
 
 	Story *story.Story `json:"-"` // nil in a report that was read
@@ -97,6 +99,7 @@ func (s *Story) Add(run Run) {
 // Count counts a run without keeping it. It returns the run with its Results filled in.
 func (s *Story) Count(run Run) Run {
 	run.explain(s.Story)
+	s.group(run)
 	s.TotalRuns++
 	s.DurationMs += run.DurationMs
 	if s.Model != Replayed && run.Model != "" {
@@ -116,7 +119,7 @@ func (s *Story) Count(run Run) Run {
 
 // Recount counts and judges Runs afresh, for a caller that has changed them.
 func (s *Story) Recount() {
-	s.Tally, s.ErrorRuns, s.DurationMs, s.Model, s.intolerable = Tally{}, 0, 0, "", false
+	s.Tally, s.ErrorRuns, s.DurationMs, s.Model, s.intolerable, s.Groups = Tally{}, 0, 0, "", false, nil
 	for i, run := range s.Runs {
 		s.Runs[i] = s.Count(run)
 	}
@@ -216,6 +219,9 @@ func (s *Story) Marks() (marks []string) {
 		marks = append(marks, "replayed")
 	case Recorded:
 		marks = append(marks, "recorded")
+	}
+	if s.SkippedRuns > 0 {
+		marks = append(marks, fmt.Sprintf("%d skipped", s.SkippedRuns))
 	}
 	if s.TotalRuns < s.PlannedRuns {
 		marks = append(marks, fmt.Sprintf("stopped after %d of %d runs", s.TotalRuns, s.PlannedRuns))

@@ -27,6 +27,7 @@ type printer struct {
 	screen *term.Screen
 	out    io.Writer
 	width  int
+	terse  bool // there are too many Stories to show a recorded run of each in full
 }
 
 func newPrinter(screen *term.Screen, out io.Writer) *printer {
@@ -77,6 +78,7 @@ func (p *printer) style(verdict story.Verdict) (mark string, style func(string) 
 func WriteTerminal(screen *term.Screen, r *Report, listed bool) error {
 	out := bufio.NewWriter(screen)
 	p := newPrinter(screen, out)
+	p.terse = r.Summary.Failed+r.Summary.Errors > maxRunsShown
 	var failed, broken []*Story
 	for i := range r.Stories {
 		switch s := &r.Stories[i]; {
@@ -149,6 +151,10 @@ func (p *printer) section(title string, verdict story.Verdict, stories []*Story,
 // in full, and the others in a line each. Those that were not evaluated come first,
 // since they are the reason for the Story's verdict.
 func (p *printer) details(s *Story) {
+	if len(s.Groups) > 0 && s.TotalRuns > 1 {
+		p.groups(s)
+		return
+	}
 	var broken, failed []int
 	for i, run := range s.Runs {
 		switch {

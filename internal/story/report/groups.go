@@ -1,0 +1,132 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/term"
+)
+
+// Limits on one Story's groups.
+const (
+	maxGroups        = 50 // past this, an expectation's further reasons share one group
+	maxExamples      = 20
+	maxExamplesShown = 3
+	maxGroupsShown   = 10
+)
+
+// A Group is the recorded runs that did not pass one expectation, for reasons that differ only in their values.
+type Group struct {
+	Expectation string        `json:"expectation,omitempty"` // its id; "" for runs that could not be judged at all
+	Description string        `json:"description"`           // of the expectation, or the error's code
+	Verdict     story.Verdict `json:"verdict"`
+	Reason      string        `json:"reason"` // that of the first run
+	Runs        int           `json:"runs"`
+	Examples    []string      `json:"examples"` // the sources of the first runs
+
+	shape string
+}
+
+// group adds a recorded run to the groups that it belongs to.
+func (s *Story) group(run Run) {
+	if run.Source == "" || run.Verdict() == story.Pass {
+		return
+	}
+	results, grouped := run.Results, false
+	if run.EvaluationResult != nil {
+		results = run.EvaluationResult.Results
+	}
+	for _, e := range results {
+		if e.Verdict == story.Fail || e.Verdict != story.Pass && run.Error != nil {
+			s.join(Group{Expectation: e.ID, Description: e.Description, Verdict: e.Verdict, Reason: e.Reason}, run.Source)
+			grouped = true
+		}
+	}
+	if !grouped && run.Error != nil {
+		s.join(Group{Description: run.Error.Code, Verdict: story.NotEvaluated, Reason: run.Brief()}, run.Source)
+	}
+}
+
+func (s *Story) join(g Group, source string) {
+	alike := func(known Group) bool {
+		return known.Expectation == g.Expectation && known.shape == g.shape && known.Verdict == g.Verdict && known.Description == g.Description
+	}
+	g.shape = shapeOf(g.Reason)
+	i := slices.IndexFunc(s.Groups, alike)
+	if i < 0 && len(s.Groups) >= maxGroups {
+		g.shape, g.Reason = "", "for other reasons, such as: "+g.Reason
+		i = slices.IndexFunc(s.Groups, alike)
+	}
+	if i < 0 {
+		i, s.Groups = len(s.Groups), append(s.Groups, g)
+	}
+	if s.Groups[i].Runs++; len(s.Groups[i].Examples) < maxExamples {
+		s.Groups[i].Examples = append(s.Groups[i].Examples, source)
+	}
+}
+
+// shapeOf returns a reason without what is particular to one run: numbers, what is quoted
+// or in brackets, and all from the first value or list on. It only sorts runs for display.
+func shapeOf(reason string) string {
+	reason, _, _ = strings.Cut(reason, "; the run ")
+	shape := make([]byte, 0, len(reason))
+	var closer byte
+	for i := 0; i < len(reason); i++ {
+		switch c := reason[i]; {
+		case closer != 0 && c == '\\':
+			i++
+		case closer != 0:
+			if c == closer {
+				closer = 0
+			}
+		case c == '"':
+			closer = '"'
+		case c == '(':
+			closer = ')'
+		case (c == '{' || c == '[') && strings.HasSuffix(reason[:i], "s "): // "is" or "was"; a filter's own values follow its field
+			return string(shape)
+		case c > '9':
+			shape = append(shape, c)
+		}
+	}
+	return string(shape)
+}
+
+// Commonest returns the groups, those of runs that were not evaluated first, and then the largest.
+func (s *Story) Commonest() []Group {
+	return slices.SortedStableFunc(slices.Values(s.Groups), func(a, b Group) int {
+		if a.Verdict != b.Verdict {
+			return strings.Compare(string(b.Verdict), string(a.Verdict))
+		}
+		return b.Runs - a.Runs
+	})
+}
+
+// groups explains many recorded runs: each way to fail with its count, and then one run in full.
+func (p *printer) groups(s *Story) {
+	groups := s.Commonest()
+	for _, g := range groups[:min(len(groups), maxGroupsShown)] {
+		mark, style := p.style(g.Verdict)
+		count := fmt.Sprintf("%d of %d runs", g.Runs, s.TotalRuns)
+		p.line()
+		p.fitted("   ", style(mark), " ", p.screen.Bold(count), "  ", term.Line(g.Description), "  ", p.screen.Dim(term.Line(g.Expectation)))
+		p.wrapped("     ", g.Reason, style)
+		shown := g.Examples
+		if g.Expectation != "" { // a file that cannot be read has to be mended, so more of those are named
+			shown = shown[:min(len(shown), maxExamplesShown)]
+		}
+		examples := term.Line(strings.Join(shown, ", "))
+		if g.Runs > len(shown) {
+			examples += fmt.Sprintf(" and %d more", g.Runs-len(shown))
+		}
+		p.wrapped("     ", examples, p.screen.Cyan)
+	}
+	p.more("   ", len(groups)-maxGroupsShown)
+	if run := s.Telling(); run != nil && !p.terse {
+		p.line()
+		p.line("   ", p.screen.Cyan(term.Line(run.Source)))
+		p.run(*run)
+	}
+}
