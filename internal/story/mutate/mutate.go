@@ -17,7 +17,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story/report"
 )
 
-// maxSeeds is how many different passing runs of one Story are mutated.
+// maxSeeds is how many different passing runs of one Story are mutated. Beyond that, a run must call a tool that those do not.
 const maxSeeds = 20
 
 // A Result is what the mutants showed. Its JSON form is described by schemas/story/mutation.schema.json.
@@ -172,7 +172,8 @@ func (t *trial) seeds(ctx context.Context, ran *report.Story) (seeds []*seed) {
 		return nil
 	}
 	t.Replayed = ran.Model == report.Replayed
-	seen := map[string]bool{}
+	seen, called := map[string]bool{}, map[string]bool{}
+	isNew := func(c story.Call) bool { return !called[c.Name] }
 	for _, run := range ran.Runs {
 		if ctx.Err() != nil {
 			break
@@ -184,8 +185,11 @@ func (t *trial) seeds(ctx context.Context, ran *report.Story) (seeds []*seed) {
 		next := newSeed(t.story, run.Evidence)
 		if why := t.judge(next.Run); why != "" {
 			t.Skipped = "it has no passing run: " + why
-		} else if key := next.key(); !seen[key] && len(seeds) < maxSeeds {
+		} else if key := next.key(); !seen[key] && (len(seeds) < maxSeeds || slices.ContainsFunc(next.Calls, isNew)) {
 			seen[key], seeds = true, append(seeds, next)
+			for _, c := range next.Calls {
+				called[c.Name] = true
+			}
 		}
 	}
 	return seeds

@@ -3,6 +3,7 @@ package mutate
 import (
 	"bufio"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // maxListed is how many entries of one section the terminal shows.
-const maxListed = 40
+const maxListed = 60
 
 // WriteTerminal writes the result for a person. What is surely wrong comes last, where it stays in view.
 func WriteTerminal(screen *term.Screen, r *Result) error {
@@ -42,12 +43,12 @@ func WriteTerminal(screen *term.Screen, r *Result) error {
 		}
 		return " " + screen.Dim(term.Line(agent)+": ")
 	}
-	for _, m := range r.Uncaught {
+	for _, m := range folded(r.Uncaught) {
 		where := term.Line(m.Stories[0])
 		if len(m.Stories) > 1 {
 			where += fmt.Sprintf(" and %d more", len(m.Stories)-1)
 		}
-		missed = append(missed, whose(m.Agent)+term.Line(m.Description)+"  "+screen.Dim("in "+where))
+		missed = append(missed, whose(m.Agent)+term.Line(m.String())+"  "+screen.Dim("in "+where))
 	}
 	for _, tool := range r.Unconstrained {
 		free = append(free, whose(tool.Agent)+term.Line(tool.Name))
@@ -60,6 +61,21 @@ func WriteTerminal(screen *term.Screen, r *Result) error {
 	fmt.Fprintf(out, "\n %s  %s %s\n", screen.Dim("Mutants"), screen.Bold(fmt.Sprintf("%d caught", r.Caught)),
 		screen.Dim(fmt.Sprintf("(%d) in %dms", r.Mutants, r.DurationMs)))
 	return out.Flush()
+}
+
+// folded joins neighbours that differ only in the argument or the other tool, which are the most numerous.
+func folded(all []Missed) (lines []Missed) {
+	either := func(a, b string) string { return strings.Trim(a+", "+b, ", ") }
+	for _, m := range all {
+		n := len(lines) - 1
+		if n < 0 || lines[n].Agent != m.Agent || lines[n].Tool != m.Tool || lines[n].Kind != m.Kind {
+			lines = append(lines, m)
+			continue
+		}
+		lines[n].Path, lines[n].Other = either(lines[n].Path, m.Path), either(lines[n].Other, m.Other)
+		lines[n].Stories = slices.Compact(slices.Sorted(slices.Values(slices.Concat(lines[n].Stories, m.Stories))))
+	}
+	return lines
 }
 
 func (s *Story) line(screen *term.Screen) string {
