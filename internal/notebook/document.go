@@ -39,9 +39,15 @@ func AsParseError(err error) *ParseError {
 
 func encodingError(err error) error {
 	if bad, ok := errors.AsType[*textfile.EncodingError](err); ok {
-		return &ParseError{Line: bad.Line, Cause: "this line is not valid UTF-8 or UTF-16; save the file as UTF-8"}
+		return &ParseError{Line: bad.Line, Cause: "this line " + bad.Cause()}
 	}
 	return err
+}
+
+// onlyNULs reports whether a file's only fault is that it holds NULs. A tool writes those that its arguments hold.
+func onlyNULs(err error) bool {
+	bad, ok := errors.AsType[*textfile.EncodingError](err)
+	return ok && bad.NUL
 }
 
 // A source is a document's text in three parts that join to give it back exactly.
@@ -60,7 +66,7 @@ func isFence(line string) bool {
 
 func split(data []byte) (source, error) {
 	text, encoding, err := textfile.Decode(data)
-	if err != nil {
+	if err != nil && (!onlyNULs(err) || !strings.HasPrefix(text, "---")) { // UTF-16 would have them in the fence
 		return source{}, encodingError(err)
 	}
 	opening := strings.TrimLeftFunc(text, isSpace)

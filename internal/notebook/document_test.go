@@ -98,6 +98,7 @@ func TestBrokenFilesGiveLineAndCause(t *testing.T) {
 		"---\nid: !secret a\n---":             "line 2: the tag !secret is unknown",
 		"---\nid: =\n---":                     "line 2: = has a meaning of its own",
 		"---\nid: <<\n---":                    "line 2: << has a meaning of its own",
+		utf16LE("---\nid: a\n---\n")[2:]:      "line 1: this line holds a NUL byte",
 		"---\nid: a\n---\n\ncaf\xe9":          "line 5: this line is not valid UTF-8",
 		"{\n\"id\": 1,\n}":                    "remove the trailing comma",
 		aliasBomb():                           "aliases expand to more than",

@@ -1,7 +1,6 @@
 package notebook
 
 import (
-	"bytes"
 	"cmp"
 	"regexp"
 	"slices"
@@ -27,8 +26,7 @@ type Gap struct {
 	Source    *string `json:"source,omitempty"`
 }
 
-// GapList is gaps.md: entries among prose. Changing it keeps every other byte,
-// even bytes that are not valid text.
+// GapList is gaps.md: entries among prose. Changing it keeps every other byte.
 type GapList struct {
 	text     string
 	encoding textfile.Encoding
@@ -38,14 +36,22 @@ type GapList struct {
 
 var gapOpening = regexp.MustCompile("^- \\[`([0-9a-f]{4,64})`\\] ")
 
-// ParseGaps reads gaps.md. It fails only for UTF-16 that is damaged.
+// ParseGaps reads gaps.md. It fails only if the file is not text.
 func ParseGaps(data []byte) (*GapList, error) {
 	text, encoding, err := textfile.Decode(data)
-	if err != nil && !bytes.Equal(encoding.Encode(text), data) {
-		return nil, encodingError(err)
-	}
 	list := &GapList{encoding: encoding}
 	list.scan(text)
+	if onlyNULs(err) {
+		// An entry may hold them, so only the prose is checked.
+		prose := []byte(text)
+		for _, span := range list.spans {
+			copy(prose[span[0]:], strings.ReplaceAll(text[span[0]:span[1]], "\x00", " "))
+		}
+		err = textfile.Check(prose)
+	}
+	if err != nil {
+		return nil, encodingError(err)
+	}
 	return list, nil
 }
 
@@ -56,7 +62,6 @@ func (l *GapList) scan(text string) {
 		start := len(text) - len(rest)
 		var line string
 		line, _, rest = cutLine(rest)
-		line = strings.ToValidUTF8(line, "\ufffd")
 		end := len(text) - len(rest)
 		if inEntry && l.gaps[len(l.gaps)-1].readField(line) {
 			l.spans[len(l.spans)-1][1] = end
@@ -114,14 +119,7 @@ func (l *GapList) Lookalikes() []int {
 }
 
 // Bytes returns the file, in the encoding it was read in.
-func (l *GapList) Bytes() []byte {
-	data := l.encoding.Encode(l.text)
-	if text, _, _ := textfile.Decode(data); text != l.text {
-		// The encoding is told from the first two bytes, and a change has put odd ones there.
-		return l.encoding.Encode("\n\n" + l.text)
-	}
-	return data
-}
+func (l *GapList) Bytes() []byte { return l.encoding.Encode(l.text) }
 
 // Index returns the position of the first gap with this id, from 0, or -1.
 func (l *GapList) Index(id string) int {
@@ -181,7 +179,7 @@ func (g Gap) Entry() string {
 func (l *GapList) Remarks(index int) (remarks string) {
 	known := strings.Split(l.gaps[index].Entry(), "\n")
 	for line := range lines(l.text[l.spans[index][0]:l.spans[index][1]]) {
-		line = strings.TrimFunc(strings.ToValidUTF8(line, "\ufffd"), isSpace)
+		line = strings.TrimFunc(line, isSpace)
 		if !slices.ContainsFunc(known, func(field string) bool { return strings.TrimFunc(field, isSpace) == line }) {
 			remarks += line + "\n"
 		}

@@ -31,7 +31,7 @@ func TestGapIDsAreTheOriginals(t *testing.T) {
 	}
 }
 
-const handMadeGaps = "Prose \xff\n\n\n- [`abcd`] One?\n  - why: a\n  - why: b\n  - owner: mo\n  - source:\n\n  - why: prose\n - [`abce`] indented\n\n- [`1f77ed46`] Reworded"
+const handMadeGaps = "Prose\n\n\n- [`abcd`] One?\n  - why: a\n  - why: b\n  - owner: mo\n  - source:\n\n  - why: prose\n - [`abce`] indented\n\n- [`1f77ed46`] Reworded"
 
 func TestGapsAmongProse(t *testing.T) {
 	list := mustParseGaps(t, handMadeGaps)
@@ -49,7 +49,7 @@ func TestGapsAmongProse(t *testing.T) {
 		t.Errorf("a reworded gap was not recognised: position %d, added %v", i, added)
 	}
 	list.Remove(0)
-	if got, want := string(list.Bytes()), "Prose \xff\n\n  - why: prose\n - [`abce`] indented\n\n- [`1f77ed46`] Reworded\n"; got != want {
+	if got, want := string(list.Bytes()), "Prose\n\n  - why: prose\n - [`abce`] indented\n\n- [`1f77ed46`] Reworded\n"; got != want {
 		t.Errorf("after a removal: %q, want %q", got, want)
 	}
 }
@@ -65,11 +65,24 @@ func TestGapsKeepTheFilesEncodingAndLineEnds(t *testing.T) {
 	}
 }
 
+func TestGapsThatAreNotTextAreRefused(t *testing.T) {
+	const entry = "- [`abcd`] One?\n"
+	for text, want := range map[string]string{
+		utf16LE(entry)[2:]:         "line 1: this line holds a NUL byte",
+		entry + utf16LE("P")[2:]:   "line 2: this line holds a NUL byte",
+		entry + "\n" + "caf\xe9\n": "line 3: this line is not valid UTF-8",
+	} {
+		if _, err := ParseGaps([]byte(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%q gave %v, want %s", text, err, want)
+		}
+	}
+}
+
 func FuzzGaps(f *testing.F) {
 	f.Add(handMadeGaps, "- [`abcd`] a\n  - why: b")
 	f.Add("\ufeffa\r\n", "ΠΟΣΟΣ")
 	f.Add("\n", "x")
-	f.Add("\x00", "x")
+	f.Add("x", "\x00")
 	f.Fuzz(func(t *testing.T, text, query string) {
 		list, err := ParseGaps([]byte(text))
 		if query = strings.ToValidUTF8(query, "?"); err != nil || Flatten(query) == "" {

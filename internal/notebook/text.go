@@ -43,9 +43,9 @@ func isBlank(s string) bool {
 	return strings.TrimFunc(s, isSpace) == ""
 }
 
-// Flatten trims s and turns each run of whitespace into one space.
+// Flatten trims s, turns each run of whitespace into one space, and replaces what is not UTF-8.
 func Flatten(s string) string {
-	return strings.Join(strings.FieldsFunc(s, isSpace), " ")
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(s, "\ufffd"), isSpace), " ")
 }
 
 // cutLine splits off the first line of s. The line end is LF, CRLF, CR or, on

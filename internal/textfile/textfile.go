@@ -1,5 +1,5 @@
-// Package textfile reads text as people really save it: UTF-8 with or without a
-// byte-order mark, or the UTF-16 that PowerShell and Notepad write.
+// Package textfile reads text as people really save it: UTF-8 with or without a byte-order
+// mark, or the UTF-16 with a mark that PowerShell and Notepad write. It guesses no encoding.
 // Line ends are left as they are, so that a file can be edited in place.
 package textfile
 
@@ -14,94 +14,76 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// An Encoding is the way a file's text is stored.
-type Encoding struct {
-	bom   string
-	utf16 encoding.Encoding // nil for UTF-8
+// An Encoding is the byte-order mark that a file had, for writing it back. The zero Encoding is none.
+type Encoding struct{ mark string }
+
+// encoders write the mark that is their key.
+var encoders = map[string]encoding.Encoding{
+	"\xEF\xBB\xBF": unicode.UTF8BOM,
+	"\xFF\xFE":     unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+	"\xFE\xFF":     unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 }
 
-var (
-	littleEndian = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	bigEndian    = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	marked       = []Encoding{{"\xEF\xBB\xBF", nil}, {"\xFF\xFE", littleEndian}, {"\xFE\xFF", bigEndian}}
-)
-
-// detect reads the first bytes. With no mark, UTF-16 shows by the zero half of an ASCII character.
-func detect(head []byte) Encoding {
-	for _, e := range marked {
-		if bytes.HasPrefix(head, []byte(e.bom)) {
-			return e
-		}
-	}
-	switch {
-	case len(head) >= 2 && head[0] != 0 && head[1] == 0:
-		return Encoding{utf16: littleEndian}
-	case len(head) >= 2 && head[0] == 0 && head[1] != 0:
-		return Encoding{utf16: bigEndian}
-	}
-	return Encoding{}
-}
-
-// Encode is the inverse of [Decode]. The zero Encoding is plain UTF-8.
+// Encode is the inverse of [Decode].
 func (e Encoding) Encode(text string) []byte {
-	if e.utf16 != nil {
-		text, _ = e.utf16.NewEncoder().String(text) // every rune has a UTF-16 form
+	if e.mark == "" || text == "" {
+		return []byte(e.mark + text)
 	}
-	return []byte(e.bom + text)
+	data, _ := encoders[e.mark].NewEncoder().Bytes([]byte(text)) // every rune has a form in each
+	return data
 }
 
-// An EncodingError reports bytes that are not text in the file's encoding.
+// An EncodingError reports bytes that are not text.
 type EncodingError struct {
-	Line int // counted from 1
+	Line int  // counted from 1
+	NUL  bool // the text is valid UTF-8 but for its NULs, as UTF-16 with no mark often is
 }
 
-func (e *EncodingError) Error() string {
-	return fmt.Sprintf("line %d is not valid UTF-8 or UTF-16; save the file as UTF-8", e.Line)
+// Cause is the error without its line.
+func (e *EncodingError) Cause() string {
+	if e.NUL {
+		return "holds a NUL byte, so it is not text; save the file as UTF-8"
+	}
+	return "is not valid UTF-8; save the file as UTF-8"
 }
 
-// Decode returns the text without its byte-order mark. With an *[EncodingError] the text
-// is still returned, for callers that can do without the damaged part: bad UTF-8 bytes stay
-// in it as they are, and bad UTF-16 becomes U+FFFD.
+func (e *EncodingError) Error() string { return fmt.Sprintf("line %d %s", e.Line, e.Cause()) }
+
+// Decode returns the text without its byte-order mark. With an *[EncodingError] the text is still
+// returned, bad bytes included, for callers that only show it. Half of a UTF-16 character becomes U+FFFD.
 func Decode(data []byte) (string, Encoding, error) {
-	e := detect(data)
-	body := data[len(e.bom):]
-	if e.utf16 == nil {
-		if utf8.Valid(body) {
-			return string(body), e, nil
+	var e Encoding
+	for mark := range encoders {
+		if bytes.HasPrefix(data, []byte(mark)) {
+			e.mark = mark
 		}
-		return string(body), e, &EncodingError{Line: firstBadLine(body)}
 	}
-	text, _ := e.utf16.NewDecoder().Bytes(body) // replaces, never fails
-	if !bytes.Equal(e.Encode(string(text)), data) {
-		before, _, _ := bytes.Cut(text, []byte("\uFFFD"))
-		return string(text), e, &EncodingError{Line: bytes.Count(before, []byte("\n")) + 1}
-	}
-	return string(text), e, nil
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces, and never fails
+	return string(text), e, Check(text)
 }
 
-func firstBadLine(data []byte) int {
-	n := 0
-	for line := range bytes.Lines(data) {
-		if n++; !utf8.Valid(line) {
+// NewReader returns r's text without its byte-order mark, for input too large to hold whole.
+// Give [Check] each record that is read.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(bufio.NewReaderSize(r, 1<<16), unicode.BOMOverride(transform.Nop))
+}
+
+// Check returns an *[EncodingError] unless text is UTF-8 with no NUL.
+func Check(text []byte) error {
+	valid := utf8.Valid(text)
+	if valid && bytes.IndexByte(text, 0) < 0 {
+		return nil
+	}
+	bad := &EncodingError{NUL: valid}
+	for line := range bytes.Lines(text) {
+		if bad.Line++; !utf8.Valid(line) || valid && bytes.IndexByte(line, 0) >= 0 {
 			break
 		}
 	}
-	return n
-}
-
-// NewReader returns r's text as UTF-8 with no byte-order mark, for input too large to
-// hold whole. It does not check the bytes.
-func NewReader(r io.Reader) io.Reader {
-	buffered := bufio.NewReader(r)
-	head, _ := buffered.Peek(3) // an error comes back on the first Read
-	e := detect(head)
-	_, _ = buffered.Discard(len(e.bom))
-	if e.utf16 == nil {
-		return buffered
-	}
-	return e.utf16.NewDecoder().Reader(buffered)
+	return bad
 }
 
 // IsControl reports whether r is an ASCII control character other than a tab or a line end.

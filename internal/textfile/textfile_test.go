@@ -14,7 +14,7 @@ func TestEveryEncodingReadsAlikeAndWritesBack(t *testing.T) {
 	const want = "a\r\n🐝"
 	for _, saved := range []string{
 		want, "\xEF\xBB\xBF" + want,
-		"\xFF\xFEa\x00\r\x00\n\x00\x3D\xD8\x1D\xDC", "a\x00\r\x00\n\x00\x3D\xD8\x1D\xDC",
+		"\xFF\xFEa\x00\r\x00\n\x00\x3D\xD8\x1D\xDC",
 		"\xFE\xFF\x00a\x00\r\x00\n\xD8\x3D\xDC\x1D",
 	} {
 		got, enc, err := Decode([]byte(saved))
@@ -26,6 +26,22 @@ func TestEveryEncodingReadsAlikeAndWritesBack(t *testing.T) {
 		}
 		if streamed, _ := io.ReadAll(NewReader(strings.NewReader(saved))); string(streamed) != want {
 			t.Errorf("NewReader(%q) gave %q", saved, streamed)
+		}
+	}
+}
+
+func TestWhatIsNotUTF8AndHasNoMarkIsRefused(t *testing.T) {
+	for saved, want := range map[string]string{
+		"a\x00\n\x00":                   "line 1 holds a NUL byte",   // UTF-16
+		"\x00a\x00\n\x00\xE9":           "line 2 is not valid UTF-8", // UTF-16, big-endian
+		"\xFF\xFE\x00\x00a\x00\x00\x00": "line 1 holds a NUL byte",   // UTF-32
+		"ok\nb\x00\r\x00\n\x00":         "line 2 holds a NUL byte",   // after PowerShell's >>
+		"ok\n\ncaf\xE9":                 "line 3 is not valid UTF-8",
+		"\xEF\xBB\xBFcaf\xE9":           "line 1 is not valid UTF-8",
+	} {
+		_, _, err := Decode([]byte(saved))
+		if err == nil || !strings.HasPrefix(err.Error(), want) || !strings.HasSuffix(err.Error(), "save the file as UTF-8") {
+			t.Errorf("Decode(%q) gave %v, want %s", saved, err, want)
 		}
 	}
 }
@@ -45,11 +61,15 @@ func TestReadNamesTheFileAndTheCause(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{"a", "\xFF\xFEa\x00\x00\xD8", "\xEF\xBB\xBF\xE9"} {
+	for _, seed := range []string{"a", "\xFF\xFEa\x00\x00\xD8", "\xEF\xBB\xBF\xE9", "\xFE\xFF", "\xEF\xBB\xBF\xEF\xBB\xBF"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if text, enc, err := Decode(data); err == nil && !bytes.Equal(enc.Encode(text), data) {
+		text, enc, err := Decode(data)
+		if streamed, _ := io.ReadAll(NewReader(bytes.NewReader(data))); string(streamed) != text {
+			t.Errorf("%q is %q whole, and %q as a stream", data, text, streamed)
+		}
+		if err == nil && !strings.Contains(text, "\uFFFD") && !bytes.Equal(enc.Encode(text), data) {
 			t.Errorf("%q does not survive decoding and encoding", data)
 		}
 	})

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -39,7 +40,12 @@ func readFile[T any](role, path string, parse func(io.Reader) (*T, error)) (*T, 
 	}
 	defer file.Close()
 	in := &io.LimitedReader{R: file, N: maxSize + 1}
-	parsed, err := parse(textfile.NewReader(in))
+	text := bufio.NewReader(textfile.NewReader(in))
+	// An encoding shows in the first bytes, which are ASCII in every report.
+	if head, _ := text.Peek(len(`{"schemaVersion"`)); textfile.Check(head) != nil {
+		return nil, fmt.Errorf("the %s %s: %w", role, path, textfile.Check(head))
+	}
+	parsed, err := parse(text)
 	switch {
 	case in.N == 0:
 		return nil, fmt.Errorf("the %s %s is %w; make one with fewer Stories or repeats", role, path, &textfile.SizeError{Limit: maxSize})

@@ -25,6 +25,9 @@ func readText(r io.Reader) ([]byte, error) {
 // eachRecord calls visit for the objects of a trace: those at the top level, however they are spread
 // over lines, or the elements of one top-level array. It stops at the first error, and gives its line.
 func eachRecord(data []byte, visit func(object) error) (line int, err error) {
+	if bad, ok := errors.AsType[*textfile.EncodingError](textfile.Check(data)); ok {
+		return bad.Line, errors.New("this line " + bad.Cause())
+	}
 	in := jsontext.NewDecoder(bytes.NewBuffer(data), jsjson.AsJavaScript)
 	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte{'\n'}) }
 	for lists := 0; err == nil; {

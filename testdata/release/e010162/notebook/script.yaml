@@ -23,11 +23,11 @@ make:
   - tool: write_proposal
     args:
       frontmatter: {id: weigh-daily, title: 'Plan B: weigh daily', proposal_kind: schema_addition, proposed_by: research, proposed_at: '2026-04-13'}
-      body: "A flow can be over within a week.\n"
+      body: "A flow can be over within a week. The scale ends each weight with \0.\n" # a NUL is stored as it is
   - {tool: supersede_proposal, args: {old_id: weigh-weekly, new_id: weigh-daily}}
   - {tool: write_experiment, args: {proposal_id: weigh-daily, input: Four weeks of weights, result: Every flow was seen, run_timestamp: '2026-05-11T06:00:00Z', outcome: passed}}
   - {tool: add_gap, args: {query: 'How often must a hive be weighed?', why: It decides which scale to buy, source: hives/scale}, save: {answered: content.0.text.gap_id}}
-  - {tool: add_gap, args: {query: 'Does rain skew the weight?', why: The lids soak}, save: {open: content.0.text.gap_id}}
+  - {tool: add_gap, args: {query: 'Does rain skew the weight?', why: "The lids soak\0"}, save: {open: content.0.text.gap_id}}
   - {tool: resolve_gap, args: {gap_id: '${answered}', answer: "Daily.\n\nA week hides a short flow.", proposal_id: weigh-daily}}
 
 read:
