@@ -28,6 +28,9 @@ type Gap struct {
 
 // GapList is gaps.md: entries among prose. Changing it keeps every other byte.
 type GapList struct {
+	// Damage, unless nil, says where the file is not UTF-8. The list must then not be written back.
+	Damage error
+
 	text     string
 	encoding textfile.Encoding
 	gaps     []Gap
@@ -36,20 +39,23 @@ type GapList struct {
 
 var gapOpening = regexp.MustCompile("^- \\[`([0-9a-f]{4,64})`\\] ")
 
-// ParseGaps reads gaps.md. It fails only if the file is not text.
+// ParseGaps reads gaps.md. A byte that is not UTF-8 reads as U+FFFD, and sets Damage.
 func ParseGaps(data []byte) (*GapList, error) {
 	text, encoding, err := textfile.Decode(data)
 	list := &GapList{encoding: encoding}
-	list.scan(text)
-	if onlyNULs(err) {
-		// An entry may hold them, so only the prose is checked.
-		prose := []byte(text)
-		for _, span := range list.spans {
-			copy(prose[span[0]:], strings.ReplaceAll(text[span[0]:span[1]], "\x00", " "))
-		}
-		err = textfile.Check(prose)
+	list.scan(strings.ToValidUTF8(text, "\ufffd"))
+	if err == nil {
+		return list, nil
 	}
-	if err != nil {
+	if !onlyNULs(err) {
+		list.Damage = encodingError(err)
+	}
+	// An entry may hold a NUL. Elsewhere it is a sign of UTF-16, whose entries would go unseen.
+	prose := []byte(list.text)
+	for _, span := range list.spans {
+		copy(prose[span[0]:], strings.ReplaceAll(list.text[span[0]:span[1]], "\x00", " "))
+	}
+	if err := textfile.Check(prose); err != nil {
 		return nil, encodingError(err)
 	}
 	return list, nil

@@ -68,9 +68,9 @@ func TestGapsKeepTheFilesEncodingAndLineEnds(t *testing.T) {
 func TestGapsThatAreNotTextAreRefused(t *testing.T) {
 	const entry = "- [`abcd`] One?\n"
 	for text, want := range map[string]string{
-		utf16LE(entry)[2:]:         "line 1: this line holds a NUL byte",
-		entry + utf16LE("P")[2:]:   "line 2: this line holds a NUL byte",
-		entry + "\n" + "caf\xe9\n": "line 3: this line is not valid UTF-8",
+		utf16LE(entry)[2:]:       "line 1: this line holds a NUL byte",
+		entry + utf16LE("P")[2:]: "line 2: this line holds a NUL byte",
+		utf16LE("Öl")[2:]:        "line 1: this line holds a NUL byte",
 	} {
 		if _, err := ParseGaps([]byte(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q gave %v, want %s", text, err, want)
@@ -85,7 +85,7 @@ func FuzzGaps(f *testing.F) {
 	f.Add("x", "\x00")
 	f.Fuzz(func(t *testing.T, text, query string) {
 		list, err := ParseGaps([]byte(text))
-		if query = strings.ToValidUTF8(query, "?"); err != nil || Flatten(query) == "" {
+		if query = strings.ToValidUTF8(query, "?"); err != nil || list.Damage != nil || Flatten(query) == "" {
 			return
 		}
 		entries := func() (all []string) {

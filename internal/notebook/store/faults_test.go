@@ -94,6 +94,8 @@ func TestF8AwkwardFilesAreReadOrExplained(t *testing.T) {
 	})
 	f.equal([]string{f.get("bom").Body, f.get("42").Path, f.get("017").Path}, "[Body proposals/a/x.md proposals/a/017.md]")
 	f.equal(must(f.ListGaps(ctx, Paging{})).Gaps[0].Query, "First \ufffd")
+	f.equal(refusal(f.AddGap(ctx, GapRequest{Query: "Second"})).Code, notebook.CodeParseError)
+	f.equal(f.text("gaps.md"), "\ufeff- [`abcd`] First \xff\n")
 	failure := refusal(f.ReadProposal(ctx, IDRequest{"broken"}))
 	f.equal([]any{failure.Code, failure.Fields["path"], failure.Fields["line"] != nil}, "[parse_error proposals/a/broken.md true]")
 }

@@ -102,6 +102,9 @@ func (s *Store) readGaps() (snapshot, *notebook.GapList, error) {
 		return file, nil, err
 	}
 	list, err := notebook.ParseGaps(file.data)
+	if err == nil {
+		err = list.Damage
+	}
 	if err != nil {
 		return file, nil, unreadable(notebook.GapsFile, err)
 	}
