@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ethogram/ethogram/internal/heap"
+	"github.com/ethogram/ethogram/internal/story/corpus"
 	"github.com/ethogram/ethogram/internal/story/runner"
 	"github.com/ethogram/ethogram/internal/story/suite"
 	"github.com/ethogram/ethogram/internal/story/trace"
@@ -16,56 +18,74 @@ type storyCheckOptions struct {
 	project storyFlags
 	reports reportFlags
 	check   suite.Check
+	all     bool
 }
 
 func newStoryCheckCommand() *cobra.Command {
 	var o storyCheckOptions
 	cmd := &cobra.Command{
 		Use:   "check STORY_ID TRACE...",
-		Short: "Evaluate a Story against runs that were recorded",
-		Long: `Evaluate one Story against recorded traces. No agent is started. Each file is one
-run, and - is standard input. The format is detected.
+		Short: "Evaluate Stories against runs that were recorded",
+		Long: `Evaluate Stories against recorded traces, in one pass. No agent is started.
+STORY_ID may be a glob. With --all, --tag or --agent, leave it out.
 
-The exit code is 0 if the Story passes, 1 if it fails, and 2 if a trace cannot be
-read or lacks a fact that the verdict hangs on.`,
+A TRACE is a file, a folder of them, or - for standard input. Each file is one
+run, and may be compressed with gzip. The format is detected.
+
+The exit code is 0 if every Story passes, 1 if one fails, and 2 if a trace cannot
+be read or lacks a fact that a verdict hangs on.`,
 		Example: `  ethogram story check refund-needs-approval traces/*.json
   ethogram story check no-force-push - < stream.jsonl
-  ethogram story check confirms-first runs.jsonl --lines --min-pass-rate 0.95`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) < 2 {
-				return errors.New("give a Story's id, then one or more trace files (- is standard input)")
-			}
-			if i := slices.Index(args[1:], suite.StdinName); i >= 0 && slices.Contains(args[i+2:], suite.StdinName) {
-				return errors.New("standard input can be read only once")
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			o.check.StoryID, o.check.Traces = args[0], args[1:]
-			return o.run(cmd)
-		},
+  ethogram story check --all logs/ --lines --min-pass-rate 0.95`,
+		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args) },
 	}
 	o.project.addProject(cmd)
-	o.project.addLoadTimeout(cmd)
+	o.project.addTimeouts(cmd)
 	o.reports.add(cmd)
-	cmd.Flags().BoolVar(&o.check.Lines, "lines", false, "take each line of a file as a run of its own")
-	cmd.Flags().StringVar(&o.check.Format, "format", "", "the traces' `format`: "+strings.Join(trace.FormatNames(), ", "))
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(trace.FormatNames(), cobra.ShellCompDirectiveNoFileComp))
-	cmd.Flags().StringVar(&o.check.Split, "split", "", "what one run is in a file of spans, a `unit`: "+strings.Join(trace.Splits, ", "))
-	_ = cmd.RegisterFlagCompletionFunc("split", cobra.FixedCompletions(trace.Splits, cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().BoolVar(&o.all, "all", false, "judge every Story of the project")
+	addSelectionFlags(cmd, &o.check.Selection)
+	addTraceFlags(cmd, &o.check.Traces)
 	return cmd
 }
 
-func (o *storyCheckOptions) run(cmd *cobra.Command) error {
-	if err := (trace.Options{Format: o.check.Format, Split: o.check.Split}).Check(); err != nil {
+// addTraceFlags adds the flags that say how traces are read.
+func addTraceFlags(cmd *cobra.Command, traces *corpus.Files) {
+	flags := cmd.Flags()
+	flags.BoolVar(&traces.Lines, "lines", false, "take each line of a file as a run of its own")
+	flags.StringVar(&traces.Options.Format, "format", "", "the traces' `format`: "+strings.Join(trace.FormatNames(), ", "))
+	flags.StringVar(&traces.Options.Split, "split", "", "what one run is in a file of spans, a `unit`: "+strings.Join(trace.Splits, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(trace.FormatNames(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("split", cobra.FixedCompletions(trace.Splits, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// nameTraces takes a command's arguments as its traces, and checks the flags that go with them.
+func nameTraces(cmd *cobra.Command, traces *corpus.Files, names []string) error {
+	if i := slices.Index(names, corpus.StdinName); i >= 0 && slices.Contains(names[i+1:], corpus.StdinName) {
+		return usage(errors.New("standard input can be read only once"))
+	}
+	if err := traces.Options.Check(); err != nil {
 		return usage(err)
+	}
+	traces.Names, traces.Stdin = names, cmd.InOrStdin()
+	heap.Batch()
+	return nil
+}
+
+func (o *storyCheckOptions) run(cmd *cobra.Command, args []string) error {
+	if selection := &o.check.Selection; !o.all && selection.Tags == nil && selection.Agents == nil && len(args) > 0 {
+		selection.Patterns, args = args[:1], args[1:]
+	}
+	if len(args) == 0 {
+		return usage(errors.New("give a Story's id or --all, then one or more trace files (- is standard input)"))
+	}
+	if err := nameTraces(cmd, &o.check.Traces, args); err != nil {
+		return err
 	}
 	if err := o.reports.prepare(cmd); err != nil {
 		return err
 	}
 	defer o.reports.experiment.end()
-	o.check.Runner, o.check.Stdin, o.check.MinPassRate = o.project.runner(runner.Options{Ignore: o.reports.paths()}), cmd.InOrStdin(), o.reports.minPassRate
-	o.check.Brief = !o.reports.showsCalls()
-	result := o.check.Run(cmd.Context())
-	return o.reports.publish(cmd, result, false)
+	o.check.Runner, o.check.Timeout = o.project.runner(runner.Options{Ignore: o.reports.paths()}), o.project.runTimeout
+	o.check.Policy, o.check.Brief = o.reports.policy, !o.reports.showsCalls()
+	return o.reports.publish(cmd, o.check.Run(cmd.Context()), false)
 }

@@ -2,168 +2,178 @@ package suite
 
 import (
 	"context"
-	"io"
-	"iter"
-	"os"
-	"path/filepath"
+	"errors"
+	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/corpus"
+	"github.com/ethogram/ethogram/internal/story/program"
 	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/runner"
-	"github.com/ethogram/ethogram/internal/story/trace"
 )
 
-// StdinName is the name of standard input among a Check's traces.
-const StdinName = "-"
-
-// A Check evaluates one Story against runs that were recorded earlier.
+// A Check evaluates Stories against runs that were recorded earlier, in one pass over them.
 type Check struct {
-	Runner      *runner.Runner
-	StoryID     string
-	Traces      []string // file names; at least one
-	Stdin       io.Reader
-	Lines       bool   // each line is a run
-	Format      string // "" detects it
-	Split       string
-	MinPassRate float64
-	// Brief drops the calls of runs that pass, so that memory does not grow with the traces' size.
+	Runner    *runner.Runner
+	Selection Selection
+	Drafts    []*story.Story // unless nil, these are judged in place of the project's Stories
+	Traces    corpus.Files
+	Policy    report.Policy
+	Timeout   time.Duration // for judging one run by one Story
+	// Brief keeps only the first run of each way to fail, so that memory does not grow with the traces.
 	Brief bool
+	// Admit, unless nil, may refuse the Stories before any trace is read.
+	Admit func(r *report.Report, stories []*project.Story) error
 }
 
 // Run reads the traces in order. As for a [Batch], there is always a report.
 func (c *Check) Run(ctx context.Context) *report.Report {
-	r := report.New(c.MinPassRate)
+	r := newReport(c.Policy, c.Selection)
 	p, err := c.Runner.Inspect(ctx)
 	if err != nil {
 		return r.Finish(err)
 	}
-	target := p.Story(c.StoryID)
-	if target == nil {
-		describe(r, p, nil)
-		return r.Finish(p.NotFound(c.StoryID))
+	stories, err := c.pick(p)
+	if describe(r, p, stories); err == nil && c.Admit != nil {
+		err = c.Admit(r, stories)
 	}
-	describe(r, p, []*project.Story{target})
-
-	// A read from a pipe cannot be interrupted, so it happens where it can be left behind.
-	checked := make(chan report.Run)
-	go func() {
-		defer close(checked)
-		for run := range c.runs(target.Story, trace.Options{Format: c.Format, Split: c.Split, ErrorPattern: p.Config.ErrorPattern}) {
-			select {
-			case checked <- run:
-			case <-ctx.Done():
-				return
-			}
+	if err != nil || len(stories) == 0 { // a shard may be empty
+		return r.Finish(err)
+	}
+	t := &tally{brief: c.Brief}
+	for _, s := range stories {
+		t.results = append(t.results, startStory(c.Policy, s))
+	}
+	traces := c.Traces
+	traces.Options.ErrorPattern = p.Config.ErrorPattern
+	place := program.Place{Root: p.Root, Dir: p.Root}
+	warnings, err := corpus.Each(ctx, traces, func(run corpus.Run) judged { return c.judge(ctx, place, stories, run) }, t.add)
+	if err != nil { // one last run says so, so that the traces left unread cannot pass
+		t.add(judged{runs: slices.Repeat([]*report.Run{new(report.NewRun(nil, nil, err, 0))}, len(stories))})
+	}
+	r.Warnings = append(r.Warnings, warnings...)
+	for i, s := range stories {
+		r.Warnings = append(r.Warnings, placed(s, append(s.RunWarnings(&t.seen), t.warnings(i)...))...)
+		if result := t.results[i]; result.TotalRuns > 0 {
+			result.Judge()
+			r.Stories = append(r.Stories, *result)
 		}
-	}()
-	runs, seen := c.collect(ctx, checked)
-	r.Stories = append(r.Stories, report.NewStory(target.Story, runs, c.MinPassRate))
-	r.Warnings = append(r.Warnings, placed(target, target.RunWarnings(seen))...)
+	}
 	return r.Finish(nil)
 }
 
-// collect gathers runs until there are no more. If ctx ends first, one last run
-// says so, so that the traces left unread cannot pass.
-func (c *Check) collect(ctx context.Context, checked <-chan report.Run) ([]report.Run, *story.Sightings) {
-	var runs []report.Run
-	seen := &story.Sightings{}
-	for ctx.Err() == nil {
-		select {
-		case run, open := <-checked:
-			if !open && ctx.Err() == nil {
-				return runs, seen
-			}
-			if open {
-				seen.Add(run.Evidence)
-				runs = append(runs, c.kept(run))
-			}
-		case <-ctx.Done():
-		}
+func (c *Check) pick(p *project.Project) (stories []*project.Story, err error) {
+	for _, s := range c.Drafts {
+		stories = append(stories, &project.Story{Story: s})
 	}
-	return append(runs, report.NewRun(nil, nil, ctx.Err(), 0)), seen
+	if stories != nil {
+		return stories, nil
+	}
+	return c.Selection.Pick(p, false)
 }
 
-func (c *Check) kept(run report.Run) report.Run {
-	if c.Brief && run.Verdict() == story.Pass {
-		run.Evidence, run.ObservedRun = nil, nil
-	}
-	return run
+// judged is what each Story made of one run: nil if it does not apply to it.
+type judged struct {
+	evidence *story.Run
+	runs     []*report.Run
 }
 
-// runs yields at least one result for each trace.
-func (c *Check) runs(s *story.Story, opts trace.Options) iter.Seq[report.Run] {
-	return func(yield func(report.Run) bool) {
-		began := time.Now()
-		judge := func(source string, evidence *story.Run, err error) bool {
-			var evaluation *story.Evaluation
-			if err == nil {
-				evaluation, err = story.Evaluate(s, evidence)
+func (c *Check) judge(ctx context.Context, place program.Place, stories []*project.Story, recorded corpus.Run) judged {
+	j := judged{recorded.Run, make([]*report.Run, len(stories))}
+	var observed *story.ObservedRun // one for all the Stories
+	if recorded.Run != nil && !c.Brief {
+		observed = new(recorded.Run.Observed())
+	}
+	for i, s := range stories {
+		began, evidence, err := time.Now(), recorded.Run, recorded.Err
+		var evaluation *story.Evaluation
+		if err == nil {
+			if evidence, evaluation, err = c.evaluate(ctx, place, s.Story, evidence); evaluation == nil && err == nil {
+				continue
 			}
-			run := report.NewRun(evidence, evaluation, err, time.Since(began))
-			run.Source, began = source, time.Now()
-			return yield(run)
 		}
-		for _, name := range expand(c.Traces) {
-			if !c.read(name, opts, judge) {
-				return
+		run := report.NewRun(nil, evaluation, err, time.Since(began))
+		if run.Source, run.Evidence, run.ObservedRun = recorded.Source, evidence, observed; recorded.Replayed {
+			run.Model = report.Replayed
+		}
+		j.runs[i] = &run
+	}
+	return j
+}
+
+// evaluate returns neither an evaluation nor an error for a run that the Story does not apply to.
+func (c *Check) evaluate(ctx context.Context, place program.Place, s *story.Story, run *story.Run) (*story.Run, *story.Evaluation, error) {
+	switch covered, why := s.Covers(run); covered {
+	case story.Fail:
+		return run, nil, nil
+	case story.NotEvaluated:
+		return run, nil, fault.New(story.CodeEvidenceIncomplete, "the evidence cannot decide whether the Story applies").
+			WithProblems(fault.Problem{Source: s.Source, Line: s.Line, Cause: "appliesTo: " + why})
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	run, err := place.CheckRecorded(ctx, s, run)
+	var evaluation *story.Evaluation
+	if err == nil {
+		evaluation, err = story.EvaluateWithin(ctx, s, run)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fault.New(story.CodeProjectWorkerTimeout, "judging the run took longer than %v", c.Timeout).
+			WithRemedy("Look for a slow command matcher or a huge argsSchema, or raise --run-timeout-ms.")
+	}
+	return run, evaluation, err
+}
+
+// A tally gathers the judged runs of a Check.
+type tally struct {
+	brief   bool
+	results []*report.Story
+	seen    story.Sightings
+	// empty holds, for a Story that has only had passes with a warning, that warning.
+	empty map[int][]string
+}
+
+func (t *tally) add(j judged) {
+	t.seen.Add(j.evidence)
+	for i, run := range j.runs {
+		result := t.results[i]
+		if run == nil {
+			result.SkippedRuns++
+			continue
+		}
+		t.noteWarnings(i, run)
+		known := len(result.Groups)
+		if counted := result.Count(*run); !t.brief || len(result.Groups) > known || run.Source == "" {
+			if counted.ObservedRun == nil && counted.Evidence != nil {
+				counted.ObservedRun = new(counted.Evidence.Observed())
 			}
+			result.Runs = append(result.Runs, counted)
 		}
 	}
 }
 
-// read passes the runs of one trace to judge, for as long as that returns true.
-func (c *Check) read(name string, opts trace.Options, judge func(string, *story.Run, error) bool) bool {
-	in, source := c.Stdin, "stdin"
-	if name != StdinName {
-		file, err := os.Open(name)
-		if err != nil {
-			return judge(name, nil, trace.Invalid(fault.Problem{Source: name}, fault.WithoutPath(err)))
-		}
-		defer file.Close()
-		in, source, opts.Beside = file, name, os.DirFS(filepath.Dir(name))
+// noteWarnings keeps a run's warnings, such as EMPTY_PASS, for as long as every run of the Story has had some.
+// Among the runs of a log, one with no calls is ordinary.
+func (t *tally) noteWarnings(i int, run *report.Run) {
+	var warnings []string
+	if run.EvaluationResult != nil {
+		warnings, run.EvaluationResult.Warnings = run.EvaluationResult.Warnings, nil
 	}
-	parts := func(yield func(trace.Part) bool) {
-		readers := trace.Lines(in, source, opts)
-		if !c.Lines {
-			readers = slices.Values([]func() []trace.Part{func() []trace.Part { return trace.ReadAll(in, source, opts) }})
-		}
-		for read := range readers {
-			if slices.ContainsFunc(read(), func(part trace.Part) bool { return !yield(part) }) {
-				return
-			}
-		}
+	if t.empty == nil {
+		t.empty = map[int][]string{}
 	}
-	for part := range parts {
-		place := source
-		if c.Lines {
-			place += ":" + strconv.Itoa(max(part.Line, 1))
-		}
-		if part.Name != "" {
-			place += "#" + part.Name
-		}
-		if !judge(place, part.Run, part.Err) {
-			return false
-		}
+	if t.results[i].TotalRuns == 0 || warnings == nil {
+		t.empty[i] = warnings
 	}
-	return true
 }
 
-// expand replaces a glob that names no file with its matches, for shells that do not.
-func expand(names []string) []string {
-	var expanded []string
-	for _, name := range names {
-		matches := []string{name}
-		if _, err := os.Lstat(name); err != nil && name != StdinName {
-			if found, _ := filepath.Glob(name); found != nil {
-				matches = found
-			}
-		}
-		expanded = append(expanded, matches...)
+func (t *tally) warnings(i int) []string {
+	if result := t.results[i]; result.TotalRuns == 0 {
+		return []string{fmt.Sprintf("Story %q applies to none of the %d runs, so it was not judged", result.ID, result.SkippedRuns)}
 	}
-	return expanded
+	return t.empty[i]
 }

@@ -1,0 +1,208 @@
+// Package corpus reads many recorded runs at once: files, folders, globs and
+// standard input, compressed or not. Only a few runs are in memory at a time.
+package corpus
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path"
+	"runtime"
+	"strconv"
+
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story/trace"
+)
+
+// StdinName is the name of standard input among [Files.Names].
+const StdinName = "-"
+
+// Files names some traces and says how to read them.
+type Files struct {
+	Names   []string // of files, folders or globs; at least one
+	Stdin   io.Reader
+	Lines   bool // each line is a run
+	Options trace.Options
+	// Within, unless nil, is the folder that holds all the files. No name or link leads out of it.
+	Within *os.Root
+}
+
+// A Run is one recorded run, or why it cannot be read.
+type Run struct {
+	Source string // its file, with the line and its name there if it has those
+	trace.Part
+}
+
+// Each calls work for every run, on several goroutines, and then use for what work returned, in the
+// order of the runs. Every name gives at least one run. Each stops early only if ctx ends. The
+// warnings name what was left out of folders.
+func Each[T any](ctx context.Context, f Files, work func(Run) T, use func(T)) (warnings []string, err error) {
+	names, warnings := f.expand()
+	workers := runtime.GOMAXPROCS(0)
+	type task struct {
+		job
+		done chan []T
+	}
+	tasks, results := make(chan task), make(chan chan []T, 2*workers)
+	for range workers {
+		go func() {
+			for t := range tasks {
+				var made []T
+				for _, run := range t.runs() {
+					made = append(made, work(run))
+				}
+				t.done <- made
+			}
+		}()
+	}
+	// A read from a pipe cannot be interrupted, so it happens where it can be left behind.
+	go func() {
+		defer close(results)
+		defer close(tasks)
+		for job := range f.jobs(names) {
+			t := task{job, make(chan []T, 1)}
+			select {
+			case results <- t.done:
+				tasks <- t
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	for done := receive(ctx, results); done != nil; done = receive(ctx, results) {
+		for _, made := range receive(ctx, done) {
+			use(made)
+		}
+	}
+	return warnings, ctx.Err()
+}
+
+// receive returns the next value, or the zero value if there are no more or ctx has ended.
+func receive[T any](ctx context.Context, from <-chan T) (value T) {
+	if ctx.Err() == nil {
+		select {
+		case value = <-from:
+		case <-ctx.Done():
+		}
+	}
+	return value
+}
+
+// A job reads a whole file, or a few lines of one.
+type job struct {
+	source string
+	reads  []func() []trace.Part
+}
+
+// linesPerJob spreads the cost of handing a job to a worker.
+const linesPerJob = 8
+
+func (j job) runs() (runs []Run) {
+	for _, read := range j.reads {
+		for _, part := range read() {
+			run := Run{j.source, part}
+			if part.Line > 0 {
+				run.Source += ":" + strconv.Itoa(part.Line)
+			}
+			if part.Name != "" {
+				run.Source += "#" + part.Name
+			}
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+func (f Files) jobs(names []string) iter.Seq[job] {
+	return func(yield func(job) bool) {
+		for _, name := range names {
+			j := job{source: name}
+			if name == StdinName && f.Stdin != nil {
+				j.source = "stdin"
+			}
+			if !f.Lines {
+				j.reads = append(j.reads, func() []trace.Part { return f.readWhole(name, j.source) })
+			} else if !f.readLines(name, &j, yield) {
+				return
+			}
+			if len(j.reads) > 0 && !yield(j) {
+				return
+			}
+		}
+	}
+}
+
+func (f Files) readWhole(name, source string) []trace.Part {
+	in, done, err := f.open(name)
+	if err != nil {
+		return unreadable(source, err)
+	}
+	defer done()
+	opts := f.Options
+	switch {
+	case name != source: // standard input has no folder
+	case f.Within != nil:
+		opts.Beside, _ = fs.Sub(f.Within.FS(), path.Dir(path.Clean(name))) // the file was opened, so its folder is valid
+	default:
+		opts.Beside = os.DirFS(path.Dir(name))
+	}
+	return trace.ReadAll(in, source, opts)
+}
+
+// readLines yields j whenever it is full, and leaves the last lines in it.
+func (f Files) readLines(name string, j *job, yield func(job) bool) bool {
+	in, done, err := f.open(name)
+	if err != nil {
+		j.reads = append(j.reads, func() []trace.Part { return unreadable(name, err) })
+		return true
+	}
+	defer done()
+	for read := range trace.Lines(in, j.source, f.Options) {
+		if j.reads = append(j.reads, read); len(j.reads) == linesPerJob {
+			if !yield(*j) {
+				return false
+			}
+			j.reads = nil
+		}
+	}
+	return true
+}
+
+func unreadable(source string, err error) []trace.Part {
+	return []trace.Part{{Err: trace.Invalid(fault.Problem{Source: source}, fault.WithoutPath(err))}}
+}
+
+const gzipMagic = "\x1f\x8b"
+
+// open returns a file's text, which gzip may have compressed.
+func (f Files) open(name string) (text io.Reader, done func(), err error) {
+	text, done = f.Stdin, func() {}
+	if name != StdinName || f.Stdin == nil {
+		switch info, err := fs.Stat(f.fs(), name); {
+		case err != nil:
+			return nil, nil, err
+		case info.IsDir():
+			return nil, nil, errors.New("it is a directory with no " + traceNames + " file")
+		case f.Within != nil && !info.Mode().IsRegular():
+			return nil, nil, errors.New("it is not a regular file")
+		}
+		file, err := f.fs().Open(name)
+		if err != nil {
+			return nil, nil, err
+		}
+		text, done = file, func() { file.Close() }
+	}
+	buffered := bufio.NewReader(text)
+	if start, _ := buffered.Peek(len(gzipMagic)); string(start) != gzipMagic {
+		return buffered, done, nil
+	}
+	if text, err = gzip.NewReader(buffered); err != nil {
+		done()
+	}
+	return text, done, err
+}
