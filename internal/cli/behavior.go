@@ -33,6 +33,7 @@ func newBehaviorCommand() *cobra.Command {
 	cmd.AddCommand(
 		newBehaviorRunCommand(scope),
 		newBehaviorPlayCommand(scope),
+		newBehaviorTrialsCommand(scope),
 		newBehaviorReplayCommand(scope),
 		newBehaviorViewCommand(scope),
 		newBehaviorInitCommand(scope),

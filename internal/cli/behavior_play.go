@@ -140,8 +140,6 @@ func (f *playFlags) report(cmd *cobra.Command, outcome *play.Outcome) error {
 	default:
 		outcome.Print(term.New(cmd.OutOrStdout()))
 	}
-	if _, code := outcome.Judge(); code != 0 {
-		return exitCode(code)
-	}
-	return nil
+	_, code := outcome.Judge()
+	return exitWith(code)
 }

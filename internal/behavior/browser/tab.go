@@ -51,7 +51,7 @@ type Options struct {
 	// These need a page of our own, so they do not go with CDPURL.
 	Stepped    bool
 	Seed       uint32          // of a stepped page's random numbers
-	Browser    *chrome.Browser // from LaunchStepped, to open a stepped tab in; nil starts one
+	Browser    *chrome.Browser // from LaunchStepped, to open the tab in; nil starts one
 	InitScript string          // runs in each document before the page's scripts
 	Viewport   Viewport        // zero leaves it to the window
 
@@ -176,7 +176,7 @@ func (t *Tab) launch(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	if options.Stepped {
+	if options.Stepped || options.Browser != nil {
 		// A run that is alone in its browser is made like one that shares it, so that either repeats the other.
 		t.tabID, t.leave, err = t.browser.NewIsolatedTab(ctx)
 	} else {

@@ -24,6 +24,7 @@ type Load struct {
 	Target      *Target
 	ToolURL     string              // an MCP server for the call_tool leaves whose server the settings do not name
 	Triggers    []*behavior.Trigger // besides the project's
+	TrialsID string
 	Watchful
 
 	sessionID, intentionID, traceID, requestID string
@@ -193,7 +194,7 @@ func (x *execution) enrol(ctx context.Context, load Load) error {
 		TickRateHz: x.setup.settings.TickRate, CreatedAt: store.Timestamp(now),
 		State: store.State{
 			Version: store.StateVersion, Owner: owner, PID: os.Getpid(),
-			Report: store.Report{Mode: cmp.Or(load.Mode, behavior.Loop), Priority: load.Priority},
+			Report: store.Report{Mode: cmp.Or(load.Mode, behavior.Loop), Priority: load.Priority, TrialsID: load.TrialsID},
 		},
 	}
 	if x.tab != nil {

@@ -38,6 +38,7 @@ type Project struct {
 
 	mu          sync.Mutex
 	executions  map[string]*execution // live, or ended and not yet stored
+	tasks map[string]task
 	stopWorkers context.CancelFunc
 	closed      bool
 }
@@ -48,6 +49,7 @@ func newProject(e *Engine, at config.Location, db *store.Store) *Project {
 		latches:    slices.Compact([]safety.Latch{safety.NewLatch(e.Root.StateDir()), safety.NewLatch(at.StateDir)}),
 		unsaved:    make(chan struct{}, 1),
 		executions: map[string]*execution{},
+		tasks: map[string]task{},
 	}
 }
 
@@ -55,6 +57,9 @@ func newProject(e *Engine, at config.Location, db *store.Store) *Project {
 func Examine(root *config.Root, at config.Location, db *store.Store) *Project {
 	return newProject(&Engine{Root: root}, at, db)
 }
+
+// Root returns the folder that the project belongs to.
+func (p *Project) Root() string { return p.engine.Root.Dir }
 
 // Stored reads the project's database.
 func (p *Project) Stored() store.Reader { return p.db.Reader }
@@ -110,6 +115,9 @@ func (p *Project) ownedNewestFirst() []*execution {
 func (p *Project) haltAll(how ending, forGood bool) {
 	p.mu.Lock()
 	p.closed = p.closed || forGood
+	for _, t := range p.tasks {
+		t.stop(errors.New(how.reason))
+	}
 	p.mu.Unlock()
 	for _, x := range p.owned() {
 		x.halt(how)

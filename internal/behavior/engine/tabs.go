@@ -30,7 +30,7 @@ type Target struct {
 	Unthrottled bool   // of a stepped page on this machine; so does the setting
 	InitScript  string // it can read the first blackboard as `parameters`
 	Viewport    browser.Viewport
-	Browser     *chrome.Browser // to open a stepped page in; nil starts one
+	Browser     *chrome.Browser // to open the page in; nil starts one
 }
 
 const (

@@ -7,6 +7,7 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/registry"
 )
@@ -14,6 +15,7 @@ import (
 type abortArgs struct {
 	common
 	ExecutionID string `json:"execution_id"`
+	TrialsID string `json:"trials_id"`
 	Reason      string `json:"reason"`
 	TraceID     string `json:"trace_id"`
 }
@@ -36,13 +38,14 @@ func abortTool(e *engine.Engine) registry.Tool {
 	return registry.Tool{
 		Name: "abort_behavior", Title: "Stop, pause or resume", Tier: registry.Write, Annotations: hints(false, false),
 		Description: "Control an execution. `abort` ends it and `pause` halts it; both release every key and button. `resume` goes on after a pause. " +
-			"`unstick` halts the tree and starts it again from its root. " +
+			"`unstick` halts the tree and starts it again from its root. `cancel_trials` stops a run of trials and reports those that had finished. " +
 			"`kill` is the emergency stop: it ends every execution of every process under this root, and nothing runs again until a person resets it in a terminal.",
 		Handler: actions(e, map[string]action[abortArgs]{
 			"abort":   {run: order((*engine.Project).Abort)},
 			"pause":   {run: order((*engine.Project).Pause)},
 			"resume":  {run: order((*engine.Project).Resume)},
 			"unstick": {run: order((*engine.Project).Unstick, "unstick_recovered", true, "stuck_score", 0)},
+			"cancel_trials": {run: stopTrials},
 			"kill":    {bare: kill(e)},
 		}),
 	}
@@ -53,6 +56,10 @@ type command = func(*engine.Project, context.Context, engine.Command) (store.Exe
 // order returns the action that gives a command. extra is added to its reply.
 func order(give command, extra ...any) func(context.Context, *engine.Project, abortArgs) (any, error) {
 	return func(ctx context.Context, p *engine.Project, in abortArgs) (any, error) {
+		if in.TrialsID != "" { // or the order would go to the newest execution
+			return nil, fault.New(behavior.CodeValidation, "the action %s is for one execution", in.Action).
+				WithRemedy("To stop trials, use the action cancel_trials.")
+		}
 		x, err := give(p, ctx, engine.Command{ExecutionID: in.ExecutionID, Reason: in.Reason, TraceID: in.TraceID})
 		if err != nil {
 			return nil, err

@@ -23,6 +23,7 @@ type gated struct {
 type loadArgs struct {
 	common
 	gated
+	trialsArgs
 	BehaviorName    string         `json:"behavior_name"`
 	BehaviorVersion float64        `json:"behavior_version"`
 	Parameters      *jsjson.Object `json:"parameters"`
@@ -59,10 +60,13 @@ func loadTool(e *engine.Engine) registry.Tool {
 		Description: "Start, replace or end an execution of a registered behavior tree. `load` starts it ticking at 60 Hz and returns at once; " +
 			"follow with get_status `wait`. With a `target` the tree drives a browser page. " +
 			"`swap` replaces a live execution's tree between two ticks and keeps its id, blackboard and page. " +
-			"`unload` ends an execution and releases its inputs, or closes the page that an ended one kept open.",
+			"`unload` ends an execution and releases its inputs, or closes the page that an ended one kept open. " +
+			"`trials` plays the tree on a stepped clock for each of `seeds` and each variant in `vary`, and ranks the variants by `score`; " +
+			"follow with get_status `trials`.",
 		More: "Read the blackboard with manage_blackboard.",
 		Handler: actions(e, map[string]action[loadArgs]{
 			"load":   {run: load, founds: true},
+			"trials": {run: startTrials, founds: true},
 			"swap":   {run: swap},
 			"unload": {run: unload},
 		}),

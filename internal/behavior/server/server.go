@@ -22,6 +22,7 @@ const instructions = `Gives you reflexes: you write a behavior tree once, and th
 2. load_behavior load starts it. Give a target to drive a page.
 3. get_status wait blocks until it ends or needs you, so do not poll. If nothing happens, look at tree_state, missing_keys and node_errors.
 4. Steer with set_parameters, manage_blackboard, load_behavior swap and register_trigger. Stop with abort_behavior.
+To tune or test a tree, load_behavior trials plays it over many seeds, repeatably and faster than real time.
 To learn a page first, register {"type":"action","name":"idle"} and load it with a target, then use get_status page and screenshot, and swap in your tree.`
 
 const (

@@ -70,6 +70,7 @@ type Report struct {
 	SensorErrors   map[string]string    `json:"sensor_errors,omitempty"`
 	TriggerErrors  map[string]string    `json:"trigger_errors,omitempty"`
 	URL            string               `json:"page_url,omitempty"`
+	TrialsID string `json:"trials_id,omitempty"` // the run of trials that it belongs to
 	HTTPStatus     int                  `json:"http_status,omitempty"` // of the page that was opened
 	PageErrors     []PageError          `json:"page_errors,omitempty"`
 	MorePageErrors int                  `json:"more_page_errors,omitempty"`
@@ -179,6 +180,12 @@ func (r Reader) executions(ctx context.Context, clause string, args ...any) ([]E
 func (r Reader) Executions(ctx context.Context, behaviorName string, part Range) ([]Execution, error) {
 	return r.executions(ctx, `WHERE`+matching("behavior_name", behaviorName)+newestFirst+`LIMIT ? OFFSET ?`,
 		behaviorName, part.limit(), part.Offset)
+}
+
+// ExecutionsOutsideTrials lists, newest first, the executions that are not trials.
+func (r Reader) ExecutionsOutsideTrials(ctx context.Context, part Range) ([]Execution, error) {
+	const isTrial = `CASE WHEN json_valid(metadata_json) THEN metadata_json ->> 'trials_id' END IS NOT NULL`
+	return r.executions(ctx, `WHERE NOT (`+isTrial+`)`+newestFirst+`LIMIT ? OFFSET ?`, part.limit(), part.Offset)
 }
 
 // LiveExecutions lists the running and paused executions of every process, newest first.

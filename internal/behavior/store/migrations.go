@@ -101,4 +101,9 @@ var migrations = []string{
 	CREATE INDEX ethogram_definitions_requested ON behavior_definitions (client_request_id) WHERE client_request_id IS NOT NULL;
 	CREATE INDEX ethogram_metrics_created ON execution_metrics (created_at);
 	CREATE INDEX ethogram_recordings_created ON recordings (created_at);`,
+
+	// 4: runs of trials.
+	`CREATE TABLE trials (
+		id TEXT PRIMARY KEY, behavior_name TEXT NOT NULL, status TEXT NOT NULL, finished INTEGER NOT NULL, planned INTEGER NOT NULL,
+		verdict TEXT NOT NULL, owner TEXT NOT NULL, created_at TEXT NOT NULL, report_json TEXT NOT NULL);`,
 }
