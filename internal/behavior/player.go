@@ -69,7 +69,7 @@ func (p *Player) Seek(ctx context.Context, tick int64) (Moment, error) {
 	}
 	moment := Moment{Snapshot: p.exec.Snapshot(), Decision: p.exec.decision.public(), Blackboard: p.exec.Blackboard()}
 	for _, t := range p.exec.triggers {
-		moment.Triggers = append(moment.Triggers, t.describe())
+		moment.Triggers = append(moment.Triggers, t.Describe())
 	}
 	return moment, nil
 }

@@ -31,7 +31,8 @@ type TriggerInfo struct {
 	Behavior string `json:"behavior_name"`
 }
 
-func (t *Trigger) describe() TriggerInfo {
+// Describe returns the trigger's condition and the name of its behaviour.
+func (t *Trigger) Describe() TriggerInfo {
 	return TriggerInfo{t.TriggerSpec, t.behavior.Definition.Name}
 }
 
@@ -186,7 +187,7 @@ func (x *Evaluator) fire(t *armedTrigger) {
 	x.firing = t
 	x.fired[t.Name], t.readyAt = x.elapsed, float64(x.elapsed)+t.CooldownMs
 	earlier := slices.DeleteFunc(slices.Clone(x.firings), func(f Firing) bool { return f.Name == t.Name })
-	x.firings = append(earlier, Firing{t.describe(), x.ticks, t.check.root().readings()})
+	x.firings = append(earlier, Firing{t.Describe(), x.ticks, t.check.root().readings()})
 	x.interrupts++
 	x.decide(effectTrigger, t.Name, nil)
 	x.announce(EventTrigger, t.Name, t.behavior.Definition.Name)

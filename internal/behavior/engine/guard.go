@@ -46,7 +46,11 @@ func (p *Project) guard(ctx context.Context) {
 }
 
 func killed(refusal error) ending {
-	return ending{status: behavior.Aborted, cause: store.CauseKilled, reason: fault.From(refusal).Message}
+	reason := fault.From(refusal).Message
+	if engaged, ok := errors.AsType[*safety.KilledError](refusal); ok {
+		reason = engaged.Ending()
+	}
+	return ending{status: behavior.Aborted, cause: store.CauseKilled, reason: reason}
 }
 
 func (x *execution) watch(now time.Time) {

@@ -206,6 +206,9 @@ func (x *execution) enrol(ctx context.Context, load Load) error {
 	if x.steps != nil && load.Target.Stepped {
 		x.record.State.Seed = new(load.Target.Seed)
 	}
+	for _, t := range load.Triggers {
+		x.record.State.OwnTriggers = append(x.record.State.OwnTriggers, t.Describe())
+	}
 	x.install(x.setup)
 	x.outbox.log(store.NewEvent("execution", "start", x.id, "behavior_name", definition.Name, "intention_id", load.intentionID, "trace_id", load.traceID))
 	x.publish(now, true)

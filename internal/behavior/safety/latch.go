@@ -81,13 +81,20 @@ func (l Latch) Check() error {
 	return l.Killed(reason)
 }
 
+// A KilledError is the cause of a refusal by the kill switch.
+type KilledError struct{ because string }
+
+func (e *KilledError) Error() string { return "the kill switch is engaged" + e.because }
+
+// Ending words it for an execution that it stopped. That stays true after a reset.
+func (e *KilledError) Ending() string { return "stopped by the kill switch" + e.because }
+
 // Killed is the refusal given while the switch is engaged. It names the root, which may be a folder above.
 func (l Latch) Killed(reason string) error {
-	message := "the kill switch is engaged"
 	if reason = strings.TrimSpace(reason); reason != "" {
-		message += ": " + reason
+		reason = ": " + reason
 	}
-	return fault.New(Code, "%s", message).
+	return fault.New(Code, "%w", &KilledError{reason}).
 		WithRemedy("Reading still works. Only a person can clear the switch, with `ethogram behavior stop --reset` in a terminal, in %s.",
 			filepath.Dir(filepath.Dir(l.path)))
 }

@@ -52,6 +52,7 @@ type State struct {
 	TickMs   []float64         `json:"tick_ms,omitempty"`
 	Fired    map[string]string `json:"fired,omitempty"` // when each trigger last fired
 	Firings  []behavior.Firing `json:"firings,omitempty"`
+	OwnTriggers []behavior.TriggerInfo `json:"own_triggers,omitempty"` // given at load, and not the project's
 	Measures Measures          `json:"measures"`
 	Report
 }

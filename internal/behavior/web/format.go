@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/play"
+	"github.com/ethogram/ethogram/internal/behavior/trials"
+	"github.com/ethogram/ethogram/internal/bound"
 )
 
 var functions = template.FuncMap{
@@ -19,6 +22,13 @@ var functions = template.FuncMap{
 	"seconds":      func(ms int64) string { return fmt.Sprintf("%.1f s", float64(ms)/1000) },
 	"tone":         func(status behavior.Status) string { return tones[status] },
 	"steps":        func(path string) []string { return strings.SplitAfter(path, "/") },
+	"trialsURL": trialsURL,
+	"outcomeTone": func(outcome trials.Outcome) string { return outcomeTones[outcome] },
+	"number": trials.Number,
+	"span": trials.Span,
+	"outside": play.OutsideWarning,
+	"cut": func(text string) string { return bound.Clip(text, 160) },
+	"times": func(repeats int) int { return repeats + 1 },
 	"clock":        clock,
 }
 

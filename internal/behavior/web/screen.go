@@ -16,17 +16,18 @@ import (
 )
 
 const (
-	listedExecutions = 40
+	listedExecutions = 12
 	shownKeys        = 200
 	shownValueBytes  = 400
 )
 
 // A screen is everything that the page shows.
 type screen struct {
-	Project    string
-	Latched    *fault.Error
-	Executions []store.Execution // nil if they were not asked for
-	MoreLive   int               // live executions that are not listed
+	surround
+	Listed bool // the next three were asked for
+	Executions []store.Execution
+	Newer *store.Execution // a live one that began after the one on show
+	Trials *store.Trials // the newest run, if it is running or newer than every execution
 
 	Execution *store.Execution // nil in a project that has none
 	// Tick is the recorded tick on show, or 0 for the latest state. Snapshot,
@@ -42,8 +43,8 @@ type screen struct {
 	TreeKey  string
 	Tree     *drawnNode // nil if the browser has it already, or it is not kept
 	Active   int        // the index of the node that decided the tick
-	Triggers []store.Trigger
-	Unlisted map[string]string // when triggers fired that came with a sample, or have since been removed
+	Triggers []triggerRow
+	HasScreenshot bool
 	Chart    *chart
 }
 
@@ -53,10 +54,15 @@ type entry struct {
 	Changed    bool // since the tick before
 }
 
-func (s *server) compose(ctx context.Context, project *engine.Project, q query) (*screen, error) {
-	shown := &screen{Project: project.Slug}
-	if err := project.Latched(); err != nil {
-		shown.Latched = fault.From(err)
+func (s *server) compose(r *http.Request, project *engine.Project, q query) (*screen, error) {
+	ctx := r.Context()
+	tick, err := readTick(r)
+	if err != nil {
+		return nil, err
+	}
+	shown := &screen{surround: surroundOf(project, "/")}
+	if q.id != "" {
+		shown.Back = executionURL(q.id)
 	}
 	if q.withList || q.id == "" {
 		if err := shown.list(ctx, project); err != nil {
@@ -74,41 +80,47 @@ func (s *server) compose(ctx context.Context, project *engine.Project, q query) 
 		return nil, err
 	}
 	shown.Execution, shown.Chart = &x, newChart(x.State.TickMs, x.TickRateHz)
-	if shown.Triggers, err = project.Stored().Triggers(ctx); err != nil {
-		return nil, err
+	if i := slices.IndexFunc(shown.Executions, func(other store.Execution) bool { return other.Live() && other.ID > x.ID }); i >= 0 {
+		shown.Newer = &shown.Executions[i]
 	}
-	shown.Unlisted = maps.Clone(x.State.Fired)
-	for _, t := range shown.Triggers {
-		delete(shown.Unlisted, t.Name)
-	}
-	if q.tick > 0 {
-		if err := shown.recorded(ctx, &s.scrubber, project, q.tick); err != nil {
+	_, _, shown.HasScreenshot = project.Screenshot(x)
+	var armed []behavior.TriggerInfo
+	if tick > 0 {
+		if armed, err = shown.recorded(ctx, &s.scrubber, project, tick); err != nil {
 			shown.Problem = fault.From(err)
 		}
 	}
 	if shown.Tick == 0 {
 		shown.latest(snapshot)
+		if !x.Live() {
+			armed = s.scrubber.lastTriggers(ctx, project, x.ID)
+		}
 	}
 	shown.draw(q.drawnTree)
-	return shown, nil
+	return shown, shown.listTriggers(ctx, project, armed)
 }
 
-// list puts the live executions first, then the newest that have ended.
+// list puts the live executions first, then the newest that have ended. Trials would crowd them out, and have pages of their own.
 func (s *screen) list(ctx context.Context, project *engine.Project) error {
 	live, err := project.LiveExecutions(ctx)
 	if err != nil {
 		return err
 	}
-	newest, err := project.Executions(ctx, "", store.Range{Limit: listedExecutions})
+	newest, err := project.Stored().ExecutionsOutsideTrials(ctx, store.Range{Limit: listedExecutions})
 	if err != nil {
 		return err
+	}
+	live = slices.DeleteFunc(live, func(x store.Execution) bool { return x.State.TrialsID != "" })
+	runs, err := project.Stored().ListTrials(ctx, store.Range{Limit: 1})
+	if len(runs) > 0 && (runs[0].Status == store.TrialsRunning || len(newest) == 0 || runs[0].ID > newest[0].ID) {
+		s.Trials = &runs[0]
 	}
 	ended := slices.DeleteFunc(newest, func(x store.Execution) bool {
 		return slices.ContainsFunc(live, func(listed store.Execution) bool { return listed.ID == x.ID })
 	})
 	all := slices.Concat(live, ended)
-	s.Executions, s.MoreLive = all[:min(len(all), listedExecutions)], max(len(live)-listedExecutions, 0)
-	return nil
+	s.Executions, s.Listed = all[:min(len(all), listedExecutions)], true
+	return err
 }
 
 func (s *screen) latest(snapshot behavior.Snapshot) {
@@ -121,10 +133,11 @@ func (s *screen) latest(snapshot behavior.Snapshot) {
 	}
 }
 
-func (s *screen) recorded(ctx context.Context, scrubber *scrubber, project *engine.Project, tick int64) error {
+// recorded shows a tick of the recording, and returns the triggers that were armed then.
+func (s *screen) recorded(ctx context.Context, scrubber *scrubber, project *engine.Project, tick int64) ([]behavior.TriggerInfo, error) {
 	at, err := scrubber.seek(ctx, project, s.Execution.ID, tick)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s.Tick, s.Snapshot, s.Decision, s.Hole = at.Tick, at.Snapshot, at.Decision, at.hole
 	before := make(map[string]any, len(at.before))
@@ -135,7 +148,7 @@ func (s *screen) recorded(ctx context.Context, scrubber *scrubber, project *engi
 		old, existed := before[c.Key]
 		s.addEntry(c.Key, c.Value, !existed || !reflect.DeepEqual(old, c.Value))
 	}
-	return nil
+	return at.Triggers, nil
 }
 
 func (s *screen) addEntry(key string, value any, changed bool) {

@@ -34,12 +34,8 @@ type position struct {
 func (s *scrubber) seek(ctx context.Context, project *engine.Project, id string, tick int64) (position, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if id != s.id || tick > s.recording.Ticks && !s.recording.Complete && s.recording.Hole == "" {
-		recording, err := recordingOf(ctx, project, id)
-		if err != nil {
-			return position{}, err
-		}
-		s.id, s.recording, s.player, s.moments = id, recording, recording.Player(), nil
+	if err := s.load(ctx, project, id, tick); err != nil {
+		return position{}, err
 	}
 	tick = max(min(tick, s.recording.Ticks), 1)
 	if err := s.cover(ctx, tick); err != nil {
@@ -54,6 +50,28 @@ func (s *scrubber) seek(ctx context.Context, project *engine.Project, id string,
 		found.before = s.moments[at-1].Blackboard
 	}
 	return found, nil
+}
+
+// load reads an execution's recording, unless the one in hand reaches the tick or is all that there will be.
+func (s *scrubber) load(ctx context.Context, project *engine.Project, id string, tick int64) error {
+	if id == s.id && (tick <= s.recording.Ticks || s.recording.Complete || s.recording.Hole != "") {
+		return nil
+	}
+	recording, err := recordingOf(ctx, project, id)
+	if err == nil {
+		s.id, s.recording, s.player, s.moments = id, recording, recording.Player(), nil
+	}
+	return err
+}
+
+// lastTriggers returns the triggers that an ended execution had last. Without its recording, they are not known.
+func (s *scrubber) lastTriggers(ctx context.Context, project *engine.Project, id string) []behavior.TriggerInfo {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.load(ctx, project, id, math.MaxInt64) != nil {
+		return nil
+	}
+	return s.recording.Triggers
 }
 
 // recordingOf falls back on a captured copy once an execution's own recording has been pruned.

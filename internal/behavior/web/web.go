@@ -1,6 +1,6 @@
 // Package web serves the live view of a project's executions: the tree coloured
 // by status, the blackboard, triggers and tick times, a scrubber over the
-// recording, and the kill switch.
+// recording, trials, and the kill switch.
 //
 // It reads what executions store, so it shows those of every process. The
 // server renders all the markup; the script only asks for the parts again and
@@ -39,10 +39,14 @@ func Handler(e *engine.Engine) http.Handler {
 	s := &server{site: webpage.New("behavior", web, functions), engine: e}
 	mux := http.NewServeMux()
 	s.site.Routes(mux)
-	mux.HandleFunc("GET /{$}", s.whole)
-	mux.HandleFunc("GET /executions/{id}", s.whole)
+	mux.HandleFunc("GET /{$}", s.page(s.whole))
+	mux.HandleFunc("GET /executions", list(s, "Executions", "executions", allExecutions))
+	mux.HandleFunc("GET /executions/{id}", s.page(s.whole))
+	mux.HandleFunc("GET /executions/{id}/screenshot", s.page(screenshot))
+	mux.HandleFunc("GET /trials", list(s, "Trials", "trials", allTrials))
+	mux.HandleFunc("GET /trials/{id}", s.page(s.trials))
 	mux.HandleFunc("GET /parts", s.parts)
-	mux.HandleFunc("POST /stop", s.stop)
+	mux.HandleFunc("POST /stop", s.page(stop))
 	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, fault.New(store.CodeNotFound, "There is no page at %s.", r.URL.Path))
 	})
@@ -52,7 +56,6 @@ func Handler(e *engine.Engine) http.Handler {
 // A query says what to show.
 type query struct {
 	id        string // empty for the newest live execution, else the newest
-	tick      int64  // 0 for the latest state
 	drawnTree string // the key of the tree that the browser has already
 	withList  bool
 }
@@ -69,33 +72,40 @@ func readTick(r *http.Request) (int64, error) {
 	return tick, nil
 }
 
-func (s *server) look(r *http.Request, q query) (_ *screen, err error) {
-	if q.tick, err = readTick(r); err != nil {
-		return nil, err
+// page opens the project for each request, since its database may not have been there at the last.
+func (s *server) page(serve func(http.ResponseWriter, *http.Request, *engine.Project) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		project, err := s.engine.Existing(r.Context(), "")
+		if err == nil {
+			err = serve(w, r, project)
+		}
+		if err != nil {
+			s.fail(w, err)
+		}
 	}
-	// The database may not have been there at the last request.
-	project, err := s.engine.Existing(r.Context(), "")
-	if err != nil {
-		return nil, err
-	}
-	return s.compose(r.Context(), project, q)
 }
 
-func (s *server) whole(w http.ResponseWriter, r *http.Request) {
-	shown, err := s.look(r, query{id: r.PathValue("id"), withList: true})
+func (s *server) whole(w http.ResponseWriter, r *http.Request, project *engine.Project) error {
+	shown, err := s.compose(r, project, query{id: r.PathValue("id"), withList: true})
 	if err != nil {
-		s.fail(w, err)
-		return
+		return err
 	}
 	title := "Executions"
 	if shown.Execution != nil {
 		title = shown.Execution.BehaviorName
 	}
-	s.site.Render(w, http.StatusOK, webpage.Page{Title: title, Subject: shown.Project, Template: "view", Data: shown})
+	s.site.Render(w, http.StatusOK, webpage.Page{
+		Title: title, Subject: shown.Project, Nav: navigation(r.URL.Path), Template: "view", Data: shown,
+	})
+	return nil
 }
 
 func (s *server) parts(w http.ResponseWriter, r *http.Request) {
-	shown, err := s.look(r, query{id: r.FormValue("id"), drawnTree: r.FormValue("tree"), withList: r.FormValue("list") != ""})
+	var shown *screen
+	project, err := s.engine.Existing(r.Context(), "")
+	if err == nil {
+		shown, err = s.compose(r, project, query{id: r.FormValue("id"), drawnTree: r.FormValue("tree"), withList: r.FormValue("list") != ""})
+	}
 	if err != nil {
 		s.site.Fragment(w, statusOf(err), "problem", fault.From(err))
 		return
@@ -103,20 +113,35 @@ func (s *server) parts(w http.ResponseWriter, r *http.Request) {
 	s.site.Fragment(w, http.StatusOK, "view", shown)
 }
 
-func (s *server) stop(w http.ResponseWriter, r *http.Request) {
-	project, err := s.engine.Existing(r.Context(), "")
-	if err == nil {
-		err = project.Kill(r.Context(), stopReason)
-	}
+func screenshot(w http.ResponseWriter, r *http.Request, project *engine.Project) error {
+	x, err := project.Execution(r.Context(), r.PathValue("id"))
 	if err != nil {
-		s.fail(w, err)
-		return
+		return err
+	}
+	image, mediaType, ok := project.Screenshot(x)
+	if !ok {
+		return fault.New(store.CodeNotFound, "No screenshot is kept for this execution.")
+	}
+	w.Header().Set("Content-Type", mediaType)
+	_, _ = w.Write(image) // the browser may have gone
+	return nil
+}
+
+// ownPath matches the addresses that the stop button may return to.
+var ownPath = regexp.MustCompile(`^/(executions|trials)(/[\w%-]+)?$`)
+
+func stop(w http.ResponseWriter, r *http.Request, project *engine.Project) error {
+	if err := project.Kill(r.Context(), stopReason); err != nil {
+		return err
 	}
 	back := "/"
 	if id := r.FormValue("id"); id != "" {
 		back = executionURL(id)
+	} else if ownPath.MatchString(r.FormValue("back")) {
+		back = r.FormValue("back")
 	}
 	http.Redirect(w, r, back, http.StatusSeeOther)
+	return nil
 }
 
 func executionURL(id string) string { return "/executions/" + url.PathEscape(id) }

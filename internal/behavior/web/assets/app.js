@@ -9,7 +9,9 @@ const SLOW_MS = 500;
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-const view = byId("view");
+/** An execution, or else a list or a run of trials, which is fetched whole. */
+const view = byId("view") ?? byId("listing");
+const isListing = view?.id === "listing";
 
 /** The recorded tick that is wanted, or 0 for the latest state. */
 let wanted = Number(view?.dataset.tick);
@@ -23,8 +25,8 @@ let timer = 0;
 let request = null;
 /** @type {HTMLElement[]} */
 let nodes = [];
-/** The markup that each part was last given. @type {Map<string, string>} */
-const placed = new Map();
+/** Whether a button is down. What is under it must not change before the click. */
+let pressing = false;
 
 const lastTick = () => Number(view.dataset.ticks);
 const isLive = () => view.dataset.live === "true";
@@ -43,11 +45,11 @@ async function refresh() {
   const watch = setInterval(() => whileSlow(asked), SLOW_MS);
   let healthy = false;
   try {
-    const response = await fetch(`/parts?${query()}`, { signal });
+    const response = await fetch(isListing ? location.href : `/parts?${query()}`, { signal });
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
     healthy = response.ok;
     if (healthy) show(fresh, asked);
-    else byId("trouble").replaceChildren(...fresh.body.childNodes);
+    else byId("trouble").replaceChildren(...(fresh.querySelector("main") ?? fresh.body).childNodes);
   } catch {
     healthy = signal.aborted;
     const notice = Object.assign(document.createElement("p"), {
@@ -61,7 +63,7 @@ async function refresh() {
   clearInterval(watch);
   view.ariaBusy = request = null;
   if (healthy && (playing || wanted !== asked)) schedule(playing ? 16 : 0);
-  else schedule(healthy && isLive() ? LIVE_POLL_MS : QUIET_POLL_MS);
+  else schedule(healthy && (isLive() || pressing) ? LIVE_POLL_MS : QUIET_POLL_MS);
 }
 
 /**
@@ -75,7 +77,7 @@ function whileSlow(asked) {
 
 function query() {
   const params = new URLSearchParams({ tree: view.dataset.tree ?? "" });
-  if (pinned || isLive()) params.set("id", view.dataset.id ?? "");
+  if (pinned) params.set("id", view.dataset.id ?? "");
   if (wanted) params.set("tick", String(wanted));
   if (performance.now() - listedAt >= QUIET_POLL_MS) {
     params.set("list", "1");
@@ -89,33 +91,57 @@ function query() {
  * @param {number} asked the tick that was requested
  */
 function show(fresh, asked) {
-  const next = /** @type {HTMLElement} */ (fresh.getElementById("view"));
+  const next = /** @type {HTMLElement} */ (fresh.getElementById(view.id));
+  // Every panel shows one moment, so while text is selected they all stand still. The kill switch does not.
+  const selection = getSelection();
+  const selecting = Boolean(selection && !selection.isCollapsed && view.contains(selection.anchorNode));
+  view.classList.toggle("held", selecting);
+  if (selecting) next.querySelectorAll("[data-part=latch], [data-part=stop]").forEach(place);
+  if (selecting || pressing) return;
   if (next.dataset.id !== view.dataset.id) return location.reload();
   const moved = next.dataset.active !== view.dataset.active || next.dataset.tree !== view.dataset.tree;
   Object.assign(view.dataset, next.dataset);
-  for (const part of next.querySelectorAll("[data-part]")) place(/** @type {HTMLElement} */ (part));
+  next.querySelectorAll("[data-part]").forEach(place);
   if (!view.dataset.id) return;
-  // The recording may stop short of the tick that was asked for.
+  // The recording may stop short of the tick that was asked for. That of a live execution will get there.
   const shown = Number(view.dataset.tick);
-  if (shown < asked && wanted === asked) go(playing && isLive() ? 0 : shown);
+  const coming = isLive() && asked <= lastTick() && !playing && !byId("hole");
+  if (shown < asked && wanted === asked && !coming) go(playing && isLive() ? 0 : shown);
   paint(moved);
   syncControls();
 }
 
-/** @param {HTMLElement} part */
+/** @param {Element} part */
 function place(part) {
-  const name = part.dataset.part ?? "";
-  const old = view.querySelector(`[data-part="${name}"]`);
-  const markup = part.innerHTML;
-  if (!old || markup === (placed.get(name) ?? old.innerHTML)) return;
-  const selection = getSelection();
-  const copying = selection && !selection.isCollapsed && old.contains(selection.anchorNode);
-  if (name !== "tree" && copying) return;
-  const focused = old.contains(document.activeElement) && document.activeElement?.getAttribute("href");
-  placed.set(name, name === "tree" ? "" : markup); // a tree is sent only when it must be replaced
-  old.replaceChildren(...part.childNodes);
-  if (name === "tree") nodes = [];
-  if (focused) [...old.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus();
+  const old = view.querySelector(`[data-part="${part.getAttribute("data-part")}"]`);
+  if (!old) return;
+  if (!part.matches(".tree")) return amend(old, part);
+  old.replaceChildren(...part.childNodes); // a tree is sent only when it must be replaced
+  nodes = [];
+}
+
+/**
+ * Makes one node's content like another's. What has not changed stays, with its focus and its scroll position.
+ * @param {Node} old
+ * @param {Node} fresh
+ */
+function amend(old, fresh) {
+  const wanted = [...fresh.childNodes];
+  while (old.childNodes.length > wanted.length) old.lastChild?.remove();
+  wanted.forEach((child, i) => {
+    const kept = old.childNodes[i];
+    if (!kept) old.appendChild(child);
+    else if (kept.nodeName !== child.nodeName) kept.replaceWith(child);
+    else if (kept instanceof Element && child instanceof Element) {
+      for (const name of kept.getAttributeNames()) {
+        if (!child.hasAttribute(name) && name !== "open") kept.removeAttribute(name); // the reader opens and closes details
+      }
+      for (const { name, value } of child.attributes) {
+        if (kept.getAttribute(name) !== value) kept.setAttribute(name, value);
+      }
+      amend(kept, child);
+    } else if (kept.nodeValue !== child.nodeValue) kept.nodeValue = child.nodeValue;
+  });
 }
 
 /** @param {boolean} moved whether another node has become the active one */
@@ -175,6 +201,7 @@ function go(tick) {
   wanted = tick && Math.min(Math.max(tick, 1), lastTick());
   playing = null;
   pinned = true;
+  getSelection()?.removeAllRanges();
   syncControls();
   schedule(0);
   remember();
@@ -204,9 +231,9 @@ function connectControls() {
     if (!wasPlaying && wanted) playing = { at: performance.now(), tick: wanted };
     syncControls();
   });
-  byId("log").addEventListener("click", (event) => {
-    const link = /** @type {Element} */ (event.target).closest("a");
-    if (!link || event.ctrlKey || event.metaKey) return;
+  view.addEventListener("click", (event) => {
+    const link = /** @type {Element} */ (event.target).closest("a[data-tick]");
+    if (!(link instanceof HTMLElement) || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     go(Number(link.dataset.tick));
   });
@@ -218,6 +245,8 @@ if (view) {
     paint(true);
     view.querySelector(".executions [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
+  addEventListener("pointerdown", ({ button, target }) => (pressing = button === 0 && target !== byId("slider")));
+  for (const type of ["pointerup", "pointercancel", "blur"]) addEventListener(type, () => setTimeout(() => (pressing = false)));
   document.addEventListener("visibilitychange", () => schedule(0));
   schedule(LIVE_POLL_MS);
 }
