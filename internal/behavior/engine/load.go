@@ -24,7 +24,7 @@ type Load struct {
 	Target      *Target
 	ToolURL     string              // an MCP server for the call_tool leaves whose server the settings do not name
 	Triggers    []*behavior.Trigger // besides the project's
-	TrialsID string
+	TrialsID    string
 	Watchful
 
 	sessionID, intentionID, traceID, requestID string

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"path/filepath"
@@ -38,7 +39,7 @@ type Project struct {
 
 	mu          sync.Mutex
 	executions  map[string]*execution // live, or ended and not yet stored
-	tasks map[string]task
+	tasks       map[string]task
 	stopWorkers context.CancelFunc
 	closed      bool
 }
@@ -49,7 +50,7 @@ func newProject(e *Engine, at config.Location, db *store.Store) *Project {
 		latches:    slices.Compact([]safety.Latch{safety.NewLatch(e.Root.StateDir()), safety.NewLatch(at.StateDir)}),
 		unsaved:    make(chan struct{}, 1),
 		executions: map[string]*execution{},
-		tasks: map[string]task{},
+		tasks:      map[string]task{},
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 type abortArgs struct {
 	common
 	ExecutionID string `json:"execution_id"`
-	TrialsID string `json:"trials_id"`
+	TrialsID    string `json:"trials_id"`
 	Reason      string `json:"reason"`
 	TraceID     string `json:"trace_id"`
 }
@@ -41,12 +41,12 @@ func abortTool(e *engine.Engine) registry.Tool {
 			"`unstick` halts the tree and starts it again from its root. `cancel_trials` stops a run of trials and reports those that had finished. " +
 			"`kill` is the emergency stop: it ends every execution of every process under this root, and nothing runs again until a person resets it in a terminal.",
 		Handler: actions(e, map[string]action[abortArgs]{
-			"abort":   {run: order((*engine.Project).Abort)},
-			"pause":   {run: order((*engine.Project).Pause)},
-			"resume":  {run: order((*engine.Project).Resume)},
-			"unstick": {run: order((*engine.Project).Unstick, "unstick_recovered", true, "stuck_score", 0)},
+			"abort":         {run: order((*engine.Project).Abort)},
+			"pause":         {run: order((*engine.Project).Pause)},
+			"resume":        {run: order((*engine.Project).Resume)},
+			"unstick":       {run: order((*engine.Project).Unstick, "unstick_recovered", true, "stuck_score", 0)},
 			"cancel_trials": {run: stopTrials},
-			"kill":    {bare: kill(e)},
+			"kill":          {bare: kill(e)},
 		}),
 	}
 }

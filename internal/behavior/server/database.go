@@ -28,7 +28,7 @@ func databaseTool(e *engine.Engine) registry.Tool {
 			"`diff` compares a snapshot with now or with another, and without a name lists them. " +
 			"`restore` brings one back; it is refused while an execution is live, snapshots first, and never rewinds the log.",
 		Handler: actions(e, map[string]action[databaseArgs]{
-			"stats":    {run: stats},
+			"stats":    {run: databaseStats},
 			"audit":    {run: audit},
 			"doctor":   {run: doctor},
 			"snapshot": {run: snapshot, founds: true},
@@ -38,7 +38,7 @@ func databaseTool(e *engine.Engine) registry.Tool {
 	}
 }
 
-func stats(ctx context.Context, p *engine.Project, _ databaseArgs) (any, error) {
+func databaseStats(ctx context.Context, p *engine.Project, _ databaseArgs) (any, error) {
 	return p.Stored().Stats(ctx)
 }
 

@@ -22,7 +22,7 @@ type statusArgs struct {
 	common
 	paging
 	ExecutionID  string   `json:"execution_id"`
-	TrialsID string `json:"trials_id"`
+	TrialsID     string   `json:"trials_id"`
 	BehaviorName string   `json:"behavior_name"`
 	TimeoutMs    *float64 `json:"timeout_ms"`
 }
@@ -58,14 +58,14 @@ func statusTool(e *engine.Engine) registry.Tool {
 			"when something is amiss, and open questions in `semantic_requests`. " +
 			"`wait` blocks until it ends, a trigger interrupts it, it is stuck, it leaves its origin or it asks a question, and says which in `wait_reason`: use it instead of polling. " +
 			"`tree_state` adds every node's last status. `history` lists executions. " +
-"`trials` waits for a run of trials and gives its ranking, with the trials that failed first. " +
+			"`trials` waits for a run of trials and gives its ranking, with the trials that failed first. " +
 			"`screenshot` is an image of its page, or the one kept when it failed; `page` gives the address, the text, the interactive elements with selectors, and the page's own globals for sensors.",
 		More: "Read the blackboard key by key with manage_blackboard.",
 		Handler: actions(e, map[string]action[statusArgs]{
 			"current":    {run: orIdle(currentStatus)},
 			"wait":       {run: orIdle(wait)},
 			"tree_state": {run: orIdle(treeState)},
-			"trials": {run: awaitTrials},
+			"trials":     {run: awaitTrials},
 			"history":    {run: history},
 			"screenshot": {run: screenshot},
 			"page":       {run: describePage},

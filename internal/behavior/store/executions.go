@@ -49,11 +49,11 @@ type State struct {
 	// Nodes has one character for each node of the tree that is ticking.
 	Nodes string `json:"nodes,omitempty"`
 	// TickMs is the slowest tick of each recent fifth of a second, oldest first.
-	TickMs   []float64         `json:"tick_ms,omitempty"`
-	Fired    map[string]string `json:"fired,omitempty"` // when each trigger last fired
-	Firings  []behavior.Firing `json:"firings,omitempty"`
+	TickMs      []float64              `json:"tick_ms,omitempty"`
+	Fired       map[string]string      `json:"fired,omitempty"` // when each trigger last fired
+	Firings     []behavior.Firing      `json:"firings,omitempty"`
 	OwnTriggers []behavior.TriggerInfo `json:"own_triggers,omitempty"` // given at load, and not the project's
-	Measures Measures          `json:"measures"`
+	Measures    Measures               `json:"measures"`
 	Report
 }
 
@@ -71,7 +71,7 @@ type Report struct {
 	SensorErrors   map[string]string    `json:"sensor_errors,omitempty"`
 	TriggerErrors  map[string]string    `json:"trigger_errors,omitempty"`
 	URL            string               `json:"page_url,omitempty"`
-	TrialsID string `json:"trials_id,omitempty"` // the run of trials that it belongs to
+	TrialsID       string               `json:"trials_id,omitempty"`   // the run of trials that it belongs to
 	HTTPStatus     int                  `json:"http_status,omitempty"` // of the page that was opened
 	PageErrors     []PageError          `json:"page_errors,omitempty"`
 	MorePageErrors int                  `json:"more_page_errors,omitempty"`

@@ -66,7 +66,9 @@ func (r *Report) Progress() string {
 	return line
 }
 
-func (v Variant) nameOf(t Trial) string { return strings.TrimSpace(fmt.Sprint("seed ", t.Seed, " ", v.Name())) }
+func (v Variant) nameOf(t Trial) string {
+	return strings.TrimSpace(fmt.Sprint("seed ", t.Seed, " ", v.Name()))
+}
 
 // Trouble says what was amiss with the trial.
 func (t Trial) Trouble() string {

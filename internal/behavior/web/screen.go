@@ -3,7 +3,7 @@ package web
 import (
 	"context"
 	"fmt"
-	"maps"
+	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -24,10 +24,10 @@ const (
 // A screen is everything that the page shows.
 type screen struct {
 	surround
-	Listed bool // the next three were asked for
+	Listed     bool // the next three were asked for
 	Executions []store.Execution
-	Newer *store.Execution // a live one that began after the one on show
-	Trials *store.Trials // the newest run, if it is running or newer than every execution
+	Newer      *store.Execution // a live one that began after the one on show
+	Trials     *store.Trials    // the newest run, if it is running or newer than every execution
 
 	Execution *store.Execution // nil in a project that has none
 	// Tick is the recorded tick on show, or 0 for the latest state. Snapshot,
@@ -40,12 +40,12 @@ type screen struct {
 	Problem    *fault.Error // why the recording cannot be shown
 	Hole       string
 
-	TreeKey  string
-	Tree     *drawnNode // nil if the browser has it already, or it is not kept
-	Active   int        // the index of the node that decided the tick
-	Triggers []triggerRow
+	TreeKey       string
+	Tree          *drawnNode // nil if the browser has it already, or it is not kept
+	Active        int        // the index of the node that decided the tick
+	Triggers      []triggerRow
 	HasScreenshot bool
-	Chart    *chart
+	Chart         *chart
 }
 
 // An entry is one row of the blackboard.

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"math"
 	"sync"
 
 	"github.com/ethogram/ethogram/internal/behavior"

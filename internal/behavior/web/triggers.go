@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/behavior"
