@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -192,10 +191,8 @@ func (f *trialsFlags) fileTrials(cmd *cobra.Command, report *trials.Report) erro
 				Input:   fmt.Sprintf("tree %s with hash %s", report.BehaviorName, report.TreeHash),
 				Result:  strings.TrimSuffix(fmt.Sprintf("%s after %d ticks\nexecution %s", t.Outcome, t.Ticks, t.ExecutionID), "\nexecution "),
 				Outcome: string(cmp.Or(map[trials.Outcome]play.Verdict{trials.Passed: play.Passed, trials.Failed: play.Failed}[t.Outcome], play.Inconclusive)),
-				Params:  map[string]any{"seed": float64(t.Seed)},
 				Metrics: map[string]float64{"ticks": float64(t.Ticks), "played_ms": float64(t.DurationMs)},
 			}
-			maps.Copy(run.Params, v.Parameters)
 			if t.Score != nil {
 				run.Metrics["score"] = *t.Score
 			}
@@ -203,5 +200,5 @@ func (f *trialsFlags) fileTrials(cmd *cobra.Command, report *trials.Report) erro
 		}
 	}
 	cmd.SetContext(context.WithoutCancel(cmd.Context())) // what had finished at Ctrl-C is filed too
-	return f.experiment.file(cmd, runs...)
+	return f.experiment.file(cmd, runs[0])
 }

@@ -119,6 +119,14 @@ func (t *Tab) aim(method string, args ...any) (answer attempt) {
 }
 
 func (t *Tab) aimPointer(j *job, click bool) attempt {
+	x, given := j.Number("x")
+	y, _ := j.Number("y")
+	t.mu.Lock()
+	free, middle := len(t.settings.DeniedSelectors) == 0, t.input.middle
+	t.mu.Unlock()
+	if given && !click && free && min(x, y) >= 0 && x < 2*middle.X && y < 2*middle.Y {
+		return attempt{point: point{x, y}} // the page would have nothing to add
+	}
 	target := map[string]any{}
 	for _, name := range []string{"selector", "x", "y"} {
 		if value, given := j.Params[name]; given {

@@ -21,6 +21,7 @@ type message struct {
 	Abandoned  bool     // the script took us for dead, and has stopped
 	Fault      string   // why a stepped page cannot go on
 	Outside    []string // what it has used that the stepped clock does not govern
+	Down       []string // what its ledger has
 
 	Serial     int    // of the settings that the frame was read with
 	State      string // document.readyState

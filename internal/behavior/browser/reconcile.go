@@ -161,6 +161,18 @@ func (t *Tab) correct(id string, ledgers map[realm][]press, complete bool) (told
 	return told
 }
 
+// confirmReleased ends the doubt about controls that no document has down. A step reports that, which saves asking.
+func (t *Tab) confirmReleased(up map[string]touch) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for id, touched := range up {
+		if t.input.touched[id] == touched && !t.isDown(id) {
+			touched.doubted, touched.swallowed = false, false
+			t.input.touched[id] = touched
+		}
+	}
+}
+
 // doubtAll notes that a dialog may have swallowed what was last sent for each control. t.mu is held.
 func (t *Tab) doubtAll() {
 	for id, touched := range t.input.touched {

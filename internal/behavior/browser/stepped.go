@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +25,9 @@ var steppedEpoch = time.Date(2040, time.January, 1, 12, 0, 0, 0, time.UTC)
 // secondsOfEpochs is how many different starting dates seeds give, since some pages seed themselves from the date.
 const secondsOfEpochs = 3600
 
+// announceInterval is how far behind the date can be in a document that the page loads by itself, until its first step.
+const announceInterval = 250 * time.Millisecond
+
 // A stepper is the state of a tab's stepped clock. One goroutine, [Tab.keepStepping], does all that the page can
 // notice, in a fixed order. The fields are guarded by the tab's lock.
 type stepper struct {
@@ -34,7 +38,8 @@ type stepper struct {
 	settled int           // traffic.changes when the page last had time to deal with them
 	heard   int           // input.events, likewise
 
-	start *chrome.Reply[page.AddScriptToEvaluateOnNewDocumentResult] // tells a new document the time
+	announced time.Duration
+	start     *chrome.Reply[page.AddScriptToEvaluateOnNewDocumentResult] // tells a new document the time
 }
 
 func (s *stepper) epoch() int64 {
@@ -131,7 +136,12 @@ func (t *Tab) step(moves bool) error {
 	if moves {
 		t.deliver()
 	}
-	if err := t.quiesce(t.life); err != nil {
+	err := t.quiesce(t.life)
+	if err == nil && len(t.doubts()) > 0 {
+		_ = t.Settle(t.life) // a page that does not answer is the watchdog's to report
+		err = t.quiesce(t.life)
+	}
+	if err != nil {
 		return err
 	}
 	t.mu.Lock()
@@ -142,7 +152,9 @@ func (t *Tab) step(moves bool) error {
 	}
 	o := order{From: milliseconds(s.now), To: milliseconds(s.due), Advance: moves, Sense: true}
 	s.now = s.due
-	t.announceTime()
+	if s.now-s.announced >= announceInterval {
+		t.announceTime()
+	}
 	t.mu.Unlock()
 
 	frame, err := t.command(t.life, o)
@@ -158,9 +170,15 @@ func (t *Tab) step(moves bool) error {
 }
 
 // announceTime replaces the script that tells a new document the time. It cannot wait until one is known to be
-// coming, since the browser passes nothing on while it navigates. t.mu is held.
+// coming, since the browser passes nothing on while it navigates. Doing it in every step would halve the speed,
+// so it is done before each action and at an interval. A document that starts behind catches up at its first step.
+// t.mu is held.
 func (t *Tab) announceTime() {
 	s := t.stepper
+	if s.announced == s.now {
+		return
+	}
+	s.announced = s.now
 	if s.start != nil {
 		select {
 		case <-s.start.Done():
@@ -174,6 +192,7 @@ func (t *Tab) announceTime() {
 
 // command has each document carry out an order, and returns the top one's frame if it gave one.
 func (t *Tab) command(ctx context.Context, o order) (frame *message, _ error) {
+	doubts := t.doubts()
 	for _, r := range t.realms() {
 		var payload string
 		err := chrome.Start(r.session, r.id, t.script.call("step", o)).Into(ctx, &payload)
@@ -187,6 +206,7 @@ func (t *Tab) command(ctx context.Context, o order) (frame *message, _ error) {
 		if m.Fault != "" {
 			return nil, errors.New(reason(m.Fault))
 		}
+		maps.DeleteFunc(doubts, func(id string, _ touch) bool { return slices.Contains(m.Down, id) })
 		t.mu.Lock()
 		t.update.Outside = append(t.update.Outside, m.Outside...)
 		if err != nil {
@@ -196,6 +216,7 @@ func (t *Tab) command(ctx context.Context, o order) (frame *message, _ error) {
 		}
 		t.mu.Unlock()
 	}
+	t.confirmReleased(doubts)
 	return frame, context.Cause(ctx)
 }
 
@@ -230,6 +251,9 @@ func (t *Tab) deliver() {
 	t.finishInput()
 	for _, j := range due {
 		t.mu.Lock()
+		if j.Name != "mouse_move" { // which a tree may well do on every tick
+			t.announceTime()
+		}
 		if t.mayBegin(j) && slices.Contains(t.jobs.list, j) {
 			finish := t.begin(j)
 			j.resume, j.stop = iter.Pull(func(yield func(struct{}) bool) {
@@ -243,7 +267,6 @@ func (t *Tab) deliver() {
 			t.finishInput()
 		}
 	}
-	_ = t.Settle(t.life) // a page that does not answer is the watchdog's to report
 }
 
 func (t *Tab) finishInput() {

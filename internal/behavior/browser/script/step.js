@@ -105,7 +105,7 @@ async function step(order) {
   }
   const used = [...outside];
   outside.clear();
-  return stringify({ ...(order.sense && settings ? readFrame(settings) : {}), outside: used });
+  return stringify({ ...(order.sense && settings ? readFrame(settings) : {}), outside: used, down: [...ledger.values()].map(({ id }) => id) });
 }
 
 /**
