@@ -21,7 +21,7 @@ func TestNoKeyStaysDown(t *testing.T) {
 		"abort":  {func(b *bench, _ string, _ *fakePage) { must(b.Abort(b.ctx, Command{Reason: "enough"})) }, behavior.Aborted, "enough"},
 		"unload": {func(b *bench, _ string, _ *fakePage) { must(b.Unload(b.ctx, Command{}, "main")) }, behavior.Aborted, "unloaded"},
 		"pause":  {func(b *bench, _ string, _ *fakePage) { must(b.Pause(b.ctx, Command{})) }, behavior.Paused, ""},
-		"kill":   {func(b *bench, _ string, _ *fakePage) { must(0, b.Kill(b.ctx, "oops")) }, behavior.Aborted, "kill switch is engaged: oops"},
+		"kill":   {func(b *bench, _ string, _ *fakePage) { must(0, b.Kill(b.ctx, "oops")) }, behavior.Aborted, "stopped by the kill switch: oops"},
 		"shutdown": {func(b *bench, _ string, _ *fakePage) {
 			must(0, b.engine.Close())
 			b.Project = newBench(b.t, b.dir).Project

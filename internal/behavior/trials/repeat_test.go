@@ -122,7 +122,7 @@ func TestEverySourceOfTimeFollowsTheTicks(t *testing.T) {
 		"start 2209032007000 2040-01-01T12:00:07.000Z", `"timer@50","promise@50","second timer@50"`, "idle@10", "animationstart@50",
 		"animationend@433", "transitionend@150", "resized@150", "finished@300", "scrolled 70@120", "fetched late@200", "image@233", "message@260",
 		"spun@282", "keydown 17@17", "keyup 117@117", `"pointer":""`,
-		"start 2209032007583", "keydown 17@17",
+		"start 2209032007650", "keydown 17@17",
 	} {
 		if !strings.Contains(board, want) {
 			t.Errorf("the page did not see %s:\n%s", want, board)
