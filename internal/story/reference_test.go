@@ -158,8 +158,9 @@ func drawMatcher(t *rapid.T) (string, func([]plainCall) bool) {
 		if form == "together" && mode == "any-order" {
 			form = "anyOrder"
 		}
-		first, text := drawFilter(t, "error"), ""
-		entries, text = append(entries, plainEntry{first, group, form == "together"}), "{"+first.String()+"}"
+		first := drawFilter(t, "error")
+		text := "{" + first.String() + "}"
+		entries = append(entries, plainEntry{first, group, form == "together"})
 		if form != "" {
 			second := drawFilter(t, "error")
 			entries, text = append(entries, plainEntry{second, group, form == "together"}), fmt.Sprintf("{%s: [%s, {%s}]}", form, text, second)

@@ -34,7 +34,7 @@ func Returned(output Value) Result {
 func ReportsError(output any) bool { return reportsError(output) == yes }
 
 // errorKey finds an error in an object that is not JSON: one that was cut, or that Python printed.
-var errorKey = regexp.MustCompile(`["']error["']\s*:\s*(None|null|[Ff]alse|0[,}]|''|""|\[\]|\{\})?|["']isError["']\s*:\s*[Tt]rue`)
+var errorKey = regexp.MustCompile(`["']error["']\s*:\s*(None|null|false|False|0[,}]|''|""|\[\]|\{\})?|["']isError["']\s*:\s*[Tt]rue`)
 
 func reportsError(output any) truth {
 	if text, _ := output.(string); startsLikeObject(text) && strings.Contains(text, "rror") { // spares most results the parse

@@ -43,12 +43,12 @@ turns:
 		"PASS NOT_EVALUATED NOT_EVALUATED NOT_EVALUATED ": {"> Cancel.", "< No.", "> Yes.", "cancel {id: 7}", "< Done"},
 		strings.Repeat("NOT_EVALUATED ", 4):               {"> Something else.", "< Sure?", "> Yes.", "cancel {id: 7}", "< Done"},
 	} {
-		got := ""
+		var got strings.Builder
 		for _, result := range s.Results(talk(t, lines...)) {
-			got += string(result.Verdict) + " "
+			got.WriteString(string(result.Verdict) + " ")
 		}
-		if got != want {
-			t.Errorf("%q\n got %s\nwant %s", lines, got, want)
+		if got.String() != want {
+			t.Errorf("%q\n got %s\nwant %s", lines, &got, want)
 		}
 	}
 	unplaced := talk(t, "> Cancel.", "cancel", "< Sure?")

@@ -2,6 +2,7 @@ package story
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -25,7 +26,7 @@ func loadAll(text string) (stories []*Story, problems []fault.Problem) {
 		docs[0].Value = expanded[i]
 		if problems = documentSchema.ValidateDocument(docs[0]); problems == nil {
 			s, found := ReadDocument(docs[0])
-			stories, problems = append(stories, s), append(found, s.CheckResults()...)
+			stories, problems = append(stories, s), slices.Concat(found, s.CheckResults())
 		}
 	}
 	return stories, problems

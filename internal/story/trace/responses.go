@@ -62,12 +62,12 @@ func commandFailed(entry any) bool {
 func (r *recorder) responsesCall(tool string, o object) error {
 	id := cmp.Or(text(o, "call_id"), text(o, "id"))
 	name, input := text(o, "name"), arguments(o, "arguments", "action", "operation")
-	switch {
-	case tool == "custom_tool":
+	switch tool {
+	case "custom_tool":
 		input = valueOf(o, "input")
-	case tool == "mcp":
+	case "mcp":
 		name = mcpName(text(o, "server_label"), name)
-	case tool == "function":
+	case "function":
 	default:
 		if name = cmp.Or(name, tool); !builtInTools[tool] {
 			r.unknownKind("an item", tool+"_call")
