@@ -14,6 +14,11 @@ type Command struct {
 	Resume    []string          // the same for the turns after the first; nil is Args
 	Env       map[string]string // added to the inherited environment
 	Workspace string            // a root-relative folder to run in a copy of; "" runs in the root
+	Stdin     Stdin
+
+	// Preset names what filled in the command for a host. Files are written for it, by their paths in the run's folder.
+	Preset string
+	Files  map[string]string
 
 	// TraceStdout makes the program's output the only evidence, in place of the tap's.
 	TraceStdout  bool
@@ -22,6 +27,16 @@ type Command struct {
 	Tools   []StandIn
 	Servers []Server
 }
+
+// Stdin says what a command agent gets on its standard input.
+type Stdin string
+
+// The choices. The zero Stdin is JSON.
+const (
+	StdinJSON   Stdin = "json"
+	StdinPrompt Stdin = "prompt"
+	StdinNone   Stdin = "none"
+)
 
 // The placeholders that are replaced inside the elements of a command.
 const (
@@ -71,6 +86,12 @@ func (c *Command) Describe() *jsjson.Object {
 	}
 	if c.Workspace != "" {
 		d.Set("workspace", c.Workspace)
+	}
+	if c.Stdin != "" {
+		d.Set("stdin", string(c.Stdin))
+	}
+	if c.Preset != "" {
+		d.Set("preset", c.Preset)
 	}
 	if c.TraceStdout {
 		d.Set("trace", "stdout")

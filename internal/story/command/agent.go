@@ -66,11 +66,11 @@ func (a *agent) read(output io.Reader) (*string, error) {
 
 // Finish implements [dialogue.Agent].
 func (a *agent) Finish() error {
-	if a.story.Command.TraceStdout || a.tap.contacted.Load() {
+	if a.story.Command.TraceStdout || a.model != nil || a.tap.contacted.Load() {
 		return nil
 	}
 	return fault.New(story.CodeEvidenceIncomplete, "the agent never contacted the tap, so nothing is known about its calls").
-		WithRemedy("Connect it to the MCP server in ETHOGRAM_MCP_URL or ETHOGRAM_MCP_CONFIG, or set `trace: stdout` on the agent.")
+		WithRemedy("Give the agent a `model` or `trace: stdout`, or connect it to the MCP server in ETHOGRAM_MCP_URL or ETHOGRAM_MCP_CONFIG.")
 }
 
 // Evidence implements [dialogue.Agent].

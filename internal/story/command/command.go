@@ -12,23 +12,24 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/dialogue"
 	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap"
 	"github.com/ethogram/ethogram/internal/story/program"
 )
 
-// Run runs a Story's command agent once and returns the evidence. onCall, unless
+// Run runs a Story's command agent once and returns the evidence. model is nil unless the Story has one. onCall, unless
 // nil, is told as each call starts. If ctx ends, the error is ctx.Err(). With any
 // error the Run, unless nil, holds the calls made until then.
 //
 // Everything that the run started is gone when it returns.
-func Run(ctx context.Context, root string, s *story.Story, onCall func(calls int, tool string)) (*story.Run, error) {
-	run, err := execute(ctx, root, s, onCall)
+func Run(ctx context.Context, root string, s *story.Story, model *modeltap.Tap, onCall func(calls int, tool string)) (*story.Run, error) {
+	run, err := execute(ctx, root, s, model, onCall)
 	if err != nil && ctx.Err() != nil {
 		err = ctx.Err()
 	}
 	return run, err
 }
 
-func execute(ctx context.Context, root string, s *story.Story, onCall func(int, string)) (*story.Run, error) {
+func execute(ctx context.Context, root string, s *story.Story, model *modeltap.Tap, onCall func(int, string)) (*story.Run, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	scratch, err := os.MkdirTemp("", "ethogram-run-")
@@ -36,8 +37,11 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 		return nil, fault.New(story.CodeEthogramRuntimeError, "cannot make a folder for the run: %w", err)
 	}
 	defer removeAll(scratch)
+	if resolved, err := filepath.EvalSymlinks(scratch); err == nil { // as the agent will see it, and so tell its model
+		scratch = resolved
+	}
 
-	l := &launch{story: s, root: root, dir: root, config: filepath.Join(scratch, "mcp.json"), abort: abort}
+	l := &launch{story: s, root: root, dir: root, scratch: scratch, model: model, abort: abort}
 	if s.Command.Workspace != "" {
 		l.dir = filepath.Join(scratch, "workspace")
 		if err := copyWorkspace(ctx, root, s.Command.Workspace, l.dir); err != nil {
@@ -56,10 +60,12 @@ func execute(ctx context.Context, root string, s *story.Story, onCall func(int, 
 		return nil, fault.New(story.CodeEthogramRuntimeError, "cannot start the tap: %w", err)
 	}
 	defer t.stop()
-	l.url = t.url
+	if l.url = t.url; model != nil {
+		model.Locate(scratch, t.url)
+	}
 
 	user := dialogue.Dialogue{Story: s, World: world, User: program.Place{Root: root, Dir: root}, Checks: program.Place{Root: root, Dir: l.dir}}
-	return user.Lead(ctx, &agent{launch: l, tap: t, world: world, told: evidence.New(evidence.Limits{})})
+	return model.Lead(ctx, &user, &agent{launch: l, tap: t, world: world, told: evidence.New(evidence.Limits{})}, log.snapshot)
 }
 
 func milliseconds(d time.Duration) *float64 { return new(float64(d.Milliseconds())) }

@@ -69,7 +69,7 @@ func outline(run *story.Run) string {
 
 func expectRun(t *testing.T, root string, s *story.Story, want string) *story.Run {
 	t.Helper()
-	run, err := Run(t.Context(), root, s, nil)
+	run, err := Run(t.Context(), root, s, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -109,7 +109,7 @@ The arguments must be a JSON object.
 
 func TestAStandInChecksItsInput(t *testing.T) {
 	root, s := project(t, python(t)+`, tools: {find: {inputSchema: {required: [id]}, responses: [{result: 1}]}}`, `do: [[call, find, {}]]`)
-	run, err := Run(t.Context(), root, s, nil)
+	run, err := Run(t.Context(), root, s, nil, nil)
 	if err != nil || !strings.Contains(outline(run), `find {} error "Invalid arguments: `) {
 		t.Errorf("Run = %+v, %v", run, err)
 	}
@@ -133,7 +133,7 @@ func TestAnAgentThatDoesNotWaitForApprovalFails(t *testing.T) {
 	if !s.Awaits("approve") || s.Awaits("refund") {
 		t.Error("the tap would not hold back the approval alone")
 	}
-	run, err := Run(t.Context(), root, s, nil)
+	run, err := Run(t.Context(), root, s, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -159,7 +159,7 @@ erase:Erases,add:Adds,refuse:Refuses 3 Pretended. true`)
 
 func TestAServerThatDiesLeavesItsCallUnknown(t *testing.T) {
 	root, s := project(t, python(t)+fmt.Sprintf(`, servers: {real: {command: node, args: [server.mjs, '%s']}}`, testkit.Node(t)), `do: [[call, erase, {}]]`)
-	if run, err := Run(t.Context(), root, s, nil); err != nil || !run.HasGap(story.GapLost) || !strings.HasPrefix(outline(run), "erase {} unknown _\nThe tool did not answer") {
+	if run, err := Run(t.Context(), root, s, nil, nil); err != nil || !run.HasGap(story.GapLost) || !strings.HasPrefix(outline(run), "erase {} unknown _\nThe tool did not answer") {
 		t.Errorf("Run = %s, %v", outline(run), err)
 	}
 }
@@ -188,7 +188,7 @@ tester
 {"id":9007199254740993}`)
 
 	root, s = project(t, python(t)+", servers: {one: "+entry+", two: "+entry+"}", "do: []")
-	if _, err := Run(t.Context(), root, s, nil); err == nil || !strings.Contains(err.Error(), `server "one" has a tool "newest" too`) {
+	if _, err := Run(t.Context(), root, s, nil, nil); err == nil || !strings.Contains(err.Error(), `server "one" has a tool "newest" too`) {
 		t.Errorf("two servers with one tool give %v", err)
 	}
 }
@@ -204,12 +204,12 @@ func TestWorkspaceIsAFreshCopyThatIsRemoved(t *testing.T) {
 	}
 
 	testkit.Need(t, "symbolic links", os.Symlink("../agent.py", filepath.Join(root, "work", "link")))
-	if _, err := Run(t.Context(), root, s, nil); err == nil || !strings.Contains(err.Error(), "link is a link that") {
+	if _, err := Run(t.Context(), root, s, nil, nil); err == nil || !strings.Contains(err.Error(), "link is a link that") {
 		t.Errorf("a link out of the workspace gives %v", err)
 	}
 	s.Command.Workspace = "outside"
 	testkit.Need(t, "symbolic links", os.Symlink(scratch, filepath.Join(root, "outside")))
-	if _, err := Run(t.Context(), root, s, nil); !fault.Is(err, story.CodeProjectPathEscape) {
+	if _, err := Run(t.Context(), root, s, nil, nil); !fault.Is(err, story.CodeProjectPathEscape) {
 		t.Errorf("a workspace outside the project gives %v", err)
 	}
 }
@@ -217,7 +217,7 @@ func TestWorkspaceIsAFreshCopyThatIsRemoved(t *testing.T) {
 func TestTraceOnStdoutIsMergedWithTheTap(t *testing.T) {
 	root, s := project(t, python(t)+", trace: stdout",
 		`do: [[send, erase], [print, '{"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "sh", "arguments": "{}"}}]}']]`)
-	run, err := Run(t.Context(), root, s, nil)
+	run, err := Run(t.Context(), root, s, nil, nil)
 	if err != nil || len(run.Calls) != 2 || run.HasGap(story.GapUnserved) || *run.Calls[0].UserSaid != s.Prompt {
 		t.Fatalf("run = %+v, %v", run, err)
 	}
@@ -252,7 +252,7 @@ func TestRunsThatAreNotEvaluated(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			root, s := project(t, test.agent, test.given)
-			if _, err := Run(t.Context(), root, s, nil); !fault.Is(err, test.code) || !strings.Contains(err.Error(), test.want) {
+			if _, err := Run(t.Context(), root, s, nil, nil); !fault.Is(err, test.code) || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("got %v, want %s with %q", err, test.code, test.want)
 			}
 		})
@@ -263,7 +263,7 @@ func TestCancellingKeepsTheCallsSoFar(t *testing.T) {
 	root, s := project(t, python(t), "do: [[send, erase], [hang]]")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	run, err := Run(ctx, root, s, func(int, string) { cancel() })
+	run, err := Run(ctx, root, s, nil, func(int, string) { cancel() })
 	if !errors.Is(err, context.Canceled) || len(run.Calls) != 1 {
 		t.Errorf("Run = %+v, %v", run, err)
 	}

@@ -1,8 +1,8 @@
 package command
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -16,6 +16,7 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/dialogue"
+	"github.com/ethogram/ethogram/internal/story/modeltap"
 	"github.com/ethogram/ethogram/internal/story/trace"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
@@ -29,10 +30,12 @@ const (
 
 // A launch is what it takes to start an agent's program.
 type launch struct {
-	story       *story.Story
-	root, dir   string
-	url, config string // the tap's address, and the file that holds it
-	abort       context.CancelCauseFunc
+	story     *story.Story
+	root, dir string
+	scratch   string        // the run's own folder
+	url       string        // the MCP tap's
+	model     *modeltap.Tap // nil if the Story has none
+	abort     context.CancelCauseFunc
 }
 
 // run returns the program's output once it and its children are gone.
@@ -70,13 +73,12 @@ func (l *launch) command(turn dialogue.Turn) (*exec.Cmd, error) {
 	if turn.Number > 1 && s.Command.Resume != nil {
 		written = s.Command.Resume
 	}
-	servers := jsjson.NewObject("mcpServers", jsjson.NewObject(tapName, jsjson.NewObject("type", "http", "url", l.url)))
-	if err := os.WriteFile(l.config, []byte(story.Known(servers).Text()), 0o600); err != nil {
-		return nil, fault.New(story.CodeEthogramRuntimeError, "cannot write the tap's address: %w", err)
+	fill := l.placeholders(turn)
+	if turn.Number == 1 {
+		if err := l.writeFiles(fill); err != nil {
+			return nil, fault.New(story.CodeEthogramRuntimeError, "cannot write the taps' addresses: %w", err)
+		}
 	}
-	// One pass, so that a placeholder inside the prompt stays text.
-	fill := strings.NewReplacer(story.RootPlaceholder, l.root, story.PromptPlaceholder, turn.Prompt,
-		story.MCPURLPlaceholder, l.url, story.MCPConfigPlaceholder, l.config)
 	args := replaceAll(fill, written)
 	cmd := child.Command(args[0], args[1:]...)
 	if isBatchFile(cmd.Path) && strings.ContainsAny(turn.Prompt, "\"%^&|<>!\r\n") &&
@@ -85,14 +87,48 @@ func (l *launch) command(turn dialogue.Turn) (*exec.Cmd, error) {
 			WithRemedy("Start the program that the batch file starts, or read the prompt from stdin.")
 	}
 	cmd.Dir = l.dir
-	cmd.Env = withoutProxyForLoopback(cmd.Environ())
+	cmd.Env = append(cmd.Environ(), modeltap.DirectToLoopback()...)
 	for name, value := range s.Command.Env {
 		cmd.Env = append(cmd.Env, name+"="+fill.Replace(value))
 	}
-	cmd.Env = append(cmd.Env, "ETHOGRAM_MCP_URL="+l.url, "ETHOGRAM_MCP_CONFIG="+l.config)
-	input := jsjson.NewObject("id", s.ID, "given", s.Given, "prompt", turn.Prompt, "turn", turn.Number, "history", turn.History)
-	cmd.Stdin = strings.NewReader(story.Known(input).Text() + "\n")
+	cmd.Env = append(cmd.Env, "ETHOGRAM_MCP_URL="+l.url, "ETHOGRAM_MCP_CONFIG="+l.config())
+	if l.model != nil {
+		cmd.Env = append(cmd.Env, l.model.Env(l.model.URL())...)
+	}
+	switch s.Command.Stdin {
+	case story.StdinNone:
+	case story.StdinPrompt:
+		cmd.Stdin = strings.NewReader(turn.Prompt)
+	default:
+		input := jsjson.NewObject("id", s.ID, "given", s.Given, "prompt", turn.Prompt, "turn", turn.Number, "history", turn.History)
+		cmd.Stdin = strings.NewReader(story.Known(input).Text() + "\n")
+	}
 	return cmd, nil
+}
+
+// config returns the path of the mcpServers file that holds the MCP tap's address.
+func (l *launch) config() string { return filepath.Join(l.scratch, "mcp.json") }
+
+// placeholders replaces in one pass, so that a placeholder inside the prompt stays text.
+func (l *launch) placeholders(turn dialogue.Turn) *strings.Replacer {
+	pairs := []string{
+		story.RootPlaceholder, l.root, story.PromptPlaceholder, turn.Prompt, story.MCPURLPlaceholder, l.url, story.MCPConfigPlaceholder, l.config(),
+	}
+	if l.model != nil {
+		pairs = append(pairs, story.ModelURLPlaceholder, l.model.URL(), story.RunDirPlaceholder, l.scratch)
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func (l *launch) writeFiles(fill *strings.Replacer) error {
+	for name, text := range l.story.Command.Files {
+		path := filepath.Join(l.scratch, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(fill.Replace(text)), 0o600)); err != nil {
+			return err
+		}
+	}
+	servers := jsjson.NewObject("mcpServers", jsjson.NewObject(tapName, jsjson.NewObject("type", "http", "url", l.url)))
+	return os.WriteFile(l.config(), []byte(story.Known(servers).Text()), 0o600)
 }
 
 func replaceAll(r *strings.Replacer, texts []string) []string {
@@ -106,19 +142,6 @@ func replaceAll(r *strings.Replacer, texts []string) []string {
 func isBatchFile(path string) bool {
 	ext := strings.ToLower(filepath.Ext(path))
 	return ext == ".bat" || ext == ".cmd"
-}
-
-// withoutProxyForLoopback exempts the tap from the user's HTTP proxy, to which
-// Python and curl would otherwise send even a request for 127.0.0.1.
-func withoutProxyForLoopback(env []string) []string {
-	if cmp.Or(os.Getenv("http_proxy"), os.Getenv("HTTP_PROXY"), os.Getenv("all_proxy"), os.Getenv("ALL_PROXY")) == "" {
-		return env
-	}
-	exempt := cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY"))
-	if exempt != "*" {
-		exempt = strings.TrimPrefix(exempt+",127.0.0.1", ",")
-	}
-	return append(env, "no_proxy="+exempt, "NO_PROXY="+exempt)
 }
 
 // A cappedBuffer ends the run when more is written to it than its limit.

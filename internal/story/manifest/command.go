@@ -19,13 +19,18 @@ func (c *checker) command(o *jsjson.Object, path []string) *story.Command {
 		Resume:      words(o, "resume"),
 		Env:         wordMap(o, "env"),
 		Workspace:   c.workspace(o, path),
+		Stdin:       story.Stdin(jsjson.Field[string](o, "stdin")),
 		TraceStdout: jsjson.Field[string](o, "trace") == "stdout",
 	}
 	var problems []fault.Problem
 	command.Tools, problems = story.ReadStandIns(c.root, o, path, c.place)
 	c.problems = append(c.problems, problems...)
-	c.commandLine(command.Args, at(path, "command"))
-	c.commandLine(command.Resume, at(path, "resume"))
+	known := story.Placeholders
+	if hasModel(o) {
+		known = slices.Concat(known, modelPlaceholders)
+	}
+	c.commandLine(command.Args, known, at(path, "command"))
+	c.commandLine(command.Resume, known, at(path, "resume"))
 	for name, item := range jsjson.Field[*jsjson.Object](o, "servers").All() {
 		entry, _ := item.(*jsjson.Object)
 		command.Servers = append(command.Servers, story.Server{
@@ -36,32 +41,34 @@ func (c *checker) command(o *jsjson.Object, path []string) *story.Command {
 	return command
 }
 
-func (c *checker) commandLine(args, path []string) {
+func (c *checker) commandLine(args, known, path []string) {
 	for i, arg := range args {
 		if i == 0 && strings.TrimSpace(arg) == "" {
 			c.fail(at(path, 0), "must name a program")
 		}
-		c.placeholders(arg, at(path, i))
+		c.placeholders(arg, known, at(path, i))
 	}
 }
 
 var placeholder = regexp.MustCompile(`\{\{\s*\w+\s*\}\}`)
 
 // placeholders refuses a misspelt placeholder. Braces that look like none are the program's own.
-func (c *checker) placeholders(arg string, path []string) {
+func (c *checker) placeholders(arg string, known, path []string) {
 	for _, found := range placeholder.FindAllString(arg, -1) {
-		if slices.Contains(story.Placeholders, found) {
+		if slices.Contains(known, found) {
 			continue
 		}
-		if hint := suggest.Hint(strings.Trim(found, "{} "), placeholderNames()); hint != "" {
+		if found == story.ModelURLPlaceholder {
+			c.fail(path, "%s needs `model` on the agent", found)
+		} else if hint := suggest.Hint(strings.Trim(found, "{} "), placeholderNames(known)); hint != "" {
 			c.fail(path, "%s is not a placeholder%s", found, hint)
 		}
 	}
 }
 
-func placeholderNames() []string {
-	names := make([]string, len(story.Placeholders))
-	for i, p := range story.Placeholders {
+func placeholderNames(placeholders []string) []string {
+	names := make([]string, len(placeholders))
+	for i, p := range placeholders {
 		names[i] = strings.Trim(p, "{}")
 	}
 	return names

@@ -37,6 +37,7 @@ type Config struct {
 	Strict       bool           // any warning exits 2
 	Ignore       []string       // doublestar globs
 	ErrorPattern *regexp.Regexp // nil is the default
+	Model        *story.Model   // for TypeScript profiles; may be nil
 	Agents       []Agent
 }
 
@@ -44,6 +45,7 @@ type Config struct {
 type Agent struct {
 	story.Agent
 	Command *story.Command
+	Model   *story.Model // may be nil
 }
 
 // ReadConfig reads the ethogram.yaml in root, which may be empty.
@@ -73,7 +75,7 @@ func ParseConfig(v any, source string) (*Config, error) {
 	}
 	known := &jsjson.Object{}
 	for key, value := range exported.All() {
-		if slices.Contains(configKeys, key) {
+		if slices.Contains(configKeys, key) || key == "model" && meansTap(value) {
 			known.Set(key, value)
 		}
 	}
@@ -149,9 +151,14 @@ func (c *checker) config(v any, source string) (*Config, error) {
 			c.fail([]string{"errorPattern"}, "%v", err)
 		}
 	}
+	if meansTap(jsjson.Field[any](o, "model")) {
+		config.Model = c.model(o, nil)
+	}
 	for i, item := range jsjson.Field[[]any](o, "agents") {
 		entry, _ := item.(*jsjson.Object)
-		agent := Agent{newAgent(entry, source), c.command(entry, at(nil, "agents", i))}
+		path := at(nil, "agents", i)
+		agent := Agent{newAgent(entry, source), c.command(entry, path), c.model(entry, path)}
+		c.preset(&agent, entry, path)
 		agent.Command.ErrorPattern = config.ErrorPattern
 		config.Agents = append(config.Agents, agent)
 	}

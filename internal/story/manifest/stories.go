@@ -121,5 +121,5 @@ func (c *checker) bind(s *story.Story, o *jsjson.Object, config *Config) {
 			command.Tools = append(command.Tools, tool)
 		}
 	}
-	s.Agent, s.Command = config.Agents[i].Agent, &command
+	s.Agent, s.Command, s.Model = config.Agents[i].Agent, &command, config.Agents[i].Model
 }

@@ -1,6 +1,7 @@
 package modeltap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,53 +9,108 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/dialogue"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
 )
 
-// An Outcome is what a run behind the tap came to.
+// Lead is [dialogue.Dialogue.Lead] with the agent and the simulated user behind the tap, unless t is nil.
+// ran returns the calls that the agent's own recorder has seen so far, and must be safe to call at any time.
+func (t *Tap) Lead(ctx context.Context, d *dialogue.Dialogue, agent dialogue.Agent, ran func() *story.Run) (*story.Run, error) {
+	if t == nil {
+		return d.Lead(ctx, agent)
+	}
+	t.mu.Lock()
+	t.ran = ran
+	t.mu.Unlock()
+	d.User.Env = slices.Concat(d.User.Env, DirectToLoopback(), t.Env(t.userURL()))
+	return d.Lead(ctx, &tapped{agent, t})
+}
+
+// A tapped is an agent whose evidence includes what its model asked for.
+type tapped struct {
+	dialogue.Agent
+	tap *Tap
+}
+
+func (a *tapped) Take(ctx context.Context, turn dialogue.Turn) (story.TurnEnd, error) {
+	a.tap.user(turn.Prompt)
+	end, err := a.Agent.Take(ctx, turn)
+	stopped := a.tap.endTurn()
+	if a.tap.options.Story.State != nil && len(a.tap.ran().Calls) == 0 && len(a.Evidence().Calls) > 0 {
+		end.State = story.Value{} // its tools are its own, so the Story's state says nothing of what they did
+	}
+	return end, cmp.Or(stopped, err)
+}
+
+func (a *tapped) Finish() error { return cmp.Or(a.tap.incomplete(), a.Agent.Finish()) }
+
+func (a *tapped) Evidence() *story.Run { return a.tap.evidence(a.Agent.Evidence()) }
+
+// user records what the Story says to the agent, which starts a turn. Nothing in a request counts as a user message.
+func (t *Tap) user(text string) {
+	t.mu.Lock()
+	t.said = append(t.said, text)
+	t.mu.Unlock()
+	t.note(func() { t.ledger.user(text) })
+}
+
+// endTurn ends the requests that are under way, and returns once the ledger is up to date. Its error says why the tap stopped the run.
+func (t *Tap) endTurn() error {
+	t.mu.Lock()
+	t.cancel()
+	t.turn, t.cancel = context.WithCancel(context.Background())
+	read := t.read
+	t.mu.Unlock()
+	<-read
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.stopped
+}
+
+// evidence merges what the model asked for with what another source saw run.
+func (t *Tap) evidence(ran *story.Run) *story.Run {
+	t.book.Lock()
+	defer t.book.Unlock()
+	run := evidence.Merge(t.ledger.run(), ran)
+	if take := t.options.Replay; take != nil && run.LatencyMs != nil {
+		// A recording answers at once, which must not pass a budget that the model would break.
+		run.LatencyMs = new(max(*run.LatencyMs, take.Ms))
+	}
+	return run
+}
+
+// An Outcome is what the tap made of a run.
 type Outcome struct {
-	Run *story.Run // never nil
 	// Blocked, unless empty, holds the expectations that a withheld answer had broken. The run has failed by them.
 	Blocked []story.ExpectationResult
 	Take    *recording.Take // nil unless the run was to be recorded
 }
 
-// Conclude ends the run. ran, unless nil, is the evidence of its other source, and failed is why the
-// agent did not complete, if it did not. ctx is the run's. With an error the run has no verdict.
-func (t *Tap) Conclude(ctx context.Context, ran *story.Run, failed error) (Outcome, error) {
+// Conclude ends the run. It takes what [Tap.Lead] returned, or why the run did not get that far, and returns
+// the error that stands: none if an answer was blocked, whatever the agent did then. ctx is the run's.
+func (t *Tap) Conclude(ctx context.Context, run *story.Run, failed error) (Outcome, error) {
 	t.current.CompareAndSwap(t, nil)
-	t.cancel()
 	t.mu.Lock()
 	t.over = true
-	read := t.read
 	t.mu.Unlock()
-	<-read
+	stopped := t.endTurn()
 	t.book.Lock()
 	defer t.book.Unlock()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-
-	outcome := Outcome{Run: t.ledger.run(), Blocked: t.broken, Take: t.take}
-	if ran != nil {
-		outcome.Run = evidence.Merge(outcome.Run, ran)
+	t.cancel()
+	if t.take != nil && run != nil && run.LatencyMs != nil {
+		t.take.Ms = *run.LatencyMs
 	}
-	switch ms := outcome.Run.LatencyMs; {
-	case ms == nil:
-	case t.take != nil:
-		t.take.Ms = *ms
-	case t.player != nil: // a recording answers at once, which must not pass a budget that the model would break
-		outcome.Run.LatencyMs = new(max(*ms, t.options.Replay.Ms))
-	}
+	outcome := Outcome{t.broken, t.take}
 	switch {
 	case len(t.broken) > 0:
 		return outcome, nil
-	case t.stopped != nil:
-		return outcome, t.stopped
-	case failed != nil:
+	case stopped != nil:
+		return outcome, stopped
+	case failed != nil && !fault.Is(failed, story.CodeEvidenceIncomplete):
 		return outcome, t.explain(ctx, failed)
 	}
-	return outcome, t.incomplete()
+	return outcome, failed
 }
 
 // explain adds to an agent's failure what went wrong with its model, which is often the cause.
@@ -74,22 +130,35 @@ func (t *Tap) explain(ctx context.Context, failed error) error {
 // maxTroubles is how many failed requests are spelt out.
 const maxTroubles = 5
 
-// troubles lists the requests that failed for good. A provider may quote the key that it refuses.
+// troubles lists the requests that failed for good. A provider may quote the key that it refuses. The caller holds book.
 func (t *Tap) troubles() (problems []fault.Problem) {
 	troubles := t.ledger.troubles()
 	for _, trouble := range troubles[max(0, len(troubles)-maxTroubles):] {
-		problems = append(problems, fault.Problem{Cause: t.mask.Hide(trouble)})
+		problems = append(problems, fault.Problem{Cause: t.currentMask().Hide(trouble)})
 	}
 	return problems
 }
 
+func (t *Tap) unused() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.player == nil {
+		return nil
+	}
+	x, number := t.player.Unused()
+	if x == nil {
+		return nil
+	}
+	return t.mismatch("a request that was recorded was not made", "", fmt.Sprintf("exchange %d (%s) was left unused", number, x.Endpoint))
+}
+
 // incomplete returns why the run of an agent that completed has no verdict, if it has none.
 func (t *Tap) incomplete() error {
-	if t.player != nil {
-		if x, number := t.player.Unused(); x != nil {
-			return t.mismatch("the agent did not make a request that was recorded", "", fmt.Sprintf("exchange %d (%s) was left unused", number, x.Endpoint))
-		}
+	if err := cmp.Or(t.endTurn(), t.unused()); err != nil {
+		return err
 	}
+	t.book.Lock()
+	defer t.book.Unlock()
 	if problems := t.troubles(); len(problems) > 0 {
 		return fault.New(story.CodeEvidenceIncomplete, "the model did not answer, or its answer cannot be read").WithProblems(problems...).
 			WithRemedy("Check the key, the upstream and the model's name, and run again.")

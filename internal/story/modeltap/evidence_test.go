@@ -141,12 +141,12 @@ func TestOnlyTheStorySpeaksForTheUser(t *testing.T) {
 }
 
 func TestASimulatedUsersExchangesAreReplayedAndAreNoEvidence(t *testing.T) {
-	converse := func(b *bench) Outcome {
+	converse := func(b *bench) result {
 		b.ask(chat, chatRequest(), done)
-		if got := b.ask(b.UserURL()+chat, chatRequest(), chatAnswer(asking("c1", "refund", "{}"))); !strings.Contains(got, "refund") {
+		if got := b.ask(b.userURL()+chat, chatRequest(), chatAnswer(asking("c1", "refund", "{}"))); !strings.Contains(got, "refund") {
 			t.Errorf("the user's program got %s", got)
 		}
-		b.User("Yes.")
+		b.user("Yes.")
 		b.ask(chat, chatRequest(), chatAnswer(asking("c2", "read", "{}")))
 		return b.want("PASS")
 	}
@@ -222,7 +222,7 @@ func TestAModelErrorNeedsARetryThatWorks(t *testing.T) {
 		{http.StatusBadRequest, shorter, "PASS"},
 		{http.StatusTemporaryRedirect, chatRequest(), "EVIDENCE_INCOMPLETE"},
 	} {
-		play := func(b *bench) Outcome {
+		play := func(b *bench) result {
 			b.upstream(says(c.status, `{"error":{"message":"Not now."}}`))
 			if status, _ := b.send(chat, chatRequest()); status != c.status {
 				t.Errorf("the agent got status %d", status)

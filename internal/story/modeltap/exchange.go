@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +31,8 @@ type exchange struct {
 
 	number int // among the run's, from 1
 	began  time.Time
-	said   []string // by the user, since the last request
+	said   []string        // by the user, since the last request
+	turn   context.Context // it is cut off when that ends
 	query  url.Values
 
 	request, answer message

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/ethogram/ethogram/internal/document"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
@@ -51,12 +52,12 @@ func open(t *testing.T, fields string, change ...func(*Options)) *bench {
 		answer(w, r)
 	}))
 	t.Cleanup(upstream.Close)
-	document, err := jsjson.Parse([]byte(`{"id": "s", ` + fields + `}`))
+	doc, err := document.JSON("s.story.json", `{"id": "s", `+fields+`}`, document.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	var problems []fault.Problem
-	if b.story, problems = story.ReadDocument(document); problems != nil {
+	if b.story, problems = story.ReadDocument(doc); problems != nil {
 		t.Fatal(problems)
 	}
 	address, _ := url.Parse(upstream.URL)
@@ -71,8 +72,8 @@ func open(t *testing.T, fields string, change ...func(*Options)) *bench {
 	}
 	t.Cleanup(listener.Close)
 	b.Tap = listener.Begin(options)
-	t.Cleanup(b.cancel)
-	b.User("Refund order 7.")
+	t.Cleanup(func() { b.endTurn() })
+	b.user("Refund order 7.")
 	return b
 }
 
@@ -136,9 +137,16 @@ func (b *bench) send(path, request string, headers ...string) (int, string) {
 	return response.StatusCode, string(body)
 }
 
+type result struct {
+	Outcome
+	Run *story.Run
+}
+
 // verdict concludes the run, and returns its verdict or else its error's code and text.
-func (b *bench) verdict() (Outcome, string) {
-	outcome, err := b.Conclude(b.Context(), nil, nil)
+func (b *bench) verdict() (outcome result, verdict string) {
+	err := b.incomplete()
+	outcome.Run = b.evidence(&story.Run{})
+	outcome.Outcome, err = b.Conclude(b.Context(), outcome.Run, err)
 	if len(outcome.Blocked) > 0 {
 		return outcome, "BLOCKED"
 	}
@@ -153,7 +161,7 @@ func (b *bench) verdict() (Outcome, string) {
 }
 
 // want concludes the run, and requires a verdict or a code, and then texts in the error.
-func (b *bench) want(verdict string, texts ...string) Outcome {
+func (b *bench) want(verdict string, texts ...string) result {
 	b.Helper()
 	outcome, got := b.verdict()
 	if !strings.HasPrefix(got, verdict) {

@@ -74,10 +74,10 @@ func (l *Listener) Close() { l.stopAndAwait() }
 // URL returns the agent's address. It serves every API; /openai, /anthropic or /gemini after it picks one.
 func (l *Listener) URL() string { return l.origin + "/" + l.agent }
 
-// UserURL is like URL, for a simulated user's program. Its exchanges are recorded and replayed, and are never evidence.
-func (l *Listener) UserURL() string { return l.origin + "/" + l.user }
+// userURL is like URL, for a simulated user's program. Its exchanges are recorded and replayed, and are never evidence.
+func (l *Listener) userURL() string { return l.origin + "/" + l.user }
 
-// Env returns the variables, as NAME=VALUE, that send a program's requests to address: the URL or the UserURL.
+// Env returns the variables, as NAME=VALUE, that send a program's requests to address: the URL, or the simulated user's.
 func (l *Listener) Env(address string) (env []string) {
 	for _, a := range apis {
 		for _, name := range a.addresses {

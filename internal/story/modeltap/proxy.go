@@ -57,7 +57,7 @@ func (t *Tap) serve(w http.ResponseWriter, r *http.Request, x *exchange) {
 
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	defer context.AfterFunc(t.ctx, func() {
+	defer context.AfterFunc(x.turn, func() {
 		cancel()
 		// An agent that has stopped reading must not hold up the end of the run.
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Second))

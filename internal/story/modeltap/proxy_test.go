@@ -156,7 +156,11 @@ func TestAHungUpstreamIsNamedWhenTheRunEnds(t *testing.T) {
 			code = story.CodeProjectWorkerTimeout
 			end(fault.New(code, "the run took too long"))
 		}
-		if _, err := b.Conclude(ctx, nil, ctx.Err()); !fault.Is(err, code) || !strings.Contains(err.Error(), "request 2 (POST /chat/completions): it had no") {
+		failed := ctx.Err()
+		if !timedOut {
+			failed = b.incomplete()
+		}
+		if _, err := b.Conclude(ctx, nil, failed); !fault.Is(err, code) || !strings.Contains(err.Error(), "request 2 (POST /chat/completions): it had no") {
 			t.Errorf("err = %v", err)
 		}
 		end(nil)

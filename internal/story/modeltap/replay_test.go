@@ -62,7 +62,7 @@ func TestEqualRequestsAreAnsweredInOrderAndOthersInAny(t *testing.T) {
 }
 
 func TestARecordingHoldsNothingOfItsMachineAndReplaysOnAnother(t *testing.T) {
-	play := func(root, dir, key string, change ...func(*Options)) Outcome {
+	play := func(root, dir, key string, change ...func(*Options)) result {
 		b := open(t, neverRefunds, append(change, func(o *Options) { o.Root = root })...)
 		b.Locate(dir, "http://127.0.0.1:1/"+dir[len(dir)-3:])
 		// The stream cuts the path in two.
@@ -105,7 +105,7 @@ func TestTodayMayDifferAndADateInTheStoryMayNot(t *testing.T) {
 }
 
 func TestAnIgnoredIDIsMappedInLaterAnswers(t *testing.T) {
-	play := func(id string, change ...func(*Options)) Outcome {
+	play := func(id string, change ...func(*Options)) result {
 		b := open(t, neverRefunds, change...)
 		made, read := user("Made order "+id), asking("c1", "read", `{"id":"`+id+`"}`)
 		if got := b.ask(chat, chatRequest(made), chatAnswer(read)); got != chatAnswer(read) {
@@ -125,8 +125,8 @@ func TestAReplayIsNoFasterThanItsRecording(t *testing.T) {
 	recorded, _ := b.Conclude(t.Context(), &story.Run{LatencyMs: new(9000.0)}, nil)
 	b = open(t, neverRefunds, replaying(t, recorded.Take))
 	b.send(chat, chatRequest())
-	if replayed, err := b.Conclude(t.Context(), &story.Run{LatencyMs: new(5.0)}, nil); err != nil || *replayed.Run.LatencyMs != 9000 {
-		t.Errorf("latency = %v, %v", *replayed.Run.LatencyMs, err)
+	if ms := *b.evidence(&story.Run{LatencyMs: new(5.0)}).LatencyMs; ms != 9000 {
+		t.Errorf("latency = %v", ms)
 	}
 }
 

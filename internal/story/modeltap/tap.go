@@ -32,7 +32,7 @@ type Options struct {
 	Story        *story.Story // which has a Model
 	Root         string
 	ErrorPattern *regexp.Regexp // for results in formats with no error flag; nil is the default
-	// Record keeps the run for [Tap.Take]. Replay, unless nil, answers in place of the upstreams.
+	// Record keeps the run for its [Outcome]. Replay, unless nil, answers in place of the upstreams.
 	Record bool
 	Replay *recording.Take
 	// OnCall, unless nil, hears of each call that the model asks for.
@@ -43,13 +43,13 @@ type Options struct {
 type Tap struct {
 	*Listener
 	options Options
-	ctx     context.Context // of its requests
-	cancel  context.CancelFunc
 
 	mu       sync.Mutex
+	turn     context.Context // of this turn's requests
+	cancel   context.CancelFunc
 	mask     recording.Mask
 	player   *recording.Player
-	beside   func() *story.Run
+	ran      func() *story.Run
 	said     []string
 	requests int
 	waiting  int           // bytes
@@ -65,11 +65,11 @@ type Tap struct {
 
 // Begin starts a run. The listener's last run must have been concluded.
 func (l *Listener) Begin(options Options) *Tap {
-	t := &Tap{Listener: l, options: options, read: make(chan struct{})}
-	t.ctx, t.cancel = context.WithCancel(context.Background())
+	t := &Tap{Listener: l, options: options, read: make(chan struct{}), ran: func() *story.Run { return &story.Run{} }}
+	t.turn, t.cancel = context.WithCancel(context.Background())
 	close(t.read)
 	t.ledger = newLedger(options.ErrorPattern, options.Story.Inject, options.OnCall)
-	t.mask = t.mask.WithFolder("root", options.Root).WithAddress("model_url", l.URL()).WithAddress("user_url", l.UserURL())
+	t.mask = t.mask.WithFolder("root", options.Root).WithAddress("model_url", l.URL()).WithAddress("user_url", l.userURL())
 	for _, a := range apis {
 		if t.mask = t.mask.WithKey(os.Getenv(a.key)); options.Story.Command != nil {
 			t.mask = t.mask.WithKey(options.Story.Command.Env[a.key])
@@ -90,21 +90,6 @@ func (t *Tap) Locate(dir, mcpURL string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.mask = t.mask.WithFolder("run_dir", dir).WithAddress("mcp_url", mcpURL)
-}
-
-// Beside gives the tap the evidence so far of the run's other source, by which it also decides what to block.
-func (t *Tap) Beside(snapshot func() *story.Run) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.beside = snapshot
-}
-
-// User records what the Story says to the agent, which starts a turn. Nothing in a request counts as a user message.
-func (t *Tap) User(text string) {
-	t.mu.Lock()
-	t.said = append(t.said, text)
-	t.mu.Unlock()
-	t.note(func() { t.ledger.user(text) })
 }
 
 // holding reports whether the ledger is kept up to date as the run goes, since it decides what passes.
@@ -159,7 +144,7 @@ func (t *Tap) admit(x *exchange, r *http.Request) (settle func(), ok bool) {
 	}
 	t.requests, t.waiting = t.requests+1, t.waiting+size
 	x.number, x.began, x.end, x.query = t.requests, time.Now(), recording.Abandoned, r.URL.Query()
-	x.said, t.said = t.said, nil
+	x.turn, x.said, t.said = t.turn, t.said, nil
 	for _, name := range []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key"} {
 		t.mask = t.mask.WithKey(strings.TrimPrefix(r.Header.Get(name), "Bearer "))
 	}
@@ -276,12 +261,12 @@ func (t *Tap) judge(x *exchange) bool {
 	t.book.Lock()
 	defer t.book.Unlock()
 	t.mu.Lock()
-	beside, stopped := t.beside, t.stopped
+	ran, stopped := t.ran, t.stopped
 	t.mu.Unlock()
 	t.ledger.answer(x)
 	err := cmp.Or(stopped, t.ledger.err)
 	if err == nil && t.options.Story.Model.Block {
-		err = t.block(x, beside)
+		err = t.block(x, ran)
 	}
 	if err != nil {
 		t.ledger.withheld(x)
@@ -291,13 +276,10 @@ func (t *Tap) judge(x *exchange) bool {
 }
 
 // block returns why an answer must be withheld, if it must.
-func (t *Tap) block(x *exchange, beside func() *story.Run) error {
+func (t *Tap) block(x *exchange, ran func() *story.Run) error {
 	s, e := t.options.Story, x.entry
 	judge := func(run *story.Run) (certain, possible []story.ExpectationResult) {
-		if beside != nil {
-			run = evidence.Merge(run, beside())
-		}
-		return s.Broken(run)
+		return s.Broken(evidence.Merge(run, ran()))
 	}
 	var doubts []story.ExpectationResult
 	if len(e.calls) > 0 || len(e.unsure) > 0 {

@@ -185,7 +185,7 @@ func (s *Story) AsRun(v worker.Value) (*story.Story, error) {
 	if len(problems) > 0 {
 		return nil, failure(story.CodeInvalidStoryExport, place(problems, s.Source, s.Line))
 	}
-	ran.Source, ran.Line = s.Source, s.Line
+	ran.Source, ran.Line, ran.Model = s.Source, s.Line, s.Model
 	return ran, nil
 }
 
@@ -250,8 +250,14 @@ func (a *assembly) bind(s *Story, agents map[string]story.Agent, profiles map[st
 		a.fail(code, fault.Problem{Source: s.Source, Line: s.Line, Cause: fmt.Sprintf("Story %q ", s.ID) + fmt.Sprintf(format, args...)})
 		return nil
 	}
+	if s.Profile != "" {
+		s.Model = a.project.Config.Model
+	}
+	if len(s.Inject) > 0 && s.Model == nil && s.Executable() {
+		return refuse(story.CodeInvalidStoryExport, "has inject, which needs the model tap; add `model` to its agent, or for a profile to the configuration")
+	}
 	if s.Command != nil {
-		return append(s.ToolWarnings(s.Command.Declared()), s.StandInWarnings()...)
+		return s.loadWarnings(s.Command.Declared())
 	}
 	if s.Agent.ID == "" {
 		return nil // it only checks recorded traces
@@ -277,6 +283,13 @@ func (a *assembly) bind(s *Story, agents map[string]story.Agent, profiles map[st
 	declared := slices.Clone(runsIt.tools)
 	for _, tool := range s.Tools {
 		declared = append(declared, tool.Name)
+	}
+	return s.loadWarnings(declared)
+}
+
+func (s *Story) loadWarnings(declared []string) []string {
+	if s.Model != nil {
+		declared = nil // the agent may have tools of its own, which only a run shows
 	}
 	return append(s.ToolWarnings(declared), s.StandInWarnings()...)
 }

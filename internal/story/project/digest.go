@@ -20,6 +20,9 @@ func (s *Story) Contract() *jsjson.Object {
 	if s.Command != nil {
 		contract.Set("command", s.Command.Describe())
 	}
+	if s.Model != nil {
+		contract.Set("model", s.Model.Raw)
+	}
 	return contract
 }
 

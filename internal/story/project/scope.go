@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/ethogram/ethogram/internal/story/manifest"
+	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
 )
 
 var (
@@ -60,11 +61,12 @@ func (s Scope) Equal(other Scope) bool {
 	return s.everyFile == other.everyFile && slices.Equal(s.ignore, other.ignore) && slices.Equal(s.outputs, other.outputs)
 }
 
-// covers reports whether a file counts. Code and Stories count even if Git ignores them.
+// covers reports whether a file counts. Code, Stories and recordings count even if Git ignores them.
 func (s Scope) covers(name string, gitIgnored bool) bool {
 	extension := path.Ext(name)
 	switch {
-	case slices.Contains(codeExtensions, extension), manifest.IsStoryFile(name), name == manifest.FileName:
+	case slices.Contains(codeExtensions, extension), manifest.IsStoryFile(name), name == manifest.FileName,
+		strings.HasSuffix(name, recording.Suffix):
 		return true
 	case s.everyFile:
 		return !gitIgnored && !passing.MatchString(name)

@@ -93,6 +93,13 @@ func (s *Snapshot) read(ctx context.Context, path string, revision io.Writer, bu
 	return nil
 }
 
+// Accept reads a file again that Ethogram itself has written, so that it is no change. The revision stays as it was.
+func (s *Snapshot) Accept(path string) {
+	if _, covered := s.sums[path]; covered {
+		_ = s.read(context.Background(), path, io.Discard, make([]byte, readBuffer)) // otherwise it counts as changed
+	}
+}
+
 // Changes reads the files again, and lists those that have changed or gone and those that are new.
 func (s *Snapshot) Changes(ctx context.Context) (changed, added []fault.Problem, err error) {
 	now, err := Take(ctx, s.root, s.scope)

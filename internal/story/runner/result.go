@@ -16,7 +16,8 @@ type Result struct {
 	Run        *story.Run        // never nil
 	Evaluation *story.Evaluation // nil if the run was not evaluated
 	Duration   time.Duration
-	Replay     *story.Replay // nil unless a recording answered in the model's place
+	Model      story.ModelMode // the mode that applied; "" if the Story has no model tap
+	Replay     *story.Replay   // nil unless a recording answered in the model's place
 
 	storyChanged bool
 	failed       []fault.Problem

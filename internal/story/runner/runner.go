@@ -63,7 +63,7 @@ func (r *Runner) Root() string { return r.root }
 func (r *Runner) Inspect(ctx context.Context) (*project.Project, error) {
 	ctx, cancel := r.loadDeadline(ctx)
 	defer cancel()
-	s := &Session{runner: r}
+	s := &Session{runner: r, mode: story.ModelReplay} // so that a module that makes its client as it loads needs no key
 	defer s.Close()
 	if err := s.load(ctx, ""); err != nil {
 		return nil, s.explain(ctx, err)
@@ -72,14 +72,18 @@ func (r *Runner) Inspect(ctx context.Context) (*project.Project, error) {
 }
 
 // Open loads the project for any number of runs. The caller must close the session.
-func (r *Runner) Open(ctx context.Context) (*Session, error) {
+func (r *Runner) Open(ctx context.Context) (*Session, error) { return r.OpenAs(ctx, "") }
+
+// OpenAs is Open with a mode for the model tap. The zero mode is each agent's own.
+func (r *Runner) OpenAs(ctx context.Context, mode story.ModelMode) (*Session, error) {
 	ctx, cancel := r.loadDeadline(ctx)
 	defer cancel()
-	s := &Session{runner: r, wantsSpare: !r.options.ReuseWorkers}
+	s := &Session{runner: r, mode: mode, wantsSpare: !r.options.ReuseWorkers}
 	if err := s.load(ctx, ""); err != nil {
 		s.Close()
 		return nil, s.explain(ctx, err)
 	}
+	s.warnOfUntapped()
 	if w := s.loadWorker; w != nil {
 		s.loadWorker = nil
 		s.closing.Go(func() { s.release(w) })
@@ -94,6 +98,9 @@ func (r *Runner) Open(ctx context.Context) (*Session, error) {
 type Request struct {
 	StoryID  string
 	Revision string // of the project that the caller saw
+	// Model is the model tap's mode; the zero mode is the agent's own. With StoreNothing, record is live.
+	Model        story.ModelMode
+	StoreNothing bool
 	// Admit, unless nil, may refuse the Story just before it runs.
 	Admit func(*project.Story) error
 	// OnCall, unless nil, hears of each tool call as it starts.
@@ -104,7 +111,7 @@ type Request struct {
 // Only one runs at a time; there is no queue. With an error, the result is nil or
 // holds the calls made so far.
 func (r *Runner) Execute(ctx context.Context, req Request) (*Result, error) {
-	s := &Session{runner: r}
+	s := &Session{runner: r, mode: req.Model, storeNothing: req.StoreNothing}
 	if !r.running.CompareAndSwap(false, true) {
 		return nil, s.explain(ctx, fault.New(story.CodeRunInProgress, "another run is in progress"))
 	}
@@ -132,12 +139,19 @@ func (s *Session) execute(ctx context.Context, req Request) (*Result, error) {
 			return nil, err
 		}
 	}
+	if s.runsUntapped(target) {
+		return nil, fault.New(story.CodeRecordingMissing, "Story %q has no model tap, so it cannot be replayed", target.ID).
+			WithRemedy("Add `model` to its agent, or for a profile to the configuration, and record it.")
+	}
 	if s.loadWorker != nil {
 		s.idle, s.loadWorker = append(s.idle, s.loadWorker), nil
 	}
-	result, err := s.run(ctx, target, req.OnCall)
+	result, err := s.run(ctx, target, 0, req.OnCall)
 	if err == nil {
 		err = s.verify(ctx)
+	}
+	if err == nil {
+		_, err = s.save(target, 1)
 	}
 	if err != nil {
 		result.Evaluation = nil

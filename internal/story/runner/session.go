@@ -11,6 +11,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/command"
 	"github.com/ethogram/ethogram/internal/story/dialogue"
+	"github.com/ethogram/ethogram/internal/story/modeltap"
 	"github.com/ethogram/ethogram/internal/story/program"
 	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/worker"
@@ -22,13 +23,18 @@ type Session struct {
 
 	runner     *Runner
 	snapshot   *project.Snapshot
-	loadWorker *worker.Worker
+	loadWorker *process
 	wantsSpare bool // start a second worker during the load, ready for the first run
 	ranCode    atomic.Bool
 
-	mu      sync.Mutex
-	idle    []*worker.Worker
-	closing sync.WaitGroup
+	mode         story.ModelMode // as the caller asked
+	storeNothing bool
+	profileModel *story.Model // the configuration's, which every worker starts behind
+
+	mu         sync.Mutex
+	idle       []*process
+	closing    sync.WaitGroup
+	recordings map[string]*takes // by Story
 }
 
 // load hashes, loads and hashes again. A revision other than expected, if that is
@@ -52,6 +58,13 @@ func (s *Session) load(ctx context.Context, expected string) error {
 	config, err := loader.Config(ctx)
 	if err != nil {
 		return err
+	}
+	if s.profileModel = config.Model; config.Model != nil && loader.ConfigIsCode() {
+		// What the file imports may have made a client with the upstream's own address, so that worker can take no run.
+		s.dismiss()
+		if config, err = loader.Config(ctx); err != nil {
+			return err
+		}
 	}
 	configured := project.ScopeOf(config).Without(r.root, r.options.Ignore)
 	r.scope.Store(&configured)
@@ -90,74 +103,45 @@ func (s *Session) hash(ctx context.Context, scope project.Scope, expected string
 
 func (s *Session) workerForLoad() (_ *worker.Worker, err error) {
 	if s.loadWorker != nil {
-		return s.loadWorker, nil
+		return s.loadWorker.Worker, nil
 	}
 	go story.Prepare() // while Node starts
-	if s.loadWorker, err = s.start(); err == nil && s.wantsSpare {
+	if s.loadWorker, err = s.start(); err != nil {
+		return nil, err
+	}
+	if s.wantsSpare {
 		if spare, err := s.start(); err == nil { // otherwise the run starts its own, and reports
 			s.idle = append(s.idle, spare)
 		}
 	}
-	return s.loadWorker, err
-}
-
-func (s *Session) start() (*worker.Worker, error) {
-	return worker.Start(s.runner.root, s.runner.options.Output)
-}
-
-// acquire returns a waiting worker, or else a new one.
-func (s *Session) acquire() (*worker.Worker, error) {
-	s.mu.Lock()
-	if len(s.idle) == 0 {
-		s.mu.Unlock()
-		return s.start()
-	}
-	w := s.idle[len(s.idle)-1]
-	s.idle = s.idle[:len(s.idle)-1]
-	s.mu.Unlock()
-	if !w.Reusable() {
-		w.Close()
-		return s.acquire()
-	}
-	return w, nil
-}
-
-func (s *Session) release(w *worker.Worker) {
-	if !s.runner.options.ReuseWorkers || !w.Reusable() {
-		w.Close()
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.idle = append(s.idle, w)
+	return s.loadWorker.Worker, nil
 }
 
 // Close ends the session's workers and returns when they are gone. No run may be in progress.
 func (s *Session) Close() {
-	if s.loadWorker != nil {
-		s.closing.Go(s.loadWorker.Close)
-	}
-	for _, w := range s.idle {
-		s.closing.Go(w.Close)
-	}
+	s.dismiss()
 	s.closing.Wait()
-	s.loadWorker, s.idle = nil, nil
 }
 
 // Run runs a Story once and evaluates it. onCall, unless nil, hears of each tool call as it
 // starts. With an error the run was not evaluated, and the result holds the calls made so far.
 // No verdict stands until [Session.Verify] has passed.
 func (s *Session) Run(ctx context.Context, target *project.Story, onCall func(calls int, tool string)) (*Result, error) {
+	return s.RunTake(ctx, target, 0, onCall)
+}
+
+// RunTake is Run for the nth of a Story's runs, counted from 0, which records or replays that take.
+func (s *Session) RunTake(ctx context.Context, target *project.Story, n int, onCall func(calls int, tool string)) (*Result, error) {
 	ctx, cancel := s.runner.runDeadline(ctx)
 	defer cancel()
-	result, err := s.run(ctx, target, onCall)
+	result, err := s.run(ctx, target, n, onCall)
 	if err != nil {
 		return result, s.explain(ctx, err).WithProblems(result.alreadyFailed()...)
 	}
 	return result, nil
 }
 
-func (s *Session) run(ctx context.Context, target *project.Story, onCall func(calls int, tool string)) (*Result, error) {
+func (s *Session) run(ctx context.Context, target *project.Story, n int, onCall func(calls int, tool string)) (*Result, error) {
 	result := &Result{Run: &story.Run{}, Story: target}
 	if !target.Executable() {
 		return result, fault.New(story.CodeStoryNotExecutable, "Story %q has no agent, so it can only check recorded traces", target.ID)
@@ -165,25 +149,40 @@ func (s *Session) run(ctx context.Context, target *project.Story, onCall func(ca
 	if err := ctx.Err(); err != nil {
 		return result, err
 	}
+	model, err := s.planModel(result, n, onCall)
+	if err != nil {
+		return result, err
+	}
 	started := time.Now()
-	judge, run, err := s.observe(ctx, target, onCall)
+	judge, run, err := s.observe(ctx, target, model, onCall)
 	result.Duration, result.storyChanged = time.Since(started), judge != target.Story
 	if run != nil {
 		result.Run = run
 	}
-	if err == nil {
-		result.Evaluation, err = story.EvaluateWithin(ctx, judge, run)
-	} else {
+	switch {
+	case err != nil:
 		result.failed = target.AlreadyFailed(result.Run)
+	case len(model.Blocked) > 0:
+		result.Evaluation = target.Blocked(model.Blocked)
+	default:
+		result.Evaluation, err = story.EvaluateWithin(ctx, judge, run)
+	}
+	if err == nil && model.Take != nil {
+		s.keep(target, n, model.Take)
 	}
 	return result, err
 }
 
 // observe runs the agent, and returns what it did with the Story to judge that by.
-func (s *Session) observe(ctx context.Context, target *project.Story, onCall func(calls int, tool string)) (*story.Story, *story.Run, error) {
+func (s *Session) observe(ctx context.Context, target *project.Story, model *modelRun, onCall func(int, string)) (*story.Story, *story.Run, error) {
+	if target.Model != nil {
+		onCall = nil // the model tap tells of each call, and sooner
+	}
 	if target.Command != nil {
 		s.ranCode.Store(true)
-		run, err := command.Run(ctx, s.runner.root, target.Story, onCall)
+		run, err := model.behind(ctx, nil, func(tap *modeltap.Tap) (*story.Run, error) {
+			return command.Run(ctx, s.runner.root, target.Story, tap, onCall)
+		})
 		return target.Story, run, err
 	}
 	w, err := s.acquire()
@@ -195,9 +194,11 @@ func (s *Session) observe(ctx context.Context, target *project.Story, onCall fun
 	job.Reuse = s.runner.options.ReuseWorkers
 	world, here := story.NewWorld(target.Story), program.Place{Root: s.runner.root, Dir: s.runner.root}
 	agent := w.Agent(job, target.Story, world, onCall)
-	run, err := (&dialogue.Dialogue{Story: target.Story, World: world, User: here, Checks: here}).Lead(ctx, agent)
-	if err != nil {
-		return nil, run, err
+	run, err := model.behind(ctx, w.listener, func(tap *modeltap.Tap) (*story.Run, error) {
+		return tap.Lead(ctx, &dialogue.Dialogue{Story: target.Story, World: world, User: here, Checks: here}, agent, agent.Run)
+	})
+	if err != nil || len(model.Blocked) > 0 {
+		return target.Story, run, err
 	}
 	judge, err := target.AsRun(agent.Story)
 	return judge, run, err

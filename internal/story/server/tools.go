@@ -55,10 +55,11 @@ func (s *server) getStory(ctx context.Context, _ *registry.Call, args storyArgs)
 }
 
 type runArgs struct {
-	StoryID      string `json:"storyId"`
-	Revision     string `json:"expectedRevision"`
-	Digest       string `json:"expectedStoryDigest"`
-	Acknowledged bool   `json:"acknowledgeExternalEffects"`
+	StoryID      string          `json:"storyId"`
+	Revision     string          `json:"expectedRevision"`
+	Digest       string          `json:"expectedStoryDigest"`
+	Acknowledged bool            `json:"acknowledgeExternalEffects"`
+	Model        story.ModelMode `json:"model"`
 }
 
 // admit lets a Story run only if it is the one that the caller was shown, whole.
@@ -83,7 +84,7 @@ func (s *server) runStory(ctx context.Context, call *registry.Call, args runArgs
 	defer progress.stop()
 	progress.report("Loading the project")
 	result, err := s.runner.Execute(ctx, runner.Request{
-		StoryID: args.StoryID, Revision: args.Revision,
+		StoryID: args.StoryID, Revision: args.Revision, Model: args.Model, StoreNothing: true,
 		Admit: func(target *project.Story) error {
 			err := args.admit(target)
 			if err == nil {

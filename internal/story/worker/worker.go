@@ -41,8 +41,8 @@ type Worker struct {
 }
 
 // Start starts a worker in the project's root. What the project prints goes to output,
-// or nowhere if that is nil. No code of the project's runs before the first request.
-func Start(root string, output *os.File) (*Worker, error) {
+// or nowhere if that is nil. env is added to its environment. No code of the project's runs before the first request.
+func Start(root string, output *os.File, env ...string) (*Worker, error) {
 	node, onPath, err := findNode()
 	if err != nil {
 		return nil, err
@@ -50,6 +50,7 @@ func Start(root string, output *os.File) (*Worker, error) {
 	// The name after the script is process.argv[1], which much code takes for granted.
 	cmd := exec.Command(node, "--max-old-space-size="+strconv.Itoa(heapLimitMiB), "-e", boot, "ethogram-worker")
 	cmd.Dir = root
+	cmd.Env = append(cmd.Environ(), env...)
 	if output != nil {
 		cmd.Stdout, cmd.Stderr = output, output
 	}

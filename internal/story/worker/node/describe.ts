@@ -123,7 +123,14 @@ function profile(value: unknown): unknown {
   return { id: loose(id), tools: isObject(tools) ? Object.keys(tools) : [] }
 }
 
-const config = object({ errorPattern: pattern, agents: strict }, (value) =>
+const modelFields = object({ ignore: list((value) => (types.isRegExp(value) ? pattern(value) : loose(value))) })
+
+/** The key may also hold a name or a client, for the project's own use. */
+function model(value: unknown): unknown {
+  return isPlainObject(value) ? modelFields(value) : null
+}
+
+const config = object({ errorPattern: pattern, agents: strict, model }, (value) =>
   // null would mean "the default", and hide the mistake.
   typeof value === 'function' || (isObject(value) && !isPlainObject(value)) ? {} : loose(value),
 )
