@@ -32,7 +32,8 @@ func FuzzAdd(f *testing.F) {
 		}
 		for _, m := range Reach(map[*Module]bool{}, entries...) {
 			parsed := api.Transform("(async function () {"+m.Code+"})", api.TransformOptions{})
-			if len(parsed.Errors) > 0 || (strings.Contains(m.Code, marker) && !strings.Contains(source, marker)) {
+			unlinked := strings.Count(m.Code, marker) - strings.Count(m.Code, `require("`+marker)
+			if len(parsed.Errors) > 0 || (unlinked > 0 && !strings.Contains(source, marker)) {
 				t.Errorf("%v in:\n%s", parsed.Errors, m.Code)
 			}
 		}

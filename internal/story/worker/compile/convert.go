@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,24 +16,16 @@ import (
 // entry point grows with the number of files beside it.
 const batchSize = 256
 
-// marker, followed by a module's ID, stands in for each import path in esbuild's output.
-// No text of the user's looks like it, so the output can be rewritten by pattern.
+// marker, followed by a kind and a module's ID, stands in for each import path in esbuild's output.
+// No text of the user's looks like it. The worker's require knows it too.
 const marker = "ethogram-module-7f3a9c:"
-
-var (
-	// An import statement, which esbuild turns into a require at the start of a line.
-	staticImport   = regexp.MustCompile(`^(?:var [^=]+ = (?:__toESM\d*\()?|__reExport\d*\([^,]+, )?require\("` + marker + `import:(\d+)"\)`)
-	wrappedRequire = regexp.MustCompile(`__toESM\d*\((require\("` + marker + `import:(\d+)"\))(?:, 1)?\)`)
-	plainRequire   = regexp.MustCompile(`(?:__)?require\("` + marker + `\w+:(\d+)"\)`)
-	dynamicImport  = regexp.MustCompile(`import\(((?:\s|/\*.*?\*/|//.*)*)"` + marker + `\w+:(\d+)"`)
-)
 
 // convert gives each module its code.
 func (p *Program) convert(ctx context.Context, modules []*Module) error {
 	for batch := range slices.Chunk(modules, batchSize) {
 		replaced := map[string]string{}
 		result := p.build(ctx, batch, replaced)
-		if awaiting := p.withTopLevelAwait(result.Errors); len(awaiting) > 0 {
+		if awaiting := p.refused(result.Errors); len(awaiting) > 0 {
 			for _, path := range awaiting {
 				text, err := p.wrapTopLevelAwait(ctx, path)
 				if err != nil {
@@ -84,6 +75,7 @@ func (p *Program) isolated(ctx context.Context, replaced map[string]string) api.
 	return options
 }
 
+// mark leaves an import out, under a name that the worker resolves, and notes it in its importer.
 func (p *Program) mark(args api.OnResolveArgs) (api.OnResolveResult, error) {
 	if args.Kind == api.ResolveEntryPoint {
 		return api.OnResolveResult{}, nil
@@ -92,6 +84,10 @@ func (p *Program) mark(args api.OnResolveArgs) (api.OnResolveResult, error) {
 	if target == nil || args.Kind == api.ResolveJSRequireResolve {
 		return api.OnResolveResult{Path: args.Path, External: true}, nil // optional and missing, or marked already
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	importer := p.byPath[args.Importer]
+	importer.imports = append(importer.imports, target)
 	kind := "call"
 	if args.Kind == api.ResolveJSImportStatement {
 		kind = "import"
@@ -104,7 +100,7 @@ func (p *Program) accept(file api.OutputFile) error {
 	id, extension, _ := strings.Cut(filepath.Base(file.Path), ".")
 	m := p.numbered(id)
 	if extension == "js" {
-		m.Code = p.link(m, string(file.Contents))
+		m.Code = p.link(string(file.Contents))
 		return nil
 	}
 	var sourceMap struct{ Mappings string }
@@ -116,40 +112,4 @@ func (p *Program) accept(file api.OutputFile) error {
 func (p *Program) numbered(id string) *Module {
 	n, _ := strconv.Atoi(id) // digits of our own writing
 	return p.modules[n]
-}
-
-// link points the marked imports at the worker's loader, and notes them in m. It moves no line.
-// An import statement first awaits its module, which may be asynchronous.
-func (p *Program) link(m *Module, code string) string {
-	if rest, ok := strings.CutPrefix(code, "#!"); ok {
-		code = "//" + rest
-	}
-	code = dynamicImport.ReplaceAllStringFunc(code, func(call string) string {
-		parts := dynamicImport.FindStringSubmatch(call)
-		m.imports = append(m.imports, p.numbered(parts[2]))
-		return "__ethogram.import(" + parts[1] + parts[2]
-	})
-	var out strings.Builder
-	for line := range strings.Lines(code) {
-		if strings.Contains(line, marker) {
-			line = p.linkLine(m, line)
-		}
-		out.WriteString(line)
-	}
-	return out.String() + "\n"
-}
-
-func (p *Program) linkLine(m *Module, line string) string {
-	if parts := staticImport.FindStringSubmatch(line); parts != nil {
-		line = "await __ethogram.ready(" + parts[1] + "); " + line
-	}
-	// esbuild takes whatever is left out to be CommonJS, and would make an ES module its own default export.
-	if parts := wrappedRequire.FindStringSubmatch(line); parts != nil && p.numbered(parts[2]).ESM {
-		line = strings.Replace(line, parts[0], parts[1], 1)
-	}
-	return plainRequire.ReplaceAllStringFunc(line, func(call string) string {
-		id := plainRequire.FindStringSubmatch(call)[1]
-		m.imports = append(m.imports, p.numbered(id))
-		return "__ethogram.require(" + id + ")"
-	})
 }

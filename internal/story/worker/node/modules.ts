@@ -13,6 +13,7 @@ interface Host {
   exports: unknown
   filename: string
   paths: string[]
+  require(specifier: string): unknown
   _compile(code: string, filename: string): (context: Context) => () => unknown
 }
 const Host = Module as unknown as { new (id: string): Host; _nodeModulePaths(folder: string): string[] }
@@ -24,6 +25,9 @@ interface Instance extends ModuleSource {
   /** The import that this module is waiting for. */
   awaiting?: Instance
 }
+
+/** How the compiler names a module in a require: a marker, a kind and the ID. */
+const MARKED = /^ethogram-module-7f3a9c:\w+:(\d+)$/
 
 const instances = new Map<number, Instance>()
 
@@ -45,16 +49,6 @@ class Context {
     } finally {
       this.self.awaiting = undefined
     }
-  }
-
-  require(id: number): unknown {
-    const target = instances.get(id)!
-    if (!target.host) {
-      if (target.native) requireNative(target)
-      else runNow(target)
-      target.evaluated ??= Promise.resolve()
-    }
-    return target.host!.exports
   }
 
   async import(id: number): Promise<unknown> {
@@ -86,6 +80,15 @@ class Context {
   }
 }
 
+function requireCompiled(target: Instance): unknown {
+  if (!target.host) {
+    if (target.native) requireNative(target)
+    else runNow(target)
+    target.evaluated ??= Promise.resolve()
+  }
+  return target.host!.exports
+}
+
 function requireNative(instance: Instance): void {
   instance.host = { exports: instance.path === '@ethogram/core' ? core : require(instance.path) }
 }
@@ -103,6 +106,10 @@ function start(instance: Instance, context: Context, keyword: string, code: stri
   const host = new Host(instance.path)
   host.filename = instance.path
   host.paths = Host._nodeModulePaths(dirname(instance.path))
+  host.require = (specifier) => {
+    const id = MARKED.exec(specifier)?.[1]
+    return id ? requireCompiled(instances.get(Number(id))!) : Module.prototype.require.call(host, specifier)
+  }
   instance.host = host
   const prefix = `return (function (__ethogram) { return (${keyword} () {${instance.esm ? '"use strict";' : ''}`
   return host._compile(`${prefix}${code}}) })`, instance.path)(context).call(instance.esm ? undefined : host.exports)
