@@ -43,6 +43,7 @@ be read or lacks a fact that a verdict hangs on.`,
 	o.project.addTimeouts(cmd)
 	o.reports.add(cmd)
 	cmd.Flags().BoolVar(&o.all, "all", false, "judge every Story of the project")
+	cmd.Flags().BoolVar(&o.check.Brief, "brief", false, "keep only counts and the first run of each way to fail, so that reports stay small")
 	addSelectionFlags(cmd, &o.check.Selection)
 	addTraceFlags(cmd, &o.check.Traces)
 	return cmd
@@ -85,7 +86,9 @@ func (o *storyCheckOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer o.reports.experiment.end()
-	o.check.Runner, o.check.Timeout = o.project.runner(runner.Options{Ignore: o.reports.paths()}), o.project.runTimeout
-	o.check.Policy, o.check.Brief = o.reports.policy, !o.reports.showsCalls()
+	// Logs that are kept in the project are no part of its revision: they may be huge, and still growing.
+	o.check.Runner = o.project.runner(runner.Options{Ignore: append(o.reports.paths(), args...)})
+	o.check.Timeout = o.project.runTimeout
+	o.check.Policy, o.check.Brief = o.reports.policy, o.check.Brief || !o.reports.showsCalls()
 	return o.reports.publish(cmd, o.check.Run(cmd.Context()), false)
 }

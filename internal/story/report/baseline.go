@@ -33,9 +33,11 @@ type pastStory struct {
 	Agent string   `json:"agent"`
 	Tags  []string `json:"tags"`
 	Tally
-	Model    string         `json:"model"`
-	Contract *jsjson.Object `json:"contract"`
-	Runs     []pastRun      `json:"runs"`
+	ErrorRuns int            `json:"errorRuns"`
+	Brief     bool           `json:"brief"`
+	Model     string         `json:"model"`
+	Contract  *jsjson.Object `json:"contract"`
+	Runs      []pastRun      `json:"runs"`
 }
 
 type pastRun struct {
@@ -100,7 +102,9 @@ func (b *Baseline) Fits(r *Report, ids []string) error {
 // failures only if they were tolerated. Otherwise an outage would lower the bar for later builds.
 func (s *pastStory) rate() stats.Rate {
 	r := stats.Rate{Passed: s.PassedRuns, Total: s.TotalRuns}
-	if s.Verdict == NotEvaluated {
+	if s.Verdict == NotEvaluated && s.Brief {
+		r.Total = max(s.PassedRuns, s.TotalRuns-max(s.ErrorRuns, 0))
+	} else if s.Verdict == NotEvaluated {
 		r.Total = s.PassedRuns
 		for _, run := range s.Runs {
 			if run.Evaluation.Verdict == story.Fail {

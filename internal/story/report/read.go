@@ -86,8 +86,11 @@ func Parse(in io.Reader) (*Report, error) {
 		return nil, err
 	}
 	for _, s := range r.Stories {
-		if len(s.Runs) == 0 || len(s.Runs) != s.TotalRuns {
+		switch {
+		case !s.Brief && (len(s.Runs) == 0 || len(s.Runs) != s.TotalRuns):
 			return nil, fmt.Errorf("it holds %d of the %d runs of Story %q", len(s.Runs), s.TotalRuns, s.ID)
+		case s.Brief && (s.TotalRuns < 1 || s.PassedRuns < 0 || s.ErrorRuns < 0 || s.ErrorRuns > s.TotalRuns-s.PassedRuns):
+			return nil, fmt.Errorf("the counts of Story %q do not add up", s.ID)
 		}
 	}
 	r.Rejudge(r.Policy)

@@ -39,7 +39,9 @@ type Story struct {
 	DurationMs int64          `json:"durationMs"`           // of its runs, added up
 	Contract   *jsjson.Object `json:"contract,omitempty"`   // the Story as it ran
 	Groups     []Group        `json:"groups,omitempty"`     // of the recorded runs that did not pass
-	Runs       []Run          `json:"runs"`
+	// Brief says that Runs holds only those that [Story.Add] kept as examples. The counts and the groups are of all.
+	Brief bool  `json:"brief,omitzero"`
+	Runs  []Run `json:"runs"`
 
 	Story *story.Story `json:"-"` // nil in a report that was read
 
@@ -91,9 +93,19 @@ func NewStory(s *story.Story, runs []Run, minPassRate float64) Story {
 	return *result
 }
 
-// Add counts a run and keeps it.
+// Add counts a run and keeps it. A Brief Story keeps only the first run of each group,
+// and those that could leave it without a verdict under another policy.
 func (s *Story) Add(run Run) {
-	s.Runs = append(s.Runs, s.Count(run))
+	groups := len(s.Groups)
+	run = s.Count(run)
+	example := len(s.Groups) > groups || run.inexcusable() || run.failedAnyway() && !slices.ContainsFunc(s.Runs, Run.failedAnyway)
+	if s.Brief && !example {
+		return
+	}
+	if s.Brief && run.ObservedRun == nil && run.Evidence != nil {
+		run.ObservedRun = new(run.Evidence.Observed())
+	}
+	s.Runs = append(s.Runs, run)
 }
 
 // Count counts a run without keeping it. It returns the run with its Results filled in.
@@ -110,15 +122,32 @@ func (s *Story) Count(run Run) Run {
 		s.PassedRuns++
 	case NotEvaluated:
 		s.ErrorRuns++
-		// An interrupt or an edit is no accident of one run. And a crash must not excuse the call before it.
-		s.intolerable = s.intolerable || run.interrupted() || run.Error.Code == story.CodeStaleExecution ||
-			s.mustPass() == 1 && slices.ContainsFunc(run.Results, failed)
+		s.intolerable = s.intolerable || s.cannotTolerate(run)
 	}
 	return run
 }
 
-// Recount counts and judges Runs afresh, for a caller that has changed them.
+// cannotTolerate reports whether a run leaves the Story without a verdict whatever MaxErrorRate is.
+// A crash must not excuse the call before it.
+func (s *Story) cannotTolerate(run Run) bool {
+	return run.inexcusable() || s.mustPass() == 1 && run.failedAnyway()
+}
+
+// inexcusable reports whether an interrupt or an edit ended the run, which is no accident of one run.
+func (r Run) inexcusable() bool {
+	return r.interrupted() || r.Error != nil && r.Error.Code == story.CodeStaleExecution
+}
+
+// failedAnyway reports whether a run with no verdict had failed an expectation.
+func (r Run) failedAnyway() bool { return r.Error != nil && slices.ContainsFunc(r.Results, failed) }
+
+// Recount counts and judges Runs afresh, for a caller that has changed them. A Brief Story keeps its counts.
 func (s *Story) Recount() {
+	if s.Brief {
+		s.intolerable = slices.ContainsFunc(s.Runs, s.cannotTolerate)
+		s.Judge()
+		return
+	}
 	s.Tally, s.ErrorRuns, s.DurationMs, s.Model, s.intolerable, s.Groups = Tally{}, 0, 0, "", false, nil
 	for i, run := range s.Runs {
 		s.Runs[i] = s.Count(run)
@@ -164,6 +193,10 @@ func (s *Story) Judge() {
 	}
 	if !s.policy.StopEarly {
 		s.Rates = newRates(s.rate())
+	}
+	const maxBriefK = 8 // pass^k alone would grow with the number of runs
+	if s.Brief && s.Rates != nil && s.TotalRuns > maxBriefK {
+		s.PassHatK = slices.Clone(s.PassHatK[:maxBriefK])
 	}
 }
 

@@ -44,9 +44,11 @@ func (c *Check) Run(ctx context.Context) *report.Report {
 	if err != nil || len(stories) == 0 { // a shard may be empty
 		return r.Finish(err)
 	}
-	t := &tally{brief: c.Brief}
+	t := &tally{}
 	for _, s := range stories {
-		t.results = append(t.results, startStory(c.Policy, s))
+		result := startStory(c.Policy, s)
+		result.Brief = c.Brief
+		t.results = append(t.results, result)
 	}
 	traces := c.Traces
 	traces.Options.ErrorPattern = p.Config.ErrorPattern
@@ -130,7 +132,6 @@ func (c *Check) evaluate(ctx context.Context, place program.Place, s *story.Stor
 
 // A tally gathers the judged runs of a Check.
 type tally struct {
-	brief   bool
 	results []*report.Story
 	seen    story.Sightings
 	// empty holds, for a Story that has only had passes with a warning, that warning.
@@ -146,13 +147,7 @@ func (t *tally) add(j judged) {
 			continue
 		}
 		t.noteWarnings(i, run)
-		known := len(result.Groups)
-		if counted := result.Count(*run); !t.brief || len(result.Groups) > known || run.Source == "" {
-			if counted.ObservedRun == nil && counted.Evidence != nil {
-				counted.ObservedRun = new(counted.Evidence.Observed())
-			}
-			result.Runs = append(result.Runs, counted)
-		}
+		result.Add(*run)
 	}
 }
 
