@@ -17,11 +17,16 @@ import (
 func (l *Listener) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		switch {
-		case !l.knownHost(hostName(r.Host)):
-			WriteJSON(w, http.StatusForbidden, detail{"the Host header does not name this server; connect to localhost, or admit the name with --allow-host where the command has it"})
-		case !l.sameOrigin(r):
-			WriteJSON(w, http.StatusForbidden, detail{"requests from another origin are refused"})
+		if !l.knownHost(hostName(r.Host)) && !l.allowedAddress(r.Host) {
+			Refuse(w, r, http.StatusForbidden, "the Host header does not name this server; "+
+				"connect to localhost, or admit the name with --allow-host where the command has it")
+			return
+		}
+		switch shared := l.shareWithOrigin(w, r); {
+		case !shared && !l.sameOrigin(r):
+			Refuse(w, r, http.StatusForbidden, "requests from another origin are refused")
+		case shared && r.Method == http.MethodOptions:
+			answerPreflight(w, r)
 		default:
 			r.Body = limitedBody{http.MaxBytesReader(w, r.Body, l.opts.MaxBody), r.Body}
 			next.ServeHTTP(timedWriter{w}, r)
@@ -29,8 +34,16 @@ func (l *Listener) guard(next http.Handler) http.Handler {
 	})
 }
 
-type detail struct {
-	Detail string `json:"detail"`
+// FromBrowser reports whether a person will read the answer, as a page.
+func FromBrowser(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+
+// Refuse says why a request is not served: to a program as {"detail": reason}, and to a person as text.
+func Refuse(w http.ResponseWriter, r *http.Request, status int, reason string) {
+	if FromBrowser(r) {
+		http.Error(w, reason, status)
+		return
+	}
+	WriteJSON(w, status, map[string]string{"detail": reason})
 }
 
 // WriteJSON sends v as the whole response.

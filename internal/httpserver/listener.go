@@ -38,7 +38,11 @@ type Options struct {
 	Port int
 	// AllowHosts are host names, such as a proxy's, accepted in Host and Origin besides our own.
 	AllowHosts []string
-	MaxBody    int64 // default [MaxBody]
+	// AllowAddresses are further values of Host, each exact or, as "name:*", with any port. They admit no other origin.
+	AllowAddresses []string
+	// AllowOrigins are the exact origins of pages that may call the server and read its answers.
+	AllowOrigins []string
+	MaxBody      int64 // default [MaxBody]
 	// ConnState, if set, is told of each connection's changes, as by [http.Server].
 	ConnState func(net.Conn, http.ConnState)
 }
