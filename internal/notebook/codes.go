@@ -22,4 +22,6 @@ const (
 	CodeUnknownArgument  = "unknown_argument"
 	CodeTooLarge         = "too_large"
 	CodeBusy             = "busy"
+	CodeClaimed          = "already_claimed"
+	CodeNotClaimed       = "not_claimed"
 )

@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"encoding/json"
 	"reflect"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
@@ -20,6 +21,17 @@ type Experiment struct {
 	Link       *string        `json:"links_to_proposal"`
 	Outcome    string         `json:"outcome"`
 	Metrics    *jsjson.Object `json:"metrics"` // names to numbers
+	Provenance
+	// Extra holds the arguments that have no other place. A run cannot be written again, so none is dropped.
+	Extra *jsjson.Object `json:"-"`
+}
+
+// Provenance is where a run's numbers came from.
+type Provenance struct {
+	Params    *jsjson.Object  `json:"params"`
+	Commit    string          `json:"commit"`
+	Dirty     *bool           `json:"dirty"`     // whether the tree differed from the commit
+	Artifacts json.RawMessage `json:"artifacts"` // a list of paths, or of objects with path and sha256
 }
 
 // Document returns the experiment's record. testedBody is empty if the proposal does not exist.
@@ -31,9 +43,23 @@ func (e Experiment) Document(at Timestamp, testedBody string) Document {
 	if e.Outcome != "" {
 		fields.Set("outcome", e.Outcome)
 	}
-	if e.Metrics.Len() > 0 {
-		fields.Set("metrics", e.Metrics)
+	setObject := func(key string, object *jsjson.Object) {
+		if object.Len() > 0 {
+			fields.Set(key, object)
+		}
 	}
+	setObject("metrics", e.Metrics)
+	setObject("params", e.Params)
+	if e.Commit != "" {
+		fields.Set("commit", e.Commit)
+	}
+	if e.Dirty != nil {
+		fields.Set("dirty", *e.Dirty)
+	}
+	if artifacts, err := jsjson.Parse(e.Artifacts); err == nil && artifacts != nil {
+		fields.Set("artifacts", artifacts)
+	}
+	setObject("extra", e.Extra)
 	if testedBody != "" {
 		fields.Set(KeyTestedBody, testedBody)
 	}
@@ -44,7 +70,7 @@ func (e Experiment) Document(at Timestamp, testedBody string) Document {
 // do when a client repeats a call whose answer it never got. Both must come from
 // [Parse], which spells each number one way; as floats, two large integers could be equal.
 func (d Document) SameRun(other Document) bool {
-	for _, key := range []string{"input", "result", "links_to_proposal", "outcome", "metrics"} {
+	for _, key := range []string{"input", "result", "links_to_proposal", "outcome", "metrics", "params", "commit", "dirty", "artifacts", "extra"} {
 		if !reflect.DeepEqual(jsjson.Unordered(d.Value(key)), jsjson.Unordered(other.Value(key))) {
 			return false
 		}

@@ -170,7 +170,8 @@ func flattened(s *string) *string {
 	return new(Flatten(*s))
 }
 
-// Entry returns the gap as lines of gaps.md.
+// Entry returns the gap as lines of gaps.md. The time comes last, where it makes the line unique: when Git joins
+// two entries that end alike, it keeps their common lines only once.
 func (g Gap) Entry() string {
 	field := func(key string, value *string) string {
 		if value == nil {
@@ -178,7 +179,7 @@ func (g Gap) Entry() string {
 		}
 		return "  - " + key + ": " + *value + "\n"
 	}
-	return "- [`" + g.ID + "`] " + g.Query + "\n" + field("created_at", g.CreatedAt) + field("why", g.Why) + field("source", g.Source)
+	return "- [`" + g.ID + "`] " + g.Query + "\n" + field("why", g.Why) + field("source", g.Source) + field("created_at", g.CreatedAt)
 }
 
 // Remarks returns the lines that a person added to the gap at index, which its fields do not hold.

@@ -56,7 +56,7 @@ func TestGapsAmongProse(t *testing.T) {
 
 func TestGapsKeepTheFilesEncodingAndLineEnds(t *testing.T) {
 	const before = "- [`abcd`] Öl?\r\n"
-	const after = before + "\r\n- [`1f77ed46`] What is a gap?\r\n  - created_at: 2026-01-01T00:00:00+00:00\r\n  - why: \r\n"
+	const after = before + "\r\n- [`1f77ed46`] What is a gap?\r\n  - why: \r\n  - created_at: 2026-01-01T00:00:00+00:00\r\n"
 	for _, save := range []func(string) string{utf16LE, func(s string) string { return "\ufeff" + s }} {
 		list := mustParseGaps(t, save(before))
 		if i, _ := list.Add("What is a gap?", new(" "), nil, newYear); i != 1 || string(list.Bytes()) != save(after) {

@@ -14,6 +14,8 @@ const (
 	ProposalsDir   = "proposals"
 	ExperimentsDir = "experiments"
 	AnswersDir     = "answers"
+	RetractionsDir = "retractions"
+	ClaimsDir      = "claims"
 	GapsFile       = "gaps.md"
 	// Suffix marks the files that are records; all others are ignored.
 	Suffix = ".md"
@@ -27,7 +29,7 @@ const (
 )
 
 // RecordDirs are the directories whose Markdown files, at any depth, are records.
-var RecordDirs = []string{ProposalsDir, ExperimentsDir, AnswersDir}
+var RecordDirs = []string{ProposalsDir, ExperimentsDir, AnswersDir, RetractionsDir, ClaimsDir}
 
 // Systems are the folders under proposals/ that every notebook starts with.
 var Systems = []string{"schema", "cogitate", "curate", "research", "toolsmith", "converse"}

@@ -1,8 +1,6 @@
 package notebook
 
 import (
-	"strings"
-
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/schema"
 )
@@ -11,15 +9,22 @@ var (
 	proposalSchema   = schema.Load("notebook/proposal.json")
 	experimentSchema = schema.Load("notebook/experiment.json")
 	answerSchema     = schema.Load("notebook/answer.json")
+	claimSchema      = schema.Load("notebook/claim.json")
 )
 
 // Problems returns what keeps d from being a valid record of the sort that belongs at file.
 func (d Document) Problems(file string) []fault.Problem {
-	switch top, _, _ := strings.Cut(file, "/"); top {
+	switch Top(file) {
 	case ProposalsDir:
 		return d.proposalProblems()
 	case AnswersDir:
 		return answerSchema.Validate(d.Frontmatter)
+	case ClaimsDir:
+		problems := claimSchema.Validate(d.Frontmatter)
+		if _, err := ParseTimestamp(d.Claim().ExpiresAt); err != nil && problems == nil {
+			problems = append(problems, fault.Problem{Path: "expires_at", Steps: []string{"expires_at"}, Cause: err.Error()})
+		}
+		return problems
 	case ExperimentsDir:
 		problems := experimentSchema.Validate(d.Frontmatter)
 		if _, ok := RunTime(file); !ok {

@@ -103,3 +103,17 @@ func trimBody(body string) string {
 		body = rest
 	}
 }
+
+// MergeConflict returns the line at which the first conflict that Git left in a file begins, or 0.
+func MergeConflict(text string) int {
+	number, opened := 0, 0
+	for line := range lines(text) {
+		switch number++; {
+		case strings.HasPrefix(line, "<<<<<<< ") && opened == 0:
+			opened = number
+		case strings.HasPrefix(line, ">>>>>>> ") && opened > 0:
+			return opened
+		}
+	}
+	return 0
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -52,18 +53,35 @@ func VersionNumber(name string) (int, bool) {
 	return n, err == nil && len(rest) == revisionDigits+len(versionSuffix) && strings.HasSuffix(rest, versionSuffix)
 }
 
-// ParseVersion reads a version's file and verifies it against its name.
+// ParseVersion reads a version's file and verifies it against its name. It undoes a conversion of its line ends.
 func ParseVersion(name string, data []byte) (Version, error) {
 	var v Version
-	header, text, _ := bytes.Cut(data, []byte("\n"))
-	if err := json.Unmarshal(header, &v); err != nil || name != versionName(v.Number, data) {
+	header, stored, _ := bytes.Cut(data, []byte("\n"))
+	header = bytes.TrimSuffix(header, []byte("\r"))
+	texts := spellings(stored)
+	err := json.Unmarshal(header, &v)
+	i := slices.IndexFunc(texts, func(text []byte) bool {
+		return name == versionName(v.Number, slices.Concat(header, []byte("\n"), text))
+	})
+	if err != nil || i < 0 {
 		return Version{}, errors.New("the content does not match the hash in its name")
 	}
 	if v.Format != versionFormat {
 		return Version{}, fmt.Errorf("it has format %d, which needs a newer ethogram", v.Format)
 	}
-	v.Text = text
+	v.Text = texts[i]
 	return v, nil
+}
+
+// IsRevision reports whether a file is at a revision, or would be if Git had not converted its line ends.
+func IsRevision(data []byte, revision string) bool {
+	return slices.ContainsFunc(spellings(data), func(text []byte) bool { return Revision(text) == revision })
+}
+
+// spellings returns a text as it is, with LF throughout, and with CRLF throughout.
+func spellings(text []byte) [][]byte {
+	lf := bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	return [][]byte{text, lf, bytes.ReplaceAll(lf, []byte("\n"), []byte("\r\n"))}
 }
 
 // HistoryName returns the directory name for the history of id. A file made by

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,7 +20,8 @@ import (
 
 // A file's key is its path with a zero byte for each slash, which sorts paths
 // component by component and makes a directory's tree one range. The words
-// table keeps no text of its own; its row ids are those of entries.
+// table keeps no text of its own; its row ids are those of entries. The runs
+// tables repeat what a comparison needs, so that it decodes no record.
 const tables = `
 CREATE TABLE files (
 	file     INTEGER PRIMARY KEY,
@@ -51,6 +53,17 @@ CREATE TABLE entries (
 );
 CREATE INDEX entries_by_file ON entries (file);
 CREATE VIRTUAL TABLE words USING fts5 (title, text, content='', tokenize='porter ascii');
+INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
+CREATE TABLE runs (
+	file     INTEGER PRIMARY KEY,
+	proposal TEXT NOT NULL,
+	tested   TEXT NOT NULL,
+	seed     TEXT NOT NULL,
+	at       INTEGER NOT NULL,
+	flags    INTEGER NOT NULL
+);
+CREATE TABLE run_values (name TEXT NOT NULL, file INTEGER NOT NULL, value NOT NULL, PRIMARY KEY (name, file)) WITHOUT ROWID;
+CREATE INDEX run_values_by_file ON run_values (file);
 `
 
 // A database is one connection, with its statements prepared once.
@@ -60,6 +73,8 @@ type database struct {
 	statements map[string]*sql.Stmt
 	path       string // empty in memory
 	info       fs.FileInfo
+	// soiled says that the write-ahead log may hold text which has been deleted since.
+	soiled bool
 }
 
 // A damage is a failure of the database rather than of the notebook or the caller.
@@ -84,14 +99,15 @@ func blame(err error) error {
 
 func openDatabase(ctx context.Context, path string) (*database, error) {
 	ctx = context.WithoutCancel(ctx)
-	d := &database{path: path, statements: map[string]*sql.Stmt{}}
+	d := &database{path: path, soiled: true, statements: map[string]*sql.Stmt{}}
 	var err error
 	if path != "" {
 		err = os.MkdirAll(filepath.Dir(path), 0o700) // it holds the text of the notebook
 	}
 	if err == nil {
 		// Losing the last changes to a power cut is harmless: the next sweep finds them again.
-		d.pool, err = sqlitedb.Open(ctx, cmp.Or(path, sqlitedb.Memory), sqlitedb.Options{Pragmas: []string{"synchronous(NORMAL)"}})
+		options := sqlitedb.Options{BusyTimeout: busyTimeout, Pragmas: []string{"synchronous(NORMAL)", "secure_delete(ON)"}}
+		d.pool, err = sqlitedb.Open(ctx, cmp.Or(path, sqlitedb.Memory), options)
 	}
 	if err != nil {
 		return nil, blame(err)
@@ -116,6 +132,26 @@ func (d *database) replaced() bool {
 	}
 	info, err := os.Stat(d.path)
 	return err != nil || !os.SameFile(info, d.info)
+}
+
+const (
+	busyTimeout  = 5 * time.Second
+	scrubTimeout = 100 * time.Millisecond
+)
+
+// scrub leaves no copy of deleted text, which may be a secret. SQLite has overwritten it with zeros, but only in
+// the log's newest pages: this moves those into the database and empties the log. If another process is in the way,
+// the next view tries again.
+func (d *database) scrub(ctx context.Context) {
+	wait := func(limit time.Duration) { _ = d.exec(ctx, fmt.Sprint("PRAGMA busy_timeout = ", limit.Milliseconds())) }
+	if !d.soiled || d.path == "" {
+		return
+	}
+	wait(scrubTimeout)
+	defer wait(busyTimeout)
+	var blocked, frames int
+	err := d.each(ctx, "PRAGMA wal_checkpoint(TRUNCATE)", nil, []any{&blocked, &frames, &frames}, nil)
+	d.soiled = err != nil || blocked != 0
 }
 
 func (d *database) close() {

@@ -1,8 +1,8 @@
 // Package index keeps a disposable SQLite copy of what a notebook's files say.
 //
-// The files are the truth. Every [Index.View] first brings the copy up to date,
-// so a change made by hand shows in the very next call, and a file that has not
-// changed is never parsed again. A copy that is missing or damaged is rebuilt.
+// The files are the truth. What a [View] reads is first brought up to date, so a
+// change made by hand shows in the very next call, and a file that has not changed
+// is never parsed again. A copy that is missing or damaged is rebuilt.
 package index
 
 import (
@@ -18,15 +18,17 @@ import (
 )
 
 // fileSuffix carries the index's format. Raise it when the tables change, or
-// anything that decides what a file means: old copies are then left behind.
-const fileSuffix = ".v1.db"
+// anything that decides what a file means: old copies are then deleted.
+const fileSuffix = ".v2.db"
+
+var oldSuffixes = []string{".v1.db"}
 
 // Options configure an [Index].
 type Options struct {
 	// CacheDir holds the database, which processes on one notebook share.
 	// If it is empty, or cannot be written, the index lives in memory.
 	CacheDir string
-	// Sweep compares file times before every call instead of watching for changes.
+	// Sweep turns the watcher off: each read compares the times of the files that it depends on.
 	Sweep bool
 	// Now defaults to [time.Now].
 	Now func() time.Time
@@ -43,7 +45,8 @@ type Index struct {
 	watcher   *watcher
 	rootInfo  fs.FileInfo
 	unwatched map[string]bool // files that can change with no event, such as links
-	behind    bool
+	folders   map[string]folder
+	current   bool // the open database has been compared with the whole notebook once
 	swept     bool
 	parsed    int
 }
@@ -53,7 +56,7 @@ func New(root string, options Options) *Index {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	return &Index{root: root, options: options, turn: make(chan struct{}, 1), unwatched: map[string]bool{}}
+	return &Index{root: root, options: options, turn: make(chan struct{}, 1), unwatched: map[string]bool{}, folders: map[string]folder{}}
 }
 
 // View calls read with an index that matches the folder. If the database proves
@@ -68,7 +71,7 @@ func (x *Index) View(ctx context.Context, read func(*View) error) error {
 	err := x.view(ctx, read)
 	if damaged(err) {
 		x.close()
-		removeDatabase(x.file())
+		removeDatabase(x.file(fileSuffix))
 		err = x.view(ctx, read)
 	}
 	if damaged(err) {
@@ -85,24 +88,29 @@ func (x *Index) view(ctx context.Context, read func(*View) error) error {
 		x.close()
 	}
 	if x.db == nil {
-		db, err := openDatabase(ctx, x.file())
+		db, err := openDatabase(ctx, x.file(fileSuffix))
 		if err != nil {
 			return err
 		}
 		x.db = db
+		for _, suffix := range oldSuffixes {
+			removeDatabase(x.file(suffix)) // it would keep text that is removed from now on
+		}
 	}
-	if err := x.refresh(ctx); err != nil {
+	defer x.db.scrub(ctx)
+	complete, err := x.refresh(ctx)
+	if err != nil {
 		return err
 	}
-	return read(&View{x.db})
+	return read(&View{x: x, db: x.db, complete: complete, swept: map[string]bool{}, skimmed: map[string]bool{}})
 }
 
-func (x *Index) file() string {
+func (x *Index) file(suffix string) string {
 	if x.options.CacheDir == "" {
 		return ""
 	}
 	// A contentless FTS5 table must be given a row's very words to delete it, and they follow Unicode.
-	return filepath.Join(x.options.CacheDir, notebook.Revision([]byte(x.root+unicode.Version+norm.Version))+fileSuffix)
+	return filepath.Join(x.options.CacheDir, notebook.Revision([]byte(x.root+unicode.Version+norm.Version))+suffix)
 }
 
 // Parsed returns how many files this process has had to parse.
@@ -121,6 +129,7 @@ func (x *Index) Close() {
 
 func (x *Index) close() {
 	x.unwatch()
+	x.current = false
 	if x.db != nil {
 		x.db.close()
 		x.db = nil

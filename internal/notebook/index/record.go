@@ -3,9 +3,11 @@ package index
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/notebook"
@@ -29,18 +31,35 @@ type File struct {
 	Modified time.Time
 	Summary
 	Content // only from the methods that say so
+
+	stamp int64
 }
 
 // Summary is the part of a file that lists need.
 type Summary struct {
-	// ID is the proposal that the file is, tests or credits with an answer.
+	// ID is the proposal that the file is, tests, claims or credits with an answer.
 	ID      string               `json:"id,omitempty"`
 	Broken  *notebook.ParseError `json:"broken,omitempty"`
 	Listing notebook.Listing     `json:"listing,omitzero"`
 	// BodyHash is a proposal's own, or the one that an experiment tested.
 	BodyHash string `json:"body_hash,omitempty"`
 	Outcome  string `json:"outcome,omitempty"`
+	// Note is the start of what a person typed under an experiment.
+	Note string `json:"note,omitempty"`
+
+	Work       notebook.Plan  `json:"plan,omitzero"`
+	Superseded bool           `json:"superseded,omitempty"` // it names a successor, whatever its status
+	Lease      notebook.Claim `json:"lease,omitzero"`
 }
+
+// Settled reports whether a proposal no longer holds back those that depend on it.
+// Superseding one leaves its status as it is, so a successor counts too.
+func (s Summary) Settled() bool {
+	return s.Superseded || slices.Contains(notebook.SettledStatuses, notebook.Display(s.Listing.Status))
+}
+
+// maxNote is how many characters of a note a list shows.
+const maxNote = 500
 
 // Content is the whole of a file, parsed.
 type Content struct {
@@ -101,12 +120,15 @@ func describe(file string, data []byte, err error) record {
 	case notebook.ProposalsDir:
 		r.ID, r.BodyHash, r.Listing = r.Text("id"), r.HashBody(), notebook.Listing{ID: notebook.Stem(file)}
 		if r.Broken == nil {
-			r.Listing = r.List()
+			r.Listing, r.Work, r.Superseded = r.List(), r.Plan(), r.Text(notebook.KeySupersededBy) != ""
 		}
 		r.entries = []entry{{TypeProposal, cmp.Or(r.ID, notebook.Stem(file)), notebook.Display(r.Listing.Status), r.Text("title"), text}}
 	case notebook.ExperimentsDir:
 		r.ID, r.BodyHash, r.Outcome = notebook.Parent(file), r.Text(notebook.KeyTestedBody), r.Text("outcome")
+		r.Note = bound.Clip(r.Body, maxNote)
 		r.entries = []entry{{TypeExperiment, r.ID, r.Outcome, "", text}}
+	case notebook.ClaimsDir:
+		r.ID, r.Lease = r.Text("proposal_id"), r.Claim()
 	case notebook.AnswersDir:
 		r.ID = r.Text("proposal_id")
 		r.entries = []entry{{TypeGap, cmp.Or(r.Text("gap_id"), notebook.Stem(file)), GapResolved, r.Text("query"), text}}

@@ -43,10 +43,14 @@ type identity struct {
 
 // stamp condenses a file's metadata. It is 0 for a file that has not settled.
 func stamp(info fs.FileInfo, now time.Time) int64 {
-	id := identify(info)
-	if now.Sub(id.changed) < settleTime {
+	if now.Sub(identify(info).changed) < settleTime {
 		return 0
 	}
+	return condense(info)
+}
+
+func condense(info fs.FileInfo) int64 {
+	id := identify(info)
 	const prime = 1099511628211
 	var sum int64
 	for _, field := range []int64{info.Size(), info.ModTime().UnixNano(), id.changed.UnixNano(), int64(id.inode)} { // any bits will do
@@ -55,30 +59,37 @@ func stamp(info fs.FileInfo, now time.Time) int64 {
 	return sum<<1 | 1
 }
 
+// unchanged reports whether a file's metadata vouches for the row that has this stamp.
+func unchanged(info fs.FileInfo, known int64, now time.Time) bool {
+	return known != 0 && info.Mode().IsRegular() && !identify(info).shared && known == stamp(info, now)
+}
+
 // suspects are paths whose rows may be wrong. True marks one that seemed to be gone.
 type suspects map[string]bool
 
-// refresh brings the index up to date with the folder.
-func (x *Index) refresh(ctx context.Context) error {
-	if x.behind {
-		x.unwatch() // the last refresh took events from the queue and did not finish
-	}
-	x.behind = true
-	err := x.catchUp(ctx)
-	x.behind = err != nil
-	return err
-}
-
-func (x *Index) catchUp(ctx context.Context) error {
+// refresh brings the whole index up to date, and reports that it has, when that is cheap or has never been done.
+// Otherwise there is no watcher, and it is left to the [View].
+func (x *Index) refresh(ctx context.Context) (complete bool, err error) {
 	root, err := os.Stat(x.root)
 	if err != nil {
-		return err
+		return false, err
 	}
+	current := x.current && os.SameFile(root, x.rootInfo)
+	if current && x.watcher == nil {
+		return false, nil
+	}
+	x.current, x.rootInfo = false, root // a failure from here on may lose events
 	files, dirs := suspects{}, map[string]bool{}
-	if x.watcher == nil || !os.SameFile(root, x.rootInfo) || !x.watcher.drain(func(e event) { sortEvent(e, files, dirs) }) {
-		x.rootInfo = root
-		return x.sweepAll(ctx)
+	if current && x.watcher.drain(func(e event) { sortEvent(e, files, dirs) }) {
+		err = x.catchUp(ctx, files, dirs)
+	} else {
+		err = x.sweepAll(ctx)
 	}
+	x.current = err == nil
+	return true, err
+}
+
+func (x *Index) catchUp(ctx context.Context, files suspects, dirs map[string]bool) error {
 	for file := range x.unwatched {
 		if _, known := files[file]; !known {
 			files[file] = false
@@ -131,6 +142,7 @@ func (x *Index) stopWatching() {
 func (x *Index) sweepAll(ctx context.Context) error {
 	x.unwatch()
 	clear(x.unwatched)
+	clear(x.folders)
 	if !x.options.Sweep {
 		x.watcher = newWatcher(x.root)
 	}
@@ -154,18 +166,23 @@ func (x *Index) sweepAll(ctx context.Context) error {
 }
 
 // sweep compares a tree's files with their rows, and returns how many files it has.
-func (x *Index) sweep(ctx context.Context, dir string) (int, error) {
+func (x *Index) sweep(ctx context.Context, dir string) (count int, err error) {
+	defer func() {
+		if err != nil {
+			clear(x.folders) // the walk has noted folders whose files are not indexed yet
+		}
+	}()
+	x.forget(dir)
 	stamps, err := x.db.stamps(ctx, dir)
 	if err != nil {
 		return 0, err
 	}
-	changed, count, now := suspects{}, 0, x.options.Now()
+	changed, now := suspects{}, x.options.Now()
 	visit := func(file string, entry fs.DirEntry) {
 		count++
-		known, indexed := stamps[file]
+		known := stamps[file]
 		delete(stamps, file)
-		info, err := entry.Info()
-		if err != nil || !indexed || known == 0 || !info.Mode().IsRegular() || identify(info).shared || known != stamp(info, now) {
+		if info, err := entry.Info(); err != nil || !unchanged(info, known, now) {
 			changed[file] = false
 		}
 	}
@@ -195,10 +212,11 @@ func (x *Index) enters(dir string) bool {
 
 func (x *Index) walk(dir string, visit func(string, fs.DirEntry)) error {
 	x.watch(dir)
-	entries, err := os.ReadDir(x.full(dir))
-	if err != nil && !absent(err) && !errors.Is(err, fs.ErrPermission) {
+	entries, seen, err := x.list(dir)
+	if err != nil {
 		return err
 	}
+	x.folders[dir] = seen
 	for _, entry := range entries {
 		child := dir + "/" + entry.Name()
 		if entry.IsDir() {

@@ -34,6 +34,12 @@ func (d *database) stamps(ctx context.Context, dir string) (map[string]int64, er
 	})
 }
 
+func (d *database) hasRows(ctx context.Context, dir string) (found bool, err error) {
+	low, high := tree(dir)
+	err = d.each(ctx, "SELECT EXISTS (SELECT 1 FROM files WHERE key > ? AND key < ?)", []any{low, high}, []any{&found}, nil)
+	return found, err
+}
+
 // state returns a file's row number and state, or zeros if it has no row.
 func (d *database) state(ctx context.Context, file string) (row int64, s fileState, err error) {
 	err = d.each(ctx, "SELECT file, stamp, modified, revision FROM files WHERE key = ?",
@@ -74,6 +80,11 @@ func (d *database) put(ctx context.Context, row int64, r record, s fileState) er
 	if err := d.exec(ctx, "INSERT INTO contents VALUES (?, ?)", row, content); err != nil {
 		return err
 	}
+	if notebook.Top(r.Path) == notebook.ExperimentsDir {
+		if err := d.putRun(ctx, row, r.File); err != nil {
+			return err
+		}
+	}
 	return d.setEntries(ctx, row, r.entries)
 }
 
@@ -90,10 +101,13 @@ func (d *database) remove(ctx context.Context, file string) error {
 
 // deleteRow leaves the file's entries to setEntries.
 func (d *database) deleteRow(ctx context.Context, row int64) error {
-	if err := d.exec(ctx, "DELETE FROM files WHERE file = ?", row); err != nil {
-		return err
+	d.soiled = true
+	for _, table := range []string{"files", "contents", "runs", "run_values"} {
+		if err := d.exec(ctx, "DELETE FROM "+table+" WHERE file = ?", row); err != nil {
+			return err
+		}
 	}
-	return d.exec(ctx, "DELETE FROM contents WHERE file = ?", row)
+	return nil
 }
 
 // setEntries touches only the entries that differ, so one new gap does not index all the others again.

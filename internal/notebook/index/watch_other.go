@@ -3,7 +3,7 @@
 package index
 
 // Other systems deliver change events some time after the change, which is too
-// late for the very next call. There, every call sweeps the files' times.
+// late for the very next call. There, each read compares the times of the files that it depends on.
 type watcher struct{}
 
 func newWatcher(string) *watcher { return nil }

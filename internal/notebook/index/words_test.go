@@ -58,7 +58,14 @@ func FuzzSearch(f *testing.F) {
 		if err := db.put(ctx, 1, r, fileState{}); err != nil {
 			t.Fatal(err)
 		}
-		hits, err := (&View{db}).Search(ctx, Query{Text: text, Limit: 2})
+		v := &View{db: db, complete: true}
+		if near, err := v.Near(ctx, Query{Text: text, Limit: 2}); err != nil || len(near) != min(1, len(terms(text, 1))) {
+			t.Fatalf("%q is near %v, %v", text, near, err)
+		}
+		if _, err := v.Similar(ctx, "id", text, text, 1); err != nil {
+			t.Fatalf("%q as a proposal gives %v", text, err)
+		}
+		hits, err := v.Search(ctx, Query{Text: text, Limit: 2})
 		if err != nil || len(hits) != min(1, len(phrases(text))) {
 			t.Fatalf("%q gives %v, %v", text, hits, err)
 		}

@@ -55,7 +55,7 @@ var tokensSchema = schema.Load("notebook/tokens.json")
 // readTokens reads a tokens file. No error quotes anything from it that could be a secret.
 func readTokens(file, serverScope string) ([]token, error) {
 	failure := fault.New(fault.InvalidFile, "cannot use the tokens in %s", file).
-		WithRemedy("It should hold a list like:\n  tokens:\n    - {client: ci, token: \"a long random secret\", scope: read_only}")
+		WithRemedy("It should hold a list like:\n  tokens:\n    - {client: ci, token: \"a-long-random-secret\", scope: read_only}")
 	docs, err := document.Read(file, filepath.Base(file), document.Options{})
 	if err != nil {
 		return nil, failure.WithProblems(withoutValues(fault.From(err).Problems)...)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
 
@@ -36,8 +37,8 @@ var badTokenFiles = map[string]string{
 	"tokens: [hunter2]":                       "tokens[0]: must be an object",
 	"tokens: [{client: a, hunter2}]":          "unknown key",
 	"tokens: [{hunter2, hunter2}]":            "tokens.yaml:1:",
-	"tokens: [{token: *hunter2}]":             "unknown anchor",
-	"tokens: [{token: !hunter2 }]":            "unknown tag",
+	"tokens: [{token: *hunter2}]":             "an alias has no anchor",
+	"tokens: [{token: !hunter2 }]":            "put the value in quotes",
 	"tokens: [{client: a, token: hunter2 x}]": "tokens[0].token: must match",
 	"tokens: [{client: a, token: hunter2, scope: read_write}]":           "higher than the server's",
 	"tokens: [{client: a, token: hunter2}, {client: b, token: hunter2}]": "tokens[1]: an earlier entry has the same token",
@@ -49,6 +50,17 @@ func TestABadTokensFileIsExplainedWithoutQuotingIt(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gives %v, want %q and no secret", text, err, want)
 		}
+	}
+}
+
+func TestTheExampleInTheTokensErrorIsAccepted(t *testing.T) {
+	read := func(text string) ([]token, error) {
+		return readTokens(filepath.Join(testkit.Write(t, t.TempDir(), map[string]string{"t.yaml": text}), "t.yaml"), scopeReadOnly)
+	}
+	_, err := read("")
+	_, example, _ := strings.Cut(fault.From(err).Remedy, "\n")
+	if tokens, err := read(example); len(tokens) != 1 {
+		t.Errorf("%s\ngives %v", example, err)
 	}
 }
 

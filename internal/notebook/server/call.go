@@ -15,59 +15,62 @@ import (
 	"github.com/ethogram/ethogram/internal/notebook/store"
 	"github.com/ethogram/ethogram/internal/registry"
 	"github.com/ethogram/ethogram/internal/schema"
-	"github.com/ethogram/ethogram/internal/suggest"
 )
 
 // declare makes a tool of a method of the store that needs the folder to exist.
-func declare[In, Out any](s *store.Store, name string, tier registry.Tier, method func(context.Context, In) (Out, error), description string) registry.Tool {
-	return registry.Tool{Name: name, Tier: tier, Description: description, Handler: handler(name, func(ctx context.Context, in In) (out Out, err error) {
+func declare[In, Out any](s *store.Store, name string, does effect, method func(context.Context, In) (Out, error), description string) registry.Tool {
+	return declareAlways(name, does, func(ctx context.Context, in In) (out Out, err error) {
 		if err := s.Require(); err != nil {
 			return out, err
 		}
 		return method(ctx, in)
-	})}
+	}, description)
 }
 
-func handler[In, Out any](name string, method func(context.Context, In) (Out, error)) registry.Handler {
+// declareAlways makes a tool that works without the folder too.
+func declareAlways[In, Out any](name string, does effect, method func(context.Context, In) (Out, error), description string) registry.Tool {
 	input := schema.Load("notebook/tools/" + name + ".input.json")
-	return registry.Typed(func(ctx context.Context, call *registry.Call, in In) (any, error) {
-		if err := checkArguments(name, call.Args, input.Shape()); err != nil {
+	handler := func(ctx context.Context, call *registry.Call) (any, error) {
+		var strays *jsjson.Object
+		call.Args, strays = sortArguments(name, call.Args, input.Shape())
+		if err := checkStrays(name, call.Args, strays, input.Shape()); err != nil {
 			return nil, err
 		}
-		out, err := method(store.WithClient(ctx, call.Caller.Name), in)
+		out, err := registry.Typed(func(ctx context.Context, _ *registry.Call, in In) (any, error) {
+			if run, keeps := any(&in).(*store.ExperimentWrite); keeps {
+				run.Extra = strays
+			}
+			return method(ctx, in)
+		})(store.WithClient(ctx, call.Caller.Name), call)
 		if err != nil && fault.From(err).Code == fault.Internal {
 			slog.Error("tool failed", "tool", name, "client", call.Caller.Name, "error", err)
 		}
-		return out, err
-	})
+		if err != nil || strays.Len() == 0 {
+			return out, err
+		}
+		return withStrays(name, out, strays, input.Shape())
+	}
+	return registry.Tool{Name: name, Tier: does.tier(), Annotations: does.annotations(), Description: description, Handler: handler}
 }
 
-// fieldFilters are names from a proposal's row that people take for filters.
-var fieldFilters = map[string]string{"subdir": "system", "proposed_by": "system", "test_status": "status"}
+// An effect is what a tool does to the notebook. The tier and the hints for hosts both follow from it.
+type effect struct {
+	writes bool
+	// destroys says that it can replace or remove what is there, even though the history keeps that.
+	destroys bool
+	// accumulates says that the same call again changes something more.
+	accumulates bool
+}
 
-// checkArguments ignores undeclared arguments, as the original does, unless one looks
-// like a misspelt filter or revision: ignoring that would give a wrong answer that looks right.
-func checkArguments(tool string, args *jsjson.Object, input *schema.Shape) error {
-	var guarded []string
-	for _, name := range slices.Sorted(maps.Keys(input.Properties)) {
-		if _, lists := input.Properties["cursor"]; lists || name == "expected_revision" {
-			guarded = append(guarded, name)
-		}
+func (e effect) tier() registry.Tier {
+	if e.writes {
+		return registry.Write
 	}
-	_, handedBack := args.Get("path") // a whole result of read_proposal, which has a revision too
-	for name, value := range args.All() {
-		if _, declared := input.Properties[name]; declared || value == nil || value == "" || (handedBack && name == "revision") {
-			continue
-		}
-		meant, near := suggest.Nearest(name, guarded)
-		if tool == "list_proposals" && fieldFilters[name] != "" {
-			meant, near = fieldFilters[name], true
-		}
-		if _, given := args.Get(meant); near && !given {
-			return fault.New(notebook.CodeUnknownArgument, "%s has no argument %q; did you mean %q?", tool, name, meant).With("field", name)
-		}
-	}
-	return nil
+	return registry.Read
+}
+
+func (e effect) annotations() *mcp.ToolAnnotations {
+	return &mcp.ToolAnnotations{ReadOnlyHint: !e.writes, DestructiveHint: &e.destroys, IdempotentHint: !e.accumulates, OpenWorldHint: new(false)}
 }
 
 // envelope is the original's: one text block of JSON, with isError set only when

@@ -185,12 +185,40 @@ func TestF4FourProcessesWriteTwoThousandRecordsAndAllAreThere(t *testing.T) {
 	}
 }
 
+func TestOfEightProcessesThatRaceForAClaimExactlyOneWins(t *testing.T) {
+	const processes, rounds = 8, 100
+	const claim = `{"id": "prize", "owner": "agent%d", "action": %q}`
+	dir := t.TempDir()
+	var servers []*process
+	for range processes {
+		servers = append(servers, startOn(t, dir))
+	}
+	servers[0].acknowledged("write_proposal", newProposal, "prize")
+	for round := range rounds {
+		var group sync.WaitGroup
+		results := make([]map[string]any, processes)
+		for i, p := range servers {
+			group.Go(func() { results[i] = p.call("claim_proposal", claim, i, "take") })
+		}
+		group.Wait()
+		winner := slices.IndexFunc(results, func(result map[string]any) bool { return result["claimed"] == true })
+		for i, result := range results {
+			if result["owner"] != fmt.Sprint("agent", winner) || (i != winner && result["error"] != "already_claimed") {
+				t.Fatalf("round %d: %v", round, results)
+			}
+		}
+		servers[round%processes].acknowledged("claim_proposal", claim, winner, "release")
+	}
+}
+
 func TestTwoHundredKillsLoseNothing(t *testing.T) {
 	const kills = 200
 	dir := testkit.Write(t, t.TempDir(), map[string]string{"gaps.md": "Prose\n"})
 	random := rand.New(rand.NewPCG(1, 2))
 	acknowledged, superseded := map[string]bool{}, map[string]string{}
+	done := map[int]int{} // by round: how many of its steps were acknowledged
 	interrupted, older, newer := 0, "", ""
+	runTime := func(round int) string { return fmt.Sprint(1_800_000_000 + round) }
 	link := func(p *process, id, key string) any {
 		return testkit.At(p.call("read_proposal", `{"id": %q}`, id), "frontmatter."+key)
 	}
@@ -204,14 +232,19 @@ func TestTwoHundredKillsLoseNothing(t *testing.T) {
 			t.Fatalf("after kill %d a reader sees half a supersession: %v and %v", round, forward, back)
 		}
 		older, newer = fmt.Sprint("old", round), fmt.Sprint("new", round)
+		at := runTime(round)
 		steps := [][3]string{
 			{"write_proposal", newProposal, older}, {"write_proposal", newProposal, newer},
 			{"supersede_proposal", `{"new_id": "` + newer + `", "old_id": %q}`, older},
-			{"add_gap", newGap, fmt.Sprint("gap", round)}, {"write_experiment", newExperiment, fmt.Sprint("run", round)},
+			{"add_gap", newGap, fmt.Sprint("gap", round)}, {"write_experiment", `{"run_timestamp": "` + at + `", ` + newExperiment[1:], fmt.Sprint("run", round)},
+			{"retract_experiment", `{"proposal_id": "shared", "run_timestamp": "` + at + `", "reason": %q}`, fmt.Sprint("run", round)},
+			{"claim_proposal", `{"owner": "whole", "id": %q}`, older}, {"claim_proposal", `{"owner": "whole", "id": %q}`, newer},
+			{"claim_proposal", `{"owner": "whole", "action": "renew", "id": %q}`, newer},
+			{"claim_proposal", `{"owner": "whole", "action": "release", "id": %q}`, older},
 		}
 		// The kill comes a random part of the last step's duration into a random step,
 		// so that it lands inside writes on a fast disk and on a slow one.
-		fatal, share, took := []int{0, 1, 2, 2, 2, 3, 4}[random.IntN(7)], 2*random.Float64(), time.Millisecond
+		fatal, share, took := []int{0, 1, 2, 2, 2, 3, 4, 5, 5, 6, 8, 9}[random.IntN(12)], 2*random.Float64(), time.Millisecond
 		var killer sync.WaitGroup
 		for i, step := range steps {
 			if delay := time.Duration(share * float64(took)); i == fatal {
@@ -221,13 +254,28 @@ func TestTwoHundredKillsLoseNothing(t *testing.T) {
 			if !p.acknowledged(step[0], step[1], step[2]) {
 				break
 			}
+			done[round]++
 			if took, acknowledged[step[2]] = time.Since(began), true; step[0] == "supersede_proposal" {
 				superseded[older] = newer
 			}
 		}
 		killer.Wait()
 	}
-	startOn(t, dir).acknowledged("remove_gap", `{"gap_id": "none"}`)
+	last := startOn(t, dir)
+	last.acknowledged("remove_gap", `{"gap_id": "none"}`)
+	for round, steps := range done {
+		owner := func(id string) any {
+			return testkit.At(last.call("read_proposal", `{"id": "%s%d"}`, id, round), "claim.owner")
+		}
+		run := last.call("read_experiment", `{"proposal_id": "shared", "run_timestamp": %q}`, runTime(round))
+		if reason := testkit.At(run, "retraction.reason"); reason != fmt.Sprint("run", round) && (reason != nil || steps > 5) {
+			t.Errorf("round %d: the retraction is lost or torn: %v", round, run)
+		}
+		// A step that was cut short may or may not have happened, so with nine done the release is open.
+		if older, newer := owner("old"), owner("new"); (steps > 6 && steps < 9 && older == nil) || (steps > 7 && newer == nil) || (steps > 9 && older != nil) {
+			t.Errorf("round %d: after %d steps the owners are %v and %v", round, steps, older, newer)
+		}
+	}
 
 	found := records(t, dir)
 	for name := range acknowledged {

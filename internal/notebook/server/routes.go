@@ -40,9 +40,9 @@ func (s *Server) routes(tokens []token, log *slog.Logger) (http.Handler, error) 
 	}
 	get := func(pattern string, handler http.Handler) {
 		mux.Handle("GET "+pattern, handler)
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Allow", "GET, HEAD")
-			refuse(w, http.StatusMethodNotAllowed, "Method Not Allowed")
+			httpserver.Refuse(w, r, http.StatusMethodNotAllowed, "Method Not Allowed")
 		})
 	}
 	started := time.Now()
@@ -57,7 +57,7 @@ func (s *Server) routes(tokens []token, log *slog.Logger) (http.Handler, error) 
 	for pattern, handler := range web.Routes(s.store, s.reference) {
 		get(pattern, handler)
 	}
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusNotFound, "Not Found") })
+	mux.Handle("/", web.NotFound(s.store))
 
 	compress, err := gzhttp.NewWrapper(gzhttp.MinSize(minGzipBytes), gzhttp.EnableZstd(false), gzhttp.ExceptContentTypes([]string{"text/event-stream"}))
 	if err != nil {
@@ -71,10 +71,6 @@ var mcpPaths = []string{"/sse", "/mcp"}
 
 func answer(body func() any) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { httpserver.WriteJSON(w, http.StatusOK, body()) })
-}
-
-func refuse(w http.ResponseWriter, status int, detail string) {
-	httpserver.WriteJSON(w, status, map[string]string{"detail": detail})
 }
 
 // admit checks the token, if the server has any, and logs the request. The log has
@@ -91,7 +87,7 @@ func (s *Server) admit(tokens []token, log *slog.Logger, next http.Handler) http
 		} else {
 			w.Header().Add("WWW-Authenticate", `Bearer realm="notebook"`)
 			w.Header().Add("WWW-Authenticate", `Basic realm="notebook", charset="UTF-8"`)
-			refuse(recorder, http.StatusUnauthorized, err.Error())
+			httpserver.Refuse(recorder, r, http.StatusUnauthorized, err.Error())
 		}
 		level := slog.LevelInfo
 		if r.URL.Path == healthPath {

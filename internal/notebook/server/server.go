@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,8 @@ type Options struct {
 	Client     string
 	TokensFile string
 	NoAuth     bool
-	AllowHosts []string
+	// These are as in [httpserver.Options].
+	AllowHosts, AllowAddresses, AllowOrigins []string
 }
 
 // withEnvironment fills the empty options from the original's variables.
@@ -46,18 +48,58 @@ func (o Options) withEnvironment() Options {
 	return o
 }
 
+// readGuardVariables checks the allowed addresses and origins, and adds those of the original's variables.
+// A bad flag is an error. A bad variable admits nothing and only warns, since it may have been set for the original.
+func (o *Options) readGuardVariables() (warnings []string, err error) {
+	for _, list := range []struct {
+		flag, variable string
+		allowed        *[]string
+		check          func(string) error
+	}{
+		{"--allow-address", "EBONY_ALLOWED_HOSTS", &o.AllowAddresses, httpserver.CheckAddress},
+		{"--allow-origin", "EBONY_ALLOWED_ORIGINS", &o.AllowOrigins, httpserver.CheckOrigin},
+	} {
+		for _, entry := range *list.allowed {
+			if err := list.check(entry); err != nil {
+				return nil, fmt.Errorf("%s: %w", list.flag, err)
+			}
+		}
+		for entry := range strings.FieldsSeq(strings.ReplaceAll(os.Getenv(list.variable), ",", " ")) {
+			if err := list.check(entry); err != nil {
+				warnings = append(warnings, fmt.Sprintf("an entry of %s is ignored: %v", list.variable, err))
+			} else {
+				*list.allowed = append(*list.allowed, entry)
+			}
+		}
+	}
+	const securityVariable = "EBONY_ENABLE_TRANSPORT_SECURITY"
+	if value := strings.TrimSpace(os.Getenv(securityVariable)); slices.Contains([]string{"false", "0", "no", "off"}, strings.ToLower(value)) {
+		warnings = append(warnings, securityVariable+"="+value+" is not honoured: Host and Origin are always checked. "+
+			"List those that your clients use in EBONY_ALLOWED_HOSTS and EBONY_ALLOWED_ORIGINS")
+	}
+	if os.Getenv("EBONY_INTERNAL_TOKEN") != "" {
+		warnings = append(warnings, "EBONY_INTERNAL_TOKEN is not honoured, and guards nothing here. To require a token, set EBONY_TOKEN")
+	}
+	return warnings, nil
+}
+
 // A Server is a notebook and the terms on which it is served.
 type Server struct {
 	options Options
 	store   *store.Store
 	tools   *registry.Registry
 	caller  registry.Caller // whoever has no named token
+	// Warnings are about variables that an HTTP server cannot honour.
+	Warnings []string
 }
 
 // New checks the scope and opens the store. It creates nothing. Close the Server.
 func New(options Options) (*Server, error) {
 	options = options.withEnvironment()
-	var err error
+	warnings, err := options.readGuardVariables()
+	if err != nil {
+		return nil, err
+	}
 	if options.Scope, err = parseScope(options.Scope); err != nil {
 		return nil, err
 	}
@@ -65,7 +107,7 @@ func New(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{options, s, newRegistry(s), registry.Caller{Name: options.Client, Tier: tierOf(options.Scope)}}, nil
+	return &Server{options, s, newRegistry(s), registry.Caller{Name: options.Client, Tier: tierOf(options.Scope)}, warnings}, nil
 }
 
 // Close releases the notebook.
@@ -97,6 +139,12 @@ func (s *Server) Arguments() ([]string, error) {
 	}
 	for _, host := range o.AllowHosts {
 		args = append(args, "--allow-host", host)
+	}
+	for _, address := range o.AllowAddresses {
+		args = append(args, "--allow-address", address)
+	}
+	for _, origin := range o.AllowOrigins {
+		args = append(args, "--allow-origin", origin)
 	}
 	return args, nil
 }
@@ -133,7 +181,13 @@ func (s *Server) ListenAndServe(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	listener, err := httpserver.Listen(ctx, httpserver.Options{Host: s.options.Host, Port: port, AllowHosts: s.options.AllowHosts})
+	for _, warning := range s.Warnings {
+		log.Warn(warning)
+	}
+	o := s.options
+	listener, err := httpserver.Listen(ctx, httpserver.Options{
+		Host: o.Host, Port: port, AllowHosts: o.AllowHosts, AllowAddresses: o.AllowAddresses, AllowOrigins: o.AllowOrigins,
+	})
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,9 @@ const maxResultBytes = 8 << 20
 
 const instructions = `A lab notebook that several agents and people share. It records; it does not decide.
 Search before you propose. A proposal is a testable claim, an experiment is one test of it, and a gap is an open question.
-read_dossier gives a proposal with all its evidence. To change a proposal that others may be editing, pass the revision you read as expected_revision.
+read_dossier gives a proposal with all its evidence. To find what is best, use compare_experiments: a single best run is often luck.
+To share work, call list_proposals with ready: true, and claim_proposal before you start.
+To change a proposal that others may be editing, pass the revision you read as expected_revision.
 A failure is a JSON object with an "error" code and a "message".`
 
 func newRegistry(s *store.Store) *registry.Registry {
@@ -54,50 +56,59 @@ func toolsOnly(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
+const toolWriteExperiment = "write_experiment"
+
 // tools lists the original's tools in its order, and then the additions.
 func tools(s *store.Store) []registry.Tool {
 	type nothing struct{}
-	const read, write = registry.Read, registry.Write
+	read, add, change := effect{}, effect{writes: true}, effect{writes: true, destroys: true}
 	return []registry.Tool{
-		{
-			Name: "status", Tier: read,
-			Description: "Say where the notebook is, whether it exists, and whether this server is writing to it.",
-			Handler:     registry.Typed(func(context.Context, *registry.Call, nothing) (any, error) { return s.Status(), nil }),
-		},
+		declareAlways("status", read, func(context.Context, nothing) (store.Status, error) { return s.Status(), nil },
+			"Say where the notebook is, whether it exists, and whether this server is writing to it."),
 		declare(s, "read_proposal", read, s.ReadProposal,
 			"Read one proposal: its frontmatter, its Markdown body and its revision."),
 		declare(s, "list_proposals", read, s.ListProposals,
-			"List proposals without their bodies. Filters are exact and combine. A file that is invalid or unreadable is listed with valid: false."),
+			"List proposals without their bodies. Filters are exact and combine. A file that is invalid or unreadable is listed with valid: false. "+
+				"With ready: true, list what to work on next, by priority."),
 		declare(s, "read_experiment", read, s.ReadExperiment,
-			"Read one run of a proposal: input, result, outcome and metrics."),
+			"Read one run of a proposal: input, result, outcome, metrics, where they came from, and any note or retraction."),
 		declare(s, "list_experiments", read, s.ListExperiments,
-			"List runs with their outcomes, for one proposal or for all."),
+			"List runs with their outcomes, for one proposal or for all. To rank them, use compare_experiments."),
 		declare(s, "list_gaps", read, s.ListGaps,
 			"List the open questions, oldest first."),
-		{
-			Name: "bootstrap", Tier: write,
-			Description: "Create the notebook's folder and whichever of its usual parts are missing. It never replaces anything, so it is safe to repeat.",
-			Handler:     handler("bootstrap", func(ctx context.Context, _ nothing) (store.Bootstrapped, error) { return s.Bootstrap(ctx) }),
-		},
-		declare(s, "write_proposal", write, s.WriteProposal,
-			`Create a proposal, or with mode "update" replace one whole: omitted fields return to their defaults, and the old text stays in read_history. To change only a status, use update_proposal_status.`),
-		declare(s, "update_proposal_status", write, s.UpdateStatus,
+		declareAlways("bootstrap", add, func(ctx context.Context, _ nothing) (store.Bootstrapped, error) { return s.Bootstrap(ctx) },
+			"Create the notebook's folder and whichever of its usual parts are missing. It never replaces anything, so it is safe to repeat."),
+		declare(s, "write_proposal", change, s.WriteProposal,
+			`Create a proposal, or with mode "update" replace one whole: omitted fields return to their defaults, and the old text stays in read_history. To change only a status, use update_proposal_status. `+
+				"The result names similar proposals, with their status: check them for a duplicate."),
+		declare(s, "update_proposal_status", change, s.UpdateStatus,
 			"Set a proposal's status, and optionally its test status and test cost. Any transition is allowed. The rest of the file stays as it is."),
-		declare(s, "supersede_proposal", write, s.Supersede,
+		declare(s, "supersede_proposal", change, s.Supersede,
 			"Record that one proposal replaces another, by linking both. Their statuses stay as they are. A cycle is refused."),
-		declare(s, "write_experiment", write, s.WriteExperiment,
-			"Record one test of a proposal. A run is never replaced: a different run with the same timestamp is refused."),
-		declare(s, "add_gap", write, s.AddGap,
+		declare(s, toolWriteExperiment, effect{writes: true, accumulates: true}, s.WriteExperiment,
+			"Record one test of a proposal. A run is never replaced: a different run with the same timestamp is refused. "+
+				"Record each seed as a run of its own, with params.seed, so that compare_experiments can pair them."),
+		declare(s, "add_gap", add, s.AddGap,
 			"Add an open question, unless it is already there. If it was resolved before, the result has previous_answer."),
-		declare(s, "remove_gap", write, s.RemoveGap,
+		declare(s, "remove_gap", change, s.RemoveGap,
 			"Drop an open question without answering it. To keep an answer, use resolve_gap."),
 		declare(s, "search_notebook", read, s.Search,
-			"Search proposals, experiments, and open and resolved gaps in plain words, best match first. Use it before writing a proposal, to see what has been tried."),
+			"Search proposals, experiments, and open and resolved gaps in plain words, best match first. Use it before writing a proposal, to see what has been tried. "+
+				"If no record has every word, near holds those that have some."),
 		declare(s, "read_dossier", read, s.ReadDossier,
 			"Read one proposal with its experiments, its chain of supersessions and the gaps it closed. An experiment is stale if the proposal's body has changed since it ran."),
 		declare(s, "read_history", read, s.History,
 			"List who changed a proposal and when, hand edits included. With a revision, also return that version's whole text, which recovers anything overwritten."),
-		declare(s, "resolve_gap", write, s.ResolveGap,
+		declare(s, "resolve_gap", change, s.ResolveGap,
 			"Close an open question and keep it with its answer, where search_notebook finds it."),
+		declare(s, "compare_experiments", read, s.Compare,
+			"Rank proposals, or the values of a parameter, by their mean of a metric, best first. Each row has a 95% interval and its "+
+				"difference from the baseline: better, worse or too_few_runs, allowing for how many were compared. "+
+				"Runs that share params.seed are paired. Stale and retracted runs are left out, and counted."),
+		declare(s, "retract_experiment", add, s.Retract,
+			"Mark a run as one that should not count, and say why. The run stays as it was written, and comparisons leave it out."),
+		declare(s, "claim_proposal", effect{writes: true, accumulates: true}, s.Claim,
+			"Take, renew or release a lease on a proposal, so that no two agents do the same work. Of several who ask at once, "+
+				"one gets it and the others get the error already_claimed. A lease that is not renewed expires."),
 	}
 }

@@ -43,8 +43,8 @@ func (s *Store) ReadDossier(ctx context.Context, req IDRequest) (Dossier, error)
 
 // A Tally counts all the experiments of a proposal.
 type Tally struct {
-	Runs, Stale int
-	Outcomes    map[string]int
+	Runs, Stale, Retracted int
+	Outcomes               map[string]int // of the runs that are not retracted
 }
 
 // RecentDossier is ReadDossier with only the newest n experiments, and a tally of them all.
@@ -55,13 +55,21 @@ func (s *Store) RecentDossier(ctx context.Context, id string, n int) (d Dossier,
 		}
 		tally = Tally{Outcomes: map[string]int{}}
 		dir, bodyHash := notebook.ExperimentsDir+"/"+id, d.Proposal.HashBody()
+		retracted, err := v.Retracted(ctx, dir)
+		if err != nil {
+			return err
+		}
 		return v.Each(ctx, index.Filter{Dir: dir}, func(f index.File) bool {
-			if path.Dir(f.Path) == dir {
-				tally.Runs++
+			if path.Dir(f.Path) != dir {
+				return true
+			}
+			if tally.Runs++; retracted[f.Path] {
+				tally.Retracted++
+			} else {
 				tally.Outcomes[f.Outcome]++
-				if stale(f.BodyHash, bodyHash) {
-					tally.Stale++
-				}
+			}
+			if stale(f.BodyHash, bodyHash) {
+				tally.Stale++
 			}
 			return true
 		})
@@ -91,8 +99,12 @@ func (s *Store) dossier(ctx context.Context, v *index.View, id string, maxRuns i
 	}
 
 	dir, bodyHash := notebook.ExperimentsDir+"/"+id, d.Proposal.HashBody()
+	retractions, err := retractionsBelow(ctx, v, dir)
+	if err != nil {
+		return d, err
+	}
 	err = v.Each(ctx, index.Filter{Dir: dir, WithContent: true, Backwards: true}, func(f index.File) bool {
-		if e := experimentOf(f, bodyHash); path.Dir(f.Path) == dir && room.admit(e, "") {
+		if e := experimentOf(f, bodyHash, retractions[f.Path]); path.Dir(f.Path) == dir && room.admit(e, "") {
 			d.Experiments = append(d.Experiments, e)
 		}
 		return !room.Truncated && len(d.Experiments) < maxRuns

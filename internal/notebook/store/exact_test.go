@@ -200,3 +200,53 @@ func TestAFloodOfEventsLosesNoChange(t *testing.T) {
 	f.save("proposals/x/a.md", typed("a", "v: 2\n"))
 	f.equal(f.get("a").Text("v"), "2")
 }
+
+// unwatched returns a store that has made its first, full comparison.
+func unwatched(t *testing.T, files map[string]string) fixture {
+	f := open(t, Options{Dir: testkit.Write(t, t.TempDir(), files), Index: index.Options{Sweep: true}})
+	must(f.ListGaps(ctx, Paging{}))
+	return f
+}
+
+func TestWithNoWatcherOneRecordIsAsAFreshScanHasIt(t *testing.T) {
+	seeded.Check(t, 10, func(r *rapid.T) {
+		f := unwatched(t, nil)
+		for range 25 {
+			f.meddle(r)
+			id, scanner := rapid.SampledFrom(someIDs).Draw(r, "id"), open(t, Options{Dir: f.root})
+			var answers [2]string
+			for i, reader := range []fixture{f, scanner} {
+				d, err := reader.ReadDossier(ctx, IDRequest{id})
+				d.Proposal.Duplicates = nil // another file that takes the id in an edit shows after the next scan
+				answers[i] = string(must(jsjson.Marshal([]any{d, fmt.Sprint(err)})))
+			}
+			if scanner.Close(); answers[0] != answers[1] {
+				r.Fatalf("the store answers\n%s\nbut a fresh scan gives\n%s", answers[0], answers[1])
+			}
+		}
+		f.Close()
+	})
+}
+
+func TestWithNoWatcherOnlyAMissScans(t *testing.T) {
+	f := unwatched(t, map[string]string{"proposals/curate/a.md": typed("a", ""), "proposals/y/b.md": typed("b", ""), runFile("b", 0): "---\na: 1\n---"})
+	f.save("proposals/y/b.md", typed("renamed", ""))
+	f.save(runFile("b", 0), "---\na: 2\n---")
+	f.save("proposals/curate/a.md", typed("a", "v: 2\n"))
+	f.equal([]any{f.get("a").Text("v"), f.index.Parsed()}, "[2 4]")
+	must(f.UpdateStatus(ctx, StatusUpdate{ID: "a", Status: "applied"}))
+	must(f.WriteProposal(ctx, update("a", "New")))
+	must(f.WriteExperiment(ctx, run("a", "r", "")))
+	must(f.Claim(ctx, ClaimRequest{ID: "a", Owner: "x"}))
+	f.equal([]any{len(must(f.ReadDossier(ctx, IDRequest{"a"})).Experiments), f.index.Parsed()}, "[1 8]") // the other two edits are still unread
+
+	f.save("proposals/z/deep/a (conflict).md", typed("a", ""))
+	f.equal(f.get("a").Duplicates, "[proposals/z/deep/a (conflict).md]")
+	f.equal(refusal(f.WriteProposal(ctx, proposal("renamed", ""))).Code, notebook.CodeIDConflict)
+
+	f.save("outside.md", typed("outside", ""))
+	for _, system := range []string{"..", "../..", "a\x00b", strings.Repeat("x", 5000)} {
+		f.equal(must(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{System: system}})).Count, 0)
+		f.equal(refusal(f.ReadAnswer(ctx, system+"/outside")).Code, notebook.CodeNotFound)
+	}
+}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"strings"
@@ -50,10 +51,8 @@ func (s *Store) WriteExperiment(ctx context.Context, req ExperimentWrite) (Exper
 			return ExperimentRef{}, fault.New(notebook.CodeValidation, "run_timestamp: %w", err).With("field", "run_timestamp")
 		}
 	}
-	if req.Outcome != "" {
-		if err := oneOf("outcome", req.Outcome, notebook.Outcomes); err != nil {
-			return ExperimentRef{}, err
-		}
+	if err := checkOutcome(req.Outcome); err != nil {
+		return ExperimentRef{}, err
 	}
 	return writing(ctx, s, "write_experiment", func(w *writer) (ExperimentRef, error) {
 		var existing *index.File
@@ -133,14 +132,26 @@ type Experiment struct {
 	Stale        bool   `json:"stale"`
 	Path         string `json:"path"`
 	ParseError   string `json:"parse_error,omitempty"` // only in a dossier
+
+	Params    any `json:"params,omitempty"`
+	Commit    any `json:"commit,omitempty"`
+	Dirty     any `json:"dirty,omitempty"`
+	Artifacts any `json:"artifacts,omitempty"`
+	Extra     any `json:"extra,omitempty"`
+	// Note is what a person typed under the frontmatter.
+	Note       string               `json:"note,omitempty"`
+	Retracted  bool                 `json:"retracted"`
+	Retraction *notebook.Retraction `json:"retraction,omitempty"`
 }
 
-func experimentOf(f index.File, bodyHash string) Experiment {
+func experimentOf(f index.File, bodyHash string, retraction *notebook.Retraction) Experiment {
 	ref := experimentRef(f.Path)
 	e := Experiment{
 		ProposalID: ref.ProposalID, RunTimestamp: ref.RunTimestamp, Path: f.Path, Stale: stale(f.BodyHash, bodyHash),
 		Input: f.Value("input"), Result: f.Value("result"), Link: f.Value("links_to_proposal"),
 		Outcome: f.Value("outcome"), Metrics: f.Value("metrics"), TestedBody: f.Value(notebook.KeyTestedBody),
+		Params: f.Value("params"), Commit: f.Value("commit"), Dirty: f.Value("dirty"), Artifacts: f.Value("artifacts"),
+		Extra: f.Value("extra"), Note: f.Body, Retracted: retraction != nil, Retraction: retraction,
 	}
 	if id := f.Value("proposal_id"); id != nil {
 		e.ProposalID = id
@@ -164,44 +175,67 @@ func (s *Store) bodyHash(ctx context.Context, v *index.View, id string) (string,
 	return f.BodyHash, nil
 }
 
+// instant checks the request and returns its time.
+func (r ExperimentRequest) instant() (notebook.Timestamp, error) {
+	if err := cmp.Or(need("proposal_id", r.ProposalID), checkProposalID(r.ProposalID), need("run_timestamp", r.RunTimestamp)); err != nil {
+		return notebook.Timestamp{}, err
+	}
+	return parseTime("run_timestamp", r.RunTimestamp)
+}
+
+func findRun(ctx context.Context, v *index.View, req ExperimentRequest, at notebook.Timestamp) (*index.File, error) {
+	f, err := runAt(ctx, v, req.ProposalID, at, true)
+	if err == nil && f == nil {
+		err = fault.New(notebook.CodeNotFound, "%s has no run at %s", req.ProposalID, at.Canonical()).
+			With("proposal_id", req.ProposalID).With("run_timestamp", req.RunTimestamp).WithRemedy("list_experiments shows its runs.")
+	}
+	return f, err
+}
+
 // ReadExperiment returns one run.
 func (s *Store) ReadExperiment(ctx context.Context, req ExperimentRequest) (Experiment, error) {
-	for _, err := range []error{need("proposal_id", req.ProposalID), checkProposalID(req.ProposalID), need("run_timestamp", req.RunTimestamp)} {
-		if err != nil {
-			return Experiment{}, err
-		}
-	}
-	at, err := parseTime("run_timestamp", req.RunTimestamp)
+	at, err := req.instant()
 	if err != nil {
 		return Experiment{}, err
 	}
 	return viewing(ctx, s, func(v *index.View) (Experiment, error) {
-		f, err := runAt(ctx, v, req.ProposalID, at, true)
-		switch {
-		case err != nil:
+		f, err := findRun(ctx, v, req, at)
+		if err != nil {
 			return Experiment{}, err
-		case f == nil:
-			return Experiment{}, fault.New(notebook.CodeNotFound, "%s has no run at %s", req.ProposalID, at.Canonical()).
-				With("proposal_id", req.ProposalID).With("run_timestamp", req.RunTimestamp).WithRemedy("list_experiments shows its runs.")
-		case f.Broken != nil:
-			return Experiment{}, unreadable(f.Path, f.Broken)
 		}
-		bodyHash, err := s.bodyHash(ctx, v, req.ProposalID)
-		return experimentOf(*f, bodyHash), err
+		return s.experiment(ctx, v, *f)
 	})
+}
+
+func (s *Store) experiment(ctx context.Context, v *index.View, f index.File) (Experiment, error) {
+	if f.Broken != nil {
+		return Experiment{}, unreadable(f.Path, f.Broken)
+	}
+	bodyHash, err := s.bodyHash(ctx, v, f.ID)
+	if err != nil {
+		return Experiment{}, err
+	}
+	retraction, err := v.Get(ctx, notebook.RetractionPath(f.Path))
+	return experimentOf(f, bodyHash, retractionOf(retraction)), err
 }
 
 // ExperimentFilter selects runs. An empty ProposalID selects those of every proposal.
 type ExperimentFilter struct {
-	ProposalID string `json:"proposal_id"`
+	ProposalID     string `json:"proposal_id"`
+	Outcome        string `json:"outcome"`
+	IncludeMetrics bool   `json:"include_metrics"`
 	Paging
 }
 
 // An ExperimentRow is one file below experiments/.
 type ExperimentRow struct {
 	ExperimentRef
-	Outcome *string `json:"outcome"`
-	Stale   bool    `json:"stale"`
+	Outcome   *string `json:"outcome"`
+	Stale     bool    `json:"stale"`
+	Retracted bool    `json:"retracted"`
+	Note      string  `json:"note,omitempty"` // its start
+	Metrics   any     `json:"metrics,omitempty"`
+	Params    any     `json:"params,omitempty"`
 }
 
 // ExperimentList is a page of runs, in path order.
@@ -219,18 +253,28 @@ func (s *Store) ListExperiments(ctx context.Context, filter ExperimentFilter) (E
 		}
 		dir += "/" + filter.ProposalID
 	}
+	if err := checkOutcome(filter.Outcome); err != nil {
+		return ExperimentList{}, err
+	}
 	return viewing(ctx, s, func(v *index.View) (ExperimentList, error) {
 		list := ExperimentList{Experiments: []ExperimentRow{}}
 		p, err := newPager(notebook.ExperimentsDir, filter.Paging)
 		if err != nil {
 			return list, err
 		}
+		retracted, err := v.Retracted(ctx, dir)
+		if err != nil {
+			return list, err
+		}
 		var tested []string
-		err = v.Each(ctx, index.Filter{Dir: dir, After: p.after}, func(f index.File) bool {
-			if at, _ := notebook.RunTime(f.Path); at.Before(p.since) || (filter.ProposalID != "" && path.Dir(f.Path) != dir) {
+		err = v.Each(ctx, index.Filter{Dir: dir, After: p.after, WithContent: filter.IncludeMetrics}, func(f index.File) bool {
+			at, _ := notebook.RunTime(f.Path)
+			if at.Before(p.since) || (filter.ProposalID != "" && path.Dir(f.Path) != dir) || (filter.Outcome != "" && f.Outcome != filter.Outcome) {
 				return true
 			}
-			row := ExperimentRow{ExperimentRef: experimentRef(f.Path)}
+			row := ExperimentRow{
+				ExperimentRef: experimentRef(f.Path), Retracted: retracted[f.Path], Note: f.Note, Metrics: f.Value("metrics"), Params: f.Value("params"),
+			}
 			if f.Outcome != "" {
 				row.Outcome = &f.Outcome
 			}

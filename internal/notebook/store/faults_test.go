@@ -166,12 +166,12 @@ func TestF15EveryValueIsJSON(t *testing.T) {
 
 func TestF16FiltersAreExactAndMistakesAreNamed(t *testing.T) {
 	f := fresh(t, map[string]string{"proposals/a/broken.md": "no fence", "proposals/a/odd.md": typed("odd", "status: parked\n"), "proposals/a/ok.md": typed("ok", "")})
-	f.equal(must(f.ListProposals(ctx, ProposalFilter{Status: "proposed"})).Count, 1)
-	f.equal(must(f.ListProposals(ctx, ProposalFilter{Status: "parked"})).Count, 1)
-	f.equal(must(f.ListProposals(ctx, ProposalFilter{Status: "parked", System: "curate"})).Count, 0)
-	f.equal(strings.HasSuffix(refusal(f.ListProposals(ctx, ProposalFilter{Status: "propsed"})).Message, `did you mean "proposed"?`), true)
-	f.equal(refusal(f.ListProposals(ctx, ProposalFilter{Kind: "orphans"})).Fields["field"], "kind")
-	f.equal(strings.HasSuffix(must(f.ListProposals(ctx, ProposalFilter{System: "reserch"})).Note, `did you mean "research"?`), true)
+	f.equal(must(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{Status: "proposed"}})).Count, 1)
+	f.equal(must(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{Status: "parked"}})).Count, 1)
+	f.equal(must(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{Status: "parked", System: "curate"}})).Count, 0)
+	f.equal(strings.HasSuffix(refusal(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{Status: "propsed"}})).Message, `did you mean "proposed"?`), true)
+	f.equal(refusal(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{Kind: "orphans"}})).Fields["field"], "kind")
+	f.equal(strings.HasSuffix(must(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{System: "reserch"}})).Note, `did you mean "research"?`), true)
 	f.equal(strings.HasPrefix(must(f.ListProposals(ctx, ProposalFilter{})).Proposals[0].ParseError, "proposals/a/broken.md:1: "), true)
 }
 

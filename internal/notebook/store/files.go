@@ -162,3 +162,14 @@ func (s *Store) create(file string, data []byte) error {
 	defer staged.Discard()
 	return staged.Create(staged.destination)
 }
+
+// remove deletes a file durably.
+func (s *Store) remove(file string) error {
+	if err := s.makeDir(path.Dir(file)); err != nil {
+		return err // the way there leads through a link
+	}
+	if err := os.Remove(s.full(file)); err != nil {
+		return err
+	}
+	return atomicfile.SyncDir(s.full(path.Dir(file)))
+}

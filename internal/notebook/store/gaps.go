@@ -31,30 +31,33 @@ func (s *Store) ListGaps(ctx context.Context, paging Paging) (GapList, error) {
 	if err != nil {
 		return GapList{}, err
 	}
-	f, err := viewing(ctx, s, func(v *index.View) (*index.File, error) { return v.Get(ctx, notebook.GapsFile) })
+	gaps, err := s.OpenGaps(ctx)
 	list := GapList{Gaps: []notebook.Gap{}}
-	if f == nil {
-		return list, err
-	}
-	if f.Broken != nil {
-		return list, unreadable(f.Path, f.Broken)
-	}
-	start = resume(f.Gaps, start, lastID)
-	for i, gap := range f.Gaps[start:] {
+	start = resume(gaps, start, lastID)
+	for i, gap := range gaps[start:] {
 		if !p.since.IsZero() && !createdSince(gap, p) {
 			continue
 		}
-		if next := start + i + 1; !p.admit(gap, strconv.Itoa(next)+" "+gapID(f.Gaps, next)) {
+		if next := start + i + 1; !p.admit(gap, strconv.Itoa(next)+" "+gapID(gaps, next)) {
 			break
 		}
 		list.Gaps = append(list.Gaps, gap)
 	}
 	list.Portion = p.Portion
-	return list, nil
+	return list, err
 }
 
-// GapCursor returns the cursor of the page that starts with a gap.
-func GapCursor(id string) string { return cursor(GapsKind, "0 "+id) }
+// OpenGaps returns all of them, in file order.
+func (s *Store) OpenGaps(ctx context.Context) ([]notebook.Gap, error) {
+	f, err := viewing(ctx, s, func(v *index.View) (*index.File, error) { return v.Get(ctx, notebook.GapsFile) })
+	switch {
+	case f == nil:
+		return nil, err
+	case f.Broken != nil:
+		return nil, unreadable(f.Path, f.Broken)
+	}
+	return f.Gaps, nil
+}
 
 func gapID(gaps []notebook.Gap, i int) string {
 	if i >= len(gaps) {

@@ -105,7 +105,7 @@ func (w *writer) stageVersion(c change, v notebook.Version) (stagedFile, error) 
 		return stagedFile{}, err
 	}
 	v.Number = newest.Number + 1
-	if !c.before.exists() || c.entry != nil || newest.Revision == notebook.Revision(c.before.data) {
+	if !c.before.exists() || c.entry != nil || notebook.IsRevision(c.before.data, newest.Revision) {
 		return stage(v)
 	}
 	byHand, err := stage(notebook.Version{
@@ -198,9 +198,12 @@ func (s *Store) history(ctx context.Context, id string, wantText func(revision s
 	// A hand edit is stored only when it is about to be replaced; until then the file is its record.
 	if file := found.chosen(); file != nil {
 		current, err := s.read(file.Path)
-		revision := notebook.Revision(current.data)
-		if err == nil && current.exists() && (len(versions) == 0 || versions[len(versions)-1].Revision != revision) {
-			v := notebook.Version{Revision: revision, At: notebook.At(current.info.ModTime()).String(), Tool: notebook.HandEdit, Text: current.data}
+		if last := len(versions) - 1; err == nil && current.exists() {
+			v := notebook.Version{At: notebook.At(current.info.ModTime()).String(), Tool: notebook.HandEdit}
+			if last >= 0 && notebook.IsRevision(current.data, versions[last].Revision) {
+				v, versions = versions[last], versions[:last] // at most its line ends differ, which is no edit
+			}
+			v.Revision, v.Text = notebook.Revision(current.data), current.data
 			keep(v)
 			versions = append(versions, v)
 		}

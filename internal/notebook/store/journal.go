@@ -3,9 +3,8 @@ package store
 import (
 	"encoding/json"
 	"errors"
-	"os"
+	"slices"
 
-	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/notebook/index"
@@ -40,14 +39,6 @@ func (w *writer) writeJournal(links []link) error {
 	return w.create(JournalFile, data)
 }
 
-// removeJournal syncs, or a power cut could bring the journal back to undo a later write.
-func (s *Store) removeJournal() error {
-	if err := os.Remove(s.full(JournalFile)); err != nil {
-		return err
-	}
-	return atomicfile.SyncDir(s.full(workDir))
-}
-
 // readJournal returns nil if no supersession is under way.
 func (s *Store) readJournal() (*journal, error) {
 	file, err := s.read(JournalFile)
@@ -79,8 +70,8 @@ func (s *Store) finishJournal() error {
 		return err
 	}
 	w := &writer{Store: s, by: j.By, tool: j.Tool}
-	for _, l := range j.Links {
-		c, err := s.linkChange(l)
+	for _, links := range byFile(j.Links) {
+		c, err := s.linkChange(links)
 		if fault.Is(err, notebook.CodeParseError) {
 			continue // it has been deleted or broken by hand since; doctor names the loose end
 		}
@@ -88,10 +79,10 @@ func (s *Store) finishJournal() error {
 			err = w.commit(nil, c)
 		}
 		if err != nil {
-			return stuck(err, l.Path)
+			return stuck(err, links[0].Path)
 		}
 	}
-	return s.removeJournal()
+	return s.remove(JournalFile) // durably, or a power cut could bring it back to undo a later write
 }
 
 // stuck explains a failure to put one of the journal's links in its file.
@@ -103,17 +94,31 @@ func stuck(err error, file string) error {
 		"Make that file writable, or delete %s and run `ethogram notebook doctor`.", file, JournalFile)
 }
 
-// linkChange reads the link's file and returns the change that sets the link.
-func (s *Store) linkChange(l link) (change, error) {
-	before, err := s.read(l.Path)
+// byFile splits links into those of each file, in the order that the files first occur.
+func byFile(links []link) (files [][]link) {
+	for _, l := range links {
+		if i := slices.IndexFunc(files, func(same []link) bool { return same[0].Path == l.Path }); i >= 0 {
+			files[i] = append(files[i], l)
+		} else {
+			files = append(files, []link{l})
+		}
+	}
+	return files
+}
+
+// linkChange reads one file and returns the change that sets its links.
+func (s *Store) linkChange(links []link) (change, error) {
+	before, err := s.read(links[0].Path)
 	if err != nil {
 		return change{}, err
 	}
-	after, err := notebook.SetField(before.data, l.Key, l.Value)
-	if err != nil {
-		return change{}, unreadable(l.Path, err)
+	after := before.data
+	for _, l := range links {
+		if after, err = notebook.SetField(after, l.Key, l.Value); err != nil {
+			return change{}, unreadable(l.Path, err)
+		}
 	}
-	return change{before: before, after: after, subject: subject{notebook.ProposalsDir, l.ID}}, nil
+	return change{before: before, after: after, subject: subject{notebook.ProposalsDir, links[0].ID}}, nil
 }
 
 // withLinks returns a proposal as it will be once the journal is finished.
@@ -121,11 +126,11 @@ func (s *Store) withLinks(j *journal, f index.File) index.File {
 	if j == nil {
 		return f
 	}
-	for _, l := range j.Links {
-		if l.Path != f.Path {
+	for _, links := range byFile(j.Links) {
+		if links[0].Path != f.Path {
 			continue
 		}
-		if c, err := s.linkChange(l); err == nil {
+		if c, err := s.linkChange(links); err == nil {
 			linked := index.Describe(f.Path, c.after)
 			linked.Modified = f.Modified
 			return linked

@@ -4,17 +4,32 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/notebook/index"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// ProposalFilter selects proposals. Empty fields select all.
-type ProposalFilter struct {
+// A ProposalSelection describes proposals. Empty fields select all.
+type ProposalSelection struct {
 	System string `json:"system"`
 	Status string `json:"status"`
 	Kind   string `json:"kind"`
+	Tag    string `json:"tag"`
+}
+
+func (s ProposalSelection) matches(f index.File) bool {
+	is := func(want string, value any) bool { return want == "" || want == notebook.Display(value) }
+	return is(s.System, notebook.System(f.Path)) && is(s.Status, f.Listing.Status) && is(s.Kind, f.Listing.Kind) &&
+		(s.Tag == "" || slices.Contains(f.Work.Tags, s.Tag))
+}
+
+// ProposalFilter selects the proposals of a list.
+type ProposalFilter struct {
+	ProposalSelection
+	// Ready selects those that someone could start on now, and orders them by priority.
+	Ready bool `json:"ready"`
 	Paging
 }
 
@@ -25,9 +40,11 @@ type ProposalRow struct {
 	Subdir     string `json:"subdir"`
 	UpdatedAt  string `json:"updated_at"`
 	ParseError string `json:"parse_error,omitempty"`
+	notebook.Plan
+	Claim *notebook.Claim `json:"claim,omitempty"`
 }
 
-// ProposalList is a page of proposals, in path order.
+// ProposalList is a page of proposals, in path order unless it is of the ready ones.
 type ProposalList struct {
 	Proposals []ProposalRow `json:"proposals"`
 	Portion
@@ -35,7 +52,7 @@ type ProposalList struct {
 }
 
 func proposalRow(f index.File) ProposalRow {
-	row := ProposalRow{Listing: f.Listing, Path: f.Path, Subdir: notebook.System(f.Path), UpdatedAt: notebook.At(f.Modified).String()}
+	row := ProposalRow{Listing: f.Listing, Plan: f.Work, Path: f.Path, Subdir: notebook.System(f.Path), UpdatedAt: notebook.At(f.Modified).String()}
 	if f.Broken != nil {
 		row.ParseError = f.Broken.In(f.Path).String()
 	}
@@ -46,30 +63,44 @@ func proposalRow(f index.File) ProposalRow {
 func (s *Store) ListProposals(ctx context.Context, filter ProposalFilter) (ProposalList, error) {
 	return viewing(ctx, s, func(v *index.View) (ProposalList, error) {
 		list := ProposalList{Proposals: []ProposalRow{}}
-		p, err := newPager(notebook.ProposalsDir, filter.Paging)
+		name := notebook.ProposalsDir
+		if filter.Ready {
+			name = "ready"
+		}
+		p, err := newPager(name, filter.Paging)
 		if err != nil {
 			return list, err
 		}
-		selection := index.Filter{Dir: notebook.ProposalsDir, After: p.after, Status: filter.Status, Kind: filter.Kind, ChangedSince: p.since}
-		if filter.System != "" {
-			selection.Dir += "/" + filter.System
+		leases, err := s.leases(ctx, v)
+		if err != nil {
+			return list, err
 		}
-		err = v.Each(ctx, selection, func(f index.File) bool {
-			row := proposalRow(f)
-			if filter.System != "" && row.Subdir != filter.System {
+		add := func(f index.File, position string) bool {
+			if !filter.matches(f) || f.Modified.Before(p.since) {
 				return true
 			}
-			if !p.admit(row, f.Path) {
+			row := proposalRow(f)
+			if len(leases) > 0 {
+				row.Claim = leases[notebook.ClaimPath(f.ID)]
+			}
+			if !p.admit(row, position) {
 				return false
 			}
 			list.Proposals = append(list.Proposals, row)
 			return true
-		})
+		}
+		if filter.Ready {
+			err = s.eachReady(ctx, v, p.after, add)
+		} else {
+			dir := strings.TrimSuffix(notebook.ProposalsDir+"/"+filter.System, "/")
+			narrowed := index.Filter{Dir: dir, After: p.after, Status: filter.Status, Kind: filter.Kind, ChangedSince: p.since}
+			err = v.Each(ctx, narrowed, func(f index.File) bool { return add(f, f.Path) })
+		}
 		if list.Portion = p.Portion; err != nil || p.Count > 0 {
 			return list, err
 		}
 		list.Note = s.systemNote(filter.System)
-		return list, checkFilters(ctx, v, filter)
+		return list, checkFilters(ctx, v, filter.ProposalSelection)
 	})
 }
 
@@ -88,7 +119,7 @@ func (s *Store) AllProposals(ctx context.Context, filter ProposalFilter) (Propos
 
 // checkFilters tells a misspelt filter from one that nothing matches. A value outside
 // the usual ones is fine as long as some hand-made file has it.
-func checkFilters(ctx context.Context, v *index.View, filter ProposalFilter) error {
+func checkFilters(ctx context.Context, v *index.View, filter ProposalSelection) error {
 	check := func(field, value string, allowed []string, alone index.Filter) error {
 		unknown := oneOf(field, value, allowed)
 		if value == "" || unknown == nil {

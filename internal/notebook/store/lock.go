@@ -114,8 +114,5 @@ func (s *Store) lockFolder() (*flock.Flock, error) {
 // tidy removes the files that a killed writer had staged. The lock is held.
 func (s *Store) tidy() error {
 	atomicfile.Tidy(s.full(workDir))
-	if !s.missing(ignoreFile) {
-		return nil
-	}
-	return s.create(ignoreFile, []byte("*\n"))
+	return s.adviseGit()
 }

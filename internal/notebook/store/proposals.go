@@ -21,11 +21,12 @@ type IDRequest struct {
 type Proposal struct {
 	ID string `json:"id"`
 	notebook.Document
-	Path       string   `json:"path"`
-	Subdir     string   `json:"subdir"`
-	Revision   string   `json:"revision"`
-	UpdatedAt  string   `json:"updated_at"`
-	Duplicates []string `json:"duplicates,omitempty"`
+	Path       string          `json:"path"`
+	Subdir     string          `json:"subdir"`
+	Revision   string          `json:"revision"`
+	UpdatedAt  string          `json:"updated_at"`
+	Duplicates []string        `json:"duplicates,omitempty"`
+	Claim      *notebook.Claim `json:"claim,omitempty"`
 }
 
 // ReadProposal finds a proposal by the id in its frontmatter. It need not be valid.
@@ -41,7 +42,8 @@ func (s *Store) readProposal(ctx context.Context, v *index.View, id string) (Pro
 	if err != nil {
 		return Proposal{}, err
 	}
-	return Proposal{id, f.Document, f.Path, notebook.Parent(f.Path), f.Revision, notebook.At(f.Modified).String(), copies}, nil
+	claim, err := s.lease(ctx, v, id)
+	return Proposal{id, f.Document, f.Path, notebook.Parent(f.Path), f.Revision, notebook.At(f.Modified).String(), copies, claim}, err
 }
 
 // The modes of a write.
@@ -69,7 +71,12 @@ type ProposalWritten struct {
 	Revision   string   `json:"revision"`
 	MovedFrom  string   `json:"moved_from,omitempty"`
 	Duplicates []string `json:"duplicates,omitempty"`
+	// Similar is nil if the search for them failed, which does not undo the write.
+	Similar []index.Similar `json:"similar,omitzero"`
 }
+
+// maxSimilar is how many similar proposals a write names.
+const maxSimilar = 5
 
 // WriteProposal creates a proposal or replaces one. An update that changes the
 // kind or the proposer moves the file to where it now belongs.
@@ -81,6 +88,17 @@ func (s *Store) WriteProposal(ctx context.Context, req ProposalWrite) (ProposalW
 	if err != nil {
 		return ProposalWritten{}, err
 	}
+	result, err := s.putProposal(ctx, doc, req)
+	if err == nil {
+		// After the write, so that two agents with one idea cannot both miss the other's.
+		result.Similar, _ = viewing(ctx, s, func(v *index.View) ([]index.Similar, error) {
+			return v.Similar(ctx, result.ID, doc.Text("title"), doc.Body, maxSimilar)
+		})
+	}
+	return result, err
+}
+
+func (s *Store) putProposal(ctx context.Context, doc notebook.Document, req ProposalWrite) (ProposalWritten, error) {
 	data, err := doc.Encode()
 	if err != nil {
 		return ProposalWritten{}, err

@@ -15,6 +15,7 @@ import (
 const (
 	DefaultSearchLimit = 20
 	maxSearchLimit     = 200
+	maxNear            = 10
 	maxQueryBytes      = 2000
 )
 
@@ -35,6 +36,8 @@ type SearchRequest struct {
 // SearchResults is a page of hits, best first.
 type SearchResults struct {
 	Results []index.Hit `json:"results"`
+	// Near is set when no record has every word. It holds the best that have some.
+	Near []index.Hit `json:"near,omitzero"`
 	Portion
 }
 
@@ -61,13 +64,20 @@ func (s *Store) Search(ctx context.Context, req SearchRequest) (SearchResults, e
 	if err != nil {
 		return SearchResults{}, err
 	}
-	hits, err := viewing(ctx, s, func(v *index.View) ([]index.Hit, error) {
-		return v.Search(ctx, index.Query{Text: req.Query, Type: req.Type, Status: req.Status, Offset: offset, Limit: p.limit + 1})
+	query := index.Query{Text: req.Query, Type: req.Type, Status: req.Status, Offset: offset, Limit: p.limit + 1}
+	found, err := viewing(ctx, s, func(v *index.View) (found SearchResults, err error) {
+		if found.Results, err = v.Search(ctx, query); err == nil && len(found.Results) == 0 && offset == 0 {
+			loose := query
+			loose.Limit = min(p.limit, maxNear)
+			found.Near, err = v.Near(ctx, loose)
+		}
+		return found, err
 	})
-	for i, hit := range hits {
+	for i, hit := range found.Results {
 		if !p.admit(hit, strconv.Itoa(offset+i+1)) {
 			break
 		}
 	}
-	return SearchResults{hits[:p.Count], p.Portion}, err
+	found.Results, found.Portion = found.Results[:p.Count], p.Portion
+	return found, err
 }

@@ -63,6 +63,9 @@ func Open(options Options) (*Store, error) {
 	if options.Index.Now == nil {
 		options.Index.Now = time.Now
 	}
+	if strings.EqualFold(os.Getenv("ETHOGRAM_NOTEBOOK_WATCH"), "off") {
+		options.Index.Sweep = true
+	}
 	if cache, err := os.UserCacheDir(); err == nil && !options.NoCache && options.Index.CacheDir == "" {
 		options.Index.CacheDir = filepath.Join(cache, "ethogram", "notebook")
 	}
@@ -180,6 +183,13 @@ func oneOf(field, value string, allowed []string) error {
 	}
 	return fault.New(notebook.CodeInvalidValue, "%s must be one of %s, not %.60q%s",
 		field, strings.Join(allowed, ", "), value, suggest.Hint(value, allowed)).With("field", field)
+}
+
+func checkOutcome(outcome string) error {
+	if outcome == "" {
+		return nil
+	}
+	return oneOf("outcome", outcome, notebook.Outcomes)
 }
 
 func checkProposalID(id string) error {

@@ -39,13 +39,14 @@ func (s *Store) Supersede(ctx context.Context, req Supersession) (Superseded, er
 			return Superseded{}, err
 		}
 		result := Superseded{Supersession: req, OldPath: links[0].Path, NewPath: links[1].Path}
-		changes := make([]change, len(links))
-		for i, l := range links {
-			if changes[i], err = s.linkChange(l); err != nil {
+		var changes []change
+		for i, same := range byFile(links) {
+			c, err := s.linkChange(same)
+			if err != nil {
 				return result, err
 			}
-			if l.Value == "" {
-				result.Unlinked = append(result.Unlinked, l.ID)
+			if changes = append(changes, c); i >= 2 {
+				result.Unlinked = append(result.Unlinked, same[0].ID)
 			}
 		}
 		return result, w.commit(links, changes...)
@@ -79,7 +80,8 @@ func (s *Store) planLinks(ctx context.Context, v *index.View, req Supersession) 
 		if err != nil {
 			return nil, err
 		}
-		if partner != nil && partner.Text(other.Key) == own.ID && !slices.ContainsFunc(links, func(l link) bool { return l.Path == partner.Path }) {
+		// One partner can lose both of its links, as b does when a→b→c becomes a→c.
+		if partner != nil && partner.Text(other.Key) == own.ID && partnerID != other.ID {
 			links = append(links, link{partner.Path, partnerID, other.Key, ""})
 		}
 	}

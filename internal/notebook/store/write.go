@@ -118,7 +118,7 @@ func (w *writer) commit(links []link, changes ...change) error {
 		}
 	}
 	if journalled {
-		return w.removeJournal()
+		return w.remove(JournalFile)
 	}
 	return nil
 }
@@ -129,7 +129,7 @@ func (w *writer) alreadyMade(c change) bool {
 		return false
 	}
 	newest, err := w.newestVersion(c.subject)
-	return err == nil && newest.Revision == notebook.Revision(c.after)
+	return err == nil && notebook.IsRevision(c.after, newest.Revision)
 }
 
 func (w *writer) stageChange(c change) (stagedChange, error) {
@@ -157,38 +157,41 @@ func (w *writer) apply(c stagedChange) error {
 	if err := w.reached("replace " + c.before.path); err != nil {
 		return err
 	}
-	if err := w.place(c); errors.Is(err, fs.ErrExist) {
-		return errChanged
-	} else if err != nil {
+	if err := w.place(c); err != nil {
 		return err
 	}
 	return c.version.Replace(c.version.destination)
 }
 
 // place replaces only the bytes that were read, since editors take no lock.
-func (w *writer) place(c stagedChange) error {
+func (s *Store) place(c stagedChange) (err error) {
+	defer func() {
+		if errors.Is(err, fs.ErrExist) {
+			err = errChanged
+		}
+	}()
 	if !c.before.exists() {
 		return c.file.Create(c.file.destination)
 	}
 	if c.moveTo != "" {
 		// The old file moves first, so that whenever a crash comes, exactly one file holds the id.
-		if err := w.move(c.before, c.moveTo); err != nil {
+		if err := s.move(c.before, c.moveTo); err != nil {
 			return err
 		}
 	}
 	return c.file.ReplaceIf(c.file.destination, c.before.data)
 }
 
-func (w *writer) move(file snapshot, to string) error {
-	if _, err := w.reread(file.path, notebook.Revision(file.data)); err != nil {
+func (s *Store) move(file snapshot, to string) error {
+	if _, err := s.reread(file.path, notebook.Revision(file.data)); err != nil {
 		return err
 	}
-	if _, err := w.read(to); err != nil {
+	if _, err := s.read(to); err != nil {
 		return err // something other than a file is in the way
 	}
-	source, err := w.destination(file.path)
+	source, err := s.destination(file.path)
 	if err != nil {
 		return err
 	}
-	return atomicfile.Move(source, w.full(to))
+	return atomicfile.Move(source, s.full(to))
 }

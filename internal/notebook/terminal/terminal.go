@@ -15,7 +15,7 @@ import (
 	"github.com/ethogram/ethogram/internal/term"
 )
 
-const maxTitleWidth = 80
+const maxTitleWidth, maxOwnerWidth = 80, 30
 
 func line(value any) string { return term.Line(notebook.Display(value)) }
 
@@ -36,7 +36,7 @@ func status(s *term.Screen, value any) string {
 
 // labelled prints a value under a heading of the dossier, its further lines aligned with its first.
 func labelled(s *term.Screen, label string, value any) {
-	const width = 8
+	const width = 10
 	if text := strings.TrimSpace(term.Clean(notebook.Display(value))); text != "" {
 		fmt.Fprintf(s, "    %s%s\n", s.Dim(term.Pad(label, width)), strings.ReplaceAll(text, "\n", "\n    "+strings.Repeat(" ", width)))
 	}
@@ -72,6 +72,12 @@ func Proposals(s *term.Screen, list store.ProposalList) {
 		} else if !p.Valid {
 			row[1] = strings.TrimSpace(row[1] + " " + s.Red("(invalid)"))
 		}
+		if p.Priority != nil {
+			row[1] += s.Dim(" P" + notebook.Figure(*p.Priority, 0))
+		}
+		if p.Claim != nil {
+			row[1] += s.Cyan(" @" + term.Fit(line(p.Claim.Owner), maxOwnerWidth))
+		}
 		rows = append(rows, row)
 	}
 	s.Table("", rows)
@@ -79,11 +85,15 @@ func Proposals(s *term.Screen, list store.ProposalList) {
 
 // Hits prints the results of a search for query.
 func Hits(s *term.Screen, query string, found store.SearchResults) {
-	if found.Count == 0 {
-		fmt.Fprintln(s, "Nothing matches. Every word must occur, so try fewer.")
+	hits := found.Results
+	if len(found.Near) > 0 {
+		hits, query = found.Near, index.Gist(query)
+		fmt.Fprintln(s, "Nothing matches every word. These have some of them:")
+	} else if found.Count == 0 {
+		fmt.Fprintln(s, "Nothing matches. Try other words.")
 	}
-	for _, hit := range found.Results {
-		fmt.Fprintln(s, joined(s.Bold(line(hit.ID)), hit.Type, status(s, hit.Status), s.Dim(line(hit.Path))))
+	for _, hit := range hits {
+		fmt.Fprintln(s, joined(s.Bold(line(hit.ID)), hit.Type, status(s, hit.Status), retracted(s, hit.Retracted), s.Dim(line(hit.Path))))
 		parts := index.Highlight(line(hit.Snippet), query)
 		for i := 1; i < len(parts); i += 2 {
 			parts[i] = s.Yellow(parts[i])
@@ -93,6 +103,13 @@ func Hits(s *term.Screen, query string, found store.SearchResults) {
 	if found.Truncated {
 		fmt.Fprintln(s, s.Dim("There are more. Add a word, or raise --limit."))
 	}
+}
+
+func retracted(s *term.Screen, is bool) string {
+	if !is {
+		return ""
+	}
+	return s.Red("retracted")
 }
 
 func joined(parts ...string) string {
@@ -110,6 +127,9 @@ func Dossier(s *term.Screen, d store.Dossier) {
 		} else if key != "title" && key != "type" && text != "" && text != "[]" {
 			facts = append(facts, []string{s.Dim(line(key)), text})
 		}
+	}
+	if c := p.Claim; c != nil {
+		facts = append(facts, []string{s.Dim("claimed"), "by " + line(c.Owner) + " until " + line(c.ExpiresAt)})
 	}
 	facts = append(facts, []string{s.Dim("file"), line(p.Path)})
 	for _, file := range p.Duplicates {
@@ -151,14 +171,37 @@ func experiment(s *term.Screen, run store.Experiment) {
 	if run.Stale {
 		stale = s.Yellow("stale: the body has changed since")
 	}
-	fmt.Fprintf(s, "  %s\n", joined(line(run.RunTimestamp), status(s, run.Outcome), stale))
-	var figures []string
-	metrics, _ := run.Metrics.(*jsjson.Object)
-	for name, value := range metrics.All() {
-		figures = append(figures, line(name)+"="+line(value))
+	fmt.Fprintf(s, "  %s\n", joined(line(run.RunTimestamp), status(s, run.Outcome), retracted(s, run.Retracted), stale))
+	if run.Retracted {
+		labelled(s, "reason", run.Retraction.Reason)
 	}
 	labelled(s, "broken", run.ParseError)
 	labelled(s, "input", run.Input)
 	labelled(s, "result", run.Result)
-	labelled(s, "metrics", joined(figures...))
+	labelled(s, "metrics", pairs(run.Metrics))
+	labelled(s, "params", pairs(run.Params))
+	if commit := line(run.Commit); run.Dirty == true {
+		labelled(s, "commit", commit+", with uncommitted changes")
+	} else {
+		labelled(s, "commit", commit)
+	}
+	artifacts, _ := run.Artifacts.([]any)
+	for _, artifact := range artifacts {
+		labelled(s, "artifact", pairs(artifact))
+	}
+	labelled(s, "extra", pairs(run.Extra))
+	labelled(s, "note", run.Note)
+}
+
+// pairs writes an object as NAME=VALUE on one line, and any other value as it is.
+func pairs(value any) string {
+	object, isObject := value.(*jsjson.Object)
+	if !isObject {
+		return line(value)
+	}
+	var parts []string
+	for name, member := range object.All() {
+		parts = append(parts, line(name)+"="+line(member))
+	}
+	return joined(parts...)
 }

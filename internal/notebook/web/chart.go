@@ -8,15 +8,17 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/notebook/store"
 )
 
 const maxCharts = 24
 
-// The area that points fall in, inside the template's viewBox of 280 by 110.
+// The area that points fall in, inside the template's viewBox of 280 by 124. The labels of the highest and
+// the lowest value stand above and below it, where they have the whole width.
 const (
-	plotLeft, plotRight = 52.0, 270.0
-	plotTop, plotBottom = 10.0, 84.0
+	plotLeft, plotRight = 6.0, 274.0
+	plotTop, plotBottom = 22.0, 88.0
 	// Past this many runs, points shrink so that they do not merge.
 	crowded = 30
 )
@@ -39,9 +41,12 @@ type point struct {
 }
 
 // charts returns a chart for each metric of runs, which go from oldest to newest,
-// and whether there were too many to draw them all.
+// and whether there were too many to draw them all. Retracted runs are left out.
 func charts(runs []store.Experiment) (all []chart, more bool) {
 	for _, run := range runs {
+		if run.Retracted {
+			continue
+		}
 		metrics, _ := run.Metrics.(*jsjson.Object)
 		for name, value := range metrics.All() {
 			number, ok := value.(json.Number)
@@ -64,6 +69,9 @@ func charts(runs []store.Experiment) (all []chart, more bool) {
 	}
 	return all, more
 }
+
+// Figure writes a value in enough digits for the chart's span.
+func (c chart) Figure(value float64) string { return notebook.Figure(value, c.High-c.Low) }
 
 func (c *chart) layOut() {
 	c.Low, c.High, c.Radius = math.Inf(1), math.Inf(-1), 4

@@ -47,7 +47,7 @@ type dossierData struct {
 func (p pages) dossier(r *http.Request) (string, any, error) {
 	dossier, tally, err := p.store.RecentDossier(r.Context(), r.PathValue("id"), maxRuns)
 	if err != nil {
-		return "", nil, err
+		return "", nil, p.orProposal(r, r.PathValue("id"), err)
 	}
 	proposal := dossier.Proposal
 	history, err := p.store.RecentHistory(r.Context(), proposal.ID, maxVersions+1)

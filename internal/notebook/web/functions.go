@@ -3,10 +3,8 @@ package web
 import (
 	"cmp"
 	"html/template"
-	"math"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/bound"
@@ -34,8 +32,9 @@ var functions = template.FuncMap{
 	"tone":        func(status any) string { return cmp.Or(tones[notebook.Display(status)], "idle") },
 	"day":         func(at any) string { return formatTime(at, dayLayout) },
 	"moment":      func(at any) string { return formatTime(at, dayLayout+", 15:04 UTC") },
-	"figure":      figure,
-	"metrics":     metrics,
+	"facts":       facts,
+	"fileURL":     fileURL,
+	"gapURL":      gapURL,
 	"proposalURL": proposalURL,
 	"rowURL": func(row store.ProposalRow) string {
 		return proposalURL(cmp.Or(notebook.Display(row.ID), notebook.Stem(row.Path)))
@@ -57,13 +56,13 @@ func hitURL(hit index.Hit) string {
 	switch {
 	case hit.Type == index.TypeProposal:
 		return proposalURL(hit.ID)
-	case hit.Type == index.TypeExperiment:
-		return proposalURL(hit.ID) + "#run-" + url.PathEscape(notebook.Stem(hit.Path))
-	case hit.Status == index.GapResolved:
-		return "/answers/" + url.PathEscape(notebook.Stem(hit.Path))
+	case hit.Path == notebook.GapsFile:
+		return gapURL(hit.ID)
 	}
-	return "/gaps?cursor=" + store.GapCursor(hit.ID) + "#gap-" + hit.ID
+	return fileURL(hit.Path)
 }
+
+func gapURL(id string) string { return "/gaps?gap=" + id + "#gap-" + id }
 
 func titleOr(title, id any) string {
 	return bound.Clip(cmp.Or(notebook.Flatten(notebook.Display(title)), notebook.Display(id), "Untitled"), maxTitle)
@@ -95,19 +94,20 @@ func formatTime(value any, layout string) string {
 	return text
 }
 
-// figure writes a number short enough for an axis.
-func figure(f float64) string {
-	if size := math.Abs(f); size >= 1000 && size < 1e6 {
-		return strconv.FormatFloat(f, 'f', 0, 64)
-	}
-	return strconv.FormatFloat(f, 'g', 3, 64)
-}
-
-func metrics(run store.Experiment) []fact {
-	var list []fact
-	object, _ := run.Metrics.(*jsjson.Object)
-	for name, value := range object.All() {
-		list = append(list, fact{name, value})
+// facts lists the members of an object or of a list, or else the value itself.
+func facts(value any) (list []fact) {
+	switch v := value.(type) {
+	case nil:
+	case *jsjson.Object:
+		for name, member := range v.All() {
+			list = append(list, fact{name, member})
+		}
+	case []any:
+		for _, member := range v {
+			list = append(list, fact{Value: member})
+		}
+	default:
+		list = []fact{{Value: v}}
 	}
 	return list
 }

@@ -71,59 +71,78 @@ func nextURL(r *http.Request, portion store.Portion) string {
 	if portion.NextCursor == "" {
 		return ""
 	}
+	return withQuery(r, "cursor", portion.NextCursor)
+}
+
+// withQuery returns the request's own URL with one parameter set, at its first page unless that is the cursor.
+func withQuery(r *http.Request, name, value string) string {
 	query := r.URL.Query()
-	query.Set("cursor", portion.NextCursor)
+	query.Del("cursor")
+	query.Set(name, value)
 	return (&url.URL{Path: r.URL.Path, RawQuery: query.Encode()}).String()
 }
 
-func paging(r *http.Request) store.Paging {
-	return store.Paging{Limit: rowsPerPage, Cursor: r.FormValue("cursor")}
-}
-
 type proposalsData struct {
-	Status  string
-	Total   int
-	Columns []column
-	Rows    []store.ProposalRow
-	Next    string
+	Status, Tag string
+	Ready       bool
+	Total       int
+	Columns     []column
+	Rows        []store.ProposalRow
+	Next        string
 }
 
 func (p pages) proposals(r *http.Request) (string, any, error) {
-	data := proposalsData{Status: r.FormValue("status")}
+	data := proposalsData{Status: r.FormValue("status"), Tag: r.FormValue("tag"), Ready: r.FormValue("ready") != ""}
 	o, err := p.store.Overview(r.Context(), 0)
 	if err != nil {
 		return "", nil, err
 	}
 	data.Columns, data.Total = columns(o)
-	list, err := p.store.ListProposals(r.Context(), store.ProposalFilter{Status: data.Status, Paging: paging(r)})
+	selection := store.ProposalSelection{Status: data.Status, Tag: data.Tag}
+	paging := store.Paging{Limit: rowsPerPage, Cursor: r.FormValue("cursor")}
+	list, err := p.store.ListProposals(r.Context(), store.ProposalFilter{ProposalSelection: selection, Ready: data.Ready, Paging: paging})
 	data.Rows, data.Next = list.Proposals, nextURL(r, list.Portion)
 	return "", data, err
 }
 
 type gapsData struct {
-	Open     []notebook.Gap
-	Resolved []store.Answer
-	Next     string
+	Open           []notebook.Gap
+	Total          int
+	Resolved       []store.Answer
+	Previous, Next string
 }
 
+// gaps shows the page that holds the gap asked for, among those around it, or else the first.
 func (p pages) gaps(r *http.Request) (string, any, error) {
-	list, err := p.store.ListGaps(r.Context(), paging(r))
+	open, err := p.store.OpenGaps(r.Context())
 	if err != nil {
 		return "", nil, err
 	}
-	resolved, err := p.store.RecentAnswers(r.Context(), 4*rowsPerColumn)
-	return "", gapsData{list.Gaps, resolved, nextURL(r, list.Portion)}, err
+	wanted := r.FormValue("gap")
+	start := max(0, slices.IndexFunc(open, func(gap notebook.Gap) bool { return gap.ID == wanted })) / rowsPerPage * rowsPerPage
+	end := min(start+rowsPerPage, len(open))
+	data := gapsData{Open: open[start:end], Total: len(open)}
+	if start > 0 {
+		data.Previous = withQuery(r, "gap", open[start-1].ID)
+	}
+	if end < len(open) {
+		data.Next = withQuery(r, "gap", open[end].ID)
+	}
+	data.Resolved, err = p.store.RecentAnswers(r.Context(), 4*rowsPerColumn)
+	return "", data, err
 }
 
 func (p pages) answer(r *http.Request) (string, any, error) {
 	answer, err := p.store.ReadAnswer(r.Context(), r.PathValue("name"))
-	return answer.Query, answer, err
+	return answer.Query, answer, p.orProposal(r, r.PathValue("name"), err)
 }
 
 type searchData struct {
 	Query, Type string
 	Types       []string
 	Hits        []index.Hit
+	Near        bool   // the hits have only some of the words
+	Marked      string // the query whose words are marked in them
 	Next        string
 }
 
@@ -133,6 +152,9 @@ func (p pages) search(r *http.Request) (string, any, error) {
 		return "", data, nil
 	}
 	found, err := p.store.Search(r.Context(), store.SearchRequest{Query: data.Query, Type: data.Type, Cursor: r.FormValue("cursor")})
-	data.Hits, data.Next = found.Results, nextURL(r, found.Portion)
+	data.Hits, data.Marked, data.Next = found.Results, data.Query, nextURL(r, found.Portion)
+	if data.Near = len(found.Near) > 0; data.Near {
+		data.Hits, data.Marked = found.Near, index.Gist(data.Query)
+	}
 	return data.Query, data, err
 }

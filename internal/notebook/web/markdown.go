@@ -74,8 +74,8 @@ var renderer = sync.OnceValue(func() goldmark.Markdown {
 	)
 })
 
-// markdown renders a body that anyone may have written.
-func markdown(body string) (template.HTML, error) {
+// markdown renders the body of a file, which anyone may have written.
+func markdown(body, file string) (template.HTML, error) {
 	if !affordable(body) {
 		return template.HTML("<pre>" + template.HTMLEscapeString(body) + "</pre>"), nil // just escaped
 	}
@@ -89,7 +89,7 @@ func markdown(body string) (template.HTML, error) {
 		return ast.WalkContinue, nil
 	})
 	for _, node := range nodes {
-		tame(node, source)
+		tame(node, source, file)
 	}
 	var out strings.Builder
 	err := renderer().Renderer().Render(&out, source, root)
@@ -98,28 +98,28 @@ func markdown(body string) (template.HTML, error) {
 
 // tame fits a node to the page: headings rank below the page's own, an image
 // becomes a link so that nothing is fetched, and an unsafe link becomes its text.
-func tame(node ast.Node, source []byte) {
+func tame(node ast.Node, source []byte, file string) {
 	const pageHeadings, deepestHeading = 2, 6
 	switch n := node.(type) {
 	case *ast.Heading:
 		n.Level = min(max(n.Level, pageHeadings)+1, deepestHeading)
 	case *ast.Image:
-		relink(n, n.Destination)
+		relink(n, n.Destination, file)
 	case *ast.Link:
-		relink(n, n.Destination)
+		relink(n, n.Destination, file)
 	case *ast.AutoLink:
-		if _, ok := safeURL(string(n.URL(source))); !ok && n.AutoLinkType == ast.AutoLinkURL {
+		if _, ok := safeURL(string(n.URL(source)), file); !ok && n.AutoLinkType == ast.AutoLinkURL {
 			n.Parent().ReplaceChild(n.Parent(), n, ast.NewString(n.Label(source)))
 		}
 	}
 }
 
-func relink(node ast.Node, destination []byte) {
+func relink(node ast.Node, destination []byte, file string) {
 	if len(destination) > maxAddressBytes {
 		destination = nil
 	}
 	var replacement ast.Node = ast.NewEmphasis(1)
-	if target, ok := safeURL(string(util.URLEscape(destination, true))); ok {
+	if target, ok := safeURL(string(util.URLEscape(destination, true)), file); ok {
 		link := ast.NewLink()
 		link.Destination, replacement = []byte(target), link
 	}
@@ -132,14 +132,14 @@ func relink(node ast.Node, destination []byte) {
 	node.Parent().ReplaceChild(node.Parent(), node, replacement)
 }
 
-// safeURL admits web and mail addresses, and takes a link to a Markdown file to mean that proposal.
-func safeURL(destination string) (string, bool) {
+// safeURL admits web and mail addresses, and turns a link to a Markdown file into one to its page.
+func safeURL(destination, from string) (string, bool) {
 	u, err := url.Parse(destination)
 	switch {
 	case err != nil:
 		return "", false
 	case u.Scheme == "" && u.Host == "" && strings.HasSuffix(u.Path, notebook.Suffix):
-		return proposalURL(notebook.Stem(u.Path)), true
+		return linkURL(from, u.Path)
 	}
 	return destination, slices.Contains([]string{"http", "https", "mailto"}, u.Scheme)
 }

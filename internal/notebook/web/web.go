@@ -5,11 +5,13 @@ package web
 import (
 	"cmp"
 	"embed"
+	"errors"
 	"io/fs"
 	"net/http"
 	"path/filepath"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/notebook/store"
 	"github.com/ethogram/ethogram/internal/webpage"
@@ -29,6 +31,7 @@ func Assets(mux *http.ServeMux) { site.Routes(mux) }
 var sections = []webpage.Link{
 	{Label: "Overview", URL: "/"},
 	{Label: "Proposals", URL: "/proposals"},
+	{Label: "Compare", URL: "/compare"},
 	{Label: "Gaps", URL: "/gaps"},
 	{Label: "Search", URL: "/search"},
 	{Label: "API", URL: "/docs"},
@@ -46,15 +49,31 @@ func Routes(s *store.Store, reference func() Reference) map[string]http.Handler 
 	p := pages{s}
 	docs := p.handler("API", "docs", func(*http.Request) (string, any, error) { return "", reference().describe(), nil })
 	return map[string]http.Handler{
-		"/{$}":            p.handler("Overview", "overview", p.overview),
-		"/proposals":      p.handler("Proposals", "proposals", p.proposals),
-		"/proposals/{id}": p.handler("Proposals", "dossier", p.dossier),
-		"/gaps":           p.handler("Gaps", "gaps", p.gaps),
-		"/answers/{name}": p.handler("Gaps", "answer", p.answer),
-		"/search":         p.handler("Search", "search", p.search),
-		"/docs":           docs,
-		"/redoc":          docs,
+		"/{$}":             p.handler("Overview", "overview", p.overview),
+		"/proposals":       p.handler("Proposals", "proposals", p.proposals),
+		"/proposals/{id}":  p.handler("Proposals", "dossier", p.dossier),
+		"/compare":         p.handler("Compare", "compare", p.compare),
+		"/files/{path...}": p.handler("", "file", p.file),
+		"/gaps":            p.handler("Gaps", "gaps", p.gaps),
+		"/answers/{name}":  p.handler("Gaps", "answer", p.answer),
+		"/search":          p.handler("Search", "search", p.search),
+		"/docs":            docs,
+		"/redoc":           docs,
 	}
+}
+
+// NotFound answers for every other address: with a page to a browser, and with JSON to a program.
+func NotFound(s *store.Store) http.Handler {
+	page := pages{s}.handler("", "", func(r *http.Request) (string, any, error) {
+		return "Not found", nil, fault.New(notebook.CodeNotFound, "There is no page at %.300s", r.URL.Path).WithRemedy("Try the search.")
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if httpserver.FromBrowser(r) {
+			page.ServeHTTP(w, r)
+		} else {
+			httpserver.Refuse(w, r, http.StatusNotFound, "Not Found")
+		}
+	})
 }
 
 var failureStatuses = map[string]int{
@@ -78,6 +97,10 @@ func (p pages) handler(section, template string, show view) http.Handler {
 		page := webpage.Page{Title: cmp.Or(title, section), Subject: filepath.Base(p.store.Dir()), Nav: nav, Template: template, Data: data}
 		if err == nil {
 			site.Render(w, http.StatusOK, page)
+			return
+		}
+		if to, moved := errors.AsType[redirect](err); moved {
+			http.Redirect(w, r, string(to), http.StatusFound)
 			return
 		}
 		failure := fault.From(err)

@@ -33,6 +33,7 @@ func serve(t testing.TB, dir string) (*store.Store, string) {
 	for pattern, handler := range Routes(s, func() Reference { return Reference{} }) {
 		mux.Handle(pattern, handler)
 	}
+	mux.Handle("/", NotFound(s))
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() { server.Close(); s.Close() })
 	return s, server.URL
@@ -186,7 +187,7 @@ func TestWhatDoesNotFitAPageIsStillCountedAndReached(t *testing.T) {
 	if _, body := get(t, url+"/proposals/a"); !strings.Contains(body, "201 failed") || !strings.Contains(body, "newest 200 of 201") {
 		t.Errorf("the runs are miscounted in\n%.3000s", body)
 	}
-	if _, body := get(t, url+hitURL(index.Hit{Type: index.TypeGap, ID: "00c8"})); !strings.Contains(body, `id="gap-00c8"`) {
+	if _, body := get(t, url+hitURL(index.Hit{Path: notebook.GapsFile, ID: "00c8"})); !strings.Contains(body, `id="gap-00c8"`) {
 		t.Errorf("a hit's link does not lead to its gap, but to\n%.3000s", body)
 	}
 }
@@ -197,7 +198,7 @@ func TestABodyThatWouldBeCostlyToRenderIsShownAsText(t *testing.T) {
 		strings.Repeat("- ", 32_000) + "a", strings.Repeat("[a](", 16_000), strings.Repeat("a\n", maxMarkdownBytes),
 		strings.Repeat("_a*", 20_000), strings.Repeat("[a](", 1000) + strings.Repeat("x", 200_000),
 	} {
-		if html := string(must(markdown(body))); html != "<pre>"+body+"</pre>" {
+		if html := string(must(markdown(body, "proposals/x/a.md"))); html != "<pre>"+body+"</pre>" {
 			t.Errorf("%.20q was rendered as %.40q", body, html)
 		}
 	}
@@ -205,7 +206,7 @@ func TestABodyThatWouldBeCostlyToRenderIsShownAsText(t *testing.T) {
 
 func TestALongAddressIsNotRepeatedForEveryReference(t *testing.T) {
 	body := "[a]: http://x.test/" + strings.Repeat("y", 100_000) + "\n\n" + strings.Repeat("[a] [][a] ", 20)
-	if html := string(must(markdown(body))); len(html) > len(body) || !strings.Contains(html, "<em>a</em>") {
+	if html := string(must(markdown(body, "proposals/x/a.md"))); len(html) > len(body) || !strings.Contains(html, "<em>a</em>") {
 		t.Errorf("%d bytes were rendered as %d: %.40q", len(body), len(html), html)
 	}
 }
@@ -218,13 +219,13 @@ func FuzzMarkdown(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		html := string(must(markdown(body)))
+		html := string(must(markdown(body, "proposals/x/a.md")))
 		for _, tag := range strings.Split(html, "<")[1:] {
 			tag, _, _ = strings.Cut(tag, ">")
 			name, _, _ := strings.Cut(strings.TrimPrefix(tag, "/"), " ")
 			_, href, linked := strings.Cut(strings.ToLower(tag), `href="`)
 			scheme, _, _ := strings.Cut(href, ":")
-			safe := !linked || strings.HasPrefix(href, "/proposals/") || slices.Contains([]string{"http", "https", "mailto"}, scheme)
+			safe := !linked || (strings.HasPrefix(href, "/") && !strings.HasPrefix(href, "//")) || slices.Contains([]string{"http", "https", "mailto"}, scheme)
 			if !safe || !slices.Contains(strings.Fields("p a em strong del code pre ul ol li input br hr blockquote h3 h4 h5 h6 table thead tbody tr th td"), name) {
 				t.Errorf("%q renders <%s>", body, tag)
 			}
