@@ -43,7 +43,8 @@ func Run(ctx context.Context, dir string) health.Report {
 		return health.NewReport(reportName, health.Failed("folder", err, "Check that it is a folder, and that you may read it."))
 	}
 	return health.NewReport(reportName, slices.Concat(
-		[]health.Check{e.checkFolder(), e.checkFiles(), e.checkGaps()}, e.checkIDs(), []health.Check{e.checkLinks()}, e.checkHistory(),
+		[]health.Check{e.checkFolder(), e.checkFiles(), e.checkGaps(), e.checkMerges()},
+		e.checkIDs(), []health.Check{e.checkLinks(), e.checkWork()}, e.checkHistory(),
 	)...)
 }
 
@@ -212,7 +213,12 @@ func (e *examination) checkLinks() health.Check {
 			found.add(dir, "no proposal has the id %q", f.ID)
 		}
 	}
-	for _, f := range e.byDir[notebook.AnswersDir] {
+	for _, f := range e.byDir[notebook.RetractionsDir] {
+		if _, present := e.files[notebook.RetractedPath(f.Path)]; !present {
+			found.add(f.Path, "there is no run at %s", notebook.RetractedPath(f.Path))
+		}
+	}
+	for _, f := range slices.Concat(e.byDir[notebook.AnswersDir], e.byDir[notebook.ClaimsDir]) {
 		if f.ID != "" && len(e.ids[f.ID]) == 0 {
 			found.add(f.Path, "proposal_id: no proposal has the id %q", f.ID)
 		}
