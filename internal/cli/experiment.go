@@ -3,7 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,7 +20,7 @@ import (
 
 // experimentFlags file a command's run in the notebook, as a proposal's experiment.
 //
-// What is filed holds ids, counts and codes only. Reasons and error messages quote tool
+// What is filed holds names, numbers and hashes only. Reasons and error messages quote tool
 // inputs and outputs, which may be secret.
 type experimentFlags struct {
 	proposal, dir string
@@ -34,7 +36,9 @@ func (f *experimentFlags) add(cmd *cobra.Command) {
 func (f *experimentFlags) begin(cmd *cobra.Command) (err error) {
 	switch {
 	case f.proposal != "":
-		f.filing, err = store.BeginFiling(cmd.Context(), f.dir, f.proposal)
+		if f.filing, err = store.BeginFiling(cmd.Context(), f.dir, f.proposal); err == nil {
+			f.filing.NoteCheckout(cmd.Context(), projectDir(cmd), reportPaths(cmd))
+		}
 	case cmd.Flags().Changed("notebook") || f.dir != "":
 		err = usage(errors.New("give --notebook the id of the proposal that this run tests"))
 	}
@@ -55,18 +59,31 @@ func (f *experimentFlags) folders() []string {
 	return f.filing.Folders()
 }
 
-func (f *experimentFlags) file(cmd *cobra.Command, run store.Run) error {
-	if f.filing == nil {
+// file adds the flags and the reports, which must have been written, to each run. A run's own parameters take precedence.
+func (f *experimentFlags) file(cmd *cobra.Command, runs ...store.Run) error {
+	if f.filing == nil || len(runs) == 0 {
 		return nil
 	}
-	run.By = strings.TrimPrefix(cmd.CommandPath(), "ethogram ")
-	run.Input = run.By + ": " + run.Input
-	path, err := f.filing.File(cmd.Context(), run)
-	if err != nil {
-		return fmt.Errorf("the run was not filed in the notebook: %w", err)
+	var path string
+	for i, run := range runs {
+		run.By = strings.TrimPrefix(cmd.CommandPath(), "ethogram ")
+		run.Input = run.By + ": " + run.Input
+		params := flagParams(cmd)
+		maps.Copy(params, run.Params)
+		run.Params, run.Artifacts = params, slices.Concat(reportPaths(cmd), run.Artifacts)
+		var err error
+		if path, err = f.filing.File(cmd.Context(), run); err != nil && len(runs) > 1 {
+			return fmt.Errorf("only %d of %d runs were filed in the notebook: %w", i, len(runs), err)
+		} else if err != nil {
+			return fmt.Errorf("the run was not filed in the notebook: %w", err)
+		}
+	}
+	message := "Filed as " + path
+	if len(runs) > 1 {
+		message = fmt.Sprintf("Filed %d runs in %s", len(runs), filepath.Dir(path))
 	}
 	screen := term.New(cmd.ErrOrStderr())
-	fmt.Fprintln(screen, screen.Dim("Filed as "+term.Line(path)))
+	fmt.Fprintln(screen, screen.Dim(term.Line(message)))
 	return nil
 }
 
@@ -80,7 +97,7 @@ func storyExperiment(r *storyreport.Report) store.Run {
 		Outcome: "passed",
 	}
 	switch {
-	case r.Summary.Errors > 0 || len(r.Stories) == 0:
+	case r.Summary.Errors > 0 || len(r.Stories) == 0 || r.FailsOnWarnings():
 		run.Outcome = "inconclusive"
 	case r.Summary.Failed > 0:
 		run.Outcome = "failed"
@@ -88,8 +105,11 @@ func storyExperiment(r *storyreport.Report) store.Run {
 	var passedRuns, runs float64
 	var unpassed, passed []string
 	for _, s := range r.Stories {
-		passedRuns, runs = passedRuns+float64(s.PassedRuns), runs+float64(s.TotalRuns)
-		line := fmt.Sprintf("%s %s (%d of %d runs passed)", s.Verdict, s.ID, s.PassedRuns, s.TotalRuns)
+		if s.Model != storyreport.Replayed { // a recording repeats an earlier sample
+			passedRuns, runs = passedRuns+float64(s.PassedRuns), runs+float64(s.TotalRuns)
+		}
+		facts := append([]string{fmt.Sprintf("%d of %d runs passed", s.PassedRuns, s.TotalRuns)}, s.Marks()...)
+		line := fmt.Sprintf("%s %s (%s)", s.Verdict, s.ID, strings.Join(facts, "; "))
 		if s.Verdict == "PASS" {
 			passed = append(passed, line)
 		} else {

@@ -28,7 +28,7 @@ Any number of processes may share one. It opens the folders of ebony-enriching u
 	}
 	cmd.AddCommand(
 		newNotebookServeCommand(), newNotebookInitCommand(), newNotebookListCommand(), newNotebookShowCommand(),
-		newNotebookSearchCommand(), newNotebookDoctorCommand(), newNotebookServiceCommand(),
+		newNotebookSearchCommand(), newNotebookCompareCommand(), newNotebookDoctorCommand(), newNotebookServiceCommand(),
 	)
 	return cmd
 }
@@ -54,6 +54,8 @@ func addNotebookServerFlags(cmd *cobra.Command, options *server.Options) {
 	flags.StringVar(&options.TokensFile, "tokens", "", "a YAML or JSON `file` of tokens, each with a client name and a scope")
 	flags.BoolVar(&options.NoAuth, "no-auth", false, "serve other machines without a token")
 	flags.StringSliceVar(&options.AllowHosts, "allow-host", nil, "a host `name` by which clients or a proxy reach the server; may be repeated")
+	flags.StringSliceVar(&options.AllowAddresses, "allow-address", nil, "like --allow-host, but an exact `HOST:PORT` or HOST:*; adds to $EBONY_ALLOWED_HOSTS")
+	flags.StringSliceVar(&options.AllowOrigins, "allow-origin", nil, "the exact `origin` of a web page that may call the server; adds to $EBONY_ALLOWED_ORIGINS")
 	completeNotebookFlag(cmd, "scope", server.Scopes)
 }
 
@@ -89,7 +91,7 @@ EBONY_TOKEN for one, or --tokens for several.`,
 	}
 	addNotebookServerFlags(cmd, &options)
 	cmd.Flags().BoolVar(&stdio, "stdio", false, "serve one client on stdin and stdout instead of HTTP")
-	for _, flag := range []string{"host", "port", "tokens", "no-auth", "allow-host"} {
+	for _, flag := range []string{"host", "port", "tokens", "no-auth", "allow-host", "allow-address", "allow-origin"} {
 		cmd.MarkFlagsMutuallyExclusive("stdio", flag)
 	}
 	return cmd
@@ -123,6 +125,9 @@ func newNotebookServiceCommand() *cobra.Command {
 			unit, err := service.Unit(args[0], slices.Concat([]string{binary, "notebook", "serve"}, flags), home)
 			if err != nil {
 				return usage(err)
+			}
+			for _, warning := range s.Warnings {
+				cmd.PrintErrln(warning)
 			}
 			if os.Getenv("EBONY_TOKEN") != "" {
 				cmd.PrintErrln("EBONY_TOKEN is not copied into the unit. To require a token there, use --tokens FILE.")

@@ -15,7 +15,7 @@ import (
 
 // onNotebook completes a command that works on the folder with no server: it runs
 // do, and prints the result with show or, under --json, as the matching tool returns it.
-func onNotebook[T any](cmd *cobra.Command, do func(context.Context, *store.Store, []string) (T, error), show func(*term.Screen, T)) *cobra.Command {
+func onNotebook[T any](cmd *cobra.Command, do func(context.Context, *store.Store, []string) (T, error), show func(*term.Screen, T) error) *cobra.Command {
 	var dir string
 	var asJSON bool
 	addNotebookDir(cmd, &dir)
@@ -33,10 +33,27 @@ func onNotebook[T any](cmd *cobra.Command, do func(context.Context, *store.Store
 		if asJSON {
 			return printJSON(cmd, result)
 		}
-		show(term.New(cmd.OutOrStdout()), result)
-		return nil
+		return show(term.New(cmd.OutOrStdout()), result)
 	}
 	return cmd
+}
+
+// printing makes a show for [onNotebook] of one that cannot fail.
+func printing[T any](show func(*term.Screen, T)) func(*term.Screen, T) error {
+	return func(screen *term.Screen, result T) error {
+		show(screen, result)
+		return nil
+	}
+}
+
+func addProposalSelection(cmd *cobra.Command, selection *store.ProposalSelection) {
+	flags := cmd.Flags()
+	flags.StringVar(&selection.Status, "status", "", "only proposals with this `status`")
+	flags.StringVar(&selection.Kind, "kind", "", "only proposals of this `kind`")
+	flags.StringVar(&selection.System, "system", "", "only proposals in this `folder` under proposals/")
+	flags.StringVar(&selection.Tag, "tag", "", "only proposals with this `tag`")
+	completeNotebookFlag(cmd, "status", notebook.Statuses)
+	completeNotebookFlag(cmd, "kind", notebook.Kinds)
 }
 
 func newNotebookInitCommand() *cobra.Command {
@@ -47,7 +64,7 @@ func newNotebookInitCommand() *cobra.Command {
 		Args:    noArgs,
 	}, func(ctx context.Context, s *store.Store, _ []string) (store.Bootstrapped, error) {
 		return s.Bootstrap(ctx)
-	}, terminal.Bootstrapped)
+	}, printing(terminal.Bootstrapped))
 }
 
 func newNotebookListCommand() *cobra.Command {
@@ -56,17 +73,15 @@ func newNotebookListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List proposals",
 		Example: `  ethogram notebook list --status under_test
+  ethogram notebook list --ready --tag training
   ethogram notebook list --since 2026-03-01 --json`,
 		Args: noArgs,
 	}, func(ctx context.Context, s *store.Store, _ []string) (store.ProposalList, error) {
 		return s.AllProposals(ctx, filter)
-	}, terminal.Proposals)
-	cmd.Flags().StringVar(&filter.Status, "status", "", "only those with this `status`")
-	cmd.Flags().StringVar(&filter.Kind, "kind", "", "only those of this `kind`")
-	cmd.Flags().StringVar(&filter.System, "system", "", "only those in this `folder` under proposals/")
+	}, printing(terminal.Proposals))
+	addProposalSelection(cmd, &filter.ProposalSelection)
+	cmd.Flags().BoolVar(&filter.Ready, "ready", false, "only those that are proposed, unclaimed and waiting for no other, by priority")
 	cmd.Flags().StringVar(&filter.Since, "since", "", "only those changed at or after this `time`")
-	completeNotebookFlag(cmd, "status", notebook.Statuses)
-	completeNotebookFlag(cmd, "kind", notebook.Kinds)
 	return cmd
 }
 
@@ -78,7 +93,7 @@ func newNotebookShowCommand() *cobra.Command {
 		Args:    oneArg,
 	}, func(ctx context.Context, s *store.Store, args []string) (store.Dossier, error) {
 		return s.ReadDossier(ctx, store.IDRequest{ID: args[0]})
-	}, terminal.Dossier)
+	}, printing(terminal.Dossier))
 }
 
 func newNotebookSearchCommand() *cobra.Command {
@@ -93,7 +108,7 @@ func newNotebookSearchCommand() *cobra.Command {
 	}, func(ctx context.Context, s *store.Store, args []string) (store.SearchResults, error) {
 		request.Query, request.Limit = strings.Join(args, " "), int(limit)
 		return s.Search(ctx, request)
-	}, func(screen *term.Screen, found store.SearchResults) { terminal.Hits(screen, request.Query, found) })
+	}, printing(func(screen *term.Screen, found store.SearchResults) { terminal.Hits(screen, request.Query, found) }))
 	cmd.Flags().StringVar(&request.Type, "type", "", "only one `type`: "+strings.Join(store.SearchTypes, ", "))
 	cmd.Flags().StringVar(&request.Status, "status", "", "only this `status` or outcome, or gaps that are open or resolved")
 	cmd.Flags().Uint16Var(&limit, "limit", store.DefaultSearchLimit, "show at most `N` results, up to 200")

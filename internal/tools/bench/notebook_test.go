@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"strconv"
 	"testing"
@@ -17,19 +18,28 @@ func proposal(id, mode, body string) map[string]any {
 	}}
 }
 
+func proposalFiles(size int) map[string]string {
+	files := map[string]string{}
+	for n := range size {
+		files[fmt.Sprintf("proposals/curate/p%d.md", n)] = fmt.Sprintf("---\nid: p%d\ntitle: Proposal %[1]d\nproposal_kind: orphan\nproposed_by: curate\n"+
+			"proposed_at: '2026-01-02T03:04:05Z'\n---\n\nThe page about topic%[1]dx has no inbound links.\n", n)
+	}
+	return files
+}
+
+func serveNotebook(b *testing.B, dir, watch string) *testkit.Client {
+	cmd := testkit.Command(b, dir, "notebook", "serve", "--stdio", "--dir", dir)
+	cmd.Env = append(cmd.Env, "ETHOGRAM_NOTEBOOK_WATCH="+watch)
+	return testkit.Stdio(b, cmd)
+}
+
 // BenchmarkNotebook goes through a stdio server, so each figure is a whole MCP call.
 func BenchmarkNotebook(b *testing.B) {
 	sizes := []int{100, 10_000, 100_000}
 	var reads, writes, searches []func()
 	turn := 0
 	for _, size := range sizes {
-		files := map[string]string{}
-		for n := range size {
-			files[fmt.Sprintf("proposals/curate/p%d.md", n)] = fmt.Sprintf(
-				"---\nid: p%d\ntitle: Proposal %[1]d\nproposal_kind: orphan\nproposed_by: curate\nproposed_at: '2026-01-02T03:04:05Z'\n---\n\nThe page about topic%[1]dx has no inbound links.\n", n)
-		}
-		dir := testkit.Write(b, b.TempDir(), files)
-		client := testkit.Stdio(b, testkit.Command(b, dir, "notebook", "serve", "--stdio", "--dir", dir))
+		client := serveNotebook(b, testkit.Write(b, b.TempDir(), proposalFiles(size)), "on")
 		start := time.Now()
 		mustCall(b, client, "read_proposal", `{"id":"p0"}`)
 		fmt.Printf("        first call on %d proposals, which builds the index: %s\n", size, ms(time.Since(start)))
@@ -49,5 +59,52 @@ func BenchmarkNotebook(b *testing.B) {
 		row(ratio(read[i], read[0]) <= 2 && ratio(write[i], write[0]) <= 2 && ratio(search[i], read[i]) <= 10, "at most 2 times the cost at 100; a search at most 10 reads",
 			"notebook of %d: read %s (%.2f), write %s (%.2f; %.1f bare synced writes of %s), search %s (%.1f reads)", size,
 			ms(read[i]), ratio(read[i], read[0]), ms(write[i]), ratio(write[i], write[0]), ratio(write[i], write[3]), ms(write[3]), ms(search[i]), ratio(search[i], read[i]))
+	}
+}
+
+// BenchmarkUnwatchedNotebook has the watcher off, as it is on macOS and Windows.
+func BenchmarkUnwatchedNotebook(b *testing.B) {
+	var reads, updates, creates []func()
+	turn := 0
+	for _, size := range []int{100, 10_000} {
+		client := serveNotebook(b, testkit.Write(b, b.TempDir(), proposalFiles(size)), "off")
+		pick := func() string { turn++; return "p" + strconv.Itoa(turn*7919%size) }
+		reads = append(reads, func() { mustCall(b, client, "read_proposal", map[string]any{"id": pick()}) })
+		updates = append(updates, func() { mustCall(b, client, "write_proposal", proposal(pick(), "update", strconv.Itoa(turn))) })
+		creates = append(creates, func() { turn++; mustCall(b, client, "write_proposal", proposal(fmt.Sprint("new", turn), "create", "")) })
+	}
+	// A file younger than two seconds is read again by every call, since its times are not yet trusted.
+	time.Sleep(2 * time.Second)
+	read, update, create := medians(301, reads...), medians(41, updates...), medians(11, creates...)
+	row(ratio(read[1], read[0]) <= 3, "a read at most 3 times the cost at 100",
+		"unwatched notebook of 100 and of 10000: read %s and %s (%.2f), update %s and %s, create %s and %s",
+		ms(read[0]), ms(read[1]), ratio(read[1], read[0]), ms(update[0]), ms(update[1]), ms(create[0]), ms(create[1]))
+}
+
+// BenchmarkComparison ranks 500 proposals of 100 seeds each against a baseline, as one MCP call that returns every row.
+func BenchmarkComparison(b *testing.B) {
+	const proposals, seeds = 500, 100
+	files, random := proposalFiles(proposals), rand.New(rand.NewPCG(1, 2))
+	for n := range proposals * seeds {
+		id, seed := n/seeds, n%seeds
+		files[fmt.Sprintf("experiments/p%d/2026-01-02T03-04-05-%06dZ.md", id, seed)] = fmt.Sprintf(
+			"---\nproposal_id: p%d\nrun_timestamp: '2026-01-02'\ninput: Train\nresult: Done\noutcome: passed\n"+
+				"metrics: {accuracy: %.4f, loss: %.4f}\nparams: {seed: %d, layers: %d}\n---\n", id, random.Float64(), random.Float64(), seed, id%10)
+	}
+	dir := testkit.Write(b, b.TempDir(), files)
+	for _, watch := range []string{"on", "off"} {
+		client := serveNotebook(b, dir, watch)
+		compare := func(arguments string) func() {
+			return func() {
+				mustCall(b, client, "compare_experiments", `{"metric": "accuracy", "goal": "max", `+arguments+`}`)
+			}
+		}
+		took := medians(9, compare(`"baseline": "p0"`), compare(`"group_by": "layers", "baseline": 0`))
+		text := fmt.Sprintf("comparison of %d runs, watcher %s: by proposal %s, by parameter %s", proposals*seeds, watch, ms(took[0]), ms(took[1]))
+		if watch == "on" {
+			row(max(took[0], took[1]) < 200*time.Millisecond, "under 200 ms", "%s", text)
+		} else {
+			fmt.Println("        " + text)
+		}
 	}
 }
