@@ -8,15 +8,13 @@ VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/ver
 BIN := .build/ethogram
 # The shipped configuration. The linter uses it too, so they share a build cache.
 STATIC := CGO_ENABLED=0 GOFLAGS="$(GOFLAGS) -trimpath"
-# Vet compiles a platform's dependencies only for their types; this takes two fifths off that.
-UNOPTIMISED := -gcflags='all=-N -l -dwarf=false'
 NODE_MODULES := testdata/node/node_modules
 TOOLS_MODULES := internal/tools/node_modules
 GOLANGCI_LINT := .build/tools/golangci-lint-2.12.2/bin/golangci-lint
 NEW_NODE := .build/tools/node/bin/node
 ACTIONLINT := .build/tools/actionlint-1.7.12/bin/actionlint
 
-.PHONY: build help demo install uninstall test system-packages lint vet typecheck generate version dist clean \
+.PHONY: build help demo install uninstall tools test system-packages lint vet typecheck generate version dist clean \
 	bench fuzz soak conformance screenshots
 
 build: ## Build .build/ethogram
@@ -43,6 +41,9 @@ uninstall: ## Remove what install added
 	@for name in $(ALIASES); do [ "$$(readlink '$(DESTDIR)$(BINDIR)'/$$name)" != ethogram ] || rm '$(DESTDIR)$(BINDIR)'/$$name; done
 	rm -f '$(DESTDIR)$(BINDIR)/ethogram'
 
+# What the checks need from the network.
+tools: $(NODE_MODULES)/.package-lock.json system-packages $(GOLANGCI_LINT) $(ACTIONLINT)
+
 # `make lint` does more than the vet inside go test, which would analyse every dependency again.
 test: $(NODE_MODULES)/.package-lock.json system-packages ## Install what the tests need, and run them with the race detector
 	go test -race -vet=off -count=1 -timeout 12m ./...
@@ -55,9 +56,7 @@ lint: $(GOLANGCI_LINT) $(ACTIONLINT) ## Lint the Go code, tests and import direc
 	$(ACTIONLINT)
 
 vet: ## Vet the builds for the other two of Linux, macOS and Windows; lint vets this one
-	@set -e; for os in $(filter-out $(shell go env GOHOSTOS),linux darwin windows); do \
-		echo "GOOS=$$os go vet ./..."; $(STATIC) GOOS=$$os go vet $(UNOPTIMISED) ./...; \
-	done
+	$(STATIC) go run ./internal/tools/crossvet $(filter-out $(shell go env GOHOSTOS),linux darwin windows)
 
 typecheck: $(NODE_MODULES)/.package-lock.json ## Type-check the embedded TypeScript and JavaScript
 	@set -e; for config in $$(find internal -name tsconfig.json -not -path '*/testdata/*' -not -path '*/node_modules/*'); do \
