@@ -39,7 +39,7 @@ func BlackboardJSON(entries []Change) string {
 type slot struct {
 	value    any
 	present  bool
-	held     bool
+	holders  int
 	revision uint64 // the blackboard's, when this slot last changed
 	size     int    // of key and value; 0 when absent
 	key      string
@@ -55,8 +55,14 @@ type blackboard struct {
 // hold returns the lasting slot of key.
 func (b *blackboard) hold(key string) *slot {
 	s := b.slot(key)
-	s.held = true
+	s.holders++
 	return s
+}
+
+func (b *blackboard) release(s *slot) {
+	if s.holders--; s.holders == 0 && !s.present {
+		delete(b.slots, s.key)
+	}
 }
 
 func (b *blackboard) slot(key string) *slot {
@@ -158,7 +164,7 @@ func (b *blackboard) apply(c checkedChange) bool {
 	case c.Delete:
 		at := slices.Index(b.order, s)
 		b.order = slices.Delete(b.order, at, at+1)
-		if !s.held {
+		if s.holders == 0 {
 			delete(b.slots, c.Key)
 		}
 	case !present:

@@ -45,6 +45,11 @@ const formatDoc = "A tree is its root node: `{id?, type, name?, parameters?, chi
 	"its inputs are released, its call is cancelled, and its counters and timers reset. " +
 	"Steps that take time and must each happen once belong in a `sequence` with `\"parameters\": {\"memory\": true}`."
 
+const shortDoc = "A node without a `type` is in the short form, which is expanded before the tree is hashed: `{NAME: {parameters}}`, " +
+	"`{NAME: value}` for the first required parameter (else the first), or a bare `NAME`. With children it is `{TYPE: [children]}` or " +
+	"`{TYPE: parameters, do: [children]}`. `{steps: [...]}` is a sequence with memory, which several children of a one-child type become too. " +
+	"`guard` takes an expression or a node, and `for_each` an expression."
+
 const exampleTree = `{"type":"selector","children":[` +
 	`{"type":"guard","name":"expr","parameters":{"expr":"count >= 3"},"children":[{"type":"action","name":"finish"}]},` +
 	`{"type":"sequence","parameters":{"memory":true},"children":[` +
@@ -54,7 +59,10 @@ const exampleTree = `{"type":"selector","children":[` +
 const expressionDoc = "Expressions are written in expr-lang: arithmetic, comparisons, `and`, `or`, `not`, `in`, `contains`, `matches`, `? :`, " +
 	"and predicates such as `any(enemies, .distance < 5)`. A name is a blackboard key. `a.b` is a field of the key `a`, or else the " +
 	"flat key `a.b`; `$env[\"my key\"]` reads any key. Reading what is absent makes the node fail; `a ?? 0` and `a?.b` allow it. " +
-	"There is no clock, randomness or I/O."
+	"Angles are in radians, and pi is `pi()`. `capture(text, pattern)` gives the first match's only group, its named groups as an object, " +
+	"its groups as a list, or the match if it has none; no match fails the node, unless `??` follows. " +
+	"`captureAll` lists that for every match. In a locator, `${...}` as a whole value, as in `text=${name}`, is filled in as data; " +
+	"`quote(x)` does the same inside an expression. There is no clock, randomness or I/O."
 
 const simulationDoc = "Each frame is an object that is merged into the blackboard before one tick. The clock starts at epoch millisecond 0. " +
 	"Outward actions touch nothing, and succeed on the next tick. In a frame, " +
@@ -65,7 +73,7 @@ const simulationDoc = "Each frame is an object that is merged into the blackboar
 // Catalog describes every node type and leaf, from their declarations.
 func Catalog() Catalogue {
 	c := Catalogue{
-		Format:            formatDoc,
+		Format:            formatDoc + " " + shortDoc,
 		Example:           exampleTree,
 		Conditions:        leafEntries(conditions),
 		Actions:           leafEntries(actions),

@@ -62,6 +62,7 @@ func (p *Player) checkpoint() checkpoint {
 func detach(x Evaluator) Evaluator {
 	x.board.slots, x.board.order = maps.Clone(x.board.slots), slices.Clone(x.board.order)
 	x.page.elements, x.machine = maps.Clone(x.page.elements), x.machine.Clone()
+	x.computed = x.computed.clone()
 	x.fired, x.requests = maps.Clone(x.fired), maps.Clone(x.requests)
 	x.holders, x.held = slices.Clone(x.holders), slices.Clone(x.held)
 	x.decision.effects, x.effects = slices.Clone(x.decision.effects), slices.Clone(x.effects)
@@ -75,6 +76,9 @@ func (t *tree) save(c *checkpoint) {
 		d := &t.details[i]
 		for _, f := range d.formulas {
 			saveValue(c, f)
+		}
+		for _, s := range d.locals {
+			saveValue(c, s)
 		}
 		if d.template != nil {
 			saveValue(c, d.template)

@@ -118,12 +118,13 @@ func (c *compiler) node(value any, at place) {
 		c.refuse(at.path, "the node is more than %d levels below the root", maxDepth)
 		return
 	}
-	fields, ok := value.(map[string]any)
-	if !ok {
-		c.refuse(at.path, `a node must be an object with a "type", not %s`, describe(value))
+	fields, _ := value.(map[string]any)
+	name, _ := fields["type"].(string)
+	if name == "" {
+		c.refuse(at.path, "%s", whyNoNode(value))
 		return
 	}
-	kind := c.nodeType(fields, at.path)
+	kind := c.nodeType(name, at.path)
 	if kind == nil {
 		return
 	}
@@ -139,25 +140,18 @@ func (c *compiler) node(value any, at place) {
 	}
 }
 
-func (c *compiler) nodeType(fields map[string]any, path string) *nodeType {
-	name, _ := fields["type"].(string)
-	var names []string
-	for _, t := range nodeTypes {
-		if t.name == name {
-			return t
-		}
-		names = append(names, t.name)
-	}
-	switch {
-	case name == "":
-		c.refuse(path, `the node needs a "type": one of %s`, strings.Join(names, ", "))
+func (c *compiler) nodeType(name, path string) *nodeType {
+	switch kind := findType(name); {
+	case kind != nil:
+		return kind
 	case findLeaf(actions, name) != nil:
 		c.refuse(path, `%q is an action, not a type; write "type": "action", "name": %q`, name, name)
 	case findLeaf(conditions, name) != nil:
 		c.refuse(path, `%q is a condition, not a type; write "type": "condition", "name": %q`, name, name)
 	default:
 		c.refuse(path, "unknown node type %q%s", shorten(name, maxNameBytes),
-			cmp.Or(suggest.Hint(name, names), "; the types are "+strings.Join(names, ", ")))
+			cmp.Or(suggest.Hint(name, typeNames()), "; the types are "+strings.Join(typeNames(), ", ")+
+				`, and the action that types is written {"type": {"text": "..."}}`))
 	}
 	return nil
 }
@@ -216,15 +210,17 @@ func (c *compiler) parameters(s *spec, fields map[string]any) {
 		c.refuse(s.Path, `"parameters" %v`, err)
 		return
 	}
-	s.given = withNodeFields(s, given, fields)
-	subject, signature := s.Type, &s.kind.signature
+	s.written = withNodeFields(s, given, fields)
+	s.given = s.written
 	if s.Type == typeAction || s.Type == typeCondition || s.Type == typeGuard && fields["guard"] == nil {
 		if s.leaf = c.leaf(s); s.leaf == nil {
 			return
 		}
-		subject, signature = s.leaf.name, &s.leaf.signature
 	}
-	c.findExpressions(s, s.given)
+	subject, signature := s.subject(), s.signature()
+	s.Label = label(signature, s.given)
+	c.fillLocators(s)
+	c.parameterExpressions(s)
 	args, problems := signature.bind(s.given, true)
 	for _, problem := range problems {
 		c.refuse(s.Path, "%s %s", subject, problem)
@@ -232,16 +228,18 @@ func (c *compiler) parameters(s *spec, fields map[string]any) {
 	for _, name := range signature.unread(s.given) {
 		c.warn(s.Path, "%s does not read the parameter %q%s", subject, shorten(name, maxNameBytes), suggest.Hint(name, signature.names()))
 	}
-	s.args, s.Label = args, label(signature, s.given)
+	s.args = args
 	if s.leaf == nil && len(signature.parameters) > 0 {
 		s.limit = args.number(signature.parameters[0].name)
 	}
 	switch {
 	case len(problems) > 0 || c.parts > maxParts:
-	case s.leaf.is(evaluates) && isExpression(s.given["expr"]):
+	case s.leaf.is(evaluates) && (isExpression(s.given["expr"]) || s.leaf.test != nil && len(s.expressions) > 0):
 		c.refuse(s.Path, `%s takes the expression itself as "expr", without "$expr"`, subject)
 	case s.leaf.is(evaluates):
 		c.expression(s, args.text("expr"))
+	case s.leaf.is(readsText) && isExpression(args["pattern"]):
+		c.countParts(s, expression.MaxPatternParts)
 	case s.leaf.is(readsText):
 		pattern, _ := expression.CompilePattern(args.text("pattern")) // it was checked as a parameter
 		c.countParts(s, pattern.Parts)
@@ -288,27 +286,35 @@ func (c *compiler) leaf(s *spec) *leaf {
 	return found
 }
 
-func (c *compiler) findExpressions(s *spec, v any) {
+func (c *compiler) parameterExpressions(s *spec) {
+	if isExpression(s.given) {
+		c.refuse(s.Path, `%q stands for the value of one parameter, not for "parameters" as a whole`, expressionKey)
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.given)) {
+		c.findExpressions(s, name, s.given[name])
+	}
+}
+
+func (c *compiler) findExpressions(s *spec, parameter string, v any) {
 	switch v := v.(type) {
 	case []any:
 		for _, item := range v {
-			c.findExpressions(s, item)
+			c.findExpressions(s, parameter, item)
 		}
 	case map[string]any:
 		if !isExpression(v) {
 			for _, key := range slices.Sorted(maps.Keys(v)) {
-				c.findExpressions(s, v[key])
+				c.findExpressions(s, parameter, v[key])
 			}
 			return
 		}
 		source, ok := v[expressionKey].(string)
 		switch {
-		case s.Type != typeAction:
-			c.refuse(s.Path, `only an action's parameters may hold %q; to compare values, use the condition "expr"`, expressionKey)
+		case s.leaf == nil && !s.kind.computes(parameter):
+			c.refuse(s.Path, `the parameter %q of a %s cannot hold %q`, shorten(parameter, maxNameBytes), s.Type, expressionKey)
 		case !ok || len(v) > 1:
 			c.refuse(s.Path, `an expression is written {%q: "..."}, with a string and no other field`, expressionKey)
-		case isExpression(s.given):
-			c.refuse(s.Path, `%q stands for the value of one parameter, not for "parameters" as a whole`, expressionKey)
 		default:
 			c.expression(s, source)
 		}

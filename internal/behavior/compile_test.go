@@ -64,7 +64,9 @@ func TestBadTreesAreRefusedWithPathAndCause(t *testing.T) {
 		{act("set", `"key":"k","value":[{"a":{"$expr":")"}}]`), "does not compile"},
 		{act("set", `"key":"k","value":{"$expr":"1","x":2}`), "no other field"},
 		{act("heal", `"$expr":"1"`), "as a whole"},
-		{cond("hp_below", `"threshold":{"$expr":"1"}`), "only an action's parameters"},
+		{branch("retry", `"attempts":{"$expr":"1"}`, pass), `the parameter "attempts" of a retry cannot hold "$expr"`},
+		{branch("for_each", `"items":[],"as":{"$expr":"1"}`, pass), `the parameter "as" of a for_each cannot hold`},
+		{branch("subtree", `"name":"a","args":{"$expr":"1"}`), "to name each argument"},
 		{branch("subtree", `"name":"x"`), `the subtree "x" cannot be used`},
 		{nested(maxDepth + 1), "more than 64 levels"},
 		{seq(slices.Repeat([]string{pass}, maxNodes)...), "more than 10000 nodes"},
@@ -166,11 +168,6 @@ func TestUsesNamesWhatAPolicyMustSee(t *testing.T) {
 	equal(t, "uses", fmt.Sprint(p.Uses()),
 		"[{leaf call_tool root/seq_0_action} {server s root/seq_0_action} {tool t root/seq_0_action} {leaf page_call root/seq_1_action}]")
 	equal(t, "needs a page", p.NeedsPage(), true)
-}
-
-func TestFieldPathLeadsToTheNode(t *testing.T) {
-	equal(t, "fields", fmt.Sprint(FieldPath("root/sel_2_guard/guard_cond/timeout_child/par_1_subtree/subtree/inv")),
-		"[children 2 guard children 0 children 1]")
 }
 
 func TestSynthesizeBuildsTheOriginalsTree(t *testing.T) {

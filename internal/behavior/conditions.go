@@ -51,7 +51,7 @@ var blackboardConditions = []*leaf{
 		test: func(n *node, args arguments) func() outcome {
 			expected, given := args["expected"]
 			if !given {
-				s := n.exec.board.hold(args.text("key"))
+				s := n.slot(args.text("key"))
 				return func() outcome { return verdict(!s.present) }
 			}
 			s := n.need(args.text("key"))
@@ -73,6 +73,9 @@ var blackboardConditions = []*leaf{
 		},
 	},
 	semanticCheck,
+}
+
+var gameConditions = []*leaf{
 	comparison("hp_below", "hp", fullHealth, "is below", "threshold", 30, func(a, b float64) bool { return a < b }),
 	comparison("enemy_in_range", "enemy_distance", farAway, "is at most", "range", 15, atMost),
 	comparison("proximity_check", "target_distance", farAway, "is at most", "radius", 10, atMost),

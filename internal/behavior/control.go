@@ -65,7 +65,7 @@ func (x *Evaluator) Observe(elements ...Element) {
 		if len(e.Text) > MaxElementText {
 			e.Text = strings.ToValidUTF8(e.Text[:MaxElementText], "")
 		}
-		if known := x.page.element(e.Selector); known.revision == 0 || known.Element != e {
+		if known := x.page.element(e.Selector); x.computed.hear(e.Selector) || known.revision == 0 || known.Element != e {
 			known.Element = e
 			known.revision++
 			x.recorder.element(e)

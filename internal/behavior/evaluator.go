@@ -36,6 +36,7 @@ type Evaluator struct {
 	world    World
 	board    blackboard
 	page     pageState
+	computed computedWatches
 	machine  expression.Machine
 	recorder recorder
 
@@ -89,6 +90,7 @@ func New(p *Program, world World, options Options) (*Evaluator, error) {
 		status:   Running,
 		board:    blackboard{slots: map[string]*slot{}},
 		page:     pageState{elements: map[string]*observed{}},
+		computed: computedWatches{selectors: map[string]computedWatch{}, fixed: map[string]bool{}},
 		recorder: recorder{limit: cmp.Or(options.RecordLimit, defaultRecordLimit)},
 		requests: map[uint64]*node{},
 		fired:    map[string]int64{},

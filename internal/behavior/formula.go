@@ -10,7 +10,7 @@ import (
 	"github.com/ethogram/ethogram/internal/expression"
 )
 
-// expressionKey marks an object in an action's parameters as an expression.
+// expressionKey marks an object in a node's parameters as an expression.
 const expressionKey = "$expr"
 
 // maxKeptBytes is the size up to which a node keeps its filled-in parameters.
@@ -40,7 +40,7 @@ type formula struct {
 func (n *node) formula(source string) *formula {
 	f := &formula{exec: n.exec, expr: n.spec.expressions[source]}
 	for _, key := range f.expr.Keys {
-		f.slots = append(f.slots, n.exec.board.hold(key))
+		f.slots = append(f.slots, n.slot(key))
 	}
 	n.formulas = append(n.formulas, f)
 	return f
@@ -72,7 +72,7 @@ func (f *formula) evaluate() (any, error) {
 	return f.value, f.err
 }
 
-// A template is an action's parameters that have expressions in them.
+// A template is a node's parameters that have expressions in them.
 type template struct {
 	spec     *spec
 	formulas map[string]*formula // by source
@@ -90,9 +90,18 @@ func newTemplate(n *node) *template {
 	return t
 }
 
-// resolve returns the arguments as the blackboard now makes them.
+func (t *template) stale() bool { return slices.ContainsFunc(t.list, (*formula).stale) }
+
+// resolve returns the node's arguments as the blackboard now makes them.
+func (n *node) resolve() (arguments, error) {
+	if n.template == nil {
+		return n.spec.args, nil
+	}
+	return n.template.resolve()
+}
+
 func (t *template) resolve() (arguments, error) {
-	if !slices.ContainsFunc(t.list, (*formula).stale) {
+	if !t.stale() {
 		return t.args, t.err
 	}
 	t.args, t.err = nil, nil
@@ -107,9 +116,9 @@ func (t *template) resolve() (arguments, error) {
 	if t.err != nil {
 		return nil, t.err
 	}
-	args, problems := t.spec.leaf.bind(given, false)
+	args, problems := t.spec.signature().bind(given, false)
 	if len(problems) > 0 {
-		t.err = errors.New(t.spec.leaf.name + " " + strings.Join(problems, ", and "))
+		t.err = errors.New(t.spec.subject() + " " + strings.Join(problems, ", and "))
 	}
 	t.args = args
 	return t.args, t.err

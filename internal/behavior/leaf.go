@@ -60,7 +60,7 @@ const (
 func (l *leaf) is(t trait) bool { return l != nil && l.traits&t != 0 }
 
 var (
-	conditions = slices.Concat(blackboardConditions, spatialConditions, pageConditions)
+	conditions = slices.Concat(blackboardConditions, gameConditions, spatialConditions, pageConditions)
 	actions    = slices.Concat(generalActions, pageActions, gameActions)
 )
 

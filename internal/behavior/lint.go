@@ -27,10 +27,7 @@ var nodeFields = []string{"type", "name", "parameters", "children", "guard", "ti
 
 // strayFields warns of fields that are ignored but look as if they were meant to count.
 func (c *compiler) strayFields(s *spec, fields map[string]any) {
-	declared := &s.kind.signature
-	if s.leaf != nil {
-		declared = &s.leaf.signature
-	}
+	declared := s.signature()
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		switch {
 		case fields[name] == nil, name == "id", name == "description":
@@ -41,6 +38,8 @@ func (c *compiler) strayFields(s *spec, fields map[string]any) {
 		case slices.Contains(nodeFields, name):
 		case slices.Contains(declared.names(), name):
 			c.warn(s.Path, `the field %q is ignored; move it into "parameters"`, name)
+		case name == shortChildren:
+			c.warn(s.Path, `the field %q is ignored on a node that has a "type"; did you mean "children"?`, name)
 		case name == "params", name == "args":
 			c.warn(s.Path, `the field %q is ignored; did you mean "parameters"?`, name)
 		default:
@@ -76,6 +75,23 @@ func (p *Program) lint() {
 			p.warn(s.Path, "this %s has no children", s.Type)
 		case s.Type == typeSequence:
 			p.lintSequence(s, mayRun, caller)
+		case s.Type == typeAction:
+			p.lintHiddenWrite(s)
+		}
+	}
+}
+
+// lintHiddenWrite warns of a write to a key that the node itself could not read back.
+func (p *Program) lintHiddenWrite(s *spec) {
+	key := s.args.text("into")
+	if s.leaf.name == "set" {
+		key = s.args.text("key")
+	}
+	for at := s.Parent; at >= 0 && key != ""; at = p.specs[at].Parent {
+		if above := p.specs[at]; slices.Contains(above.localNames(), key) {
+			p.warn(s.Path, "this writes the key %q, which the %s at %s hides with a value of its own; use another name",
+				shorten(key, maxNameBytes), above.Type, above.Path)
+			return
 		}
 	}
 }

@@ -17,7 +17,7 @@ type node struct {
 	last     outcome
 	settled  bool // finished in its parallel parent's current run
 	memory   bool
-	cursor   int32 // the child that was running, in a sequence or selector
+	cursor   int32 // the child that was running, or the item of a for_each
 	children []*node
 	*detail
 }
@@ -30,10 +30,14 @@ type detail struct {
 
 	template *template // nil if the parameters are all literal
 	formulas []*formula
+	binding  *binding // of a condition that has a template
 	request  request
 	input    Input
 	question map[string]any // asked and not yet answered
 	logged   string
+
+	scope, below *scope  // the names that this node sees, and those that its children do
+	locals       []*slot // its own
 
 	needs       []*slot // keys whose absence is worth reporting
 	problem     error   // why the node last failed, if it can say
@@ -59,12 +63,21 @@ func newTree(x *Evaluator, p *Program) *tree {
 		case s.Parent >= 0:
 			nodes[s.Parent].children = append(nodes[s.Parent].children, n)
 		}
-		switch {
-		case s.leaf != nil && s.leaf.test != nil:
+		if s.Parent >= 0 {
+			n.scope = nodes[s.Parent].below
+		}
+		n.declare()
+		switch isCondition := s.leaf != nil && s.leaf.test != nil; {
+		case isCondition && (len(s.expressions) == 0 || s.leaf.is(evaluates)):
 			n.test = s.leaf.test(n, s.args)
+		case isCondition:
+			n.template, n.test = newTemplate(n), n.testComputed
 		case len(s.expressions) > 0:
 			n.template = newTemplate(n)
 		}
+	}
+	for _, w := range p.Watches() {
+		x.computed.fixed[w.Selector] = true
 	}
 	return &tree{program: p, nodes: nodes, details: details}
 }
@@ -77,6 +90,8 @@ func (t *tree) restart() {
 	for i := range t.nodes {
 		t.nodes[i].cursor = 0
 		t.nodes[i].dropRequest()
+		t.nodes[i].dropLocals()
+		t.nodes[i].unbind()
 	}
 }
 
@@ -116,7 +131,7 @@ func (n *node) abandon() {
 
 // need returns the slot of a key that the node is of little use without.
 func (n *node) need(key string) *slot {
-	s := n.exec.board.hold(key)
+	s := n.slot(key)
 	n.needs = append(n.needs, s)
 	return s
 }

@@ -1,9 +1,6 @@
 package behavior
 
-import (
-	"fmt"
-	"strings"
-)
+import "fmt"
 
 const defaultTimeoutMs = 5000.0
 
@@ -14,6 +11,7 @@ const (
 	typeParallel  = "parallel"
 	typeGuard     = "guard"
 	typeTimeout   = "timeout"
+	typeForEach   = "for_each"
 	typeSubtree   = "subtree"
 	typeCondition = "condition"
 	typeAction    = "action"
@@ -58,23 +56,21 @@ const (
 	expiredStep = "/timeout_exceeded"
 )
 
-// FieldPath turns a node's path into the keys and indexes that lead to it in
-// its tree's JSON. For a node inside a subtree they lead to the subtree node.
-func FieldPath(nodePath string) []string {
-	var fields []string
-	for _, step := range strings.Split(nodePath, "/")[1:] {
-		switch parts := strings.Split(step, "_"); {
-		case step == typeSubtree:
-			return fields
-		case "/"+step == guardStep:
-			fields = append(fields, "guard")
-		case len(parts) > 2:
-			fields = append(fields, "children", parts[1])
-		default:
-			fields = append(fields, "children", "0")
+func findType(name string) *nodeType {
+	for _, t := range nodeTypes {
+		if t.name == name {
+			return t
 		}
 	}
-	return fields
+	return nil
+}
+
+func typeNames() []string {
+	names := make([]string, len(nodeTypes))
+	for i, t := range nodeTypes {
+		names[i] = t.name
+	}
+	return names
 }
 
 const keepMemory = "keep"
@@ -140,17 +136,18 @@ var nodeTypes = []*nodeType{
 		tick:      (*node).tickCooldown,
 	},
 	{
-		name: typeSubtree, children: noChildren, step: "subtree",
-		doc: "Runs a registered tree on the same blackboard. Its version is pinned at load, and cycles are refused.",
-		signature: takes(
-			parameter{name: "name", kind: nameValue, required: true, doc: "The registered name. The node's own `name` serves if this is absent."},
-			parameter{name: "version", kind: countValue, doc: "The highest if absent."},
-		),
-		tick: func(n *node) outcome { return n.children[0].tick() },
+		name: typeForEach, children: oneChild, step: "each", repeats: true, signature: forEachSignature,
+		doc:  "Runs its child for each item of a list, one item a tick at most. Fails when the child does.",
+		tick: (*node).tickForEach,
+	},
+	{
+		name: typeSubtree, children: noChildren, step: "subtree", signature: subtreeSignature,
+		doc:  "Runs a registered tree on the same blackboard. Its version is pinned at load, and cycles are refused.",
+		tick: (*node).tickSubtree,
 	},
 	{
 		name: typeCondition, children: noChildren,
-		doc:  "Tests the condition in `name`: success when true, failure when false.",
+		doc:  "Tests the condition in `name`: success when true, failure when false. Any parameter may be `{\"$expr\": \"...\"}`.",
 		tick: (*node).tickCondition,
 	},
 	{

@@ -15,8 +15,8 @@ const (
 )
 
 var (
-	selectorParameter = parameter{name: "selector", kind: nameValue, doc: "A CSS selector; its first visible match is used."}
-	requiredSelector  = parameter{name: "selector", kind: nameValue, required: true, doc: selectorParameter.doc}
+	selectorParameter = parameter{name: "selector", kind: locatorValue, doc: "A CSS selector; its first visible match is used."}
+	requiredSelector  = parameter{name: "selector", kind: locatorValue, required: true, doc: selectorParameter.doc}
 	xParameter        = parameter{name: "x", kind: numberValue, doc: "CSS pixels from the left of the viewport."}
 	yParameter        = parameter{name: "y", kind: numberValue, doc: "CSS pixels from the top of the viewport."}
 	buttonParameter   = parameter{name: "button", kind: oneOf("left", "middle", "right"), fallback: "left", doc: "The mouse button."}

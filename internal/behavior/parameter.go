@@ -41,7 +41,10 @@ var (
 	countValue    = valueType{"integer", "a whole number from 1 to 1e12", numberIn(1, true)}
 	maskValue     = valueType{"integer", "a whole number from 0 to 1e12", numberIn(0, true)}
 	flagValue     = valueType{"boolean", "true or false", is[bool]}
-	objectValue   = valueType{"object", "an object", is[map[string]any]}
+	listValue     = valueType{"array", `an array, or {"$expr": "..."} that gives one`, is[[]any]}
+	// In a locator, each ${...} is filled in as data.
+	locatorValue = valueType{"locator", nameValue.wanted, nameValue.accepts}
+	objectValue  = valueType{"object", "an object", is[map[string]any]}
 )
 
 func oneOf(choices ...any) valueType {
@@ -65,6 +68,8 @@ type parameter struct {
 	falsyIsUnset bool
 	// nullIsValue stops null from counting as absent.
 	nullIsValue bool
+	// computed lets a node type's parameter hold expressions, as those of every leaf may.
+	computed bool
 	// check, if set, looks further at a value of the right type.
 	check func(any) error
 }
@@ -153,6 +158,10 @@ func (s *signature) misspelt(name string, given map[string]any) string {
 		return fmt.Sprintf(" (it has %q)", near)
 	}
 	return ""
+}
+
+func (s *signature) computes(name string) bool {
+	return slices.ContainsFunc(s.parameters, func(p parameter) bool { return p.name == name && p.computed })
 }
 
 func (s *signature) names() []string {

@@ -19,10 +19,10 @@ type Definition struct {
 	JSON    string `json:"tree_json"`
 }
 
-// Canonical writes a jsjson value as JavaScript's JSON.stringify would. That
-// text is what is stored and hashed. Anything else gives "", which does not compile.
+// Canonical expands the short form in a jsjson value, and writes the tree as JavaScript's JSON.stringify
+// would. That text is what is stored and hashed. Anything else gives "", which does not compile.
 func Canonical(tree any) string {
-	text, err := jsjson.Stringify(tree)
+	text, err := jsjson.Stringify(expander{}.node(tree, nil, 0))
 	if err != nil {
 		return ""
 	}
@@ -81,14 +81,30 @@ type spec struct {
 	parentKeeps bool
 	activePath  string // reported when this node decides a tick
 
-	given       map[string]any // the parameters as written
+	written     map[string]any // the parameters
+	given       map[string]any // those, with the placeholders of locators as expressions
 	args        arguments
 	limit       float64 // the one count or time that its type takes; 0 if absent
 	expressions map[string]*expression.Expr
 }
 
+// signature returns the parameters that the node takes, and subject what takes them.
+func (s *spec) signature() *signature {
+	if s.leaf != nil {
+		return &s.leaf.signature
+	}
+	return &s.kind.signature
+}
+
+func (s *spec) subject() string {
+	if s.leaf != nil {
+		return s.leaf.name
+	}
+	return s.Type
+}
+
 func (s *spec) remembers() bool {
-	return s.leaf == nil && s.kind.children == anyChildren && s.args["memory"] != false
+	return (s.kind.children == anyChildren || s.Type == typeForEach) && s.args["memory"] != false
 }
 
 func (s *spec) keeps() bool { return s.remembers() && s.args["memory"] == keepMemory }
@@ -137,12 +153,14 @@ func (p *Program) has(t trait) *spec {
 	return nil
 }
 
-// Watches lists what the page has to report for the tree's conditions.
+// Watches lists what the page has to report for the tree's conditions, but for selectors that they compute.
 func (p *Program) Watches() []Watch {
 	var watches []Watch
+	// A computed selector may turn out to be one of these, and must not take a report without text for its answer.
+	allText := slices.ContainsFunc(p.specs, func(s *spec) bool { return s.leaf.is(readsText) && s.computesSelector() })
 	for _, s := range p.specs {
-		if s.leaf.is(needsPage) && s.leaf.test != nil {
-			watches = append(watches, Watch{Selector: s.args.text("selector"), Text: s.leaf.is(readsText)})
+		if s.leaf.is(needsPage) && s.leaf.test != nil && !s.computesSelector() {
+			watches = append(watches, Watch{Selector: s.args.text("selector"), Text: allText || s.leaf.is(readsText)})
 		}
 	}
 	return MergeWatches(watches)

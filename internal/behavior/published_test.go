@@ -20,7 +20,8 @@ func TestNodeReferenceIsCurrent(t *testing.T) {
 	c := Catalog()
 	var page strings.Builder
 	fmt.Fprintf(&page, "# Node reference\n\n<!-- Generated: go test ./internal/behavior -run IsCurrent -update -->\n\n%s\n\n", c.Format)
-	page.WriteString("The `manage_behaviors` action `catalog` returns this reference as JSON. " +
+	page.WriteString("The `manage_behaviors` action `catalog` returns this reference as JSON. With `brief: true` it gives only names and parameters, " +
+		"and with `name: \"click,read\"` only those entries. " +
 		"[tree.schema.json](../../schemas/behavior/tree.schema.json) gives editors the same names. A parameter in bold is required.\n")
 	section := func(title, introduction string, entries []Entry) {
 		fmt.Fprintf(&page, "\n## %s\n\n%s| Name | Parameters | Meaning |\n|---|---|---|\n", title, introduction)
@@ -71,10 +72,12 @@ func referenceRow(e Entry) string {
 
 func TestGoldenTreeSchemaIsCurrent(t *testing.T) {
 	var types, rules []string
+	short := []string{shortSchema(shortSteps, "A sequence with memory.")}
 	for _, kind := range nodeTypes {
 		types = append(types, kind.name)
 		children := fmt.Sprintf(`"children":{"minItems":%d,"maxItems":%d}`, kind.children.least, kind.children.most)
 		rules = append(rules, schemaRule("type", []string{kind.name}, kind.doc, children+parametersSchema(&kind.signature, false)))
+		short = append(short, shortSchema(kind.name, kind.doc))
 	}
 	for _, group := range []struct {
 		kind   string
@@ -83,11 +86,14 @@ func TestGoldenTreeSchemaIsCurrent(t *testing.T) {
 		var names []string
 		for _, l := range group.leaves {
 			names = append(append(names, l.name), l.aliases...)
+			for _, name := range append([]string{l.name}, l.aliases...) {
+				short = append(short, shortSchema(name, l.doc))
+			}
 		}
 		rules = append(rules, fmt.Sprintf(`{"if":{"properties":{"type":{"const":%q}}},"then":{"required":["name"],"properties":{"name":{"enum":%s}}}}`, group.kind, jsonText(names)))
 		for _, l := range group.leaves {
 			if len(l.parameters) > 0 {
-				rules = append(rules, schemaRule("name", append([]string{l.name}, l.aliases...), l.doc, parametersSchema(&l.signature, l.act != nil)[1:]))
+				rules = append(rules, schemaRule("name", append([]string{l.name}, l.aliases...), l.doc, parametersSchema(&l.signature, true)[1:]))
 			}
 		}
 	}
@@ -95,10 +101,20 @@ func TestGoldenTreeSchemaIsCurrent(t *testing.T) {
   "$schema": "https://json-schema.org/draft/2020-12/schema",
   "$comment": "Generated: go test ./internal/behavior -run IsCurrent -update",
   "title": "Behavior tree",
-  "description": ` + jsonText(formatDoc) + `,
-  "type": "object",
-  "required": ["type"],
-  "properties": {
+  "description": ` + jsonText(Catalog().Format) + `,
+  "if": {"type": "object", "required": ["type"], "properties": {"type": {"type": "string"}}},
+  "then": {"$ref": "#/$defs/stored"},
+  "else": {"$ref": "#/$defs/short"},
+  "$defs": {
+  "expression": {"type": "object", "required": ["$expr"], "properties": {"$expr": {"type": "string"}}, "additionalProperties": false},
+  "nodes": {"if": {"type": "array"}, "then": {"items": {"$ref": "#"}}, "else": {"$ref": "#"}},
+  "short": {"type": ["object", "string"], "additionalProperties": false, "properties": {
+    "id": {"type": "string"},
+    "description": {"type": "string"},
+    "do": {"$ref": "#/$defs/nodes", "description": "The children."},
+    ` + strings.Join(short, ",\n    ") + `
+  }},
+  "stored": {"properties": {
     "id": {"type": "string", "description": "A label for people; it has no effect."},
     "type": {"enum": ` + jsonText(types) + `},
     "name": {"type": "string", "description": "The condition or action to run, or the subtree; a free label elsewhere."},
@@ -107,12 +123,17 @@ func TestGoldenTreeSchemaIsCurrent(t *testing.T) {
     "guard": {"$ref": "#", "description": "The test of a node of type guard."},
     "timeout_ms": {"type": "number", "minimum": 0, "description": "The limit of a node of type timeout."}
   },
-  "$defs": {
-    "expression": {"type": "object", "required": ["$expr"], "properties": {"$expr": {"type": "string"}}, "additionalProperties": false}
-  },
   "allOf": [
-    ` + strings.Join(rules, ",\n    ") + "\n  ]\n}\n"
+    ` + strings.Join(rules, ",\n    ") + "\n  ]}\n  }\n}\n"
 	testkit.Golden(t, testkit.Path("schemas", "behavior", "tree.schema.json"), text)
+}
+
+func shortSchema(name, doc string) string {
+	children := ""
+	if kind, _ := shortKind(name); kind.children.most > 0 && name != typeForEach {
+		children = `,"items":{"$ref":"#"}`
+	}
+	return fmt.Sprintf(`%q: {"description":%s%s}`, name, jsonText(doc), children)
 }
 
 func schemaRule(field string, values []string, doc, properties string) string {
@@ -128,13 +149,16 @@ func parametersSchema(s *signature, expressions bool) string {
 	var properties []string
 	for _, p := range s.parameters {
 		kind := fmt.Sprintf(`"type":%q`, p.kind.name)
+		if p.kind.name == locatorValue.name {
+			kind = `"type":"string"`
+		}
 		if strings.Contains(p.kind.name, ",") {
 			kind = `"enum":[` + p.kind.name + "]"
 		}
 		switch {
 		case p.kind.name == anyValue.name:
 			kind = ""
-		case expressions:
+		case expressions || p.computed:
 			kind = `"anyOf":[{` + kind + `},{"$ref":"#/$defs/expression"}],`
 		default:
 			kind += ","
@@ -158,6 +182,10 @@ func TestTreeSchemaAcceptsValidTreesAndCatchesSlips(t *testing.T) {
 		equal(t, d.Name, problems(d.JSON), "[]")
 	}
 	seeded.Check(t, 30, func(rt *rapid.T) { equal(t, "problems", problems(drawModel(rt, 3).json()), "[]") })
+	for short := range shortForms {
+		equal(t, short, problems(short), "[]")
+	}
+	mentioned(t, problems(`{"steps":[{"clik":"a"}]}`), "steps[0]", "click")
 	mentioned(t, problems(seq(act("mov_to", ""))), "children[0].name", "move_to")
 	mentioned(t, problems(cond("hp_below", `"threshold":"low"`)), "parameters.threshold")
 }

@@ -45,13 +45,18 @@ func (n *node) readings() []Reading {
 	for _, s := range n.needs {
 		add(s.key, s.value, s.present)
 	}
-	switch selector := n.spec.args.text("selector"); {
+	args := n.spec.args
+	if n.binding != nil {
+		args = n.binding.args
+	}
+	switch selector := args.text("selector"); {
+	case n.spec.computesSelector() && n.binding == nil:
 	case n.spec.leaf.is(readsText):
 		add("the text of "+selector, n.exec.page.element(selector).Text, true)
 	case n.spec.leaf.is(needsPage):
 		add(selector+" is visible", n.exec.page.element(selector).Visible, true)
-	case n.spec.args.has("key") && len(n.needs) == 0:
-		for _, key := range []string{n.spec.args.text("key"), DecisionKey(n.spec.args.text("key"))} {
+	case args.has("key") && len(n.needs) == 0:
+		for _, key := range []string{args.text("key"), DecisionKey(args.text("key"))} {
 			if value, present := n.exec.board.get(key); present {
 				add(key, value, true)
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/fault"
@@ -66,7 +67,7 @@ func (r *Recording) ReplayInstead(ctx context.Context, other *Program, swap int)
 		}
 	}
 	if other != nil {
-		verdict.Hole = cmp.Or(verdict.Hole, p.blindSpot)
+		verdict.Hole = cmp.Or(verdict.Hole, p.blindSpot, p.unanswered())
 		if verdict.Hole == "" && p.otherTicks == 0 {
 			verdict.Hole = "the tree that was loaded never ticked, so there is nothing to compare this one with"
 			if swap > 0 {
@@ -100,4 +101,17 @@ func (p *Player) noteOtherTick() {
 			return
 		}
 	}
+}
+
+// unanswered names a selector that the other tree computed, and that the recording never reports on.
+func (p *Player) unanswered() string {
+	if p.exec == nil {
+		return ""
+	}
+	for _, selector := range slices.Sorted(maps.Keys(p.exec.computed.selectors)) {
+		if !p.exec.computed.selectors[selector].reported {
+			return fmt.Sprintf("the recording does not hold what this tree asks about %q", selector)
+		}
+	}
+	return ""
 }

@@ -41,7 +41,7 @@ var semanticCheck = &leaf{
 	),
 	test: func(n *node, args arguments) func() outcome {
 		key, expected := args.text("key"), args["expected"]
-		decision, stamp := n.need(decisionPrefix+key), n.exec.board.hold(timestampPrefix+key)
+		decision, stamp := n.need(decisionPrefix+key), n.slot(timestampPrefix+key)
 		return func() outcome {
 			answer, wrapped, fresh := readDecision(decision.value, stamp.value, n.exec.wallClock())
 			if wrapped {

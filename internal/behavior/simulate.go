@@ -92,7 +92,7 @@ func Simulate(ctx context.Context, p *Program, options SimOptions) (*Simulation,
 	if ticks < 0 || ticks > MaxSimulatedTicks {
 		return nil, fault.New(CodeValidation, "a simulation runs 1 to %d ticks, not %d", MaxSimulatedTicks, ticks)
 	}
-	world := &simulatedWorld{results: map[string]any{}}
+	world := &simulatedWorld{results: map[string]any{}, page: map[string]Element{}}
 	x, err := New(p, world, Options{
 		Mode: options.Mode, Blackboard: options.Blackboard, Priority: options.Priority, MaxDuration: options.MaxDuration,
 		StuckThreshold: options.StuckThreshold, Start: simulationStart, RecordLimit: -1,
@@ -152,6 +152,7 @@ func (s *Simulation) conclude(x *Evaluator) {
 
 type simulatedWorld struct {
 	results map[string]any
+	page    map[string]Element // as frames have described it
 	due     []Result
 }
 
@@ -183,6 +184,10 @@ func (w *simulatedWorld) answer(x *Evaluator) {
 		x.Resolve(result)
 	}
 	w.due = w.due[:0]
+	watches, _ := x.TakeWatches()
+	for _, watch := range watches {
+		x.Observe(cmp.Or(w.page[watch.Selector], Element{Selector: watch.Selector}))
+	}
 }
 
 func (w *simulatedWorld) feed(x *Evaluator, text json.RawMessage) error {
@@ -204,7 +209,7 @@ func (w *simulatedWorld) feed(x *Evaluator, text json.RawMessage) error {
 		}
 		if c.Key == resultsFrameKey {
 			maps.Copy(w.results, object)
-		} else if err := observeAll(x, object); err != nil {
+		} else if err := w.describe(x, object); err != nil {
 			return err
 		}
 	}
@@ -216,14 +221,15 @@ var elementFields = takes(
 	parameter{name: "text", kind: textValue},
 )
 
-func observeAll(x *Evaluator, page map[string]any) error {
+func (w *simulatedWorld) describe(x *Evaluator, page map[string]any) error {
 	for _, entry := range changesOf(page) {
 		fields, ok := entry.Value.(map[string]any)
 		args, problems := elementFields.bind(fields, false)
 		if !ok || len(problems)+len(elementFields.unread(fields)) > 0 {
 			return fmt.Errorf(`in %q, %q must be like {"visible": true, "text": "Hello"}`, pageFrameKey, entry.Key)
 		}
-		x.Observe(Element{Selector: entry.Key, Visible: args["visible"] == true, Text: args.text("text")})
+		w.page[entry.Key] = Element{Selector: entry.Key, Visible: args["visible"] == true, Text: args.text("text")}
+		x.Observe(w.page[entry.Key])
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func findEntity(list any, matches func(entity) bool) entity {
 
 // whileFresh makes a check false once the spatial slice has expired.
 func whileFresh(n *node, holds func() bool) func() outcome {
-	expiry := n.exec.board.hold("spatial._expires_at")
+	expiry := n.slot("spatial._expires_at")
 	var parsed uint64 // the revision that expiresMs was read from
 	expiresMs := math.Inf(1)
 	return func() outcome {
@@ -89,7 +89,7 @@ var spatialConditions = []*leaf{
 			parameter{name: "required_affordances", aliases: []string{"affordance_mask"}, kind: maskValue, doc: "Bits that its mask must have."},
 		),
 		test: func(n *node, args arguments) func() outcome {
-			slice, telemetry := n.exec.board.hold(entitiesKey), n.exec.board.hold("nearby_entities")
+			slice, telemetry := n.slot(entitiesKey), n.slot("nearby_entities")
 			radius, kind := args.number("radius"), strings.ToLower(args.text("entity_type"))
 			required := int64(args.number("required_affordances"))
 			fits := func(e entity) bool {
@@ -114,7 +114,7 @@ var spatialConditions = []*leaf{
 			parameter{name: "forbidden_affordances", aliases: []string{"forbidden"}, kind: maskValue, doc: "Bits that must be clear."},
 		),
 		test: func(n *node, args arguments) func() outcome {
-			entities, general := n.exec.board.hold(entitiesKey), n.exec.board.hold("spatial.affordance_mask")
+			entities, general := n.slot(entitiesKey), n.slot("spatial.affordance_mask")
 			required, forbidden := int64(args.number("required_affordances")), int64(args.number("forbidden_affordances"))
 			id := args["target_id"]
 			isTarget := func(e entity) bool { return id != nil && strictlyEqual(e["id"], id) }
@@ -133,8 +133,7 @@ var spatialConditions = []*leaf{
 			"has the THREAT bit or a `status` (else `type`) containing hostile, enemy or threat." + spatialDoc,
 		signature: takes(parameter{name: "threshold", kind: numberValue, fallback: 0.5, doc: "The least threat level."}),
 		test: func(n *node, args arguments) func() outcome {
-			board := &n.exec.board
-			entities, vitals, telemetry := board.hold(entitiesKey), board.hold("vitals.threat_level"), board.hold("threat_level")
+			entities, vitals, telemetry := n.slot(entitiesKey), n.slot("vitals.threat_level"), n.slot("threat_level")
 			threshold := args.number("threshold")
 			return whileFresh(n, func() bool {
 				level := numberOr(vitals.value, numberOr(telemetry.value, 0))
@@ -149,7 +148,7 @@ var spatialConditions = []*leaf{
 			parameter{name: "clearance_threshold", aliases: []string{"min_clearance"}, kind: numberValue, fallback: 1.5, doc: "The distance below which an entity may block."},
 		),
 		test: func(n *node, args arguments) func() outcome {
-			entities, clearance := n.exec.board.hold(entitiesKey), args.number("clearance_threshold")
+			entities, clearance := n.slot(entitiesKey), args.number("clearance_threshold")
 			blocks := func(e entity) bool {
 				mask, ok := e.mask()
 				return ok && e.distance() < clearance && mask&(traversable|occluder|threat) != traversable

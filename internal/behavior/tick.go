@@ -114,8 +114,9 @@ func (n *node) tickGuard() outcome {
 	if n.guard == nil {
 		result = n.tickCondition()
 	} else if result = n.guard.tick(); result == running {
-		n.guard.halt()
-		result = failure
+		if n.guard.halt(); !n.exec.active.awaitsPage() {
+			result = failure
+		}
 	}
 	if result != success || len(n.children) == 0 {
 		n.haltChildren()
@@ -185,13 +186,10 @@ func (n *node) tickAction() outcome {
 			return result
 		}
 	}
-	args := n.spec.args
-	if n.template != nil {
-		var err error
-		if args, err = n.template.resolve(); err != nil {
-			n.abandon()
-			return n.cannotEvaluate(err)
-		}
+	args, err := n.resolve()
+	if err != nil {
+		n.abandon()
+		return n.cannotEvaluate(err)
 	}
 	if !n.spec.leaf.is(calls) { // a call's reason stands until the next has answered
 		n.problem = nil

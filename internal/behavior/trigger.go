@@ -56,7 +56,7 @@ var triggerConditions = []*leaf{
 		),
 		test: func(n *node, args arguments) func() outcome {
 			key, expected := args.text("key"), args["expected"]
-			direct, decision := n.exec.board.hold(key), n.exec.board.hold(decisionPrefix+key)
+			direct, decision := n.slot(key), n.slot(decisionPrefix+key)
 			return func() outcome {
 				if direct.value != nil {
 					return verdict(strictlyEqual(direct.value, expected))
@@ -73,7 +73,7 @@ func NewTrigger(spec TriggerSpec, behavior *Program) (*Trigger, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec.Params = condition.specs[0].given
+	spec.Params = condition.specs[0].written
 	return &Trigger{TriggerSpec: spec, condition: condition, behavior: behavior}, nil
 }
 
@@ -129,6 +129,11 @@ func (x *Evaluator) SetTriggers(triggers []*Trigger) {
 		return
 	}
 	x.recorder.triggers(triggers)
+	for _, old := range x.triggers {
+		if !slices.Contains(armed, old) {
+			old.check.restart()
+		}
+	}
 	x.triggers = armed
 	if x.firing != nil && !slices.Contains(armed, x.firing) {
 		x.endInterruption()
@@ -149,16 +154,16 @@ func (x *Evaluator) arm(t *Trigger) *armedTrigger {
 	return armed
 }
 
-func (t *armedTrigger) holds() bool {
+func (t *armedTrigger) test() outcome {
 	n := t.check.root()
 	n.last = n.test()
-	return n.last == success
+	return n.last
 }
 
 // checkTriggers ends a "while" whose condition has cleared, then fires the
 // first trigger that holds and outranks what is running.
 func (x *Evaluator) checkTriggers() {
-	if x.firing != nil && x.firing.While && !x.firing.holds() {
+	if x.firing != nil && x.firing.While && x.firing.test().failed() {
 		x.endInterruption()
 	}
 	floor := x.options.Priority
@@ -169,7 +174,7 @@ func (x *Evaluator) checkTriggers() {
 		if t.Priority <= floor {
 			return
 		}
-		if float64(x.elapsed) >= t.readyAt && t.holds() {
+		if float64(x.elapsed) >= t.readyAt && t.test() == success {
 			x.fire(t)
 			return
 		}

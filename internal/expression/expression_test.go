@@ -72,7 +72,18 @@ func TestResults(t *testing.T) {
 		`trim(" a ") + trim("éaüé", "üé")`:     "aa",
 		`string(count * 1000000)`:              "7000000",
 		`string([none, grid, "<"])`:            `[null,{"a":1,"b":2},"<"]`,
-		`count not in 1..3`:                    "true",
+		`[sin(pi()), cos(radians(60)), tan(pi() / 4), hypot(3, 4)]`:     "[0 0.5 1 5]",
+		`map([atan2(-1, -1), asin(1), acos(0.5), atan(1)], degrees(#))`: "[-135 90 60 45]",
+		`capture("a 12 b", "\\d+")`:                                     "12",
+		`capture("a 12 b", "(\\d)2")`:                                   "1",
+		`capture("k=v", "(.)=(.)(x)?")`:                                 "[k v ]",
+		`capture("k=v", "(?P<key>.)=(.)").key`:                          "k",
+		`capture(type, "z") ?? "none"`:                                  "none",
+		`capture(type, "(z)(z)")[1] ?? "none"`:                          "none",
+		`"a1 b2" | captureAll("(.)(\\d)")`:                              "[[a 1] [b 2]]",
+		`captureAll(type, "z")`:                                         "[]",
+		`quote('a"<') + quote(count)`:                                   `"a\"<""7"`,
+		`count not in 1..3`:                                             "true",
 	} {
 		got, err := run(t, source)
 		if err != nil || fmt.Sprint(got) != want {
@@ -103,15 +114,17 @@ func TestRefusals(t *testing.T) {
 		`ball.x <`:         "column",
 		`type matches "("`: "missing closing )",
 		`type matches "a{999}b{999}c{999}d{999}e{999}"`: "the limit is 4096",
-		`now()`:                          `no function "now"`,
-		`date("2020-01-01")`:             `no function "date"`,
-		`toPairs(grid)`:                  `no function "toPairs"`,
-		`sqr(4)`:                         `did you mean "sqrt"`,
-		`ball.x.String()`:                "no methods",
-		`$env[type]`:                     "literal key",
-		`len($env)`:                      "literal key",
-		`1 + "a"`:                        "mismatched types",
-		strings.Repeat("1+", 3000) + "1": "the limit is 4096",
+		`capture(type, "(")`:                            "missing closing )",
+		`capture(type)`:                                 "a text and a pattern",
+		`now()`:                                         `no function "now"`,
+		`date("2020-01-01")`:                            `no function "date"`,
+		`toPairs(grid)`:                                 `no function "toPairs"`,
+		`sqr(4)`:                                        `did you mean "sqrt"`,
+		`ball.x.String()`:                               "no methods",
+		`$env[type]`:                                    "literal key",
+		`len($env)`:                                     "literal key",
+		`1 + "a"`:                                       "mismatched types",
+		strings.Repeat("1+", 3000) + "1":                "the limit is 4096",
 	} {
 		if _, err := Compile(source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Compile(%.30s) = %v, want an error with %q", source, err, want)
@@ -131,6 +144,7 @@ func TestRunawaysAreStopped(t *testing.T) {
 		`reduce(1..80, [#acc, #acc], 0) == 1`,
 		`len(reduce(1..80, #acc + #acc, "x")) > 1`,
 		`repeat("a", 100000) matches "(a?){900}b"`,
+		`captureAll(repeat("a", 100000), "a*b|a")`,
 		string(doubling) + "a59 == a58",
 		strings.Repeat("string([", 60) + `"x"` + strings.Repeat("])", 60),
 		"all(1..20000, #" + strings.Repeat("+1", 1500) + " > 0)",
@@ -139,6 +153,12 @@ func TestRunawaysAreStopped(t *testing.T) {
 		if _, err := run(t, source); !errors.Is(err, ErrTooMuchWork) {
 			t.Errorf("%.50s: got %v, want %v", source, err, ErrTooMuchWork)
 		}
+	}
+}
+
+func TestACaptureThatFindsNothingIsAnError(t *testing.T) {
+	if got, err := run(t, `capture(type, "z")`); err == nil || !strings.Contains(err.Error(), `matches nothing in "orc"`) {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 

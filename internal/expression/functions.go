@@ -27,6 +27,12 @@ const (
 	matchFunction  = "operator matches"
 )
 
+// Functions whose calls the rewriter adds arguments to.
+const (
+	captureOne   = "capture"
+	captureEvery = "captureAll"
+)
+
 var functions = map[string]func(args ...any) (any, error){
 	readFunction:   read,
 	fieldFunction:  field,
@@ -34,6 +40,20 @@ var functions = map[string]func(args ...any) (any, error){
 	moduloFunction: ofNumbers(2, func(n []float64) float64 { return math.Mod(n[0], n[1]) }),
 	matchFunction:  match,
 	"sqrt":         ofNumbers(1, func(n []float64) float64 { return math.Sqrt(n[0]) }),
+	"hypot":        rounded(2, func(n []float64) float64 { return math.Hypot(n[0], n[1]) }),
+	"sin":          rounded(1, func(n []float64) float64 { return math.Sin(n[0]) }),
+	"cos":          rounded(1, func(n []float64) float64 { return math.Cos(n[0]) }),
+	"tan":          rounded(1, func(n []float64) float64 { return math.Tan(n[0]) }),
+	"asin":         rounded(1, func(n []float64) float64 { return math.Asin(n[0]) }),
+	"acos":         rounded(1, func(n []float64) float64 { return math.Acos(n[0]) }),
+	"atan":         rounded(1, func(n []float64) float64 { return math.Atan(n[0]) }),
+	"atan2":        rounded(2, func(n []float64) float64 { return math.Atan2(n[0], n[1]) }),
+	"degrees":      ofNumbers(1, func(n []float64) float64 { return roundTo(n[0]*180/math.Pi, degreeScale) }),
+	"radians":      ofNumbers(1, func(n []float64) float64 { return n[0] * math.Pi / 180 }),
+	"pi":           ofNumbers(0, func([]float64) float64 { return math.Pi }),
+	captureOne:     capture,
+	captureEvery:   captureAll,
+	"quote":        quote,
 	"string":       toText,
 	"trim":         trim,
 	"keys":         inKeyOrder(func(key string, _ any) any { return key }),
@@ -88,11 +108,28 @@ func toText(args ...any) (any, error) {
 	if text, ok := args[0].(string); ok {
 		return text, nil
 	}
+	return toJSON(args[0])
+}
+
+func toJSON(v any) (string, error) {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(args[0])
+	err := encoder.Encode(v)
 	return strings.TrimSuffix(text.String(), "\n"), err
+}
+
+// quote writes a text or a number as a JSON string, which a locator takes as data.
+func quote(args ...any) (any, error) {
+	text, err := toText(args...)
+	if err != nil {
+		return nil, err
+	}
+	switch args[0].(type) {
+	case string, float64, int, bool:
+		return toJSON(text)
+	}
+	return nil, fmt.Errorf("got %v, want a text or a number", text)
 }
 
 // trim stands in for expr-lang's, which takes quadratic time unless the characters to cut are ASCII.
@@ -162,6 +199,23 @@ func ofNumbers(count int, fn func([]float64) float64) func(...any) (any, error) 
 		}
 		return fn(numbers), nil
 	}
+}
+
+const (
+	trigonometryScale = 1e12
+	degreeScale       = 1e9 // coarser, so that degrees(atan2(1, 1)) is 45
+)
+
+// rounded drops the last digits of a function, in which processors differ. It also makes sin(pi()) 0.
+func rounded(count int, fn func([]float64) float64) func(...any) (any, error) {
+	return ofNumbers(count, func(n []float64) float64 { return roundTo(fn(n), trigonometryScale) })
+}
+
+func roundTo(n, scale float64) float64 {
+	if n = math.Round(n*scale) / scale; n == 0 {
+		return 0 // not -0
+	}
+	return n
 }
 
 func inKeyOrder(pick func(key string, value any) any) func(...any) (any, error) {

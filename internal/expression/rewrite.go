@@ -25,6 +25,7 @@ type rewriter struct {
 	lookups   map[ast.Node]ast.Node // for a charge on a value that is only looked up, that lookup
 	reads     map[ast.Node]*reference
 	fields    map[ast.Node]bool
+	captures  map[ast.Node]*ast.BoolNode // for each capture, whether it may find nothing
 	err       error
 }
 
@@ -41,6 +42,7 @@ func newRewriter(e *Expr, root *ast.Node) *rewriter {
 		callees:   map[ast.Node]bool{},
 		reads:     map[ast.Node]*reference{},
 		fields:    map[ast.Node]bool{},
+		captures:  map[ast.Node]*ast.BoolNode{},
 	}
 	ast.Walk(root, visitor(func(node *ast.Node) {
 		switch n := (*node).(type) {
@@ -101,8 +103,10 @@ func (r *rewriter) Visit(node *ast.Node) {
 		charged(&n.Node, r.turnSteps[n])
 	case *ast.PointerNode:
 		r.lookup(node)
-	case *ast.BuiltinNode, *ast.CallNode:
+	case *ast.BuiltinNode:
 		charged(node, 0)
+	case *ast.CallNode:
+		r.call(node, n)
 	case *ast.BinaryNode:
 		switch n.Operator {
 		case "??":
@@ -110,13 +114,31 @@ func (r *rewriter) Visit(node *ast.Node) {
 		case "..":
 			charged(node, 0)
 		case "matches":
-			if literal, ok := n.Right.(*ast.StringNode); ok && r.err == nil {
-				_, r.err = CompilePattern(literal.Value)
-			}
+			r.checkPattern(n.Right)
 			ast.Patch(node, call(matchFunction, machine(), n.Left, n.Right))
 		case "%": // expr-lang's own takes integers only, and JSON has none
 			ast.Patch(node, call(moduloFunction, n.Left, n.Right))
 		}
+	}
+}
+
+func (r *rewriter) checkPattern(node ast.Node) {
+	if literal, ok := node.(*ast.StringNode); ok && r.err == nil {
+		_, r.err = CompilePattern(literal.Value)
+	}
+}
+
+func (r *rewriter) call(node *ast.Node, n *ast.CallNode) {
+	switch name := n.Callee.String(); {
+	case name != captureOne && name != captureEvery:
+		charged(node, 0)
+	case len(n.Arguments) != 2:
+		r.err = fmt.Errorf("%s takes a text and a pattern", name)
+	default:
+		r.checkPattern(n.Arguments[1])
+		n.Arguments = []ast.Node{machine(), n.Arguments[0], n.Arguments[1], &ast.BoolNode{}}
+		charged(node, 0)
+		r.captures[*node] = n.Arguments[3].(*ast.BoolNode)
 	}
 }
 
@@ -174,6 +196,9 @@ func (r *rewriter) allowAbsence(node ast.Node) {
 	}
 	if ref := r.reads[node]; ref != nil {
 		ref.optional = true
+	}
+	if optional := r.captures[node]; optional != nil {
+		optional.Value = true
 	}
 	if binary, ok := node.(*ast.BinaryNode); ok && binary.Operator == "??" {
 		r.allowAbsence(binary.Right)

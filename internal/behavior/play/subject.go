@@ -83,7 +83,7 @@ func (s *subject) locate(problems []fault.Problem) []fault.Problem {
 	located := slices.Clone(problems)
 	for i, problem := range problems {
 		if s.file != nil && problem.Path != "" {
-			located[i] = s.file.Problem(behavior.FieldPath(problem.Path), problem.Cause)
+			located[i] = s.file.Problem(behavior.FieldPath(s.file.Value, problem.Path), problem.Cause)
 			located[i].Path = problem.Path
 		}
 	}

@@ -28,6 +28,7 @@ type behaviorsArgs struct {
 	RequestID   string            `json:"client_request_id"`
 	Parameters  *jsjson.Object    `json:"parameters"`
 	Frames      []json.RawMessage `json:"frames"`
+	Brief       bool              `json:"brief"`
 	Ticks       float64           `json:"ticks"`
 	Mode        behavior.Mode     `json:"mode"`
 }
@@ -38,7 +39,7 @@ func behaviorsTool(e *engine.Engine) registry.Tool {
 	}
 	return registry.Tool{
 		Name: "manage_behaviors", Title: "Write behavior trees", Tier: registry.Write, ReadActions: []string{"list", "get", "catalog", "simulate"}, Annotations: hints(false, false),
-		Description: "Write and keep behavior trees. Start with `catalog`: it gives the tree format and every node type, condition and action with its parameters. " +
+		Description: "Write and keep behavior trees. Start with `catalog` and `brief: true`: it gives the tree format and every node with its parameters. `catalog` with `name` explains those named. " +
 			"`simulate` runs a tree on a virtual clock against `frames` that you supply, and touches nothing. " +
 			"`register` checks a tree and stores it; a stored version never changes, so a different tree takes the next version. " +
 			"`synthesize` registers a flat tree from `steps`. `get` and `list` read them back.",
@@ -142,7 +143,14 @@ func listBehaviors(ctx context.Context, p *engine.Project, in behaviorsArgs) (an
 	return listed(behaviors, page, err)
 }
 
-func catalog(context.Context, behaviorsArgs) (any, error) {
+func catalog(_ context.Context, in behaviorsArgs) (any, error) {
+	switch {
+	case in.Name != "":
+		entries, err := behavior.LookUp(in.Name)
+		return map[string]any{"entries": entries}, err
+	case in.Brief:
+		return behavior.BriefCatalog(), nil
+	}
 	return behavior.Catalog(), nil
 }
 

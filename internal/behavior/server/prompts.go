@@ -21,7 +21,7 @@ var prompts = []struct {
 Goal: {goal}
 Environment: {environment}
 
-1. Read manage_behaviors action catalog, and use only what it lists.
+1. Read manage_behaviors action catalog with brief: true, and use only what it lists. Look up what you use by name.
 2. Put the most urgent branch first in a selector. Give steps that must each happen once a sequence with memory, and end with finish when the goal is met.
 3. Try it with action simulate, with frames for the usual case and for each thing that can go wrong.
 4. Register it, and heed the warnings.`},
