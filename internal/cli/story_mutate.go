@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,7 @@ type storyMutateOptions struct {
 }
 
 func newStoryMutateCommand() *cobra.Command {
-	o := storyMutateOptions{batch: suite.Batch{Fixed: true, Adapt: mutate.WithoutCommands}}
+	o := storyMutateOptions{batch: suite.Batch{Frugal: true, Adapt: mutate.WithoutCommands}}
 	cmd := &cobra.Command{
 		Use:   "mutate [ID or glob...]",
 		Short: "Show which mistakes the Stories would catch",
@@ -34,6 +35,7 @@ expectations that nothing made fail. Without --from, each Story is first run onc
 The exit code is 1 if an expectation can never fail, because it names a path that
 nothing has. Otherwise it is 2 if a Story has no passing run, and else 0.`,
 		Example: `  ethogram story mutate
+  ethogram story mutate --model replay
   ethogram story mutate 'refund-*' --from report.json --json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.batch.Selection.Patterns = args
@@ -46,7 +48,8 @@ nothing has. Otherwise it is 2 if a Story has no passing run, and else 0.`,
 	addReuseFlag(cmd, &o.runner.ReuseWorkers)
 	(*jobsFlag)(&o.batch.Jobs).add(cmd)
 	flags := cmd.Flags()
-	flags.IntVar(&o.batch.Repeat, "repeat", 1, "run each Story `N` times, for more runs to mutate")
+	flags.IntVar(&o.batch.Repeat, "repeat", 0, "run each Story `N` times, for more runs to mutate (default: once, or each take of a replay)")
+	addModelFlag(cmd, &o.batch.Model, story.ModelLive, story.ModelReplay)
 	flags.StringVar(&o.from, "from", "", "mutate the runs of the JSON report in `FILE`, and start no agent")
 	flags.BoolVar(&o.json, "json", false, "print the result as JSON")
 	return cmd
@@ -55,6 +58,9 @@ nothing has. Otherwise it is 2 if a Story has no passing run, and else 0.`,
 func (o *storyMutateOptions) run(cmd *cobra.Command) error {
 	if err := checkBatchFlags(cmd, &o.batch); err != nil {
 		return err
+	}
+	if o.batch.Model == story.ModelRecord {
+		return usage(errors.New("story mutate writes no recording; make one with story run --model record"))
 	}
 	survivePipe()
 	heap.Batch()

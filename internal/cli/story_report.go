@@ -125,7 +125,8 @@ func (f *reportFlags) paths() []string {
 
 // showsCalls reports whether anything that was asked for needs the calls of runs that passed.
 func (f *reportFlags) showsCalls() bool {
-	return f.json || f.gate.baseline != nil || slices.ContainsFunc(f.files, func(file reportFile) bool { return file.format != "junit" })
+	holdsRuns := func(file reportFile) bool { return file.format == "json" || file.format == "html" }
+	return f.json || f.gate.baseline != nil || slices.ContainsFunc(f.files, holdsRuns)
 }
 
 // publish writes a finished report everywhere it was asked for, and returns the

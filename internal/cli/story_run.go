@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ethogram/ethogram/internal/heap"
+	"github.com/ethogram/ethogram/internal/story"
 	storyreport "github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/runner"
 	"github.com/ethogram/ethogram/internal/story/suite"
@@ -35,6 +37,7 @@ none matched. Nothing is ever retried. With --fail-on regression, a Story fails
 only if it is shown to be worse than in the baseline.`,
 		Example: `  ethogram story run
   ethogram story run 'refund-*' --watch
+  ethogram story run --model record   # once, and then --model replay needs no key
   ethogram story run --repeat 10 --min-pass-rate 0.9
   ethogram story run --shard 1/4 --report junit=reports/stories.xml
   ethogram story run --repeat 40 --baseline main.json --fail-on regression`,
@@ -49,11 +52,21 @@ only if it is shown to be worse than in the baseline.`,
 	addSelectionFlags(cmd, &o.batch.Selection)
 	flags := cmd.Flags()
 	(*jobsFlag)(&o.batch.Jobs).add(cmd)
-	flags.IntVar(&o.batch.Repeat, "repeat", 1, "run each Story `N` times, unless it has a repeat of its own")
+	flags.IntVar(&o.batch.Repeat, "repeat", 0, "run each Story with no repeat of its own `N` times (default: once, or each take of a replay)")
+	addModelFlag(cmd, &o.batch.Model, story.ModelModes...)
 	flags.BoolVar(&o.reports.policy.StopEarly, "stop-early", false, "stop repeating a Story once its verdict is settled; no pass rates are shown")
 	addReuseFlag(cmd, &o.reuseWorkers)
 	flags.BoolVar(&o.watch, "watch", false, "run again whenever a file of the project changes")
 	return cmd
+}
+
+func addModelFlag(cmd *cobra.Command, mode *story.ModelMode, offered ...story.ModelMode) {
+	names := make([]string, len(offered))
+	for i, m := range offered {
+		names[i] = m.String()
+	}
+	cmd.Flags().Var(mode, "model", "where the model tap gets its answers: `"+strings.Join(names, "|")+"` (default: model.mode, or live)")
+	_ = cmd.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func addReuseFlag(cmd *cobra.Command, reuse *bool) {
@@ -85,7 +98,7 @@ func (f *jobsFlag) check(cmd *cobra.Command) error {
 }
 
 func checkBatchFlags(cmd *cobra.Command, batch *suite.Batch) error {
-	if batch.Repeat < 1 || batch.Repeat > suite.MaxRepeat {
+	if cmd.Flags().Changed("repeat") && batch.Repeat < 1 || batch.Repeat > suite.MaxRepeat {
 		return usage(fmt.Errorf("--repeat must be from 1 to %d", suite.MaxRepeat))
 	}
 	return (*jobsFlag)(&batch.Jobs).check(cmd)
@@ -95,7 +108,7 @@ func (o *storyRunOptions) run(cmd *cobra.Command) error {
 	if err := checkBatchFlags(cmd, &o.batch); err != nil {
 		return err
 	}
-	if o.reports.policy.StopEarly && (cmd.Flags().Changed("fail-on") || cmd.Flags().Changed("notebook")) {
+	if given := cmd.Flags().Changed; o.reports.policy.StopEarly && (given("fail-on") || given("notebook")) {
 		return usage(errors.New("--stop-early biases pass rates, so it cannot go with --fail-on or --notebook"))
 	}
 	if err := o.reports.prepare(cmd); err != nil {

@@ -3,9 +3,11 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/stats"
+	"github.com/ethogram/ethogram/internal/story"
 )
 
 // An Outcome is what a [Comparison] shows.
@@ -27,7 +29,9 @@ type Comparison struct {
 	Before     Counts  `json:"before"`
 	After      Counts  `json:"after"`
 	Difference float64 `json:"difference"` // after less before, from -1 to 1
-	*Test              // nil under replay, where nothing is left to chance
+	// FallenTakes are the replayed takes, counted from 1, that passed in the baseline and do not now.
+	FallenTakes []int `json:"fallenTakes,omitempty"`
+	*Test             // nil under replay, where nothing is left to chance
 }
 
 // Counts are the runs on one side of a Comparison.
@@ -65,9 +69,24 @@ func counted(pairs ...stats.RatePair) (*Comparison, Interval) {
 }
 
 // compareReplay compares runs of the same model answers, where any difference is real.
-func compareReplay(pair stats.RatePair) *Comparison {
+// Takes are compared one by one, so that a take that was mended cannot hide one that broke.
+func compareReplay(before *pastStory, after *Story) *Comparison {
+	pair := stats.RatePair{Before: before.rate(), After: after.rate()}
+	var fallen []int
+	if len(before.Runs) == before.TotalRuns && slices.ContainsFunc(after.Runs, func(r Run) bool { return r.Replay != nil }) {
+		takes := before.Runs[:min(len(before.Runs), len(after.Runs))]
+		pair.Before = stats.Rate{Total: len(takes)}
+		for i, take := range takes {
+			if take.Evaluation.Verdict != story.Pass {
+				continue
+			}
+			if pair.Before.Passed++; after.Runs[i].Verdict() != story.Pass {
+				fallen = append(fallen, i+1)
+			}
+		}
+	}
 	c, _ := counted(pair)
-	if c.fell() {
+	if c.FallenTakes = fallen; fallen != nil || c.fell() {
 		c.Outcome = Worse
 	} else if c.Difference > 0 {
 		c.Outcome = Better
@@ -112,10 +131,10 @@ func (r *Report) Compare(baseline *Baseline, alpha float64) {
 		if obstacleTo(past[s.ID], s) != nil || s.Rates == nil {
 			continue
 		}
-		if pair := (stats.RatePair{Before: past[s.ID].rate(), After: s.rate()}); s.Model == Replayed {
-			s.Comparison = compareReplay(pair)
+		if s.Model == Replayed {
+			s.Comparison = compareReplay(past[s.ID], s)
 		} else {
-			sampled, pairs = append(sampled, s), append(pairs, pair)
+			sampled, pairs = append(sampled, s), append(pairs, stats.RatePair{Before: past[s.ID].rate(), After: s.rate()})
 		}
 	}
 	level := alpha / float64(max(r.Selection.Shard.count, 1))
@@ -201,8 +220,11 @@ func (c Counts) String() string { return fmt.Sprintf("%d/%d", c.Passed, c.Total)
 
 // Change gives the difference in percentage points, with its interval.
 func (c *Comparison) Change() string {
+	if n := len(c.FallenTakes); n > 0 {
+		return fmt.Sprintf("%s points under replay, where take %d no longer passes%s", points(c.Difference), c.FallenTakes[0], andMore(n-1))
+	}
 	if c.Test == nil {
-		return points(c.Difference) + " points, under replay"
+		return points(c.Difference) + " points under replay"
 	}
 	return fmt.Sprintf("%s points (95%% interval %s to %s)", points(c.Difference), points(c.Interval.Low), points(c.Interval.High))
 }
@@ -221,6 +243,13 @@ func (c *Comparison) Grounds() string {
 
 func (c *Comparison) String() string {
 	return fmt.Sprintf("%s: %s → %s, %s", c.Outcome.Words(), c.Before, c.After, c.Grounds())
+}
+
+func andMore(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (nor do %d more)", n)
 }
 
 func points(share float64) string {

@@ -56,6 +56,8 @@ func headline(r *Report) string {
 	switch {
 	case r.Error != nil:
 		return "No Story ran"
+	case r.FailsOnWarnings():
+		return "No verdict, because of warnings"
 	case r.Gate != nil:
 		return "The gate " + r.Gate.Words()
 	}
@@ -74,7 +76,7 @@ func (m *markdown) overview(r *Report) {
 	if runs := r.Runs(); !r.StopEarly && runs.Passed+runs.Failed+runs.Errors > len(r.Stories) {
 		facts = append(facts, "runs: "+runs.String())
 	}
-	m.paragraph("%s", strings.Join(facts, " · "))
+	m.paragraph("%s", strings.Join(append(facts, r.ModelNotes()...), " · "))
 	if r.Gate != nil {
 		m.list(mapped(r.Gate.Reasons, func(reason Reason) string {
 			return sign(reason.Verdict) + " " + strings.TrimPrefix(code(reason.Story)+": ", ": ") + reason.Message

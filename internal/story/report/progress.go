@@ -77,8 +77,11 @@ func (p *Progress) Expect(stories int) {
 }
 
 // Begin shows a run until end is called. onCall notes its latest call.
-func (p *Progress) Begin(label string) (onCall func(calls int, tool string), end func()) {
-	a := &activity{label: label, began: time.Now()}
+func (p *Progress) Begin(id string, n, planned int) (onCall func(calls int, tool string), end func()) {
+	a := &activity{label: id, began: time.Now()}
+	if planned > 1 {
+		a.label += fmt.Sprintf(" (%d/%d)", n+1, planned)
+	}
 	locked := func(change func()) {
 		p.mu.Lock()
 		defer p.mu.Unlock()

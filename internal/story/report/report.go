@@ -130,6 +130,21 @@ func (r *Report) Runs() (runs Summary) {
 	return runs
 }
 
+// ModelNotes says how many of the verdicts come from recordings, and how many recordings were written.
+func (r *Report) ModelNotes() (notes []string) {
+	stories := map[string]int{}
+	for _, s := range r.Stories {
+		stories[s.Model]++
+	}
+	if n := stories[Replayed]; n > 0 {
+		notes = append(notes, fmt.Sprintf("%d of %d replayed, with no model asked", n, len(r.Stories)))
+	}
+	if n := stories[Recorded]; n > 0 {
+		notes = append(notes, fmt.Sprintf("%d of %d recorded in recordings/", n, len(r.Stories)))
+	}
+	return notes
+}
+
 // WriteJSON writes the report, indented. It streams, since a report may hold hundreds of megabytes of results.
 func WriteJSON(w io.Writer, r *Report) error {
 	out := jsontext.NewEncoder(w, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.WithIndent("  "))

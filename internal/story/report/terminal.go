@@ -97,11 +97,11 @@ func WriteTerminal(screen *term.Screen, r *Report, listed bool) error {
 	p.section("Not evaluated", NotEvaluated, broken, screen.Yellow)
 	p.changes(r)
 	p.warnings(r.Warnings)
-	if r.FailsOnWarnings() {
-		p.wrapped(" ", strictNote, p.screen.Yellow)
-	}
 	p.summary(r)
 	p.gate(r.Gate)
+	if r.FailsOnWarnings() { // last, since it outranks both
+		p.wrapped(" ", strictNote, p.screen.Yellow)
+	}
 	return out.Flush()
 }
 
@@ -270,6 +270,9 @@ func (p *printer) summary(r *Report) {
 	}
 	p.line()
 	p.line(p.counts(counts, unfinished, len(r.Stories), r.DurationMs))
+	for _, note := range r.ModelNotes() {
+		p.line(" ", p.screen.Dim("Model  "), "  ", p.screen.Cyan(note))
+	}
 }
 
 func (p *printer) counts(counts Summary, unfinished, total int, ms int64) string {

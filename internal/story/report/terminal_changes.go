@@ -61,7 +61,7 @@ func (p *printer) change(c Change, comparison *Comparison) {
 	switch {
 	case c.Edited:
 		p.line("     ", p.screen.Dim("the Story was edited, so its rates are not compared"))
-	case comparison != nil && comparison.Difference != 0:
+	case comparison != nil && (comparison.Difference != 0 || comparison.is(Worse)):
 		p.wrapped("     ", comparison.Outcome.Words()+": "+comparison.Grounds(), p.screen.Dim)
 	case len(c.Calls) == 0:
 		p.line("     ", p.screen.Dim("the same calls"))

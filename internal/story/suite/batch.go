@@ -25,13 +25,17 @@ const (
 type Batch struct {
 	Runner    *runner.Runner
 	Selection Selection
-	Jobs      int  // runs in parallel
-	Repeat    int  // runs of each Story that has no repeat of its own
-	Fixed     bool // Repeat outranks the Stories' own
-	Policy    report.Policy
+	Model     story.ModelMode // the zero mode is each agent's own
+	Jobs      int             // runs in parallel
+	// Repeat is the runs of each Story that has no repeat of its own. 0 is one run, or under replay one for each take.
+	Repeat int
+	// Frugal leaves out the Stories' own repeats, unless their runs are being recorded.
+	Frugal bool
+	Policy report.Policy
 	// Admit, unless nil, may refuse the batch before anything runs. It gets the report so far and the Stories' ids.
 	Admit func(r *report.Report, ids []string) error
 	// Adapt, unless nil, returns the Story to run in place of each. The report still describes the original.
+	// No recording is written of such runs.
 	Adapt func(*story.Story) *story.Story
 
 	last *runner.Session
@@ -41,8 +45,8 @@ type Batch struct {
 type Observer interface {
 	// Expect gives the number of Stories.
 	Expect(stories int)
-	// Begin announces a run.
-	Begin(label string) (onCall func(calls int, tool string), end func())
+	// Begin announces run n, counted from 0, of those planned for a Story.
+	Begin(id string, n, planned int) (onCall func(calls int, tool string), end func())
 	// Done gives a Story whose runs have all ended. Its verdict is withdrawn if the project changes before the batch ends.
 	Done(*report.Story)
 }
@@ -51,7 +55,7 @@ type Observer interface {
 // reason if nothing could run, and marks the runs that an ended ctx cut off.
 func (b *Batch) Run(ctx context.Context, progress Observer) *report.Report {
 	r := newReport(b.Policy, b.Selection)
-	session, err := b.Runner.Open(ctx)
+	session, err := b.Runner.OpenAs(ctx, b.Model)
 	if b.last = session; err != nil {
 		return r.Finish(err)
 	}
@@ -74,15 +78,46 @@ func (b *Batch) Run(ctx context.Context, progress Observer) *report.Report {
 		r.Warnings = append(r.Warnings, placed(s, s.RunWarnings(&seen))...)
 	}
 	if err := session.Verify(); err != nil {
-		// No verdict can be tied to a revision any more.
-		for i, s := range r.Stories {
-			for j := range s.Runs {
-				s.Runs[j].Discard(err)
-			}
-			r.Stories[i].Recount()
+		for i := range r.Stories { // no verdict can be tied to a revision any more
+			discard(&r.Stories[i], err)
 		}
+	} else if ctx.Err() == nil {
+		b.saveRecordings(r, session, stories)
 	}
 	return r.Finish(nil)
+}
+
+func discard(s *report.Story, err error) {
+	for i := range s.Runs {
+		s.Runs[i].Discard(err)
+	}
+	s.Recount()
+}
+
+func (b *Batch) records(s *project.Story) bool {
+	return b.Adapt == nil && s.Model != nil && cmp.Or(b.Model, s.Model.Mode) == story.ModelRecord
+}
+
+// saveRecordings marks a Story as recorded only once its file is written, since a gate
+// takes the mark to mean that a replay has the same answers.
+func (b *Batch) saveRecordings(r *report.Report, session *runner.Session, stories []*project.Story) {
+	for i, s := range stories {
+		if !b.records(s) {
+			continue
+		}
+		result := &r.Stories[i]
+		switch path, err := session.SaveRecording(s, b.planned(session, s)); {
+		case err != nil:
+			discard(result, err)
+		case path == "":
+			r.Warnings = append(r.Warnings, placed(s, []string{fmt.Sprintf("Story %q was not recorded, since not every run has a verdict", s.ID)})...)
+		default:
+			for j := range result.Runs {
+				result.Runs[j].Model = report.Recorded
+			}
+			result.Recount()
+		}
+	}
 }
 
 func newReport(policy report.Policy, selection Selection) *report.Report {
@@ -125,7 +160,8 @@ func idsOf(stories []*project.Story) []string {
 func (b *Batch) runAll(ctx context.Context, session *runner.Session, stories []*project.Story, progress Observer) []report.Story {
 	all := make([]*repeats, len(stories))
 	for i, s := range stories {
-		all[i] = newRepeats(b.Policy, s, b.planned(s))
+		all[i] = newRepeats(b.Policy, s, b.planned(session, s))
+		all[i].stopEarly = b.Policy.StopEarly && !b.records(s) // or the bias would be in every replay
 		if b.Adapt != nil {
 			all[i].story = new(*s)
 			all[i].story.Story = b.Adapt(s.Story)
@@ -149,24 +185,21 @@ func (b *Batch) runAll(ctx context.Context, session *runner.Session, stories []*
 	return results
 }
 
-func (b *Batch) planned(s *project.Story) int {
-	if b.Fixed {
-		return b.Repeat
+func (b *Batch) planned(session *runner.Session, s *project.Story) int {
+	own := s.Repeat
+	if b.Frugal && !b.records(s) {
+		own = 0
 	}
-	return cmp.Or(s.Repeat, b.Repeat)
+	return cmp.Or(own, b.Repeat, session.Takes(s), 1)
 }
 
 func runOnce(ctx context.Context, session *runner.Session, of *repeats, n int, progress Observer) report.Run {
 	if err := ctx.Err(); err != nil {
 		return report.NewRun(nil, nil, err, 0)
 	}
-	label := of.story.ID
-	if of.planned > 1 {
-		label += fmt.Sprintf(" (%d/%d)", n+1, of.planned)
-	}
-	onCall, end := progress.Begin(label)
+	onCall, end := progress.Begin(of.story.ID, n, of.planned)
 	defer end()
-	result, err := session.Run(ctx, of.story, onCall)
+	result, err := session.RunTake(ctx, of.story, n, onCall)
 	return RunOf(result, err)
 }
 

@@ -22,7 +22,7 @@ type repeats struct {
 }
 
 func newRepeats(policy report.Policy, s *project.Story, planned int) *repeats {
-	r := &repeats{story: s, planned: planned, stopEarly: policy.StopEarly}
+	r := &repeats{story: s, planned: planned}
 	r.result, r.runs = startStory(policy, s), make([]*report.Run, r.planned)
 	if policy.StopEarly {
 		r.result.PlannedRuns = r.planned

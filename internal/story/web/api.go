@@ -10,7 +10,6 @@ import (
 	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
-	"github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/runner"
 	"github.com/ethogram/ethogram/internal/story/suite"
 	"github.com/ethogram/ethogram/internal/textfile"
@@ -59,7 +58,8 @@ func (d *Dev) serveProject(w http.ResponseWriter, _ *http.Request) {
 }
 
 type runRequest struct {
-	StoryID string `json:"storyId"`
+	StoryID string          `json:"storyId"`
+	Model   story.ModelMode `json:"model"`
 	runtime
 }
 
@@ -73,7 +73,11 @@ func (d *Dev) serveRun(w http.ResponseWriter, r *http.Request) {
 		httpserver.WriteJSON(w, http.StatusBadRequest, jsjson.NewObject("status", "execution-error", "error", newAPIError(fault.From(err)), "storyEvaluation", "NOT EVALUATED"))
 		return
 	}
-	httpserver.WriteJSON(w, http.StatusOK, jsjson.NewObject("status", "completed", "runtime", req.runtime, "execution", ran.Outcome(), "boundaryEvidence", ran.Boundary()))
+	reply := jsjson.NewObject("status", "completed", "runtime", req.runtime, "execution", ran.Outcome(), "boundaryEvidence", ran.Boundary())
+	if ran.Replay != nil {
+		reply.Set("replay", ran.Replay)
+	}
+	httpserver.WriteJSON(w, http.StatusOK, reply)
 }
 
 func readRunRequest(r *http.Request) (req runRequest, err error) {
@@ -83,6 +87,9 @@ func readRunRequest(r *http.Request) (req runRequest, err error) {
 	}
 	if err != nil || json.Unmarshal(body, &req) != nil || req.StoryID == "" || req.InstanceID == "" || req.Revision == 0 {
 		return req, fault.New(codeInvalidRequest, "the body must be JSON with storyId, and the instanceId and revision that GET /api/project gives")
+	}
+	if !isMode(req.Model) {
+		return req, fault.New(codeInvalidRequest, "model must be live, record or replay")
 	}
 	return req, nil
 }
@@ -104,16 +111,17 @@ func (d *Dev) run(ctx context.Context, req runRequest) (*runner.Result, error) {
 	}
 	defer b.finish(nil)
 	b.of(now.project.Revision)
-	onCall, end := b.Begin(req.StoryID)
+	onCall, end := b.Begin(req.StoryID, 0, 1)
 	defer end()
-	ran, err := d.runner.Execute(b.ctx, runner.Request{StoryID: req.StoryID, Revision: now.project.Revision, OnCall: onCall})
+	ran, err := d.runner.Execute(b.ctx, runner.Request{StoryID: req.StoryID, Revision: now.project.Revision, Model: req.Model, OnCall: onCall})
 	if fault.Is(err, story.CodeStaleProject) { // an edit that kept the file's size and time
 		d.invalidate()
 		return nil, err
 	}
 	target := now.project.Story(req.StoryID)
-	kept := report.Policy{}.Start(target.Story, suite.ContractOf(target))
+	kept := everyRunMustPass.Start(target.Story, suite.ContractOf(target))
 	kept.Add(suite.RunOf(ran, err))
+	kept.Judge()
 	b.Done(kept)
 	return ran, err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/httpserver"
@@ -15,6 +16,9 @@ import (
 )
 
 const maxBatchRequest = 8 << 20 // bytes
+
+// everyRunMustPass judges the page's runs, as `story run` does with no flag.
+var everyRunMustPass = report.Policy{MinPassRate: 1}
 
 // A batch is the Stories that are being run for the page. Only one exists at a time. The Dev's lock guards its fields.
 type batch struct {
@@ -67,7 +71,7 @@ func (b *batch) finish(refusal *fault.Error) {
 		}
 		d.first = map[string]story.Verdict{}
 		for id, r := range d.results {
-			if verdict := r.run().Verdict(); verdict != story.Pass {
+			if verdict := r.story.Verdict; verdict != story.Pass {
 				d.first[id] = verdict
 			}
 		}
@@ -87,8 +91,8 @@ func (b *batch) of(revision string) {
 // Expect is part of [suite.Observer].
 func (*batch) Expect(int) {}
 
-// Begin is part of [suite.Observer]. With one run of each Story, a run's label is the Story's id.
-func (b *batch) Begin(id string) (onCall func(calls int, tool string), end func()) {
+// Begin is part of [suite.Observer].
+func (b *batch) Begin(id string, _, _ int) (onCall func(calls int, tool string), end func()) {
 	b.dev.update(func() { b.pending[id], b.activity = true, id })
 	return func(calls int, tool string) {
 		b.dev.mu.Lock()
@@ -100,17 +104,23 @@ func (b *batch) Begin(id string) (onCall func(calls int, tool string), end func(
 // Done is part of [suite.Observer]. A Story that was stopped before it began keeps its earlier result.
 func (b *batch) Done(s *report.Story) {
 	kept := *s
-	kept.Runs = []report.Run{s.Runs[0]} // the batch may yet change its own
+	kept.Runs = slices.Clone(s.Runs) // the batch may yet change its own
+	seen := &story.Sightings{}
+	for _, run := range kept.Runs {
+		seen.Add(run.Evidence)
+	}
 	b.dev.update(func() {
 		if delete(b.pending, s.ID); kept.Runs[0].Evidence != nil || b.ctx.Err() == nil {
-			b.dev.results[s.ID] = result{&kept, b.revision, b.files}
+			b.dev.results[s.ID] = result{&kept, seen, b.revision, b.files}
 		}
 	})
 }
 
 // run runs the Stories as the files are now, which may be newer than the page that asked.
-func (b *batch) run(ids []string) {
-	all := suite.Batch{Runner: b.dev.runner, Selection: suite.Selection{Patterns: ids}, Jobs: b.dev.jobs, Repeat: 1, Fixed: true}
+func (b *batch) run(ids []string, mode story.ModelMode) {
+	all := suite.Batch{
+		Runner: b.dev.runner, Selection: suite.Selection{Patterns: ids}, Model: mode, Jobs: b.dev.jobs, Frugal: true, Policy: everyRunMustPass,
+	}
 	all.Admit = func(r *report.Report, _ []string) error {
 		b.of(r.Revision)
 		return nil
@@ -120,7 +130,7 @@ func (b *batch) run(ids []string) {
 		r = all.Run(b.ctx, b) // a file was being saved, and no agent has started
 	}
 	for i, s := range r.Stories {
-		if s.Runs[0].Error != nil { // perhaps only now, at the last look at the files
+		if s.ErrorRuns > 0 || s.Model == report.Recorded { // which may be known only after the last look at the files
 			b.Done(&r.Stories[i])
 		}
 	}
@@ -133,9 +143,14 @@ func (b *batch) run(ids []string) {
 
 // serveBatch starts a batch, which goes on if the page is closed.
 func (d *Dev) serveBatch(w http.ResponseWriter, r *http.Request) {
-	var req struct{ IDs []string }
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBatchRequest)).Decode(&req); err != nil || len(req.IDs) == 0 {
-		httpserver.WriteJSON(w, http.StatusBadRequest, map[string]any{"error": apiError{Code: codeInvalidRequest, Message: "the body must be JSON with ids"}})
+	var req struct {
+		IDs   []string
+		Model story.ModelMode
+	}
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBatchRequest)).Decode(&req)
+	if err != nil || len(req.IDs) == 0 || !isMode(req.Model) {
+		problem := apiError{Code: codeInvalidRequest, Message: "the body must be JSON with ids, and may have a model of live, record or replay"}
+		httpserver.WriteJSON(w, http.StatusBadRequest, map[string]any{"error": problem})
 		return
 	}
 	b, err := d.begin(context.WithoutCancel(r.Context()), req.IDs)
@@ -143,9 +158,11 @@ func (d *Dev) serveBatch(w http.ResponseWriter, r *http.Request) {
 		httpserver.WriteJSON(w, http.StatusConflict, map[string]any{"error": newAPIError(fault.From(err))})
 		return
 	}
-	go b.run(req.IDs)
+	go b.run(req.IDs, req.Model)
 	w.WriteHeader(http.StatusNoContent)
 }
+
+func isMode(mode story.ModelMode) bool { return mode == "" || slices.Contains(story.ModelModes, mode) }
 
 func (d *Dev) serveStop(w http.ResponseWriter, _ *http.Request) {
 	d.update(func() {

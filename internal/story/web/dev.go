@@ -53,16 +53,17 @@ type loaded struct {
 	files    *project.Snapshot // as they are now; nil if they cannot be read
 	err      *fault.Error
 	revision int // counted from 1
+	// since holds the files that differ from an earlier snapshot's. A batch's results share one, so it is worked out once.
+	since map[*project.Snapshot][]fault.Problem
 }
 
-// A result is a Story's last run.
+// A result is a Story's runs in the last batch that had it.
 type result struct {
-	story    *report.Story // as it was then, with the run
+	story    *report.Story    // as it was then, with the runs
+	seen     *story.Sightings // in the runs
 	revision string
 	files    *project.Snapshot // of that revision, or nil
 }
-
-func (r result) run() report.Run { return r.story.Runs[0] }
 
 // NewDev loads the project. One that is broken is served with its error, but a folder with none is refused.
 // jobs is how many Stories may run at once. The caller must call Close.
@@ -118,6 +119,7 @@ func (d *Dev) refresh() loaded {
 	}
 	if reloaded {
 		next.revision++
+		next.since = map[*project.Snapshot][]fault.Problem{}
 		d.update(func() { d.loaded = next })
 	}
 	return next

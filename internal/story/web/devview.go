@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
 	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/suite"
@@ -19,7 +21,9 @@ type devView struct {
 	Name, Version string
 	Problem       *fault.Error // the project does not load
 	Refusal       *fault.Error
-	Groups        *groups // nil if the list was not asked for
+	Warnings      []string // about no one Story
+	Tapped        bool     // some Story has the model tap
+	Groups        *groups  // nil if the list was not asked for
 	Story         *storyView
 	Missing       string // the id that was asked for, if no Story has it
 }
@@ -29,6 +33,7 @@ type liveView struct {
 	Loads, Executable bool
 	Busy              bool // some batch is running
 	Queued, Running   bool // this Story is in it
+	Strict            bool // its warnings would leave `story run` without a verdict
 
 	Stale     bool
 	Changed   []fault.Problem // files, since the result
@@ -42,6 +47,10 @@ func (d *Dev) view(id string, withList bool) devView {
 	defer d.mu.Unlock()
 	p := d.loaded.project
 	view := devView{Name: p.Name, Version: d.version(), Problem: d.loaded.err, Refusal: d.refusal}
+	view.Tapped = slices.ContainsFunc(p.Stories, func(s *project.Story) bool { return s.Model != nil })
+	for _, problem := range p.Unloaded {
+		view.Warnings = append(view.Warnings, problem.String())
+	}
 	if id == "" && len(p.Stories) > 0 {
 		id = p.Stories[0].ID
 	}
@@ -56,8 +65,25 @@ func (d *Dev) view(id string, withList bool) devView {
 	return view
 }
 
-func (d *Dev) stale(r result) bool {
-	return r.revision != d.loaded.project.Revision || d.loaded.err != nil
+// stale reports whether the files have changed since a result, and names them if it can. Another
+// Story's recording does not count, and nor does the one that the result's own runs made.
+func (d *Dev) stale(r result) (stale bool, changed []fault.Problem) {
+	now := d.loaded
+	switch {
+	case r.revision == now.project.Revision:
+		return now.err != nil, nil
+	case r.files == nil || now.files == nil || now.files.Revision != now.project.Revision:
+		return true, nil
+	case now.since[r.files] == nil:
+		now.since[r.files] = slices.Concat(r.files.Until(now.files))
+	}
+	own := recording.Path(r.story.ID)
+	for _, file := range now.since[r.files] {
+		if !strings.HasPrefix(file.Source, recording.Folder+"/") || file.Source == own && r.story.Model != report.Recorded {
+			changed = append(changed, file)
+		}
+	}
+	return changed != nil || now.err != nil, changed
 }
 
 func (d *Dev) pending(id string) (running, queued bool) {
@@ -69,35 +95,33 @@ func (d *Dev) pending(id string) (running, queued bool) {
 
 // viewStory shows a result beside the Story as it was when it ran.
 func (d *Dev) viewStory(s *project.Story) *storyView {
-	now := report.Policy{}.Start(s.Story, suite.ContractOf(s))
+	shown := everyRunMustPass.Start(s.Story, suite.ContractOf(s))
 	live := &liveView{Loads: d.loaded.err == nil, Executable: s.Executable(), Busy: d.batch != nil}
 	live.Running, live.Queued = d.pending(s.ID)
 	warnings := s.Warnings
-	last, ran := d.results[s.ID]
-	if ran && !live.Running {
-		current := now.Contract
-		now.Contract, now.Runs = last.story.Contract, last.story.Runs
-		if live.Stale = d.stale(last); live.Stale {
-			live.noteChanges(last.files, d.loaded.files)
+	if last, ran := d.results[s.ID]; ran && !live.Running {
+		if story.Known(shown.Contract).Text() != story.Known(last.story.Contract).Text() {
+			live.Now = new(viewContract(shown.Contract))
 		}
-		if story.Known(current).Text() != story.Known(now.Contract).Text() {
-			live.Now = new(viewContract(current))
-		}
-		var seen story.Sightings
-		seen.Add(last.run().Evidence)
-		warnings = slices.Concat(warnings, s.RunWarnings(&seen))
+		var changed []fault.Problem
+		live.Stale, changed = d.stale(last)
+		live.Changed = changed[:min(len(changed), maxStaleFiles)]
+		live.MoreFiles = len(changed) - len(live.Changed)
+		shown, warnings = new(*last.story), last.warnings(s)
+		shown.Name, shown.Source, shown.Line, shown.Tags = s.Name, s.Source, s.Line, s.Tags
 	}
-	view := viewStory(now, "story")
-	view.Live, view.Warnings = live, append(slices.Clone(warnings), view.Warnings...)
+	view := viewStory(shown, "story")
+	view.Live, view.Warnings = live, warnings
+	if len(shown.Runs) > 1 {
+		view.Result = &resultView{Verdict: shown.Verdict, Facts: rateFacts(shown), Marks: shown.Marks()}
+	}
+	live.Strict = d.loaded.project.Config.Strict && len(warnings) > 0
 	return view
 }
 
-func (v *liveView) noteChanges(then, now *project.Snapshot) {
-	if then != nil && now != nil {
-		all := slices.Concat(then.Until(now))
-		v.Changed = all[:min(len(all), maxStaleFiles)]
-		v.MoreFiles = len(all) - len(v.Changed)
-	}
+// warnings returns all that is doubtful about a Story and this result of it.
+func (r result) warnings(s *project.Story) []string {
+	return slices.Concat(s.Warnings, s.RunWarnings(r.seen), runWarnings(r.story))
 }
 
 func (d *Dev) list() *groups {
@@ -129,9 +153,17 @@ func (d *Dev) entry(s *project.Story) entry {
 		URL: "/?story=" + url.QueryEscape(s.ID), Runnable: s.Executable() && d.loaded.err == nil,
 	}
 	e.Running, _ = d.pending(s.ID)
-	if last, ran := d.results[s.ID]; ran {
-		e.Verdict, e.Stale, e.Reason = last.run().Verdict(), d.stale(last), brief(last.run())
-		e.mark("info", last.story.Marks()...)
+	last, ran := d.results[s.ID]
+	if !ran {
+		e.warn(s.Warnings)
+		return e
 	}
+	e.Verdict = last.story.Verdict
+	e.Stale, _ = d.stale(last)
+	if run := last.story.Telling(); run != nil && e.Verdict != story.Pass {
+		e.Reason = brief(*run)
+	}
+	e.markRuns(last.story)
+	e.warn(last.warnings(s))
 	return e
 }

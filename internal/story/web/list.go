@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -34,6 +35,22 @@ type badge struct{ Tone, Text string }
 func (e *entry) mark(tone string, texts ...string) {
 	for _, text := range texts {
 		e.Badges = append(e.Badges, badge{tone, text})
+	}
+}
+
+// markRuns adds how many of a Story's runs passed, and what must be said beside its verdict.
+func (e *entry) markRuns(s *report.Story) {
+	if s.TotalRuns > 1 && s.Rates != nil {
+		e.mark("idle", fmt.Sprintf("%d/%d", s.PassedRuns, s.TotalRuns))
+	}
+	e.mark("info", s.Marks()...)
+}
+
+// warn marks a Story that has warnings, so that an empty pass is not lost among the earned ones.
+func (e *entry) warn(warnings []string) {
+	if len(warnings) > 0 {
+		e.mark("warn", "warning")
+		e.Also = append(e.Also, "warned")
 	}
 }
 

@@ -113,10 +113,9 @@ func (v *reportView) addStory(s *report.Story, change *report.Change) {
 			e.Also = []string{string(story.Fail)}
 		}
 	}
-	if s.TotalRuns > 1 && s.Rates != nil {
-		e.mark("idle", fmt.Sprintf("%d/%d", s.PassedRuns, s.TotalRuns))
-	}
-	e.mark("info", s.Marks()...)
+	e.markRuns(s)
+	shown.Warnings = runWarnings(s)
+	e.warn(shown.Warnings)
 	v.add(key, shown, e)
 }
 

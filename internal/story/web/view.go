@@ -77,9 +77,6 @@ func viewStory(s *report.Story, anchor string) *storyView {
 			shown := viewRun(run, view.contractView, fmt.Sprintf("%s-run%d", anchor, i+1))
 			shown.Label = cmp.Or(run.Source, "Run "+strconv.Itoa(i+1))
 			group.Runs, room = append(group.Runs, shown), room-1
-			if run.EvaluationResult != nil {
-				view.warn(run.EvaluationResult.Warnings)
-			}
 		}
 		if group.Count > 0 {
 			view.Groups = append(view.Groups, group)
@@ -91,12 +88,15 @@ func viewStory(s *report.Story, anchor string) *storyView {
 	return view
 }
 
-func (v *storyView) warn(warnings []string) {
-	for _, warning := range warnings {
-		if !slices.Contains(v.Warnings, warning) {
-			v.Warnings = append(v.Warnings, warning)
+// runWarnings returns the warnings of a Story's runs, each once.
+func runWarnings(s *report.Story) (warnings []string) {
+	for _, run := range s.Runs {
+		if run.EvaluationResult != nil {
+			warnings = append(warnings, run.EvaluationResult.Warnings...)
 		}
 	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings)
 }
 
 func viewRun(run report.Run, contract contractView, anchor string) runView {

@@ -12,6 +12,7 @@ const states = {
   NO_WORSE: { word: 'Not shown to be worse', tone: 'idle' },
   PASS: { word: 'Passed', tone: 'pass' },
   MISSING: { word: 'Missing', tone: 'warn' },
+  warned: { word: 'With a warning', tone: 'warn' },
   changed: { word: 'Differs from the baseline', tone: 'info' },
   stale: { word: 'Stale', tone: 'idle' },
   none: { word: 'Not run', tone: 'idle' },
@@ -55,7 +56,7 @@ function offer(select, values, label = (value) => value) {
 
 function offerChoices() {
   const everyRow = rows()
-  const present = new Set(isDev ? ['FAIL', 'ERROR', 'PASS', 'stale', 'none'] : everyRow.flatMap(statesOf))
+  const present = new Set(isDev ? ['FAIL', 'ERROR', 'PASS', 'warned', 'stale', 'none'] : everyRow.flatMap(statesOf))
   offer(byVerdict, Object.keys(states).filter((state) => present.has(state)), (state) => states[/** @type {keyof typeof states} */ (state)].word)
   offer(byTag, everyRow.flatMap(tagsOf).sort())
   offer(byFile, everyRow.map((row) => row.dataset.file ?? '').sort())
@@ -199,6 +200,7 @@ function onLink(event) {
 
 /** What was last drawn, as the server sent it. A part that comes back the same is left alone, with its scroll and open folds. */
 const drawn = { version: byId('dev')?.dataset.version, pane: byId('pane')?.outerHTML, rows: rows().map((row) => row.outerHTML) }
+const modelChoice = /** @type {HTMLSelectElement} */ (byId('model'))
 let latestDraw = 0
 let opening = false // the address names a Story that is not shown yet
 let busy = false
@@ -224,6 +226,7 @@ async function draw(withList) {
   opening = false
   if (list) {
     drawn.version = fresh.getElementById('dev')?.dataset.version
+    modelChoice.hidden = !fresh.querySelector('[data-tapped]')
     drawList(list)
   }
   if (shownStory()?.dataset.id !== oldStory) storyOpened()
@@ -259,7 +262,7 @@ function drawList(fresh) {
 
 /** Counts the Stories by verdict. A stale result counts as stale, not as its verdict. */
 function drawTally() {
-  const counted = rows().map((row) => (statesOf(row).includes('stale') ? 'stale' : statesOf(row)[0]))
+  const counted = rows().flatMap((row) => (statesOf(row).includes('stale') ? ['stale'] : statesOf(row)))
   const badges = Object.entries(states).flatMap(([state, { word, tone }]) => {
     const count = counted.filter((other) => other === state).length
     const badge = Object.assign(document.createElement('span'), { className: `badge ${tone}`, textContent: `${count} ${word.toLowerCase()}` })
@@ -309,7 +312,7 @@ async function post(path, body = {}) {
 function run(ids) {
   if (busy || ids.length === 0) return
   drawStatus({ version: '', done: 0, total: ids.length, activity: '' })
-  post('/view/run', { ids }).catch(lostContact)
+  post('/view/run', { ids, model: modelChoice.hidden ? '' : modelChoice.value }).catch(lostContact)
 }
 
 async function poll() {

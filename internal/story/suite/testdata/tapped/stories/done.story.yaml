@@ -1,0 +1,5 @@
+id: done
+agent: relay
+when: Is it done?
+then:
+  - {kind: response, contains: Done}
