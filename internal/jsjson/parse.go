@@ -5,7 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
+	"slices"
+	"sync"
+	"unicode/utf8"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -32,8 +36,12 @@ func (e *SyntaxError) Error() string {
 // first position and its last value. Lone surrogates and bytes that are not UTF-8
 // become U+FFFD. The error is a *[SyntaxError].
 func Parse(data []byte) (any, error) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), AsJavaScript)
-	v, err := parseValue(dec)
+	p := parsers.Get().(*parser)
+	defer p.release()
+	dec := &p.dec
+	p.text = *bytes.NewBuffer(data)
+	dec.Reset(&p.text, AsJavaScript)
+	v, err := p.value()
 	if err != nil {
 		return nil, syntaxError(err, int(dec.InputOffset()), len(data))
 	}
@@ -79,57 +87,128 @@ func syntaxError(err error, offset, size int) *SyntaxError {
 
 var errTooDeep = fmt.Errorf("nested more than %d levels deep", MaxDepth)
 
-func parseValue(dec *jsontext.Decoder) (any, error) {
-	tok, err := dec.ReadToken()
+// A parser holds the room that parsing needs, so that the next text can use it too.
+type parser struct {
+	dec      jsontext.Decoder
+	text     bytes.Buffer
+	unquoted []byte
+	// The members of the open objects and arrays, which get slices of the right size when they close.
+	keys   []string
+	values []any
+	// names holds recent keys by a hash. Most texts repeat a few.
+	names [256]string
+}
+
+var (
+	parsers  = sync.Pool{New: func() any { return new(parser) }}
+	nameSeed = maphash.MakeSeed()
+)
+
+// Above these sizes a key is not remembered, and a parser's room is not kept.
+const (
+	maxName = 64
+	maxRoom = 1 << 16
+)
+
+func (p *parser) release() {
+	if max(cap(p.unquoted), cap(p.values)) > maxRoom || len(p.keys)+len(p.values) > 0 {
+		return
+	}
+	p.text = bytes.Buffer{}
+	p.dec.Reset(&p.text)
+	parsers.Put(p)
+}
+
+func (p *parser) value() (any, error) {
+	if p.dec.PeekKind() == '"' {
+		text, err := p.string()
+		return string(text), err
+	}
+	tok, err := p.dec.ReadToken()
 	if err != nil {
 		return nil, err
 	}
-	if dec.StackDepth() > MaxDepth {
+	if p.dec.StackDepth() > MaxDepth {
 		return nil, errTooDeep
 	}
 	switch tok.Kind() {
-	case 'n':
-		return nil, nil
 	case 't', 'f':
 		return tok.Bool(), nil
 	case '0':
 		return json.Number(tok.String()), nil
 	case '[':
-		return parseArray(dec)
+		return p.array()
 	case '{':
-		return parseObject(dec)
-	default:
-		return tok.String(), nil
+		return p.object()
 	}
+	return nil, nil
 }
 
-func parseArray(dec *jsontext.Decoder) (any, error) {
-	items := []any{}
-	for dec.PeekKind() != ']' {
-		v, err := parseValue(dec)
+// string reads a string. Its bytes are valid until the next read.
+func (p *parser) string() ([]byte, error) {
+	quoted, err := p.dec.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	if text := quoted[1 : len(quoted)-1]; bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
+		return text, nil
+	}
+	p.unquoted, _ = jsontext.AppendUnquote(p.unquoted[:0], quoted) // it puts U+FFFD for what it complains of
+	return p.unquoted, nil
+}
+
+func (p *parser) key() (string, error) {
+	if p.dec.PeekKind() != '"' { // reading it gives the error
+		_, err := p.dec.ReadToken()
+		return "", err
+	}
+	text, err := p.string()
+	if len(text) > maxName {
+		return string(text), err
+	}
+	name := &p.names[maphash.Bytes(nameSeed, text)%uint64(len(p.names))]
+	if *name != string(text) {
+		*name = string(text)
+	}
+	return *name, err
+}
+
+func (p *parser) array() (any, error) {
+	first := len(p.values)
+	for p.dec.PeekKind() != ']' {
+		v, err := p.value()
 		if err != nil {
 			return nil, err
 		}
-		items = append(items, v)
+		p.values = append(p.values, v)
 	}
-	_, err := dec.ReadToken()
+	items := append(make([]any, 0, len(p.values)-first), p.values[first:]...)
+	p.values = slices.Delete(p.values, first, len(p.values))
+	_, err := p.dec.ReadToken()
 	return items, err
 }
 
-func parseObject(dec *jsontext.Decoder) (any, error) {
-	o := &Object{}
-	for dec.PeekKind() != '}' {
-		tok, err := dec.ReadToken()
+func (p *parser) object() (any, error) {
+	firstKey, first := len(p.keys), len(p.values)
+	for p.dec.PeekKind() != '}' {
+		key, err := p.key()
 		if err != nil {
 			return nil, err
 		}
-		key := tok.String()
-		v, err := parseValue(dec)
+		v, err := p.value()
 		if err != nil {
 			return nil, err
 		}
-		o.Set(key, v)
+		p.keys, p.values = append(p.keys, key), append(p.values, v)
 	}
-	_, err := dec.ReadToken()
+	o := &Object{}
+	if size := len(p.values) - first; size > 0 {
+		o.keys, o.values = make([]string, 0, size), make([]any, 0, size)
+	}
+	for i, key := range p.keys[firstKey:] {
+		o.Set(key, p.values[first+i])
+	}
+	p.keys, p.values = slices.Delete(p.keys, firstKey, len(p.keys)), slices.Delete(p.values, first, len(p.values))
+	_, err := p.dec.ReadToken()
 	return o, err
 }
