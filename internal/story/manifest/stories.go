@@ -16,7 +16,10 @@ import (
 // maxProblems is about how many are spelt out for one file.
 const maxProblems = 100
 
-var storySchema = schema.Load("story/story.schema.json")
+var (
+	storySchema  = schema.Load("story/story.schema.json")
+	storyDialect = document.Options{NoBareKeys: true}
+)
 
 // IsStoryFile reports whether a file's name marks it as YAML or JSON Stories.
 func IsStoryFile(name string) bool {
@@ -29,7 +32,16 @@ func IsStoryFile(name string) bool {
 // A Story whose agent is not one of the configuration's has only Agent.ID set
 // and no Command; the caller looks for that agent among the project's modules.
 func (config *Config) ReadStories(root, source string) ([]*story.Story, error) {
-	docs, err := document.Read(filepath.Join(root, filepath.FromSlash(source)), source, document.Options{NoBareKeys: true})
+	docs, err := document.Read(filepath.Join(root, filepath.FromSlash(source)), source, storyDialect)
+	if err != nil {
+		return nil, invalidStories(problemsOf(err, source))
+	}
+	return config.stories(docs, source)
+}
+
+// ParseStories is [Config.ReadStories] for YAML that is in no file.
+func (config *Config) ParseStories(source, text string) ([]*story.Story, error) {
+	docs, err := document.YAML(source, text, storyDialect)
 	if err != nil {
 		return nil, invalidStories(problemsOf(err, source))
 	}
@@ -105,9 +117,6 @@ func (c *checker) bind(s *story.Story, o *jsjson.Object, config *Config) {
 		// An agent that is merely misspelt gets a better message from the caller.
 		if _, ok := o.Get("workspace"); ok && (s.Agent.ID == "" || s.Profile != "") {
 			c.fail([]string{"workspace"}, "needs a command agent")
-		}
-		if _, ok := o.Get("tools"); ok && s.Agent.ID == "" {
-			c.fail([]string{"tools"}, "needs an agent")
 		}
 		return
 	}

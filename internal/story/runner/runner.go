@@ -15,6 +15,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/manifest"
 	"github.com/ethogram/ethogram/internal/story/project"
 )
 
@@ -59,6 +60,9 @@ func New(dir string, options Options) *Runner {
 // Root returns the project's real, absolute path.
 func (r *Runner) Root() string { return r.root }
 
+// RunTimeout returns the time limit of one run.
+func (r *Runner) RunTimeout() time.Duration { return r.options.RunTimeout }
+
 // Inspect loads the project, for a caller that will run nothing.
 func (r *Runner) Inspect(ctx context.Context) (*project.Project, error) {
 	ctx, cancel := r.loadDeadline(ctx)
@@ -69,6 +73,23 @@ func (r *Runner) Inspect(ctx context.Context) (*project.Project, error) {
 		return nil, s.explain(ctx, err)
 	}
 	return s.Project, nil
+}
+
+// Config reads the configuration alone, which a project with no Stories, or with a broken one, has too.
+func (r *Runner) Config(ctx context.Context) (config *manifest.Config, _ error) {
+	ctx, cancel := r.loadDeadline(ctx)
+	defer cancel()
+	s := &Session{runner: r}
+	defer s.Close()
+	loader, err := project.NewLoader(r.root, s.workerForLoad)
+	if err == nil {
+		config, err = loader.Config(ctx)
+		s.ranCode.Store(loader.RanCode)
+	}
+	if err != nil {
+		return nil, s.explain(ctx, err)
+	}
+	return config, nil
 }
 
 // Open loads the project for any number of runs. The caller must close the session.
