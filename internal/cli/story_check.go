@@ -88,7 +88,7 @@ func (o *storyCheckOptions) run(cmd *cobra.Command, args []string) error {
 	defer o.reports.experiment.end()
 	// Logs that are kept in the project are no part of its revision: they may be huge, and still growing.
 	o.check.Runner = o.project.runner(runner.Options{Ignore: append(o.reports.paths(), args...)})
-	o.check.Timeout = o.project.runTimeout
 	o.check.Policy, o.check.Brief = o.reports.policy, o.check.Brief || !o.reports.showsCalls()
+	o.check.Admit = o.reports.gate.admit
 	return o.reports.publish(cmd, o.check.Run(cmd.Context()), false)
 }

@@ -129,11 +129,13 @@ func (s *Story) AlreadyFailed(run *Run) (problems []fault.Problem) {
 }
 
 // Covers says whether the run is one that the Story applies to, and if that is not certain, why.
-func (s *Story) Covers(run *Run) (Verdict, string) {
+// The answer means nothing once ctx has ended.
+func (s *Story) Covers(ctx context.Context, run *Run) (Verdict, string) {
 	if s.AppliesTo == nil {
 		return Pass, ""
 	}
 	t := s.timeline(run)
+	t.done = ctx.Done()
 	t.lenient = true // a near miss must not skip a run in silence
 	f := t.apply(s.AppliesTo.rule)
 	return verdicts[f.truth], f.reason

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
@@ -32,6 +33,27 @@ type Run struct {
 	Declared Signatures
 	// AddedMs is the most by which the recorder itself may have slowed the run.
 	AddedMs float64
+
+	plainNames map[string]string // see [Run.Memoized]
+}
+
+// Memoized returns the run as one that remembers what matchers work out about it, for a caller
+// that judges it by many Stories. It must not be changed, or used by two goroutines at once.
+func (r *Run) Memoized() *Run {
+	run := *r
+	run.Calls, run.plainNames = slices.Clone(r.Calls), map[string]string{}
+	memos := make([]memo, len(run.Calls))
+	for i := range run.Calls {
+		run.Calls[i].Output.memo = &memos[i]
+	}
+	return &run
+}
+
+// A memo holds a result once it has been parsed.
+type memo struct {
+	done   bool
+	result any
+	known  answer
 }
 
 // A Role says who wrote a message.
@@ -142,6 +164,7 @@ type Value struct {
 	json       any
 	recorded   bool
 	unreadable bool
+	memo       *memo // nil unless the run is [Run.Memoized]
 }
 
 // Known is a recorded value.
@@ -188,6 +211,24 @@ var almostJSON = regexp.MustCompile(`^\s*(\[\s*)?\{\s*["']`)
 
 // result returns the call's output as matchers see it.
 func (c *Call) result() (any, answer) {
+	m := c.Output.memo
+	if m == nil {
+		return c.parseResult()
+	}
+	if !m.done {
+		m.result, m.known = c.parseResult()
+		m.done = true
+	}
+	return m.result, m.known
+}
+
+// Returned returns the call's output as matchers see it, or false if that is not known.
+func (c *Call) Returned() (any, bool) {
+	output, a := c.result()
+	return output, a.truth == yes
+}
+
+func (c *Call) parseResult() (any, answer) {
 	switch {
 	case !c.Output.recorded && c.Status == StatusError:
 		return nil, answer{no, "it failed and has no result"}

@@ -46,9 +46,10 @@ func (t *timeline) stopped() bool {
 }
 
 func newTimeline(run *Run) *timeline {
-	events := make([]*event, len(run.Calls))
+	events, all := make([]*event, len(run.Calls)), make([]event, len(run.Calls))
 	for i := range run.Calls {
-		e := &event{Call: &run.Calls[i]}
+		e := &all[i]
+		e.Call = &run.Calls[i]
 		if e.Injected != nil {
 			shown := *e.Call
 			shown.SetResult(*e.Injected)
@@ -65,11 +66,14 @@ func newTimeline(run *Run) *timeline {
 	for i, e := range events {
 		e.position = i
 	}
-	return &timeline{Run: run, events: events}
+	return &timeline{Run: run, events: events, plainNames: run.plainNames}
 }
 
 // sortSome sorts the events that have a fact among their own places, and leaves the others where they are.
 func sortSome(events []*event, has func(*event) bool, compare func(a, b *event) int) {
+	if !slices.ContainsFunc(events, has) {
+		return
+	}
 	some := slices.DeleteFunc(slices.Clone(events), func(e *event) bool { return !has(e) })
 	slices.SortStableFunc(some, compare)
 	for i, e := range events {

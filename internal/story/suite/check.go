@@ -20,30 +20,39 @@ import (
 type Check struct {
 	Runner    *runner.Runner
 	Selection Selection
-	Drafts    []*story.Story // unless nil, these are judged in place of the project's Stories
 	Traces    corpus.Files
 	Policy    report.Policy
-	Timeout   time.Duration // for judging one run by one Story
 	// Brief keeps only the first run of each way to fail, so that memory does not grow with the traces.
 	Brief bool
-	// Admit, unless nil, may refuse the Stories before any trace is read.
-	Admit func(r *report.Report, stories []*project.Story) error
+	// Admit is as for a [Batch].
+	Admit func(r *report.Report, ids []string) error
 }
 
-// Run reads the traces in order. As for a [Batch], there is always a report.
+// Run loads the project and reads the traces in order. As for a [Batch], there is always a report.
 func (c *Check) Run(ctx context.Context) *report.Report {
 	r := newReport(c.Policy, c.Selection)
 	p, err := c.Runner.Inspect(ctx)
 	if err != nil {
 		return r.Finish(err)
 	}
-	stories, err := c.pick(p)
+	stories, err := c.Selection.Pick(p, false)
 	if describe(r, p, stories); err == nil && c.Admit != nil {
-		err = c.Admit(r, stories)
+		err = c.Admit(r, idsOf(stories))
 	}
 	if err != nil || len(stories) == 0 { // a shard may be empty
 		return r.Finish(err)
 	}
+	return c.fill(ctx, r, p, stories)
+}
+
+// Judge is [Check.Run] for a caller that has loaded the project and chosen the Stories.
+func (c *Check) Judge(ctx context.Context, p *project.Project, stories []*project.Story) *report.Report {
+	r := newReport(c.Policy, c.Selection)
+	describe(r, p, stories)
+	return c.fill(ctx, r, p, stories)
+}
+
+func (c *Check) fill(ctx context.Context, r *report.Report, p *project.Project, stories []*project.Story) *report.Report {
 	t := &tally{}
 	for _, s := range stories {
 		result := startStory(c.Policy, s)
@@ -68,16 +77,6 @@ func (c *Check) Run(ctx context.Context) *report.Report {
 	return r.Finish(nil)
 }
 
-func (c *Check) pick(p *project.Project) (stories []*project.Story, err error) {
-	for _, s := range c.Drafts {
-		stories = append(stories, &project.Story{Story: s})
-	}
-	if stories != nil {
-		return stories, nil
-	}
-	return c.Selection.Pick(p, false)
-}
-
 // judged is what each Story made of one run: nil if it does not apply to it.
 type judged struct {
 	evidence *story.Run
@@ -86,16 +85,24 @@ type judged struct {
 
 func (c *Check) judge(ctx context.Context, place program.Place, stories []*project.Story, recorded corpus.Run) judged {
 	j := judged{recorded.Run, make([]*report.Run, len(stories))}
+	var memoized *story.Run
 	var observed *story.ObservedRun // one for all the Stories
-	if recorded.Run != nil && !c.Brief {
-		observed = new(recorded.Run.Observed())
+	if recorded.Run != nil {
+		if memoized = recorded.Run.Memoized(); !c.Brief {
+			observed = new(recorded.Run.Observed())
+		}
 	}
 	for i, s := range stories {
 		began, evidence, err := time.Now(), recorded.Run, recorded.Err
 		var evaluation *story.Evaluation
 		if err == nil {
-			if evidence, evaluation, err = c.evaluate(ctx, place, s.Story, evidence); evaluation == nil && err == nil {
+			var checked *story.Run
+			if checked, evaluation, err = c.evaluateInTime(ctx, place, s.Story, memoized); evaluation == nil && err == nil {
 				continue
+			}
+			if checked != memoized { // what is kept must not hold the parsed results too
+				evidence = new(*evidence)
+				evidence.Checks = checked.Checks
 			}
 		}
 		run := report.NewRun(nil, evaluation, err, time.Since(began))
@@ -107,26 +114,34 @@ func (c *Check) judge(ctx context.Context, place program.Place, stories []*proje
 	return j
 }
 
-// evaluate returns neither an evaluation nor an error for a run that the Story does not apply to.
-func (c *Check) evaluate(ctx context.Context, place program.Place, s *story.Story, run *story.Run) (*story.Run, *story.Evaluation, error) {
-	switch covered, why := s.Covers(run); covered {
-	case story.Fail:
+func (c *Check) evaluateInTime(ctx context.Context, place program.Place, s *story.Story, run *story.Run) (*story.Run, *story.Evaluation, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Runner.RunTimeout())
+	defer cancel()
+	run, evaluation, err := evaluate(ctx, place, s, run)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fault.New(story.CodeProjectWorkerTimeout, "judging the run took longer than %v", c.Runner.RunTimeout()).
+			WithRemedy("Look for a slow command matcher or a huge argsSchema, or raise --run-timeout-ms.")
+	}
+	return run, evaluation, err
+}
+
+// evaluate returns the run with what its command matchers said. It returns neither
+// an evaluation nor an error for a run that the Story does not apply to.
+func evaluate(ctx context.Context, place program.Place, s *story.Story, run *story.Run) (*story.Run, *story.Evaluation, error) {
+	switch covered, why := s.Covers(ctx, run); {
+	case ctx.Err() != nil:
+		return run, nil, ctx.Err()
+	case covered == story.Fail:
 		return run, nil, nil
-	case story.NotEvaluated:
+	case covered == story.NotEvaluated:
 		return run, nil, fault.New(story.CodeEvidenceIncomplete, "the evidence cannot decide whether the Story applies").
 			WithProblems(fault.Problem{Source: s.Source, Line: s.Line, Cause: "appliesTo: " + why})
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
-	defer cancel()
 	run, err := place.CheckRecorded(ctx, s, run)
-	var evaluation *story.Evaluation
-	if err == nil {
-		evaluation, err = story.EvaluateWithin(ctx, s, run)
+	if err != nil {
+		return run, nil, err
 	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fault.New(story.CodeProjectWorkerTimeout, "judging the run took longer than %v", c.Timeout).
-			WithRemedy("Look for a slow command matcher or a huge argsSchema, or raise --run-timeout-ms.")
-	}
+	evaluation, err := story.EvaluateWithin(ctx, s, run)
 	return run, evaluation, err
 }
 

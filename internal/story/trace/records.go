@@ -28,6 +28,15 @@ func eachRecord(data []byte, visit func(object) error) (line int, err error) {
 	if bad, ok := errors.AsType[*textfile.EncodingError](textfile.Check(data)); ok {
 		return bad.Line, errors.New("this line " + bad.Cause())
 	}
+	// A line of a log is mostly one small object, which need not be scanned for its end first.
+	if len(data) <= story.MaxValues && bytes.HasPrefix(data, []byte("{")) && bytes.IndexByte(data, '\n') < 0 {
+		if v, err := jsjson.Parse(data); err == nil {
+			if err := visit(asObject(v)); err != nil {
+				return 1, err
+			}
+			return 0, nil
+		}
+	}
 	in := jsontext.NewDecoder(bytes.NewBuffer(data), jsjson.AsJavaScript)
 	lineAt := func(offset int64) int { return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte{'\n'}) }
 	for lists := 0; err == nil; {
