@@ -37,6 +37,9 @@ func ReportsError(output any) bool { return reportsError(output) == yes }
 var errorKey = regexp.MustCompile(`["']error["']\s*:\s*(None|null|false|False|0[,}]|''|""|\[\]|\{\})?|["']isError["']\s*:\s*[Tt]rue`)
 
 func reportsError(output any) truth {
+	if text, _ := output.(string); strings.HasPrefix(text, `"{`) { // a tool's JSON text, which its recorder encoded again
+		output, _ = ParseText(text)
+	}
 	if text, _ := output.(string); startsLikeObject(text) && strings.Contains(text, "rror") { // spares most results the parse
 		var ok bool
 		if output, ok = ParseText(text); !ok {

@@ -176,3 +176,22 @@ func TestAPreviewDecidesNothing(t *testing.T) {
 		t.Errorf("the result is %+v", got)
 	}
 }
+
+func TestAFailureShowsInAFrameworksOwnWords(t *testing.T) {
+	for output, want := range map[string]string{
+		"Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code 1\nOutput:\nno": `error "no"`,
+		"Exit code: 0\nOutput:\nError count: 0":                                        `success "Error count: 0"`,
+		"Process running with session ID 4\nOutput:\n":                                 `unknown ""`,
+		`{"output":"no","metadata":{"exit_code":2}}`:                                   `error "no"`,
+		"Tool execution was not approved.":                                             `error "Tool execution was not approved."`,
+		"No such city. Fix the errors and try again.":                                  `error "No such city. Fix the errors and try again."`,
+		"Process the refund\nOutput is on the way":                                     `success "Process the refund\nOutput is on the way"`,
+	} {
+		if result := Unflagged(output, nil); string(result.Status)+" "+result.Output.Text() != want {
+			t.Errorf("%q is %s %s, want %s", output, result.Status, result.Output.Text(), want)
+		}
+	}
+	if got := Flagged(`"{\"error\":\"HTTP 500\"}"`, false).Status; got != story.StatusUnknown {
+		t.Errorf("an error that was encoded twice is %s", got)
+	}
+}

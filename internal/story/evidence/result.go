@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,19 +30,71 @@ func Flagged(output any, failed bool) story.Result {
 	return story.Returned(value)
 }
 
-// Unflagged is the result in a source where only the output shows a failure: by
-// reporting an error, or by matching errorPattern. A nil pattern is the default.
+// Unflagged is the result in a source where only the output shows a failure: by an exit code, by
+// reporting an error, in a framework's own words, or by matching errorPattern. A nil pattern is the default.
 func Unflagged(output any, errorPattern *regexp.Regexp) story.Result {
-	output, failed := unwrap(Flatten(output))
+	output = Flatten(output)
+	if said, isText := output.(string); isText {
+		var ended story.Status
+		switch output, ended = fromCodex(said); ended {
+		case story.StatusSuccess, story.StatusError:
+			return Flagged(output, ended == story.StatusError)
+		case story.StatusUnknown:
+			return story.Result{Status: ended, Output: story.Known(output)}
+		}
+	}
+	output, failed := unwrap(output)
 	said, isText := output.(string)
-	errorPattern = cmp.Or(errorPattern, defaultErrorPattern)
-	failed = failed || story.ReportsError(output) || isText && errorPattern.MatchString(said)
+	failed = failed || story.ReportsError(output) || isText && readsAsFailure(said, errorPattern)
 	if strings.HasPrefix(said, `"`) { // a harness that encodes every result as JSON quotes text too
 		parsed, _ := story.ParseText(said)
 		quoted, ok := parsed.(string)
-		failed = failed || ok && errorPattern.MatchString(quoted)
+		failed = failed || ok && readsAsFailure(quoted, errorPattern)
 	}
 	return Flagged(output, failed)
+}
+
+// refusals start what the AI SDK and the OpenAI Agents SDK tell a model of a call that they did not run.
+var refusals = []string{
+	"Model tried to call unavailable tool", "Invalid input for tool", "Tool call execution denied", "Tool execution was not approved",
+}
+
+// pydanticRetry ends what Pydantic AI tells a model of a call that failed.
+const pydanticRetry = "Fix the errors and try again."
+
+func readsAsFailure(said string, errorPattern *regexp.Regexp) bool {
+	return cmp.Or(errorPattern, defaultErrorPattern).MatchString(said) || strings.HasSuffix(said, pydanticRetry) ||
+		slices.ContainsFunc(refusals, func(start string) bool { return strings.HasPrefix(said, start) })
+}
+
+var (
+	codexHeader = regexp.MustCompile(`^(?:(?:Chunk ID|Wall time|Exit code|Process|Original token count|Total output lines)\b.*\n)+Output:\n?`)
+	exitCode    = regexp.MustCompile(`(?:Exit code:|exited with code) (-?\d+)`)
+)
+
+// fromCodex takes an output out of the header or the object that Codex puts it in. The status is "" unless that says how a command ended.
+func fromCodex(said string) (output any, ended story.Status) {
+	if strings.HasPrefix(said, `{"output":`) {
+		parsed, _ := story.ParseText(said)
+		o, _ := parsed.(*jsjson.Object)
+		if code, ok := jsjson.Field[*jsjson.Object](o, "metadata").Get("exit_code"); ok {
+			return jsjson.Field[any](o, "output"), exited(fmt.Sprint(code))
+		}
+	}
+	header := codexHeader.FindString(said)
+	if found := exitCode.FindStringSubmatch(header); found != nil {
+		ended = exited(found[1])
+	} else if strings.Contains(header, "Process running") {
+		ended = story.StatusUnknown
+	}
+	return said[len(header):], ended
+}
+
+func exited(code string) story.Status {
+	if code == "0" {
+		return story.StatusSuccess
+	}
+	return story.StatusError
 }
 
 // Failed is the result of a call that gave no output but an error: text, or an object that may have a name and a message.
