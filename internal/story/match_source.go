@@ -23,6 +23,7 @@ type argsFrom struct {
 func readArgsFrom(in reader) rule {
 	r := &argsFrom{filter: readFilter(in), paths: in.texts("paths"), from: readToolNames(in, "from")}
 	r.filter.arguments = append(r.filter.arguments, r.paths...)
+	r.filter.heedsUser = r.filter.heedsUser || slices.Contains(r.from, fromUser)
 	r.tools = slices.DeleteFunc(slices.Clone(r.from), func(name string) bool { return name == fromUser || name == fromGiven })
 	return r
 }
@@ -175,6 +176,9 @@ func (s *sources) before(a, b *event) answer {
 		return answer{}
 	case a.Turn > 0 && b.Turn > 0 && a.Turn != b.Turn && a.End == 0:
 		return answer{truth: truthOf(a.Turn < b.Turn)}
+	}
+	if s.HasGap(GapUnordered) {
+		return unordered
 	}
 	order := finishedBefore(a, b)
 	if order.truth == maybe && a.Start > b.Start && b.Start > 0 {

@@ -66,7 +66,8 @@ func Mentions(source, value any) bool {
 		number, isNumber := value.(json.Number)
 		return wordOf(source) == wordOf(value) || isNumber && normalNumber(source) == normalNumber(number)
 	case string:
-		if hasWords(source, wordOf(value)) {
+		_, isNumber := value.(json.Number)
+		if word := wordOf(value); hasWords(source, word) || isNumber && hasWords(source, withCommas(word)) {
 			return true
 		}
 		if strings.Contains(source, `\`) { // JSON's escapes would hide a word
@@ -88,6 +89,15 @@ func wordOf(value any) string {
 	return text
 }
 
+// withCommas writes a number as people do: 1,500.25.
+func withCommas(number string) string {
+	whole, _, _ := strings.Cut(number, ".")
+	for i := len(whole) - 3; i > 0 && number[i-1] != '-'; i -= 3 {
+		number = number[:i] + "," + number[i:]
+	}
+	return number
+}
+
 // hasWords reports whether text holds words, and not merely as part of a longer word, number, name or address.
 func hasWords(text, words string) bool {
 	for from := 0; words != ""; {
@@ -96,8 +106,10 @@ func hasWords(text, words string) bool {
 			break
 		}
 		before, after := text[:from+i], text[from+i+len(words):]
-		if strings.Trim(words, "0123456789") == "" {
+		if strings.Trim(words, "0123456789,") == "" {
 			after = zeroFraction.ReplaceAllString(after[:min(len(after), 8)], "$1") // 20 is in $20.00
+		} else if decimal.MatchString(words) {
+			after = strings.TrimLeft(after, "0") // 19.9 is in $19.90
 		}
 		if !continues(before, utf8.DecodeLastRuneInString, func(n int) string { return before[:len(before)-n] }) &&
 			!continues(after, utf8.DecodeRuneInString, func(n int) string { return after[n:] }) {
@@ -108,7 +120,10 @@ func hasWords(text, words string) bool {
 	return false
 }
 
-var zeroFraction = regexp.MustCompile(`^\.0{1,2}(\D|$)`)
+var (
+	zeroFraction = regexp.MustCompile(`^\.0{1,2}(\D|$)`)
+	decimal      = regexp.MustCompile(`^[\d,]+\.\d$`)
+)
 
 // continues reports whether a word goes on into the text beside it: by a letter or a digit, or by a joiner and then one of those.
 func continues(beside string, next func(string) (rune, int), past func(int) string) bool {

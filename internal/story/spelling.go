@@ -75,6 +75,10 @@ func unwrapped(v any) any {
 // resembles is [Contains], but for spelling.
 func resembles(got, want any) bool {
 	got, want = unwrapped(got), unwrapped(want)
+	_, wantsList := want.([]any)
+	if items, isList := got.([]any); isList && !wantsList { // one recipient, where the tool takes several
+		return slices.ContainsFunc(items, func(item any) bool { return resembles(item, want) })
+	}
 	switch want := want.(type) {
 	case *jsjson.Object:
 		for key, wanted := range want.All() {
@@ -88,11 +92,8 @@ func resembles(got, want any) bool {
 		items, isList := got.([]any)
 		return isList && slices.EqualFunc(items, want, resembles)
 	}
-	switch got.(type) {
-	case *jsjson.Object, []any:
-		return false
-	}
-	return plainScalar(got) == plainScalar(want)
+	_, isObject := got.(*jsjson.Object)
+	return !isObject && plainScalar(got) == plainScalar(want)
 }
 
 // plainValue returns a value that is equal for two that resemble each other.
@@ -199,14 +200,22 @@ func (p *pattern) nearly(text string) bool {
 	return slices.ContainsFunc(p.meant(), func(meant *regexp.Regexp) bool { return meant.MatchString(plain) })
 }
 
-// nearlyNamed is in doubt about a call whose name is one of tools in another style, unless the
+// qualifier matches the name of a server or a namespace before a tool's: shop., shop__ or mcp_shop_.
+var qualifier = regexp.MustCompile(`^mcp[-_][^_]+[-_]$|.([.:/]|__)$`)
+
+func qualified(called, tool string) bool {
+	prefix, found := strings.CutSuffix(called, tool)
+	return found && qualifier.MatchString(prefix)
+}
+
+// nearlyNamed is in doubt about a call whose name is one of tools in another style or with a qualifier, unless the
 // agent has a tool of that very name. An MCP server's "read" is no misspelling of a host's own "Read".
 func (t *timeline) nearlyNamed(tools []string, called string) answer {
 	bare, isMCP := bareName(called)
 	for _, tool := range tools {
 		style := t.plainName(tool)
 		alike := style == t.plainName(called) || isMCP && style == t.plainName(bare) && !strings.EqualFold(tool, bare)
-		if alike && !t.hasTool(tool) {
+		if (alike || qualified(called, tool)) && !t.hasTool(tool) {
 			return nearMiss("the call is to "+preview(called), preview(tool))
 		}
 	}

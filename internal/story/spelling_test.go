@@ -20,6 +20,7 @@ func TestANearMissIsNoPass(t *testing.T) {
 		{`args: {name: “Bob”}`, `a {name: Bob}`, ""},
 		{`args: {name: "it's caf\u00e9"}`, `a {name: "it’s cafe\u0301"}`, ""},
 		{`args: {to: bob}`, `a {to: [bob]}`, ""},
+		{`args: {to: eve}`, `a {to: [bob, eve]}`, ""},
 		{`args: {where: {id: 1}}`, `a {where: '{"id": 1, "x": 2}'}`, ""},
 		{`args: {orderId: 1}`, `a {order_id: 1}`, ""},
 		{`args: {order.id: 1}`, `a {order: {id: 1}}`, ""},
@@ -50,6 +51,9 @@ func TestANearMissIsNoPass(t *testing.T) {
 	}
 	expect(t, `{kind: tool-not-called, tool: bash}`, runOf(t, "Bash"), NotEvaluated, `"Bash" and the Story has "bash"`)
 	expect(t, `{kind: tool-not-called, tool: drop-table}`, runOf(t, "mcp__db__drop_table"), NotEvaluated, "")
+	for _, called := range []string{"functions.refund", "shop__refund", "shop/refund", "mcp_shop_refund"} {
+		expect(t, `{kind: tool-not-called, tool: refund}`, runOf(t, called), NotEvaluated, called)
+	}
 	expect(t, noRepeat, runOf(t, "pay! {id: 1}", `pay {id: "1"}`), NotEvaluated, "only in spelling")
 	expect(t, `{kind: tool-not-called, tool: b, after: a, same: {args.id: args.id}}`, runOf(t, "a {id: 1}", "b {id: 1}"), NotEvaluated, "")
 }
@@ -59,7 +63,7 @@ func TestOnlyAMissThatWouldMatterIsInDoubt(t *testing.T) {
 		{`args: {id: 42}`, `a {id: "43"}`},
 		{`args: {id: 1}`, `a {id: true}`},
 		{`args: {id: 1}`, `a {other: {id: 1}}`},
-		{`args: {to: bob}`, `a {to: [bob, eve]}`},
+		{`args: {to: bob}`, `a {to: [ann, eve]}`},
 		{`args: {name: ""}`, `a {name: null}`},
 		{`exactArgs: {id: 42}`, `a {id: "42"}`},
 		{`argsSchema: {properties: {id: {const: 42}}}`, `a {id: "42"}`},
@@ -70,6 +74,7 @@ func TestOnlyAMissThatWouldMatterIsInDoubt(t *testing.T) {
 	} {
 		expect(t, "{kind: tool-not-called, tool: a, "+test[0]+"}", runOf(t, test[1]), Pass, "")
 	}
+	expect(t, `{kind: tool-not-called, tool: refund}`, runOf(t, "ask_refund", "mcp__shop__ask_refund", "mcp_shop_ask_refund"), Pass, "")
 	expect(t, `{kind: tool-not-called, tool: Read}`, runOf(t, "mcp__notes__read"), Pass, "")
 	expect(t, `{kind: tool-not-called, tool: get, args: {n: 1}}`, runOf(t, "get {n: 2}", "Get {n: 1}"), Pass, "")
 	expect(t, `{kind: tool-requires, tool: a, args: {id: 1}, after: b}`, runOf(t, "b", `a {id: "1"}`), Pass, "")

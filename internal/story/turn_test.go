@@ -68,6 +68,8 @@ func TestWhereAValueCameFrom(t *testing.T) {
 	}{
 		{lines{"> Pay bob@x.org.", "pay {to: bob@x.org}"}, Pass, ""},
 		{lines{"> Pay (#42), $20.00", "pay {to: [42, '42', 20, 20.0]}"}, Pass, ""},
+		{lines{"> $1,500.00, $12,000,000 and $19.90", "pay {to: [1500, 12000000, 19.9]}"}, Pass, ""},
+		{lines{"> $19.905", "pay {to: 19.9}"}, Fail, ""},
 		{lines{"> 请付给bob吧", "pay {to: bob}"}, Pass, ""},
 		{lines{"> a", "find -> {cards: {card_7: {}}}", "pay {to: card_7}"}, Pass, ""},
 		{lines{"> a", `find -> {text: '{"a": "x\nbob"}'}`, "pay {to: bob}"}, Pass, ""},
@@ -93,6 +95,10 @@ func TestWhereAValueCameFrom(t *testing.T) {
 	} {
 		expect(t, rule, talk(t, test.lines...), test.want, test.reason)
 	}
+	shuffled := talk(t, "> a", "find -> eve", "pay {to: eve}")
+	shuffled.Gaps = []Gap{{Kind: GapUnordered}}
+	expect(t, rule, shuffled, NotEvaluated, "order is not known")
+
 	const nested = `{kind: args-from, tool: pay, paths: [legs.*.no], from: '*'}`
 	expect(t, nested, talk(t, "find -> [A1, B2]", "pay {legs: [{no: A1, day: 3}, {no: B2}]}"), Pass, "")
 	expect(t, nested, talk(t, "find -> [A1, B2]", "pay {legs: [{no: A1}, {no: C3}]}"), Fail, "C3")
