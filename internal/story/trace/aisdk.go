@@ -46,11 +46,6 @@ func (s *stepsReader) read(record object) error {
 // stepKeys are read or harmless. Any other may only repeat the calls that the steps have shown.
 var stepKeys = wordsOf("content steps request usage totalUsage providerMetadata text reasoningText output _output")
 
-func (s *stepsReader) finish() error {
-	s.facts.Usage.Partial = s.facts.Usage.Partial || s.gappy
-	return nil
-}
-
 func (s *stepsReader) step(step object) error {
 	if !isStep(step) && !has(step, "text") {
 		return errors.New("expected a step, with content or toolCalls")
@@ -68,7 +63,7 @@ func (s *stepsReader) step(step object) error {
 	s.facts.Model = cmp.Or(text(child(step, "model"), "modelId"), text(child(step, "response"), "modelId"), s.facts.Model)
 	s.facts.FinishReason = text(step, "finishReason")
 	if s.facts.FinishReason == "error" {
-		return errors.New("the model call failed, so the run is cut short")
+		return unfinished("the model call failed")
 	}
 	defer s.unknownKeys(step, stepKeys)
 	if list(step, "content") != nil {

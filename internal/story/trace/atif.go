@@ -73,8 +73,3 @@ func (a *atifReader) step(step object) error {
 		return nil
 	}))
 }
-
-func (a *atifReader) finish() error {
-	a.facts.Usage.Partial = a.facts.Usage.Partial || a.gappy
-	return nil
-}

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
@@ -20,7 +20,8 @@ type claudeCodeReader struct {
 	stream bool // a stream, unlike a transcript, says when it is complete
 	ended  bool
 
-	seen     words             // lines and calls: a resumed session repeats them, and so does a progress line
+	seen     map[string]any    // the content of each line, by its id: a resumed session repeats lines
+	repeated words             // a subagent's calls and results, which both its file and a progress line may hold
 	parents  words             // the lines that others follow
 	sessions words             // those that have a main conversation are true
 	latest   map[string]string // the time that each thread has reached
@@ -36,7 +37,10 @@ type claudeLine struct {
 }
 
 func newClaudeCodeReader(rec *recorder) reader {
-	return &claudeCodeReader{recorder: rec, delegation: newDelegation(), seen: words{}, parents: words{}, sessions: words{}, latest: map[string]string{}}
+	return &claudeCodeReader{
+		recorder: rec, delegation: newDelegation(),
+		seen: map[string]any{}, repeated: words{}, parents: words{}, sessions: words{}, latest: map[string]string{},
+	}
 }
 
 func isClaudeCode(record object) bool {
@@ -68,10 +72,11 @@ func (c *claudeCodeReader) read(line object) error {
 		}
 	}
 	if id := text(line, "uuid"); id != "" && has(line, "sessionId") {
-		if c.seen[id] {
+		content := first(child(line, "message"), "content")
+		if earlier, ok := c.seen[id]; ok && content != nil && story.Contains(earlier, content) { // a scrubber may give all lines one id
 			return nil
 		}
-		c.seen[id] = true
+		c.seen[id] = content
 	}
 	c.stream = c.stream || !has(line, "sessionId") && (has(line, "session_id", "parent_tool_use_id") || text(line, "subtype") == "init")
 	switch kind {
@@ -89,7 +94,9 @@ func (c *claudeCodeReader) read(line object) error {
 		// What a person typed while the agent was working is not given as a message.
 		a := child(line, "attachment")
 		byPerson := cmp.Or(text(a, "commandMode"), "prompt") == "prompt" && cmp.Or(text(child(a, "origin"), "kind"), "human") == "human"
-		if text(a, "type") == "queued_command" && first(a, "prompt") != nil && byPerson && !side && !flag(a, "isMeta") {
+		if c.notified(text(a, "prompt")); text(a, "type") == "max_turns_reached" && !side {
+			c.failure = "it reached its limit of turns"
+		} else if text(a, "type") == "queued_command" && first(a, "prompt") != nil && byPerson && !side && !flag(a, "isMeta") {
 			message := jsjson.NewObject("content", first(a, "prompt"))
 			c.lines = append(c.lines, claudeLine{message: message, order: c.latest[""], user: true, typed: true})
 		}
@@ -102,6 +109,7 @@ func (c *claudeCodeReader) read(line object) error {
 		if flag(line, "is_error") || cmp.Or(text(line, "subtype"), "success") != "success" {
 			return unfinished(cmp.Or(text(line, "result"), text(line, "subtype")))
 		}
+		c.failure = nil
 		c.ended, c.results = true, append(c.results, line)
 		return c.hold(story.Known(line).Count())
 	case "tools-used":
@@ -117,6 +125,9 @@ func (c *claudeCodeReader) read(line object) error {
 }
 
 var systemKeys = wordsOf("tasks workflow_progress workflow_agent_tool_calls output stdout content prompt summary")
+
+// workWord matches a name that speaks of a tool, or of starting work.
+var workWord = regexp.MustCompile(`(?i)tool|call|task|agent|command|exec`)
 
 // inert reports whether a line is only a note: it has nothing nested, and names no tool, task or agent.
 func inert(line object) bool {
@@ -136,23 +147,22 @@ func (c *claudeCodeReader) message(line object, side bool, thread string) error 
 	if !side {
 		thread, c.ended = "", false
 	} else if c.tie(text(line, "parent_tool_use_id"), thread); thread == "" {
-		thread = "unnamed"
+		thread = c.unnamedThread(line)
 	}
 	if flag(line, "isCompactSummary") && len(c.lines) == 0 {
 		c.compacted()
 	}
+	if flag(line, "isApiErrorMessage") && !side {
+		c.failure = evidence.Flatten(first(m, "content"))
+	}
 	if flag(line, "isApiErrorMessage") || text(m, "model") == "<synthetic>" {
 		return nil // written by Claude Code, not by the model
 	}
-	c.noteWork(line, thread)
-	if blocks := list(m, "content"); side && len(blocks) > 0 {
-		b := asObject(blocks[len(blocks)-1])
-		if key := text(b, "type") + " " + text(b, "id", "tool_use_id"); !strings.HasSuffix(key, " ") {
-			if c.seen[key] {
-				return nil
-			}
-			c.seen[key] = true
-		}
+	if !side && !user {
+		c.failure = nil
+	}
+	if c.noteWork(line, thread); side && c.repeats(list(m, "content")) {
+		return nil
 	}
 	// Times are all in UTC and of one length, so they compare as text.
 	at := text(line, "timestamp")
@@ -164,10 +174,23 @@ func (c *claudeCodeReader) message(line object, side bool, thread string) error 
 	return c.hold(story.Known(first(m, "content")).Count())
 }
 
-func (c *claudeCodeReader) finish() error {
-	if c.stream && !c.ended {
-		return errors.New("it is cut short: a Claude Code stream ends with a result line")
+// repeats reports whether a subagent's message has been read before. Some models give every call the same id, so its input counts too.
+func (c *claudeCodeReader) repeats(blocks []any) bool {
+	if len(blocks) == 0 {
+		return false
 	}
+	last := asObject(blocks[len(blocks)-1])
+	key := text(last, "tool_use_id")
+	if id := text(last, "id"); id != "" {
+		key = fmt.Sprint(len(blocks), id, text(last, "name"), valueOf(last, "input").Text())
+		c.repeated[id] = c.repeated[id] && c.repeated[key] // a new call has a new result
+	}
+	known := c.repeated[key]
+	c.repeated[key] = key != ""
+	return known
+}
+
+func (c *claudeCodeReader) finish() error {
 	if err := c.readSubagents(); err != nil {
 		return err
 	}
@@ -180,21 +203,22 @@ func (c *claudeCodeReader) finish() error {
 		slices.SortStableFunc(c.lines, func(a, b claudeLine) int { return cmp.Compare(a.order, b.order) })
 	}
 	usage, err := c.replay()
-	if err != nil {
-		return err
+	if err == nil && c.stream && !c.ended {
+		err = errors.New("it is cut short: a Claude Code stream ends with a result line")
 	}
 	for parent := range c.parents {
-		if parent != "" && !c.seen[parent] {
+		if _, known := c.seen[parent]; parent != "" && !known {
 			c.gap(story.GapLost, "a line follows one that is not in the trace")
 		}
 	}
-	if why := c.missing(); why != "" {
-		c.gap(story.GapDelegated, why)
+	if work := c.missing(); work != "" {
+		c.gap(story.GapDelegated, fmt.Sprintf("%.100q may have handed work to another agent, whose own messages are not all in this trace; "+
+			"check the session's transcript, with its subagents folder beside it", work))
 	}
 	if c.total(usage); c.Run().HasGap(story.GapEarlier) {
 		c.facts.StartedAt = "" // the run began before its first line
 	}
-	return nil
+	return err
 }
 
 // replay records the messages in order, and returns the tokens that they report.
@@ -254,8 +278,7 @@ func (c *claudeCodeReader) total(ofMessages story.Usage) {
 			ofModels.Add(usageOf(asObject(usage)))
 		}
 	}
-	ofResults.Partial = ofResults.Partial || c.gappy || len(c.latest) > 1
-	ofMessages.Partial = ofMessages.Partial || c.gappy
+	ofResults.Partial, c.totalled = ofResults.Partial || len(c.latest) > 1, ofModels.Total != nil
 	for _, usage := range []story.Usage{ofMessages, ofResults, ofModels} {
 		if usage.Total != nil {
 			c.facts.Usage = usage

@@ -25,10 +25,9 @@ func newCodexReader(rec *recorder) reader {
 	return &codexReader{recorder: rec, numbers: map[int]bool{}}
 }
 
-func isCodex(record object) bool {
-	family, _, dotted := strings.Cut(text(record, "type"), ".")
-	return dotted && (family == "thread" || family == "turn" || family == "item")
-}
+var codexEvents = wordsOf("thread.started turn.started turn.completed turn.failed item.started item.updated item.completed")
+
+func isCodex(record object) bool { return codexEvents[text(record, "type")] }
 
 func (c *codexReader) read(event object) error {
 	switch kind := text(event, "type"); kind {
@@ -65,7 +64,6 @@ func (c *codexReader) finish() error {
 	if len(c.numbers) > 0 && len(c.numbers) <= slices.Max(slices.Collect(maps.Keys(c.numbers))) {
 		c.gap(story.GapLost, "the items' numbers show that one is missing")
 	}
-	c.facts.Usage.Partial = c.facts.Usage.Partial || c.gappy
 	return nil
 }
 
@@ -144,8 +142,10 @@ func codexOutcome(item object) story.Result {
 		o = failing(o, first(item, "error"))
 	case exit != nil && fmt.Sprint(exit) != "0":
 		o = failing(o, fmt.Sprint("exit code ", exit))
-	case status != "completed":
+	case status == "failed" || status == "declined":
 		o = failing(o, status)
+	case status != "completed":
+		o.Status = story.StatusUnknown
 	}
 	return o
 }

@@ -11,13 +11,12 @@ import (
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
-// conversationReader reads lists of messages: OpenAI chat and Responses,
-// Anthropic Messages, and the AI SDK's model messages.
+// conversationReader reads lists of messages, in any of the formats that have them, and what is logged around such a list.
 type conversationReader struct {
 	*recorder
-	listed    bool  // a record held a whole message list
-	turns     int   // messages from the agent that no usage has yet covered
-	responses words // the ids of those read so far
+	listed    bool                // a record held a whole message list
+	responses words               // the ids of those read so far
+	waiting   map[string][]string // for each tool, the ids of Gemini's latest calls that have no result
 }
 
 func newConversationReader(rec *recorder) reader {
@@ -28,25 +27,39 @@ func isConversation(record object) bool { return isItem(record) || isEnvelope(re
 
 func isItem(record object) bool {
 	role, _ := langChainFields(record)
-	return has(record, "role") && !isContent(record) || isResponsesItem(record) || isAgentsItem(record) || role != ""
+	return has(record, "role") || isContent(record) || isResponsesItem(record) || isAgentsItem(record) || role != ""
 }
+
+// Where an envelope has what was sent to the model, and its answer.
+var (
+	// A Gemini client that ran tools by itself keeps the whole conversation beside its last answer.
+	wholeHistory = []string{"automaticFunctionCallingHistory", "automatic_function_calling_history"}
+	sentKeys     = slices.Concat(wholeHistory, []string{"messages", "history", "contents", "input"})
+	answerKeys   = []string{"choices", "output", "candidates"}
+)
 
 // isEnvelope reports whether a record holds messages: a request, a response, or a log of both.
 func isEnvelope(record object) bool {
-	return record != nil && (listKey(record, "messages", "input", "history", "choices", "output") != "" && !isGemini(record) ||
+	return record != nil && (listKey(record, sentKeys) != "" || listKey(record, answerKeys) != "" ||
 		isEnvelope(child(record, "request")) || isEnvelope(child(record, "response")))
 }
 
-// listKey returns the first of keys that holds a list.
-func listKey(o object, keys ...string) string {
-	if i := slices.IndexFunc(keys, func(key string) bool { return list(o, key) != nil }); i >= 0 {
-		return keys[i]
+// listKey returns the first of keys that holds a list which is empty or starts with an object.
+func listKey(o object, keys []string) (found string) {
+	for _, key := range keys {
+		if items := list(o, key); len(items) > 0 && asObject(items[0]) != nil {
+			return key
+		} else if items != nil && len(items) == 0 {
+			found = key // unless a later one has something in it
+		}
 	}
-	return ""
+	return found
 }
 
 func (c *conversationReader) read(record object) error {
 	switch {
+	case isContent(record):
+		return cmp.Or(c.expect(gemini), c.content(record))
 	case has(record, "role"):
 		return c.message(record)
 	case isAgentsItem(record):
@@ -59,25 +72,25 @@ func (c *conversationReader) read(record object) error {
 	return c.responsesItem(record)
 }
 
-func (c *conversationReader) finish() error {
-	c.facts.Usage.Partial = c.facts.Usage.Partial || c.turns > 0 || c.gappy
-	return nil
-}
-
 // besideMessages are the harmless keys of an envelope: a request's settings, and what a benchmark expected.
 var besideMessages = wordsOf(`tools functions tool_choice function_call response_format usage
+	toolConfig tool_config config usageMetadata usage_metadata
 	expected expected_actions expected_tool_calls expected_output reference ground_truth info`)
 
 func (c *conversationReader) envelope(o object) error {
-	if id := text(o, "previous_response_id"); id != "" && !c.responses[id] {
+	if id := text(o, "previous_response_id"); id != "" && !c.responses[id] || first(o, "cachedContent", "cached_content") != nil ||
+		first(child(o, "thread"), "previous_message_id") != nil {
 		c.gap(story.GapEarlier, "the conversation continues an earlier response, whose calls are not in this trace")
 	}
 	if strings.HasPrefix(cmp.Or(text(o, "conversation"), text(child(o, "conversation"), "id")), "conv_") {
 		c.gap(story.GapEarlier, "the provider keeps the conversation, so its earlier calls may not be in this trace; save the list of its items")
 	}
-	sent, answered := cmp.Or(listKey(o, "messages", "history"), "input"), listKey(o, "choices", "output")
+	sent, answered := listKey(o, sentKeys), listKey(o, answerKeys)
+	request, response := child(o, "request"), child(o, "response")
 	read := []string{sent, answered}
-	if request := child(o, "request"); isEnvelope(request) || text(request, "input") != "" {
+	if len(list(response, wholeHistory...)) > 0 {
+		read = append(read, "request")
+	} else if isEnvelope(request) || text(request, "input", "contents") != "" {
 		if err := c.envelope(request); err != nil {
 			return fmt.Errorf("request: %w", err)
 		}
@@ -93,11 +106,11 @@ func (c *conversationReader) envelope(o object) error {
 	} else if has(o, "usage") {
 		// The usage beside a whole conversation is that of all of it, unless its messages' own counts add up to more.
 		if whole, added := usageOf(child(o, "usage")), c.facts.Usage.Total; added == nil || whole.Total != nil && *whole.Total >= *added {
-			c.facts.Usage, c.turns = whole, 0
+			c.facts.Usage, c.uncounted = whole, 0
 		}
 	}
-	c.facts.Model = cmp.Or(text(o, "model"), c.facts.Model)
-	if response := child(o, "response"); answered == "" && isConversation(response) {
+	c.facts.Model = cmp.Or(text(o, "model", "modelVersion", "model_version"), c.facts.Model)
+	if answered == "" && isConversation(response) {
 		if err := c.read(response); err != nil {
 			return fmt.Errorf("response: %w", err)
 		}
@@ -109,10 +122,10 @@ func (c *conversationReader) envelope(o object) error {
 
 // history reads the messages that were sent to the model.
 func (c *conversationReader) history(o object, key string) error {
-	if prompt := text(o, key); prompt != "" {
-		c.user(prompt)
-	}
-	if list(o, key) == nil {
+	if len(list(o, key)) == 0 {
+		if prompt := text(o, "input", "contents", "messages"); prompt != "" {
+			c.user(prompt)
+		}
 		return nil
 	}
 	if c.listed {
@@ -122,9 +135,7 @@ func (c *conversationReader) history(o object, key string) error {
 	return eachIn(o, key, c.read)
 }
 
-var errChoices = errors.New("it has several choices, and does not say which one the agent took")
-
-// response reads a chat completion or a Responses object, whose answer is at key.
+// response reads a model's answer, which is at key.
 func (c *conversationReader) response(o object, key string) error {
 	switch status := text(o, "status"); {
 	case first(o, "error") != nil:
@@ -132,25 +143,29 @@ func (c *conversationReader) response(o object, key string) error {
 	case text(o, "object") == "response" && status != "" && status != "completed":
 		return fmt.Errorf("it is cut short: the response's status is %q", status)
 	case key != "output" && len(list(o, key)) > 1:
-		return errChoices
+		return errors.New("it has several choices, and does not say which one the agent took")
 	}
-	earlier := c.turns
+	earlier := c.uncounted
 	c.answer, c.responses[text(o, "id")] = 0, true
 	err := eachIn(o, key, func(choice object) error {
-		if key == "output" {
+		switch {
+		case key == "output":
 			return c.read(choice)
-		}
-		if child(choice, "message") == nil {
+		case key == "candidates":
+			return cmp.Or(c.expect(gemini), c.candidate(camelCased(choice)))
+		case child(choice, "message") == nil:
 			return errors.New("no message; streamed chunks have to be joined into one first")
 		}
 		m := without(child(choice, "message"))
 		m.Set("stop_reason", text(choice, "finish_reason"))
 		return c.message(m)
 	})
-	c.facts.Usage.Add(usageOf(child(o, "usage")))
-	c.turns = earlier
+	c.facts.Usage.Add(usageOf(cmp.Or(child(o, "usage"), camelCased(child(o, "usageMetadata", "usage_metadata")))))
+	c.uncounted = earlier
 	return err
 }
+
+var systemMessageKeys = wordsOf("content tools functions")
 
 // callMarkup is how models write a call for a harness that parses their text.
 var callMarkup = []string{"<tool_call>", "<function_calls>", "<function=", "[TOOL_CALLS]", `"tool_use"`, `"tool-call"`}
@@ -158,6 +173,7 @@ var callMarkup = []string{"<tool_call>", "<function_calls>", "<function=", "[TOO
 func (c *conversationReader) message(m object) error {
 	switch role := text(m, "role"); role {
 	case "system", "developer":
+		c.unknownKeys(m, systemMessageKeys)
 		return nil
 	case "user":
 		return c.userMessage(m, true)
@@ -179,7 +195,7 @@ func (c *conversationReader) message(m object) error {
 	if c.turn(); has(m, "usage") {
 		c.facts.Usage.Add(usageOf(child(m, "usage")))
 	} else {
-		c.turns++
+		c.uncounted++
 	}
 	before := c.calls
 	err := c.assistantMessage(m)

@@ -7,6 +7,7 @@ import (
 	"testing/fstest"
 
 	"github.com/ethogram/ethogram/internal/document"
+	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
@@ -92,6 +93,13 @@ func TestOnlyWhatCouldHoldACallIsAGap(t *testing.T) {
 			answer(`"next":{"name":"f","args":{}}`), `[{"role":"assistant","content":[{"toolUse":{"name":"f"}}]}]`,
 			`[{"role":"assistant","content":[{"type":"invoke"}]}]`, `[{"role":"assistant","content":"a"},{"type":"handoff"}]`,
 			`[{"type":"agent_call","id":"a"}]`, beside(`"log":{"deep":[{"type":"tool_use"}]}`),
+			beside(`"tools_used":["f"]`), beside(`"intermediate_steps":[[{"tool":"f","tool_input":{}},"ok"]]`),
+			`[{"role":"system","tool_calls":[{"name":"f"}]},{"role":"assistant","content":"a"}]`, line(`"type":"ran","command":"f"`),
+			`{"candidates":[{"content":{"parts":[{"text":"a"}]},"groundingMetadata":{"groundingChunks":[{}]}}]}`,
+			`{"request":{"contents":"u","cachedContent":"c"},"response":{"candidates":[{"content":{"parts":[{"text":"a"}]}}]}}`,
+			spans(spanOf("1", "", 1, 4, "", "gen_ai.operation.name", "invoke_agent"), spanOf("2", "1", 2, 3, "", "gen_ai.operation.name", "invoke_agent")),
+			spans(spanOf("1", "", 1, 2, `,"events":[{"name":"gen_ai.choice","attributes":[{"key":"finish_reason","value":{"stringValue":"tool_use"}}]}]`,
+				"gen_ai.operation.name", "chat")),
 			line(`"type":"tool_use"`), line(`"type":"new","data":{}`), line(`"type":"progress","data":{"type":"new"}`),
 			line(`"type":"system","subtype":"task_started","task_id":"r","task_type":"remote_agent"`),
 			strings.Replace(claudeStream, `"Edit"`, `"Swarm"`, 1),
@@ -105,6 +113,9 @@ func TestOnlyWhatCouldHoldACallIsAGap(t *testing.T) {
 			beside(`"metadata":{"user":{"name":"n"},"tool_call_count":0},"tools":[{"type":"function","function":{"name":"f"}}]`),
 			beside(`"expected_actions":[{"name":"f","kwargs":{}}]`),
 			`{"messages":[{"role":"assistant","tool_calls":[{"id":"a","name":"g"}]}],"raw":{"tool_calls":[{"id":"a","name":"g"}]}}`,
+			answer(`"function_call":{"name":"","arguments":""}`),
+			`{"messages":[{"role":"assistant","tool_calls":[{"id":"a","name":"g"}]}],"tools_used":["g"]}`,
+			span("gen_ai.operation.name", "chat", "gen_ai.output.messages", `[{"parts":[{"type":"text","content":"Set \"tool_use\" in tool_calls."}]}]`),
 			line(`"type":"new-title","title":"t"`), line(`"type":"progress","data":{"type":"hook_progress"}`),
 			line(`"type":"system","subtype":"task_started","task_id":"b","task_type":"local_bash"`),
 			strings.Replace(claudeStream, `"Edit"`, `"mcp__db__get"`, 1),
@@ -136,6 +147,14 @@ func TestDelegatedWorkIsTiedByID(t *testing.T) {
 	}
 	const x, flow = "s/subagents/agent-x.jsonl", "s/subagents/workflows/w/"
 	forked := row("user", 1, "", `"/tidy"`) + `{"type":"system","subtype":"local_command","sessionId":"s"}` + row("assistant", 6, "", `"Hi"`)
+	notice := row("user", 7, "", `"<task-notification>\n<task-id>x</task-id><usage><tool_uses>2</tool_uses></usage>"`)
+	// Version 1 keeps a subagent's lines in the session's own file, with no id but their prompt.
+	inline := func(prompt string) string {
+		return row("assistant", 1, "", `[{"type":"tool_use","id":"a","name":"Task","input":{"prompt":"Look"}}]`) +
+			row("user", 2, `"isSidechain":true,"uuid":"1",`, prompt) +
+			strings.Replace(row("assistant", 3, `"isSidechain":true,"uuid":"2",`, `"Seen"`), "null", `"1"`, 1)
+	}
+	resumed := row("assistant", 6, "", `[{"type":"tool_use","id":"m","name":"SendMessage","input":{"to":"x"}}]`)
 	type files = map[string]string
 	for _, c := range []struct {
 		name, text string
@@ -154,6 +173,15 @@ func TestDelegatedWorkIsTiedByID(t *testing.T) {
 		{"in both", progress("Read") + main("Task", `"totalToolUseCount":2`), files{x: work("Read")}, "undecided"},
 		{"a workflow", main("Workflow", `"runId":"w"`), files{flow + "journal.jsonl": `{"agentId":"x"}`, flow + "agent-x.jsonl": work("Read")}, "PASS"},
 		{"a workflow that lacks an agent", main("Workflow", `"runId":"w"`), files{flow + "journal.jsonl": `{"agentId":"x"}`}, "undecided"},
+		{"fewer calls than its notice counts", main("Agent", `"agentId":"x"`) + notice, files{x: work("Read")}, "undecided"},
+		{"one id for all its calls", main("Agent", `"agentId":"x"`), files{x: work("Read") + work("Bash")}, "FAIL"},
+		{"one id for all its lines", main("Agent", `"agentId":"x"`),
+			files{x: strings.ReplaceAll(work("Read")+work("Bash"), `"isSidechain"`, `"uuid":"x","isSidechain"`)}, "FAIL"},
+		{"resumed", main("Agent", `"agentId":"x"`) + resumed, files{x: work("Read")}, "PASS"},
+		{"a message to another session", resumed, nil, "undecided"},
+		{"in the same file", inline(`"Look"`), nil, "PASS"},
+		{"in the same file, for another prompt", inline(`"Other"`), nil, "undecided"},
+		{"a command that forks, with only a call's file", forked + main("Agent", `"agentId":"x"`), files{x: work("Read")}, "undecided"},
 		{"a command that forks", forked, nil, "undecided"},
 		{"a command that forks, with its folder", forked, files{x: work("Read")}, "PASS"},
 	} {
@@ -163,6 +191,36 @@ func TestDelegatedWorkIsTiedByID(t *testing.T) {
 		}
 		if got := verdicts(t, noBash, c.text, Options{Beside: beside}); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestATraceThatBreaksKeepsWhatItHadShown(t *testing.T) {
+	expectations, _ := story.ParseThen(jsjson.NewObject("then", []any{jsjson.NewObject("kind", "tool-not-called", "tool", "Edit")}))
+	forbids := &story.Story{Expectations: expectations}
+	for _, text := range []string{
+		strings.Replace(claudeStream, `"success"`, `"error_max_turns"`, 1),
+		claudeStream[:len(claudeStream)-20],
+		transcript + `{"type":"assistant","isApiErrorMessage":true,"message":{"content":"API Error: 401"}}`,
+		transcript + `{"type":"attachment","attachment":{"type":"max_turns_reached"}}`,
+		spans(spanOf("1", "", 1, 4, failedSpan, "gen_ai.operation.name", "invoke_agent"), spanOf("2", "1", 2, 3, "", "gen_ai.tool.name", "Edit")),
+	} {
+		if run, err := Read(strings.NewReader(text), "t", Options{}); err == nil || run == nil || len(forbids.AlreadyFailed(run)) != 1 {
+			t.Errorf("%s\ngives %+v, %v", text, run, err)
+		}
+	}
+}
+
+func TestEachTakeOfARecordingIsARun(t *testing.T) {
+	take := func(message string) string {
+		return `{"dates":[],"ms":1,"exchanges":[{"said":["Go"],"api":"openai","endpoint":"POST /chat/completions","status":200,` +
+			`"request":{"messages":[]},"json":{"choices":[{"finish_reason":"stop","message":{"role":"assistant",` + message + `}}]}}]}`
+	}
+	text := `{"ethogramRecording":1,"story":"s","takes":[` + take(`"content":"No."`) + "," +
+		take(`"tool_calls":[{"id":"a","type":"function","function":{"name":"Bash","arguments":"{}"}}]`) + "]}"
+	for text, want := range map[string]string{text: "PASS FAIL", text[:100]: "refused"} {
+		if got := verdicts(t, noBash, text, Options{}); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -34,5 +34,3 @@ func (e evidenceReader) read(record object) error {
 	e.facts, e.acted = *run, true
 	return nil
 }
-
-func (evidenceReader) finish() error { return nil }

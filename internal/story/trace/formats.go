@@ -30,39 +30,39 @@ var Formats = []Format{
 	{"codex-rollout", "Codex's session files, `~/.codex/sessions/**/rollout-*.jsonl`", isRollout, newRolloutReader},
 	{"codex", "`codex exec --json`", isCodex, newCodexReader},
 	{"claude-code", "`--output-format stream-json`, and session transcripts", isClaudeCode, newClaudeCodeReader},
-	{"gemini", "A list of contents, bare or under `contents` or `history`; a response; `{request, response}`", isGemini, newGeminiReader},
 	{aiSDK, "A Vercel AI SDK result, or its `steps`", isSteps, newStepsReader},
-	{aiSDK, "The `response.messages` of such a result", isConversation, newConversationReader},
-	{openAIChat, "A message list, bare or under `messages`; a chat completion; `{request, response}`", isConversation, newConversationReader},
-	{openAIResponses, "A response object, or a list of items, bare or under `input`", isConversation, newConversationReader},
-	{anthropic, "A Messages response, or a message list, bare or under `messages`", isConversation, newConversationReader},
-	{langChain, "LangChain's messages in any of its JSON forms, bare or under `messages` as in a LangGraph result", isConversation, newConversationReader},
-	{openAIAgents, "The `history` of an OpenAI Agents result, or `to_input_list()`", isConversation, newConversationReader},
-	{Name: "report", Reads: "A report from `--report json=FILE`: each of its runs"},
+	messages(aiSDK, "The `response.messages` of such a result"),
+	messages(openAIChat, "A message list, bare or under `messages`; a chat completion; `{request, response}`"),
+	messages(openAIResponses, "A response object, or a list of items, bare or under `input`"),
+	messages(anthropic, "A Messages response, or a message list, bare or under `messages`"),
+	messages(gemini, "A list of contents, bare or under `contents` or `history`; a response; `{request, response}`"),
+	messages(langChain, "LangChain's messages in any of its JSON forms, bare or under `messages` as in a LangGraph result"),
+	messages(openAIAgents, "The `history` of an OpenAI Agents result, or `to_input_list()`"),
+	{Name: ownReport, Reads: "A report from `--report json=FILE`: each of its runs"},
+	{Name: ownRecording, Reads: "A recording from `--model record`: each of its takes"},
 }
-
-// ownFormats are the Formats that are known by a file's first bytes.
-var ownFormats = []struct {
-	name   string
-	claims func(data []byte) bool
-	read   func(data []byte, opts Options) ([]Part, error)
-}{{"report", isReport, readReport}}
 
 // Message lists share one reader because a list can look like any of them until
 // its first call, and a wrong guess would hide calls.
+func messages(name, reads string) Format {
+	return Format{name, reads, isConversation, newConversationReader}
+}
+
 const (
 	openAIChat      = "openai-chat"
 	openAIResponses = "openai-responses"
 	anthropic       = "anthropic"
+	gemini          = "gemini"
 	aiSDK           = "ai-sdk"
 	langChain       = "langchain"
 	openAIAgents    = "openai-agents"
 )
 
-var messageFormats = []string{openAIChat, openAIResponses, anthropic, aiSDK, langChain, openAIAgents}
-
-// spelledAs gives the format that each framework's messages are translated to.
-var spelledAs = map[string]string{langChain: openAIChat, openAIAgents: openAIResponses}
+// spelledAs gives, for each format of messages, the one that its messages are read as.
+var spelledAs = map[string]string{
+	openAIChat: openAIChat, openAIResponses: openAIResponses, anthropic: anthropic, gemini: gemini, aiSDK: aiSDK,
+	langChain: openAIChat, openAIAgents: openAIResponses,
+}
 
 // FormatNames returns the names that [Options] accepts.
 func FormatNames() []string { return namesOf(func(Format) bool { return true }) }
@@ -101,11 +101,10 @@ func (d *detector) read(record object) error {
 		}
 		return d.reader.read(record)
 	}
-	want := d.rec.opts.Format
-	i := slices.IndexFunc(Formats, func(f Format) bool { return (want == "" || want == f.Name) && f.claims != nil && f.claims(record) })
+	i := slices.IndexFunc(Formats, func(f Format) bool { return d.rec.opts.allows(f.Name) && f.claims != nil && f.claims(record) })
 	switch d.preamble = append(d.preamble, record); {
 	case i < 0 && looksLike(record) != "":
-		return fmt.Errorf("it is not in the format %s; it looks like %s", want, looksLike(record))
+		return fmt.Errorf("it is not in the format %s; it looks like %s", d.rec.opts.Format, looksLike(record))
 	case i < 0 && (text(record, "type") == "" || len(d.preamble) > maxPreamble):
 		return errUnknown
 	case i < 0:

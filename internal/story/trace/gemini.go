@@ -11,171 +11,129 @@ import (
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
-// geminiReader reads Gemini's contents, as its API and its SDKs write them.
-type geminiReader struct {
-	*recorder
-	listed  bool
-	waiting map[string][]string // for each tool, the ids of the latest answer's calls that have no result
-	turns   int                 // answers that no usage covers
-}
-
-func newGeminiReader(rec *recorder) reader { return &geminiReader{recorder: rec} }
-
 // isContent tells Gemini's messages from others that have parts, which all have a type.
 func isContent(o object) bool {
 	parts := list(o, "parts")
 	return len(parts) > 0 && !has(o, "content") && !has(asObject(parts[0]), "type", "part_kind", "kind")
 }
 
-func isGemini(record object) bool {
-	contents := list(record, "contents", "history")
-	return isContent(record) || len(contents) > 0 && isContent(asObject(contents[0])) || list(record, "candidates") != nil ||
-		record != nil && (isGemini(child(record, "request")) || isGemini(child(record, "response")))
+// camelCased spells the keys of o as Gemini's API does. Its Python SDK writes function_call, and null for every field that is not set.
+func camelCased(o object) object {
+	spelt := &jsjson.Object{}
+	for key, value := range o.All() {
+		parts := strings.Split(key, "_")
+		for i := 1; i < len(parts) && parts[i] != ""; i++ {
+			parts[i] = strings.ToUpper(parts[i][:1]) + parts[i][1:]
+		}
+		if value != nil {
+			spelt.Set(strings.Join(parts, ""), value)
+		}
+	}
+	return spelt
 }
 
 var (
-	geminiEnvelope = wordsOf("contents history candidates request response tools toolConfig tool_config config automaticFunctionCallingHistory")
-	quietParts     = wordsOf(`inlineData inline_data fileData file_data videoMetadata video_metadata mediaResolution media_resolution
-		thought thoughtSignature thought_signature partMetadata part_metadata`)
+	quietParts    = wordsOf("inlineData fileData videoMetadata mediaResolution thought thoughtSignature partMetadata")
+	candidateKeys = wordsOf("content")
 )
 
-func (g *geminiReader) read(record object) error {
-	if has(record, "parts") {
-		return g.content(record)
+// candidate reads an answer. The searches that Gemini made, and the pages that it read, are only noted beside its content.
+func (c *conversationReader) candidate(o object) error {
+	if c.facts.FinishReason = text(o, "finishReason"); callWord.MatchString(c.facts.FinishReason) {
+		c.gap(story.GapLost, "the model wrote a call that Gemini could not read")
 	}
-	if !isGemini(record) {
-		g.unknownKind("a record", strings.Join(record.Keys(), " "))
-		return nil
+	grounding := camelCased(child(o, "groundingMetadata"))
+	queries, pages := list(grounding, "webSearchQueries"), list(camelCased(child(o, "urlContextMetadata")), "urlMetadata")
+	var err error
+	if len(queries) > 0 {
+		err = c.call("search", "google_search", story.Known(jsjson.NewObject("queries", queries)))
+		err = cmp.Or(err, c.result("search", story.Returned(story.Value{})))
+	} else if len(pages) == 0 && len(list(grounding, "groundingChunks")) > 0 {
+		c.gap(story.GapUnread, "the answer rests on a tool that Gemini ran and does not name")
 	}
-	if request := child(record, "request"); request != nil {
-		if err := g.read(request); err != nil {
-			return fmt.Errorf("request: %w", err)
-		}
+	var urls []any
+	for _, page := range pages {
+		urls = append(urls, first(asObject(page), "retrievedUrl", "retrieved_url"))
 	}
-	// A client that ran tools by itself keeps the whole conversation beside its last answer.
-	if key := listKey(record, "contents", "history", "automaticFunctionCallingHistory", "automatic_function_calling_history"); len(list(record, key)) > 0 {
-		if g.listed {
-			return errSeveral
-		}
-		g.listed = true
-		if err := eachIn(record, key, g.content); err != nil {
-			return err
-		}
+	if urls != nil {
+		err = cmp.Or(err, c.call("", "url_context", story.Known(jsjson.NewObject("urls", urls))))
 	}
-	if err := g.response(record); err != nil {
-		return err
-	}
-	if response := child(record, "response"); response != nil {
-		if err := g.read(response); err != nil {
-			return fmt.Errorf("response: %w", err)
-		}
-	}
-	g.unknownKeys(without(record, "automatic_function_calling_history"), geminiEnvelope)
-	return nil
+	err = cmp.Or(err, c.content(jsjson.NewObject("role", "model", "parts", first(child(o, "content"), "parts"))))
+	c.unknownKeys(o, candidateKeys)
+	c.unknownKeys(without(child(o, "content"), "parts"), nil)
+	return err
 }
 
-func (g *geminiReader) response(o object) error {
-	if len(list(o, "candidates")) > 1 {
-		return errChoices
-	}
-	return eachIn(o, "candidates", func(candidate object) error {
-		g.facts.Model = cmp.Or(text(o, "modelVersion", "model_version"), g.facts.Model)
-		if g.facts.FinishReason = text(candidate, "finishReason", "finish_reason"); strings.HasSuffix(g.facts.FinishReason, "_CALL") {
-			g.gap(story.GapLost, "the model wrote a call that Gemini could not read")
-		}
-		usage := child(o, "usageMetadata", "usage_metadata")
-		g.facts.Usage.Add(usageOf(jsjson.NewObject("input_tokens", first(usage, "promptTokenCount", "prompt_token_count"),
-			"output_tokens", first(usage, "candidatesTokenCount", "candidates_token_count"),
-			"total_tokens", first(usage, "totalTokenCount", "total_token_count"))))
-		g.turns--
-		return g.content(jsjson.NewObject("role", "model", "parts", first(child(candidate, "content"), "parts")))
-	})
-}
-
-func (g *geminiReader) content(m object) error {
+func (c *conversationReader) content(m object) error {
 	role := cmp.Or(text(m, "role"), "user")
-	if !slices.Contains([]string{"model", "user", "function", "tool", "system"}, role) || !has(m, "parts") {
-		return fmt.Errorf("%w: a message has the role %.100q, and the keys %.100q", errUnknown, role, m.Keys())
+	if !slices.Contains([]string{"model", "user", "function", "tool", "system"}, role) {
+		return fmt.Errorf("%w: a message has the role %.100q", errUnknown, role)
 	}
 	if role == "model" {
-		g.turn()
-		g.turns, g.waiting = g.turns+1, map[string][]string{}
+		c.turn()
+		c.uncounted, c.waiting = c.uncounted+1, map[string][]string{}
 	}
 	var said []string
-	err := eachIn(m, "parts", func(part object) error {
-		for key, value := range part.All() {
-			var err error
+	err := eachIn(m, "parts", func(part object) (err error) {
+		for key, value := range camelCased(part).All() {
 			switch {
-			case value == nil || quietParts[key] || flag(part, "thought") && key == "text":
+			case err != nil || quietParts[key] || flag(part, "thought") && key == "text":
 			case key == "text" && role == "model":
-				err = g.say(as[string](value))
+				err = c.say(as[string](value))
 			case key == "text":
 				said = append(said, as[string](value))
 			default:
-				err = g.part(key, asObject(value))
-			}
-			if err != nil {
-				return err
+				err = c.geminiPart(key, asObject(value))
 			}
 		}
-		return nil
+		return err
 	})
 	if role == "user" && said != nil {
-		g.user(strings.Join(said, "\n"))
+		c.user(strings.Join(said, "\n"))
 	}
-	g.unknownKeys(without(m, "parts"), nil)
+	c.unknownKeys(without(m, "parts"), nil)
 	return err
 }
 
 const codeExecution = "code_execution"
 
-func (g *geminiReader) part(kind string, o object) error {
-	switch strings.ToLower(strings.ReplaceAll(kind, "_", "")) {
-	case "functioncall":
-		return g.ask(text(o, "id"), text(o, "name"), cmp.Or(arguments(o, "args"), noArguments(o)))
-	case "executablecode":
-		return g.ask("", codeExecution, story.Known(o))
-	case "functionresponse":
-		output := first(o, "response")
-		// The API wants an object, so clients wrap any other result.
-		if wrapper := asObject(output); wrapper.Len() == 1 && has(wrapper, "output", "result") {
-			output = first(wrapper, "output", "result")
+func (c *conversationReader) geminiPart(kind string, o object) error {
+	switch kind {
+	case "functionCall":
+		input := arguments(o, "args")
+		if without(camelCased(o), "id", "name").Len() == 0 { // Gemini leaves out args when there are none
+			input = story.Known(&jsjson.Object{})
 		}
-		return g.answered(text(o, "id"), text(o, "name"), evidence.Unflagged(output, g.opts.ErrorPattern))
-	case "codeexecutionresult":
-		return g.answered("", codeExecution, evidence.Flagged(first(o, "output"), text(o, "outcome") != "OUTCOME_OK"))
+		return c.ask(text(o, "id"), text(o, "name"), input)
+	case "executableCode":
+		return c.ask("", codeExecution, story.Known(o))
+	case "functionResponse":
+		// The API wants an object, so clients wrap any other result.
+		if wrapper := child(o, "response"); wrapper.Len() == 1 && has(wrapper, "output", "result") {
+			return c.answered(text(o, "id"), text(o, "name"), c.unflagged(wrapper, wrapper.Keys()[0]))
+		}
+		return c.answered(text(o, "id"), text(o, "name"), c.unflagged(o, "response"))
+	case "codeExecutionResult":
+		return c.answered("", codeExecution, evidence.Flagged(first(o, "output"), text(o, "outcome") != "OUTCOME_OK"))
 	}
-	g.unknownKind("a part", kind)
+	c.unknownKind("a part", kind)
 	return nil
-}
-
-// noArguments is the input of a call that leaves out args, as Gemini does when there are none.
-func noArguments(call object) story.Value {
-	if without(call, "id", "name", "args").Len() > 0 {
-		return story.Value{}
-	}
-	return story.Known(&jsjson.Object{})
 }
 
 // ask records a call. Most have no id, and their results come in the same order.
-func (g *geminiReader) ask(id, name string, input story.Value) error {
-	if id = cmp.Or(id, fmt.Sprint("call-", g.calls+1)); g.waiting != nil {
-		g.waiting[name] = append(g.waiting[name], id)
+func (c *conversationReader) ask(id, name string, input story.Value) error {
+	if id = cmp.Or(id, fmt.Sprint("call-", c.calls+1)); c.waiting != nil {
+		c.waiting[name] = append(c.waiting[name], id)
 	}
-	return g.call(id, name, input)
+	return c.call(id, name, input)
 }
 
-func (g *geminiReader) answered(id, name string, result story.Result) error {
-	if waiting := g.waiting[name]; len(waiting) > 0 && !g.ids[id] {
+func (c *conversationReader) answered(id, name string, result story.Result) error {
+	if waiting := c.waiting[name]; len(waiting) > 0 && !c.ids[id] {
 		id = waiting[0]
 	}
-	if i := slices.Index(g.waiting[name], id); i >= 0 {
-		g.waiting[name] = slices.Delete(g.waiting[name], i, i+1)
+	if i := slices.Index(c.waiting[name], id); i >= 0 {
+		c.waiting[name] = slices.Delete(c.waiting[name], i, i+1)
 	}
-	return g.result(cmp.Or(id, name), result)
-}
-
-func (g *geminiReader) finish() error {
-	g.facts.Usage.Partial = g.facts.Usage.Partial || g.turns > 0 || g.gappy
-	return nil
+	return c.result(cmp.Or(id, name), result)
 }

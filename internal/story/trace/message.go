@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
-	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
@@ -31,7 +30,8 @@ func (r *recorder) assistantMessage(m object) error {
 	} else {
 		err = eachIn(m, "content", r.block)
 	}
-	if v := decoded(first(m, "function_call")); !story.IsBlank(v) && err == nil && as[string](v) == "" {
+	// Some gateways write one with every field empty in each answer.
+	if v := decoded(first(m, "function_call")); !isEmpty(v) && err == nil && as[string](v) == "" {
 		// Before calls had ids, a result named its function.
 		err = r.call(text(asObject(v), "name"), text(asObject(v), "name"), arguments(asObject(v), "arguments"))
 	}
@@ -78,7 +78,7 @@ func (r *recorder) userMessage(m object, fromPerson bool) error {
 			return nil
 		})
 	default:
-		return fmt.Errorf("a user message has %s for its content", jsjson.TypeName(content))
+		return fmt.Errorf("%w: a user message has %s for its content", errUnknown, jsjson.TypeName(content))
 	}
 	if spoke && fromPerson {
 		r.user(strings.Join(parts, "\n"))

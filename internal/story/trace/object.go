@@ -60,6 +60,16 @@ func decoded(v any) any {
 	return v
 }
 
+// isEmpty reports whether v is blank, or an object whose values all are.
+func isEmpty(v any) bool {
+	for _, value := range asObject(v).All() {
+		if !story.IsBlank(value) {
+			return false
+		}
+	}
+	return asObject(v) != nil || story.IsBlank(v)
+}
+
 // without returns a copy of o that lacks keys.
 func without(o object, keys ...string) object {
 	rest := &jsjson.Object{}

@@ -36,6 +36,7 @@ type span struct {
 	model   bool   // it is a call to a model
 	nested  bool   // its framework always gives it a parent
 	unknown string // its operation or its name, if that is not understood
+	invokes bool   // it stands for the work of an agent, whose own spans should be below it
 	call    *story.Call
 
 	asksTool  bool      // the model asked for a tool
@@ -109,11 +110,14 @@ func (o *otlpReader) span(raw object) error {
 	if code := fmt.Sprint(first(status, "code")); code == "2" || strings.HasSuffix(code, "ERROR") || first(attrs, "error.type") != nil {
 		s.failure = &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(status, "message"), failedSpanText)}
 	}
-	return o.add(s, text(raw, "name"), attrs)
+	return o.add(s, text(raw, "name"), attrs, list(raw, "events"))
 }
 
-func (o *otlpReader) add(s *span, name string, attrs object) error {
+func (o *otlpReader) add(s *span, name string, attrs object, events []any) error {
 	s.describe(name, attrs)
+	for _, event := range events {
+		s.note(story.Known(event).Text())
+	}
 	call := cmp.Or(s.call, &story.Call{})
 	if s.isCall() && call.Name == "" {
 		return errNameless

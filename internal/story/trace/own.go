@@ -5,20 +5,42 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
 
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/modeltap"
+	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
 	"github.com/ethogram/ethogram/internal/story/report"
 )
 
 // Ethogram's own files each hold many runs, and have their own parsers.
+const ownReport, ownRecording = "report", "recording"
 
-func isReport(data []byte) bool { return bytes.HasPrefix(data, []byte("{")) && report.IsReport(data) }
+var recordingStart = regexp.MustCompile(`^\s*\{\s*"` + recording.VersionKey + `"`)
+
+// readOwn returns nil for any other file.
+func readOwn(data []byte, opts Options) (parts []Part) {
+	switch {
+	case opts.allows(ownReport) && bytes.HasPrefix(data, []byte("{")) && report.IsReport(data):
+		return readReport(data)
+	case opts.allows(ownRecording) && recordingStart.Match(data):
+		takes, err := modeltap.ReadRecording(data, "", opts.ErrorPattern)
+		if len(takes) == 0 {
+			return []Part{{Err: cmp.Or(err, errEmpty)}}
+		}
+		for i, take := range takes {
+			parts = append(parts, Part{Name: strconv.Itoa(i + 1), Run: take, Replayed: true})
+		}
+	}
+	return parts
+}
 
 // readReport returns the runs of a JSON report. A trace that several Stories judged counts once.
-func readReport(data []byte, _ Options) ([]Part, error) {
+func readReport(data []byte) []Part {
 	r, err := report.Parse(bytes.NewReader(data))
 	if err != nil {
-		return nil, fmt.Errorf("it is not a whole report: %w", err)
+		return []Part{{Err: fmt.Errorf("it is not a whole report: %w", err)}}
 	}
 	var parts []Part
 	seen := words{}
@@ -40,7 +62,7 @@ func readReport(data []byte, _ Options) ([]Part, error) {
 		}
 	}
 	if parts == nil {
-		return nil, errors.New("it is a report that holds no run")
+		return []Part{{Err: errors.New("it is a report that holds no run")}}
 	}
-	return parts, nil
+	return parts
 }

@@ -26,6 +26,10 @@ type recorder struct {
 	side    bool               // it is a subagent's
 	now     string             // the time of the record being read, in the formats that give one
 	reply   []string           // what the agent has said since its last call
+	failure any                // what ended the run, unless the agent went on
+
+	uncounted int  // answers that no usage covers
+	totalled  bool // the usage includes any work that a gap hides
 
 	calls  int
 	ids    words          // of those calls
@@ -38,6 +42,9 @@ func newRecorder(opts Options) *recorder {
 	limits := evidence.Limits{Calls: maxCalls, Values: story.MaxValues}
 	return &recorder{Recorder: evidence.New(limits), opts: opts, ids: words{}, counts: map[string]int{}, asked: map[string]int{}}
 }
+
+// finish is for the formats that have nothing to check at their end.
+func (*recorder) finish() error { return nil }
 
 func (r *recorder) gap(kind story.GapKind, why string, tools ...string) {
 	gap := story.Gap{Kind: kind, Tools: tools, Why: why}
@@ -52,9 +59,9 @@ func (r *recorder) compacted() {
 	}
 }
 
-// expect refuses content that belongs to another of the messageFormats than the one asked for.
+// expect refuses content that belongs to another format of messages than the one asked for.
 func (r *recorder) expect(format string) error {
-	if want := r.opts.Format; want != format && slices.Contains(messageFormats, want) && spelledAs[want] != format {
+	if want := r.opts.Format; want != format && cmp.Or(spelledAs[want], format) != format {
 		return fmt.Errorf("this is %s, not %s", format, want)
 	}
 	return nil
@@ -141,8 +148,10 @@ func failing(result story.Result, cause any) story.Result {
 	return result
 }
 
+var errUnfinished = errors.New("the run did not finish")
+
 func unfinished(cause any) error {
-	return fmt.Errorf("the run did not finish: %s", evidence.Failed(cause).Error.Message)
+	return fmt.Errorf("%w: %s", errUnfinished, evidence.Failed(cause).Error.Message)
 }
 
 // usageOf reads one model turn's tokens, under any provider's names for them.
@@ -150,9 +159,9 @@ func unfinished(cause any) error {
 func usageOf(o object) story.Usage {
 	details := child(o, "output_tokens_details", "completion_tokens_details")
 	u := story.Usage{
-		Input:     number(o, "input_tokens", "prompt_tokens", "inputTokens", "promptTokens"),
-		Output:    number(o, "output_tokens", "completion_tokens", "outputTokens", "completionTokens"),
-		Total:     number(o, "total_tokens", "totalTokens"),
+		Input:     number(o, "input_tokens", "prompt_tokens", "inputTokens", "promptTokens", "promptTokenCount"),
+		Output:    number(o, "output_tokens", "completion_tokens", "outputTokens", "completionTokens", "candidatesTokenCount"),
+		Total:     number(o, "total_tokens", "totalTokens", "totalTokenCount"),
 		Reasoning: cmp.Or(number(details, "reasoning_tokens"), number(o, "reasoningTokens", "reasoning_output_tokens")),
 	}
 	if u.Input != nil {
@@ -167,14 +176,21 @@ func usageOf(o object) story.Usage {
 	return u
 }
 
-// run returns the whole run. The agent's last words are its final response, unless they came before a call.
-func (r *recorder) run() (*story.Run, error) {
-	if !r.acted && r.gappy {
-		return nil, fmt.Errorf("%w: %s", errUnknown, r.Run().Gaps[0].Why)
-	} else if !r.acted {
-		return nil, errors.New("it holds no conversation: nothing in it comes from the agent")
+// part returns the whole run. err, unless nil, is why the trace could not be read to its end.
+func (r *recorder) part(name string, err error) Part {
+	if err == nil && r.failure != nil {
+		err = unfinished(r.failure)
 	}
-	if r.reply != nil {
+	switch {
+	case !r.acted && r.Run().HasGap(story.GapUnread) && !errors.Is(err, errUnfinished):
+		return Part{Name: name, Err: fmt.Errorf("%w: %s", errUnknown, r.Run().Gaps[0].Why)}
+	case !r.acted:
+		return Part{Name: name, Err: cmp.Or(err, errors.New("it holds no conversation: nothing in it comes from the agent"))}
+	case err != nil && !errors.Is(err, errUnfinished):
+		r.gap(story.GapLost, "the trace could not be read to its end")
+	}
+	r.facts.Usage.Partial = r.facts.Usage.Partial || r.uncounted > 0 || r.gappy && !r.totalled
+	if r.reply != nil { // the agent's last words are its final response, unless they came before a call
 		r.facts.FinalResponse = new(strings.Join(r.reply, ""))
 	}
 	for _, call := range r.facts.Calls {
@@ -185,6 +201,6 @@ func (r *recorder) run() (*story.Run, error) {
 			r.Gap(story.Requested(tool))
 		}
 	}
-	err := r.Append(&r.facts)
-	return r.Run(), err
+	err = cmp.Or(err, r.Append(&r.facts))
+	return Part{Name: name, Run: r.Run(), Err: err}
 }

@@ -44,9 +44,9 @@ tokens 30`}
 	}
 }
 
-// recording returns a public recording. They are not part of this repository;
+// publicRecording returns a public recording. They are not part of this repository;
 // docs/story/traces.md says where each comes from.
-func recording(t *testing.T, name string) string {
+func publicRecording(t *testing.T, name string) string {
 	t.Helper()
 	dir := os.Getenv("ETHOGRAM_TEST_TRACES")
 	if dir == "" {
@@ -64,7 +64,7 @@ func TestPublicRecordings(t *testing.T) {
 		"atif.json":                "[str_replace_editor success finish unknown] 300 tokens",
 		"otlp-tempo.json":          "[helm_list_releases success] 4777 tokens, a final response",
 	} {
-		run, err := Read(strings.NewReader(recording(t, name)), name, Options{})
+		run, err := Read(strings.NewReader(publicRecording(t, name)), name, Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -118,7 +118,7 @@ func TestTauAirlineAgreesWithItsRewards(t *testing.T) {
 }
 
 func checkAirline(t *testing.T, field string) {
-	data := recording(t, "tau-airline.jsonl")
+	data := publicRecording(t, "tau-airline.jsonl")
 	tasks := strings.Split(data, "\n")
 	agreed, runs, calls := 0, 0, 0
 	for line := range lines(strings.NewReader(data), "tau-airline.jsonl", Options{}) {

@@ -31,7 +31,7 @@ func (c *conversationReader) responsesItem(o object) error {
 		return err
 	}
 	if tool, ok := strings.CutSuffix(kind, "_call"); ok {
-		c.turns++
+		c.uncounted++
 		return c.responsesCall(tool, o)
 	}
 	if kind == "compaction" {

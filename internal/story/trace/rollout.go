@@ -15,15 +15,15 @@ import (
 // rolloutReader reads the files in which Codex keeps its sessions. They hold Responses items among events.
 type rolloutReader struct {
 	conversationReader
-	working bool     // a turn has started and not ended
-	failure any      // the error that the latest turn met, unless it recovered
-	forked  bool     // its history is a copy of another session's
-	failed  words    // the calls that an event says have failed
-	next    *float64 // the number that the next line should have
+	working bool                    // a turn has started and not ended
+	forked  bool                    // its history is a copy of another session's
+	ended   map[string]story.Status // how calls ended, by the events that say so before their output
+	running words                   // the commands that were still running when the model had their output
+	next    *float64                // the number that the next line should have
 }
 
 func newRolloutReader(rec *recorder) reader {
-	return &rolloutReader{conversationReader: conversationReader{recorder: rec}, failed: words{}}
+	return &rolloutReader{conversationReader: conversationReader{recorder: rec}, ended: map[string]story.Status{}, running: words{}}
 }
 
 func isRollout(record object) bool {
@@ -36,10 +36,8 @@ var (
 	ownCodexWork = wordsOf(`exec_command write_stdin shell shell_command container.exec apply_patch update_plan view_image
 		request_user_input request_permissions list_mcp_resources list_mcp_resource_templates read_mcp_resource
 		read_file list_dir grep_files get_goal create_goal update_goal`)
-	talkItems = wordsOf("UserMessage AgentMessage Reasoning Plan ContextCompaction HookPrompt WebSearch ImageGeneration")
-	// outputHeader is what Codex writes before a tool's output.
-	outputHeader = regexp.MustCompile(`^(?:(?:Chunk ID|Wall time|Exit code|Process|Original token count|Total output lines)\b.*\n)+Output:\n?`)
-	exitCode     = regexp.MustCompile(`(?:Exit code:|exited with code) (-?\d+)`)
+	talkItems    = wordsOf("UserMessage AgentMessage Reasoning Plan ContextCompaction HookPrompt WebSearch ImageGeneration")
+	stillRunning = regexp.MustCompile(`^(.+\n){0,2}Process running`)
 )
 
 func (r *rolloutReader) read(line object) error {
@@ -63,7 +61,7 @@ func (r *rolloutReader) read(line object) error {
 	case kind == "response_item":
 		return r.item(payload)
 	case kind == "event_msg":
-		r.event(payload)
+		return r.event(payload)
 	case kind == "compacted":
 		r.compacted()
 	case quietRolloutLines[kind] || kind == "session_meta":
@@ -74,7 +72,7 @@ func (r *rolloutReader) read(line object) error {
 	return nil
 }
 
-func (r *rolloutReader) event(e object) {
+func (r *rolloutReader) event(e object) error {
 	switch item := child(e, "item"); text(e, "type") {
 	case "task_started", "turn_started":
 		r.working, r.failure = true, nil
@@ -91,9 +89,13 @@ func (r *rolloutReader) event(e object) {
 	case "entered_review_mode":
 		r.gap(story.GapDelegated, "another agent made a review, and its calls are not in this file")
 	case "item_completed":
-		if id := text(item, "id"); r.ids[id] {
-			r.failed[id] = text(item, "status") == "failed" || text(item, "status") == "declined"
-		} else if !talkItems[text(item, "type")] {
+		switch id := text(item, "id"); {
+		case r.running[id]:
+			delete(r.running, id)
+			return r.result(id, codexOutcome(item))
+		case r.ids[id]:
+			r.ended[id] = codexOutcome(item).Status
+		case !talkItems[text(item, "type")]:
 			r.unknownKind("an item that no call asked for", text(item, "type"))
 		}
 	default: // events repeat the items for a screen
@@ -101,6 +103,7 @@ func (r *rolloutReader) event(e object) {
 			r.unknownKeys(jsjson.NewObject(text(e, "type"), e), nil)
 		}
 	}
+	return nil
 }
 
 func (r *rolloutReader) item(item object) error {
@@ -110,7 +113,7 @@ func (r *rolloutReader) item(item object) error {
 	case text(item, "role") == "assistant":
 		r.failure = nil
 	case strings.HasSuffix(kind, "_call_output"):
-		return r.result(text(item, "call_id"), r.outcome(item))
+		return r.output(text(item, "call_id"), evidence.Flatten(first(item, "output")))
 	case name != "" && strings.HasSuffix(kind, "_call"):
 		if space := text(item, "namespace"); strings.HasPrefix(space, "mcp__") {
 			item.Set("name", strings.TrimSuffix(space, "__")+"__"+strings.TrimPrefix(name, "__"))
@@ -131,34 +134,25 @@ func byPerson(m object) bool {
 
 var codexNote = regexp.MustCompile(`^(# AGENTS\.md instructions|<(environment_context|user_instructions|turn_aborted|subagent_notification|skill)>)`)
 
-func (r *rolloutReader) outcome(item object) story.Result {
-	output := evidence.Flatten(first(item, "output"))
-	header := outputHeader.FindString(as[string](output))
-	failed, flagged := r.failed[text(item, "call_id")]
-	if header != "" {
-		output = as[string](output)[len(header):]
+// output reads what the model was told of a call.
+func (r *rolloutReader) output(id string, output any) error {
+	result := evidence.Unflagged(output, r.opts.ErrorPattern)
+	said, _ := result.Output.JSON()
+	switch ended, whole := r.ended[id], as[string](decoded(output)); {
+	case ended == story.StatusSuccess || ended == story.StatusError:
+		result = evidence.Flagged(said, ended == story.StatusError)
+	case stillRunning.MatchString(whole):
+		r.running[id], r.answer = true, 0
+		return nil
+	case whole != "" && whole == as[string](said) && result.Error == nil:
+		result.Status = story.StatusUnknown // Codex also refuses a call in bare text, with no header and no event
 	}
-	if found := exitCode.FindStringSubmatch(header); found != nil {
-		return evidence.Flagged(output, found[1] != "0")
-	}
-	switch wrapper := asObject(decoded(output)); {
-	case strings.Contains(header, "Process running"):
-		return story.Result{Status: story.StatusUnknown, Output: story.Known(output)}
-	case has(child(wrapper, "metadata"), "exit_code"):
-		return evidence.Flagged(first(wrapper, "output"), !story.IsBlank(first(child(wrapper, "metadata"), "exit_code")))
-	case flagged:
-		return evidence.Flagged(output, failed)
-	}
-	return evidence.Unflagged(output, r.opts.ErrorPattern)
+	return r.result(id, result)
 }
 
 func (r *rolloutReader) finish() error {
-	switch {
-	case r.working:
+	if r.uncounted = 0; r.working { // its count of tokens is a running total
 		return errors.New("it is cut short: a turn of Codex ends with task_complete")
-	case r.failure != nil:
-		return unfinished(r.failure)
 	}
-	r.facts.Usage.Partial = r.facts.Usage.Partial || r.gappy
 	return nil
 }

@@ -20,7 +20,7 @@ type convention struct {
 var conventions = []convention{
 	{"gen_ai.operation.name", wordsOf("execute_tool tool_call"), wordsOf("chat generate_content text_completion llm_call"),
 		wordsOf(`invoke_agent create_agent invoke_workflow agent_step embeddings retrieval rerank
-			agent_call schedule_tool_calls system_prompt user_prompt`)},
+			execute_event_loop_cycle agent_call schedule_tool_calls system_prompt user_prompt`)},
 	{"openinference.span.kind", wordsOf("tool"), wordsOf("llm"),
 		wordsOf("agent chain retriever embedding reranker guardrail evaluator prompt")},
 	{"ai.operationId", wordsOf("ai.toolcall"), wordsOf("dogenerate dostream"),
@@ -37,8 +37,12 @@ var (
 	modelName  = []string{"gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "ai.model.id"}
 	provider   = []string{"gen_ai.provider.name", "llm.provider", "ai.model.provider"}
 	replyText  = []string{"ai.response.text", "llm.output_messages.0.message.content", "gen_ai.completion.0.content"}
-	tokensIn   = []string{"gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt", "ai.usage.inputTokens", "ai.usage.promptTokens"}
-	tokensOut  = []string{"gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion", "ai.usage.outputTokens", "ai.usage.completionTokens"}
+	tokensIn   = []string{"gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt",
+		"ai.usage.inputTokens", "ai.usage.promptTokens"}
+	tokensOut = []string{"gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion",
+		"ai.usage.outputTokens", "ai.usage.completionTokens"}
+	answerOrEnd = []string{"gen_ai.output.messages", "gcp.vertex.agent.llm_response",
+		"gen_ai.response.finish_reasons", "ai.response.finishReason", "llm.finish_reason", "gen_ai.completion.0.finish_reason"}
 )
 
 const (
@@ -47,9 +51,6 @@ const (
 	mergedTools         = "(merged tools)" // the span in which Google's ADK repeats a batch of parallel calls
 	redacted            = "__REDACTED__"   // what OpenInference writes in place of a value that it is told to hide
 )
-
-// workWord matches a name that speaks of a tool, or of handing work over.
-var workWord = regexp.MustCompile(`(?i)tool|call|task|agent`)
 
 // toolWord matches the name of a span, or of an attribute, that speaks of one tool or of calling one.
 var toolWord = regexp.MustCompile(`(?i)(^|[^a-z])tool([^a-z]|$)|tools?.?call|function.?call`)
@@ -71,7 +72,7 @@ func (s *span) describe(name string, attrs object) {
 	isTool = isTool || has(attrs, "ai.toolCall.name") ||
 		operation == "" && (has(attrs, "gen_ai.tool.name", adkInput) || strings.HasPrefix(name, executeTool+" "))
 	s.agentic = isTool || operation != "" || has(attrs, "gen_ai.system", "gen_ai.request.model")
-	s.thread = text(attrs, threadID...)
+	s.thread, s.invokes = text(attrs, threadID...), operation == "invoke_agent" || operation == "invoke_workflow"
 	switch {
 	case text(attrs, "gen_ai.tool.name") == mergedTools:
 	case isTool:
@@ -87,6 +88,14 @@ func (s *span) describe(name string, attrs object) {
 		if toolWord.MatchString(name) {
 			s.unknown = name
 		}
+	}
+}
+
+// note reads one of a span's events, as JSON. Older conventions put a model's answer there.
+func (s *span) note(event string) {
+	s.asksTool = s.asksTool || s.model && strings.Contains(event, `"gen_ai.choice"`) && callWord.MatchString(event)
+	if s.isCall() && s.call.Status == story.StatusSuccess && strings.Contains(event, `:"exception"`) {
+		s.call.Status = story.StatusUnknown // the tool threw, and nobody set the span's status
 	}
 }
 
@@ -166,6 +175,9 @@ func frameworkResult(output any) story.Result {
 // requestedName matches the attributes that name a tool in a model's answer, in OpenInference and older GenAI spans.
 var requestedName = regexp.MustCompile(`^(llm\.output_messages|gen_ai\.completion)\..*(tool_calls|function_call).*[._]name$`)
 
+// callToken matches a key or a value that names a call in JSON, and not an answer that speaks of one.
+var callToken = regexp.MustCompile(`(?i)(^|[^\\])"\w*(tool|function)[-_]?(call|use)s?"`)
+
 // answer reads what a model or an agent answered. Its requests for tools are not calls: nothing says that they were carried out.
 func (s *span) answer(attrs object) {
 	s.modelName, s.provider = text(attrs, modelName...), text(attrs, provider...)
@@ -207,7 +219,7 @@ func (s *span) answer(attrs object) {
 	if reply, ok := first(attrs, replyText...).(string); ok && reply != redacted {
 		s.reply = &reply
 	}
-	for _, key := range []string{"gen_ai.response.finish_reasons", "ai.response.finishReason", "gen_ai.output.messages", "gcp.vertex.agent.llm_response"} {
-		s.asksTool = s.asksTool || len(s.requested) > 0 || has(attrs, key) && callWord.MatchString(valueOf(attrs, key).Text())
+	for _, key := range answerOrEnd {
+		s.asksTool = s.asksTool || len(s.requested) > 0 || callToken.MatchString(story.Known(decoded(first(attrs, key))).Text())
 	}
 }

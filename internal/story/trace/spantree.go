@@ -31,21 +31,19 @@ func (o *otlpReader) finish() error {
 	names = slices.DeleteFunc(names, func(name string) bool { return !slices.ContainsFunc(groups[name], (*span).matters) })
 	joined := story.Gap{Kind: story.GapJoined, Why: fmt.Sprintf("the spans are of %d traces that share no conversation id", len(names))}
 	for i := 0; i < len(names) && len(names) > 1 && o.opts.Split != SplitFile; i++ {
-		part := newRecorder(o.opts)
-		failure := groups[names[i]].record(part)
-		if run, err := part.run(); o.opts.Split != "" {
-			o.parts = append(o.parts, Part{Name: names[i], Run: run, Err: cmp.Or(failure, err)})
-		} else if err == nil {
-			joined.Parts = append(joined.Parts, run)
+		apart := newRecorder(o.opts)
+		groups[names[i]].record(apart)
+		if part := apart.part(names[i], nil); o.opts.Split != "" {
+			o.parts = append(o.parts, part)
+		} else if part.Run != nil {
+			joined.Parts = append(joined.Parts, part.Run)
 		}
-	}
-	if o.parts != nil {
-		return nil
 	}
 	if joined.Parts != nil {
 		o.Gap(joined)
 	}
-	return spanTree(o.order).record(o.recorder)
+	spanTree(o.order).record(o.recorder)
+	return nil
 }
 
 func (s *span) matters() bool { return s.agentic || s.unknown != "" }
@@ -54,10 +52,10 @@ func (s *span) isCall() bool  { return s.call != nil }
 // A spanTree is the spans of one run, in the order of their starts.
 type spanTree []*span
 
-// record gives r the run. The error is the failure that ended it: that of its last outermost span, or of its last call to a model.
-func (t spanTree) record(r *recorder) error {
+// record gives r the run. It has failed if its last outermost span has, or its last call to a model.
+func (t spanTree) record(r *recorder) {
 	inTool, inner, aroundTool := t.below((*span).isCall), t.below((*span).matters), t.above((*span).isCall)
-	repeatsUsage := t.above(func(s *span) bool { return s.counted })
+	repeatsUsage, outer := t.above(func(s *span) bool { return s.counted }), t.above((*span).matters)
 	var root, model *story.CallError
 	var start, end, replied time.Time
 	steps := map[string]*int{} // by a call's id, the answer that asked for it
@@ -74,6 +72,9 @@ func (t spanTree) record(r *recorder) error {
 		}
 		if s.nested && s.up == nil {
 			r.gap(story.GapLost, "the span of the whole run is missing, as when an exporter is not flushed")
+		}
+		if s.invokes && inner[s] && !outer[s] {
+			r.gap(story.GapDelegated, "another agent was invoked, and none of its own spans are in this trace")
 		}
 		if s.isCall() {
 			call := *s.call
@@ -108,9 +109,8 @@ func (t spanTree) record(r *recorder) error {
 	r.facts.StartedAt, r.facts.EndedAt = timeText(start), timeText(end)
 	t.countRequests(r)
 	if failure := cmp.Or(model, root); failure != nil {
-		return unfinished(failure.Message)
+		r.failure = failure.Message
 	}
-	return nil
 }
 
 // countRequests counts the tools that models asked for, to set against the spans that show them being carried out.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -22,13 +24,20 @@ var ownWork = wordsOf(`Bash BashOutput KillBash KillShell PowerShell Monitor Rea
 type delegation struct {
 	owed     [][2]string       // the id of each piece, and what started it
 	agent    map[string]string // the thread that did it, where that has another id
-	threads  map[string]words  // the ids of the calls of each thread that has answered
+	threads  map[string]words  // the calls of each thread that has answered
 	reported map[string]int    // how many calls a piece is said to have made
-	command  string            // what the person last typed, if that was a slash command
+
+	command  string              // what the person last typed, if that was a slash command
+	forks    []string            // the commands that forked, which have no id
+	prompts  map[string][]string // the calls that gave each prompt and have no thread yet
+	threadOf map[string]string   // by the id of a line that does not name its thread
 }
 
 func newDelegation() *delegation {
-	return &delegation{agent: map[string]string{}, threads: map[string]words{}, reported: map[string]int{}}
+	return &delegation{
+		agent: map[string]string{}, threads: map[string]words{}, reported: map[string]int{},
+		prompts: map[string][]string{}, threadOf: map[string]string{},
+	}
 }
 
 func (d *delegation) tie(id, thread string) {
@@ -43,7 +52,28 @@ func (d *delegation) report(id string, calls *float64) {
 	}
 }
 
-var agentID = regexp.MustCompile(`(?m)^agentId: (\w+)`)
+// unnamedThread returns the thread of a line from version 1, which has no ids for them. Its first line repeats the call's prompt.
+func (d *delegation) unnamedThread(line object) string {
+	id, prompt := text(line, "uuid"), text(child(line, "message"), "content")
+	d.threadOf[id] = cmp.Or(d.threadOf[text(line, "parentUuid")], id, "unnamed")
+	if calls := d.prompts[prompt]; len(calls) > 0 && prompt != "" && d.threadOf[id] == id {
+		d.tie(calls[len(calls)-1], id)
+		d.prompts[prompt] = calls[:len(calls)-1]
+	}
+	return d.threadOf[id]
+}
+
+var (
+	agentID      = regexp.MustCompile(`(?m)^agentId: (\w+)`)
+	notification = regexp.MustCompile(`(?s)^<task-notification>\s*<task-id>(\w+)<.*<tool_uses>(\d+)<`)
+)
+
+// notified reads the note with which work in the background ends.
+func (d *delegation) notified(said string) {
+	if found := notification.FindStringSubmatch(said); found != nil {
+		d.reported[found[1]], _ = strconv.Atoi(found[2]) // too many digits give the largest number
+	}
+}
 
 // noteWork reads a message's line for calls that hand work over, and for results that say who took it.
 func (d *delegation) noteWork(line object, thread string) {
@@ -51,20 +81,22 @@ func (d *delegation) noteWork(line object, thread string) {
 	if text(line, "type") == "assistant" && d.threads[thread] == nil {
 		d.threads[thread] = words{}
 	}
-	if thread == "" && !flag(line, "isMeta") {
+	if d.notified(text(m, "content")); thread == "" && !flag(line, "isMeta") {
 		if d.command = text(m, "content"); !strings.HasPrefix(d.command, "/") {
 			d.command = ""
 		}
 	}
 	for _, item := range list(m, "content") {
 		b := asObject(item)
-		switch id, name := text(b, "id", "tool_use_id"), text(b, "name"); text(b, "type") {
+		switch id, name, input := text(b, "id", "tool_use_id"), text(b, "name"), child(b, "input"); text(b, "type") {
 		case "tool_use":
 			if d.threads[thread] != nil {
-				d.threads[thread][id] = true
+				d.threads[thread][fmt.Sprint(id, valueOf(b, "input").Text())] = true
 			}
 			if !ownWork[name] && !strings.HasPrefix(name, "mcp__") {
 				d.owed = append(d.owed, [2]string{id, name})
+				d.prompts[text(input, "prompt")] = append(d.prompts[text(input, "prompt")], id)
+				d.tie(id, text(input, "to")) // a message to an agent that is already there
 			}
 		case "tool_result":
 			for _, part := range list(b, "content") {
@@ -72,11 +104,11 @@ func (d *delegation) noteWork(line object, thread string) {
 					d.tie(id, found[1])
 				}
 			}
-			d.tie(id, text(result, "agentId", "runId"))
+			d.tie(id, text(result, "agentId", "resumedAgentId", "runId"))
 			d.report(id, number(result, "totalToolUseCount"))
 			// A skill that does not fork is only text for the agent itself, and a call that was not valid never began.
 			if said := text(b, "content"); strings.HasPrefix(said, "Launching skill:") || strings.HasPrefix(said, "<tool_use_error>") {
-				d.threads[id] = words{}
+				d.reported[id] = 0
 			}
 		}
 	}
@@ -91,24 +123,28 @@ func (d *delegation) task(line object) {
 		d.tie(text(line, "tool_use_id"), id)
 		d.owed = append(d.owed, [2]string{cmp.Or(text(line, "tool_use_id"), id), cmp.Or(text(line, "task_type"), "a task")})
 	case kind == "local_command" && d.command != "": // answered with no message: it forked
-		d.owed = append(d.owed, [2]string{text(line, "sessionId"), d.command})
+		d.forks = append(d.forks, d.command)
 	}
 }
 
-// missing says which work lacks its records, or returns "".
+// missing names work that lacks its records, or returns "".
 func (d *delegation) missing() string {
+	unclaimed := maps.Clone(d.threads)
+	delete(unclaimed, "")
 	for _, work := range d.owed {
 		id, made, said, known := work[0], 0, 0, false
 		for _, name := range []string{id, d.agent[id]} {
 			count, counted := d.reported[name]
-			if name != "" {
+			if delete(unclaimed, name); name != "" {
 				made, said, known = max(made, len(d.threads[name])), max(said, count), known || counted || d.threads[name] != nil
 			}
 		}
 		if !known || made < said {
-			return fmt.Sprintf("%.100q may have handed work to another agent, whose own messages are not all in this trace; "+
-				"check the session's transcript, with its subagents folder beside it", work[1])
+			return work[1]
 		}
+	}
+	if len(unclaimed) < len(d.forks) {
+		return d.forks[0]
 	}
 	return ""
 }
@@ -121,10 +157,8 @@ func (c *claudeCodeReader) readSubagents() error {
 	var names []string
 	for session, isMain := range c.sessions {
 		if isMain {
-			_ = fs.WalkDir(c.opts.Beside, path.Join(session, "subagents"), func(name string, _ fs.DirEntry, err error) error {
-				if names = append(names, name); err == nil {
-					c.threads[session] = words{} // a forked command is tied to its session alone
-				}
+			_ = fs.WalkDir(c.opts.Beside, path.Join(session, "subagents"), func(name string, _ fs.DirEntry, _ error) error {
+				names = append(names, name)
 				return nil // what cannot be found stays a gap
 			})
 		}
@@ -161,7 +195,7 @@ func (c *claudeCodeReader) readSubagent(name string) error {
 		case ending == "meta.json":
 			c.tie(text(line, "toolUseId"), thread)
 		case thread == "journal": // a workflow's, which names its agents
-			c.threads[path.Base(path.Dir(name))] = words{}
+			c.reported[path.Base(path.Dir(name))] = 0
 			if id := text(line, "agentId"); id != "" {
 				c.owed = append(c.owed, [2]string{id, "Workflow"})
 			}

@@ -26,7 +26,9 @@ const (
 	MaxBytes = 256 << 20
 	// maxRecord limits one record, which is in memory several times over while it is read.
 	maxRecord = 128 << 20
-	maxCalls  = 250_000
+	// maxSkipped is how far [Lines] looks for the end of a line that is too long.
+	maxSkipped = 1 << 30
+	maxCalls   = 250_000
 )
 
 // Options say how to read a trace.
@@ -56,23 +58,27 @@ func (o Options) Check() error {
 	if o.Split != "" && !slices.Contains(Splits, o.Split) {
 		return fmt.Errorf("cannot split by %q (the choices are %s)", o.Split, strings.Join(Splits, ", "))
 	}
-	if o.Format == "" || slices.Contains(FormatNames(), o.Format) {
+	names := FormatNames()
+	if slices.ContainsFunc(names, o.allows) {
 		return nil
 	}
-	return fmt.Errorf("unknown trace format %q%s (the formats are %s)", o.Format, suggest.Hint(o.Format, FormatNames()), strings.Join(FormatNames(), ", "))
+	return fmt.Errorf("unknown trace format %q%s (the formats are %s)", o.Format, suggest.Hint(o.Format, names), strings.Join(names, ", "))
 }
+
+func (o Options) allows(format string) bool { return o.Format == "" || o.Format == format }
 
 // A Part is one of the runs in a file, or why it cannot be read. Errors are INVALID_TRACE.
 type Part struct {
 	Line int    // set by [Lines]
 	Name string // where a file or a line holds several
-	Run  *story.Run
-	Err  error
+	// Run, beside an error, is nil or what the trace shows before its fault. That is for [story.Story.AlreadyFailed], never for a verdict.
+	Run *story.Run
+	Err error
 	// Replayed says that the model's answers came from a recording.
 	Replayed bool
 }
 
-// Read reads a trace that is one run. source names the input in errors.
+// Read reads a trace that is one run, and returns what its [Part] holds. source names the input in errors.
 func Read(r io.Reader, source string, opts Options) (*story.Run, error) {
 	parts := ReadAll(r, source, opts)
 	if len(parts) > 1 {
@@ -97,21 +103,27 @@ func Lines(r io.Reader, source string, opts Options) iter.Seq[func() []Part] {
 		limited := &io.LimitedReader{R: textfile.NewReader(r)}
 		in := bufio.NewReaderSize(limited, 1<<16)
 		for number, empty := 1, true; ; number++ {
-			limited.N = maxRecord
+			limited.N = maxRecord + 1
 			line, err := in.ReadBytes('\n')
 			// Files joined with cat keep a byte-order mark at each seam.
 			text, place := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))), fault.Problem{Source: source, Line: number}
+			var problem error
 			switch empty = empty && len(text) == 0; {
 			case errors.Is(err, io.EOF) && limited.N == 0:
-				err = errLongRecord
+				limited.N = maxSkipped
+				for problem, err = errLongRecord, bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+					_, err = in.ReadSlice('\n')
+				}
 			case errors.Is(err, io.EOF) && empty:
-				err, place.Line = errEmpty, 0
+				problem, place.Line = errEmpty, 0
+			case !errors.Is(err, io.EOF):
+				problem = err
 			}
-			if err != nil && !errors.Is(err, io.EOF) {
-				yield(func() []Part { return []Part{{Line: place.Line, Err: Invalid(place, err)}} })
-				return
+			next := func() []Part { return read(text, place, opts) }
+			if problem != nil {
+				next = func() []Part { return []Part{{Line: place.Line, Err: Invalid(place, problem)}} }
 			}
-			if len(text) > 0 && !yield(func() []Part { return read(text, place, opts) }) || err != nil {
+			if (len(text) > 0 || problem != nil) && !yield(next) || err != nil {
 				return
 			}
 		}
@@ -120,7 +132,8 @@ func Lines(r io.Reader, source string, opts Options) iter.Seq[func() []Part] {
 
 var (
 	errEmpty      = errors.New("it is empty, so it holds no conversation")
-	errLongRecord = fmt.Errorf("one JSON value or line in it is larger than the limit of %s; write a message or an export on each line", textfile.Size(maxRecord))
+	errLongRecord = fmt.Errorf("one JSON value or line in it is larger than the limit of %s; write a message or an export on each line",
+		textfile.Size(maxRecord))
 	errManyValues = fmt.Errorf("it holds more than the limit of %d JSON values, in one record or in all of its calls", story.MaxValues)
 	errSeveral    = errors.New("a second run starts here; if the file holds one run a line, use --lines")
 	errUnknown    = errors.New("it is in no known format")
@@ -129,34 +142,27 @@ var (
 // read reads decoded text. If place has a line, the text is that line of its file.
 func read(data []byte, place fault.Problem, opts Options) []Part {
 	number := place.Line
-	parts, line, err := partsOf(data, opts)
-	if place.Line = cmp.Or(number, line); err != nil {
-		parts = []Part{{Err: err}}
-	}
+	parts, line := partsOf(data, opts)
+	place.Line = cmp.Or(number, line)
 	for i, part := range parts {
 		if parts[i].Line = number; part.Err != nil {
-			parts[i].Run, parts[i].Err = nil, Invalid(place, part.Err)
+			parts[i].Err = Invalid(place, part.Err)
 		}
 	}
 	return parts
 }
 
-func partsOf(data []byte, opts Options) (parts []Part, line int, err error) {
-	for _, own := range ownFormats {
-		if (opts.Format == "" || opts.Format == own.name) && own.claims(data) {
-			parts, err := own.read(data, opts)
-			return parts, 0, err
-		}
+// partsOf also returns the line of the fault that stopped the reading, if there is one.
+func partsOf(data []byte, opts Options) ([]Part, int) {
+	if parts := readOwn(data, opts); parts != nil {
+		return parts, 0
 	}
 	d := &detector{rec: newRecorder(opts)}
-	if line, err = eachRecord(data, d.read); err != nil {
-		return nil, line, err
+	line, err := eachRecord(data, d.read)
+	if err = cmp.Or(err, d.finish()); err == nil && d.rec.parts != nil {
+		return d.rec.parts, 0
 	}
-	if err := d.finish(); err != nil || d.rec.parts != nil {
-		return d.rec.parts, 0, err
-	}
-	run, err := d.rec.run()
-	return []Part{{Run: run}}, 0, err
+	return []Part{d.rec.part("", err)}, line
 }
 
 // Invalid returns the INVALID_TRACE error for a cause.
@@ -165,7 +171,7 @@ func Invalid(place fault.Problem, cause error) error {
 		WithRemedy("A trace is a whole run, in one of the formats that `ethogram story check --help` lists.")
 	if inner, ok := errors.AsType[*fault.Error](cause); ok && len(inner.Problems) > 0 {
 		for _, p := range inner.Problems {
-			p.Source, p.Line = place.Source, place.Line
+			p.Source, p.Line = place.Source, cmp.Or(place.Line, p.Line)
 			err.Problems = append(err.Problems, p)
 		}
 		return err

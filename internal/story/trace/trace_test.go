@@ -138,10 +138,13 @@ var rollout = strings.ReplaceAll(`{"type":"session_meta","payload":{"id":"s"}}
 {"type":"response_item","payload":{"type":"function_call","call_id":"a","name":"exec_command","arguments":"{\"cmd\":\"sh\"}"}}
 {"type":"response_item","payload":{"type":"function_call_output","call_id":"a","output":"Process running with session ID 1\nOutput:\n$ "}}
 {"type":"response_item","payload":{"type":"function_call","call_id":"b","name":"write_stdin","arguments":"{\"chars\":\"false\"}"}}
+{"type":"event_msg","payload":{"type":"item_completed","item":{"type":"CommandExecution","id":"a","exit_code":1,"aggregated_output":"$ false"}}}
 {"type":"response_item","payload":{"type":"function_call_output","call_id":"b","output":"Wall time: 1\nProcess exited with code 1\nOutput:\n"}}
 {"type":"response_item","payload":{"type":"function_call","call_id":"c","namespace":"mcp__db","name":"get","arguments":"{}"}}
 {"type":"event_msg","payload":{"type":"item_completed","item":{"type":"McpToolCall","id":"c","status":"failed"}}}
 {"type":"response_item","payload":{"type":"function_call_output","call_id":"c","output":"Wall time: 1\nOutput:\nno"}}
+{"type":"response_item","payload":{"type":"custom_tool_call","call_id":"d","name":"apply_patch","input":"x"}}
+{"type":"response_item","payload":{"type":"custom_tool_call_output","call_id":"d","output":"unsupported custom tool call"}}
 {"type":"response_item","payload":{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Done"}]}}
 {"type":"event_msg","payload":{"type":"token_count","info":{"total_token_usage":{"total_tokens":6}}}}
 {"type":"event_msg","payload":{"type":"task_complete"}}
@@ -397,6 +400,15 @@ call-2 f {} error {"error":"no"} 1-3 after u
 call-3 code_execution {"code":"1"} success "1" 4-5 after u
 final Done
 tokens 3+`},
+	{"the calls that a Gemini client ran by itself, and a search", gemini, `{"request":{"contents":[{"parts":[{"text":"u"}]}]},
+"response":{"automatic_function_calling_history":[{"parts":[{"text":"u"}]},{"role":"model","parts":[{"function_call":{"name":"f","args":null}}]},
+{"role":"user","parts":[{"function_response":{"name":"f","response":{"result":1}}}]}],
+"candidates":[{"content":{"parts":[{"text":"Done"}]},"grounding_metadata":{"web_search_queries":["q"]}}]}}`, `
+call-1 f {} success 1 1-2 after u
+search google_search {"queries":["q"]} success _ 3-4 after u
+final Done`},
+	{"a tool that threw in a span with no status", "otlp", spans(spanOf("1", "", 1, 2, `,"events":[{"name":"exception"}]`, "gen_ai.tool.name", "a")), `
+1 a _ unknown _`},
 	{"LangChain's three forms, with a provider's copy of a call", langChain, `[{"type":"human","data":{"content":"u"}},
 {"lc":1,"type":"constructor","id":["langchain","AIMessageChunk"],"kwargs":{"content":["Hm",{"type":"tool_use","id":"a","name":"f","input":{}}],
 "tool_calls":[{"id":"a","name":"f","args":{}}],"invalid_tool_calls":[{"id":"b","name":"g","args":"{"}],"tool_call_chunks":[{"id":"a"}],
@@ -411,9 +423,10 @@ b g "{" error "bad" 1-3 after u`},
 a f {} success "ok" 1-2
 b mcp__db__get {} success "v" 3-4`},
 	{"a rollout", "codex-rollout", rollout, `
-a exec_command {"cmd":"sh"} unknown "$ " 1-2 after Go
-b write_stdin {"chars":"false"} error "" 3-4 after Go
+a exec_command {"cmd":"sh"} error "$ false" 1-3 after Go
+b write_stdin {"chars":"false"} error "" 2-4 after Go
 c mcp__db__get {} error "no" 5-6 after Go
+d apply_patch "x" unknown "unsupported custom tool call" 7-8 after Go
 final Done
 tokens 6`},
 	{"jaeger", "jaeger", `{"data":[{"traceID":"t","spans":[{"traceID":"t","spanID":"1","operationName":"execute_tool f","startTime":5,"duration":2,
@@ -500,6 +513,9 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		{`{"messages":[{"type":"gemini","content":"a","toolCalls":[]}]}`, "", "no known format"},
 		{`{"messages":[{"from":"gpt","value":"a"}]}`, "", "no known format"},
 		{`[{"kind":"response","parts":[{"part_kind":"tool-call"}]}]`, "", "no known format"},
+		{`{"role":"user","message":{"content":[]}}`, "", "no known format"},
+		{`{"type":"turn.prompt"}`, "", "no known format"},
+		{`{"contents":["a"]}`, "", "no known format"},
 		{withoutLastLine(rollout), "", "ends with task_complete"},
 		{rollout + strings.ReplaceAll(rollout, `"id":"s"`, `"id":"z"`), "", "a second session"},
 		{`{"schemaVersion": 1, "project": "p", "revision": "r", "stories": [`, "", "not a whole report"},
@@ -517,8 +533,8 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		{chat, anthropic, "this is openai-chat, not anthropic"},
 		{chat, "codex", "it is not in the format codex"},
 	} {
-		run, err := Read(strings.NewReader(test.text), "t", Options{Format: test.format})
-		if run != nil || !fault.Is(err, story.CodeInvalidTrace) || !strings.Contains(err.Error(), test.want) {
+		_, err := Read(strings.NewReader(test.text), "t", Options{Format: test.format})
+		if !fault.Is(err, story.CodeInvalidTrace) || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%.100s\n got %v\nwant …%s…", test.text, err, test.want)
 		}
 	}
@@ -575,6 +591,18 @@ func TestLines(t *testing.T) {
 	}
 	if want := "[1 true false 3 false true 4 true false the trace cannot be read"; !strings.HasPrefix(fmt.Sprint(got), want) {
 		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
+func TestLinesGoOnAfterOneThatIsTooLong(t *testing.T) {
+	mebibyte := strings.Repeat("x", 1<<20)
+	var pieces []io.Reader
+	for range maxRecord>>20 + 1 {
+		pieces = append(pieces, strings.NewReader(mebibyte))
+	}
+	parts := slices.Collect(lines(io.MultiReader(append(pieces, strings.NewReader("\n"+agentSays))...), "t", Options{}))
+	if len(parts) != 2 || !strings.Contains(fmt.Sprint(parts[0].Err), "128 MiB") || parts[1].Err != nil || parts[1].Line != 2 {
+		t.Errorf("got %+v", parts)
 	}
 }
 

@@ -47,7 +47,10 @@ func (r *recorder) unknownLists(o object, known words) {
 }
 
 // callWord matches how a call is named in keys, types and reasons for stopping.
-var callWord = regexp.MustCompile(`(?i)(tool|function)[-_]?(call|use|invocation)|_call$|^tool-`)
+var callWord = regexp.MustCompile(`(?i)(tool|function)s?[-_]?(call|use|invocation)|_call$|^tool-`)
+
+// inputKeys are the names under which logs put a call's input.
+var inputKeys = []string{"arguments", "args", "kwargs", "input", "params", "tool_input", "toolInput", "tool_args"}
 
 // holdsCall reports whether v, the value of key, has anything in it with the name or the shape of a call.
 // A copy of a call that has been read does not count.
@@ -60,15 +63,16 @@ func (r *recorder) holdsCall(key string, v any) bool {
 		}
 	case []any:
 		return slices.ContainsFunc(v, func(item any) bool {
-			return r.holdsCall(key, item) || asObject(item) == nil && callWord.MatchString(key)
+			said := as[string](item)
+			return r.holdsCall(key, item) || asObject(item) == nil && callWord.MatchString(key) && !r.ids[said] && r.counts[said] == 0
 		})
 	case object:
 		refers := text(v, "tool_call_id", "toolCallId", "tool_use_id", "call_id", "callId")
 		if r.ids[refers] || r.ids[text(v, "id")] {
 			return false
 		}
-		if refers != "" || v.Len() > 0 && callWord.MatchString(key) || callWord.MatchString(text(v, "type")) ||
-			text(v, "name", "tool", "toolName", "tool_name") != "" && has(v, "arguments", "args", "kwargs", "input") {
+		if refers != "" || !isEmpty(v) && callWord.MatchString(key) || callWord.MatchString(text(v, "type")) ||
+			text(v, "name", "tool", "toolName", "tool_name") != "" && has(v, inputKeys...) {
 			return true
 		}
 		for key, value := range v.All() {
