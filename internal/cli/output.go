@@ -14,7 +14,7 @@ import (
 func printJSON(cmd *cobra.Command, v any) error {
 	data, err := jsjson.Marshal(v)
 	if err == nil {
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), jsjson.Indent(data))
+		_, err = fmt.Fprintln(term.JSON(cmd.OutOrStdout()), jsjson.Indent(data))
 	}
 	return err
 }

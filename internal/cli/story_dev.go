@@ -2,13 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"runtime"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ethogram/ethogram/internal/httpserver"
+	storyreport "github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/runner"
 	"github.com/ethogram/ethogram/internal/story/web"
 	"github.com/ethogram/ethogram/internal/term"
@@ -35,7 +35,12 @@ points at its call. The page follows your edits. What the project's code prints 
 			if err := jobs.check(cmd); err != nil {
 				return err
 			}
-			r := flags.runner(runner.Options{Output: os.Stderr})
+			console, err := storyreport.NewConsole(term.New(cmd.ErrOrStderr()))
+			if err != nil {
+				return err
+			}
+			defer console.Close()
+			r := flags.runner(runner.Options{Output: console.Input})
 			dev, err := web.NewDev(cmd.Context(), r, int(jobs))
 			if err != nil {
 				return err

@@ -149,7 +149,7 @@ func (f *reportFlags) publish(cmd *cobra.Command, r *storyreport.Report, listed 
 	}
 	switch {
 	case f.json:
-		errs = append(errs, storyreport.WriteJSON(cmd.OutOrStdout(), r))
+		errs = append(errs, storyreport.WriteJSON(term.JSON(cmd.OutOrStdout()), r))
 	case r.Error == nil:
 		errs = append(errs, storyreport.WriteTerminal(term.New(cmd.OutOrStdout()), r, listed))
 	}

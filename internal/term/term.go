@@ -76,15 +76,15 @@ func (s *Screen) Clear() {
 // sequence matches the escape sequences that carry parameters, so that those go too.
 var sequence = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
 
-// Clean returns users' text without escape sequences, control characters or direction
-// overrides. Tabs and newlines stay.
+// Clean returns users' text without escape sequences, control characters or direction overrides.
+// Tabs and newlines stay. What a CI service would obey as a command gets a space that breaks it.
 func Clean(text string) string {
-	return strings.Map(func(r rune) rune {
+	return defuse(strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return -1
 		}
 		return r
-	}, sequence.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), ""))
+	}, sequence.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")))
 }
 
 // Line is [Clean] for text that must stay on one line: each run of white space becomes a space.
