@@ -29,13 +29,27 @@ func TestDemoLeavesAWorkspaceThatServesAHost(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "my démo")
 	out := runDemo(t, dir)
-	if out.Code != 0 || !strings.Contains(out.Stdout, "FAIL refusal-is-respected") || !strings.Contains(out.Stdout, "3 passed (3)") {
+	if out.Code != 0 || !strings.Contains(out.Stdout, "FAIL refusal-is-respected") || !strings.Contains(out.Stdout, "✓ refusal-is-respected") {
 		t.Fatalf("got %+v", out)
 	}
-	weak, mended, _ := strings.Cut(out.Stdout, "Mend the Story")
-	for _, finding := range []string{"lookup_order gets a wrong id", "refund fails, and the agent carries on", `did you mean "id"?`} {
-		if !strings.Contains(weak, finding) || strings.Contains(mended, finding) {
-			t.Errorf("want %q before the Story is mended, and not after:\n%s", finding, out.Stdout)
+	const twoScreens = 80
+	if lines := strings.Count(out.Stdout, "\n"); lines > twoScreens {
+		t.Errorf("it has %d lines:\n%s", lines, out.Stdout)
+	}
+	mended := testkit.Run(t, testkit.Command(t, dir, "story", "mutate"))
+	for _, finding := range []string{"lookup_order gets a wrong id", `did you mean "id"?`} {
+		if !strings.Contains(out.Stdout, finding) || strings.Contains(mended.Stdout, finding) || mended.Code != 0 {
+			t.Errorf("want %q before the Story is mended, and not after:\n%s\n%+v", finding, out.Stdout, mended)
+		}
+	}
+	suggested := regexp.MustCompile(`(?m)^  ethogram (.+?)  `).FindAllStringSubmatch(out.Stdout, -1)
+	if len(suggested) == 0 {
+		t.Error("it suggests no command")
+	}
+	for _, line := range suggested {
+		cmd, flags, err := newRootCommand().Find(strings.Fields(line[1]))
+		if err != nil || cmd.HasSubCommands() || cmd.ParseFlags(flags) != nil {
+			t.Errorf("it suggests ethogram %s, which is no command", line[1])
 		}
 	}
 	if again := runDemo(t, dir); again.Code != 2 || !strings.Contains(again.Stderr, "is not empty") {
@@ -85,7 +99,9 @@ func TestDemoLeavesAWorkspaceThatServesAHost(t *testing.T) {
 func TestDemoPagesShowTheLoop(t *testing.T) {
 	pagetest.Require(t)
 	dir := filepath.Join(t.TempDir(), "ethogram-demo")
-	execution := regexp.MustCompile(`behavior replay (\w+)`).FindStringSubmatch(runDemo(t, dir).Stdout)
+	runDemo(t, dir)
+	filed := testkit.Run(t, testkit.Command(t, dir, "notebook", "show", "wait-for-approval", "--dir", "notebook"))
+	execution := regexp.MustCompile(`execution (\w+)`).FindStringSubmatch(filed.Stdout)
 	if execution == nil {
 		t.Fatal("the demo played no tree")
 	}

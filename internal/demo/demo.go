@@ -28,6 +28,7 @@ var files embed.FS
 const (
 	proposal = "wait-for-approval"
 	agent    = "agents/support.tree.json"
+	mended   = "agents/mended.tree.json"
 	filing   = " --notebook " + proposal + " --notebook-dir notebook"
 	body     = `## Observation
 
@@ -60,43 +61,58 @@ func Run(ctx context.Context, binary, dir string, screen *term.Screen) error {
 		title string
 		run   func(context.Context) error
 	}{
-		{"Make a workspace, with a faulty support agent", d.prepare},
-		{"Record a proposal in the notebook", d.propose},
-		{"Stories catch the agent: it pays before the approval is back", func(ctx context.Context) error { return d.command(ctx, 1, "story run"+filing) }},
-		{"Mend the agent, and they pass", d.mend},
-		{"Could the Stories fail? Mutation finds a misspelt argument, and mistakes that they miss", d.mutate},
-		{"Mend the Story, and those mistakes are caught", d.strengthen},
-		{"Play a behavior tree at 60 Hz", func(ctx context.Context) error {
-			return d.command(ctx, 0, "behavior play trees/queue.tree.json --root . --set waiting=12"+filing)
-		}},
-		{"The three runs are now the proposal's evidence", d.conclude},
+		{"Make a workspace with a faulty support agent, and record a proposal", d.prepare},
+		{"A Story catches the agent: it pays before the approval is back", d.catch},
+		{"Mend the agent, and the Stories pass", d.mend},
+		{"Could a Story fail at all? This new one has a misspelt argument", d.mutate},
+		{"Mend the Story, and it catches more mistakes", d.strengthen},
+		{"Play a behavior tree at 60 Hz. The three runs are now the proposal's evidence", d.conclude},
 	} {
 		fmt.Fprintf(screen, "\n%s\n", screen.Bold(fmt.Sprintf("%d. %s", i+1, step.title)))
 		if err := step.run(ctx); err != nil {
 			return fmt.Errorf("step %d of the demo: %w", i+1, err)
 		}
 	}
-	fmt.Fprintf(screen, "\n%s\n", screen.Bold("The workspace is yours. Next, in "+term.Line(dir)+":"))
-	screen.Table("  ", [][]string{
-		{screen.Cyan("ethogram dev"), "run the Stories in a browser; edit " + agent + " and run them again"},
-		{screen.Cyan("ethogram behavior view"), "scrub through the trees' recordings"},
-		{screen.Cyan("ethogram notebook serve --dir notebook"), "read the proposal, with its metrics plotted"},
-		{screen.Cyan("ethogram connect claude-code --notebook-dir notebook"), "hand all three to your agent"},
+	d.suggest("The workspace is yours. Next, in "+term.Line(dir)+":", [][]string{
+		{"dev", "run the Stories in a browser"},
+		{"behavior view", "scrub through the trees' recordings"},
+		{"notebook serve --dir notebook", "read the proposal, with its metrics plotted"},
+		{"connect claude-code --notebook-dir notebook", "hand all three to your agent"},
+	})
+	d.suggest("With your own agent:", [][]string{
+		{"init --existing", "test it unchanged, through the model tap"},
+		{"story run --model record", "record once; --model replay then needs no key"},
+		{"story run --fail-on regression", "with a --baseline, tell a real fall from noise"},
+		{"story check --all logs/", "judge the logs that you already have"},
+		{"behavior trials TREE", "rank a tree's variants over many seeds"},
+		{"notebook compare pass_rate --goal max", "say which proposal did better, and how surely"},
 	})
 	return nil
 }
 
+// suggest lists commands, each with what it is for.
+func (d *demo) suggest(title string, rows [][]string) {
+	fmt.Fprintf(d.screen, "\n%s\n", d.screen.Bold(title))
+	for _, row := range rows {
+		row[0] = d.screen.Cyan("ethogram " + row[0])
+	}
+	d.screen.Table("  ", rows)
+}
+
 // prepare sets the starter's sound agent aside, and puts the faulty one in its place.
 func (d *demo) prepare(ctx context.Context) error {
-	if err := errors.Join(d.quietly(ctx, "init"), d.quietly(ctx, "notebook init --dir notebook"), os.Mkdir(d.path("trees"), 0o755)); err != nil {
+	if err := errors.Join(d.excerpt(ctx, 0, "init", 0, 0), d.excerpt(ctx, 0, "notebook init --dir notebook", 0, 0)); err != nil {
 		return err
 	}
 	hasty, _ := files.ReadFile("files/hasty.tree.json") // embedded files can always be read
 	queue, _ := files.ReadFile("files/queue.tree.json")
 	return errors.Join(
-		os.Rename(d.path(agent), d.path("agents/mended.tree.json")),
+		os.Mkdir(d.path("trees"), 0o755),
+		os.Rename(d.path(agent), d.path(mended)),
 		os.WriteFile(d.path(agent), hasty, 0o644),
-		os.WriteFile(d.path("trees/queue.tree.json"), queue, 0o644))
+		os.WriteFile(d.path("agents/hasty.tree.json"), hasty, 0o644),
+		os.WriteFile(d.path("trees/queue.tree.json"), queue, 0o644),
+		d.propose(ctx))
 }
 
 func (d *demo) propose(ctx context.Context) error {
@@ -108,14 +124,19 @@ func (d *demo) propose(ctx context.Context) error {
 		d.notebook(ctx, "add_gap", map[string]any{"query": "What should the agent do when no manager answers?", "source": proposal}))
 }
 
+// catch is the one command that writes straight to the screen, so that it has its colours.
+func (d *demo) catch(ctx context.Context) error {
+	cmd := d.start(ctx, "story run refusal-is-respected"+filing)
+	cmd.Stdout, cmd.Stderr = d.screen.Writer, d.screen.Writer
+	return expect(cmd, 1)
+}
+
 func (d *demo) mend(ctx context.Context) error {
-	for _, move := range [][2]string{{agent, "agents/hasty.tree.json"}, {"agents/mended.tree.json", agent}} {
-		d.show("$ mv " + move[0] + " " + move[1])
-		if err := os.Rename(d.path(move[0]), d.path(move[1])); err != nil {
-			return err
-		}
+	d.show("$ mv " + mended + " " + agent)
+	if err := os.Rename(d.path(mended), d.path(agent)); err != nil {
+		return err
 	}
-	return d.command(ctx, 0, "story run"+filing)
+	return d.excerpt(ctx, 0, "story run"+filing, 3, 0)
 }
 
 // mutate adds a Story that passes, and that could never do anything else.
@@ -123,29 +144,29 @@ func (d *demo) mutate(ctx context.Context) error {
 	if err := d.writeStory("weak"); err != nil {
 		return err
 	}
-	return d.command(ctx, 1, "story mutate")
+	return d.excerpt(ctx, 1, "story mutate", 6, 5)
 }
 
 func (d *demo) strengthen(ctx context.Context) error {
 	if err := d.writeStory("mended"); err != nil {
 		return err
 	}
-	return d.command(ctx, 0, "story mutate")
+	return d.excerpt(ctx, 0, "story mutate", 1, 1)
 }
 
+// writeStory shows only the Story's expectations, which are all that its versions differ in.
 func (d *demo) writeStory(version string) error {
-	const name = "stories/own-order.story.yaml"
 	text, _ := files.ReadFile("files/own-order." + version + ".yaml") // embedded files can always be read
-	d.show("$ cat > " + name)
-	fmt.Fprint(d.screen, d.screen.Dim(string(text)))
-	return os.WriteFile(d.path(name), text, 0o644)
+	_, expectations, _ := strings.Cut(string(text), "then:\n")
+	fmt.Fprint(d.screen, d.screen.Dim(expectations))
+	return os.WriteFile(d.path("stories/own-order.story.yaml"), text, 0o644)
 }
 
 func (d *demo) conclude(ctx context.Context) error {
-	if err := d.notebook(ctx, "update_proposal_status", map[string]any{"id": proposal, "status": "validated", "test_status": "passed"}); err != nil {
+	if err := d.excerpt(ctx, 0, "behavior play trees/queue.tree.json --root . --set waiting=12"+filing, 1, 0); err != nil {
 		return err
 	}
-	return d.command(ctx, 0, "notebook show "+proposal+" --dir notebook")
+	return d.notebook(ctx, "update_proposal_status", map[string]any{"id": proposal, "status": "validated", "test_status": "passed"})
 }
 
 func (d *demo) path(name string) string { return filepath.Join(d.dir, filepath.FromSlash(name)) }
@@ -159,10 +180,8 @@ func (d *demo) start(ctx context.Context, line string) *exec.Cmd {
 	return cmd
 }
 
-// command runs a command in full view, and checks its exit code.
-func (d *demo) command(ctx context.Context, wantCode int, line string) error {
-	cmd := d.start(ctx, line)
-	cmd.Stdout, cmd.Stderr = d.screen.Writer, d.screen.Writer
+// expect runs a command and checks its exit code.
+func expect(cmd *exec.Cmd, wantCode int) error {
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return err
 	}
@@ -172,16 +191,27 @@ func (d *demo) command(ctx context.Context, wantCode int, line string) error {
 	return nil
 }
 
-func (d *demo) quietly(ctx context.Context, line string) error {
-	if out, err := d.start(ctx, line).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, out)
+// excerpt runs a command and shows its first and last lines, so that the whole demo fits on two screens.
+func (d *demo) excerpt(ctx context.Context, wantCode int, line string, first, last int) error {
+	var out strings.Builder
+	cmd := d.start(ctx, line)
+	cmd.Stdout, cmd.Stderr = &out, &out
+	if err := expect(cmd, wantCode); err != nil {
+		return fmt.Errorf("%w: %s", err, &out)
+	}
+	lines := strings.FieldsFunc(out.String(), func(r rune) bool { return r == '\n' })
+	for i, text := range lines {
+		if i < first || i >= len(lines)-last {
+			fmt.Fprintln(d.screen, text)
+		} else if i == first && last > 0 {
+			fmt.Fprintln(d.screen, d.screen.Dim(" ⋮"))
+		}
 	}
 	return nil
 }
 
 // notebook calls one of the notebook's tools over MCP, as an agent would.
 func (d *demo) notebook(ctx context.Context, tool string, args map[string]any) error {
-	d.show("MCP " + tool)
 	server := mcpclient.Server{Command: d.binary, Args: []string{"notebook", "serve", "--stdio", "--dir", "notebook", "--client", "demo", "--scope", "read_write"}}
 	session, err := mcpclient.Connect(ctx, server, d.dir)
 	if err != nil {
@@ -198,6 +228,6 @@ func (d *demo) notebook(ctx context.Context, tool string, args map[string]any) e
 		return fmt.Errorf("%s answered %s", tool, text)
 	}
 	width, _ := d.screen.Size()
-	fmt.Fprintln(d.screen, "  "+d.screen.Dim(term.Fit(text, width-3)))
+	fmt.Fprintln(d.screen, term.Fit(d.screen.Cyan("MCP "+tool)+"  "+d.screen.Dim(text), width-1))
 	return nil
 }
