@@ -171,6 +171,10 @@ func (t *trial) seeds(ctx context.Context, ran *report.Story) (seeds []*seed) {
 		t.Skipped = "the report holds no run of it"
 		return nil
 	}
+	if ran.Brief {
+		t.Skipped = "the report was made with --brief, so it holds no passing run"
+		return nil
+	}
 	t.Replayed = ran.Model == report.Replayed
 	seen, called := map[string]bool{}, map[string]bool{}
 	isNew := func(c story.Call) bool { return !called[c.Name] }

@@ -146,8 +146,8 @@ func (s *pastStory) edited(now *Story) bool {
 }
 
 // besideTheTask are the keys of a contract that do not change what the agent has to do.
-// The agent and its command are among them: a change to those is what a gate is there to test.
-var besideTheTask = []string{"name", "description", "source", "agent", "executable", "command", "repeat", "minPassRate"}
+// The agent, its command and its model are among them: a change to those is what a gate is there to test.
+var besideTheTask = []string{"name", "description", "source", "agent", "executable", "command", "model", "repeat", "minPassRate"}
 
 // task returns what a contract asks and expects, in a form that can be compared.
 func task(contract *jsjson.Object) map[string]any {

@@ -193,7 +193,11 @@ type obstacle struct {
 func obstacleTo(before *pastStory, after *Story) *obstacle {
 	switch {
 	case after.Verdict == NotEvaluated:
-		return &obstacle{why: "it was not evaluated"}
+		why := "it was not evaluated"
+		if run := after.Telling(); run != nil && run.Error != nil {
+			why += " (" + run.Error.Code + ")"
+		}
+		return &obstacle{why: why}
 	case before == nil:
 		return &obstacle{"it is new", true}
 	case before.edited(after):

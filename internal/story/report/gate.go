@@ -41,6 +41,9 @@ func (r *Report) FailOnRegression(baseline *Baseline, alpha float64) {
 			r.Gate.object(Reason{s.ID, NotEvaluated, "it is in the baseline and did not run; if it was removed on purpose, make a new baseline"})
 		}
 	}
+	// Failures come first, since long lists are cut short.
+	order := []story.Verdict{story.Fail, NotEvaluated}
+	slices.SortStableFunc(r.Gate.Reasons, func(a, b Reason) int { return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict) })
 }
 
 // objection returns a Reason whose verdict is a pass if the gate has nothing against the Story.

@@ -17,11 +17,13 @@ type contractView struct {
 	When         []string // the prompt, or each turn
 	Parts        []fact   // any others, such as its state
 	Expectations []expectationView
-	Starts       string // what a command agent would start
+	Starts       []fact // the agent's command, and its model tap
 }
 
 // ownPlace lists the keys of a contract that are not among a view's Parts.
-var ownPlace = []string{"id", "name", "agent", "description", "given", "prompt", "turns", "expectations", "source", "executable", "command"}
+var ownPlace = []string{
+	"id", "name", "agent", "description", "given", "prompt", "turns", "expectations", "source", "executable", "command", "model",
+}
 
 func viewContract(contract *jsjson.Object) contractView {
 	given, _ := contract.Get("given")
@@ -55,8 +57,10 @@ func viewContract(contract *jsjson.Object) contractView {
 			view.Expectations[i].Turn = turnOf[i]
 		}
 	}
-	if command, ok := contract.Get("command"); ok {
-		view.Starts = pretty(command)
+	for _, key := range []string{"command", "model"} {
+		if value, ok := contract.Get(key); ok {
+			view.Starts = append(view.Starts, fact{key, pretty(value)})
+		}
 	}
 	return view
 }

@@ -84,6 +84,9 @@ func (v *reportView) add(key groupKey, shown *storyView, e entry) {
 		e.Also = append(e.Also, "changed")
 		e.mark(shown.Result.Tone, c.Word())
 	}
+	if shown.Result.Gate != "" {
+		shown.Result.Tone = lookOf(e.Verdict).Tone
+	}
 	v.Views, v.anchors[e.ID] = append(v.Views, shown), e.URL
 	v.Groups.add(key, e)
 }

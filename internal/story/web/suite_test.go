@@ -246,5 +246,11 @@ func TestTheReportOfManyTracesCountsRuns(t *testing.T) {
 	if first := p.Text(".repeat summary"); !strings.Contains(first, "log.jsonl:72") || !strings.Contains(first, "No, wait!") {
 		t.Errorf("the first row is %q", first)
 	}
+	p.WaitText(".ways", "Runs: 29")
 	p.Screenshot("suite-report-traces")
+
+	testkit.Run(t, testkit.Command(t, dir, "story", "check", "refund-000", "log.jsonl", "--lines", "--brief", "--report", "html=brief.html"))
+	p.Navigate("file://" + filepath.Join(dir, "brief.html"))
+	p.WaitText(".runs.fail > summary", "29")
+	holds(t, p, "a brief report has one run of each way", "document.querySelectorAll('.repeat').length === 2")
 }

@@ -17,6 +17,7 @@ const (
 	maxShownText = 20_000 // UTF-16 code units of one value
 	maxCallLinks = 12     // under one expectation
 	maxShownRuns = 1_000  // of one Story
+	minShownRuns = 12     // of each verdict, even beyond that
 )
 
 // A fact is a label and a value.
@@ -35,6 +36,8 @@ type storyView struct {
 	Only     *runView   // its run, if it has just one
 	Groups   []runGroup // or else its runs
 	MoreRuns int
+	Ways     []report.Group // in which recorded runs did not pass
+	Brief    bool           // Groups hold only some examples
 
 	Live   *liveView   // on the dev page
 	Result *resultView // in a report
@@ -62,15 +65,22 @@ type runView struct {
 
 func viewStory(s *report.Story, anchor string) *storyView {
 	view := &storyView{ID: s.ID, Name: s.Name, Place: s.Place(), Tags: s.Tags, Anchor: anchor, contractView: viewContract(s.Contract)}
+	view.Brief = s.Brief
+	if s.TotalRuns > 1 {
+		view.Ways = s.Commonest()
+	}
+	counts := map[story.Verdict]int{
+		story.Pass: s.PassedRuns, report.NotEvaluated: s.ErrorRuns, story.Fail: s.TotalRuns - s.PassedRuns - s.ErrorRuns,
+	}
 	room := maxShownRuns // where there are too many, runs that passed are the first to go
 	for _, verdict := range []story.Verdict{story.Fail, report.NotEvaluated, story.Pass} {
-		group := runGroup{Verdict: verdict}
+		group := runGroup{Verdict: verdict, Count: counts[verdict]}
 		for i, run := range s.Runs {
 			if run.Verdict() != verdict {
 				continue
 			}
 			// However many runs failed, those that were not evaluated decide the Story's verdict.
-			if group.Count++; room <= 0 && group.Count > maxCallLinks {
+			if room <= 0 && len(group.Runs) >= minShownRuns {
 				view.MoreRuns++
 				continue
 			}
@@ -82,7 +92,7 @@ func viewStory(s *report.Story, anchor string) *storyView {
 			view.Groups = append(view.Groups, group)
 		}
 	}
-	if len(s.Runs) == 1 {
+	if s.TotalRuns == 1 && len(s.Runs) == 1 {
 		view.Only, view.Groups = &view.Groups[0].Runs[0], nil
 	}
 	return view
