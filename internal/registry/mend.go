@@ -52,8 +52,8 @@ func (r argumentReader) object(raw []byte) (*jsjson.Object, error) {
 	return &jsjson.Object{}, nil
 }
 
-// mend undoes what hosts do to top-level arguments: an unset option arrives as null, "" or
-// "null", and an object or array as a JSON string. A value that is valid as it stands stays.
+// mend undoes what hosts do to arguments. An unset option arrives as null, "" or "null", and any other value
+// may arrive as JSON in a string. A value that is valid as it stands stays.
 func (r argumentReader) mend(args *jsjson.Object, input *schema.Schema) (*jsjson.Object, error) {
 	shape := input.Shape()
 	out := &jsjson.Object{}
@@ -62,23 +62,53 @@ func (r argumentReader) mend(args *jsjson.Object, input *schema.Schema) (*jsjson
 		if value == nil && (!known || !property.Allows("null")) {
 			continue
 		}
-		if text, ok := value.(string); ok && known {
-			if (text == "" || text == "null") && !slices.Contains(shape.Required, key) && refuses(input, key, text) {
-				continue
+		text, isText := value.(string)
+		if isText && known && (text == "" || text == "null") && !slices.Contains(shape.Required, key) && refuses(input, key, text) {
+			continue
+		}
+		if isText && !property.Allows("string") {
+			inner, err := r.parse([]byte(text))
+			if fault.Is(err, fault.TooLarge) {
+				return nil, err
 			}
-			if !property.Allows("string") {
-				inner, err := r.parse([]byte(text))
-				if fault.Is(err, fault.TooLarge) {
-					return nil, err
-				}
-				if name := jsjson.TypeName(inner); (name == "object" || name == "array") && property.Allows(name) {
-					value = inner
-				}
+			if name := jsjson.TypeName(inner); (name == "object" || name == "array") && property.Allows(name) {
+				value = inner
 			}
 		}
-		out.Set(key, value)
+		out.Set(key, unquote(value, property))
 	}
 	return out, nil
+}
+
+// maxQuoted is the longest string that is tried as a number or a boolean.
+const maxQuoted = 64
+
+// unquote turns "2" and "true" into 2 and true, at any depth, where the schema takes those and no string.
+// It does not look inside a value that has several alternative schemas.
+func unquote(value any, shape *schema.Shape) any {
+	if shape == nil {
+		return value
+	}
+	switch v := value.(type) {
+	case string:
+		if shape.Allows("string") || len(v) > maxQuoted {
+			break
+		}
+		inner, _ := jsjson.Parse([]byte(v))
+		if name := jsjson.TypeName(inner); (name == "number" || name == "boolean") && shape.Allows(name) {
+			return inner
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = unquote(item, shape.Items)
+		}
+	case *jsjson.Object:
+		for key, member := range v.All() {
+			property, _ := shape.Property(key)
+			v.Set(key, unquote(member, property))
+		}
+	}
+	return value
 }
 
 func refuses(input *schema.Schema, key, text string) bool {

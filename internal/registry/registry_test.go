@@ -55,6 +55,7 @@ func newServer(tier registry.Tier) *mcp.Server {
 	input := &fstest.MapFile{Data: []byte(`{"type": "object", "required": ["action"], "properties": {
 		"action": {"type": "string", "enum": ["echo", "panic", "list", "page", "wrong", "fail"]},
 		"name": {"type": "string", "minLength": 5}, "note": {"type": "string"}, "limit": {"type": "integer"},
+		"sure": {"type": "boolean"}, "sizes": {"type": "object", "additionalProperties": {"type": "array", "items": {"type": "number"}}},
 		"tree": {"type": "object"}, "value": {"type": ["string", "number", "null"]}}}`)}
 	output := &fstest.MapFile{Data: []byte(`{"type": ["object", "array"], "properties": {"truncated": {"type": "boolean"}}}`)}
 	return registry.New(registry.Family{
@@ -75,6 +76,12 @@ func TestThePathOfACall(t *testing.T) {
 		{"unset options", `{"action":"echo","name":"","limit":"null","tree":null,"stray":null}`, `{"action":"echo"}`},
 		{"values that only look unset", `{"action":"echo","note":"","value":null}`, `{"action":"echo","note":"","value":null}`},
 		{"an object as a string", `{"action":"echo","tree":"{\"b\":1.50,\"a\":2}","note":"{}"}`, `{"action":"echo","tree":{"b":1.50,"a":2},"note":"{}"}`},
+		{"a number and a boolean as strings", `{"action":"echo","limit":"2","sure":"true"}`, `{"action":"echo","limit":2,"sure":true}`},
+		{"numbers as strings further down", `{"action":"echo","sizes":{"a":["1.50",2]}}`, `"sizes":{"a":[1.50,2]}`},
+		{"strings that may be strings", `{"action":"echo","value":"2","tree":{"a":"true"}}`, `"value":"2","tree":{"a":"true"}`},
+		{"a word for a boolean", `{"action":"echo","sure":"yes"}`, "INVALID_ARGUMENTS"},
+		{"a number for a boolean", `{"action":"echo","sure":"1"}`, "INVALID_ARGUMENTS"},
+		{"a fraction for a whole number", `{"action":"echo","limit":"2.5"}`, "INVALID_ARGUMENTS"},
 		{"all arguments as a string", `"{\"action\":\"echo\"}"`, `{"action":"echo"}`},
 		{"a key in another case", `{"action":"echo","ACTION":"panic"}`, `{"action":"echo","ACTION":"panic"}`},
 		{"a whole number with a point", `{"action":"echo","limit":2.0}`, `{"action":"echo","limit":2.0}`},
