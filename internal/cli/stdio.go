@@ -11,12 +11,12 @@ import (
 	"github.com/ethogram/ethogram/internal/transport"
 )
 
-// serveStdio serves on the process's own streams until input ends or a signal comes.
+// serveStdio serves on the process's own streams until input ends, a signal comes or the parent dies.
 func serveStdio(ctx context.Context, server *mcp.Server) error {
 	survivePipe()
 	frames := os.Stdout
 	os.Stdout = os.Stderr // a stray print must not reach the client
-	return transport.ServeStdio(ctx, server, os.Stdin, frames)
+	return transport.ServeStdio(transport.WhileParentLives(ctx), server, os.Stdin, frames)
 }
 
 // survivePipe makes a write to a closed stdout an error instead of our death, so that

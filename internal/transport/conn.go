@@ -13,8 +13,15 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// maxOpenCalls is how many calls run at once. Past it, input waits to be read.
-const maxOpenCalls = 1024
+// The calls that have been read and not yet answered are at most so many, with so many bytes of parameters.
+// Past either, input waits to be read.
+const (
+	maxOpenCalls = 1024
+	maxOpenBytes = 64 << 20
+)
+
+// methodListen stays open for as long as the client does.
+const methodListen = "subscriptions/listen"
 
 // A lineConn is an [mcp.Transport] and its one connection: a JSON-RPC message to a line.
 type lineConn struct {
@@ -23,16 +30,20 @@ type lineConn struct {
 	close    func()
 	greeted  bool // a handshake has begun; the reader's alone
 
-	writing sync.Mutex
+	writing chan struct{} // a lock on out, full while a line is being written
 	out     io.Writer
 
 	mu       sync.Mutex
-	open     map[jsonrpc.ID]bool // calls not answered yet
-	answered chan struct{}       // closed and replaced at each answer
+	open     map[jsonrpc.ID]int // the sizes of the calls not answered yet
+	bytes    int                // their sum
+	answered chan struct{}      // closed and replaced at each answer
 }
 
 func newLineConn(out io.Writer) *lineConn {
-	c := &lineConn{incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), out: out, open: map[jsonrpc.ID]bool{}, answered: make(chan struct{})}
+	c := &lineConn{
+		incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), writing: make(chan struct{}, 1), out: out,
+		open: map[jsonrpc.ID]int{}, answered: make(chan struct{}),
+	}
 	c.close = sync.OnceFunc(func() { close(c.closed) })
 	return c
 }
@@ -65,13 +76,19 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 }
 
 func (c *lineConn) writeLine(data []byte) error {
-	c.writing.Lock()
-	defer c.writing.Unlock()
+	c.writing <- struct{}{}
+	defer func() { <-c.writing }()
 	_, err := c.out.Write(append(data, '\n'))
 	if err != nil {
 		c.close()
 	}
 	return err
+}
+
+// waitForOutput returns once the lines that are waiting now have been written.
+func (c *lineConn) waitForOutput() {
+	c.writing <- struct{}{}
+	<-c.writing
 }
 
 // readFrom feeds the connection until in ends. The SDK is not told of the end, since it
@@ -116,14 +133,18 @@ func (c *lineConn) admit(call *jsonrpc.Request) {
 			c.deliver(&jsonrpc.Request{ID: impliedID, Method: "initialize", Params: []byte(params)})
 		}
 	}
-	if call.Method == "subscriptions/listen" {
-		return // it stays open for as long as the client does
+	if call.Method == methodListen {
+		return
 	}
 	// A repeated id waits for its namesake's answer; the SDK would leave it unanswered.
-	c.waitUntil(nil, func() bool { return len(c.open) < maxOpenCalls && !c.open[call.ID] })
+	c.waitUntil(nil, func() bool {
+		_, repeated := c.open[call.ID]
+		return !repeated && len(c.open) < maxOpenCalls && c.bytes+len(call.Params) <= maxOpenBytes
+	})
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.open[call.ID] = true
+	c.open[call.ID] = len(call.Params)
+	c.bytes += len(call.Params)
 }
 
 // namesItsVersion reports whether a request is of the era that needs no handshake.
@@ -137,6 +158,7 @@ func namesItsVersion(request *jsonrpc.Request) bool {
 func (c *lineConn) settle(id jsonrpc.ID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.bytes -= c.open[id]
 	delete(c.open, id)
 	close(c.answered)
 	c.answered = make(chan struct{})

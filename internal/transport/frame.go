@@ -23,11 +23,11 @@ const maxLine = 16 << 20
 // edge is how much of each end of an oversized line is kept, to find the request's id in.
 const edge = 512
 
-// A refusal is the answer to input that is not a message. The SDK cannot encode it,
-// since its id may be null.
+// A refusal is the answer to input that is not a message. If the request's id is not known it has none,
+// since MCP allows no null there and clients would discard the answer.
 type refusal struct {
 	Version string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id"`
+	ID      json.RawMessage `json:"id,omitempty"`
 	Error   jsonrpc.Error   `json:"error"`
 }
 

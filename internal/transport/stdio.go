@@ -25,9 +25,8 @@ var ErrClosing = errors.New("the server is closing")
 func ServeStdio(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) error {
 	calls, cancelCalls := context.WithCancel(ctx)
 	defer cancelCalls()
-	server.AddReceivingMiddleware(cancelWith(calls))
-
 	conn := newLineConn(out)
+	server.AddReceivingMiddleware(pace(calls, conn))
 	if _, err := server.Connect(context.WithoutCancel(ctx), conn, nil); err != nil {
 		return err
 	}
@@ -45,16 +44,4 @@ func ServeStdio(ctx context.Context, server *mcp.Server, in io.Reader, out io.Wr
 	cancelCalls()
 	conn.waitIdle(cancelGrace)
 	return err
-}
-
-// cancelWith ends every handler's context when stop ends; the SDK would let them run on.
-func cancelWith(stop context.Context) mcp.Middleware {
-	return func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			ctx, cancel := context.WithCancelCause(ctx)
-			defer cancel(nil)
-			defer context.AfterFunc(stop, func() { cancel(ErrClosing) })()
-			return next(ctx, method, req)
-		}
-	}
 }
