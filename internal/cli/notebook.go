@@ -80,13 +80,12 @@ EBONY_TOKEN for one, or --tokens for several.`,
 				return err
 			}
 			defer s.Close()
-			log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			slog.SetDefault(log)
+			defer startServerLog(cmd.ErrOrStderr(), slog.LevelInfo)()
 			if stdio {
 				return serveStdio(cmd.Context(), s.Stdio())
 			}
 			survivePipe()
-			return s.ListenAndServe(cmd.Context(), log)
+			return s.ListenAndServe(cmd.Context(), slog.Default())
 		},
 	}
 	addNotebookServerFlags(cmd, &options)
