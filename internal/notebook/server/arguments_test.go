@@ -1,6 +1,9 @@
 package server_test
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -36,6 +39,38 @@ func TestNoArgumentIsDroppedInSilence(t *testing.T) {
 	expect(t, client.Call("compare_experiments", compare), map[string]any{"rows.0.proposal_id": "feed-ratio", "rows.0.mean": 2, "baseline": "seed=3"})
 	expect(t, client.Call("retract_experiment", run+`2", "reason": "wet scales"}`), map[string]any{"retracted": true})
 	expect(t, client.Call("compare_experiments", `{"metric": "kg", "goal": "min"}`), map[string]any{"rows.#": 0, "left_out.retracted": 1})
+}
+
+func TestAnnotationsAreTrue(t *testing.T) {
+	dir := sample(t)
+	client := testkit.Stdio(t, testkit.Command(t, dir, "notebook", "serve", "--stdio", "--dir", "."))
+	const proposal = `{"id": "new", "title": "t", "proposal_kind": "orphan", "proposed_by": "curate", "proposed_at": "2026-03-01"}`
+	const run = `{"proposal_id": "feed-ratio", "run_timestamp": "2020-01-01", "input": "i", "result": "r"}`
+	client.Call("write_experiment", run)
+	gap := func(query string) string {
+		return fmt.Sprintf(`{"gap_id": %q, "answer": "a"}`, client.Call("add_gap", map[string]any{"query": query}).Get("gap_id"))
+	}
+	arguments := map[string]string{
+		"write_proposal": `{"frontmatter": ` + proposal + `}`, "update_proposal_status": `{"id": "new", "status": "applied"}`,
+		"supersede_proposal": `{"old_id": "feed-ratio", "new_id": "new"}`, "read_experiment": run, "retract_experiment": `{"reason": "r", ` + run[1:],
+		"write_experiment": `{"proposal_id": "new", "input": "i", "result": "r"}`, "claim_proposal": `{"id": "new", "owner": "x"}`,
+		"remove_gap": gap("one"), "resolve_gap": gap("two"), "compare_experiments": `{"metric": "m", "goal": "max"}`,
+	}
+	tools, err := client.Session.ListTools(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, tool := range tools.Tools {
+		changes := func() bool {
+			before := contents(t, dir)
+			client.Call(tool.Name, cmp.Or(arguments[tool.Name], `{"id": "feed-ratio", "query": "feed"}`))
+			return !maps.Equal(before, contents(t, dir))
+		}
+		first, again, hints := changes(), changes(), tool.Annotations
+		if (first == hints.ReadOnlyHint && tool.Name != "bootstrap") || again == hints.IdempotentHint || *hints.OpenWorldHint {
+			t.Errorf("%s is marked %+v, but changes files at first (%v) and again (%v)", tool.Name, hints, first, again)
+		}
+	}
 }
 
 func TestTheOriginalsAllowedHostsAndOriginsAreHonoured(t *testing.T) {

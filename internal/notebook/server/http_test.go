@@ -155,6 +155,9 @@ func TestTokensCarryAScopeAndANameAndStayOutOfTheLog(t *testing.T) {
 	client := func(token string) *testkit.Client {
 		return testkit.Connect(t, testkit.Target{URL: url + "/mcp", Token: token}, nil)
 	}
+	if tools, err := client("secret-w").Session.ListTools(t.Context(), nil); err != nil || tools.CacheScope != "private" {
+		t.Errorf("a cache may show one token's tools to another (%v)", err)
+	}
 	expect(t, client("secret-r").Call("update_proposal_status", `{"id": "feed-ratio", "status": "applied"}`), map[string]any{"error": "forbidden"})
 	client("secret-w").Call("update_proposal_status", `{"id": "feed-ratio", "status": "superseded"}`)
 	client("secret-e").Call("update_proposal_status", `{"id": "feed-ratio", "status": "rejected"}`)

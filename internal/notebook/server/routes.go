@@ -27,7 +27,7 @@ type callerKey struct{}
 func (s *Server) routes(tokens []token, log *slog.Logger) (http.Handler, error) {
 	servers := map[registry.Caller]func() *mcp.Server{}
 	for _, t := range append([]token{{caller: s.caller}}, tokens...) {
-		servers[t.caller] = sync.OnceValue(func() *mcp.Server { return mcpServer(s.tools, t.caller) })
+		servers[t.caller] = sync.OnceValue(func() *mcp.Server { return mcpServer(s.tools, t.caller, len(tokens) > 0) })
 	}
 	endpoint := transport.MCPHandler(func(r *http.Request) *mcp.Server {
 		return servers[r.Context().Value(callerKey{}).(registry.Caller)]()

@@ -114,7 +114,7 @@ func New(options Options) (*Server, error) {
 func (s *Server) Close() { s.store.Close() }
 
 // Stdio returns the server for the one client that started this process, who needs no token.
-func (s *Server) Stdio() *mcp.Server { return mcpServer(s.tools, s.caller) }
+func (s *Server) Stdio() *mcp.Server { return mcpServer(s.tools, s.caller, false) }
 
 // Arguments returns the flags that serve the same notebook on the same terms from
 // any directory and environment, but for EBONY_TOKEN: a secret has no place in them.

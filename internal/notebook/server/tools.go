@@ -40,8 +40,13 @@ func newRegistry(s *store.Store) *registry.Registry {
 	})
 }
 
-func mcpServer(tools *registry.Registry, caller registry.Caller) *mcp.Server {
-	server := tools.Server(caller, mcp.ServerOptions{Instructions: instructions})
+// mcpServer serves one caller. byToken says that another token may be shown other tools, so no cache may share its answers.
+func mcpServer(tools *registry.Registry, caller registry.Caller, byToken bool) *mcp.Server {
+	options := mcp.ServerOptions{Instructions: instructions}
+	if byToken {
+		options.SetCacheable = func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" }
+	}
+	server := tools.Server(caller, options)
 	server.AddReceivingMiddleware(toolsOnly)
 	return server
 }
