@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -51,7 +52,7 @@ are the --json files of a command's shards, and nothing is played.
 Exit code: 0 if every trial succeeded or lasted its time; 1 if one failed; 2 if one broke,
 has no score, or was not played.`,
 		Example: `  ethogram behavior trials sample:game --seeds 1-20 --score game.caught --unthrottled
-  ethogram behavior trials runner.json --url http://localhost:3000 --sensor 'distance=game.distance' \\
+  ethogram behavior trials runner.json --url http://localhost:3000 --sensor 'distance=game.distance' \
     --seeds 1-50 --for 30s --score distance --vary margin=40,80,120
   ethogram behavior trials --merge shard-1.json shard-2.json`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -99,6 +100,9 @@ func (f *trialsFlags) parse(cmd *cobra.Command, scope *behaviorScope) (err error
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if f.merge && !slices.Contains([]string{"merge", "json", "report", "notebook", "notebook-dir", "root", "project"}, flag.Name) {
 			err = usage(fmt.Errorf("--merge plays nothing, so it cannot go with --%s", flag.Name))
+		}
+		if slices.Contains([]string{"seeds", "score", "goal", "shard"}, flag.Name) && flag.Value.String() == "" {
+			err = usage(fmt.Errorf("--%s is empty; give it a value, or leave it out", flag.Name))
 		}
 	})
 	if cmd.Flags().Changed("jobs") && f.plan.Jobs < 1 {
@@ -184,21 +188,23 @@ func (f *trialsFlags) publish(cmd *cobra.Command, report *trials.Report) (err er
 
 // fileTrials files each trial as a run of its own, so that the notebook can pair them by seed too.
 func (f *trialsFlags) fileTrials(cmd *cobra.Command, report *trials.Report) error {
+	verdicts := map[trials.Outcome]play.Verdict{trials.Passed: play.Passed, trials.Failed: play.Failed}
 	var runs []notebookstore.Run
 	for _, v := range report.Variants {
 		for _, t := range v.Trials {
 			run := notebookstore.Run{
 				Input:   fmt.Sprintf("tree %s with hash %s", report.BehaviorName, report.TreeHash),
 				Result:  strings.TrimSuffix(fmt.Sprintf("%s after %d ticks\nexecution %s", t.Outcome, t.Ticks, t.ExecutionID), "\nexecution "),
-				Outcome: string(cmp.Or(map[trials.Outcome]play.Verdict{trials.Passed: play.Passed, trials.Failed: play.Failed}[t.Outcome], play.Inconclusive)),
+				Outcome: string(cmp.Or(verdicts[t.Outcome], play.Inconclusive)),
 				Metrics: map[string]float64{"ticks": float64(t.Ticks), "played_ms": float64(t.DurationMs)},
+				Params:  map[string]any{"seed": t.Seed},
 			}
+			maps.Copy(run.Params, v.Parameters)
 			if t.Score != nil {
 				run.Metrics["score"] = *t.Score
 			}
 			runs = append(runs, run)
 		}
 	}
-	cmd.SetContext(context.WithoutCancel(cmd.Context())) // what had finished at Ctrl-C is filed too
-	return f.experiment.file(cmd, runs[0])
+	return f.experiment.file(cmd, runs...)
 }

@@ -215,7 +215,7 @@ func TestGameThatListensOnItsCanvasIsReleasedBehindAPopUp(t *testing.T) {
 	r.tab.Eval(`popup.hidden = false; popup.focus()`)
 	r.Rest()
 	r.holds("")
-	r.want("inGame.size", 0.0)
+	r.tab.Wait(`inGame.size === 0`)                                                 // the reconciliation follows the real release
 	r.want(`events.filter((e) => e[0] === "+").length * 2 === events.length`, true) // the window heard each release once
 }
 

@@ -218,6 +218,7 @@ func (x *execution) tick(now time.Time, missed int64) {
 	x.world.connecting = false
 	events := x.core.Tick(x.treeTime(now))
 	if x.steps != nil {
+		x.record.State.ThrottledMs += x.steps.throttled.Milliseconds()
 		now, x.steps.throttled = now.Add(x.steps.throttled), 0
 	}
 	x.meter.count(x.now().Sub(now), missed)

@@ -176,7 +176,7 @@ func Run(ctx context.Context, runtime *engine.Engine, options Options, screen *t
 
 // OutsideWarning says what it means that a page used things which the stepped clock does not govern.
 func OutsideWarning(used []string) string {
-	return "the page uses " + strings.Join(used, ", ") + ", which the stepped clock does not govern, so a seed may not repeat exactly"
+	return "a seed may not repeat exactly, because the page uses what the stepped clock does not govern: " + strings.Join(used, "; ")
 }
 
 func (s *subject) target(options Options) (*engine.Target, error) {

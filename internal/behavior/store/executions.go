@@ -79,6 +79,7 @@ type Report struct {
 	Clock          string               `json:"clock,omitempty"`      // "stepped", or empty for the real one
 	Seed           *uint32              `json:"seed,omitempty"`
 	OutsideClock   []string             `json:"outside_clock,omitempty"` // what the page used that the stepped clock does not govern
+	ThrottledMs    int64                `json:"throttled_ms,omitempty"`  // real time that the stepped clock waited for the rate limit
 	Logs           []Log                `json:"log,omitempty"`
 	// StorageError is why the latest state is not on disk yet.
 	StorageError string `json:"storage_error,omitempty"`
@@ -140,6 +141,7 @@ const selectExecutions = `SELECT id, project, behavior_name, CAST(behavior_versi
 const (
 	newestFirst = ` ORDER BY created_at DESC, rowid DESC `
 	claimsLife  = ` status IN ('running', 'paused') `
+	trialIDs    = ` (SELECT execution_id FROM execution_loads WHERE trials_id IS NOT NULL) `
 )
 
 func (x *Execution) fields() []any {
@@ -185,8 +187,7 @@ func (r Reader) Executions(ctx context.Context, behaviorName string, part Range)
 
 // ExecutionsOutsideTrials lists, newest first, the executions that are not trials.
 func (r Reader) ExecutionsOutsideTrials(ctx context.Context, part Range) ([]Execution, error) {
-	const isTrial = `CASE WHEN json_valid(metadata_json) THEN metadata_json ->> 'trials_id' END IS NOT NULL`
-	return r.executions(ctx, `WHERE NOT (`+isTrial+`)`+newestFirst+`LIMIT ? OFFSET ?`, part.limit(), part.Offset)
+	return r.executions(ctx, `WHERE id NOT IN`+trialIDs+newestFirst+`LIMIT ? OFFSET ?`, part.limit(), part.Offset)
 }
 
 // LiveExecutions lists the running and paused executions of every process, newest first.
@@ -263,6 +264,9 @@ func (t *Tx) CloseExecution(x Execution, traceID string) error {
 	}
 	if err := t.putMetrics(x.Metrics()); err != nil {
 		return err
+	}
+	if x.State.TrialsID != "" {
+		return nil // thousands of trials would push real outcomes out of the spool
 	}
 	return t.SpoolOutcome(x)
 }

@@ -24,8 +24,8 @@ func (r Reader) Parameters(ctx context.Context, id string) (Parameters, error) {
 
 // PutLoad notes how a new execution was loaded: by which request, if any, and with which parameters.
 func (t *Tx) PutLoad(x Execution, requestID string) error {
-	return t.exec(`INSERT INTO execution_loads (execution_id, client_request_id, loaded_name, set_keys_json, initial_json) VALUES (?, ?, ?, '[]', ?)`,
-		x.ID, Optional(requestID), x.BehaviorName, x.BlackboardJSON)
+	return t.exec(`INSERT INTO execution_loads (execution_id, client_request_id, loaded_name, set_keys_json, initial_json, trials_id)
+		VALUES (?, ?, ?, '[]', ?, ?)`, x.ID, Optional(requestID), x.BehaviorName, x.BlackboardJSON, Optional(x.State.TrialsID))
 }
 
 // PutParameters stores an execution's parameters.

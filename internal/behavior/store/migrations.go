@@ -106,4 +106,8 @@ var migrations = []string{
 	`CREATE TABLE trials (
 		id TEXT PRIMARY KEY, behavior_name TEXT NOT NULL, status TEXT NOT NULL, finished INTEGER NOT NULL, planned INTEGER NOT NULL,
 		verdict TEXT NOT NULL, owner TEXT NOT NULL, created_at TEXT NOT NULL, report_json TEXT NOT NULL);`,
+
+	// 5: which executions are trials, since they are listed and pruned apart.
+	`ALTER TABLE execution_loads ADD COLUMN trials_id TEXT;
+	CREATE INDEX ethogram_trials ON execution_loads (trials_id, execution_id) WHERE trials_id IS NOT NULL;`,
 }

@@ -4,30 +4,34 @@ package store
 // recordings with their executions, and the original's executions always are.
 type Retention struct {
 	Executions     int   // ended executions, with their metrics
-	RecordingBytes int64 // executions' own recordings, in all
+	Trials         int   // the same for those that are trials, which must not push the others out
+	RecordingBytes int64 // executions' own recordings in all, and as much again for trials
 	SyncedSpool    int   // drained spool entries
 	UnsyncedSpool  int   // spool entries that nothing has drained
 }
 
 // DefaultRetention is the rule that the runtime applies as executions end.
-var DefaultRetention = Retention{Executions: 1000, RecordingBytes: 256 << 20, SyncedSpool: 1000, UnsyncedSpool: 10_000}
+var DefaultRetention = Retention{Executions: 1000, Trials: 5000, RecordingBytes: 256 << 20, SyncedSpool: 1000, UnsyncedSpool: 10_000}
 
 // Prune deletes the oldest of whatever exceeds the rule, and gives the room back to the file system.
 func (t *Tx) Prune(keep Retention) error {
-	err := t.exec(`DELETE FROM execution_state WHERE id IN (
-		SELECT id FROM execution_state WHERE metadata_json IS NOT NULL AND NOT`+claimsLife+`
-			AND id NOT IN (SELECT execution_id FROM recordings)
-		ORDER BY updated_at DESC, rowid DESC LIMIT -1 OFFSET ?)`, keep.Executions)
-	if err != nil {
-		return err
-	}
-	err = t.exec(`DELETE FROM recording_chunks WHERE execution_id IN (
-		SELECT execution_id FROM (
-			SELECT execution_id, sum(sum(size)) OVER (ORDER BY max(seq) DESC) AS total FROM recording_chunks
-			WHERE execution_id NOT IN (SELECT id FROM execution_state WHERE`+claimsLife+`) GROUP BY execution_id)
-		WHERE total > ?)`, keep.RecordingBytes)
-	if err != nil {
-		return err
+	for among, kept := range map[string]int{` NOT IN` + trialIDs: keep.Executions, ` IN` + trialIDs: keep.Trials} {
+		err := t.exec(`DELETE FROM execution_state WHERE id IN (
+			SELECT id FROM execution_state WHERE id`+among+`AND metadata_json IS NOT NULL AND NOT`+claimsLife+`
+				AND id NOT IN (SELECT execution_id FROM recordings)
+			ORDER BY updated_at DESC, rowid DESC LIMIT -1 OFFSET ?)`, kept)
+		if err != nil {
+			return err
+		}
+		err = t.exec(`DELETE FROM recording_chunks WHERE execution_id IN (
+			SELECT execution_id FROM (
+				SELECT execution_id, sum(sum(size)) OVER (ORDER BY max(seq) DESC) AS total FROM recording_chunks
+				WHERE execution_id`+among+`AND execution_id NOT IN (SELECT id FROM execution_state WHERE`+claimsLife+`)
+				GROUP BY execution_id)
+			WHERE total > ?)`, keep.RecordingBytes)
+		if err != nil {
+			return err
+		}
 	}
 	for synced, kept := range []int{keep.UnsyncedSpool, keep.SyncedSpool} {
 		if err := t.exec(`DELETE FROM outcome_spool WHERE synced = ?1 AND rowid <= (

@@ -185,6 +185,25 @@ func TestPruningKeepsTheNewestTheLiveAndTheSaved(t *testing.T) {
 	expect(t, "events", "7", must(s.Audit(ctx, AuditQuery{})).TotalEvents)
 }
 
+func TestTrialsPushOutOnlyOtherTrials(t *testing.T) {
+	s := open(t)
+	update(t, s, func(tx *Tx) error {
+		for i, id := range []string{"played", "trial1", "trial2", "trial3"} {
+			x := Execution{ID: id, Status: behavior.Success, BlackboardJSON: "{}", UpdatedAt: fmt.Sprint(i), State: State{Version: StateVersion}}
+			if i > 0 {
+				x.State.TrialsID = "run"
+			}
+			must(0, errors.Join(tx.PutExecution(x), tx.PutLoad(x, ""), tx.AppendChunk(id, make([]byte, 10)), tx.CloseExecution(x, "")))
+		}
+		return tx.Prune(Retention{Executions: 1, Trials: 2, RecordingBytes: 10, UnsyncedSpool: 1})
+	})
+	texts := func(query string) []string { return must(list(t.Context(), s.Reader, column[string], query)) }
+	expect(t, "executions", "[played trial2 trial3]", texts(`SELECT id FROM execution_state ORDER BY id`))
+	expect(t, "recordings", "[played trial3]", texts(`SELECT execution_id FROM recording_chunks ORDER BY 1`))
+	expect(t, "spool", "[played]", texts(`SELECT execution_id FROM outcome_spool`))
+	expect(t, "outside trials", "1", len(must(s.ExecutionsOutsideTrials(t.Context(), Range{Limit: 9}))))
+}
+
 // afterQuery runs a hook once the first query has taken its view of the database.
 type afterQuery struct {
 	*sql.DB

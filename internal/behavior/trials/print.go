@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -47,6 +48,14 @@ func (v Variant) Gap() string {
 // Measure says what the score is.
 func (r *Report) Measure() string {
 	return cmp.Or(r.Score, "1 unless the trial fails") + map[stats.Goal]string{stats.Max: ", higher", stats.Min: ", lower"}[r.Goal] + " is better"
+}
+
+// AllWarnings returns the warnings, and the one about what lies outside the stepped clock.
+func (r *Report) AllWarnings() []string {
+	if len(r.OutsideClock) == 0 {
+		return r.Warnings
+	}
+	return append(slices.Clip(r.Warnings), play.OutsideWarning(r.OutsideClock))
 }
 
 // Progress says in one line how far the trials have come.
@@ -105,8 +114,8 @@ func (r *Report) Print(screen *term.Screen) {
 		}
 	}
 	screen.Table("  ", rows)
-	if len(r.OutsideClock) > 0 {
-		fmt.Fprintln(screen, screen.Yellow("warning: ")+term.Line(play.OutsideWarning(r.OutsideClock)))
+	for _, warning := range r.AllWarnings() {
+		fmt.Fprintln(screen, screen.Yellow("warning: ")+term.Line(warning))
 	}
 	if r.Status != Complete {
 		fmt.Fprintln(screen, screen.Yellow("incomplete: ")+term.Line(r.Reason))

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/stats"
 	"github.com/ethogram/ethogram/internal/textfile"
@@ -21,6 +23,7 @@ import (
 const (
 	reportVersion  = 1
 	maxReportBytes = 64 << 20
+	maxWarnings    = 10
 )
 
 // An Outcome is how a trial ended.
@@ -66,6 +69,7 @@ type Report struct {
 	StartedAt    string     `json:"started_at"`
 	TookMs       int64      `json:"took_ms"`
 	OutsideClock []string   `json:"outside_clock,omitempty"`
+	Warnings     []string   `json:"warnings,omitempty"`
 	// Ahead says that the first variant is better than each of the others. Verdict says so in words, or why not.
 	Ahead    bool      `json:"ahead"`
 	Verdict  string    `json:"verdict,omitempty"`
@@ -121,7 +125,7 @@ func (v Variant) Tally() string {
 		}
 	}
 	if v.Unscored > 0 {
-		words = append(words, fmt.Sprint(v.Unscored, " with no score"))
+		return fmt.Sprintf("%s (%d with no score)", strings.Join(words, ", "), v.Unscored)
 	}
 	return strings.Join(words, ", ")
 }
@@ -150,8 +154,10 @@ func (v *Variant) summarize() stats.Sample {
 	v.Trials = slices.SortedFunc(slices.Values(v.Trials), func(a, b Trial) int { return cmp.Compare(a.Seed, b.Seed) })
 	v.Trials, v.Outcomes = append([]Trial{}, v.Trials...), map[Outcome]int{}
 	var runs []stats.Run
+	times := map[float64]int{}
 	for _, t := range v.Trials {
 		if v.Outcomes[t.Outcome]++; t.Score != nil {
+			times[*t.Score]++
 			runs = append(runs, stats.Run{Value: *t.Score, Seed: strconv.FormatUint(uint64(t.Seed), 10)})
 		}
 	}
@@ -159,6 +165,9 @@ func (v *Variant) summarize() stats.Sample {
 	v.N, v.Unscored, v.Interval, v.Mean, v.Behind = sample.N, len(v.Trials)-sample.N, sample.Interval, nil, nil
 	if v.N > 0 {
 		v.Mean = new(sample.Mean)
+	}
+	if v.N > 0 && times[0]+times[1] == v.N { // a rate, and twenty passes of twenty do not make it certain
+		v.Interval = new(stats.Rate{Passed: times[1], Total: v.N}.Wilson())
 	}
 	return sample
 }
@@ -185,12 +194,18 @@ func (r *Report) judge(ahead bool) (bool, string) {
 		return false, fmt.Sprintf("No winner: %s has the best mean, but has no score on %d of the seeds that others scored on.", best.Name(), gaps)
 	case ahead:
 		return true, fmt.Sprintf("%s is ahead of every other variant, with 95%% confidence over all %d.", best.Name(), len(r.Variants))
+	case !slices.ContainsFunc(r.Variants[1:], best.differsFrom):
+		return false, "No winner: every variant scored the same on each seed. Check that the tree, or the init script, reads what is varied."
 	}
 	const mostNamed = 3
 	if more := len(near) - mostNamed; more > 0 {
 		near = append(near[:mostNamed], fmt.Sprint(more, " more"))
 	}
 	return false, fmt.Sprintf("No winner: %s has the best mean, but these seeds cannot tell it from %s.", best.Name(), strings.Join(near, "; "))
+}
+
+func (v Variant) differsFrom(other Variant) bool {
+	return !slices.EqualFunc(v.Trials, other.Trials, func(a, b Trial) bool { return reflect.DeepEqual(a.Score, b.Score) })
 }
 
 // gaps counts the seeds on which the first variant has no score and another has. Those may be just the ones that it does badly on.
@@ -279,6 +294,9 @@ func Merge(paths []string) (*Report, error) {
 		}
 		all = cmp.Or(all, r)
 	}
+	if all == nil {
+		return nil, fault.New(fault.InvalidFile, "there is nothing to merge").WithRemedy(remedy)
+	}
 	all.ID, all.Shard, all.Planned, all.Status, all.Reason = "", "", all.PlannedInAll, Complete, ""
 	if finished := all.ranked().Finished; finished != all.Planned {
 		all.Status, all.Reason = Incomplete, "a shard is missing, or was stopped"
@@ -303,10 +321,19 @@ func (r *Report) absorb(shard *Report) error {
 		}
 	}
 	r.noteOutside(shard.OutsideClock)
+	r.warn(shard.Warnings...)
 	r.StartedAt, r.TookMs = min(r.StartedAt, shard.StartedAt), max(r.TookMs, shard.TookMs)
 	return nil
 }
 
 func (r *Report) noteOutside(used []string) {
 	r.OutsideClock = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.OutsideClock, used))))
+}
+
+func (r *Report) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if warning = bound.Clip(warning, maxReason); len(r.Warnings) < maxWarnings && !slices.Contains(r.Warnings, warning) {
+			r.Warnings = append(slices.Clip(r.Warnings), warning)
+		}
+	}
 }

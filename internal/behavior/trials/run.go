@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"net/http"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +18,7 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/browser"
 	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/behavior/engine"
+	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/expression"
@@ -29,6 +33,7 @@ const (
 	// windDownTimeout is how long a trial that is stopped has to release its inputs and be stored.
 	windDownTimeout = 5 * time.Second
 	maxReason       = 500
+	noticedThrottle = time.Second
 )
 
 // A Run is a plan that is being played.
@@ -177,6 +182,7 @@ func (r *Run) playOne(ctx context.Context, variant int, seed uint32) (err error)
 	defer r.mu.Unlock()
 	r.report.Variants[variant].Trials = append(r.report.Variants[variant].Trials, trial)
 	r.report.noteOutside(x.State.OutsideClock)
+	r.report.warn(r.warningsOf(x)...)
 	// Each save writes all the trials, so there are fewer as they grow. One that fails is made up for by the next.
 	if wait := saveInterval * time.Duration(1+r.report.Planned/1000); r.project.Now().Sub(r.savedAt) >= wait {
 		_ = r.save(ctx)
@@ -225,6 +231,10 @@ func (r *Run) trialOf(seed uint32, x store.Execution) Trial {
 	if !t.Outcome.OK() && x.Error != nil {
 		t.Reason = bound.Clip(*x.Error, maxReason)
 	}
+	// A tree can last its whole time on a server's error page.
+	if x.State.HTTPStatus >= http.StatusBadRequest {
+		t.Outcome, t.Reason = Errored, fmt.Sprint("the server answered the page's address with HTTP ", x.State.HTTPStatus)
+	}
 	score, err := r.scoreOf(t, x)
 	if err != nil {
 		t.NoScore = bound.Clip(err.Error(), maxReason)
@@ -232,6 +242,24 @@ func (r *Run) trialOf(seed uint32, x store.Execution) Trial {
 	}
 	t.Score = &score
 	return t
+}
+
+// warningsOf returns what may have kept a trial from playing as it was meant to, however it ended.
+func (r *Run) warningsOf(x store.Execution) (warnings []string) {
+	state := x.State
+	for _, key := range state.MissingKeys {
+		warnings = append(warnings, fmt.Sprintf("the tree reads %s, which was not on the blackboard", key))
+	}
+	for _, key := range slices.Sorted(maps.Keys(state.SensorErrors)) {
+		warnings = append(warnings, fmt.Sprintf("the sensor %s failed: %s", key, state.SensorErrors[key]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(state.TriggerErrors)) {
+		warnings = append(warnings, fmt.Sprintf("the trigger %s could not fire: %s", name, state.TriggerErrors[name]))
+	}
+	if state.ThrottledMs >= noticedThrottle.Milliseconds() && safety.IsLocal(r.Load.Target.URL) && !r.Load.Target.Unthrottled {
+		warnings = append(warnings, "the limit on actions in real time slowed the trials down; --unthrottled, or the setting unthrottled, lifts it")
+	}
+	return warnings
 }
 
 // lastValues are the blackboard's values for an expression's keys.

@@ -1,7 +1,10 @@
 // One step of the stepped clock, in one document. Each piece of the page's work runs until nothing is left of it
 // before the next begins, so the order does not depend on how busy the machine is.
 
-const MAX_TIMERS = 10_000; // in one step
+// A step runs this many timers at most. On a slow machine it stops at fewer, before the watchdog would call the page hung.
+const MAX_TIMERS = 10_000;
+const MAX_SLOW_TIMERS = 1000;
+const SLOW_STEP_MS = 3000;
 const MAX_MESSAGE_ROUNDS = 200;
 // Under the watchdog's five seconds, so that the reason given is this one.
 const WAIT_MS = 4000;
@@ -9,6 +12,7 @@ const WAIT_MS = 4000;
 const NativePromise = Promise;
 const { addEventListener: addListener } = EventTarget.prototype;
 const { postMessage: postToPort } = MessagePort.prototype;
+const realNow = performance.now.bind(performance);
 const tasks = new MessageChannel();
 
 /**
@@ -74,8 +78,9 @@ async function finishErrands() {
 async function advance(from, to) {
   beginAt(from);
   await drain();
-  for (let fired = 0, timer; (timer = nextTimer(to)); fired++) {
-    if (fired === MAX_TIMERS) throw `the page ran ${MAX_TIMERS} timers in one frame, and sets more without end`;
+  for (let fired = 0, began = realNow(), timer; (timer = nextTimer(to)); fired++) {
+    const most = realNow() - began < SLOW_STEP_MS ? MAX_TIMERS : MAX_SLOW_TIMERS;
+    if (fired >= most) throw `the page ran ${fired} timers in one frame, and sets more without end`;
     await runTask([fire.bind(null, timer)]);
     await drain();
   }

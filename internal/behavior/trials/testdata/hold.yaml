@@ -1,0 +1,1 @@
+{type: action, name: key_hold, parameters: {key: a}}
