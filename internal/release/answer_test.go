@@ -88,9 +88,16 @@ func losses(path string, released, now any, grows bool) (lost []string) {
 			at := fmt.Sprintf("%s.%d", path, i)
 			if !grows {
 				lost = append(lost, losses(at, item, items[i], grows)...)
-			} else if !slices.ContainsFunc(items, func(now any) bool { return losses(at, item, now, grows) == nil }) {
-				lost = append(lost, fmt.Sprintf("%s is gone; it was %.400s", strings.TrimPrefix(at, "."), compact(item)))
+				continue
 			}
+			// The nearest of today's items says best what changed.
+			nearest := []string{fmt.Sprintf("%s is gone; it was %.400s", strings.TrimPrefix(at, "."), compact(item))}
+			for j, now := range items {
+				if found := losses(at, item, now, grows); j == 0 || len(found) < len(nearest) {
+					nearest = found
+				}
+			}
+			lost = append(lost, nearest...)
 		}
 	case float64:
 		// The last digits of a statistic depend on the order of its operations.
@@ -118,7 +125,7 @@ func TestAnAnswerMayGainButNotLose(t *testing.T) {
 		{`{"id": "a", "at": "noon", "runs": [{"n": 1}, {"n": 2}]}`, false, "parent is gone"},
 		{`{"id": "a", "at": "noon", "parent": null, "runs": [{"n": 1}]}`, false, `runs was [{"n":1},{"n":2}] and is now [{"n":1}]`},
 		{`{"id": "a", "at": "noon", "parent": null, "runs": [{"n": 2}, {"n": 3}, {"n": 1}]}`, true, ""},
-		{`{"id": "a", "at": "noon", "parent": null, "runs": [{"n": 1}, {"n": 3}]}`, true, `runs.1 is gone; it was {"n":2}`},
+		{`{"id": "a", "at": "noon", "parent": null, "runs": [{"n": 1}, {"n": 3}]}`, true, "runs.1.n was 2 and is now 1"},
 	} {
 		if got := strings.Join(losses("", decode(released), decode(c.now), c.grows), "; "); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.now, got, c.want)
