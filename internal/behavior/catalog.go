@@ -29,6 +29,7 @@ type ParameterEntry struct {
 	Name        string   `json:"name"`
 	Aliases     []string `json:"aliases,omitempty"`
 	Type        string   `json:"type"`
+	Locator     bool     `json:"locator,omitempty"` // the string is one
 	Required    bool     `json:"required,omitempty"`
 	Default     any      `json:"default,omitempty"`
 	Description string   `json:"description"`
@@ -98,7 +99,11 @@ func leafEntries(leaves []*leaf) []Entry {
 func (s *signature) entries() []ParameterEntry {
 	var entries []ParameterEntry
 	for _, p := range s.parameters {
-		entries = append(entries, ParameterEntry{p.name, p.aliases, p.kind.name, p.required, p.fallback, p.doc})
+		entry := ParameterEntry{Name: p.name, Aliases: p.aliases, Type: p.kind.name, Required: p.required, Default: p.fallback, Description: p.doc}
+		if entry.Type == locatorValue.name {
+			entry.Type, entry.Locator = textValue.name, true
+		}
+		entries = append(entries, entry)
 	}
 	return entries
 }
