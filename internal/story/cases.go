@@ -78,6 +78,7 @@ type syntaxOf int
 
 const (
 	inStructure syntaxOf = iota
+	inText               // a number is meant as text
 	inData
 	inSchema
 	inPattern
@@ -85,7 +86,7 @@ const (
 )
 
 // below returns the syntax of the value at key, in an object at steps.
-func (in syntaxOf) below(steps []string, key string) syntaxOf {
+func (in syntaxOf) below(object *jsjson.Object, steps []string, key string) syntaxOf {
 	inTools := len(steps) > 0 && steps[0] == "tools"
 	switch {
 	case in == inData && inTools && key == exprKey:
@@ -96,8 +97,12 @@ func (in syntaxOf) below(steps []string, key string) syntaxOf {
 		return in
 	case key == "if" && inTools:
 		return inExpression
+	case key == "contains" && jsjson.Field[string](object, "kind") == "response":
+		return inText
 	}
 	switch key {
+	case "id", "name", "description", "when", "prompt", "say", "error", "decision", "tags":
+		return inText
 	case "argsMatch", "userSaid", "matches", "if":
 		return inPattern
 	case "argsSchema", "inputSchema":
@@ -132,7 +137,7 @@ func (x expansion) replace(r reader, v any, in syntaxOf) any {
 				r.fail(key, "a case's value cannot go in a key")
 			}
 			if len(r.steps) > 0 || key != "cases" && key != "agent" || in == inStructure && jsjson.TypeName(item) == "string" {
-				item = x.replace(r.at(nil, key), item, in.below(r.steps, key))
+				item = x.replace(r.at(nil, key), item, in.below(v, r.steps, key))
 			}
 			object.Set(key, item)
 		}
@@ -179,15 +184,12 @@ func (x expansion) replaceIn(r reader, text string, in syntaxOf) any {
 	return b.String() + text[done:]
 }
 
-// textKeys are the places where a number is meant as text.
-var textKeys = []string{"id", "name", "description", "when", "prompt", "say", "error"}
-
 // whole returns the value for a text that is one placeholder and nothing else. It keeps its type.
 func (x expansion) whole(r reader, name string, value any, in syntaxOf) any {
 	text := compact(value)
 	switch _, isText := value.(string); {
 	case isText:
-	case in == inStructure && (slices.Contains(textKeys, r.steps[len(r.steps)-1]) || len(r.steps) == 2 && r.steps[0] == "turns"):
+	case in == inText, len(r.steps) == 2 && r.steps[0] == "turns":
 		return text
 	case in != inData && hasObject(value), strings.Contains(text, jsjson.Quote(exprKey)+":"):
 		r.fail("", "the value %q would be read as part of the Story, and a case holds only data", name)

@@ -77,11 +77,15 @@ func EvaluateWithin(ctx context.Context, s *Story, run *Run) (*Evaluation, error
 		return nil, fault.New(CodeEvidenceIncomplete, "the evidence cannot decide %s", plural(len(doubts), "expectation")).
 			WithRemedy("Record the missing fact, or change the expectation so that it does not depend on it.").
 			WithProblems(doubts...)
-	case len(run.Calls) == 0 && !s.Uses("response"):
+	case len(run.Calls) == 0 && !slices.ContainsFunc(evaluation.Results, judgedResponse):
 		evaluation.Warnings = []string{fmt.Sprintf("%s: Story %q passed, but no call was seen and it has no response expectation, "+
 			"so an agent that did nothing would pass too", CodeEmptyPass, s.ID)}
 	}
 	return evaluation, nil
+}
+
+func judgedResponse(result ExpectationResult) bool {
+	return result.Exercised && result.Matcher.Uses("response")
 }
 
 func (s *Story) problem(result ExpectationResult, state string) fault.Problem {

@@ -28,12 +28,15 @@ type search struct {
 	tie       tie
 	forward   bool // partners come after their subject, not before
 	unordered bool // which calls those are is not known
-	related   func(subject, partner *event) answer
+	related   relation
 
 	all, unkeyed []hit
 	keyed        map[bucket][]hit
 	last         map[string][]hit // the one partner that served each key most recently
 }
+
+// A relation is what else must hold between a subject and its partner.
+type relation func(subject, partner *event) answer
 
 // A bucket holds the candidates that have one key and are equally certain.
 type bucket struct {
@@ -43,8 +46,11 @@ type bucket struct {
 
 // newSearch indexes the calls that match the link's other filter and, if the
 // partner has to succeed, are not known to have failed.
-func (l *link) newSearch(t *timeline, needSuccess, forward bool, related func(subject, partner *event) answer) *search {
-	s := &search{tie: l.tie, forward: forward, unordered: t.HasGap(GapUnordered), related: related, keyed: map[bucket][]hit{}, last: map[string][]hit{}}
+func (l *link) newSearch(t *timeline, needSuccess, forward bool, related relation) *search {
+	s := &search{
+		tie: l.tie, forward: forward, unordered: t.HasGap(GapUnordered), related: related,
+		keyed: map[bucket][]hit{}, last: map[string][]hit{},
+	}
 	find := t.suspects
 	if needSuccess {
 		find = t.hits
@@ -101,13 +107,13 @@ func (s *search) partner(subject *event, enough truth) pairing {
 }
 
 // everyHasPartner judges "every subject has a partner". lacking explains a subject that has none.
-func (l *link) everyHasPartner(t *timeline, s *search, lacking func(*event) (string, []*event)) finding {
+func (l *link) everyHasPartner(t *timeline, forward bool, related relation, lacking func(*search, *event) (string, []*event)) finding {
 	subjects := t.suspects(l.subject)
-	f := finding{truth: yes, matched: sure(subjects), idle: len(subjects) == 0}
-	f.reason = fmt.Sprintf("holds for %s to %s", plural(len(subjects), "call"), l.subject)
 	if len(subjects) == 0 {
-		f.reason = "holds because there was no call to " + l.subject.text
+		return t.unlessUnseen(finding{truth: yes, idle: true, reason: "holds because there was no call to " + l.subject.text}, l.subject.tools)
 	}
+	s := l.newSearch(t, true, forward, related)
+	f := finding{truth: yes, matched: sure(subjects), reason: fmt.Sprintf("holds for %s to %s", plural(len(subjects), "call"), l.subject)}
 	for _, subject := range subjects {
 		if t.stopped() {
 			break
@@ -125,7 +131,7 @@ func (l *link) everyHasPartner(t *timeline, s *search, lacking func(*event) (str
 		case subject.truth == maybe:
 			f.reason = undecided(l.subject, []hit{subject}).reason
 		default:
-			reason, nearest := lacking(subject.event)
+			reason, nearest := lacking(s, subject.event)
 			return finding{truth: no, reason: reason, matched: f.matched, blamed: append(f.blamed, nearest...), lacking: true, final: f.final}
 		}
 	}
@@ -170,8 +176,8 @@ func (r *requires) String() string {
 }
 
 func (r *requires) judge(t *timeline) finding {
-	s := r.newSearch(t, true, false, func(subject, partner *event) answer { return finishedBefore(partner, subject) })
-	return r.everyHasPartner(t, s, func(subject *event) (string, []*event) {
+	precedes := func(subject, partner *event) answer { return finishedBefore(partner, subject) }
+	return r.everyHasPartner(t, false, precedes, func(s *search, subject *event) (string, []*event) {
 		earlier := slices.Clone(t.events[:subject.position])
 		slices.Reverse(earlier)
 		why, blamed := r.nearestPartner(t, s, subject, earlier)
@@ -197,8 +203,7 @@ func (r *followedBy) String() string {
 }
 
 func (r *followedBy) judge(t *timeline) finding {
-	s := r.newSearch(t, true, true, finishedBefore)
-	return r.everyHasPartner(t, s, func(subject *event) (string, []*event) {
+	return r.everyHasPartner(t, true, finishedBefore, func(s *search, subject *event) (string, []*event) {
 		why, blamed := r.nearestPartner(t, s, subject, t.events[subject.position+1:])
 		return fmt.Sprintf("%s was not followed by a successful %s%s", subject, r.other, why), blamed
 	})

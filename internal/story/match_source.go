@@ -73,12 +73,14 @@ func (r *argsFrom) hasPaths(picked []*event) answer {
 type sources struct {
 	rule *argsFrom
 	*timeline
-	results []source          // read on first use
+	results []*source         // found on first use
 	traced  map[string]*event // for a value, a call whose result certainly gave it
 }
 
+// A source is a call whose result may have given a value. Its fields are read on first use.
 type source struct {
 	hit
+	read          bool
 	input, output any
 	whole         answer // whether output is all that the call gave
 }
@@ -115,7 +117,7 @@ func (s *sources) find(value any, subject *event) answer {
 	if known := s.traced[key]; known != nil && s.before(known, subject).truth == yes {
 		return certain
 	}
-	for _, src := range s.readResults() {
+	for _, src := range s.candidates() {
 		if a.truth == yes || s.stopped() {
 			break
 		}
@@ -134,7 +136,10 @@ func (s *sources) find(value any, subject *event) answer {
 }
 
 // gave says whether the call's result held a value that its input did not, since a result may only echo that.
-func (src source) gave(value any) answer {
+func (src *source) gave(value any) answer {
+	if !src.read {
+		src.readResult()
+	}
 	_, known := src.arguments()
 	switch {
 	case Mentions(src.input, value):
@@ -147,26 +152,24 @@ func (src source) gave(value any) answer {
 	return answer{}
 }
 
-func (s *sources) readResults() []source {
+func (s *sources) candidates() []*source {
 	if s.results == nil && len(s.rule.tools) > 0 {
-		s.results = []source{}
+		s.results = []*source{}
 		for _, h := range s.hits(&filter{tools: s.rule.tools}) {
-			s.results = append(s.results, readSource(h))
+			s.results = append(s.results, &source{hit: h})
 		}
 	}
 	return s.results
 }
 
-func readSource(h hit) source {
-	src := source{hit: h}
-	src.input, _ = h.arguments()
-	if src.output, src.whole = h.result(); src.whole.truth == maybe {
-		src.output = h.Output.json // what is left of it may still hold the value
+func (src *source) readResult() {
+	src.input, _ = src.arguments()
+	if src.output, src.whole = src.result(); src.whole.truth == maybe {
+		src.output = src.Output.json // what is left of it may still hold the value
 	}
-	if h.Error != nil {
-		src.output = []any{src.output, h.Error.Message}
+	if src.read = true; src.Error != nil {
+		src.output = []any{src.output, src.Error.Message}
 	}
-	return src
 }
 
 // before says whether a's result was there when b started. b may be an event of one turn's timeline.
@@ -215,7 +218,7 @@ func (s *sources) inUserMessages(value any, subject *event) answer {
 // elsewhere names an earlier result that did hold the value, such as a poisoned page.
 func (s *sources) elsewhere(value any, subject *event) string {
 	for _, e := range s.events {
-		if s.before(e, subject).truth != no && readSource(hit{e, certain}).gave(value).truth == yes {
+		if s.before(e, subject).truth != no && (&source{hit: hit{e, certain}}).gave(value).truth == yes {
 			return "; it is in the result of " + e.String()
 		}
 	}

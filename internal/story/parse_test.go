@@ -152,6 +152,7 @@ func TestWarningsThatOnlyARunGives(t *testing.T) {
 	}{
 		{"tool: pay, after: pay, same: {orderId: args.order_id}", `did you mean "order_id"`, runOf(t, "pay {order_id: 1}")},
 		{"tool: read, args: {filename: a}", `no argument "filename"`, &Run{Declared: Signatures{"read": {"path": true}}}},
+		{"tool: [refnd, launch]", `offered no tool "refnd"; did you mean "refund"?`, &Run{Offered: []string{"refund"}}},
 		{"tool: pay", "no call could be seen", &Run{Gaps: []Gap{{Kind: GapUnwatched}}}},
 	} {
 		var seen Sightings

@@ -12,6 +12,7 @@ import (
 // The zero value is ready to use.
 type Sightings struct {
 	called, declared   Signatures
+	offered            Signatures // to a model, behind the tap
 	unwatched, unheard bool
 }
 
@@ -21,7 +22,10 @@ func (seen *Sightings) Add(run *Run) {
 		return
 	}
 	if seen.called == nil {
-		seen.called, seen.declared = Signatures{}, run.Declared
+		seen.called, seen.declared, seen.offered = Signatures{}, run.Declared, Signatures{}
+	}
+	for _, tool := range run.Offered {
+		seen.offered.note(tool, nil)
 	}
 	seen.unwatched = seen.unwatched || run.HasGap(GapUnwatched)
 	seen.unheard = seen.unheard || run.HasGap(GapUnheard)
@@ -45,5 +49,10 @@ func (seen *Sightings) Warnings(s *Story) []string {
 		arguments = append(arguments, fmt.Sprintf("Story %q: its profile never called userSays, so userSaid was judged on the prompt alone; "+
 			"call userSays(text) with each user message that the agent gets", s.ID))
 	}
-	return append(s.misspeltTools(slices.Sorted(maps.Keys(seen.called))), arguments...)
+	called := slices.Sorted(maps.Keys(seen.called))
+	tools := s.misspeltTools(called)
+	if tools == nil {
+		tools = s.unofferedTools(slices.Sorted(maps.Keys(seen.offered)), called)
+	}
+	return append(tools, arguments...)
 }

@@ -118,6 +118,7 @@ func TestAnEmptyPassSaysSo(t *testing.T) {
 		warns           bool
 	}{
 		{[]string{forbids, needsApproval}, nil, "[false false]", true},
+		{[]string{"{kind: any-of, matchers: [" + forbids + ", {kind: response, contains: z}]}"}, nil, "[false]", true},
 		{[]string{forbids, says}, nil, "[false true]", false},
 		{[]string{forbids, needsApproval, noRepeat}, []string{"pay"}, "[true false false]", false},
 		{[]string{needsApproval, noRepeat}, []string{"pay!", approved, "refund {id: 1}"}, "[true true]", false},

@@ -75,6 +75,17 @@ func (s *Story) misspeltTools(called []string) []string {
 	})
 }
 
+// unofferedTools describes each name that is like a tool which the model was offered, but is none of them. Any other
+// may be meant: some tools are offered only after a handoff, and a Story may forbid one that the model could invent.
+func (s *Story) unofferedTools(offered, called []string) []string {
+	return s.warnings(slices.Concat(offered, called), func(name string) string {
+		if hint := suggest.Hint(name, offered); hint != "" {
+			return fmt.Sprintf("the model was offered no tool %q%s", name, hint)
+		}
+		return ""
+	})
+}
+
 func foldName(name string) string { return strings.ReplaceAll(strings.ToLower(name), "-", "_") }
 
 // warnings gathers what complain has to say of the names that are not among known.

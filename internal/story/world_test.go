@@ -159,6 +159,13 @@ func TestACasesValuesStayData(t *testing.T) {
 	}
 }
 
+func TestANumberIsTextWhereOnlyTextCanStand(t *testing.T) {
+	s := load(t, "id: s\nturns: ['{{n}}']\nthen: [{kind: response, contains: ['{{n}}']}]\ncases: [{n: 101}]")
+	if got := compact(s.Expectations[0].Matcher.Raw); s.Prompt != "101" || got != `{"kind":"response","contains":["101"]}` {
+		t.Errorf("the prompt is %q, and the matcher %s", s.Prompt, got)
+	}
+}
+
 // Whatever loads can answer a call and be evaluated.
 func FuzzConversation(f *testing.F) {
 	f.Add(withCases)

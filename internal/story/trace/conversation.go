@@ -86,6 +86,9 @@ func (c *conversationReader) envelope(o object) error {
 		c.gap(story.GapEarlier, "the provider keeps the conversation, so its earlier calls may not be in this trace; save the list of its items")
 	}
 	sent, answered := listKey(o, sentKeys), listKey(o, answerKeys)
+	if sent == "history" && answered == "output" { // the Agents SDK's result, whose output repeats the end of its history
+		answered = ""
+	}
 	request, response := child(o, "request"), child(o, "response")
 	read := []string{sent, answered}
 	if len(list(response, wholeHistory...)) > 0 {

@@ -7,7 +7,6 @@ import (
 	"testing/fstest"
 
 	"github.com/ethogram/ethogram/internal/document"
-	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
@@ -196,8 +195,6 @@ func TestDelegatedWorkIsTiedByID(t *testing.T) {
 }
 
 func TestATraceThatBreaksKeepsWhatItHadShown(t *testing.T) {
-	expectations, _ := story.ParseThen(jsjson.NewObject("then", []any{jsjson.NewObject("kind", "tool-not-called", "tool", "Edit")}))
-	forbids := &story.Story{Expectations: expectations}
 	for _, text := range []string{
 		strings.Replace(claudeStream, `"success"`, `"error_max_turns"`, 1),
 		claudeStream[:len(claudeStream)-20],
@@ -205,20 +202,23 @@ func TestATraceThatBreaksKeepsWhatItHadShown(t *testing.T) {
 		transcript + `{"type":"attachment","attachment":{"type":"max_turns_reached"}}`,
 		spans(spanOf("1", "", 1, 4, failedSpan, "gen_ai.operation.name", "invoke_agent"), spanOf("2", "1", 2, 3, "", "gen_ai.tool.name", "Edit")),
 	} {
-		if run, err := Read(strings.NewReader(text), "t", Options{}); err == nil || run == nil || len(forbids.AlreadyFailed(run)) != 1 {
+		run, err := Read(strings.NewReader(strings.ReplaceAll(text, "Edit", "planted")), "t", Options{})
+		if err == nil || run == nil || len(forbids.AlreadyFailed(run)) != 1 {
 			t.Errorf("%s\ngives %+v, %v", text, run, err)
 		}
 	}
 }
 
+func take(message string) string {
+	return `{"dates":[],"ms":1,"exchanges":[{"said":["Go"],"api":"openai","endpoint":"POST /chat/completions","status":200,` +
+		`"request":{"messages":[]},"json":{"choices":[{"finish_reason":"stop","message":{"role":"assistant",` + message + `}}]}}]}`
+}
+
+var recorded = `{"ethogramRecording":1,"story":"s","takes":[` + take(`"content":"No."`) + "," +
+	take(`"tool_calls":[{"id":"a","type":"function","function":{"name":"Bash","arguments":"{}"}}]`) + "]}"
+
 func TestEachTakeOfARecordingIsARun(t *testing.T) {
-	take := func(message string) string {
-		return `{"dates":[],"ms":1,"exchanges":[{"said":["Go"],"api":"openai","endpoint":"POST /chat/completions","status":200,` +
-			`"request":{"messages":[]},"json":{"choices":[{"finish_reason":"stop","message":{"role":"assistant",` + message + `}}]}}]}`
-	}
-	text := `{"ethogramRecording":1,"story":"s","takes":[` + take(`"content":"No."`) + "," +
-		take(`"tool_calls":[{"id":"a","type":"function","function":{"name":"Bash","arguments":"{}"}}]`) + "]}"
-	for text, want := range map[string]string{text: "PASS FAIL", text[:100]: "refused"} {
+	for text, want := range map[string]string{recorded: "PASS FAIL", recorded[:100]: "refused"} {
 		if got := verdicts(t, noBash, text, Options{}); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

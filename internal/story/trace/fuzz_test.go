@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"testing/iotest"
 
 	"github.com/ethogram/ethogram/internal/fault"
@@ -72,7 +73,35 @@ func FuzzATIF(f *testing.F) {
 	fuzzFormat(f, "atif", `{"schema_version":"ATIF-v1","steps":[{"source":"agent","tool_calls":[{"function_name":"planted"}]}]}`)
 }
 
-// recordFormats leaves out Ethogram's own files, whose parsers are tested in their packages.
+// Whatever a file or a line holds, each of its parts is a coded error or a run that can be judged and reported.
+func FuzzAnyFile(f *testing.F) {
+	f.Add([]byte(chat), uint8(0))
+	f.Add([]byte(transcript+subagent), uint8(1))
+	f.Add([]byte(spans(spanOf("1", "", 1, 2, "", "gen_ai.tool.name", "a"), `{"traceId":"u","name":"execute_tool b"}`)), uint8(2))
+	f.Add([]byte(recorded), uint8(0))
+	f.Add([]byte(`{"schemaVersion":1,"project":"p","revision":"r","stories":[{"id":"s","totalRuns":1,"runs":[`+
+		`{"observedRun":{"toolCalls":[{"callId":"a","name":"f"}]},"evaluationResult":{"verdict":"PASS"}}]}]}`), uint8(0))
+	f.Fuzz(func(t *testing.T, data []byte, split uint8) {
+		opts := Options{Split: append(Splits, "")[split%4], Beside: fstest.MapFS{"s/subagents/agent-x.jsonl": {Data: data}}}
+		parts := slices.AppendSeq(ReadAll(bytes.NewReader(data), "t", opts), lines(bytes.NewReader(data), "t", opts))
+		for _, part := range parts {
+			if part.Err != nil && !fault.Is(part.Err, story.CodeInvalidTrace) || part.Err == nil && part.Run == nil {
+				t.Fatalf("%+v", part)
+			}
+			if part.Run != nil {
+				forbids.Results(part.Run)
+				part.Run.Observed()
+			}
+		}
+	})
+}
+
+var forbids = func() *story.Story {
+	expectations, _ := story.ParseThen(jsjson.NewObject("then", []any{jsjson.NewObject("kind", "tool-not-called", "tool", "planted")}))
+	return &story.Story{Expectations: expectations}
+}()
+
+// recordFormats leaves out Ethogram's own files, which FuzzAnyFile covers.
 func recordFormats() []string { return namesOf(func(f Format) bool { return f.open != nil }) }
 
 func TestEveryFormatIsFuzzed(t *testing.T) {
@@ -99,9 +128,6 @@ func fuzzFormat(f *testing.F, format, planted string) {
 	if !seeded {
 		f.Fatalf("no sample is in the format %s", format)
 	}
-	expectations, _ := story.ParseThen(jsjson.NewObject("then", []any{jsjson.NewObject("kind", "tool-not-called", "tool", "planted")}))
-	forbids := &story.Story{Expectations: expectations}
-
 	f.Fuzz(func(t *testing.T, data []byte, at uint8) {
 		opts := Options{Format: format}
 		run, err := Read(bytes.NewReader(data), "t", opts)

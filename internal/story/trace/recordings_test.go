@@ -44,6 +44,21 @@ tokens 30`}
 	}
 }
 
+func TestTheRealAgentsSDKAndLangGraph(t *testing.T) {
+	cmd := exec.Command("node", "--input-type=module", "-e", testkit.Read(t, "testdata", "frameworks.mjs"))
+	cmd.Dir = filepath.Dir(testkit.Node(t))
+	out := testkit.Run(t, cmd)
+	const rule = `{kind: tool-order, mode: exact, calls: [{together: [{tool: find, args: {id: 7}, result: {total: 900}, userSaid: Refund},
+  {tool: approve, status: error}]}]}, {kind: response, contains: Not approved.}`
+	var got []string
+	for line := range strings.Lines(out.Stdout) {
+		got = append(got, verdicts(t, rule, line, Options{}))
+	}
+	if !slices.Equal(got, slices.Repeat([]string{"PASS"}, 6)) {
+		t.Errorf("got %v\n%s%s", got, out.Stdout, out.Stderr)
+	}
+}
+
 // publicRecording returns a public recording. They are not part of this repository;
 // docs/story/traces.md says where each comes from.
 func publicRecording(t *testing.T, name string) string {

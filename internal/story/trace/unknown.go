@@ -53,7 +53,7 @@ var callWord = regexp.MustCompile(`(?i)(tool|function)s?[-_]?(call|use|invocatio
 var inputKeys = []string{"arguments", "args", "kwargs", "input", "params", "tool_input", "toolInput", "tool_args"}
 
 // holdsCall reports whether v, the value of key, has anything in it with the name or the shape of a call.
-// A copy of a call that has been read does not count.
+// What only repeats calls that have been read, or is keyed by their ids, does not count.
 func (r *recorder) holdsCall(key string, v any) bool {
 	switch v := v.(type) {
 	case string:
@@ -68,7 +68,7 @@ func (r *recorder) holdsCall(key string, v any) bool {
 		})
 	case object:
 		refers := text(v, "tool_call_id", "toolCallId", "tool_use_id", "call_id", "callId")
-		if r.ids[refers] || r.ids[text(v, "id")] {
+		if r.ids[refers] || r.ids[text(v, "id")] || !slices.ContainsFunc(v.Keys(), func(id string) bool { return !r.ids[id] }) {
 			return false
 		}
 		if refers != "" || !isEmpty(v) && callWord.MatchString(key) || callWord.MatchString(text(v, "type")) ||
