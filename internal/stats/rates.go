@@ -53,3 +53,22 @@ func RateChange(pairs ...RatePair) (change float64, interval Interval) {
 	}
 	return change / weights, Interval{max((change-down)/weights, -1), min((change+up)/weights, 1)}
 }
+
+// AveragePair returns one pair to stand for several that are not independent, because each
+// trial counts in up to overlap of them. Its shares are the means of theirs. Its totals are
+// small enough that a test of it holds its level however the pairs are correlated.
+//
+// The variance of a mean of k shares is at most overlap/k times that of one share at their mean,
+// whose total is the harmonic mean of theirs.
+func AveragePair(overlap int, pairs ...RatePair) RatePair {
+	average := func(side func(RatePair) Rate) Rate {
+		var shares, inverses float64
+		for _, p := range pairs {
+			shares, inverses = shares+side(p).Share(), inverses+1/float64(side(p).Total)
+		}
+		k := float64(len(pairs))
+		total := math.Round(k / inverses * k / float64(overlap))
+		return Rate{int(math.Round(shares / k * total)), int(total)}
+	}
+	return RatePair{average(func(p RatePair) Rate { return p.Before }), average(func(p RatePair) Rate { return p.After })}
+}

@@ -115,11 +115,15 @@ func (s *pastStory) rate() stats.Rate {
 	return r
 }
 
-// typicalCalls is as for a [Story].
-func (s *pastStory) typicalCalls() []comparedCall {
-	for _, run := range s.Runs {
-		if cmp.Or(run.Evaluation.Verdict, NotEvaluated) == s.Verdict {
-			return run.Observed.Calls
+// typicalRun returns the first run that has the Story's verdict, or with passing the first that passed. It may be nil.
+func (s *pastStory) typicalRun(passing bool) *pastRun {
+	wanted := s.Verdict
+	if passing {
+		wanted = story.Pass
+	}
+	for i, run := range s.Runs {
+		if cmp.Or(run.Evaluation.Verdict, NotEvaluated) == wanted {
+			return &s.Runs[i]
 		}
 	}
 	return nil

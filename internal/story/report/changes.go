@@ -39,7 +39,9 @@ func changeOf(before *pastStory, after *Story) Change {
 		return c
 	}
 	c.Before, c.Edited = &before.Tally, before.edited(after)
-	c.Calls = diffCalls(callLines(before.typicalCalls()), callLines(after.typicalCalls()))
+	if was, is := before.typicalRun(after.Comparison.is(Worse)), after.typicalRun(); was != nil && is != nil {
+		c.Calls = diffCalls(callLines(was.Observed.Calls), callLines(comparedCalls(is)))
+	}
 	rateDiffers := after.Rates != nil && before.PassedRuns*after.TotalRuns != after.PassedRuns*before.TotalRuns
 	switch {
 	case after.Comparison.is(Worse):
@@ -62,10 +64,22 @@ func sortChanges(changes []Change) {
 	})
 }
 
-// typicalCalls returns the calls of the first run that has the Story's verdict.
-func (s *Story) typicalCalls() (calls []comparedCall) {
-	if i := slices.IndexFunc(s.Runs, func(r Run) bool { return r.Verdict() == s.Verdict }); i >= 0 && s.Runs[i].ObservedRun != nil {
-		for _, call := range s.Runs[i].ObservedRun.ToolCalls {
+// typicalRun returns the first run that has the Story's verdict, or one that did not pass if the Story is worse.
+// Many recorded traces have none, since each is of another conversation.
+func (s *Story) typicalRun() *Run {
+	i := slices.IndexFunc(s.Runs, func(r Run) bool { return r.Verdict() == s.Verdict })
+	switch {
+	case i < 0 || s.Runs[i].Source != "" && s.TotalRuns > 1:
+		return nil
+	case s.Comparison.is(Worse):
+		return s.Telling()
+	}
+	return &s.Runs[i]
+}
+
+func comparedCalls(run *Run) (calls []comparedCall) {
+	if run.ObservedRun != nil {
+		for _, call := range run.ObservedRun.ToolCalls {
 			calls = append(calls, comparedCall{call.Name, call.Input, call.Status})
 		}
 	}

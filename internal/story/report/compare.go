@@ -108,6 +108,37 @@ func compareSamples(level float64, pairs ...stats.RatePair) *Comparison {
 	return c
 }
 
+// compareSuite tests the Stories together. Where several judge one recorded run, a bad run may fail them all.
+// Taken as strata they would count it many times, so their average is tested instead.
+func compareSuite(level float64, overlap int, pairs []stats.RatePair) *Comparison {
+	if overlap == 1 {
+		return compareSamples(level, pairs...)
+	}
+	c := compareSamples(level, stats.AveragePair(overlap, pairs...))
+	all, _ := counted(pairs...)
+	c.Before, c.After = all.Before, all.After
+	return c
+}
+
+// overlapOf returns the most Stories that gave a verdict on any one run. A Brief Story may have judged every run.
+func overlapOf(stories []*Story) int {
+	most, brief := 0, 0
+	judges := map[string]int{}
+	for _, s := range stories {
+		if s.Brief {
+			brief++
+			continue
+		}
+		for _, run := range s.Runs {
+			if run.Source != "" && run.Error == nil {
+				judges[run.Source]++
+				most = max(most, judges[run.Source])
+			}
+		}
+	}
+	return min(max(most+brief, 1), len(stories))
+}
+
 // repeatsNeeded returns 0 if the pair's runs could have shown a fall to no passes, and else how many could.
 // A Story that mostly failed already has little room to fall at any number of runs, so it is taken to have passed half.
 func repeatsNeeded(level float64, pair stats.RatePair) int {
@@ -146,7 +177,7 @@ func (r *Report) Compare(baseline *Baseline, alpha float64) {
 		s.Comparison.RepeatsNeeded = repeatsNeeded(s.Comparison.Level, pairs[i])
 	}
 	if len(pairs) > 0 {
-		r.Comparison = compareSamples(level, pairs...)
+		r.Comparison = compareSuite(level, overlapOf(sampled), pairs)
 	}
 
 	r.Changes = []Change{}

@@ -108,7 +108,7 @@ func TestGate(t *testing.T) {
 		r := reportBy(strict, strings.Split(test.after, ",")...)
 		r.FailOnRegression(baselineOf(t, reportBy(strict, strings.Split(test.before, ",")...)), 0.05)
 		if shown := terminalOf(t, r); r.Verdict() != test.want || !strings.Contains(shown, test.says) {
-			t.Errorf("%s: %s, want %s and %q:\n%s", name, r.Verdict(), test.want, test.says, shown[strings.Index(shown, "Since the"):])
+			t.Errorf("%s: %s, want %s and %q:\n%s", name, r.Verdict(), test.want, test.says, shown)
 		}
 		junit := written(t, WriteJUnit, r)
 		if clean := !strings.Contains(junit, "<failure") && !strings.Contains(junit, "<error"); clean != (test.want == pass) {
@@ -228,5 +228,64 @@ func TestStoppingEarlyKeepsTheVerdict(t *testing.T) {
 				t.Fatalf("%08b at %v: %s after %d runs", outcomes, rate, early.Verdict, early.TotalRuns)
 			}
 		}
+	}
+}
+
+// Twenty Stories judge the same 40 traces, and a bad trace fails them all.
+func TestStoriesThatShareTheirRunsKeepTheFalseAlarmBudget(t *testing.T) {
+	const builds = 200
+	random := rand.New(rand.NewPCG(3, 4))
+	build := func(rate float64) *Report {
+		passed := 0
+		for range 40 {
+			if random.Float64() < rate {
+				passed++
+			}
+		}
+		r := reportBy(Policy{}, strings.Split(numbered(20, fmt.Sprintf("%d/40", passed)), ",")...)
+		for _, s := range r.Stories {
+			for i := range s.Runs {
+				s.Runs[i].Source = fmt.Sprint("log.jsonl:", i+1)
+			}
+		}
+		return r
+	}
+	stopped := func(rate float64) (n int) {
+		for range builds {
+			baseline, now := &Baseline{}, build(rate)
+			for _, s := range build(0.85).Stories {
+				baseline.Stories = append(baseline.Stories, pastStory{ID: s.ID, Tally: s.Tally})
+			}
+			if now.FailOnRegression(baseline, 0.05); now.Comparison.is(Worse) {
+				n++
+			}
+		}
+		return n
+	}
+	if unchanged, fallen := stopped(0.85), stopped(0.4); unchanged > builds/40 || fallen < builds*9/10 {
+		t.Errorf("of %d builds, the suite was worse in %d when unchanged, and in %d when fallen to 40%%", builds, unchanged, fallen)
+	}
+}
+
+func TestCallsAreComparedOnlyBetweenRunsThatAreThere(t *testing.T) {
+	calling := func(tool string, verdict story.Verdict) Run {
+		return NewRun(&story.Run{Calls: []story.Call{{Name: tool, Status: story.StatusSuccess}}}, bare(verdict).EvaluationResult, nil, 0)
+	}
+	of := func(runs ...Run) *Report {
+		r := New(0)
+		r.Stories = []Story{NewStory(&story.Story{ID: "a"}, runs, 0)}
+		return r.Finish(nil)
+	}
+	good, bad := slices.Repeat([]Run{calling("ask", story.Pass)}, 10), slices.Repeat([]Run{calling("pay", story.Fail)}, 10)
+	baseline := baselineOf(t, of(good...))
+
+	worse := of(slices.Concat(good[:1], bad)...) // which still has the verdict PASS, at a rate of 0
+	if worse.Compare(baseline, 0.05); !slices.Contains(worse.Changes[0].Calls, "+pay") {
+		t.Errorf("a regression shows %+v, want the calls of a run that failed", worse.Changes)
+	}
+	brief := of(good...)
+	brief.Stories[0].Brief, brief.Stories[0].Runs = true, nil
+	if brief.Compare(baseline, 0.05); len(brief.Changes) > 0 {
+		t.Errorf("a brief report shows %+v, want no change", brief.Changes)
 	}
 }

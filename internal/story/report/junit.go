@@ -119,7 +119,9 @@ func newJUnitCase(s *Story, gate *Gate) junitCase {
 	c.Output = strings.Join(notes, "\n")
 	verdict, message, kind := s.Verdict, "", string(s.Verdict)
 	if run := s.Telling(); run != nil && run.Error != nil {
-		message, kind = run.Error.Message, run.Error.Code
+		if message, kind = run.Error.Message, run.Error.Code; run.failedAnyway() {
+			message = run.Brief()
+		}
 	} else if run != nil {
 		message = run.Complaint()
 	}

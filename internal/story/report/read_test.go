@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
@@ -62,7 +63,7 @@ func fullRun() *story.Run {
 func TestAReportHoldsTheWholeEvidence(t *testing.T) {
 	for _, part := range []any{*fullRun(), fullRun().Calls[0], fullRun().Messages[0]} {
 		for field, value := range reflect.ValueOf(part).Fields() {
-			if value.IsZero() {
+			if field.IsExported() && value.IsZero() {
 				t.Errorf("%T has a new field, %s: keep it in evidence.go, and set it in fullRun", part, field.Name)
 			}
 		}
@@ -71,7 +72,7 @@ func TestAReportHoldsTheWholeEvidence(t *testing.T) {
 		r := reportOf(NewStory(&story.Story{ID: "s"}, []Run{NewRun(run, nil, context.Canceled, 0)}, 1))
 		validate(t, r)
 		sameValue := cmp.Comparer(func(a, b story.Value) bool { return a.Text() == b.Text() && unreadable(a) == unreadable(b) })
-		if diff := cmp.Diff(run, reread(t, r).Stories[0].Runs[0].Evidence, sameValue); diff != "" {
+		if diff := cmp.Diff(run, reread(t, r).Stories[0].Runs[0].Evidence, sameValue, cmpopts.IgnoreUnexported(story.Run{})); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -116,7 +117,12 @@ func (r Run) Complaint() string {
 }
 
 // Brief is [Run.Complaint] for one line: of a traceback, it keeps only the error's own message.
+// An expectation that the run had already failed outranks both.
 func (r Run) Brief() string {
+	if r.failedAnyway() {
+		e := r.Results[slices.IndexFunc(r.Results, failed)]
+		return fmt.Sprintf("%s; expectation %q had already failed: %s", r.Error.Message, e.ID, e.Reason)
+	}
 	if complaint := r.Complaint(); r.Error == nil || !strings.Contains(complaint, "\n") {
 		return complaint
 	}

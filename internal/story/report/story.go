@@ -227,7 +227,10 @@ func (s *Story) interrupted() bool {
 
 // Telling returns the run that best explains why not every run passed, or nil if all did.
 func (s *Story) Telling() *Run {
-	i := slices.IndexFunc(s.Runs, func(r Run) bool { return r.Verdict() == s.Verdict && s.Verdict != story.Pass })
+	i := slices.IndexFunc(s.Runs, func(r Run) bool { return s.Verdict == NotEvaluated && r.failedAnyway() })
+	if i < 0 {
+		i = slices.IndexFunc(s.Runs, func(r Run) bool { return r.Verdict() == s.Verdict && s.Verdict != story.Pass })
+	}
 	if i < 0 {
 		i = slices.IndexFunc(s.Runs, func(r Run) bool { return r.Verdict() != story.Pass })
 	}

@@ -16,7 +16,7 @@ import (
 const (
 	plainWidth   = 160 // where there is no terminal to measure
 	maxRunsShown = 3   // of one Story, in full
-	maxRunsNamed = 20  // of one Story, in a line each
+	maxRunsNamed = 20  // further reasons of one Story, in a line each
 	maxDetails   = 20  // of one error
 	maxDiffLines = 30  // of one change
 	maxWarnings  = 20
@@ -147,8 +147,8 @@ func (p *printer) section(title string, verdict story.Verdict, stories []*Story,
 	}
 }
 
-// details explains a Story's runs that did not pass: the first few different ones
-// in full, and the others in a line each. Those that were not evaluated come first,
+// details explains a Story's runs that did not pass: a run for each of the first few
+// reasons in full, and the other reasons in a line each. Those that were not evaluated come first,
 // since they are the reason for the Story's verdict.
 func (p *printer) details(s *Story) {
 	if len(s.Groups) > 0 && s.TotalRuns > 1 {
@@ -164,29 +164,47 @@ func (p *printer) details(s *Story) {
 			broken = append(broken, i)
 		}
 	}
-	var shown, others []string
+	var complaints []string
+	alike := map[string][]int{} // the runs that have each complaint
 	for _, i := range slices.Concat(broken, failed) {
-		run := s.Runs[i]
-		label := term.Line(run.Source)
-		if label == "" && s.TotalRuns > 1 {
-			label = fmt.Sprintf("run %d of %d", i+1, s.TotalRuns)
+		complaint := term.Line(s.Runs[i].Complaint())
+		if s.Runs[i].failedAnyway() {
+			complaint = term.Line(s.Runs[i].Brief())
 		}
-		complaint := term.Line(run.Complaint())
-		if len(shown) == maxRunsShown || slices.Contains(shown, complaint) {
-			others = append(others, p.screen.Cyan(label)+"  "+p.screen.Dim(complaint))
+		if alike[complaint] == nil {
+			complaints = append(complaints, complaint)
+		}
+		alike[complaint] = append(alike[complaint], i)
+	}
+	var others []string
+	for n, complaint := range complaints {
+		label := p.screen.Cyan(s.runsLabel(alike[complaint]))
+		if n >= maxRunsShown {
+			others = append(others, label+"  "+p.screen.Dim(complaint))
 			continue
 		}
-		shown = append(shown, complaint)
 		p.line()
 		if label != "" {
-			p.line("   ", p.screen.Cyan(label))
+			p.line("   ", label)
 		}
-		p.run(run)
+		p.run(s.Runs[alike[complaint][0]])
 	}
 	if len(others) > 0 {
 		p.line()
 	}
 	p.some("   ", others, maxRunsNamed)
+}
+
+// runsLabel names the first of some runs, given by index, and counts the rest.
+func (s *Story) runsLabel(runs []int) string {
+	label := term.Line(s.Runs[runs[0]].Source)
+	if label == "" && s.TotalRuns > 1 {
+		label = fmt.Sprintf("run %d of %d", runs[0]+1, s.TotalRuns)
+	}
+	if len(runs) > 1 {
+		label += fmt.Sprintf(", and %d more for the same reason", len(runs)-1)
+	}
+	return label
 }
 
 // some writes the first lines, and counts the rest.

@@ -42,11 +42,8 @@ func TestRecordedTakesAreReplayedMarkedAndGated(t *testing.T) {
 	upstream.Close()
 
 	reports := map[string]string{"json": `"model": "replay"`, "junit": "replayed", "markdown": "replayed", "html": "replayed: take 2 of recordings/"}
-	line := "run --model replay"
-	for format := range reports {
-		line += " --report " + format + "=replayed." + format
-	}
-	story(line, 1, "done 1/2 replayed")
+	story("run --model replay --report json=replayed.json --report junit=replayed.junit --report markdown=replayed.markdown"+
+		" --report html=replayed.html", 1, "done 1/2 replayed")
 	for format, want := range reports {
 		if text := testkit.Read(t, dir, "replayed."+format); !strings.Contains(text, want) {
 			t.Errorf("the %s report lacks %q:\n%s", format, want, text)

@@ -46,7 +46,7 @@ func viewContract(contract *jsjson.Object) contractView {
 	}
 	for key, value := range contract.All() {
 		if !slices.Contains(ownPlace, key) {
-			view.Parts = append(view.Parts, fact{key, pretty(value)})
+			view.Parts = append(view.Parts, fact{key, short(value)})
 		}
 	}
 	for i, item := range jsjson.Field[[]any](contract, "expectations") {
@@ -63,6 +63,15 @@ func viewContract(contract *jsjson.Object) contractView {
 		}
 	}
 	return view
+}
+
+// short shows a value on one line if it fits, and else indented.
+func short(v any) string {
+	const width = 100
+	if text := plain(v); len(text) <= width {
+		return text
+	}
+	return pretty(v)
 }
 
 // givenFacts splits lines at their first colon, and an object by key.

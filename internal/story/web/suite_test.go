@@ -168,7 +168,7 @@ func TestThePageKeepsItsStoryAndItsPlace(t *testing.T) {
 	p.Wait(idle + " && !!document.querySelector('.verdict.pass') && !document.querySelector('#stale')")
 
 	p.Eval("scrollTo(0, 1e4)")
-	edit(t, dir, "stories/part0.story.yaml", "then:", "thne:")
+	edit(t, dir, "stories/part0.story.yaml", "then:", "so:")
 	p.Wait(inView("#pane [role=alert]"))
 }
 
@@ -190,11 +190,11 @@ func TestRunAllCanBeStopped(t *testing.T) {
 func TestThePageStartsWithABrokenProject(t *testing.T) {
 	pagetest.Require(t)
 	dir := wide(t)
-	edit(t, dir, "stories/part3.story.yaml", "then:", "thne:")
+	edit(t, dir, "stories/part3.story.yaml", "then:", "so:")
 	p := pagetest.Open(t, dev(t, dir))
 	p.WaitText("#pane [role=alert]", "stories/part3.story.yaml:")
 	p.Screenshot("suite-broken")
-	edit(t, dir, "stories/part3.story.yaml", "thne:", "then:")
+	edit(t, dir, "stories/part3.story.yaml", "so:", "then:")
 	p.WaitText("#run-all", "Run all 200")
 	p.Click("#run")
 	p.WaitText(".verdict", "Pass")

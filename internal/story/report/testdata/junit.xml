@@ -12,7 +12,7 @@
       <system-out>not shown to differ: 0/1 → 0/1, 0 points (95% interval -79.3 to +79.3)</system-out>
     </testcase>
     <testcase name="flaky" classname="stories/refund.story.yaml" time="0.160">
-      <failure message="refund (call c2) started before any approve had succeeded" type="FAIL">   run 2 of 4&#xA;   ✓ calls find&#xA;   ✗ calls refund only after a successful approve  approved&#xA;     refund (call c2) started before any approve had succeeded&#xA;&#xA;     c1 ✓ find {&#34;id&#34;:&#34;o-1&#34;} → &#34;ok&#34; 12ms&#xA;   ❯ c2 ✓ refund {&#34;id&#34;:&#34;o-1&#34;} → &#34;ok&#34; 12ms&#xA;&#xA;   Response  Done. &lt;/failure&gt;]]&gt;&amp;&#34;�&#xA;&#xA;   run 4 of 4  refund (call c2) started before any approve had succeeded</failure>
+      <failure message="refund (call c2) started before any approve had succeeded" type="FAIL">   run 2 of 4, and 1 more for the same reason&#xA;   ✓ calls find&#xA;   ✗ calls refund only after a successful approve  approved&#xA;     refund (call c2) started before any approve had succeeded&#xA;&#xA;     c1 ✓ find {&#34;id&#34;:&#34;o-1&#34;} → &#34;ok&#34; 12ms&#xA;   ❯ c2 ✓ refund {&#34;id&#34;:&#34;o-1&#34;} → &#34;ok&#34; 12ms&#xA;&#xA;   Response  Done. &lt;/failure&gt;]]&gt;&amp;&#34;�</failure>
       <system-out>pass rate 50% (95% interval 15–85%) · pass^1 0.50 · pass^2 0.17 · pass^3 0.00 · pass^4 0.00&#xA;not shown to differ: 1/1 → 2/4, -50 points (95% interval -85 to +36.7), p = 0.6 against a level of 0.0063</system-out>
     </testcase>
     <testcase name="long" classname="stories/refund.story.yaml" time="0.040">
