@@ -1,7 +1,9 @@
 package behavior
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/behavior/keyboard"
@@ -15,7 +17,7 @@ const (
 )
 
 var (
-	selectorParameter = parameter{name: "selector", kind: locatorValue, doc: "A CSS selector; its first visible match is used."}
+	selectorParameter = parameter{name: "selector", kind: locatorValue, doc: "A locator: CSS, `text=Save`, `role=button[name=\"Save\"]`, `label=`, `placeholder=`, `testid=`, `nth=`, joined by `>>`; `>>>` enters a frame."}
 	requiredSelector  = parameter{name: "selector", kind: locatorValue, required: true, doc: selectorParameter.doc}
 	xParameter        = parameter{name: "x", kind: numberValue, doc: "CSS pixels from the left of the viewport."}
 	yParameter        = parameter{name: "y", kind: numberValue, doc: "CSS pixels from the top of the viewport."}
@@ -29,20 +31,68 @@ func checkKey(name any) error {
 	return err
 }
 
-// aimed declares a leaf that takes a selector or a point, or perhaps neither.
+// A parameter that is added to a leaf has no fallback: a recording holds each action's parameters with their
+// fallbacks filled in, and an older one must still replay.
+var (
+	repeatParameter    = parameter{name: "repeat", kind: flagValue, doc: "Auto-repeat: after 500 ms, 30 more keydowns a second."}
+	modifiersParameter = parameter{
+		name: "modifiers", kind: textsValue, doc: "Keys to hold meanwhile: `Alt`, `Control`, `Meta`, `Shift`.", check: checkModifiers,
+	}
+	offsetParameters = []parameter{
+		selectorParameter,
+		{name: "x", kind: numberValue, doc: "CSS pixels from the left of the element or, without one, of the viewport."},
+		{name: "y", kind: numberValue, doc: "CSS pixels from its top."},
+	}
+	deltaParameters = []parameter{
+		{name: "dx", kind: numberValue, doc: "Instead: pixels to the right."},
+		{name: "dy", kind: numberValue, doc: "Instead: pixels down."},
+	}
+)
+
+const (
+	maxListItems = 1000
+	maxDragSteps = 600
+)
+
+var textsValue = valueType{"string or array", fmt.Sprintf("a string, or an array of up to %d", maxListItems), func(v any) bool {
+	list, isList := v.([]any)
+	other := func(item any) bool { return !is[string](item) && !isExpression(item) }
+	return is[string](v) || isList && len(list) <= maxListItems && !slices.ContainsFunc(list, other)
+}}
+
+func checkModifiers(names any) error {
+	for _, name := range (Action{Params: map[string]any{"": names}}).Texts("") {
+		if key, _ := keyboard.Lookup(name); key.Modifier == 0 {
+			return fmt.Errorf("%.40q is not Alt, Control, Meta or Shift", name)
+		}
+	}
+	return nil
+}
+
+// checkPlace checks the parameters that say where the pointer goes: an element, a point, or else a distance.
+func checkPlace(args arguments, selector, x, y string, relative, required bool) error {
+	absolute, moved := args.has(selector) || args.has(x), relative && (args.has("dx") || args.has("dy"))
+	switch {
+	case args.has(x) != args.has(y):
+		return fmt.Errorf("needs %q and %q together", x, y)
+	case absolute && moved:
+		return fmt.Errorf(`takes "dx" and "dy" instead of %q, %q and %q, not beside them`, selector, x, y)
+	case required && !absolute && !moved && relative:
+		return fmt.Errorf(`needs %q, or %q and %q, or "dx" and "dy"`, selector, x, y)
+	case required && !absolute && !moved:
+		return fmt.Errorf("needs %q, or %q and %q", selector, x, y)
+	}
+	return nil
+}
+
+// aimed declares a leaf that takes a selector, a point, a point of an element, or perhaps none of them.
 func aimed(required bool, parameters ...parameter) signature {
 	return signature{parameters: parameters, together: func(args arguments) error {
-		switch {
-		case args.has("x") != args.has("y"):
-			return errors.New(`needs "x" and "y" together`)
-		case args.has("x") && args.has("selector"):
-			return errors.New(`takes "selector" or "x" and "y", not both`)
-		case required && !args.has("x") && !args.has("selector"):
-			return errors.New(`needs "selector", or "x" and "y"`)
-		}
-		return nil
+		return checkPlace(args, "selector", "x", "y", false, required)
 	}}
 }
+
+func withOffset(more ...parameter) []parameter { return slices.Concat(offsetParameters, more) }
 
 // pageAction declares a leaf that makes one call to the page and waits for its result.
 func pageAction(name, doc string, more trait, s signature) *leaf {
@@ -54,8 +104,10 @@ var pageActions = []*leaf{
 		name:      "key_hold",
 		doc:       "Holds a key down while it is ticked, and is always running. The key goes up when the node is halted.",
 		traits:    needsPage | lasts | holds,
-		signature: takes(keyParameter),
-		act:       func(n *node, args arguments) outcome { return n.hold(Input{Key: args.text("key")}) },
+		signature: takes(keyParameter, repeatParameter),
+		act: func(n *node, args arguments) outcome {
+			return n.hold(Input{Key: args.text("key"), Repeat: args["repeat"] == true})
+		},
 	},
 	{
 		name:      "mouse_hold",
@@ -69,32 +121,70 @@ var pageActions = []*leaf{
 	pageAction("key_press", "Presses a key for at least one frame, then lets it go.", 0, takes(
 		keyParameter,
 		parameter{name: "ms", kind: durationValue, fallback: 0.0, doc: "The least time to hold it."},
+		repeatParameter,
 	)),
-	pageAction("click", "Clicks an element or a point."+waitsDoc, submits, aimed(true,
-		selectorParameter, xParameter, yParameter, buttonParameter,
+	pageAction("click", "Clicks an element or a point."+waitsDoc, submits, aimed(true, withOffset(
+		buttonParameter,
 		parameter{name: "count", kind: oneOf(1.0, 2.0, 3.0), fallback: 1.0, doc: "2 for a double click."},
-		timeoutParameter,
-	)),
-	pageAction("mouse_move", "Moves the mouse to an element or a point."+waitsDoc, 0, aimed(true,
-		selectorParameter, xParameter, yParameter, timeoutParameter,
-	)),
-	pageAction("scroll", "Turns the mouse wheel over an element, a point or the page."+waitsDoc, 0, aimed(false,
-		selectorParameter, xParameter, yParameter,
+		modifiersParameter, timeoutParameter,
+	)...)),
+	pageAction("mouse_move", "Moves the mouse to an element or a point, or by a distance, which under pointer lock has no edge."+waitsDoc, 0, signature{
+		parameters: append(withOffset(deltaParameters...), timeoutParameter),
+		together:   func(args arguments) error { return checkPlace(args, "selector", "x", "y", true, true) },
+	}),
+	pageAction("drag", "Presses on an element or a point, moves to another or by a distance, and lets go."+waitsDoc, submits, signature{
+		parameters: slices.Concat(withOffset(
+			parameter{name: "to", kind: locatorValue, doc: "The element to drop on."},
+			parameter{name: "to_x", kind: numberValue, doc: "CSS pixels from the left of `to` or, without it, of the viewport."},
+			parameter{name: "to_y", kind: numberValue, doc: "CSS pixels from its top."},
+		), deltaParameters, []parameter{
+			{name: "steps", kind: countValue, fallback: 10.0, doc: "In how many moves, one to a frame.", check: func(steps any) error {
+				if steps.(float64) > maxDragSteps {
+					return fmt.Errorf("the limit is %d", maxDragSteps)
+				}
+				return nil
+			}},
+			buttonParameter, modifiersParameter, timeoutParameter,
+		}),
+		together: func(args arguments) error {
+			return cmp.Or(checkPlace(args, "selector", "x", "y", false, true), checkPlace(args, "to", "to_x", "to_y", true, true))
+		},
+	}),
+	pageAction("scroll", "Turns the mouse wheel over an element, a point or the page. Running until that has moved."+waitsDoc, 0, aimed(false, withOffset(
 		parameter{name: "dx", kind: numberValue, fallback: 0.0, doc: "Pixels to the right."},
 		parameter{name: "dy", kind: numberValue, fallback: 0.0, doc: "Pixels down."},
 		timeoutParameter,
-	)),
+	)...)),
 	pageAction("type", "Types into an element, or the focused one, replacing its value."+waitsDoc, submits, takes(
 		selectorParameter,
 		parameter{name: "text", kind: textValue, required: true, doc: "What to type."},
 		parameter{name: "append", kind: flagValue, fallback: false, doc: "Add to the value instead."},
+		parameter{name: "keys", kind: flagValue, doc: "Press a key for each character, for a page that listens for key events."},
+		parameter{name: "delay_ms", kind: durationValue, doc: "The time between two keys."},
 		timeoutParameter,
 	)),
-	pageAction("select", "Chooses an option of a `<select>`."+waitsDoc, 0, takes(
+	pageAction("select", "Chooses options of a `<select>`, and no others."+waitsDoc, 0, takes(
 		requiredSelector,
-		parameter{name: "value", kind: textValue, required: true, doc: "The option's value."},
+		parameter{name: "value", kind: textsValue, required: true, doc: "The option's value or label, or a list of them."},
 		timeoutParameter,
 	)),
+	readAction,
+	pageAction("upload", "Gives files to a file field, even a hidden one, or to the chooser that a click on another element opens.", submits, takes(
+		requiredSelector,
+		parameter{name: "files", kind: textsValue, required: true, doc: "A path inside the project, or a list of them."},
+		timeoutParameter,
+	)),
+	pageAction("answer_dialog", "Sets the answer to the next `alert`, `confirm` or `prompt`. It goes before the step that opens the dialog.", 0, takes(
+		parameter{name: "accept", kind: flagValue, fallback: true, doc: "OK, or with false Cancel."},
+		parameter{name: "text", kind: textValue, doc: "What to enter in a `prompt`."},
+		parameter{name: "pattern", kind: textValue, doc: "An RE2 regular expression that the dialog's message must match.", check: func(v any) error {
+			_, err := expression.CompilePattern(v.(string))
+			return err
+		}},
+		parameter{name: "timeout_ms", kind: durationValue, fallback: 2 * elementTimeoutMs, doc: "How long the answer stands."},
+	)),
+	pageAction("follow_tab", "Makes the tree go on in the next tab that the page opens. It goes before the step that opens the tab.", 0, takes()),
+	pageAction("close_tab", "Closes a tab that the tree has followed, and goes back to the one before.", 0, takes()),
 	pageAction("navigate", "Opens an address. Running until the page has loaded.", 0, takes(
 		parameter{name: "url", kind: nameValue, required: true, doc: "The address, on an allowed origin."},
 	)),
@@ -119,7 +209,7 @@ var pageConditions = []*leaf{
 	},
 	{
 		name:   "text_matches",
-		doc:    "True when the element's text, or a field's value, matched in the latest frame. An absent element has no text.",
+		doc:    "True when the element's text, or a field's value, matched in the latest frame. An absent or hidden element has no text.",
 		traits: needsPage | readsText,
 		signature: takes(requiredSelector, parameter{
 			name: "pattern", kind: textValue, required: true, doc: "An RE2 regular expression, matched anywhere. `(?i)` ignores case.",
@@ -143,6 +233,9 @@ func observing(n *node, args arguments, holds func(Element) bool) func() outcome
 	return func() outcome {
 		if watched.revision == 0 {
 			return n.cannotEvaluate(errUnobserved)
+		}
+		if watched.Err != "" {
+			return n.cannotEvaluate(errors.New(watched.Err))
 		}
 		if judged != watched.revision {
 			judged, result = watched.revision, verdict(holds(watched.Element))

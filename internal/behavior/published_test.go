@@ -152,6 +152,9 @@ func parametersSchema(s *signature, expressions bool) string {
 		if p.kind.name == locatorValue.name {
 			kind = `"type":"string"`
 		}
+		if p.kind.name == textsValue.name {
+			kind = `"type":["string","array"]`
+		}
 		if strings.Contains(p.kind.name, ",") {
 			kind = `"enum":[` + p.kind.name + "]"
 		}

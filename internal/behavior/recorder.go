@@ -27,7 +27,7 @@ const (
 	opWrite               // key, value
 	opDelete              // key
 	opResult              // uvarint id, error, value
-	opElement             // selector, text, value (visible)
+	opElement             // selector, text, value (visible, or the error)
 	opClock               // varint epoch milliseconds at elapsed 0
 	opSwap                // varint program
 	opResume              // varint milliseconds paused
@@ -135,7 +135,11 @@ func (r *recorder) result(result Result) {
 
 func (r *recorder) element(e Element) {
 	if r.on() {
-		r.keep(appendValue(appendString(appendString(r.open(opElement), e.Selector), e.Text), e.Visible))
+		var seen any = e.Visible
+		if e.Err != "" {
+			seen = e.Err
+		}
+		r.keep(appendValue(appendString(appendString(r.open(opElement), e.Selector), e.Text), seen))
 	}
 }
 

@@ -134,7 +134,10 @@ func (c *cursor) next() operation {
 	case opResult:
 		o.result = Result{ID: c.uvarint(), Err: c.string(), Value: c.value(0)}
 	case opElement:
-		o.element = Element{Selector: c.string(), Text: c.string(), Visible: c.value(0) == true}
+		o.element = Element{Selector: c.string(), Text: c.string()}
+		seen := c.value(0)
+		o.element.Visible = seen == true
+		o.element.Err, _ = seen.(string)
 	case opClock, opSwap, opResume:
 		o.number = c.varint()
 	case opPause, opUnstick, opClosed, opTruncated:

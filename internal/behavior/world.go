@@ -37,6 +37,21 @@ func (a Action) Number(name string) (float64, bool) {
 	return n, ok
 }
 
+// Texts returns a parameter that is a string or a list of them.
+func (a Action) Texts(name string) []string {
+	list, ok := a.Params[name].([]any)
+	if !ok {
+		list = []any{a.Params[name]}
+	}
+	texts := []string{}
+	for _, item := range list {
+		if text, ok := item.(string); ok {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
 // Flag returns a boolean parameter, or false if it is absent.
 func (a Action) Flag(name string) bool { return a.Params[name] == true }
 
@@ -53,7 +68,8 @@ type Input struct {
 	Button string  `json:"button,omitempty"`
 	X      float64 `json:"x,omitempty"`
 	Y      float64 `json:"y,omitempty"`
-	At     bool    `json:"at,omitempty"` // X and Y are given
+	At     bool    `json:"at,omitempty"`     // X and Y are given
+	Repeat bool    `json:"repeat,omitempty"` // the key auto-repeats
 }
 
 // String names the input, without its position.
@@ -64,7 +80,7 @@ func (in Input) String() string {
 	return in.Button + " button"
 }
 
-// A Watch asks the page to report on the first element that matches a selector.
+// A Watch asks the page to report on the element that a locator means.
 type Watch struct {
 	Selector string
 	Text     bool // report its text as well
@@ -75,6 +91,7 @@ type Element struct {
 	Selector string `json:"selector"`
 	Visible  bool   `json:"visible"`
 	Text     string `json:"text,omitempty"`
+	Err      string `json:"error,omitempty"` // the locator is malformed or ambiguous, or leads where it may not
 }
 
 // EventKind tells events apart.

@@ -20,6 +20,7 @@ type treeFlags struct {
 	play.Options
 	settings, sensors []string
 	clock, viewport   string
+	dialogs, tabs     string
 	json              bool
 	reports           []string
 	experiment        experimentFlags
@@ -28,7 +29,10 @@ type treeFlags struct {
 func (f *treeFlags) add(cmd *cobra.Command, clock string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.URL, "url", "", "open the page at this `URL` in a browser, for the tree to drive")
-	flags.StringArrayVar(&f.sensors, "sensor", nil, "read `KEY=JS` from the page into the blackboard on every frame (repeatable)")
+	flags.StringArrayVar(&f.sensors, "sensor", nil, "read `KEY=JS`, or KEY=read:LOCATOR, from the page into the blackboard on every frame (repeatable)")
+	flags.StringVar(&f.dialogs, "dialogs", "dismiss", "the `answer` to a dialog that no leaf has answered: dismiss or accept")
+	flags.StringVar(&f.tabs, "tabs", "close", "the `action` on a tab that the page opens: close or follow")
+	flags.StringVar(&f.Storage, "storage", "", "load a login from `FILE`, in Playwright's storageState format; play also saves it there")
 	flags.BoolVar(&f.Headed, "headed", false, "show the browser")
 	flags.StringArrayVar(&f.settings, "set", nil, "start with `KEY=JSON` on the blackboard (repeatable)")
 	flags.StringVar(&f.ToolURL, "mcp", "", "send call_tool to the MCP server at this `URL`")
@@ -44,8 +48,12 @@ func (f *treeFlags) add(cmd *cobra.Command, clock string) {
 }
 
 func (f *treeFlags) parse(cmd *cobra.Command, scope *behaviorScope) (err error) {
-	f.Stepped = f.clock == "stepped"
+	f.Stepped, f.AcceptDialogs, f.FollowTabs = f.clock == "stepped", f.dialogs == "accept", f.tabs == "follow"
 	switch {
+	case !f.AcceptDialogs && f.dialogs != "dismiss":
+		return usage(fmt.Errorf("--dialogs is dismiss or accept, not %q", f.dialogs))
+	case !f.FollowTabs && f.tabs != "close":
+		return usage(fmt.Errorf("--tabs is close or follow, not %q", f.tabs))
 	case !f.Stepped && f.clock != "real":
 		return usage(fmt.Errorf("--clock is real or stepped, not %q", f.clock))
 	case cmd.Flags().Changed("for") && f.For < time.Millisecond:

@@ -90,7 +90,8 @@ func (f *playFlags) parse(cmd *cobra.Command, scope *behaviorScope) error {
 	case given("until-tick") && f.UntilTick < 1:
 		return usage(errors.New("--until-tick counts from 1"))
 	}
-	for _, name := range []string{"clock", "seed", "unthrottled", "init-script", "viewport", "fail-on-page-error", "until-tick", "screenshot"} {
+	for _, name := range []string{"clock", "seed", "unthrottled", "init-script", "viewport", "fail-on-page-error", "until-tick", "screenshot",
+		"dialogs", "tabs", "storage"} {
 		if f.Frames != "" && given(name) {
 			return usage(fmt.Errorf("--frames has no page, so it cannot go with --%s", name))
 		}

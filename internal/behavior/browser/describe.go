@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -18,6 +19,7 @@ const (
 	maxImageBytes = 700 << 10
 	// maxLexicalNames bounds the script that reads the page's top-level declarations.
 	maxLexicalNames = 2 * maxListed
+	maxFramesListed = 20
 )
 
 // imageFormats are tried in turn until the picture is small enough.
@@ -36,19 +38,37 @@ type Description struct {
 	Viewport  Viewport      `json:"viewport"`
 	Text      string        `json:"text"`
 	Elements  []Interactive `json:"elements"`
+	Frames    []Frame       `json:"frames,omitempty"`
+	Storage   StorageKeys   `json:"storage"`
 	Globals   []Global      `json:"globals"`
 	Handlers  []string      `json:"handlers"`
 	Truncated bool          `json:"truncated,omitempty"` // there are more elements or globals
 }
 
-// An Interactive is a visible element that takes input.
+// A Frame is a visible iframe. The elements of one that may be entered are listed with the page's.
+type Frame struct {
+	Selector string `json:"selector"`
+	URL      string `json:"url,omitempty"`
+	Error    string `json:"error,omitempty"` // why it cannot be entered
+}
+
+// StorageKeys are the names under which the page has stored something.
+type StorageKeys struct {
+	Local   []string `json:"local,omitempty"`
+	Session []string `json:"session,omitempty"`
+	Cookies []string `json:"cookies,omitempty"` // those that a script can see
+}
+
+// An Interactive is an element that takes input, or that a locator has matched.
 type Interactive struct {
 	Selector string   `json:"selector"`
+	Locator  string   `json:"locator,omitempty"` // by what a user sees
 	Role     string   `json:"role"`
 	Name     string   `json:"name"`
 	Value    string   `json:"value"`
 	Options  []string `json:"options,omitempty"`
 	Disabled bool     `json:"disabled,omitempty"`
+	Hidden   bool     `json:"hidden,omitempty"`
 	Denied   bool     `json:"denied,omitempty"`
 	Box      []int    `json:"box,omitempty"` // x, y, width and height, of what takes input by coordinates
 }
@@ -63,7 +83,7 @@ type Global struct {
 func (t *Tab) Describe(ctx context.Context) (Description, error) {
 	var d Description
 	url, err := t.look(ctx, "cannot describe the page", func(ctx context.Context) error {
-		lexical, err := chrome.Call(ctx, t.session, runtime.GlobalLexicalScopeNames, runtime.GlobalLexicalScopeNamesParams{})
+		lexical, err := chrome.Call(ctx, t.session(), runtime.GlobalLexicalScopeNames, runtime.GlobalLexicalScopeNamesParams{})
 		if err != nil {
 			return err
 		}
@@ -73,7 +93,11 @@ func (t *Tab) Describe(ctx context.Context) (Description, error) {
 				fmt.Fprintf(&readers, "[%s, () => %s],", chrome.Literal(name), name)
 			}
 		}
-		return chrome.Evaluate(ctx, t.session, fmt.Sprintf("%s.describe([%s])", t.script, &readers), &d)
+		if err := chrome.Evaluate(ctx, t.session(), fmt.Sprintf("%s.describe([%s])", t.script, &readers), &d); err != nil {
+			return err
+		}
+		d.Elements = []Interactive{}
+		return t.describeIn(ctx, &d, t.top(), "", json.RawMessage(`{"x": 0, "y": 0, "scaleX": 1, "scaleY": 1}`))
 	})
 	if err != nil {
 		return Description{}, err
@@ -82,11 +106,53 @@ func (t *Tab) Describe(ctx context.Context) (Description, error) {
 	return d, nil
 }
 
+// describeIn adds the elements of a document, and of its frames. prefix is the locator that leads into it.
+func (t *Tab) describeIn(ctx context.Context, d *Description, r realm, prefix string, view json.RawMessage) error {
+	var found struct {
+		Elements []Interactive
+		Frames   []struct {
+			Selector string
+			Frame    int
+			View     json.RawMessage
+		}
+		Truncated bool
+	}
+	if err := t.askIn(ctx, r, &found, "describeElements", view, max(maxListed-len(d.Elements), 0)); err != nil {
+		return err
+	}
+	for _, e := range found.Elements {
+		if e.Selector = prefix + e.Selector; e.Locator != "" {
+			e.Locator = prefix + e.Locator
+		}
+		d.Elements = append(d.Elements, e)
+	}
+	d.Truncated = d.Truncated || found.Truncated
+	for _, f := range found.Frames {
+		if len(d.Frames) == maxFramesListed {
+			d.Truncated = true
+			break
+		}
+		at := len(d.Frames)
+		d.Frames = append(d.Frames, Frame{Selector: prefix + f.Selector})
+		inner, err := t.enter(ctx, hop{r, f.Frame})
+		if err == nil {
+			err = t.askIn(ctx, inner, &d.Frames[at].URL, "address")
+		}
+		if err == nil {
+			err = t.describeIn(ctx, d, inner, prefix+f.Selector+" >>> ", f.View)
+		}
+		if err != nil {
+			d.Frames[at].Error = reason(err.Error())
+		}
+	}
+	return nil
+}
+
 // Screenshot returns a picture of the viewport and its media type.
 func (t *Tab) Screenshot(ctx context.Context) (image []byte, mediaType string, err error) {
 	_, err = t.look(ctx, "cannot take a screenshot", func(ctx context.Context) error {
 		for _, params := range imageFormats {
-			shot, err := chrome.Call(ctx, t.session, page.CaptureScreenshot, params)
+			shot, err := chrome.Call(ctx, t.session(), page.CaptureScreenshot, params)
 			if err != nil || len(shot.Data) <= maxImageBytes {
 				image, mediaType = shot.Data, "image/"+string(params.Format)
 				return err

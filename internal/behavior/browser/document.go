@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"github.com/chromedp/cdproto/inspector"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
-	"github.com/chromedp/cdproto/target"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/chrome"
@@ -44,25 +44,33 @@ func (t *Tab) Away() error {
 }
 
 // hear follows the tab's events. It runs on the goroutine that reads from the browser, so it never waits.
-func (t *Tab) hear(event chrome.Event) {
+func (t *Tab) hear(w *window, event chrome.Event) {
 	if called, ok := chrome.As(event, runtime.BindingCalled); ok && called.Name == t.script.binding() {
 		m, err := decodeMessage(called.Payload)
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.receive(m, err)
+		if w == t.front.Load() {
+			t.receive(m, err)
+		}
 		return
 	}
-	t.hearAnywhere(t.session, event)
+	t.hearAnywhere(w.session, event)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if navigated, ok := chrome.As(event, page.FrameNavigated); ok && navigated.Frame.ParentID == "" {
-		t.arrive(navigated.Frame)
+		if w.frame = navigated.Frame; w == t.front.Load() {
+			t.arrive(w.frame)
+		}
+		t.broadcast()
 	}
-	if moved, ok := chrome.As(event, page.NavigatedWithinDocument); ok && moved.FrameID == t.document.frame && !IsSample(t.document.url) {
-		t.document.url = moved.URL // the origin cannot have changed
+	if moved, ok := chrome.As(event, page.NavigatedWithinDocument); ok && w.frame != nil && moved.FrameID == w.frame.ID && !isWritten(w.frame.URL) {
+		w.frame.URL, w.frame.URLFragment = moved.URL, "" // the origin cannot have changed
+		if w == t.front.Load() {
+			t.document.url = moved.URL
+		}
 	}
 	if dialog, ok := chrome.As(event, page.JavascriptDialogOpening); ok {
-		t.dismiss(dialog)
+		t.closeDialog(w.session, dialog)
 	}
 	if _, ok := chrome.As(event, page.JavascriptDialogClosed); ok {
 		t.document.dialog = false
@@ -83,56 +91,39 @@ func (t *Tab) hearAnywhere(s *chrome.Session, event chrome.Event) {
 	t.followRequests(event)
 	t.followLoading(event)
 	t.followErrors(event)
-}
-
-// hearBrowser closes the tabs that the page opens under a tree. They would hide ours, and no rule reaches into them.
-func (t *Tab) hearBrowser(event chrome.Event) {
-	created, ok := chrome.As(event, target.TargetCreated)
-	if !ok || created.TargetInfo.Type != "page" || created.TargetInfo.OpenerID != t.tabID {
-		return
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.stream.resting {
-		chrome.Send(t.browser.Session, target.CloseTarget, target.CloseTargetParams{TargetID: created.TargetInfo.TargetID})
-		chrome.Send(t.session, page.BringToFront, cdp.Empty{})
-		t.notice("closed a new tab that the page opened; use navigate to go to its address")
-	}
+	t.followChooser(s, event)
+	t.followOpening(event)
 }
 
 // arrive starts afresh in a new document, which has seen no key go down. t.mu is held.
 func (t *Tab) arrive(frame *cdp.Frame) {
 	t.document = document{
 		serial: t.document.serial + 1, navigating: t.document.navigating,
-		frame: frame.ID, address: frame.URL, url: frame.URL + frame.URLFragment,
+		frame: frame.ID, address: frame.URL, url: urlOf(frame),
 	}
-	if frame.UnreachableURL != "" {
-		t.document.url = frame.UnreachableURL
-	} else if sample, ok := sampleAt(frame.URL); ok {
-		t.document.url = sample
-	}
+	clear(t.frameIDs)
 	t.liftAll()
 	t.checkAddress()
 	t.restartFrames()
 }
 
+func urlOf(frame *cdp.Frame) string {
+	if sample, ok := sampleAt(frame.URL); ok {
+		return sample
+	}
+	return cmp.Or(frame.UnreachableURL, frame.URL+frame.URLFragment)
+}
+
 // checkAddress finds out whether the page may be where it is. t.mu is held.
 func (t *Tab) checkAddress() {
+	if t.document.url == blankPage && len(t.windows.behind) > 0 {
+		// A new tab that the page is to fill. Writing into it gives it the writer's address.
+		t.document.address = t.windows.behind[len(t.windows.behind)-1].frame.URL
+		return
+	}
 	if t.document.away = t.settings.Allow(t.document.url); t.document.away != nil {
 		t.liftAll()
 		t.signal()
-	}
-}
-
-// dismiss answers a dialog with Cancel. Only a navigation that the tree asked for gets to leave the page. t.mu is held.
-func (t *Tab) dismiss(dialog page.EventJavascriptDialogOpening) {
-	t.document.dialog = true
-	t.input.dialogs++
-	t.dropFrames()
-	leave := dialog.Type == page.DialogTypeBeforeunload && t.document.navigating > 0
-	chrome.Send(t.session, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: leave})
-	if !leave && t.document.away == nil {
-		t.notice(fmt.Sprintf("dismissed a dialog (%s): %q", dialog.Type, dialog.Message))
 	}
 }
 
@@ -160,13 +151,13 @@ func (t *Tab) load(ctx context.Context, link string) error {
 	before := t.document.serial
 	t.document.navigating++
 	t.mu.Unlock()
-	result, err := chrome.Call(ctx, t.session, page.Navigate, page.NavigateParams{URL: address})
+	result, err := chrome.Call(ctx, t.session(), page.Navigate, page.NavigateParams{URL: address})
 	t.mu.Lock()
 	t.document.navigating--
 	t.mu.Unlock()
 	switch {
 	case err != nil:
-		chrome.Send(t.session, page.StopLoading, cdp.Empty{})
+		chrome.Send(t.session(), page.StopLoading, cdp.Empty{})
 		return err
 	case result.IsDownload:
 		return errors.New("it is a download, not a page")

@@ -53,11 +53,14 @@ type stream struct {
 	lastAt     time.Time
 	unreadable error // what was wrong with the last frame, if it was refused
 
-	latest     *message        // not taken yet
-	telemetry  map[string]any  // merged since the last Take, so that a skipped frame loses none
-	pushed     map[string]bool // the telemetry keys let through since the last rest
-	overflowed bool            // others have been left out
-	retired    []string        // keys of sensors that have been taken away
+	completing bool // a frame is being read inside the page's frames
+
+	latest     *message           // not taken yet
+	elements   []behavior.Element // of that frame
+	telemetry  map[string]any     // merged since the last Take, so that a skipped frame loses none
+	pushed     map[string]bool    // the telemetry keys let through since the last rest
+	overflowed bool               // others have been left out
+	retired    []string           // keys of sensors that have been taken away
 
 	tick int64 // for the page's bridge
 	path string
@@ -90,7 +93,7 @@ func (t *Tab) Take() Update {
 	if t.stepper != nil {
 		t.stepper.asked = false
 	}
-	u.Frame, u.Elements, u.Handlers, u.SensorErrors = true, s.latest.Elements, s.latest.Handlers, s.latest.Errors
+	u.Frame, u.Elements, u.Handlers, u.SensorErrors = true, s.elements, s.latest.Handlers, s.latest.Errors
 	for _, key := range s.retired {
 		u.Changes = append(u.Changes, behavior.Change{Key: key, Delete: true})
 	}
@@ -135,10 +138,11 @@ func (t *Tab) Rest() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.releaseAll()
-	t.stream.resting = true
+	t.stream.resting, t.answer, t.windows.expect = true, nil, false
 	t.stream.telemetry = nil // the script sends it all again when it starts
 	t.stream.pushed, t.stream.overflowed = map[string]bool{}, false
 	t.restartFrames()
+	t.guardFrames()
 }
 
 // stalled lets go of everything, since a tree that cannot see must not steer.
@@ -167,7 +171,9 @@ func (t *Tab) restartFrames() {
 		t.tell(t.script.call("rest"))
 		return
 	}
-	t.tell(t.settings.startScript(t.script, t.stream.serial, t.document.address))
+	p := t.plan
+	p.Serial, p.URL, p.Computed = t.stream.serial, t.document.address, append([]watch{}, t.computed.watches...)
+	t.tell(fmt.Sprintf("%s.start(%s, %s)", t.script, data(p), sensorList(p.scripts)))
 }
 
 func (t *Tab) receive(m message, err error) {
@@ -186,7 +192,11 @@ func (t *Tab) receive(m message, err error) {
 		for _, denial := range m.Denials {
 			t.refuse(denial)
 		}
-		if m.Serial == t.stream.serial && len(m.Elements) == len(t.settings.Watches) {
+		switch {
+		case m.Serial != t.stream.serial || len(m.Elements) != len(t.plan.Watches):
+		case t.stepper == nil && m.leadsIntoFrames():
+			t.complete(&m)
+		default:
 			t.accept(&m)
 		}
 	}
@@ -194,9 +204,7 @@ func (t *Tab) receive(m message, err error) {
 
 func (t *Tab) accept(frame *message) {
 	s := &t.stream
-	for i, watch := range t.settings.Watches {
-		frame.Elements[i].Selector = watch.Selector
-	}
+	s.elements = t.elements(frame)
 	s.mergeTelemetry(frame)
 	s.latest, s.live, s.lastAt, s.unreadable = frame, true, t.now(), nil
 	s.count++
@@ -204,7 +212,7 @@ func (t *Tab) accept(frame *message) {
 		t.notice(fmt.Sprintf("the server answered HTTP %d for %s", frame.HTTPStatus, t.document.url))
 	}
 	t.document.state, t.document.hidden = frame.State, false
-	t.input.middle = frame.Middle
+	t.input.see(frame)
 	t.signal()
 
 	switch {
@@ -219,6 +227,7 @@ func (t *Tab) accept(frame *message) {
 		t.retryRefused()
 	}
 	t.pressWanted()
+	t.repeatKey()
 	t.beginJobs()
 	t.broadcast()
 }

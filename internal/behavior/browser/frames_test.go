@@ -146,7 +146,7 @@ func TestFrameThatIsTooLargeIsNotTakenForAHungPage(t *testing.T) {
 	r := newRig(t, `<textarea></textarea>`, browser.Settings{Watches: slices.Repeat([]behavior.Watch{{Selector: "textarea", Text: true}}, 44)})
 	// Each of these characters takes six in JSON. They are read once, so that only one such frame is sent.
 	r.tab.Eval(`let reads = 0; Object.defineProperty(document.querySelector("textarea"), "value", {get() {
-		if (++reads > 44) throw "no more frames";
+		if (++reads === 44) Object.defineProperty(document, "pointerLockElement", {get() { if (reads > 44) throw "no more frames" }});
 		return "\x01".repeat(16384);
 	}})`)
 	r.tab.AllowError("no more frames")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
@@ -20,6 +21,13 @@ import (
 type realm struct {
 	session *chrome.Session
 	id      string
+}
+
+// An iframe is a document with the frame that it is in. The top documents of the tabs are listed as these too.
+type iframe struct {
+	realm
+	frame  cdp.FrameID
+	origin string
 }
 
 // prepare sends what every session of the tab needs, and returns a function that waits for the answers.
@@ -46,14 +54,7 @@ func (t *Tab) prepare(s *chrome.Session, more ...func(context.Context) error) fu
 	waits = append(waits, send(s, target.SetAutoAttach, target.SetAutoAttachParams{
 		AutoAttach: true, WaitForDebuggerOnStart: waitsForUs, Flatten: new(true), Filter: filter,
 	}))
-	return func(ctx context.Context) error {
-		for _, wait := range waits {
-			if err := wait(ctx); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+	return all(waits...)
 }
 
 // followIframe prepares the iframe that an event of parent announces, if it announces one.
@@ -62,14 +63,14 @@ func (t *Tab) followIframe(parent *chrome.Session, event chrome.Event) {
 	if !ok {
 		return
 	}
-	iframe := parent.Child(attached.SessionID)
+	child := parent.Child(attached.SessionID)
 	if attached.TargetInfo.Type != "iframe" {
-		chrome.Send(iframe, runtime.RunIfWaitingForDebugger, cdp.Empty{})
+		chrome.Send(child, runtime.RunIfWaitingForDebugger, cdp.Empty{})
 		return
 	}
-	iframe.Listen(func(event chrome.Event) { t.hearAnywhere(iframe, event) })
-	prepared := t.prepare(iframe)
-	chrome.Send(iframe, runtime.RunIfWaitingForDebugger, cdp.Empty{})
+	child.Listen(func(event chrome.Event) { t.hearAnywhere(child, event) })
+	prepared := t.prepare(child)
+	chrome.Send(child, runtime.RunIfWaitingForDebugger, cdp.Empty{})
 	t.countIframes(+1)
 	go func() {
 		defer t.countIframes(-1)
@@ -93,23 +94,57 @@ func (t *Tab) followRealms(s *chrome.Session, event chrome.Event) {
 			IsDefault bool
 			FrameID   string
 		}
-		if json.Unmarshal(created.Context.AuxData, &about) == nil && about.IsDefault && about.FrameID != string(t.tabID) {
-			t.iframes = append(t.iframes, realm{s, created.Context.UniqueID})
+		if json.Unmarshal(created.Context.AuxData, &about) == nil && about.IsDefault {
+			f := iframe{realm{s, created.Context.UniqueID}, cdp.FrameID(about.FrameID), created.Context.Origin}
+			t.iframes = append(t.iframes, f)
+			t.noteOrigin(f.origin)
+			if len(t.plan.Denied) > 0 {
+				t.guardFrame(f)
+			}
 			t.nudge()
 		}
 	}
 	if gone, ok := chrome.As(event, runtime.ExecutionContextDestroyed); ok {
-		t.iframes = slices.DeleteFunc(t.iframes, func(r realm) bool { return r.id == gone.ExecutionContextUniqueID })
+		t.iframes = slices.DeleteFunc(t.iframes, func(r iframe) bool { return r.id == gone.ExecutionContextUniqueID })
 	}
 	if _, ok := chrome.As(event, runtime.ExecutionContextsCleared); ok {
-		t.iframes = slices.DeleteFunc(t.iframes, func(r realm) bool { return r.session == s })
+		t.iframes = slices.DeleteFunc(t.iframes, func(r iframe) bool { return r.session == s })
 	}
 }
 
-// realms lists the tab's documents, the top one last.
+// realms lists the documents of every tab, the top one of the tab in front last.
 func (t *Tab) realms() []realm {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.iframes = slices.DeleteFunc(t.iframes, func(r realm) bool { return r.session.Err() != nil })
-	return append(slices.Clone(t.iframes), realm{session: t.session})
+	t.iframes = slices.DeleteFunc(t.iframes, func(r iframe) bool { return r.session.Err() != nil })
+	var realms []realm
+	for _, f := range t.iframes {
+		if !t.isTop(f) {
+			realms = append(realms, f.realm)
+		}
+	}
+	return append(realms, t.top())
 }
+
+func (t *Tab) isTop(f iframe) bool { return string(f.frame) == string(t.front.Load().id) }
+
+// guardFrames tells every frame what input may not touch now. t.mu is held.
+func (t *Tab) guardFrames() {
+	for _, f := range t.iframes {
+		t.guardFrame(f)
+	}
+}
+
+// guardFrame tells nothing to a site that may not be entered, since no input goes there while something is denied.
+func (t *Tab) guardFrame(f iframe) {
+	list := []denied{}
+	if !t.stream.resting && (!isSite(f.origin) || t.settings.Allow(f.origin+"/") == nil) {
+		list = append(list, t.plan.Denied...)
+	}
+	if !t.isTop(f) {
+		chrome.Start(f.session, f.id, t.script.call("deny", list))
+	}
+}
+
+// isSite tells an http or https origin from a file's and from an opaque one.
+func isSite(origin string) bool { return strings.HasPrefix(origin, "http") }

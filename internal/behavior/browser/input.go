@@ -3,6 +3,7 @@ package browser
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
@@ -35,6 +36,8 @@ type hold struct {
 	down     bool
 	refusal  error
 	reported bool // a refusal has been; retries do not report it again
+	repeats  bool
+	repeatAt time.Time
 }
 
 type inputState struct {
@@ -80,7 +83,8 @@ func (t *Tab) Press(in behavior.Input) {
 	if in.At {
 		t.movePointer(point{in.X, in.Y})
 	}
-	t.want(c, in.String()).clicks = 1
+	h := t.want(c, in.String())
+	h.clicks, h.repeats = 1, h.repeats || in.Repeat
 	t.pressWanted()
 }
 
@@ -169,14 +173,14 @@ func (t *Tab) pressWanted() {
 	t.flushPointer()
 	for _, h := range t.input.holds {
 		if !h.down && h.refusal == nil {
-			if !h.vetted && len(t.settings.DeniedSelectors) > 0 {
+			if !h.vetted && len(t.plan.Denied) > 0 {
 				t.startVetting(h)
 				return
 			}
 			if h.button != "" {
 				t.sendMove()
 			}
-			h.down = true
+			h.down, h.repeatAt = true, t.pageNow().Add(repeatDelay)
 			t.send(h.control, true, h.clicks)
 		}
 		for _, owner := range h.owners {
@@ -199,7 +203,7 @@ func (t *Tab) send(c control, down bool, clicks int64) {
 			event.Key = in.touched[c.id()].name
 		}
 		touched.name = event.Key
-		in.note(chrome.Send(t.session, input.DispatchKeyEvent, event))
+		in.note(chrome.Send(t.session(), input.DispatchKeyEvent, event))
 	} else {
 		in.note(t.sendButton(c.button, down, clicks))
 	}
@@ -226,20 +230,18 @@ func (t *Tab) startVetting(h *hold) {
 
 // vet asks the page what a press would land on. Later presses wait behind it; releases do not.
 func (t *Tab) vet(h *hold, at point, serial int) {
-	var answer attempt
-	var err error
 	t.awaitInput(t.life, ackTimeout) // a Tab that is on its way moves the focus
+	where := &at
 	if h.button == "" {
-		err = t.ask(t.life, &answer, "aimKey")
-	} else {
-		err = t.ask(t.life, &answer, "aimPointer", at, false)
+		where = nil
 	}
+	answer := t.checkLanding(where)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.input.vetting = false
 	t.broadcast()
 	switch {
-	case err != nil || answer.Wait != "" || serial != t.stream.serial:
+	case answer.Wait+answer.Fail != "" || serial != t.stream.serial:
 		return // the next frame asks again
 	case answer.Denied != "":
 		h.refusal = errors.New(reason(answer.Denied))

@@ -26,6 +26,7 @@ type job struct {
 	acting   bool // it is in the middle of an attempt, which a halt does not interrupt
 	serial   int  // of the frames when the attempt began
 	dialogs  int  // how many there had been by then
+	document int  // the serial of the one that it was in
 	orphaned bool // its execution has ended
 
 	// On the stepped clock a job is a coroutine of the goroutine that steps.
@@ -34,9 +35,13 @@ type job struct {
 	yield  func(struct{}) bool
 }
 
+// owns says whether an owner of a hold is this job.
+func (j *job) owns(owner any) bool { return owner == j || owner == chord{j} }
+
 type jobs struct {
 	list   []*job
 	lastID uint64
+	ended  int  // counts those that are over
 	turn   *job // the one that is using the pointer or the focus
 }
 
@@ -52,14 +57,20 @@ type leaf func(t *Tab, j *job) (finish func() (any, error))
 // leafNamed lists the actions that a page carries out.
 func leafNamed(name string) leaf {
 	return map[string]leaf{
-		"key_press":  (*Tab).keyPress,
-		"click":      waiting((*Tab).click),
-		"mouse_move": waiting((*Tab).mouseMove),
-		"scroll":     waiting((*Tab).scroll),
-		"type":       waiting((*Tab).typeText),
-		"select":     waiting((*Tab).selectOption),
-		"navigate":   (*Tab).navigate,
-		"page_call":  (*Tab).pageCall,
+		"key_press":     (*Tab).keyPress,
+		"click":         waiting((*Tab).click),
+		"mouse_move":    waiting((*Tab).mouseMove),
+		"scroll":        waiting((*Tab).scroll),
+		"type":          waiting((*Tab).typeText),
+		"select":        waiting((*Tab).selectOptions),
+		"drag":          waiting((*Tab).drag),
+		"read":          waiting((*Tab).read),
+		"follow_tab":    (*Tab).followTab,
+		"close_tab":     (*Tab).closeTab,
+		"upload":        (*Tab).upload,
+		"answer_dialog": (*Tab).answerDialog,
+		"navigate":      (*Tab).navigate,
+		"page_call":     (*Tab).pageCall,
 	}[name]
 }
 
@@ -114,7 +125,10 @@ func (t *Tab) haltJobs(matches func(*job) bool) {
 			return false
 		}
 		j.halt(errHalted)
-		t.disown(func(owner any) bool { return owner == j })
+		if j.Name == "drag" && j.acting {
+			t.cancelDrag()
+		}
+		t.disown(j.owns)
 		return !j.begun
 	})
 }
@@ -147,11 +161,13 @@ func (t *Tab) report(j *job, value any, err error) {
 
 func (t *Tab) run(j *job, finish func() (any, error)) {
 	value, err := finish()
+	_ = t.await(j.ctx, t.windows.settled) // the next step belongs in the tab that this one opened
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err == nil || j.ctx.Err() == nil {
 		t.report(j, value, err)
 	}
 	j.halt(errHalted)
+	t.jobs.ended++
 	t.jobs.list = slices.DeleteFunc(t.jobs.list, func(other *job) bool { return other == j })
 }

@@ -34,6 +34,7 @@ func (t *Tab) keyPress(j *job) func() (any, error) {
 		return failing(err)
 	}
 	h := t.want(control{key: key}, j)
+	h.repeats = h.repeats || j.Flag("repeat")
 	t.pressWanted()
 	return func() (any, error) { return nil, t.finishTap(j, h, j.duration("ms")) }
 }
@@ -106,7 +107,7 @@ func (t *Tab) pageCall(j *job) func() (any, error) {
 		t.tell(script)
 		return failing(nil)
 	}
-	reply := chrome.Send(t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: script, AwaitPromise: new(true), ReturnByValue: new(true)})
+	reply := chrome.Send(t.session(), runtime.Evaluate, runtime.EvaluateParams{Expression: script, AwaitPromise: new(true), ReturnByValue: new(true)})
 	return func() (any, error) {
 		// The handler has been called, so a halted leaf is still owed its answer; but not for ever.
 		ctx, cancel := context.WithTimeout(t.life, t.awaitHandler(j, reply.Done()))

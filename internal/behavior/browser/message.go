@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/bound"
 )
 
@@ -29,10 +28,19 @@ type message struct {
 	Sensors    map[string]any
 	Telemetry  map[string]any
 	Errors     map[string]string
-	Elements   []behavior.Element // one for each watch, without its selector
+	Elements   []attempt           // one for each watch
+	Computed   map[string]sighting // by selector
+	Framed     map[string]*entry   // the declared sensors that lead into a frame
+	Locked     bool                // the page has locked the pointer
 	Handlers   []string
 	Denials    []string
 	Middle     point
+}
+
+// A sighting is the answer to a computed watch.
+type sighting struct {
+	attempt
+	Texted bool // its text was asked for
 }
 
 // decodeMessage trusts nothing about a message: the script shares its world with the page's scripts.
@@ -53,8 +61,9 @@ func decodeMessage(payload string) (message, error) {
 	m.Handlers = reasons(m.Handlers, maxHandlers)
 	m.Outside = reasons(m.Outside, maxRemarks)
 	m.Denials = reasons(m.Denials, maxRemarks)
-	for i := range m.Elements {
-		m.Elements[i].Text = bound.Clip(m.Elements[i].Text, behavior.MaxElementText)
+	m.Computed = firstKeys(m.Computed, maxWatches)
+	if m.Sensors == nil {
+		m.Sensors = map[string]any{}
 	}
 	return m, nil
 }

@@ -20,6 +20,25 @@ type pointer struct {
 	middle point  // of the viewport
 	unsent bool   // the page has not been told of at
 	moving <-chan struct{}
+	locked bool // the page takes only movement, so the position may lie anywhere
+}
+
+func (p point) plus(other point, times float64) point {
+	return point{p.X + other.X*times, p.Y + other.Y*times}
+}
+
+// see takes what a frame says about the viewport and the lock.
+func (p *pointer) see(frame *message) {
+	p.middle = frame.Middle
+	if p.locked && !frame.Locked && p.at != nil {
+		p.at = new(p.inViewport(*p.at))
+	}
+	p.locked = frame.Locked
+}
+
+// inViewport returns the nearest point that is in the viewport.
+func (p *pointer) inViewport(at point) point {
+	return point{max(min(at.X, 2*p.middle.X-1), 0), max(min(at.Y, 2*p.middle.Y-1), 0)}
 }
 
 // pressedForce is the PointerEvent.pressure of a real mouse while a button is down. The protocol's default is 0.
@@ -42,6 +61,12 @@ func (t *Tab) movePointer(to point) {
 	t.flushPointer()
 }
 
+// moveNow is like movePointer, and does not wait for an earlier move.
+func (t *Tab) moveNow(to point) {
+	t.movePointer(to)
+	t.sendMove()
+}
+
 // flushPointer sends the latest position, unless a move is still on its way. Each frame tries again.
 func (t *Tab) flushPointer() {
 	if t.input.moving != nil && t.stepper == nil {
@@ -57,7 +82,7 @@ func (t *Tab) flushPointer() {
 func (t *Tab) sendMove() {
 	if t.input.unsent && t.stream.live {
 		t.input.unsent = false
-		t.input.moving = chrome.Send(t.session, input.DispatchMouseEvent, t.mouseEvent(input.DispatchMouseEventTypeMouseMoved)).Done()
+		t.input.moving = chrome.Send(t.session(), input.DispatchMouseEvent, t.mouseEvent(input.DispatchMouseEventTypeMouseMoved)).Done()
 		if t.stepper != nil {
 			t.input.last = t.input.moving
 		}
@@ -70,7 +95,7 @@ func (t *Tab) sendButton(button string, down bool, clicks int64) chrome.Reply[cd
 		event.Type = input.DispatchMouseEventTypeMousePressed
 	}
 	event.Button, event.ClickCount = input.MouseButton(button), clicks
-	return chrome.Send(t.session, input.DispatchMouseEvent, event)
+	return chrome.Send(t.session(), input.DispatchMouseEvent, event)
 }
 
 // wheelEvent always carries both deltas. The protocol's own type leaves out a zero, which the browser refuses.
@@ -82,7 +107,7 @@ type wheelEvent struct {
 
 func (t *Tab) sendWheel(dx, dy float64) {
 	dispatch := cdp.Command[wheelEvent, cdp.Empty]{Method: input.DispatchMouseEvent.Method}
-	t.input.note(chrome.Send(t.session, dispatch, wheelEvent{t.mouseEvent(input.DispatchMouseEventTypeMouseWheel), dx, dy}))
+	t.input.note(chrome.Send(t.session(), dispatch, wheelEvent{t.mouseEvent(input.DispatchMouseEventTypeMouseWheel), dx, dy}))
 }
 
 // mouseEvent describes the mouse as it is now.

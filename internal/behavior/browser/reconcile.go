@@ -38,7 +38,7 @@ func (t *Tab) Settle(ctx context.Context) error {
 			break
 		}
 		// Any other error means that the document changed under the question.
-		if _, err := t.reconcile(ctx); err != nil && (ctx.Err() != nil || t.session.Err() != nil) {
+		if _, err := t.reconcile(ctx); err != nil && (ctx.Err() != nil || t.session().Err() != nil) {
 			return err
 		}
 	}
@@ -189,6 +189,10 @@ func (t *Tab) awaitInput(ctx context.Context, patience time.Duration) {
 	t.mu.Lock()
 	last := t.input.last
 	t.mu.Unlock()
+	awaitAck(ctx, last, patience)
+}
+
+func awaitAck(ctx context.Context, last <-chan struct{}, patience time.Duration) {
 	if last == nil {
 		return
 	}

@@ -24,16 +24,23 @@ const (
 	maxReasonChars   = 300
 	maxListed        = 200 // elements, globals or options in a description
 	maxPageTextChars = 4000
+	maxMatches       = 10_000 // of one step of a locator
+	maxRead          = 1000   // elements in one reading
 )
 
 //go:embed script/*.js
 var scriptFiles embed.FS
+
+//go:generate sh third_party/update.sh
+//go:embed third_party/dom-accessibility-api/bundle.js
+var accessibilityLibrary string
 
 // scriptBody joins the script's files. Only main.js does anything when it is read, so it goes last.
 var scriptBody = sync.OnceValue(func() string {
 	const main = "script/main.js"
 	names, _ := fs.Glob(scriptFiles, "script/*.js") // the pattern is well formed
 	var body strings.Builder
+	fmt.Fprintf(&body, "function loadAccessibility() {\n%s\nreturn library;\n}\n", accessibilityLibrary)
 	for _, name := range names {
 		if name != main {
 			body.Write(embedded(scriptFiles, name))
@@ -63,7 +70,7 @@ func (s script) source(clock *stepper) string {
 	limits := map[string]int{
 		"value": maxValueChars, "frame": maxFrameChars, "depth": maxValueDepth,
 		"telemetryKeys": maxTelemetryKeys, "handlers": maxHandlers, "elementText": behavior.MaxElementText,
-		"message": maxReasonChars, "listed": maxListed, "pageText": maxPageTextChars,
+		"message": maxReasonChars, "listed": maxListed, "pageText": maxPageTextChars, "matches": maxMatches, "read": maxRead,
 	}
 	var stepping any
 	if clock != nil {
@@ -87,10 +94,10 @@ func data(value any) string {
 
 // ask calls the script and waits for its answer.
 func (t *Tab) ask(ctx context.Context, answer any, method string, args ...any) error {
-	return chrome.Evaluate(ctx, t.session, t.script.call(method, args...), answer)
+	return chrome.Evaluate(ctx, t.session(), t.script.call(method, args...), answer)
 }
 
 // tell runs code without waiting for it.
 func (t *Tab) tell(code string) {
-	chrome.Send(t.session, runtime.Evaluate, runtime.EvaluateParams{Expression: code, Silent: new(true)})
+	chrome.Send(t.session(), runtime.Evaluate, runtime.EvaluateParams{Expression: code, Silent: new(true)})
 }

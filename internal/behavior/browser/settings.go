@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 
 	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/browser/locator"
 	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/fault"
 )
@@ -22,11 +23,21 @@ const (
 
 // Settings say what to read on each frame, and where input may go.
 type Settings struct {
-	Sensors         map[string]string // blackboard key → JavaScript expression
+	Sensors         map[string]string // by blackboard key; see [IsScript]
 	Watches         []behavior.Watch
 	DeniedSelectors []string
 	// Allow refuses the addresses that the page may not be at. It is required, and must not call the Tab.
 	Allow func(url string) error
+	// Locate returns the path of a file that a tree may upload, or refuses it.
+	Locate func(name string) (path string, _ error)
+	Manners
+}
+
+// Manners say what becomes of the dialogs and the tabs that a page opens, when no leaf has said.
+// By default a dialog is cancelled, and a tab is closed.
+type Manners struct {
+	AcceptDialogs bool
+	FollowTabs    bool
 }
 
 // Configure replaces the settings and ends a Rest. Settings that are refused change nothing.
@@ -34,12 +45,16 @@ func (t *Tab) Configure(ctx context.Context, settings Settings) error {
 	if err := settings.checkLimits(); err != nil {
 		return err
 	}
-	if err := t.checkSyntax(ctx, settings); err != nil {
+	p, problems := newPlan(settings)
+	if err := t.checkSyntax(ctx, p, problems); err != nil {
 		return explain(err, "cannot check the sensors and selectors")
 	}
+	if settings.FollowTabs {
+		if _, err := t.browser.HoldNewTabs().Wait(ctx); err != nil {
+			return explain(err, "cannot follow new tabs")
+		}
+	}
 	settings.Sensors = maps.Clone(settings.Sensors)
-	settings.Watches = slices.Clone(settings.Watches)
-	settings.DeniedSelectors = slices.Clone(settings.DeniedSelectors)
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -51,10 +66,11 @@ func (t *Tab) Configure(ctx context.Context, settings Settings) error {
 			}
 		}
 	}
-	t.settings = settings
+	t.settings, t.plan = settings, p
 	t.stream.resting = false
 	t.checkAddress()
 	t.restartFrames()
+	t.guardFrames()
 	return nil
 }
 
@@ -80,67 +96,59 @@ func (s Settings) checkLimits() error {
 	return nil
 }
 
-// checkSyntax has the browser parse what is new in the settings, without running any of it.
-func (t *Tab) checkSyntax(ctx context.Context, settings Settings) error {
+// checkSyntax has the browser parse what is new in a plan, without running any of it.
+func (t *Tab) checkSyntax(ctx context.Context, p plan, problems []fault.Problem) error {
 	ctx, cancel := t.limit(ctx)
 	defer cancel()
 	t.mu.Lock()
-	old := t.settings
+	old := t.plan
 	t.mu.Unlock()
 
-	var problems []fault.Problem
-	for _, key := range slices.Sorted(maps.Keys(settings.Sensors)) {
-		source := settings.Sensors[key]
-		if known, ok := old.Sensors[key]; ok && known == source {
+	for _, key := range slices.Sorted(maps.Keys(p.scripts)) {
+		if known, ok := old.scripts[key]; ok && known == p.scripts[key] {
 			continue
 		}
-		compiled, err := chrome.Call(ctx, t.session, runtime.CompileScript, runtime.CompileScriptParams{Expression: sensorList(map[string]string{key: source})})
+		wrong, err := t.scriptFault(ctx, p.scripts[key])
 		if err != nil {
 			return err
 		}
-		if compiled.ExceptionDetails != nil {
-			problems = append(problems, fault.Problem{Path: "sensors." + key, Cause: "is not a JavaScript expression: " + chrome.Exception(compiled.ExceptionDetails).Message})
+		if wrong != "" {
+			problems = append(problems, fault.Problem{Path: "sensors." + key, Cause: wrong})
 		}
 	}
-	var invalid []string
-	if selectors := settings.selectors(); !slices.Equal(selectors, old.selectors()) {
-		if err := t.ask(ctx, &invalid, "invalid", selectors); err != nil {
+	var faults []string
+	if !slices.EqualFunc(p.queries, old.queries, func(a, b placedQuery) bool { return a.source == b.source }) {
+		queries := make([]locator.Locator, len(p.queries))
+		for i, placed := range p.queries {
+			queries[i] = placed.query
+		}
+		if err := t.ask(ctx, &faults, "faults", queries); err != nil {
 			return err
 		}
 	}
-	for _, selector := range invalid {
-		place := "selector"
-		if slices.Contains(settings.DeniedSelectors, selector) {
-			place = "deniedSelectors"
+	for i, placed := range p.queries[:min(len(faults), len(p.queries))] {
+		if faults[i] != "" {
+			problems = append(problems, fault.Problem{Path: placed.place, Cause: fmt.Sprintf("%q %s", reason(placed.source), reason(faults[i]))})
 		}
-		problems = append(problems, fault.Problem{Path: place, Cause: fmt.Sprintf("%q is not a valid CSS selector", selector)})
 	}
 	if len(problems) == 0 {
 		return nil
 	}
 	return fault.New(behavior.CodeValidation, "the page cannot be read as asked").WithProblems(problems...).
-		WithRemedy(`A sensor is one expression, such as "({x: game.ball.x})". A selector is plain CSS; get_status action "page" lists some.`)
+		WithRemedy(`A sensor is one expression, such as "({x: game.ball.x})", or "read:" and a locator. get_status action "page" suggests locators.`)
 }
 
 func (t *Tab) checkInitScript(ctx context.Context) error {
 	if t.initScript == "" {
 		return nil
 	}
-	compiled, err := chrome.Call(ctx, t.session, runtime.CompileScript, runtime.CompileScriptParams{Expression: t.initScript})
+	compiled, err := chrome.Call(ctx, t.session(), runtime.CompileScript, runtime.CompileScriptParams{Expression: t.initScript})
 	if err != nil || compiled.ExceptionDetails == nil {
 		return err
 	}
 	return fault.New(behavior.CodeValidation, "the init script is not JavaScript: line %d: %s",
 		compiled.ExceptionDetails.LineNumber+1, chrome.Exception(compiled.ExceptionDetails).Message).
 		WithRemedy("Correct it. It is a plain script, not a module.")
-}
-
-func (s Settings) selectors() []string {
-	selectors := append([]string{}, s.DeniedSelectors...)
-	for _, watch := range s.Watches {
-		selectors = append(selectors, watch.Selector)
-	}
-	return selectors
 }
 
 // sensorList writes sensors as functions in a script. Ours could not compile them itself on a page
@@ -151,14 +159,4 @@ func sensorList(sensors map[string]string) string {
 		fmt.Fprintf(&list, "[%s, () => (\n%s\n)],", chrome.Literal(key), strings.TrimRight(sensors[key], "; \t\r\n"))
 	}
 	return "[" + list.String() + "]"
-}
-
-// startScript tells the script in the document at url to send frames that carry serial.
-func (s Settings) startScript(in script, serial int, url string) string {
-	watches := make([]map[string]any, len(s.Watches))
-	for i, watch := range s.Watches {
-		watches[i] = map[string]any{"selector": watch.Selector, "text": watch.Text}
-	}
-	settings := map[string]any{"serial": serial, "url": url, "watches": watches, "denied": append([]string{}, s.DeniedSelectors...)}
-	return fmt.Sprintf("%s.start(%s, %s)", in, data(settings), sensorList(s.Sensors))
 }

@@ -67,7 +67,7 @@ func (t *Tab) prepareStepping(s *chrome.Session) []func(context.Context) error {
 		send(s, dom.Enable, dom.EnableParams{}),
 		send(s, overlay.Enable, cdp.Empty{}),
 	}
-	if s == t.session {
+	if s == t.session() {
 		return append(waits, send(s, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "UTC"}))
 	}
 	return append(waits, send(s, page.AddScriptToEvaluateOnNewDocument, t.startAt(t.stepper.now)))
@@ -155,9 +155,13 @@ func (t *Tab) step(moves bool) error {
 	if s.now-s.announced >= announceInterval {
 		t.announceTime()
 	}
+	p := t.plan
 	t.mu.Unlock()
 
 	frame, err := t.command(t.life, o)
+	if frame != nil && frame.leadsIntoFrames() {
+		t.readFrames(frame, p)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if frame != nil {
@@ -183,11 +187,11 @@ func (t *Tab) announceTime() {
 		select {
 		case <-s.start.Done():
 			old, _ := s.start.Wait(t.life) // one that failed has left nothing to remove
-			chrome.Send(t.session, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams(old))
+			chrome.Send(t.session(), page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams(old))
 		default:
 		}
 	}
-	s.start = new(chrome.Send(t.session, page.AddScriptToEvaluateOnNewDocument, t.startAt(s.now)))
+	s.start = new(chrome.Send(t.session(), page.AddScriptToEvaluateOnNewDocument, t.startAt(s.now)))
 }
 
 // command has each document carry out an order, and returns the top one's frame if it gave one.

@@ -17,7 +17,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -28,6 +30,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
+	"github.com/ethogram/ethogram/internal/behavior/browser/login"
 	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/fault"
 )
@@ -54,6 +57,7 @@ type Options struct {
 	Browser    *chrome.Browser // from LaunchStepped, to open the tab in; nil starts one
 	InitScript string          // runs in each document before the page's scripts
 	Viewport   Viewport        // zero leaves it to the window
+	Storage    Storage
 
 	Settings
 }
@@ -71,9 +75,14 @@ var steppedViewport = Viewport{1280, 720}
 // that take a context can block.
 type Tab struct {
 	browser    *chrome.Browser
-	session    *chrome.Session
-	tabID      target.ID
-	unclaim    func() // lets another execution attach to the tab; nil if the browser is our own
+	front      atomic.Pointer[window] // changed with mu held
+	tabID      target.ID              // of the first tab
+	context    cdp.BrowserContextID
+	ownContext cdp.BrowserContextID // the same, unless that is the browser's default one
+	viewport   Viewport
+	storage    Storage
+	stored     login.State // as it was loaded
+	unclaim    func()      // lets another execution attach to the tab; nil if the browser is our own
 	script     script
 	initScript string
 	stepper    *stepper // nil on the real clock
@@ -94,7 +103,14 @@ type Tab struct {
 	input       inputState
 	jobs        jobs
 	traffic     traffic
-	iframes     []realm
+	plan        plan // what the settings come to
+	computed    computed
+	iframes     []iframe
+	frameIDs    map[hop]cdp.FrameID
+	windows     windows
+	origins     map[string]bool // whose localStorage is to be saved
+	answer      *dialogAnswer
+	chooser     *chooser
 	update      Update // what Take returns next
 	bareIframes int    // those in which the script is still being installed
 }
@@ -114,6 +130,9 @@ func Open(ctx context.Context, options Options) (*Tab, error) {
 		initScript: options.InitScript,
 		nudged:     make(chan struct{}, 1),
 		changed:    make(chan struct{}),
+		storage:    options.Storage,
+		origins:    map[string]bool{},
+		frameIDs:   map[hop]cdp.FrameID{},
 	}
 	t.settings.Allow = options.Allow
 	t.stream.resting, t.stream.pushed = true, map[string]bool{}
@@ -122,12 +141,27 @@ func Open(ctx context.Context, options Options) (*Tab, error) {
 	if options.Stepped {
 		t.stepper, options.Viewport = &stepper{seed: options.Seed}, cmp.Or(options.Viewport, steppedViewport)
 	}
+	t.viewport = options.Viewport
+	if err := t.readStorage(); err != nil {
+		return nil, err
+	}
 	t.life, t.end = context.WithCancelCause(context.Background())
 	if err := t.open(ctx, options); err != nil {
 		t.Close()
 		return nil, explain(err, "cannot open "+options.URL)
 	}
 	return t, nil
+}
+
+func (t *Tab) readStorage() (err error) {
+	if t.storage.Path == "" {
+		return nil
+	}
+	if t.stored, err = login.Read(t.storage.Path); err == nil || t.storage.Save && errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return fault.New(fault.InvalidFile, "%s cannot be read as a saved login: %w", t.storage.Path, err).
+		WithRemedy("Name a file that a run or Playwright's storageState has written. A run that is no trial can also start a new one.")
 }
 
 func (t *Tab) open(ctx context.Context, options Options) error {
@@ -139,7 +173,17 @@ func (t *Tab) open(ctx context.Context, options Options) error {
 	if err := reach(ctx, options); err != nil {
 		return err
 	}
-	if err := t.install(ctx, options.Viewport); err != nil {
+	about, err := chrome.Call(ctx, t.browser.Session, target.GetTargetInfo, target.GetTargetInfoParams{TargetID: t.tabID})
+	if err != nil {
+		return err
+	}
+	if t.context = about.TargetInfo.BrowserContextID; options.Stepped || options.Browser != nil {
+		t.ownContext = t.context
+	}
+	if err := t.loadStorage(ctx); err != nil {
+		return err
+	}
+	if err := t.install(ctx); err != nil {
 		return err
 	}
 	if t.stepper != nil {
@@ -189,34 +233,16 @@ func (t *Tab) launch(ctx context.Context, options Options) (err error) {
 }
 
 // install puts the script into the tab's document, and into each one that follows it.
-func (t *Tab) install(ctx context.Context, viewport Viewport) (err error) {
+func (t *Tab) install(ctx context.Context) error {
 	ctx, cancel := t.limit(ctx)
 	defer cancel()
-	if t.session, err = t.browser.Attach(ctx, t.tabID); err != nil {
+	s, err := t.browser.Attach(ctx, t.tabID)
+	if err != nil {
 		return err
 	}
-	go func() {
-		select {
-		case <-t.session.Done():
-			t.end(t.session.Err())
-		case <-t.life.Done():
-		}
-	}()
-	t.session.Listen(t.hear)
-	waits := []func(context.Context) error{
-		send(t.browser.Session, target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true}),
-		send(t.session, inspector.Enable, cdp.Empty{}),
-		send(t.session, page.BringToFront, cdp.Empty{}),
-		send(t.session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}),
-		send(t.session, runtime.Enable, cdp.Empty{}),
-		send(t.session, runtime.AddBinding, runtime.AddBindingParams{Name: t.script.binding()}),
-	}
-	if viewport != (Viewport{}) {
-		waits = append(waits, send(t.session, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{
-			Width: int64(viewport.Width), Height: int64(viewport.Height), DeviceScaleFactor: 1,
-		}))
-	}
-	err = t.prepare(t.session, waits...)(ctx)
+	w := &window{session: s, id: t.tabID}
+	t.front.Store(w)
+	err = all(send(t.browser.Session, target.SetDiscoverTargets, target.SetDiscoverTargetsParams{Discover: true}), t.equip(w))(ctx)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -225,16 +251,49 @@ func (t *Tab) install(ctx context.Context, viewport Viewport) (err error) {
 	}
 	// Only now, when the tabs that were already open have been announced.
 	context.AfterFunc(t.life, t.browser.Listen(t.hearBrowser))
-	tree, err := chrome.Call(ctx, t.session, page.GetFrameTree, cdp.Empty{})
+	tree, err := chrome.Call(ctx, t.session(), page.GetFrameTree, cdp.Empty{})
 	if err != nil {
 		return err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.document.serial == 0 {
-		t.arrive(tree.FrameTree.Frame)
+		w.frame = tree.FrameTree.Frame
+		t.arrive(w.frame)
 	}
 	return nil
+}
+
+// equip sends what a tab needs, and returns a function that waits for the answers.
+func (t *Tab) equip(w *window) func(context.Context) error {
+	s := w.session
+	go t.watchWindow(w)
+	s.Listen(func(event chrome.Event) { t.hear(w, event) })
+	waits := []func(context.Context) error{
+		send(s, inspector.Enable, cdp.Empty{}),
+		send(s, page.BringToFront, cdp.Empty{}),
+		send(s, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}),
+		send(s, runtime.Enable, cdp.Empty{}),
+		send(s, runtime.AddBinding, runtime.AddBindingParams{Name: t.script.binding()}),
+	}
+	if t.viewport != (Viewport{}) {
+		waits = append(waits, send(s, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{
+			Width: int64(t.viewport.Width), Height: int64(t.viewport.Height), DeviceScaleFactor: 1,
+		}))
+	}
+	return t.prepare(s, waits...)
+}
+
+// all joins some waits, which end at the first error.
+func all(waits ...func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		for _, wait := range waits {
+			if err := wait(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
 // send queues a command, and returns a function that waits for its answer.
@@ -278,10 +337,11 @@ func (t *Tab) Err() error { return context.Cause(t.life) }
 // Close releases every input, then ends the browser if Open started it, or else the tab if Open made it. An attached tab is left open.
 func (t *Tab) Close() {
 	t.closing.Do(func() {
-		if t.session != nil {
+		if t.front.Load() != nil {
 			t.Rest()
 		}
-		if t.session != nil && t.unclaim != nil {
+		if t.front.Load() != nil && t.unclaim != nil {
+			t.closeFollowed()
 			t.removeScript()
 		}
 		t.end(errClosed)

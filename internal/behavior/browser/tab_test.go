@@ -119,21 +119,23 @@ func TestDescribeGivesSelectorsThatWork(t *testing.T) {
 			host.attachShadow({mode: "open"}).innerHTML = "<button>Inner</button>";
 			const game = {ball: {x: 1}, bricks: [{hit: false}, {}], get trap() { throw 1 }};
 			var score = 3;
+			function Runner() {}
+			Runner.instance = {speed: 6};
 		</script>`, browser.Settings{DeniedSelectors: []string{".pay"}})
 	d, err := r.Describe(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := []browser.Interactive{
-		{Selector: `input[name="who"]`, Role: "textbox", Name: "Name", Value: "Ada"},
-		{Selector: "body > input:nth-of-type(1)", Role: "textbox", Name: "Secret"},
-		{Selector: `#\31 size`, Role: "combobox", Name: "Size", Value: "s", Options: []string{"s", "l"}},
-		{Selector: "ul > li:nth-of-type(1) > button", Role: "button", Name: "Add"},
-		{Selector: "ul > li:nth-of-type(2) > button", Role: "button", Name: "Add", Disabled: true},
-		{Selector: `input[aria-label="Gift"]`, Role: "checkbox", Name: "Gift", Value: "checked"},
-		{Selector: "a.again", Role: "clickable", Name: "New game"},
-		{Selector: "button.pay", Role: "button", Name: "Pay", Denied: true},
-		{Selector: "#host >>> button", Role: "button", Name: "Inner"},
+		{Selector: `input[name="who"]`, Locator: `role=textbox[name="Name"]`, Role: "textbox", Name: "Name", Value: "Ada"},
+		{Selector: "body > input:nth-of-type(1)", Locator: `role=textbox[name="Secret"]`, Role: "textbox", Name: "Secret"},
+		{Selector: `#\31 size`, Locator: `role=combobox[name="Size"]`, Role: "combobox", Name: "Size", Value: "s", Options: []string{"s", "l"}},
+		{Selector: "ul > li:nth-of-type(1) > button", Locator: `role=button[name="Add"] >> nth=0`, Role: "button", Name: "Add"},
+		{Selector: "ul > li:nth-of-type(2) > button", Locator: `role=button[name="Add"] >> nth=1`, Role: "button", Name: "Add", Disabled: true},
+		{Selector: `input[aria-label="Gift"]`, Locator: `role=checkbox[name="Gift"]`, Role: "checkbox", Name: "Gift", Value: "checked"},
+		{Selector: "a.again", Locator: `text="New game"`, Role: "clickable", Name: "New game"},
+		{Selector: "button.pay", Locator: `role=button[name="Pay"]`, Role: "button", Name: "Pay", Denied: true},
+		{Selector: "#host >>> button", Locator: `role=button[name="Inner"]`, Role: "button", Name: "Inner"},
 		{Selector: "canvas", Role: "canvas", Box: []int{5, 300, 20, 10}},
 	}
 	if diff := cmp.Diff(want, d.Elements); diff != "" {
@@ -143,6 +145,9 @@ func TestDescribeGivesSelectorsThatWork(t *testing.T) {
 		if !element.Disabled && !element.Denied {
 			r.do("mouse_move", params{"selector": element.Selector})
 		}
+		if element.Locator != "" {
+			r.do("read", params{"selector": element.Locator})
+		}
 	}
 	var globals []string
 	for _, global := range d.Globals {
@@ -150,6 +155,7 @@ func TestDescribeGivesSelectorsThatWork(t *testing.T) {
 	}
 	slices.Sort(globals)
 	if diff := cmp.Diff([]string{
+		"Runner = function {instance: {speed: 6}}",
 		"down = {}", "events = []", "game = {ball: {x: 1}, bricks: [{hit: false}, … 2 in all], trap: getter}", "held = function", "score = 3",
 	}, globals); diff != "" || d.Title != "Shop" || d.URL != r.origin+"/" {
 		t.Errorf("%s at %s: %s", d.Title, d.URL, diff)

@@ -169,7 +169,7 @@ func (t *Tab) awaited() string {
 	switch {
 	case len(urls) > 0:
 		return "the request for " + slices.Min(urls) + " has not finished, and the stepped clock waits for it"
-	case len(t.traffic.loading) > 0 || t.bareIframes > 0:
+	case len(t.traffic.loading) > 0 || t.bareIframes > 0 || !t.windows.settled():
 		return "the page has not finished loading; a script of its own may never return"
 	}
 	return ""

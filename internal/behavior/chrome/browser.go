@@ -8,6 +8,7 @@ import (
 
 	"github.com/chromedp/cdproto"
 	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 )
@@ -20,6 +21,10 @@ type Browser struct {
 	transport chromedp.Transport
 	process   *process // nil unless we started the browser
 	queued    chan struct{}
+
+	holding sync.Once
+	held    Reply[cdp.Empty]
+	claims  sync.Map // of new tabs, by target.ID
 
 	mu       sync.Mutex
 	lastID   int64

@@ -231,6 +231,9 @@ func (x *execution) tick(now time.Time, missed int64) {
 		x.halt(ending{status: behavior.Aborted, cause: behavior.CauseExpired, reason: fmt.Sprintf("tick %d was reached", x.core.Ticks())})
 	}
 	if x.tab != nil && !x.isHalted() {
+		if watches, changed := x.core.TakeWatches(); changed {
+			x.tab.Watch(watches)
+		}
 		x.tab.Commit(x.core.Ticks(), x.core.ActivePath())
 	}
 	var news []string
@@ -354,10 +357,23 @@ func (x *execution) conclude() {
 		how := *x.order.Load()
 		screenshot := x.keepScreenshot(how)
 		if x.tab != nil {
-			x.project.engine.tabs.Leave(x.id, x.tab)
+			if err := x.project.engine.tabs.Leave(x.id, x.tab); err != nil {
+				how = x.unsaved(how, err)
+			}
 		}
 		x.outbox.seal(how, screenshot)
 		close(x.ended)
 		x.project.wakeStorer()
 	})
+}
+
+// unsaved fails a run that would have counted as good, since its login is lost. One that has failed keeps its own reason.
+func (x *execution) unsaved(how ending, err error) ending {
+	if x.outbox.finalStatus(how) == behavior.Failed {
+		slog.Warn("a login was not saved", "execution", x.id, "error", err)
+		return how
+	}
+	failed := failure(err.Error())
+	failed.at, failed.traceID = x.now(), how.traceID
+	return failed
 }

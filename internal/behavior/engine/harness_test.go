@@ -321,3 +321,7 @@ func (p *fakePage) Screenshot(context.Context) ([]byte, string, error) { return 
 func (p *fakePage) Describe(context.Context) (browser.Description, error) {
 	return browser.Description{}, nil
 }
+
+func (p *fakePage) Watch([]behavior.Watch)                           {}
+func (p *fakePage) SaveStorage(context.Context) error                { return nil }
+func (p *fakePage) Try(context.Context, string) (browser.Try, error) { return browser.Try{}, nil }

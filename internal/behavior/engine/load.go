@@ -135,7 +135,7 @@ func (p *Project) check(settings *config.Settings, load Load) error {
 func (p *Project) prepare(ctx context.Context, settings *config.Settings, load Load) (*execution, error) {
 	r := setup{program: load.Program, extra: load.Triggers, settings: settings}
 	if load.Target != nil {
-		r.sensors = load.Target.Sensors
+		r.sensors, r.manners = load.Target.Sensors, load.Target.Manners
 	}
 	if err := p.check(settings, load); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/browser"
 	"github.com/ethogram/ethogram/internal/behavior/config"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/fault"
@@ -21,6 +22,7 @@ const refreshInterval = time.Second
 type setup struct {
 	program  *behavior.Program
 	sensors  map[string]string
+	manners  browser.Manners
 	extra    []*behavior.Trigger // given at load, and not stored
 	settings *config.Settings
 
@@ -46,6 +48,13 @@ func (s *setup) arm(set *triggerSet, hasPage bool, toolURL string) {
 			continue
 		}
 		s.triggers = append(s.triggers, t.compiled)
+	}
+}
+
+// dropForbidden removes the sensors that the settings do not allow.
+func (s *setup) dropForbidden() {
+	if !s.settings.AllowSensors {
+		s.sensors = browser.WithoutScripts(s.sensors)
 	}
 }
 
@@ -77,9 +86,7 @@ func (x *execution) changeSetup(ctx context.Context, edit func(*setup), commit f
 	if err := checkPolicy(next.program, next.settings.Policy); err != nil {
 		return err
 	}
-	if !next.settings.AllowSensors {
-		next.sensors = nil
-	}
+	next.dropForbidden()
 	next.arm(x.project.triggers.set.Load(), x.tab != nil, x.world.toolURL)
 
 	tell := x.tab != nil &&

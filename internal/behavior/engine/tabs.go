@@ -23,6 +23,7 @@ type Target struct {
 	Sensors     map[string]string // nil takes over those of a kept page
 	Headed      bool
 	KeepOpen    bool
+	browser.Manners
 
 	// These are for a new page only.
 	Stepped     bool
@@ -30,6 +31,7 @@ type Target struct {
 	Unthrottled bool   // of a stepped page on this machine; so does the setting
 	InitScript  string // it can read the first blackboard as `parameters`
 	Viewport    browser.Viewport
+	Storage     browser.Storage
 	Browser     *chrome.Browser // to open the page in; nil starts one
 }
 
@@ -45,6 +47,9 @@ func (t *Target) check(settings *config.Settings) error {
 	case (t.Stepped || t.InitScript != "" || size != browser.Viewport{}) && (t.CDPURL != "" || t.ExecutionID != ""):
 		return fault.New(behavior.CodeValidation, "a stepped clock, an init script and a viewport must be set before a page loads").
 			WithRemedy("Leave them out, or give only a url. A page that is taken over keeps those that it has.")
+	case t.Storage.Path != "" && (t.CDPURL != "" || t.ExecutionID != ""):
+		return fault.New(behavior.CodeValidation, "a saved login can be given only to a new browser").
+			WithRemedy("Leave storage out, or give only a url. A page that is taken over goes on saving to its file.")
 	case t.Unthrottled && (!t.Stepped || !safety.IsLocal(t.URL)):
 		return fault.New(safety.Code, "only a stepped page on this machine may be unthrottled").
 			WithRemedy("Use the stepped clock with a loopback, file or sample address, or keep the limit.")
@@ -71,16 +76,17 @@ func withParameters(script string, parameters []behavior.Change) string {
 
 // pageSettings are what a page needs to know of an execution's setup.
 func (e *Engine) pageSettings(home string, r setup) browser.Settings {
+	fence := safety.Fence{Root: e.Root.Dir, Home: home, Allowlist: r.settings.Origins}
 	return browser.Settings{
 		Sensors: r.sensors, Watches: r.watches(), DeniedSelectors: r.settings.DeniedSelectors,
-		Allow: safety.Fence{Root: e.Root.Dir, Home: home, Allowlist: r.settings.Origins}.Check,
+		Allow: fence.Check, Locate: fence.File, Manners: r.manners,
 	}
 }
 
 func checkSensors(settings *config.Settings, sensors map[string]string) error {
-	if len(sensors) > 0 && !settings.AllowSensors {
-		return fault.New(safety.Code, "the project forbids sensors (allowSensors is false)").
-			WithRemedy("Use the conditions element_visible and text_matches, or the telemetry that the page sends itself.")
+	if !settings.AllowSensors && len(browser.WithoutScripts(sensors)) < len(sensors) {
+		return fault.New(safety.Code, "the project forbids JavaScript sensors (allowSensors is false)").
+			WithRemedy(`Declare the sensor instead, as in "read:#score", or use the read leaf, or the telemetry that the page sends itself.`)
 	}
 	return nil
 }
@@ -93,6 +99,7 @@ func (e *Engine) acquire(ctx context.Context, target Target, r *setup) (*pool.Le
 	return e.tabs.Open(ctx, browser.Options{
 		URL: target.URL, CDPURL: target.CDPURL, Headed: target.Headed, Now: e.now, Settings: e.pageSettings(target.URL, *r),
 		Stepped: target.Stepped, Seed: target.Seed, Browser: target.Browser, InitScript: target.InitScript, Viewport: target.Viewport,
+		Storage: target.Storage,
 	})
 }
 
@@ -106,9 +113,11 @@ func (e *Engine) takeOver(ctx context.Context, target Target, r *setup) (*pool.L
 		e.tabs.Discard(kept)
 		return nil, err
 	}
-	if r.sensors == nil && r.settings.AllowSensors {
+	if r.sensors == nil {
 		r.sensors = kept.Sensors()
 	}
+	r.dropForbidden()
+	kept.Watch(nil)
 	kept.Take() // results for the last execution's action ids must not answer this one's
 	err := kept.Configure(ctx, e.pageSettings(kept.Home, *r))
 	if err == nil {

@@ -63,6 +63,8 @@ func (w *world) Start(a behavior.Action) bool {
 		return false
 	case a.Name == "call_tool":
 		return w.allowed(behavior.UseTool, a.Text("tool")) && w.startTool(a)
+	case a.Name == "read": // it changes nothing, so the rate limit does not count it
+		return w.refused == nil && w.x.tab != nil && w.x.tab.Act(w.x.isHalted, func(p pool.Tab) { p.Start(a) })
 	case a.Name == "page_call" && !w.allowed(behavior.UsePageCall, a.Text("name")):
 		return false
 	}

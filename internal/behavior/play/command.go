@@ -36,6 +36,9 @@ func (o Options) Command() string {
 	add(o.FailOnPageError, "--fail-on-page-error")
 	add(o.InitScript != "", "--init-script", o.InitScript)
 	add(o.Viewport.Width > 0, "--viewport", fmt.Sprintf("%dx%d", o.Viewport.Width, o.Viewport.Height))
+	add(o.AcceptDialogs, "--dialogs", "accept")
+	add(o.FollowTabs, "--tabs", "follow")
+	add(o.Storage != "", "--storage", o.Storage)
 	add(o.ToolURL != "", "--mcp", o.ToolURL)
 	add(o.Frames != "", "--frames", o.Frames)
 	for _, key := range slices.Sorted(maps.Keys(o.Sensors)) {

@@ -43,6 +43,8 @@ type Options struct {
 	Seed                 uint32
 	InitScript           string // a file
 	Viewport             browser.Viewport
+	Storage              string // a file
+	browser.Manners
 	engine.Watchful
 
 	// Frames names a file of JSON lines, for a run on a virtual clock.
@@ -190,9 +192,10 @@ func (s *subject) target(options Options) (*engine.Target, error) {
 		return &engine.Target{
 			URL: url, Sensors: sensors, Headed: options.Headed, InitScript: script, Viewport: options.Viewport,
 			Stepped: options.Stepped, Seed: options.Seed, Unthrottled: options.Unthrottled,
+			Manners: options.Manners, Storage: browser.Storage{Path: options.Storage, Save: true},
 		}, err
 	case s.program.NeedsPage(), len(options.Sensors) > 0, options.Headed, options.Stepped, options.Unthrottled, options.InitScript != "",
-		options.Viewport.Width > 0, options.FailOnPageError, options.Screenshot:
+		options.Viewport.Width > 0, options.FailOnPageError, options.Screenshot, options.Storage != "", options.Manners != browser.Manners{}:
 		return nil, fault.New(behavior.CodeValidation, "this run needs a page, and none is given").
 			WithRemedy("Name it with --url, or try the tree without one using --frames.")
 	}

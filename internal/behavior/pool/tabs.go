@@ -21,6 +21,7 @@ const (
 	MaxTabs = 16
 	// settleTimeout bounds the wait for a page to acknowledge that its inputs are released.
 	settleTimeout = 500 * time.Millisecond
+	saveTimeout   = 15 * time.Second
 )
 
 // A Tab is what the engine needs of a [browser.Tab].
@@ -31,6 +32,7 @@ type Tab interface {
 	Cancel(id uint64)
 	Press(behavior.Input)
 	Release(behavior.Input)
+	Watch([]behavior.Watch)
 	Commit(tick int64, activePath string)
 	ReleaseAll()
 	Rest()
@@ -46,6 +48,8 @@ type Tab interface {
 	Settle(context.Context) error
 	Screenshot(context.Context) (data []byte, mimeType string, err error)
 	Describe(context.Context) (browser.Description, error)
+	Try(ctx context.Context, sensor string) (browser.Try, error)
+	SaveStorage(context.Context) error
 	Close()
 }
 
@@ -212,18 +216,22 @@ func (ts *Tabs) Take(executionID string) *Lease {
 	return l
 }
 
-// Leave releases an ended execution's tab, then keeps or closes it.
-func (ts *Tabs) Leave(executionID string, l *Lease) {
+// Leave releases an ended execution's tab and saves its login, then keeps or closes it. The error is that of saving.
+func (ts *Tabs) Leave(executionID string, l *Lease) error {
 	l.LetGo()
 	l.mu.Lock()
 	l.gone = true
 	l.mu.Unlock()
 	l.AwaitRelease()
+	ctx, cancel := context.WithTimeout(context.Background(), saveTimeout)
+	defer cancel()
+	err := l.SaveStorage(ctx)
 	if l.KeepOpen && l.Err() == nil {
 		ts.Keep(executionID, l)
 	} else {
 		ts.Discard(l)
 	}
+	return err
 }
 
 // Close closes the kept pages and waits for every tab, since the executions close theirs as they end.

@@ -1,8 +1,11 @@
 package safety
 
 import (
+	"errors"
+	"io/fs"
 	"net/netip"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -94,22 +97,68 @@ func parseOrigin(address string) (origin, path string) {
 	return Origin(parsed), path
 }
 
-// holds reports whether the path of a file address leads into the root, links followed.
-// Dot-files, and the root's own dot-folders, are outside, since they hold secrets.
+// holds reports whether the path of a file address leads into the root.
 func (f Fence) holds(urlPath string) bool {
 	if trimmed := strings.TrimPrefix(urlPath, "/"); filepath.VolumeName(trimmed) != "" {
 		urlPath = trimmed
 	}
+	_, inside := f.resolve(urlPath)
+	return inside
+}
+
+// File returns the real path of a file that a page may be given. A relative name starts at the root.
+func (f Fence) File(name string) (string, error) {
+	path := name
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(f.Root, path)
+	}
+	path, inside := f.resolve(path)
+	if !inside {
+		return "", f.outside(name)
+	}
+	return path, nil
+}
+
+// NewFile is like File, for one that may have yet to be made, with its folders.
+func (f Fence) NewFile(name string) (string, error) {
+	path := filepath.Clean(name)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(f.Root, path)
+	}
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return f.File(path)
+	}
+	existing := filepath.Dir(path)
+	for _, err := os.Lstat(existing); errors.Is(err, fs.ErrNotExist) && existing != filepath.Dir(existing); _, err = os.Lstat(existing) {
+		existing = filepath.Dir(existing)
+	}
+	resolved, err := filepath.EvalSymlinks(existing)
+	if path = filepath.Join(resolved, strings.TrimPrefix(path, existing)); err != nil || !f.contains(path) {
+		return "", f.outside(name)
+	}
+	return path, nil
+}
+
+func (f Fence) outside(name string) error {
+	return fault.New(Code, "%.200q is not a file inside the project, %s; dot-files and dot-folders do not count", name, f.Root).
+		WithRemedy("Check the path, or copy the file into the project.")
+}
+
+// resolve follows a path's links, and reports whether it ends inside the root.
+func (f Fence) resolve(path string) (resolved string, inside bool) {
+	resolved, err := filepath.EvalSymlinks(filepath.Clean(filepath.FromSlash(path)))
+	return resolved, err == nil && f.contains(resolved)
+}
+
+// contains reports whether a path without links is inside the root.
+// Dot-files, and the root's own dot-folders, are outside, since they hold secrets.
+func (f Fence) contains(path string) bool {
 	root, err := filepath.EvalSymlinks(f.Root)
 	if err != nil {
 		return false
 	}
-	path, err := filepath.EvalSymlinks(filepath.Clean(filepath.FromSlash(urlPath)))
-	if err != nil {
-		return false
-	}
-	inside, err := filepath.Rel(root, path)
-	return err == nil && filepath.IsLocal(inside) && !strings.HasPrefix(inside, ".") && !strings.HasPrefix(filepath.Base(inside), ".")
+	rest, err := filepath.Rel(root, path)
+	return err == nil && filepath.IsLocal(rest) && !strings.HasPrefix(rest, ".") && !strings.HasPrefix(filepath.Base(rest), ".")
 }
 
 // IsLocal reports whether an address is a sample, a file, or on this machine's loopback interface.

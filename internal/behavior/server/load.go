@@ -38,12 +38,15 @@ type loadArgs struct {
 }
 
 type targetArgs struct {
-	URL         string            `json:"url"`
-	Sensors     map[string]string `json:"sensors"`
-	Headless    *bool             `json:"headless"`
-	CDPURL      string            `json:"cdp_url"`
-	KeepOpen    bool              `json:"keep_open"`
-	ExecutionID string            `json:"execution_id"`
+	URL         string                    `json:"url"`
+	Sensors     map[string]browser.Sensor `json:"sensors"`
+	Headless    *bool                     `json:"headless"`
+	CDPURL      string                    `json:"cdp_url"`
+	KeepOpen    bool                      `json:"keep_open"`
+	ExecutionID string                    `json:"execution_id"`
+	Dialogs     string                    `json:"dialogs"`
+	Tabs        string                    `json:"tabs"`
+	Storage     string                    `json:"storage"`
 
 	Clock           string                          `json:"clock"`
 	Seed            *float64                        `json:"seed"`
@@ -80,7 +83,7 @@ func (in loadArgs) dispatch() engine.Dispatch {
 	}
 }
 
-func (t *targetArgs) target() (*engine.Target, error) {
+func (t *targetArgs) target(root string) (*engine.Target, error) {
 	if t == nil {
 		return nil, nil
 	}
@@ -91,27 +94,35 @@ func (t *targetArgs) target() (*engine.Target, error) {
 	if t.Seed != nil && t.Clock == "real" {
 		return nil, fault.New(behavior.CodeValidation, "target.seed has no effect on the real clock").WithRemedy(`Give "clock": "stepped".`)
 	}
+	storage := browser.Storage{Save: true}
+	if t.Storage != "" {
+		var err error
+		if storage.Path, err = (safety.Fence{Root: root}).NewFile(t.Storage); err != nil {
+			return nil, err
+		}
+	}
 	return &engine.Target{
-		URL: t.URL, CDPURL: t.CDPURL, ExecutionID: t.ExecutionID, Sensors: t.Sensors,
-		Headed: t.Headless != nil && !*t.Headless, KeepOpen: t.KeepOpen,
+		URL: t.URL, CDPURL: t.CDPURL, ExecutionID: t.ExecutionID, Sensors: browser.Sensors(t.Sensors), Storage: storage,
+		Manners: browser.Manners{AcceptDialogs: t.Dialogs == "accept", FollowTabs: t.Tabs == "follow"},
+		Headed:  t.Headless != nil && !*t.Headless, KeepOpen: t.KeepOpen,
 		Stepped: t.Clock == "stepped" || t.Seed != nil, Seed: uint32(*cmp.Or(t.Seed, new(1.0))), InitScript: t.InitScript,
 		Viewport: browser.Viewport{Width: int(t.Viewport.Width), Height: int(t.Viewport.Height)},
 	}, nil
 }
 
 // options returns the load that the arguments describe, but for its tree and parameters.
-func (in loadArgs) options() (engine.Load, error) {
+func (in loadArgs) options(root string) (engine.Load, error) {
 	if in.BehaviorName == "" {
 		return engine.Load{}, in.needs("behavior_name")
 	}
-	target, err := in.Target.target()
+	target, err := in.Target.target(root)
 	options := engine.Load{Mode: in.Mode, MaxDuration: milliseconds(in.MaxDurationMs), Priority: in.Priority, Target: target}
 	options.FailOnPageError = in.Target != nil && in.Target.FailOnPageError
 	return options, err
 }
 
 func load(ctx context.Context, p *engine.Project, in loadArgs) (any, error) {
-	options, err := in.options()
+	options, err := in.options(p.Root())
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 
+	"github.com/ethogram/ethogram/internal/behavior/browser"
 	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/registry"
@@ -10,9 +11,11 @@ import (
 
 type parametersArgs struct {
 	common
-	ExecutionID string            `json:"execution_id"`
-	Parameters  *jsjson.Object    `json:"parameters"`
-	Sensors     map[string]string `json:"sensors"`
+	ExecutionID string                    `json:"execution_id"`
+	Parameters  *jsjson.Object            `json:"parameters"`
+	Sensors     map[string]browser.Sensor `json:"sensors"`
+	Sensor      browser.Sensor            `json:"sensor"`
+	Selector    string                    `json:"selector"`
 }
 
 func (in parametersArgs) execution() string { return in.ExecutionID }
@@ -21,12 +24,14 @@ func parametersTool(e *engine.Engine) registry.Tool {
 	return registry.Tool{
 		Name: "set_parameters", Title: "Tune an execution", Tier: registry.Write, ReadActions: []string{"get"}, Annotations: hints(false, false),
 		Description: "Tune an execution while it runs. `set` merges `parameters` into the top level of its blackboard, where nodes read them, " +
-			"and can replace its page's `sensors`. `reset` returns to the values given at load. `get` changes nothing. Each returns the whole blackboard.",
+			"and can replace its page's `sensors`. `reset` returns to the values given at load. `get` changes nothing. Each returns the whole blackboard. " +
+			"`try` tries a `selector` or a `sensor` on its page once, and returns the matches and the value, or the error.",
 		More: "Read one key whole with manage_blackboard action get.",
 		Handler: actions(e, map[string]action[parametersArgs]{
 			"set":   onExecution(setParameters),
 			"get":   onExecution(getParameters),
 			"reset": onExecution(resetParameters),
+			"try":   {run: try},
 		}),
 	}
 }
@@ -48,7 +53,7 @@ func setParameters(ctx context.Context, p *engine.Project, in parametersArgs) (a
 	if in.Parameters == nil && in.Sensors == nil {
 		in.Parameters = &jsjson.Object{} // as in the original
 	}
-	x, err := p.SetParameters(ctx, in.ExecutionID, in.Parameters, in.Sensors)
+	x, err := p.SetParameters(ctx, in.ExecutionID, in.Parameters, browser.Sensors(in.Sensors))
 	return engine.Blackboard(x), err
 }
 
@@ -60,4 +65,18 @@ func getParameters(ctx context.Context, p *engine.Project, in parametersArgs) (a
 func resetParameters(ctx context.Context, p *engine.Project, in parametersArgs) (any, error) {
 	x, err := p.ResetParameters(ctx, in.ExecutionID)
 	return engine.Blackboard(x), err
+}
+
+func try(ctx context.Context, p *engine.Project, in parametersArgs) (any, error) {
+	if (in.Selector == "") == (in.Sensor == "") {
+		return nil, in.needs("either selector or sensor")
+	}
+	if in.Selector != "" {
+		in.Sensor = browser.Declare(in.Selector)
+	}
+	tried, id, err := p.Try(ctx, in.ExecutionID, string(in.Sensor))
+	return struct {
+		ExecutionID string `json:"execution_id"`
+		browser.Try
+	}{id, tried}, err
 }

@@ -59,7 +59,7 @@ func statusTool(e *engine.Engine) registry.Tool {
 			"`wait` blocks until it ends, a trigger interrupts it, it is stuck, it leaves its origin or it asks a question, and says which in `wait_reason`: use it instead of polling. " +
 			"`tree_state` adds every node's last status. `history` lists executions. " +
 			"`trials` waits for a run of trials and gives its ranking, with the trials that failed first. " +
-			"`screenshot` is an image of its page, or the one kept when it failed; `page` gives the address, the text, the interactive elements with selectors, and the page's own globals for sensors.",
+			"`screenshot` is an image of its page, or the one kept when it failed; `page` gives the address, the text, the interactive elements with locators, frames, storage keys, and the page's own globals for sensors.",
 		More: "Read the blackboard key by key with manage_blackboard.",
 		Handler: actions(e, map[string]action[statusArgs]{
 			"current":    {run: orIdle(currentStatus)},

@@ -64,7 +64,7 @@ func startTrials(ctx context.Context, p *engine.Project, in loadArgs) (any, erro
 			WithRemedy("Leave them out. The seeds go in seeds, such as \"1-50\".")
 	}
 	in.Target.Clock = cmp.Or(in.Target.Clock, "stepped")
-	load, err := in.options()
+	load, err := in.options(p.Root())
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +80,7 @@ func startTrials(ctx context.Context, p *engine.Project, in loadArgs) (any, erro
 		return play.Options{
 			Tree: in.BehaviorName, Scope: []string{"--root", p.Root(), "--project", p.Slug}, Blackboard: parameters,
 			URL: load.Target.URL, Sensors: load.Target.Sensors, Stepped: load.Target.Stepped, Seed: seed, Viewport: load.Target.Viewport,
+			Manners: load.Target.Manners, Storage: load.Target.Storage.Path,
 			Once: load.Mode == behavior.Once, For: cmp.Or(load.MaxDuration, trials.DefaultDuration), Watchful: load.Watchful,
 		}.Command()
 	}

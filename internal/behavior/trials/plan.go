@@ -204,7 +204,7 @@ func (s *schedule) fingerprint() string {
 	}
 	return behavior.Hash(jsonText([]any{
 		trees, load.Parameters, load.Mode, load.MaxDuration, load.FailOnPageError,
-		maps.Collect(maps.All(target.Sensors)), target.Stepped, target.InitScript, target.Viewport,
+		maps.Collect(maps.All(target.Sensors)), target.Stepped, target.InitScript, target.Viewport, target.Manners,
 		s.all, s.variants, s.Score, s.Goal,
 	}))
 }

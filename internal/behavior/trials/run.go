@@ -158,6 +158,7 @@ func (r *Run) playOne(ctx context.Context, variant int, seed uint32) (err error)
 	}
 	load, target := r.Load, *r.Load.Target
 	load.Target, load.Parameters, target.Seed = &target, r.parameters(variant), seed
+	target.Storage.Save = false // every trial starts from the same login
 	if target.Browser, err = r.sharedBrowser(ctx); err != nil {
 		return err
 	}

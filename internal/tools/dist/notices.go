@@ -12,7 +12,7 @@ import (
 
 var noticeName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice)`)
 
-// thirdPartyNotices gathers the licences of Go and of every module in the binary,
+// thirdPartyNotices gathers the licences of Go, of every module in the binary and of the one script library,
 // which ask to be passed on with it.
 func thirdPartyNotices(goos, arch string) (file, error) {
 	const nameAndFolder = `{{if .Standard}}Go={{context.GOROOT}}{{else if not .Module.Main}}{{.Module.Path}}={{.Module.Dir}}{{end}}`
@@ -20,6 +20,11 @@ func thirdPartyNotices(goos, arch string) (file, error) {
 	if err != nil {
 		return file{}, err
 	}
+	browser, err := goTool(goos, arch, "list", "-f", "{{.Dir}}", "./internal/behavior/browser")
+	if err != nil {
+		return file{}, err
+	}
+	listing += "dom-accessibility-api=" + filepath.Join(strings.TrimSpace(browser), "third_party", "dom-accessibility-api") + "\n"
 	var text bytes.Buffer
 	for _, line := range slices.Compact(slices.Sorted(strings.Lines(listing))) {
 		module, dir, _ := strings.Cut(strings.TrimSpace(line), "=")

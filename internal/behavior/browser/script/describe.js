@@ -4,29 +4,11 @@ const INTERACTIVE = `a[href], button, input:not([type=hidden]), select, textarea
   [contenteditable]:not([contenteditable=false]), [tabindex]:not([tabindex="-1"]), [role=button], [role=link], [role=checkbox],
   [role=radio], [role=switch], [role=tab], [role=menuitem], [role=option], [role=combobox], [role=textbox], [role=slider]`;
 
-/** @type {Record<string, string>} by tag, or by the type of an input */
-const ROLES = {
-  a: "link", button: "button", summary: "button", submit: "button", reset: "button", image: "button", file: "button",
-  select: "combobox", textarea: "textbox", checkbox: "checkbox", radio: "radio", range: "slider", number: "spinbutton",
-  search: "searchbox", canvas: "canvas", iframe: "iframe",
-};
-
 const SWITCH = "input[type=checkbox], input[type=radio]";
 const ELEMENTS_SCANNED = 20000;
 const SHORT_TEXT = 120;
 const PREVIEW_DEPTH = 2;
 const PREVIEW_FIELDS = 12;
-
-/**
- * @param {ParentNode} root
- * @returns {Generator<Element>}
- */
-function* everyElement(root) {
-  for (const element of root.querySelectorAll("*")) {
-    yield element;
-    if (element.shadowRoot) yield* everyElement(element.shadowRoot);
-  }
-}
 
 /**
  * Many pages make a button of a div, or of a link that has no address. The pointer cursor gives those away.
@@ -35,7 +17,7 @@ function* everyElement(root) {
 function isInteractive(element) {
   if (element.matches(INTERACTIVE)) return true;
   const pointer = (/** @type {Element | undefined} */ at) => at !== undefined && getComputedStyle(at).cursor === "pointer";
-  return !element.matches("label, option") && pointer(element) && !pointer(lineageOf(element)[1]);
+  return !element.matches("label, option") && pointer(element) && !pointer(parentOf(element) ?? undefined);
 }
 
 /**
@@ -45,7 +27,7 @@ function isInteractive(element) {
  */
 function selectorFor(element) {
   const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
-  const prefix = root instanceof ShadowRoot ? `${selectorFor(root.host)} ${SHADOW_STEP} ` : "";
+  const prefix = root instanceof ShadowRoot ? `${selectorFor(root.host)} >>> ` : "";
   const tag = CSS.escape(element.localName);
   const byAttribute = (/** @type {string} */ key) => {
     const value = element.getAttribute(key);
@@ -67,41 +49,47 @@ function selectorFor(element) {
   return element.parentElement ? `${selectorFor(element.parentElement)} > ${step}` : `${prefix}${step}:not(* > *)`;
 }
 
+/**
+ * Returns a locator that goes by what a user sees, if there is one that finds this element.
+ * @param {Element} element
+ */
+function locatorFor(element) {
+  const ways = waysToName(element).map(({ step, written }) => {
+    const { matches } = matchSteps([step], [document], { enough: MATCHES_TRIED });
+    return { written, matches, index: matches.findIndex((match) => reaches(match, element)) };
+  }).filter(({ index }) => index >= 0);
+  const unique = ways.find(({ matches }) => matches.length === 1);
+  return unique?.written ?? (ways[0] && `${ways[0].written} >> nth=${ways[0].index}`);
+}
+
 /** @param {Element} element */
-function roleOf(element) {
-  const kind = element instanceof HTMLInputElement ? element.type : element.localName;
-  const implicit = element.matches("a:not([href])") ? undefined : ROLES[kind];
-  return element.getAttribute("role") ?? implicit ?? (takesText(element) ? "textbox" : "clickable");
+function kindOf(element) {
+  if (element.matches("canvas, iframe")) return element.getAttribute("role") ?? element.localName;
+  return roleOf(element) || (takesText(element) ? "textbox" : isInteractive(element) ? "clickable" : "");
 }
 
 /** @param {Element} element */
 function nameOf(element) {
-  const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
-  const labelledBy = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
-  const labels = [.../** @type {HTMLInputElement} */ (element).labels ?? []];
-  const names = [
-    labelledBy.map((id) => root.getElementById(id)?.textContent ?? "").join(" "),
-    element.getAttribute("aria-label"),
-    // A label that wraps its field would otherwise be named after the field's options too.
-    labels.flatMap((label) => [...label.childNodes].map((node) => (node.contains(element) ? "" : node.textContent))).join(" "),
-    element.matches("input:not([type=button], [type=submit], [type=reset]), textarea, select") ? "" : textOf(element),
-    ...["placeholder", "title", "alt"].map((key) => element.getAttribute(key)),
-    element.querySelector("[alt]")?.getAttribute("alt"),
-  ];
-  return clip(names.map((text) => text?.replace(/\s+/g, " ").trim()).find(Boolean) ?? "", SHORT_TEXT);
+  const shown = () => (element.matches(FIELD) ? "" : squeezed(textOf(element)) || element.querySelector("[alt]")?.getAttribute("alt"));
+  return clip(accessibleNameOf(element) || shown() || "", SHORT_TEXT);
 }
 
-/** @param {Element} element */
-function describeElement(element) {
-  const { x, y, width, height } = element.getBoundingClientRect();
+/**
+ * @param {Element} element
+ * @param {View} view
+ */
+function describeElement(element, view) {
+  const { x, y, width, height } = boxOf(element, view);
   const isSwitch = element.matches(SWITCH);
   return {
     selector: selectorFor(element),
-    role: clip(roleOf(element), SHORT_TEXT),
+    locator: locatorFor(element),
+    role: clip(kindOf(element), SHORT_TEXT),
     name: nameOf(element),
     value: isSwitch ? (element.matches(":checked") ? "checked" : "unchecked") : element.matches("input, textarea, select") ? clip(textOf(element), SHORT_TEXT) : "",
     options: element instanceof HTMLSelectElement ? [...element.options].slice(0, limits.listed).map((o) => clip(o.value, SHORT_TEXT)) : undefined,
     disabled: isDisabled(element),
+    hidden: !isVisible(element),
     denied: denialOf(element) !== undefined,
     box: element.matches("canvas, iframe") ? [x, y, width, height].map(Math.round) : undefined,
   };
@@ -113,9 +101,9 @@ function describeElement(element) {
  * @returns {string}
  */
 function previewOf(value, depth = 0) {
-  if (typeof value === "function") return "function";
+  if (typeof value === "function" && (depth > 0 || Object.keys(value).length === 0)) return "function";
   if (typeof value === "string") return stringify(clip(value, 40));
-  if (typeof value !== "object" || value === null) return String(value);
+  if (Object(value) !== value) return String(value);
   if (value instanceof Element) return `<${briefly(value)}>`;
   if (ArrayBuffer.isView(value)) return value.constructor.name;
   if (Array.isArray(value)) {
@@ -128,7 +116,8 @@ function previewOf(value, depth = 0) {
     const field = Object.getOwnPropertyDescriptor(value, key) ?? {};
     return `${key}: ${"value" in field ? previewOf(field.value, depth + 1) : "getter"}`;
   });
-  return `{${fields.join(", ")}${keys.length > PREVIEW_FIELDS ? ", …" : ""}}`;
+  // A function's static fields often hold a game's one instance.
+  return `${typeof value === "function" ? "function " : ""}{${fields.join(", ")}${keys.length > PREVIEW_FIELDS ? ", …" : ""}}`;
 }
 
 /**
@@ -145,17 +134,52 @@ function windowGlobals() {
   });
 }
 
+/**
+ * Lists this document's interactive elements and its frames.
+ * @param {View} view
+ * @param {number} room for how many elements
+ */
+function describeElements(view, room) {
+  const all = descendantsOf(document);
+  const listed = all.slice(0, ELEMENTS_SCANNED).filter((element) => isVisible(element) && isInteractive(element));
+  return {
+    elements: listed.slice(0, room).map((element) => describeElement(element, view)),
+    frames: listed.filter(isFrame).map((frame) => ({ selector: selectorFor(frame), frame: numberOf(frame), view: viewInto(frame, view) })),
+    truncated: all.length > ELEMENTS_SCANNED || listed.length > room,
+  };
+}
+
+/**
+ * Says what a locator matches, and which of the matches an action would use.
+ * @param {Query} query
+ * @param {number} room
+ * @returns {Attempt}
+ */
+function listMatches(query, room) {
+  const list = (/** @type {Found} */ { matches }) => ({
+    value: { count: matches.length, matches: matches.slice(0, room).map((element) => describeElement(element, query.view ?? TOP_VIEW)) },
+  });
+  return whenSearched(query, list, { every: true });
+}
+
+/** Lists what the page has stored by name only, since the values may be a login. */
+function storageKeys() {
+  const keys = (/** @type {() => string[]} */ list) => {
+    try {
+      return list().filter(Boolean).sort().slice(0, limits.listed).map((key) => clip(key, SHORT_TEXT));
+    } catch {
+      return []; // the document has no origin to store under
+    }
+  };
+  return {
+    local: keys(() => Object.keys(localStorage)),
+    session: keys(() => Object.keys(sessionStorage)),
+    cookies: keys(() => document.cookie.split("; ").map((cookie) => cookie.slice(0, Math.max(cookie.indexOf("="), 0)))),
+  };
+}
+
 /** @param {[string, () => unknown][]} lexical the page's top-level let, const and class, which window does not list */
 function describePage(lexical) {
-  const elements = [];
-  let scanned = 0;
-  let cut = false;
-  for (const element of everyElement(document)) {
-    const listed = isVisible(element) && isInteractive(element);
-    cut = ++scanned > ELEMENTS_SCANNED || (listed && elements.length === limits.listed);
-    if (cut) break;
-    if (listed) elements.push(describeElement(element));
-  }
   const globals = [...lexical, ...windowGlobals()].flatMap(([key, read]) => {
     try {
       return [{ name: clip(key, SHORT_TEXT), preview: clip(previewOf(read()), limits.message) }];
@@ -168,10 +192,10 @@ function describePage(lexical) {
   return {
     title: clip(document.title, SHORT_TEXT),
     viewport: { width: innerWidth, height: innerHeight },
-    text: clip(document.body?.innerText.replace(/\n\s*\n/g, "\n") ?? "", limits.pageText),
-    elements,
+    text: clip(document.body ? textOf(document.body).replace(/\n\s*\n/g, "\n") : "", limits.pageText),
+    storage: storageKeys(),
     globals: globals.slice(0, limits.listed),
     handlers: handlerNames(),
-    truncated: cut || globals.length > limits.listed,
+    truncated: globals.length > limits.listed,
   };
 }

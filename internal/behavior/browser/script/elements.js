@@ -1,66 +1,59 @@
-// Finds elements, and says whether a user could see and reach them.
+// Says whether a user could see and reach an element, and what it shows. Nothing here looks into another document.
 
-// A selector that matches a whole table must not cost a frame.
-const MATCHES_TRIED = 100;
-const SHADOW_STEP = ">>>";
-
-/**
- * Returns the matches of a CSS selector, in which ">>>" steps into an element's open shadow root.
- * @param {string} selector
- */
-function matchesOf(selector) {
-  /** @type {ParentNode[]} */
-  let roots = [document];
-  /** @type {Element[]} */
-  let found = [];
-  for (const step of stepsOf(selector)) {
-    found = [];
-    for (const root of roots) {
-      for (const element of root.querySelectorAll(step)) {
-        if (found.push(element) >= MATCHES_TRIED) break;
-      }
-    }
-    roots = found.flatMap((element) => element.shadowRoot ?? []);
-  }
-  return found;
-}
+const RENDERED = { checkVisibilityCSS: true };
+const OPAQUE = { checkVisibilityCSS: true, checkOpacity: true };
+const FIELD = "input:not([type=button], [type=submit], [type=reset], [type=image]), select, textarea";
 
 /**
- * Splits a selector at each ">>>" that is outside quotes.
- * @param {string} selector
- */
-function stepsOf(selector) {
-  if (!selector.includes(SHADOW_STEP)) return [selector];
-  return selector.replace(/\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|>>>/g, (part) => (part === SHADOW_STEP ? "\0" : part)).split("\0");
-}
-
-/** @param {string} selector */
-function isSelector(selector) {
-  try {
-    for (const step of stepsOf(selector)) document.createDocumentFragment().querySelector(step);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-/**
- * Returns the first visible match, or else the first match.
- * @param {string} selector
- * @returns {Element | undefined}
- */
-function elementOf(selector) {
-  const matches = matchesOf(selector);
-  return matches.find(isVisible) ?? matches[0];
-}
-
-/**
- * Opacity does not count: pages lay transparent checkboxes over drawn ones, and those take clicks.
+ * The one definition of visible: the element is drawn, and it or something inside it takes up room.
  * @param {Element} element
  */
 function isVisible(element) {
-  const box = element.getBoundingClientRect();
-  return box.width > 0 && box.height > 0 && element.checkVisibility({ checkVisibilityCSS: true });
+  return isDrawn(element) && areasOf(element).length > 0;
+}
+
+/**
+ * Says that neither the element nor an ancestor is hidden or wholly transparent.
+ * A field's own opacity does not count: pages lay transparent checkboxes over drawn ones, and those take clicks.
+ * @param {Element} element
+ * @returns {boolean}
+ */
+function isDrawn(element) {
+  if (element.checkVisibility(OPAQUE)) return true;
+  const parent = parentOf(element);
+  if (!parent) return false;
+  if (element.matches(FIELD)) return element.checkVisibility(RENDERED) && isDrawn(parent);
+  // These have no box of their own, and are drawn by their parent.
+  const { display, visibility } = getComputedStyle(element);
+  return (display === "contents" || (display !== "none" && isInList(element))) && visibility === "visible" && isDrawn(parent);
+}
+
+/** @param {Element} element */
+function isInList(element) {
+  return element.matches("select option, select optgroup");
+}
+
+/**
+ * Returns the boxes that a drawn element covers. One with no size of its own covers what overflows from it.
+ * @param {Element} element
+ * @returns {DOMRect[]}
+ */
+function areasOf(element) {
+  const sized = (/** @type {DOMRectList} */ boxes) => [...boxes].filter((box) => box.width > 0 && box.height > 0);
+  const own = sized(element.getClientRects());
+  if (own.length > 0) return own;
+  if (isInList(element)) return areasOf(element.closest("select") ?? element);
+  const { display, overflow, transform } = getComputedStyle(element);
+  if (overflow !== "visible" || transform !== "none") return [];
+  for (const child of childrenOf(element)) {
+    if (child instanceof Element && isVisible(child)) return areasOf(child);
+    if (child instanceof Text && display === "contents" && child.data.trim()) {
+      const range = new Range();
+      range.selectNode(child);
+      return sized(range.getClientRects());
+    }
+  }
+  return [];
 }
 
 /** @param {Element} element */
@@ -69,40 +62,90 @@ function isDisabled(element) {
 }
 
 /**
- * Returns the value of a field, or else the text as rendered. A password is never read.
+ * Returns the value of a field, or else the text as it is shown. A password is never read.
  * @param {Element} element
  */
 function textOf(element) {
   if (element instanceof HTMLInputElement) return element.type === "password" ? "" : element.value;
   if (element instanceof HTMLTextAreaElement || element instanceof HTMLSelectElement) return element.value;
-  return element instanceof HTMLElement ? element.innerText : (element.textContent ?? "");
+  /** @type {Set<Element>} */
+  const withGhosts = new Set();
+  for (const inner of element.querySelectorAll("*")) {
+    if (isGhost(inner) && !isGhost(inner.parentElement)) lineageOf(inner).forEach((at) => withGhosts.add(at));
+  }
+  return textWithout(element, withGhosts);
 }
 
 /**
- * Returns an element and its ancestors as they are rendered: through slots, shadow roots and frames.
+ * A ghost is laid out but transparent, so innerText has its text.
+ * @param {Element | null} element
+ */
+function isGhost(element) {
+  return element !== null && !element.checkVisibility(OPAQUE) && element.checkVisibility(RENDERED);
+}
+
+/**
+ * @param {Element} element
+ * @param {Set<Element>} withGhosts the ghosts and their ancestors
+ * @returns {string}
+ */
+function textWithout(element, withGhosts) {
+  if (!withGhosts.has(element)) return element instanceof HTMLElement ? element.innerText : (element.textContent ?? "");
+  const pieces = [...element.childNodes].map((child) => {
+    if (child instanceof Text) return child.data.replace(/\s+/g, " ");
+    if (!(child instanceof Element) || !isDrawn(child)) return "";
+    const { display } = getComputedStyle(child);
+    const text = child instanceof HTMLBRElement ? "\n" : textWithout(child, withGhosts);
+    return display.startsWith("inline") ? text : display === "table-cell" ? `${text}\t` : `\n${text}\n`;
+  });
+  return pieces.join("").replace(/[ \t]*\n\s*/g, "\n").trim();
+}
+
+/**
+ * Returns the parent that an element is rendered in: through slots and shadow roots.
+ * @param {Element} element
+ */
+function parentOf(element) {
+  return element.assignedSlot ?? element.parentElement ?? (element.parentNode instanceof ShadowRoot ? element.parentNode.host : null);
+}
+
+/**
+ * Returns the nodes that are rendered in an element.
+ * @param {Element} element
+ * @returns {Iterable<Node>}
+ */
+function childrenOf(element) {
+  const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+  return assigned.length > 0 ? assigned : (element.shadowRoot ?? element).childNodes;
+}
+
+/**
+ * Returns an element and its ancestors as they are rendered.
  * @param {Element | null} element
  */
 function lineageOf(element) {
   const lineage = [];
-  while (element) {
-    lineage.push(element);
-    const root = /** @type {Node & Partial<Pick<ShadowRoot, "host"> & Pick<Document, "defaultView">>} */ (element.getRootNode());
-    element = element.assignedSlot ?? element.parentElement ?? (root.nodeType === Node.DOCUMENT_NODE ? root.defaultView?.frameElement : root.host) ?? null;
-  }
+  for (; element; element = parentOf(element)) lineage.push(element);
   return lineage;
+}
+
+/**
+ * Returns every element below a root, in open shadow roots too.
+ * @param {ParentNode} root
+ * @param {Element[]} found
+ */
+function descendantsOf(root, found = []) {
+  if (root instanceof Element && root.shadowRoot) descendantsOf(root.shadowRoot, found);
+  for (const element of root.querySelectorAll("*")) {
+    found.push(element);
+    if (element.shadowRoot) descendantsOf(element.shadowRoot, found);
+  }
+  return found;
 }
 
 /** @param {Element | null} element */
 function isFrame(element) {
   return element?.matches("iframe, frame, object, embed") ?? false;
-}
-
-/**
- * Returns what is inside an element, where that can be seen: an open shadow root or a frame of this origin.
- * @param {Element} element
- */
-function insideOf(element) {
-  return isFrame(element) ? /** @type {HTMLIFrameElement} */ (element).contentDocument : element.shadowRoot;
 }
 
 /**
@@ -112,24 +155,14 @@ function insideOf(element) {
  */
 function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
-  while (element) {
-    if (isFrame(element)) {
-      const box = element.getBoundingClientRect();
-      const style = getComputedStyle(element);
-      x -= box.x + element.clientLeft + parseFloat(style.paddingLeft);
-      y -= box.y + element.clientTop + parseFloat(style.paddingTop);
-    }
-    const inner = insideOf(element)?.elementFromPoint(x, y);
-    if (!inner || inner === element) break;
-    element = inner;
-  }
+  for (let inner; (inner = element?.shadowRoot?.elementFromPoint(x, y)) && inner !== element; ) element = inner;
   return element;
 }
 
 /** Returns the innermost element that has the focus. */
 function focusedElement() {
   let element = document.activeElement;
-  for (let inner = element; inner; inner = insideOf(inner)?.activeElement ?? null) element = inner;
+  while (element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
   return element;
 }
 
@@ -140,6 +173,14 @@ function focusedElement() {
  */
 function reaches(hit, element) {
   return lineageOf(hit).some((at) => at === element || (at instanceof HTMLLabelElement && at.control === element));
+}
+
+/**
+ * Returns the field that a label stands for, or else the element.
+ * @param {Element} element
+ */
+function fieldOf(element) {
+  return (element instanceof HTMLLabelElement && element.control) || element;
 }
 
 /**

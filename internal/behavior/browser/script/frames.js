@@ -46,7 +46,7 @@ function wakeFrameWaiters() {
 }
 
 /** @param {Settings} settings */
-function readFrame({ serial, watches }) {
+function readFrame({ serial, watches, computed, readings }) {
   /** @type {Record<string, string>} */
   const errors = Object.create(null);
   let room = limits.frame;
@@ -59,8 +59,7 @@ function readFrame({ serial, watches }) {
     try {
       const raw = read();
       if (raw === undefined) return undefined;
-      if (typeof raw === "function") throw "the value is a function; a sensor is an expression, so call it";
-      const { value, size } = copyData(raw);
+      const { value, size } = sensorValue(raw);
       if (size + key.length > room) throw `the values of one frame come to more than ${limits.frame} characters of JSON`;
       room -= size + key.length;
       return value;
@@ -70,17 +69,31 @@ function readFrame({ serial, watches }) {
     }
   }
 
+  /** @type {Record<string, Entry>} the readings that go on in a frame */
+  const framed = Object.create(null);
+
+  /** @param {Settings["readings"][0]} declared */
+  function readDeclared({ key, source, query, reading }) {
+    const { into, fail, value } = readElements(query, reading);
+    if (fail) throw `${stringify(clip(source, 80))} ${fail}`;
+    if (into) framed[key] = into;
+    return value;
+  }
+
   const frame = {
     serial,
     state: document.readyState,
     httpStatus: navigationTiming?.responseStatus,
-    sensors: Object.fromEntries(sensors.map(([key, read]) => [key, take(key, read)])),
+    sensors: Object.fromEntries([
+      ...sensors.map(([key, read]) => [key, take(key, read)]),
+      ...readings.map((declared) => [declared.key, take(declared.key, () => readDeclared(declared))]),
+    ]),
+    framed: readings.length > 0 ? framed : undefined,
     telemetry: newTelemetry(take, errors),
     errors,
-    elements: watches.map(({ selector, text }) => {
-      const element = elementOf(selector);
-      return { visible: element !== undefined && isVisible(element), text: element && text ? clip(textOf(element), limits.elementText) : "" };
-    }),
+    elements: watches.map(({ query, text }) => observe(query, text)),
+    computed: computed.length > 0 ? Object.fromEntries(computed.map(sight)) : undefined,
+    locked: document.pointerLockElement ? true : undefined,
     handlers: handlerNames(),
     denials: [...denials],
     middle: { x: innerWidth / 2, y: innerHeight / 2 },
@@ -89,13 +102,38 @@ function readFrame({ serial, watches }) {
   return frame;
 }
 
+/** @param {Watch} watch */
+function sight({ source, query, text }) {
+  return [source, { ...observe(query, text), texted: text }];
+}
+
+/** @param {unknown} raw */
+function sensorValue(raw) {
+  if (typeof raw === "function") throw "the value is a function; a sensor is an expression, so call it";
+  return copyData(raw);
+}
+
+/**
+ * Reads a sensor once.
+ * @param {[string, () => unknown][]} list of that one sensor
+ * @returns {Attempt}
+ */
+function trySensor([[, read]]) {
+  try {
+    const raw = read();
+    return raw === undefined ? { wait: "is undefined" } : { value: sensorValue(raw).value };
+  } catch (thrown) {
+    return { fail: reasonOf(thrown) };
+  }
+}
+
 /**
  * @param {Settings} next
  * @param {[string, () => unknown][]} nextSensors
  */
 function startFrames(next, nextSensors) {
   // The call may have been meant for the document before this one.
-  if (new URL(next.url).origin !== new URL(location.href).origin) return;
+  if (location.href !== "about:blank" && new URL(next.url).origin !== new URL(location.href).origin) return;
   settings = next;
   sensors = nextSensors;
   deniedSelectors = next.denied;

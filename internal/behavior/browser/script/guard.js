@@ -1,7 +1,7 @@
 // Watches real input as it arrives. The page can change between aiming and the event, so the last word on
 // whether input may land is had here, before any listener of the page.
 
-/** @type {string[]} the selectors that input may not touch; empty while no tree is running */
+/** @type {Denied[]} what input may not touch; empty while no tree is running */
 let deniedSelectors = [];
 
 /** @type {Set<string>} denials since the last frame */
@@ -25,18 +25,60 @@ const CLICK_EVENTS = ["click", "auxclick", "dblclick", "contextmenu"];
 const RELEASE_EVENTS = ["pointerup", "mouseup", "keyup"];
 const GUARDED_EVENTS = [...PRESS_EVENTS, ...CLICK_EVENTS, ...RELEASE_EVENTS, "keydown", "drop"];
 
+// Text is often in a part of a control, and a press on any other part works it too.
+const CONTROL = "a[href], button, label, summary, [role=button], [role=link], [role=menuitem], [role=option], [role=tab]";
+
 /**
  * Says why input may not touch an element, if it may not.
  * @param {Element | null} element
  */
 function denialOf(element) {
   if (!element || deniedSelectors.length === 0) return undefined;
-  if (isFrame(element) && !insideOf(element)) return `${briefly(element)} shows another origin, inside which deniedSelectors cannot be checked`;
   const lineage = lineageOf(element);
   const label = lineage.find((at) => at instanceof HTMLLabelElement);
   const touched = [...lineage, ...lineageOf(label?.control ?? null)];
-  const selector = deniedSelectors.find((denied) => touched.some((at) => at.matches(stepsOf(denied).at(-1) ?? denied)));
-  return selector && `${briefly(element)} is denied by the deniedSelectors entry ${stringify(selector)}`;
+  for (const { source, steps } of deniedSelectors) {
+    try {
+      if (touches(touched, steps)) return `${briefly(element)} is denied by the deniedSelectors entry ${stringify(source)}`;
+    } catch (thrown) {
+      return `the deniedSelectors entry ${stringify(source)} cannot be checked, since it ${reasonOf(thrown)}`;
+    }
+  }
+  return undefined;
+}
+
+/**
+ * Says whether any of some elements is a match. Steps are followed in every document and shadow root, for hidden elements too.
+ * @param {Element[]} touched
+ * @param {Step[]} steps those after the last ">>>"
+ */
+function touches(touched, steps) {
+  const [{ kind, value = "" }] = steps;
+  if (steps.length === 1 && kind === "css") return touched.some((at) => at.matches(value));
+  const roots = [...new Set(touched.map((at) => /** @type {Document | ShadowRoot} */ (at.getRootNode())))];
+  const matches = roots.flatMap((root) => [false, true].flatMap((hiddenToo) => matchSteps(steps, [root], { hiddenToo }).matches));
+  return matches.some((match) => {
+    const control = lineageOf(match).find((at) => at.matches(CONTROL)) ?? match;
+    return touched.includes(match) || touched.includes(control) || touched.includes(fieldOf(control));
+  });
+}
+
+/**
+ * Says whether input may land at a point or, without one, where the focus is. If that is a frame, the denial
+ * stands only if the runtime may not ask there.
+ * @param {Partial<Point>} point
+ * @returns {Attempt}
+ */
+function checkLanding({ x, y }) {
+  const pointed = x !== undefined && y !== undefined;
+  const element = pointed ? (document.pointerLockElement ?? elementAt(x, y)) : focusedElement();
+  const denied = denialOf(element);
+  if (denied || !element || !isFrame(element)) return { denied };
+  const view = viewInto(element);
+  return {
+    denied: `${briefly(element)} shows another origin, inside which deniedSelectors cannot be checked`,
+    into: { frame: numberOf(element), query: pointed ? { x: (x - view.x) / view.scaleX, y: (y - view.y) / view.scaleY } : {} },
+  };
 }
 
 /** @param {Event} event */
@@ -54,7 +96,7 @@ function guardInput(event) {
   if (denied) {
     swallow(event);
     if (aim) aim.denied = denied;
-    else denials.add(denied);
+    else if (settings) denials.add(denied);
   } else if (aim) {
     judgeAim(aim, event, target);
   }
@@ -100,4 +142,5 @@ function afterPress(event) {
 function installGuard(signal) {
   for (const type of GUARDED_EVENTS) addEventListener(type, guardInput, { capture: true, signal });
   addEventListener("mousedown", afterPress, { signal });
+  if (window !== window.top) addEventListener("pointermove", notePointer, { capture: true, passive: true, signal });
 }

@@ -22,7 +22,18 @@ declare const limits: {
   /** Entries in each list of a description, and characters of its text. */
   listed: number;
   pageText: number;
+  /** Matches of one step of a locator, and elements in one reading. */
+  matches: number;
+  read: number;
 };
+
+/** Evaluates the library in third_party, which most pages never need. */
+declare function loadAccessibility(): Accessibility;
+
+interface Accessibility {
+  getRole(element: Element): string | null;
+  computeAccessibleName(element: Element, options: { computedStyleSupportsPseudoElements: boolean; hidden: boolean }): string;
+}
 
 type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 
@@ -30,16 +41,86 @@ interface Settings {
   serial: number;
   /** The address that the runtime approved. */
   url: string;
-  watches: { selector: string; text: boolean }[];
-  denied: string[];
+  watches: Watch[];
+  /** The watches that the tree computes as it runs. */
+  computed: Watch[];
+  readings: { key: string; source: string; query: Query; reading: Reading }[];
+  denied: Denied[];
 }
 
-/** What a leaf is aimed at: an element, a point, or else whatever has the focus. */
-interface Target {
-  selector?: string;
-  x?: number;
-  y?: number;
+interface Watch {
+  source: string;
+  query: Query;
+  text: boolean;
 }
+
+interface Denied {
+  source: string;
+  steps: Step[];
+}
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+/** Where a document's viewport lies in the top one's. */
+interface View extends Point {
+  scaleX: number;
+  scaleY: number;
+}
+
+/** A locator, or what is left of it inside a frame; see package locator. */
+interface Query {
+  parts: Step[][];
+  strict: boolean;
+  view?: View;
+  /** What is wrong with it, or "", once that is known. */
+  fault?: string;
+}
+
+interface Step {
+  kind: string;
+  value?: string;
+  text?: TextMatch;
+  index?: number;
+  states?: Record<string, string>;
+}
+
+interface TextMatch {
+  op: string;
+  value: string;
+  flags?: string;
+}
+
+/** A frame in which the runtime is to ask again, and what to ask there. */
+interface Entry {
+  frame: number;
+  query: Query | Partial<Point>;
+}
+
+interface Found {
+  matches: Element[];
+  missed?: { step: Step; scopes: ParentNode[] };
+  frame?: Element;
+  enter?: Entry;
+}
+
+interface Reading {
+  fields: { kind: string; name: string }[];
+  /** The fields make an object. */
+  named: boolean;
+  all: boolean;
+}
+
+interface Typing {
+  text: string;
+  append: boolean;
+  keys: boolean;
+}
+
+/** Why the pointer goes to an element. A peek does not scroll, and a drop does not mind a cover. */
+type Purpose = "click" | "hover" | "peek" | "drop";
 
 /** The answer to one attempt at an action. With none of wait, fail and denied, it may go ahead. */
 interface Attempt {
@@ -52,8 +133,14 @@ interface Attempt {
   y?: number;
   /** The page may poll the button once a frame instead of listening for clicks. */
   polled?: boolean;
-  /** How the text is to be entered; absent when that is already done. */
-  enter?: "insert" | "keys";
+  /** How the text or the files are to be entered; absent when there is nothing more to find out. */
+  enter?: "insert" | "keys" | "chooser";
+  /** The locator matches nothing. */
+  missing?: boolean;
+  into?: Entry;
+  value?: unknown;
+  visible?: boolean;
+  text?: string;
 }
 
 interface Window {

@@ -13,7 +13,10 @@ const SUCCESSION = "ethogram-succession";
  * @returns {(...args: A) => R | Attempt}
  */
 function whileRunning(action) {
-  return (...args) => (settings ? action(...args) : { wait: "is on a page that is still loading", unready: true });
+  return (...args) => {
+    listen(); // document.open() removes the guard
+    return settings || !isTop ? action(...args) : { wait: "is on a page that is still loading", unready: true };
+  };
 }
 
 const methods = {
@@ -22,24 +25,45 @@ const methods = {
   remove,
   step,
   beginAt,
+  /** @param {Denied[]} denied */
+  deny: (denied) => void (deniedSelectors = denied),
+  aimAtElement: whileRunning(aimAtElement),
+  aimText: whileRunning(aimText),
+  aimFiles: whileRunning(aimFiles),
+  chooseOptions: whileRunning(chooseOptions),
+  checkLanding: whileRunning(checkLanding),
+  read: whileRunning(readElements),
+  fileField: () => fileField,
+  denialOf,
+  takeOutcome,
+  frameNumbered,
+  throughFrame,
+  pointerArrived,
+  watchScroll,
+  scrollEnd: () => scrolling,
+  observe,
+  nearestTo,
+  // These are for a look at the page, which may be at rest.
+  tryReading: readElements,
+  listMatches,
+  describeElements,
+  address: () => clip(location.href, limits.message),
 };
 
 const topMethods = {
   start: startFrames,
   rest: stopFrames,
+  /** @param {Watch[]} watches */
+  watch: (watches) => settings && void (settings.computed = watches),
   /** @param {Parameters<typeof showProgress>[0]} progress */
   progress: (progress) => settings && showProgress(progress),
   nextFrame,
-  scrollEnd,
-  aimPointer: whileRunning(aimPointer),
-  aimKey: whileRunning(aimKey),
-  aimText: whileRunning(aimText),
-  chooseOption: whileRunning(chooseOption),
+  aimAtPoint: whileRunning(aimAtPoint),
   call: whileRunning(callHandler),
-  takeOutcome,
   describe: describePage,
-  /** @param {string[]} selectors */
-  invalid: (selectors) => selectors.filter((selector) => !isSelector(selector)),
+  trySensor,
+  /** @param {Query[]} queries */
+  faults: (queries) => queries.map(faultIn),
 };
 
 /** Adds the script's listeners, unless they are there. */
@@ -48,7 +72,7 @@ function listen() {
   installLedger(signal);
   addEventListener(SUCCESSION, retire, { signal });
   document.addEventListener("visibilitychange", onVisibilityChange, { signal });
-  if (window === window.top) installGuard(signal);
+  installGuard(signal);
 }
 
 /** An old script would take its successor's presses for its own, and release them. */
@@ -64,6 +88,7 @@ function remove() {
   Reflect.deleteProperty(window, scriptName);
 }
 
+tasks.port1.start();
 dispatchEvent(new Event(SUCCESSION));
 listen();
 const isTop = window === window.top;

@@ -40,6 +40,7 @@ function trackInput(event) {
     else if (earlier) earlier.strayed = true;
     return;
   }
+  if (earlier && !earlier.strayed && event instanceof KeyboardEvent && event.repeat) return;
   if (earlier?.strayed) release(earlier);
   earlier?.watch.abort();
   const route = event.composedPath();

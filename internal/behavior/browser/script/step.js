@@ -187,7 +187,6 @@ function installWarnings() {
 
 /** @param {{epoch: number}} clock */
 function installStepping({ epoch }) {
-  tasks.port1.start();
   installDates(epoch);
   installTimers();
   installChance();

@@ -1,0 +1,109 @@
+package browser
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/chromedp/cdproto/input"
+
+	"github.com/ethogram/ethogram/internal/behavior/chrome"
+	"github.com/ethogram/ethogram/internal/behavior/keyboard"
+)
+
+const (
+	maxTextBytes = 64 << 10
+	// maxKeyedRunes bounds text that goes key by key, since all of it counts as one action.
+	maxKeyedRunes = 256
+)
+
+// The text may be a secret, so no message here quotes any of it.
+
+func (t *Tab) typeText(j *job) attempt {
+	text := j.Text("text")
+	if len(text) > maxTextBytes {
+		return attempt{Fail: fmt.Sprintf("cannot take %d bytes of text; the limit is %d", len(text), maxTextBytes)}
+	}
+	keys, untypable := keysFor(text)
+	if j.Flag("keys") && untypable.blocked() {
+		return untypable
+	}
+	typing := map[string]any{"text": text, "append": j.Flag("append"), "keys": j.Flag("keys")}
+	var field attempt
+	if selector := j.Text("selector"); selector != "" {
+		field = t.aim("aimText", selector, typing)
+	} else {
+		field = t.reach(t.life, "aimText", nil, typing)
+	}
+	switch {
+	case field.blocked() || field.Enter == "":
+		return field
+	case field.Enter == "keys" && untypable.blocked():
+		return attempt{Fail: "is no field, so it " + untypable.Fail}
+	case field.Enter == "keys" || j.Flag("keys") && text != "":
+		return t.typeKeys(j, field, keys)
+	}
+	// Text goes in as one edit, so a pop-up that takes the focus cannot be left with half of it.
+	sent := t.act(j, field, func() {
+		if text == "" {
+			erase, _ := keyboard.Lookup("Delete") // the layout has it
+			t.tap(control{key: erase})
+			return
+		}
+		t.input.note(chrome.Send(t.session(), input.InsertText, input.InsertTextParams{Text: text}))
+	})
+	return t.outcome(j, field, sent, attempt{Wait: "lost the focus just as the text arrived"})
+}
+
+func keysFor(text string) (keys []control, _ attempt) {
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		name, special := map[rune]string{'\n': "Enter", '\t': "Tab"}[r]
+		if !special {
+			name = string(r)
+		}
+		key, err := keyboard.Lookup(name)
+		switch {
+		case err != nil:
+			return nil, attempt{Fail: fmt.Sprintf("takes the text key by key, and no key types its character number %d", len(keys)+1)}
+		case len(keys) == maxKeyedRunes:
+			return nil, attempt{Fail: fmt.Sprintf("takes at most %d characters key by key", maxKeyedRunes)}
+		}
+		keys = append(keys, control{key: key})
+	}
+	return keys, attempt{}
+}
+
+// typeKeys presses a key for each character. After the first, they go wherever the page puts the focus,
+// as a person's would: a code's boxes pass it on.
+func (t *Tab) typeKeys(j *job, field attempt, keys []control) attempt {
+	for i, key := range keys {
+		sent := t.checkLanding(nil)
+		if i == 0 {
+			if !sent.blocked() {
+				sent = t.act(j, field, func() { t.tap(key) })
+			}
+			if sent = t.outcome(j, field, sent, attempt{}); sent.blocked() {
+				return sent
+			}
+			continue
+		}
+		if sent.Denied == "" {
+			if delay := j.duration("delay_ms"); delay > 0 {
+				t.keepDown(j, delay)
+			}
+			sent = t.goOn(j, field, func() { t.tap(key) })
+		}
+		if sent.blocked() {
+			return sent
+		}
+		t.awaitInput(t.life, ackTimeout)
+	}
+	return attempt{}
+}
+
+// tap presses a key and releases it in one go, unless the tree holds it. t.mu is held.
+func (t *Tab) tap(key control) {
+	t.send(key, true, 0)
+	if !t.isDown(key.id()) {
+		t.send(key, false, 0)
+	}
+}
