@@ -43,8 +43,30 @@ func (p *Program) convert(ctx context.Context, modules []*Module) error {
 				return err
 			}
 		}
+		if err := p.noteImports(result.Metafile); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// noteImports gives each module the marked imports of its output. They include those of the
+// files that a computed name matches, which esbuild copies into their importer.
+func (p *Program) noteImports(report string) error {
+	var built struct {
+		Outputs map[string]struct{ Imports []struct{ Path string } }
+	}
+	err := json.Unmarshal([]byte(report), &built)
+	for name, output := range built.Outputs {
+		m := p.numbered(strings.TrimSuffix(name, ".js"))
+		for _, imported := range output.Imports {
+			if marked, ok := strings.CutPrefix(imported.Path, marker); ok {
+				_, id, _ := strings.Cut(marked, ":")
+				m.imports = append(m.imports, p.numbered(id))
+			}
+		}
+	}
+	return err
 }
 
 // build converts each module to CommonJS on its own. replaced holds JavaScript to use in place of a file.
@@ -52,6 +74,7 @@ func (p *Program) build(ctx context.Context, batch []*Module, replaced map[strin
 	options := p.isolated(ctx, replaced)
 	options.Format = api.FormatCommonJS
 	options.Sourcemap = api.SourceMapExternal
+	options.Metafile = true
 	for _, m := range batch {
 		options.EntryPointsAdvanced = append(options.EntryPointsAdvanced, api.EntryPoint{InputPath: m.Path, OutputPath: strconv.Itoa(m.ID)})
 	}
@@ -75,7 +98,7 @@ func (p *Program) isolated(ctx context.Context, replaced map[string]string) api.
 	return options
 }
 
-// mark leaves an import out, under a name that the worker resolves, and notes it in its importer.
+// mark leaves an import out, under a name that the worker resolves.
 func (p *Program) mark(args api.OnResolveArgs) (api.OnResolveResult, error) {
 	if args.Kind == api.ResolveEntryPoint {
 		return api.OnResolveResult{}, nil
@@ -84,10 +107,6 @@ func (p *Program) mark(args api.OnResolveArgs) (api.OnResolveResult, error) {
 	if target == nil || args.Kind == api.ResolveJSRequireResolve {
 		return api.OnResolveResult{Path: args.Path, External: true}, nil // optional and missing, or marked already
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	importer := p.byPath[args.Importer]
-	importer.imports = append(importer.imports, target)
 	kind := "call"
 	if args.Kind == api.ResolveJSImportStatement {
 		kind = "import"
