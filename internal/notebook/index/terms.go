@@ -14,10 +14,10 @@ var fillers = func() map[string]bool {
 	set := map[string]bool{}
 	for word := range strings.FieldsSeq(`
 		a about after again all already also am an and any anybody anyone anything are as at be because been before being but by
-		can could d did didn do does doesn doing don done each ever for from get got had has have having he help helped helps her here
+		can consider considered could d did didn do does doesn doing don done each ever for from get got had has have having he help helped helps her here
 		him his how i idea ideas if in instead into is isn it its just know ll m make makes may me might more most much my no not of
-		on one or our re s she should so some somebody someone something such t than that the their them then there these they
-		this those to too tried tries try trying us use used uses using ve very was wasn we were what when where whether which while
+		on one or our propose proposed re s she should so some somebody someone something such suggested t than that the their them then there these they
+		this those thought to too tried tries try trying us use used uses using ve very was wasn we were what when where whether which while
 		who why will with would yet you your`) {
 		set[word] = true
 	}
@@ -31,15 +31,21 @@ type term [][]string
 // Words within these lengths are also tried as two words, and as the start of a longer one.
 const minCompound, maxCompound, minPart = 5, 16, 2
 
-func (t term) expression() string {
+// spellings returns the expression that matches the term in any spelling.
+func (t term) spellings() string {
 	choices := make([]string, len(t))
 	for i, phrase := range t {
 		choices[i] = matchExpression([][]string{phrase})
 	}
-	if len(t[0][0]) >= minCompound {
-		choices[0] += "*"
+	return strings.Join(choices, " OR ")
+}
+
+// expression also matches the longer words that start with the term.
+func (t term) expression() string {
+	if len(t[0][0]) < minCompound {
+		return t.spellings()
 	}
-	return "(" + strings.Join(choices, " OR ") + ")"
+	return strings.TrimSuffix(matchExpression(t[:1])+"* OR "+t[1:].spellings(), " OR ")
 }
 
 // terms returns the first distinct words of a text that say something, up to limit. In a script that has
@@ -53,7 +59,7 @@ func terms(text string, limit int) (found []term) {
 			t = term{{previous.folded, w.folded}}
 			found = slices.DeleteFunc(found, func(t term) bool { return slices.Equal(t[0], []string{previous.folded}) })
 		case len(found) > 0 && found[len(found)-1][0][0] == previous.folded && isCompound(joined):
-			found[len(found)-1] = append(found[len(found)-1], []string{joined})
+			found[len(found)-1], t = append(found[len(found)-1], []string{joined}), append(t, []string{joined})
 		}
 		for i := minPart; isCompound(w.folded) && i <= len(w.folded)-minPart; i++ {
 			t = append(t, []string{w.folded[:i], w.folded[i:]})
@@ -76,6 +82,11 @@ func isUnspaced(w word) bool {
 
 func isCompound(word string) bool {
 	return len(word) >= minCompound && len(word) <= maxCompound && !strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' })
+}
+
+// IsSentence reports whether a query has words that say nothing of its subject, as a question does.
+func IsSentence(query string) bool {
+	return slices.ContainsFunc(phrases(query), func(phrase []string) bool { return len(phrase) == 1 && fillers[phrase[0]] })
 }
 
 // Gist returns a query for [Highlight] that marks what [View.Near] looked for.

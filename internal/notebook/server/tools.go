@@ -99,7 +99,7 @@ func tools(s *store.Store) []registry.Tool {
 			"Drop an open question without answering it. To keep an answer, use resolve_gap."),
 		declare(s, "search_notebook", read, s.Search,
 			"Search proposals, experiments, and open and resolved gaps in plain words, best match first. Use it before writing a proposal, to see what has been tried. "+
-				"If no record has every word, near holds those that have some."),
+				"results have every word; near, if it is there, holds close matches that have only some."),
 		declare(s, "read_dossier", read, s.ReadDossier,
 			"Read one proposal with its experiments, its chain of supersessions and the gaps it closed. An experiment is stale if the proposal's body has changed since it ran."),
 		declare(s, "read_history", read, s.History,
@@ -109,7 +109,8 @@ func tools(s *store.Store) []registry.Tool {
 		declare(s, "compare_experiments", read, s.Compare,
 			"Rank proposals, or the values of a parameter, by their mean of a metric, best first. Each row has a 95% interval and its "+
 				"difference from the baseline: better, worse or too_few_runs, allowing for how many were compared. "+
-				"Runs that share params.seed are paired. Stale and retracted runs are left out, and counted."),
+				"Runs that share params.seed are paired. Stale and retracted runs are left out, and counted. "+
+				"With many variants, pass limit: the summary still covers them all."),
 		declare(s, "retract_experiment", add, s.Retract,
 			"Mark a run as one that should not count, and say why. The run stays as it was written, and comparisons leave it out."),
 		declare(s, "claim_proposal", effect{writes: true, accumulates: true}, s.Claim,

@@ -34,6 +34,8 @@ type Claimed struct {
 	Claimed   bool   `json:"claimed"`
 	ClaimedAt string `json:"claimed_at,omitempty"`
 	ExpiresAt string `json:"expires_at,omitempty"`
+	// Status is the proposal's. Someone may have finished it since it was listed as ready.
+	Status string `json:"status,omitempty"`
 	// PreviousOwner let a lease run out, and may have left work half done.
 	PreviousOwner string `json:"previous_owner,omitempty"`
 }
@@ -51,13 +53,15 @@ func (s *Store) Claim(ctx context.Context, req ClaimRequest) (Claimed, error) {
 			return Claimed{}, err
 		}
 		now, own := s.now(), held.Owner == req.Owner
+		result := Claimed{ID: req.ID, Owner: req.Owner}
 		// A claim can be released even after its proposal has been deleted.
 		if !own || req.Action != ClaimRelease {
-			if _, err := s.ReadProposal(ctx, IDRequest{req.ID}); err != nil {
+			proposal, err := s.ReadProposal(ctx, IDRequest{req.ID})
+			if err != nil {
 				return Claimed{}, err
 			}
+			result.Status = chainLink(req.ID, proposal.Path, proposal.List()).Status
 		}
-		result := Claimed{ID: req.ID, Owner: req.Owner}
 		switch {
 		case !own && held.Holds(now):
 			return result, fault.New(notebook.CodeClaimed, "%s is claimed by %.200q until %s", req.ID, held.Owner, held.ExpiresAt).

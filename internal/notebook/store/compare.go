@@ -46,6 +46,8 @@ type Comparison struct {
 	Summary string     `json:"summary"`
 	// Baseline names the row that differences are from. Without one, they are from the first row.
 	Baseline string `json:"baseline,omitempty"`
+	// ReferenceMean is the mean of that row, which may be on another page.
+	ReferenceMean *float64 `json:"reference_mean,omitempty"`
 	// BestIsAhead says that the first row is better than every other, beyond chance.
 	BestIsAhead bool         `json:"best_is_ahead"`
 	Rows        []CompareRow `json:"rows"`
@@ -139,6 +141,7 @@ func (g *grouping) compare(ctx context.Context, v *index.View, p *pager) (c Comp
 	differences := ranking.Behind
 	if c.BestIsAhead = ranking.Ahead; baseline != nil {
 		base := slices.Index(groups, baseline)
+		c.ReferenceMean = &samples[base].Mean
 		c.Baseline, differences = g.name(baseline), make([]stats.Difference, len(groups))
 		for i, sample := range samples {
 			if i != base {
@@ -148,6 +151,7 @@ func (g *grouping) compare(ctx context.Context, v *index.View, p *pager) (c Comp
 	}
 	if c.Summary = "No run that counts has this metric."; len(groups) > 0 {
 		c.Summary = c.summarise(g.name(groups[ranking.Order[0]]), ranking.Behind, differences)
+		c.ReferenceMean = cmp.Or(c.ReferenceMean, &samples[ranking.Order[0]].Mean)
 	}
 
 	start, _, err := p.offset()

@@ -36,7 +36,7 @@ type SearchRequest struct {
 // SearchResults is a page of hits, best first.
 type SearchResults struct {
 	Results []index.Hit `json:"results"`
-	// Near is set when no record has every word. It holds the best that have some.
+	// Near holds the best records that have only some of the words. It is set if there are no results, or none as good.
 	Near []index.Hit `json:"near,omitzero"`
 	Portion
 }
@@ -66,10 +66,8 @@ func (s *Store) Search(ctx context.Context, req SearchRequest) (SearchResults, e
 	}
 	query := index.Query{Text: req.Query, Type: req.Type, Status: req.Status, Offset: offset, Limit: p.limit + 1}
 	found, err := viewing(ctx, s, func(v *index.View) (found SearchResults, err error) {
-		if found.Results, err = v.Search(ctx, query); err == nil && len(found.Results) == 0 && offset == 0 {
-			loose := query
-			loose.Limit = min(p.limit, maxNear)
-			found.Near, err = v.Near(ctx, loose)
+		if found.Results, err = v.Search(ctx, query); err == nil && offset == 0 {
+			found.Near, err = near(ctx, v, query, found.Results, p.limit)
 		}
 		return found, err
 	})
@@ -80,4 +78,24 @@ func (s *Store) Search(ctx context.Context, req SearchRequest) (SearchResults, e
 	}
 	found.Results, found.Portion = found.Results[:p.Count], p.Portion
 	return found, err
+}
+
+// near looks for some of a query's words. It does so for a sentence even if there are results,
+// since a long text can have all of "has anyone tried warmup" by chance, while the one about warmup does not.
+func near(ctx context.Context, v *index.View, query index.Query, results []index.Hit, limit int) ([]index.Hit, error) {
+	if len(results) > 0 && !index.IsSentence(query.Text) {
+		return nil, nil
+	}
+	query.Limit = min(limit, maxNear)
+	hits, err := v.Near(ctx, query)
+	firstResult := slices.IndexFunc(hits, func(hit index.Hit) bool {
+		return slices.ContainsFunc(results, func(result index.Hit) bool { return result.Path == hit.Path && result.ID == hit.ID })
+	})
+	switch {
+	case firstResult == 0 || (len(hits) == 0 && len(results) > 0):
+		return nil, err
+	case firstResult > 0:
+		return hits[:firstResult], err
+	}
+	return hits, err
 }

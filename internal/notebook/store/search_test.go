@@ -98,3 +98,31 @@ func TestARemovedSecretLeavesTheIndexToo(t *testing.T) {
 	open(t, options).get("a")
 	f.equal(holders(), "[]")
 }
+
+// essay is a long text about one subject, which also has every word of the ideas' titles and of a question, once.
+func essay(subject string) string {
+	text := strings.Repeat(fmt.Sprintf("The %[1]sa, %[1]sb and %[1]sc matter. ", subject), 20)
+	for n := range 30 {
+		text += strings.Repeat(fmt.Sprintf("%s%d ", subject, n), 3)
+	}
+	return text + fmt.Sprint(ideas) + " Has anyone tried it?"
+}
+
+func TestALongTextIsNotMistakenForOneThatItMentions(t *testing.T) {
+	f := withIdeas(t)
+	write := func(id, title, body string) string {
+		var found []any
+		for _, s := range must(f.WriteProposal(ctx, proposal(id, body, "title", title))).Similar {
+			found = append(found, s.ID, s.Similarity)
+		}
+		return fmt.Sprint(found)
+	}
+	f.equal(write("tides", "Tides", essay("tide")), "[]")
+	f.equal(write("moss", "Moss", essay("moss")), "[]")
+	f.equal(write("twin", ideas[2][1], fmt.Sprintf(template, ideas[2][2])), "[p3 1]")
+	f.equal(write("renamed", "Something new", essay("moss")), "[moss 0.9]")
+
+	found := must(f.Search(ctx, SearchRequest{Query: "has anyone tried warmup?"}))
+	f.equal([]any{found.Count, len(found.Near), found.Near[0].ID}, "[3 1 p1]")
+	f.equal(must(f.Search(ctx, SearchRequest{Query: "the warmup"})).Near == nil, true)
+}

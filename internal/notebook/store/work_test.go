@@ -24,7 +24,8 @@ func TestALeaseIsTakenRenewedLostAndReleased(t *testing.T) {
 
 	f.equal(refusal(f.Claim(ctx, ClaimRequest{ID: "ghost", Owner: "x"})).Code, notebook.CodeNotFound)
 	f.equal(refusal(claim("x", ClaimRenew)).Code, notebook.CodeNotClaimed)
-	f.equal(must(claim("x", "")).ExpiresAt, "2026-03-01T10:01:00+00:00")
+	taken := must(claim("x", ""))
+	f.equal([]any{taken.ExpiresAt, taken.Status}, "[2026-03-01T10:01:00+00:00 proposed]")
 	for _, action := range []string{ClaimTake, ClaimRenew, ClaimRelease} {
 		failure := refusal(claim("y", action))
 		f.equal([]any{failure.Code, failure.Fields["owner"]}, "[already_claimed x]")

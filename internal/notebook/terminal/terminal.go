@@ -85,23 +85,31 @@ func Proposals(s *term.Screen, list store.ProposalList) {
 
 // Hits prints the results of a search for query.
 func Hits(s *term.Screen, query string, found store.SearchResults) {
-	hits := found.Results
-	if len(found.Near) > 0 {
-		hits, query = found.Near, index.Gist(query)
+	switch {
+	case len(found.Near) > 0 && found.Count > 0:
+		fmt.Fprintln(s, "These fit best, though they lack some of the words:")
+		hits(s, index.Gist(query), found.Near)
+		fmt.Fprintln(s, "\nThese have every word:")
+	case len(found.Near) > 0:
 		fmt.Fprintln(s, "Nothing matches every word. These have some of them:")
-	} else if found.Count == 0 {
+		hits(s, index.Gist(query), found.Near)
+	case found.Count == 0:
 		fmt.Fprintln(s, "Nothing matches. Try other words.")
 	}
-	for _, hit := range hits {
+	hits(s, query, found.Results)
+	if found.Truncated {
+		fmt.Fprintln(s, s.Dim("There are more. Add a word, or raise --limit."))
+	}
+}
+
+func hits(s *term.Screen, query string, list []index.Hit) {
+	for _, hit := range list {
 		fmt.Fprintln(s, joined(s.Bold(line(hit.ID)), hit.Type, status(s, hit.Status), retracted(s, hit.Retracted), s.Dim(line(hit.Path))))
 		parts := index.Highlight(line(hit.Snippet), query)
 		for i := 1; i < len(parts); i += 2 {
 			parts[i] = s.Yellow(parts[i])
 		}
 		fmt.Fprintf(s, "    %s\n", strings.Join(parts, ""))
-	}
-	if found.Truncated {
-		fmt.Fprintln(s, s.Dim("There are more. Add a word, or raise --limit."))
 	}
 }
 

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -26,7 +25,7 @@ type compareData struct {
 	*store.Comparison
 	Plotted   []plottedRow
 	Low, High string  // the ends of the axis
-	Reference float64 // where the mean of the row that the others are compared with lies, or 0
+	Reference float64 // where the mean of the row that the others are compared with lies
 	Next      string
 }
 
@@ -75,10 +74,10 @@ func (p pages) compare(r *http.Request) (string, any, error) {
 	return "Compare " + c.Metric, data, nil
 }
 
-// axis spans the rows' means and intervals. An interval far wider than most would squeeze the rest into a dot,
+// axis spans the reference and the rows' means and intervals. An interval far wider than most would squeeze the rest into a dot,
 // so the axis ends at twice the median margin beyond the means, and such an interval runs off its edge.
-func axis(rows []store.CompareRow) (low, high float64) {
-	low, high = math.Inf(1), math.Inf(-1)
+func axis(rows []store.CompareRow, reference float64) (low, high float64) {
+	low, high = reference, reference
 	var margins []float64
 	for _, row := range rows {
 		if low, high = min(low, row.Mean), max(high, row.Mean); row.Interval != nil {
@@ -99,9 +98,13 @@ func axis(rows []store.CompareRow) (low, high float64) {
 }
 
 func (d *compareData) plot(r *http.Request) {
-	low, high := axis(d.Rows)
+	if len(d.Rows) == 0 {
+		return
+	}
+	low, high := axis(d.Rows, *d.ReferenceMean)
 	d.Low, d.High = notebook.Figure(low, high-low), notebook.Figure(high, high-low)
 	x := func(value float64) float64 { return min(max(between(plotFrom, plotTo, value-low, high-low), 0), 100) }
+	d.Reference = x(*d.ReferenceMean)
 	for _, row := range d.Rows {
 		p := plottedRow{CompareRow: row, X: x(row.Mean), Tone: "info", AsBaseline: withQuery(r, "baseline", row.Name)}
 		if p.Figure, p.Bounds = notebook.Estimate(row.Mean, (*[2]float64)(row.Interval)); row.Interval != nil {
@@ -110,8 +113,6 @@ func (d *compareData) plot(r *http.Request) {
 		if difference := row.Difference; difference != nil {
 			p.Tone, p.Delta = verdictTones[difference.Verdict], notebook.Signed(difference.Mean)
 			_, p.DeltaBounds = notebook.Estimate(difference.Mean, (*[2]float64)(difference.Interval))
-		} else {
-			d.Reference = p.X
 		}
 		d.Plotted = append(d.Plotted, p)
 	}

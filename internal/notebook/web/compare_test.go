@@ -50,6 +50,7 @@ func TestFromAComparisonToARun(t *testing.T) {
 	p.Screenshot("notebook-compare")
 	p.Click(`[rel="next"]`)
 	p.WaitText("#ranking tr.fail", "variant-2")
+	wantTrue(t, p, `document.querySelectorAll("#ranking .reference").length == 20`) // though the baseline is on one page only
 
 	p.Navigate(url + "/compare?metric=accuracy&group_by=sise")
 	p.WaitText("[role=alert]", `did you mean "size"`)

@@ -140,10 +140,13 @@ func (p pages) answer(r *http.Request) (string, any, error) {
 type searchData struct {
 	Query, Type string
 	Types       []string
-	Hits        []index.Hit
-	Near        bool   // the hits have only some of the words
-	Marked      string // the query whose words are marked in them
+	Every, Near hitList // those with every word, and with some
 	Next        string
+}
+
+type hitList struct {
+	Hits   []index.Hit
+	Marked string // the query whose words are marked in them
 }
 
 func (p pages) search(r *http.Request) (string, any, error) {
@@ -152,9 +155,7 @@ func (p pages) search(r *http.Request) (string, any, error) {
 		return "", data, nil
 	}
 	found, err := p.store.Search(r.Context(), store.SearchRequest{Query: data.Query, Type: data.Type, Cursor: r.FormValue("cursor")})
-	data.Hits, data.Marked, data.Next = found.Results, data.Query, nextURL(r, found.Portion)
-	if data.Near = len(found.Near) > 0; data.Near {
-		data.Hits, data.Marked = found.Near, index.Gist(data.Query)
-	}
+	data.Every, data.Near = hitList{found.Results, data.Query}, hitList{found.Near, index.Gist(data.Query)}
+	data.Next = nextURL(r, found.Portion)
 	return data.Query, data, err
 }
