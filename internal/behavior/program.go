@@ -143,6 +143,18 @@ func Restore(pinned []Definition) (*Program, error) {
 // NeedsPage reports whether the tree has a leaf that works only with a page.
 func (p *Program) NeedsPage() bool { return p.has(needsPage) != nil }
 
+// Reads reports whether one of the tree's expressions names a key.
+func (p *Program) Reads(key string) bool {
+	for _, s := range p.specs {
+		for _, e := range s.expressions {
+			if slices.Contains(e.Keys, key) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // has returns the first leaf with a trait, or nil.
 func (p *Program) has(t trait) *spec {
 	for _, s := range p.specs {

@@ -80,6 +80,9 @@ func NewTrigger(spec TriggerSpec, behavior *Program) (*Trigger, error) {
 // NeedsPage reports whether the condition or the behaviour works only with a page.
 func (t *Trigger) NeedsPage() bool { return t.condition.NeedsPage() || t.behavior.NeedsPage() }
 
+// Reads reports whether an expression of the condition or the behaviour names a key.
+func (t *Trigger) Reads(key string) bool { return t.condition.Reads(key) || t.behavior.Reads(key) }
+
 // Watches lists what the page has to report for the condition and the behaviour.
 func (t *Trigger) Watches() []Watch { return MergeWatches(t.condition.Watches(), t.behavior.Watches()) }
 

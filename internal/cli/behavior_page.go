@@ -19,6 +19,7 @@ import (
 type treeFlags struct {
 	play.Options
 	settings, sensors []string
+	secrets           []string
 	clock, viewport   string
 	dialogs, tabs     string
 	json              bool
@@ -35,6 +36,7 @@ func (f *treeFlags) add(cmd *cobra.Command, clock string) {
 	flags.StringVar(&f.Storage, "storage", "", "load a login from `FILE`, in Playwright's storageState format; play also saves it there")
 	flags.BoolVar(&f.Headed, "headed", false, "show the browser")
 	flags.StringArrayVar(&f.settings, "set", nil, "start with `KEY=JSON` on the blackboard (repeatable)")
+	flags.StringArrayVar(&f.secrets, "secret", nil, "let the tree type an environment variable that is never shown or stored, as `KEY=VARIABLE` (repeatable)")
 	flags.StringVar(&f.ToolURL, "mcp", "", "send call_tool to the MCP server at this `URL`")
 	flags.DurationVar(&f.For, "for", 0, "stop after this long, such as 10s; on the stepped clock, that is page time")
 	flags.BoolVar(&f.Once, "once", false, "end with the root's first result instead of looping")
@@ -69,6 +71,9 @@ func (f *treeFlags) parse(cmd *cobra.Command, scope *behaviorScope) (err error) 
 		return usage(err)
 	}
 	if f.Sensors, err = play.ParseSensors(f.sensors); err != nil {
+		return usage(err)
+	}
+	if f.Secrets, err = play.ParseSecrets(f.secrets); err != nil {
 		return usage(err)
 	}
 	if f.Blackboard, err = play.ParseSettings(f.settings); err != nil {

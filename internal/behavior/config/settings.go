@@ -47,6 +47,7 @@ type Settings struct {
 	AllowSensors     bool                        `json:"allowSensors"`
 	Policy           safety.Policy               `json:"deniedActions"`
 	DeniedSelectors  []string                    `json:"deniedSelectors"`
+	Secrets          map[string]string           `json:"secrets"` // each blackboard key's environment variable
 	Servers          map[string]mcpclient.Server `json:"servers"`
 
 	// Warnings are about keys that have no effect.

@@ -23,6 +23,7 @@ type execution struct {
 	tab      *pool.Lease // nil without a page
 	world    *world
 	watchful Watchful
+	secrets  secrets
 	calls    chan func()
 	halted   chan struct{} // closed when an ending is asked for
 	ended    chan struct{} // closed when the final state is published

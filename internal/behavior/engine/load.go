@@ -24,6 +24,7 @@ type Load struct {
 	Target      *Target
 	ToolURL     string              // an MCP server for the call_tool leaves whose server the settings do not name
 	Triggers    []*behavior.Trigger // besides the project's
+	Secrets     map[string]string   // besides the settings': each key's environment variable
 	TrialsID    string
 	Watchful
 
@@ -98,7 +99,7 @@ func (p *Project) start(ctx context.Context, settings *config.Settings, load Loa
 		return store.Execution{}, err
 	}
 	if load.Target != nil {
-		err = x.attach(ctx, load)
+		err = x.secrets.Error(x.attach(ctx, load))
 	}
 	if err == nil {
 		err = x.enrol(ctx, load)
@@ -145,9 +146,13 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 		return nil, err
 	}
 	r.arm(set, load.Target != nil, load.ToolURL)
+	secrets, err := readSecrets(load, r)
+	if err != nil {
+		return nil, err
+	}
 
 	x := &execution{
-		id: store.NewID(), project: p, setup: r, watchful: load.Watchful,
+		id: store.NewID(), project: p, setup: r, secrets: secrets, watchful: load.Watchful,
 		calls: make(chan func()), halted: make(chan struct{}), ended: make(chan struct{}),
 		pace: pace{epoch: p.engine.epoch, period: time.Duration(float64(time.Second) / settings.TickRate)},
 	}
@@ -155,7 +160,7 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 	x.world = &world{x: x, toolURL: load.ToolURL, toolCalls: map[uint64]context.CancelFunc{}}
 	x.core, err = behavior.New(load.Program, x.world, behavior.Options{
 		Mode: load.Mode, Priority: load.Priority, MaxDuration: load.MaxDuration,
-		StuckThreshold: settings.StuckThreshold, Blackboard: load.Parameters,
+		StuckThreshold: settings.StuckThreshold, Blackboard: secrets.blackboard(load.Parameters),
 	})
 	return x, err
 }
@@ -166,6 +171,9 @@ func (x *execution) attach(ctx context.Context, load Load) (err error) {
 	target.InitScript = withParameters(target.InitScript, load.Parameters)
 	bare.triggers = nil
 	if x.tab, err = x.project.engine.acquire(ctx, target, &bare); err != nil {
+		return err
+	}
+	if err := x.tab.Hide(x.secrets.Set, x.secrets.used); err != nil {
 		return err
 	}
 	x.tab.KeepOpen, x.setup.sensors = target.KeepOpen, bare.sensors
@@ -198,7 +206,7 @@ func (x *execution) enrol(ctx context.Context, load Load) error {
 		},
 	}
 	if x.tab != nil {
-		x.record.State.URL = load.Target.URL
+		x.record.State.URL = x.secrets.Text(load.Target.URL)
 	}
 	if x.steps != nil {
 		x.record.State.Clock = "stepped"

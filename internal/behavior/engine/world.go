@@ -8,6 +8,7 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/pool"
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/redact"
 )
 
 // A world is the only way from a tree to a page or a tool, so every outward
@@ -115,6 +116,7 @@ func (w *world) startTool(a behavior.Action) bool {
 		if result.Value, err = c.Call(ctx, a); err != nil {
 			result.Err = fault.From(err).Detail()
 		}
+		result = redact.In(w.x.secrets.Foreign(), result)
 		select {
 		case w.x.calls <- func() { w.x.core.Resolve(result) }:
 		case <-ctx.Done():

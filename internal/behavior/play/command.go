@@ -44,6 +44,9 @@ func (o Options) Command() string {
 	for _, key := range slices.Sorted(maps.Keys(o.Sensors)) {
 		add(true, "--sensor", key+"="+o.Sensors[key])
 	}
+	for _, key := range slices.Sorted(maps.Keys(o.Secrets)) {
+		add(true, "--secret", key+"="+o.Secrets[key])
+	}
 	for _, c := range o.Blackboard {
 		value, _ := json.Marshal(c.Value) // it came from JSON
 		add(true, "--set", c.Key+"="+string(value))

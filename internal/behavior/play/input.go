@@ -14,6 +14,7 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
@@ -92,6 +93,19 @@ func ParseSensors(settings []string) (map[string]string, error) {
 		sensors[key] = source
 	}
 	return sensors, nil
+}
+
+// ParseSecrets reads secrets written as KEY=VARIABLE. Its errors quote nothing, which could be a secret given by mistake.
+func ParseSecrets(settings []string) (map[string]string, error) {
+	secrets := map[string]string{}
+	for _, setting := range settings {
+		key, variable, _ := strings.Cut(setting, "=")
+		if variable == "" || redact.CheckName(key) != nil {
+			return nil, errors.New("--secret takes a key of letters, digits and underscores and an environment variable: password=SITE_PASSWORD")
+		}
+		secrets[key] = variable
+	}
+	return secrets, nil
 }
 
 // ParseViewport reads a size written as WIDTHxHEIGHT. Empty text is no size.

@@ -29,6 +29,7 @@ const (
 type Options struct {
 	Tree       string // a file, a registered name, or sample:NAME
 	Blackboard []behavior.Change
+	Secrets    map[string]string // each key's environment variable
 	Once       bool
 	For        time.Duration
 
@@ -120,7 +121,7 @@ func Prepare(ctx context.Context, runtime *engine.Engine, options Options, scree
 		return nil, engine.Load{}, err
 	}
 	load := engine.Load{
-		Program: chosen.program, Parameters: options.Blackboard, Mode: options.mode(),
+		Program: chosen.program, Parameters: options.Blackboard, Secrets: options.Secrets, Mode: options.mode(),
 		MaxDuration: options.For, ToolURL: options.ToolURL, Triggers: chosen.triggers, Watchful: options.Watchful,
 	}
 	load.Unattended = true
@@ -239,7 +240,8 @@ func simulate(ctx context.Context, chosen *subject, options Options) (*Outcome, 
 		return nil, err
 	}
 	sim, err := behavior.Simulate(ctx, chosen.program, behavior.SimOptions{
-		Mode: options.mode(), Blackboard: options.Blackboard, Frames: frames, Triggers: slices.Concat(triggers, chosen.triggers),
+		Mode: options.mode(), Blackboard: engine.WithSecretMarks(options.Blackboard, chosen.settings, options.Secrets),
+		Frames: frames, Triggers: slices.Concat(triggers, chosen.triggers),
 		MaxDuration: options.For, TickRate: settings.TickRate, StuckThreshold: settings.StuckThreshold,
 	})
 	if err != nil {

@@ -165,7 +165,8 @@ func simulate(ctx context.Context, e *engine.Engine, p *engine.Project, in behav
 	}
 	settings, _ := e.Root.Settings() // a simulation does nothing that a broken file would have forbidden
 	options := behavior.SimOptions{
-		Mode: in.Mode, Blackboard: engine.Changes(in.Parameters), Frames: in.Frames, Ticks: int(in.Ticks), Triggers: triggers,
+		Mode: in.Mode, Blackboard: engine.WithSecretMarks(engine.Changes(in.Parameters), settings, nil),
+		Frames: in.Frames, Ticks: int(in.Ticks), Triggers: triggers,
 		TickRate: settings.TickRate, StuckThreshold: settings.StuckThreshold,
 	}
 	return inTime(ctx, "Ask for fewer ticks, or use `ethogram behavior play --frames`.", func(ctx context.Context) (any, error) {
