@@ -1,0 +1,3 @@
+steps:
+  - click: role=button[name="ONE"]
+  - click: role=button[name="TWO"]

@@ -1,0 +1,3 @@
+steps:
+  - drag: {selector: "#draggableSmall", to: "#draggableLarge"}
+  - click: role=button[name="Submit"]
