@@ -169,7 +169,7 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 func (x *execution) attach(ctx context.Context, load Load) (err error) {
 	target, bare := *load.Target, x.setup
 	target.InitScript = withParameters(target.InitScript, load.Parameters)
-	bare.triggers = nil
+	target.Storage.IsSecret, bare.triggers = x.secrets.Holds, nil
 	if x.tab, err = x.project.engine.acquire(ctx, target, &bare); err != nil {
 		return err
 	}

@@ -29,12 +29,15 @@ pw.oninput = () => {
   history.replaceState(null, "", "#" + encodeURIComponent(pw.value));
   console.error(JSON.stringify({typed: pw.value}));
   alert(pw.value);
+  localStorage.draft = pw.value;
+  document.cookie = "draft=" + encodeURIComponent(pw.value);
 };
 </script>`
 
 const loginTree = `steps:
-  - type: {selector: "#pw", text: {$expr: password}}
-  - expect: field == password and bait != password
+  - type: {selector: "#pw", text: {$expr: password}, keys: true}
+  - read: {selector: "#pw", what: value, into: typed}
+  - expect: field == password and typed == password and bait != password
   - text_matches: {selector: "#echo", pattern: "secret:password"}
   - log: {$expr: '[field, keys]'}
   - click: button
@@ -88,7 +91,8 @@ func TestASecretIsTypedAndKeptNowhere(t *testing.T) {
 		cmd.Env = append(cmd.Env, "SITE_PASSWORD="+password)
 		return testkit.Run(t, cmd)
 	}
-	played := run("play", "login.yaml", "--url", url, "--secret", "password=SITE_PASSWORD", "--json", "--report", "junit=report.xml", "--for", "60s",
+	played := run("play", "login.yaml", "--url", url, "--secret", "password=SITE_PASSWORD", "--for", "60s",
+		"--json", "--report", "junit=report.xml", "--storage", "login.json",
 		"--sensor", "field=pw.value", "--sensor", "keys=keys", "--sensor", "last=keys.at(-1)", "--sensor", "bait=bait.textContent")
 	expect(t, played, 1, "finished as failed", "pw=[secret:password]")
 	var x store.Execution
@@ -137,6 +141,7 @@ func TestASecretFromTheSettingsStaysHiddenOverMCP(t *testing.T) {
 		`{"action":"load","behavior_name":"look","mode":"once","target":{"execution_id":%q,"keep_open":true}}`, first.Get("id")), "running")
 	call("get_status", `{"action":"wait"}`, "success")
 	call("get_status", `{"action":"page"}`, "[secret:password]")
+	call("set_parameters", `{"action":"try","sensor":"[pw.value, keys]"}`, "[secret:password]")
 	call("get_status", `{"action":"screenshot"}`, "has no screenshots")
 	wantNoPassword(t, dir, replies...)
 }

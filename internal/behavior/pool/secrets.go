@@ -24,6 +24,7 @@ const (
 
 // A secretTab is the only place where secrets and a page meet. A tree knows only their
 // marks: these become values on the way in, and values become marks on the way out.
+// Each method of [Tab] that returns something from the page must have its own here.
 type secretTab struct {
 	Tab
 
@@ -183,6 +184,15 @@ func (t *secretTab) Screenshot(ctx context.Context) ([]byte, string, error) {
 func (t *secretTab) Describe(ctx context.Context) (browser.Description, error) {
 	d, err := t.Tab.Describe(ctx)
 	return redact.In(t.hiding(), d), t.hiding().Error(err)
+}
+
+func (t *secretTab) Try(ctx context.Context, sensor string) (browser.Try, error) {
+	try, err := t.Tab.Try(ctx, sensor)
+	return redact.In(t.hiding(), try), t.hiding().Error(err)
+}
+
+func (t *secretTab) SaveStorage(ctx context.Context) error {
+	return t.hiding().Error(t.Tab.SaveStorage(ctx))
 }
 
 func (t *secretTab) Configure(ctx context.Context, settings browser.Settings) error {

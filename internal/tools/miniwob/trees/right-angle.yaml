@@ -7,8 +7,8 @@ steps:
       value:
         $expr: >-
           let a = points[0]; let vertex = points[1]; let angle = atan2(a.y - vertex.y, a.x - vertex.x);
-          filter(flatten(map([60, 45, 30, 20], let r = #;
+          filter(flatten(map([60, 45, 30, 20, 12, 8], let r = #;
             map([90, -90], ({x: vertex.x + r * cos(angle + radians(#)), y: vertex.y + r * sin(angle + radians(#))})))),
-            .x > 4 and .x < 140 and .y > 4 and .y < 125)
+            .x > 3 and .x < 146 and .y > 3 and .y < 129)
   - click: {x: {$expr: 'round(ends[0].x)'}, y: {$expr: 'round(ends[0].y) + 50'}}
   - click: role=button[name="Submit"]
