@@ -4,15 +4,18 @@ package starter
 import (
 	"embed"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story/manifest"
+	"github.com/ethogram/ethogram/internal/story/modeltap"
 	"github.com/ethogram/ethogram/internal/story/project"
 	"github.com/ethogram/ethogram/internal/story/worker"
 	"github.com/ethogram/ethogram/internal/textfile"
@@ -51,6 +54,8 @@ type File struct {
 	Action Action
 
 	text string
+	// start, unless empty, is how every version of a configuration begins. A file that begins so is kept as it is.
+	start string
 }
 
 // Write puts a starter in dir; with existing, only what a project with an agent of its own needs.
@@ -79,9 +84,13 @@ func Write(dir string, existing bool) ([]File, error) {
 func choose(dir string, existing bool) ([]File, error) {
 	if !exists(dir, project.PackageFile) && !exists(dir, project.ConfigFile) {
 		if existing {
-			return []File{{Path: manifest.FileName, text: bareManifest}}, nil
+			start, _, _ := strings.Cut(existingManifest, "\n")
+			return []File{{Path: manifest.FileName, text: fmt.Sprintf(existingManifest, upstreams()), start: start}}, nil
 		}
-		return embedded("yaml"), nil
+		files := embedded("yaml")
+		config := &files[slices.IndexFunc(files, func(f File) bool { return f.Path == manifest.FileName })]
+		config.start, _, _ = strings.Cut(config.text, "\n")
+		return files, nil
 	}
 	name, err := project.PackageName(dir)
 	if err != nil {
@@ -92,22 +101,52 @@ func choose(dir string, existing bool) ([]File, error) {
 		return nil, fault.New(codeConflict, "this project is already configured, by %s", manifest.FileName).
 			WithRemedy("Nothing was written. A project has only one configuration file.")
 	}
-	files := []File{{Path: project.ConfigFile, text: "export default {\n  name: " + jsjson.Quote(name) + ",\n" +
-		"  agentDirectories: ['agents'],\n  storyDirectories: ['stories'],\n  executionDirectories: ['execution'],\n}\n"}}
-	if !existing {
+	config := "export default {\n  name: " + jsjson.Quote(name) + ",\n" +
+		"  agentDirectories: ['agents'],\n  storyDirectories: ['stories'],\n  executionDirectories: ['execution'],\n"
+	files := []File{{Path: project.ConfigFile, start: config}}
+	if config += "  strict: true, // a warning, such as a misspelt tool, fails the run\n"; existing {
+		config += fmt.Sprintf(existingConfig, upstreams())
+	} else {
 		files = append(files, embedded("typescript")...)
 	}
+	files[0].text = config + "}\n"
 	return append(files, File{Path: declarationsFile, text: worker.Declarations}), nil
 }
 
-// bareManifest begins a project without Node around an agent that already exists.
-const bareManifest = `# Name your agent here, and put its Stories in stories/*.story.yaml.
-# It finds its tools at the MCP address in ETHOGRAM_MCP_URL.
-agents: []
-#  - id: mine
-#    command: [python3, agent.py]
-#    tools:
-#      lookup_order: {responses: [{result: {total: 900}}]}
+// upstreams names the makers' hosts, since the model tap sends a key only where the configuration says.
+// A variable that already leads to a gateway is left in charge, or that gateway's key would go to the maker.
+func upstreams() string {
+	var entries []string
+	for api, address := range modeltap.UnsetUpstreams() {
+		entries = append(entries, fmt.Sprintf("%s: '%s'", api, address))
+	}
+	return "{" + strings.Join(entries, ", ") + "}"
+}
+
+// existingManifest begins a project without Node around an agent that already exists.
+const existingManifest = `# Name your agent here, and put its Stories in stories/*.story.yaml.
+# Ethogram starts it as it is, and stands between it and its model.
+strict: true # a warning, such as a misspelt tool, fails the run
+agents:
+  - id: mine
+    command: [python3, agent.py, '{{prompt}}'] # how your agent starts
+    stdin: none
+    model:
+      # Your keys go to these hosts. If your agent uses a gateway or a local model, name that instead.
+      upstream: %s
+`
+
+// existingConfig is the same for a project with Node, as the end of its configuration.
+const existingConfig = `  // Ethogram starts your agent as it is, and stands between it and its model.
+  agents: [
+    {
+      id: 'mine',
+      command: ['node', 'agent.js', '{{prompt}}'], // how your agent starts
+      stdin: 'none',
+      // Your keys go to these hosts. If your agent uses a gateway or a local model, name that instead.
+      model: { upstream: %s },
+    },
+  ],
 `
 
 func exists(dir, name string) bool {
@@ -140,7 +179,7 @@ func compare(dir string, files []File) error {
 		switch text = strings.ReplaceAll(text, "\r\n", "\n"); {
 		case err != nil:
 			return fault.New(codePreflightFailed, "cannot compare %s with the starter's: %w", f.Path, errors.Unwrap(err)).WithRemedy("Nothing was written.")
-		case text == f.text:
+		case text == f.text, f.start != "" && strings.HasPrefix(text, f.start):
 			files[i].Action = Preserved
 		case f.Path == declarationsFile && strings.HasPrefix(text, generated):
 			files[i].Action = Updated

@@ -1,5 +1,6 @@
 # An agent is any program that speaks MCP. This one is a behavior tree, so it needs nothing
 # but Ethogram. To test your own, change `command`: it finds its tools at {{mcp_url}}.
+strict: true # a warning, such as a misspelt tool, fails the run
 agents:
   - id: support
     name: Support agent
