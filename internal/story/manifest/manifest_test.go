@@ -152,6 +152,9 @@ func TestJSONStories(t *testing.T) {
 // A document is refused with a place, or gives Stories that can be evaluated.
 func FuzzStories(f *testing.F) {
 	f.Add(configText, storyText)
+	for keys := range badModels {
+		f.Add("agents: [{id: support, "+keys+"}]", "inject: [{tool: find, error: No.}]\n"+storyText)
+	}
 	f.Fuzz(func(t *testing.T, configText, storyText string) {
 		configs, configErr := document.YAML("c", configText, document.Options{})
 		docs, err := document.YAML("s", storyText, document.Options{})
@@ -172,4 +175,51 @@ func FuzzStories(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAPresetCompletesWhatTheAgentSays(t *testing.T) {
+	stories, err := load(t, `agents: [{id: a, preset: codex, command: [npx, codex, -m, small], env: {CODEX_HOME: /mine}}]`,
+		"a.story.yaml", "{id: s, agent: a, when: Hi., then: [{kind: tool-called, tool: x}]}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := stories[0].Command
+	if got := fmt.Sprint(c.Args[:5], c.Resume[:6], c.Env, " ", c.Stdin); got != "[npx codex -m small exec] [npx codex -m small exec resume] map[CODEX_HOME:/mine] prompt" {
+		t.Error(got)
+	}
+	if stories[0].Model == nil {
+		t.Error("it has no model tap")
+	}
+}
+
+var badModels = map[string]string{
+	`command: [a], model: {upstream: {openai: api.example.com}}`:          "must be an address",
+	`command: [a], model: {upstream: {openai: 'http://me:pw@localhost'}}`: "no user name or password",
+	`command: [a], model: {upstream: {opneai: 'http://localhost'}}`:       `"openai"`,
+	`command: [a], model: {ignore: ['.*']}`:                               "matches empty text",
+	`command: [a], model: {ignore: ['(']}`:                                "model.ignore[0]",
+	`command: [a], model: {blok: true}`:                                   `"block"`,
+	`command: [a, '{{model_url}}']`:                                       "needs `model`",
+	`preset: codex, stdin: json`:                                          "the Story's id",
+	`preset: codex, trace: stdout`:                                        "cannot go with a preset",
+	`preset: claude`:                                                      "claude-code",
+	`model: {}`:                                                           "command",
+}
+
+func TestAMistakeInTheModelTapsKeysIsPlaced(t *testing.T) {
+	for keys, want := range badModels {
+		_, err := load(t, "agents: [{id: a, "+keys+"}]", "a.story.yaml", "")
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), FileName+":1") || strings.Contains(err.Error(), "me:pw") {
+			t.Errorf("%s: %v", keys, err)
+		}
+	}
+}
+
+func TestAConfigurationModuleMayKeepItsOwnModel(t *testing.T) {
+	for text, tapped := range map[string]bool{`"gpt-4o"`: false, `{"name": "gpt-4o"}`: false, `{}`: true, `{"mode": "replay"}`: true} {
+		v, _ := jsjson.Parse([]byte(`{"model": ` + text + `}`))
+		if config, err := ParseConfig(v, "c"); err != nil || config.Model != nil != tapped {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
 }

@@ -21,16 +21,21 @@ type preset struct {
 
 const presetHome = story.RunDirPlaceholder + "/home"
 
+// claudeSession is the same in every run, since it is part of paths that the model is told.
+const claudeSession = "00000000-0000-4000-8000-000000000001"
+
 var claudeFlags = []string{"--mcp-config", story.MCPConfigPlaceholder, "--strict-mcp-config", "--allowedTools", "mcp__ethogram", "--print"}
 
 var presets = map[string]preset{
 	"claude-code": {
-		program: "claude", first: claudeFlags, resume: slices.Concat(claudeFlags, []string{"--continue"}),
+		program: "claude",
+		first:   slices.Concat(claudeFlags, []string{"--session-id", claudeSession}),
+		resume:  slices.Concat(claudeFlags, []string{"--resume", claudeSession}),
 		env: map[string]string{
-			"CLAUDE_CONFIG_DIR": presetHome, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+			"CLAUDE_CONFIG_DIR": presetHome, "CLAUDE_CODE_TMPDIR": presetHome, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
 			"DISABLE_TELEMETRY": "1", "DISABLE_AUTOUPDATER": "1", "DISABLE_ERROR_REPORTING": "1",
 		},
-		ignore: []string{`OS Version: .*`, `Shell: \w+`, `agentId: (\w+)`, `duration_ms: \d+`},
+		ignore: []string{`Platform: \w+`, `OS Version: .*`, `Shell: \w+`, `agentId: (\w+)`, `duration_ms(?:: |>)\d+`, `/claude-\d+/`},
 	},
 	"codex": {
 		program: "codex",
@@ -42,11 +47,12 @@ check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
 otel.metrics_exporter = "none"
+sandbox_workspace_write = {exclude_slash_tmp = true, exclude_tmpdir_env_var = true}
 features = {plugins = false, apps = false, daemon_auto_start = false, daemon_updates = false}
 model_providers.ethogram = {name = "Ethogram", base_url = "{{model_url}}/openai", wire_api = "responses", env_key = "OPENAI_API_KEY"}
 mcp_servers.ethogram = {url = "{{mcp_url}}", default_tools_approval_mode = "approve", required = true}
 `},
-		ignore: []string{`<(?:shell|timezone)>[^<]*`, `Wall time:? [\d.]+`, `Chunk ID: \w+`},
+		ignore: []string{`<(?:shell|timezone)>[^<]*`, `Wall time:? [\d.]+`, `Chunk ID: \w+`, `"chunk_id":"\w+"`, `"wall_time_seconds":[\d.e-]+`},
 	},
 	"gemini": {
 		program: "gemini", resume: []string{"--resume", "latest"},
@@ -59,7 +65,7 @@ mcp_servers.ethogram = {url = "{{mcp_url}}", default_tools_approval_mode = "appr
   "mcpServers": {"ethogram": {"httpUrl": "{{mcp_url}}", "trust": true}}
 }
 `},
-		ignore: []string{`\.gemini[/\\]tmp[/\\][\w.-]+`},
+		ignore: []string{`\.gemini[/\\]tmp[/\\][\w.-]+`, `My operating system is: \w+`},
 	},
 }
 
