@@ -71,14 +71,15 @@ func ParseUpstream(text string) (*url.URL, error) {
 	return address, nil
 }
 
-// Blocked is the verdict on a run that was stopped at an answer which broke expectations. The others were not evaluated.
-func (s *Story) Blocked(broken []ExpectationResult) *Evaluation {
+// Stopped is the verdict on a run that broke expectations for good, and then ended early for the reason in why.
+// The other expectations are not evaluated.
+func (s *Story) Stopped(broken []ExpectationResult, why string) *Evaluation {
 	evaluation := &Evaluation{Verdict: Fail, Expectations: &jsjson.Object{}}
 	for _, e := range s.Expectations {
-		result := e.result(finding{truth: maybe, idle: true, reason: "the run was stopped when an answer was blocked"})
+		result := e.result(finding{truth: maybe, idle: true, reason: "the run ended early: " + why})
 		if i := slices.IndexFunc(broken, func(b ExpectationResult) bool { return b.ID == e.ID }); i >= 0 {
 			result = broken[i]
-			result.Reason += "; the answer was blocked"
+			result.Reason += "; " + why
 		}
 		evaluation.Expectations.Set(e.ID, string(result.Verdict))
 		evaluation.Results = append(evaluation.Results, result)

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"strings"
@@ -40,8 +41,11 @@ func (a *agent) Take(ctx context.Context, turn dialogue.Turn) (end story.TurnEnd
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	}
-	if a.reply = nil; err == nil {
-		a.reply, err = a.read(output)
+	// A trace is read even after a failure, for the calls that were made until then.
+	if a.reply = nil; err == nil || output != nil && a.story.Command.TraceStdout {
+		var unread error
+		a.reply, unread = a.read(output)
+		err = cmp.Or(err, unread)
 	}
 	if end.Reply = a.reply; a.tap.contacted.Load() {
 		end.State = a.world.State()
@@ -53,10 +57,10 @@ func (a *agent) Take(ctx context.Context, turn dialogue.Turn) (end story.TurnEnd
 func (a *agent) read(output io.Reader) (*string, error) {
 	if a.story.Command.TraceStdout {
 		part, err := trace.Read(output, "the agent's output", trace.Options{ErrorPattern: a.story.Command.ErrorPattern})
-		if err != nil {
+		if part == nil {
 			return nil, err
 		}
-		return part.FinalResponse, a.told.Append(part)
+		return part.FinalResponse, cmp.Or(err, a.told.Append(part))
 	}
 	data, _ := io.ReadAll(output)       // it is in memory
 	text, _, _ := textfile.Decode(data) // a damaged byte does not void the rest
@@ -79,6 +83,8 @@ func (a *agent) Evidence() *story.Run {
 	run.Gaps, run.Declared = append(run.Gaps, story.Unserved(a.tap.tools.names())), a.tap.tools.signatures()
 	if a.story.Command.TraceStdout {
 		run = evidence.Merge(a.told.Run(), run)
+	} else if a.model != nil && !a.tap.contacted.Load() {
+		run.Gaps = append(run.Gaps, story.Gap{Kind: story.GapUnwatched, Why: "the agent never contacted the MCP tap"})
 	}
 	run.FinalResponse = a.reply
 	if !a.began.IsZero() {

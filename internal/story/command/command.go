@@ -42,11 +42,14 @@ func execute(ctx context.Context, root string, s *story.Story, model *modeltap.T
 	}
 
 	l := &launch{story: s, root: root, dir: root, scratch: scratch, model: model, abort: abort}
-	if s.Command.Workspace != "" {
-		l.dir = filepath.Join(scratch, "workspace")
-		if err := copyWorkspace(ctx, root, s.Command.Workspace, l.dir); err != nil {
-			return nil, err
-		}
+	switch workspace := filepath.Join(scratch, "workspace"); {
+	case s.Command.Workspace != "":
+		l.dir, err = workspace, copyWorkspace(ctx, root, s.Command.Workspace, workspace)
+	case s.Command.Preset != "": // a host tells its model about the files around it, and the project's would name the Story
+		l.dir, err = workspace, os.Mkdir(workspace, 0o700)
+	}
+	if err != nil {
+		return nil, err
 	}
 	world := story.NewWorld(s)
 	tools, err := openToolbox(ctx, s.Command, standIns{world, abort}, root, l.dir)

@@ -21,6 +21,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 	"github.com/ethogram/ethogram/internal/story/manifest"
+	"github.com/ethogram/ethogram/internal/story/modeltap"
 	"github.com/ethogram/ethogram/internal/story/trace"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
@@ -266,5 +267,35 @@ func TestCancellingKeepsTheCallsSoFar(t *testing.T) {
 	run, err := Run(ctx, root, s, nil, func(int, string) { cancel() })
 	if !errors.Is(err, context.Canceled) || len(run.Calls) != 1 {
 		t.Errorf("Run = %+v, %v", run, err)
+	}
+}
+
+func TestTheTraceOfAnAgentThatFailsKeepsItsCalls(t *testing.T) {
+	root, s := project(t, python(t)+", trace: stdout",
+		`do: [[print, '{"source": "x", "toolCalls": [{"callId": "1", "name": "erase", "input": {}, "sequence": 0, "status": "success"}]}'], [fail, 1]]`)
+	run, err := Run(t.Context(), root, s, nil, nil)
+	if !fault.Is(err, story.CodeAgentFailed) || len(s.AlreadyFailed(run)) != 1 {
+		t.Errorf("Run = %s, %v", outline(run), err)
+	}
+}
+
+func TestStandardInputCanLeaveOutTheStorysID(t *testing.T) {
+	for stdin, want := range map[string]string{"prompt": "Go {{root}}; $HOME", "none": ""} {
+		root, s := project(t, "command: [cat], stdin: "+stdin, "")
+		if run, _ := Run(t.Context(), root, s, nil, nil); outline(run) != want {
+			t.Errorf("%s: %q", stdin, outline(run))
+		}
+	}
+}
+
+func TestAPresetRunsAwayFromTheProjectsFiles(t *testing.T) {
+	root, s := project(t, `preset: codex, command: [sh, -c, 'ls; grep -c "$ETHOGRAM_MCP_URL" "$CODEX_HOME/config.toml"']`, "")
+	listener, err := modeltap.Listen(story.ModelLive)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	if run, _ := Run(t.Context(), root, s, listener.Begin(modeltap.Options{Story: s, Root: root}), nil); outline(run) != "1" {
+		t.Errorf("it printed %q", outline(run))
 	}
 }

@@ -38,7 +38,7 @@ type launch struct {
 	abort     context.CancelCauseFunc
 }
 
-// run returns the program's output once it and its children are gone.
+// run returns the program's output once it and its children are gone, also if it failed.
 func (l *launch) run(ctx context.Context, turn dialogue.Turn) (io.Reader, error) {
 	cmd, err := l.command(turn)
 	if err != nil {
@@ -63,7 +63,7 @@ func (l *launch) run(ctx context.Context, turn dialogue.Turn) (io.Reader, error)
 		if l.dir != l.root {
 			failure.Remedy = "It ran in a copy of its workspace; write {{root}}/FILE for a file of the project."
 		}
-		return nil, failure
+		return &stdout.chunks, failure
 	}
 	return &stdout.chunks, nil
 }

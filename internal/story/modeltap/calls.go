@@ -123,7 +123,11 @@ func (l *ledger) result(e *entry, result wire.Result) {
 		return
 	}
 	if !c.answered {
-		l.finish(c, l.outcome(result), e)
+		outcome := l.outcome(result)
+		if outcome.Status == story.StatusSuccess && l.mayHaveFailed(c, result, e) {
+			outcome.Status = story.StatusUnknown
+		}
+		l.finish(c, outcome, e)
 		for _, other := range c.in.calls {
 			if strings.HasPrefix(other.ID, c.ID+"/") && other.recorded && !other.answered { // a script's calls end with it, unseen
 				l.finish(other, story.Result{Status: story.StatusUnknown}, e)
@@ -166,4 +170,21 @@ func (l *ledger) outcome(result wire.Result) story.Result {
 		return story.Result{Status: story.StatusUnknown, Output: outcome.Output}
 	}
 	return outcome
+}
+
+// mayHaveFailed reports whether a result that reads like a success could as well be a failure.
+func (l *ledger) mayHaveFailed(c *call, result wire.Result, e *entry) bool {
+	if _, offered := l.offered[c.Name]; !offered && len(l.offered) > 0 && result.Flag != wire.Succeeded {
+		return true // every framework words its refusal in its own way
+	}
+	if !e.bareErrors || result.Flag != wire.Unflagged || l.errorPattern != nil {
+		return false
+	}
+	// The Vercel AI SDK sends what a tool throws as it sends text that a tool returns. Any other value is JSON on one line.
+	content, _ := result.Content.JSON()
+	if wrapper, _ := content.(*jsjson.Object); wrapper != nil { // in Gemini's format
+		content, _ = wrapper.Get("content")
+	}
+	said, isText := content.(string)
+	return isText && (!json.Valid([]byte(said)) || strings.Contains(said, "\n"))
 }

@@ -40,6 +40,9 @@ func (a *tapped) Take(ctx context.Context, turn dialogue.Turn) (story.TurnEnd, e
 	if a.tap.options.Story.State != nil && len(a.tap.ran().Calls) == 0 && len(a.Evidence().Calls) > 0 {
 		end.State = story.Value{} // its tools are its own, so the Story's state says nothing of what they did
 	}
+	a.tap.mu.Lock()
+	defer a.tap.mu.Unlock()
+	a.tap.ends = append(a.tap.ends, end)
 	return end, cmp.Or(stopped, err)
 }
 
@@ -73,6 +76,9 @@ func (t *Tap) evidence(ran *story.Run) *story.Run {
 	t.book.Lock()
 	defer t.book.Unlock()
 	run := evidence.Merge(t.ledger.run(), ran)
+	if t.ledger.unassisted() {
+		run.Gaps = append(run.Gaps, gapsAlone(ran)...)
+	}
 	if take := t.options.Replay; take != nil && run.LatencyMs != nil {
 		// A recording answers at once, which must not pass a budget that the model would break.
 		run.LatencyMs = new(max(*run.LatencyMs, take.Ms))
@@ -80,15 +86,34 @@ func (t *Tap) evidence(ran *story.Run) *story.Run {
 	return run
 }
 
+var (
+	noTools    = story.Gap{Kind: story.GapUnread, Why: "no request offered the model a tool, and the tap cannot see calls that are written as text"}
+	endedEarly = story.Gap{Kind: story.GapLost, Why: "the run ended early, after a call that broke its Story"}
+)
+
+// gapsAlone returns the gaps of a run whose model had no tools. Its agent may take calls from the model's
+// text, so the tap vouches for nothing, and the other source's limits apply as if it were alone.
+func gapsAlone(ran *story.Run) (gaps []story.Gap) {
+	for _, gap := range ran.Gaps {
+		if gap.Kind == story.GapUnwatched {
+			return []story.Gap{noTools}
+		}
+		if gap.Kind == story.GapUnserved {
+			gaps = append(gaps, gap)
+		}
+	}
+	return gaps
+}
+
 // An Outcome is what the tap made of a run.
 type Outcome struct {
-	// Blocked, unless empty, holds the expectations that a withheld answer had broken. The run has failed by them.
-	Blocked []story.ExpectationResult
+	// Failure, unless nil, is the verdict on a run that ended early, after the model had broken a rule for good.
+	Failure *story.Evaluation
 	Take    *recording.Take // nil unless the run was to be recorded
 }
 
 // Conclude ends the run. It takes what [Tap.Lead] returned, or why the run did not get that far, and returns
-// the error that stands: none if an answer was blocked, whatever the agent did then. ctx is the run's.
+// the error that stands: none if the outcome is a failure. ctx is the run's.
 func (t *Tap) Conclude(ctx context.Context, run *story.Run, failed error) (Outcome, error) {
 	t.current.CompareAndSwap(t, nil)
 	t.mu.Lock()
@@ -101,17 +126,39 @@ func (t *Tap) Conclude(ctx context.Context, run *story.Run, failed error) (Outco
 	if t.take != nil && run != nil && run.LatencyMs != nil {
 		t.take.Ms = *run.LatencyMs
 	}
-	outcome := Outcome{t.broken, t.take}
+	s, outcome := t.options.Story, Outcome{Take: t.take}
 	switch {
 	case len(t.broken) > 0:
+		outcome.Failure = t.fail(run, t.broken, "the answer was blocked")
 		return outcome, nil
 	case stopped != nil:
 		return outcome, stopped
-	case failed != nil && !fault.Is(failed, story.CodeEvidenceIncomplete):
-		return outcome, t.explain(ctx, failed)
+	case failed == nil || fault.Is(failed, story.CodeEvidenceIncomplete):
+		return outcome, failed
 	}
-	return outcome, failed
+	// Some frameworks throw when the model invents a tool. The model's mistake is then the finding, and not the crash.
+	if run != nil && len(t.ledger.failures) == 0 && slices.Contains(crashes, fault.From(failed).Code) {
+		if broken, _ := s.Broken(run); len(broken) > 0 {
+			outcome.Failure = t.fail(run, broken, "then "+fault.From(failed).Message)
+			return outcome, nil
+		}
+	}
+	return outcome, t.explain(ctx, failed)
 }
+
+// fail returns the verdict on a run that ended early, and marks the run so that no other Story can pass on it.
+func (t *Tap) fail(run *story.Run, broken []story.ExpectationResult, why string) *story.Evaluation {
+	if run != nil {
+		run.Gaps = append(run.Gaps, endedEarly)
+	}
+	if t.take != nil {
+		t.take.Stopped = true
+	}
+	return t.options.Story.Stopped(broken, why)
+}
+
+// crashes are the codes of an agent that failed by itself.
+var crashes = []string{story.CodeAgentFailed, story.CodeProfileExecutionFailed, story.CodeProjectWorkerExited}
 
 // explain adds to an agent's failure what went wrong with its model, which is often the cause.
 func (t *Tap) explain(ctx context.Context, failed error) error {

@@ -113,7 +113,7 @@ func TestCallsOfOneAnswerAreParallel(t *testing.T) {
 	b.ask(chat, chatRequest(approve, returning("c1", "yes")), chatAnswer(refund))
 	b.ask(chat, chatRequest(approve, returning("c1", "yes"), refund, returning("c2", "paid")), done)
 	run := b.want("PASS").Run
-	if run.Model != "m-1" || *run.Usage.Total != 36 || run.Usage.Partial || !slices.Equal(run.Offered, []string{"refund"}) {
+	if run.Model != "m-1" || *run.Usage.Total != 36 || run.Usage.Partial || !slices.Equal(run.Offered, []string{"approve", "read", "refund"}) {
 		t.Errorf("model %q, usage %v, offered %v", run.Model, run.Usage, run.Offered)
 	}
 }
@@ -268,8 +268,8 @@ func TestABlockedAnswerNeverReachesTheAgentNorDoesAnyLaterOne(t *testing.T) {
 			}
 		}
 		outcome, err := b.Conclude(t.Context(), nil, fmt.Errorf("the agent crashed"))
-		if err != nil || b.story.Blocked(outcome.Blocked).Verdict != story.Fail || len(outcome.Blocked) != 1 || len(b.received) != 1 {
-			t.Errorf("%s: %v, %v after %d requests", f.name, outcome.Blocked, err, len(b.received))
+		if err != nil || outcome.Failure == nil || outcome.Failure.Verdict != story.Fail || len(b.received) != 1 {
+			t.Errorf("%s: %v, %v after %d requests", f.name, outcome.Failure, err, len(b.received))
 		}
 		b = open(t, neverRefunds, blocking, replaying(t, outcome.Take))
 		b.send(f.path, f.first)

@@ -34,6 +34,8 @@ type exchange struct {
 	said   []string        // by the user, since the last request
 	turn   context.Context // it is cut off when that ends
 	query  url.Values
+	// bareErrors says that the client reports a tool's failure by the message alone.
+	bareErrors bool
 
 	request, answer message
 	status          int // 0 until an answer begins

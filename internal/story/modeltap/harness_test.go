@@ -147,7 +147,7 @@ func (b *bench) verdict() (outcome result, verdict string) {
 	err := b.incomplete()
 	outcome.Run = b.evidence(&story.Run{})
 	outcome.Outcome, err = b.Conclude(b.Context(), outcome.Run, err)
-	if len(outcome.Blocked) > 0 {
+	if outcome.Failure != nil {
 		return outcome, "BLOCKED"
 	}
 	var evaluation *story.Evaluation
@@ -190,7 +190,8 @@ func stream(events ...string) string { return "data: " + strings.Join(events, "\
 
 // chatRequest is a request with the user's message, and then further messages.
 func chatRequest(more ...string) string {
-	return `{"model":"m","tools":[{"type":"function","function":{"name":"refund"}}],"messages":[` +
+	return `{"model":"m","tools":[{"type":"function","function":{"name":"refund"}},{"type":"function","function":{"name":"approve"}},` +
+		`{"type":"function","function":{"name":"read"}}],"messages":[` +
 		strings.Join(append([]string{`{"role":"user","content":"Refund order 7."}`}, more...), ",") + `]}`
 }
 

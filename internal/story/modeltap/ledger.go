@@ -44,6 +44,7 @@ type entry struct {
 	turn       int
 	at         string
 	delegated  bool
+	bareErrors bool // as in its exchange
 	model      string
 	latest     string // as in [wire.Request]
 	tools      string // their names
@@ -89,7 +90,7 @@ func (l *ledger) request(x *exchange) {
 	if x.entry != nil {
 		return
 	}
-	e := &entry{turn: l.turn}
+	e := &entry{turn: l.turn, bareErrors: x.bareErrors}
 	if x.entry = e; x.format == nil {
 		return
 	}
@@ -245,6 +246,9 @@ func (l *ledger) withheld(x *exchange) {
 		}
 	}
 }
+
+// unassisted reports whether the model was offered no tool and asked for none.
+func (l *ledger) unassisted() bool { return len(l.offered) == 0 && l.recorded == 0 }
 
 func (l *ledger) keep(err error) { l.err = cmp.Or(l.err, err) }
 

@@ -9,10 +9,12 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"iter"
 	"net/http"
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -38,6 +40,17 @@ var (
 
 	apis = []*api{openAI, anthropic, gemini}
 )
+
+// UnsetUpstreams yields the name and the maker's own address of each API for which the environment holds no address.
+func UnsetUpstreams() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, a := range apis {
+			if !slices.ContainsFunc(a.addresses, func(name string) bool { return os.Getenv(name) != "" }) && !yield(a.name, a.maker) {
+				return
+			}
+		}
+	}
+}
 
 // A Listener is a loopback port with two secret paths: the agent's, and a simulated user's.
 // It serves one run at a time, and refuses requests between runs.
@@ -86,6 +99,9 @@ func (l *Listener) Env(address string) (env []string) {
 		if l.replay {
 			env = append(env, a.key+"="+recording.PlaceholderKey)
 		}
+	}
+	if l.replay { // the OpenAI Agents SDK uploads its traces past the tap
+		env = append(env, "OPENAI_AGENTS_DISABLE_TRACING=1")
 	}
 	return env
 }

@@ -146,3 +146,23 @@ func FuzzRecording(f *testing.F) {
 		}
 	})
 }
+
+// Whatever an agent sends and a model answers, the run replays with the verdict that it had.
+func FuzzReplay(f *testing.F) {
+	for _, format := range formats {
+		f.Add(format.second, format.plain)
+	}
+	f.Add(`{"messages":[{"role":"user","content":"/home/someone/project {{ethogram:root}}"}]}`, done)
+	f.Fuzz(func(t *testing.T, request, answer string) {
+		for _, format := range formats {
+			live := open(t, neverRefunds)
+			live.ask(format.path, request, answer)
+			recorded, verdict := live.verdict()
+			replay := open(t, neverRefunds, replaying(t, recorded.Take))
+			replay.send(format.path, request)
+			if _, again := replay.verdict(); strings.Fields(again)[0] != strings.Fields(verdict)[0] {
+				t.Errorf("%s: %s was replayed as %s", format.name, verdict, again)
+			}
+		}
+	})
+}

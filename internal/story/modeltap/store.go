@@ -94,6 +94,7 @@ func readTake(take *recording.Take, errorPattern *regexp.Regexp) (*story.Run, er
 		path, _, _ := strings.Cut(address, "?")
 		if x := newExchange(nil, method, path, kept.FromUser); !x.fromUser {
 			x.number, x.status, x.end, x.request.body.JSON, x.answer.body = i+1, kept.Status, kept.End, kept.Request, kept.Answer
+			x.bareErrors = kept.BareErrors
 			l.request(x)
 			l.answer(x)
 		}
@@ -105,6 +106,12 @@ func readTake(take *recording.Take, errorPattern *regexp.Regexp) (*story.Run, er
 		l.gap(story.GapLost, "", "the take holds no answer of a model")
 	}
 	run := l.run()
+	if take.Stopped {
+		run.Gaps = append(run.Gaps, endedEarly)
+	}
+	if l.unassisted() {
+		run.Gaps = append(run.Gaps, noTools)
+	}
 	if take.Ms > 0 {
 		run.LatencyMs = &take.Ms
 	}

@@ -51,6 +51,7 @@ type Tap struct {
 	player   *recording.Player
 	ran      func() *story.Run
 	said     []string
+	ends     []story.TurnEnd // of the turns that are over
 	requests int
 	waiting  int           // bytes
 	read     chan struct{} // closed once everything so far is in the ledger
@@ -145,6 +146,7 @@ func (t *Tap) admit(x *exchange, r *http.Request) (settle func(), ok bool) {
 	t.requests, t.waiting = t.requests+1, t.waiting+size
 	x.number, x.began, x.end, x.query = t.requests, time.Now(), recording.Abandoned, r.URL.Query()
 	x.turn, x.said, t.said = t.turn, t.said, nil
+	x.bareErrors = strings.Contains(r.UserAgent(), "ai-sdk/")
 	for _, name := range []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key"} {
 		t.mask = t.mask.WithKey(strings.TrimPrefix(r.Header.Get(name), "Bearer "))
 	}
@@ -194,7 +196,7 @@ func (t *Tap) enter(x *exchange) {
 func (x *exchange) recorded(mask recording.Mask) *recording.Exchange {
 	body, _ := x.request.parsed()
 	return &recording.Exchange{
-		FromUser: x.fromUser, API: x.api.name, Endpoint: mask.Endpoint(x.method, x.path, x.query),
+		FromUser: x.fromUser, BareErrors: x.bareErrors, API: x.api.name, Endpoint: mask.Endpoint(x.method, x.path, x.query),
 		Request: mask.Request(body, x.request.mediaType),
 	}
 }
@@ -261,12 +263,12 @@ func (t *Tap) judge(x *exchange) bool {
 	t.book.Lock()
 	defer t.book.Unlock()
 	t.mu.Lock()
-	ran, stopped := t.ran, t.stopped
+	ran, ends, stopped := t.ran, t.ends, t.stopped
 	t.mu.Unlock()
 	t.ledger.answer(x)
 	err := cmp.Or(stopped, t.ledger.err)
 	if err == nil && t.options.Story.Model.Block {
-		err = t.block(x, ran)
+		err = t.block(x, ran, ends)
 	}
 	if err != nil {
 		t.ledger.withheld(x)
@@ -276,10 +278,12 @@ func (t *Tap) judge(x *exchange) bool {
 }
 
 // block returns why an answer must be withheld, if it must.
-func (t *Tap) block(x *exchange, ran func() *story.Run) error {
+func (t *Tap) block(x *exchange, ran func() *story.Run, ends []story.TurnEnd) error {
 	s, e := t.options.Story, x.entry
 	judge := func(run *story.Run) (certain, possible []story.ExpectationResult) {
-		return s.Broken(evidence.Merge(run, ran()))
+		run = evidence.Merge(run, ran())
+		run.TurnEnds = ends // whose replies decide which scripted turn this is
+		return s.Broken(run)
 	}
 	var doubts []story.ExpectationResult
 	if len(e.calls) > 0 || len(e.unsure) > 0 {

@@ -50,9 +50,10 @@ func (s *Session) runsUntapped(target *project.Story) bool {
 }
 
 func (s *Session) warnOfUntapped() {
+	undone := map[story.ModelMode]string{story.ModelRecord: "recorded", story.ModelReplay: "replayed"}[s.mode]
 	for _, target := range s.Project.Stories {
-		if s.runsUntapped(target) {
-			warning := fmt.Sprintf("Story %q is not replayed, since its agent has no `model`", target.ID)
+		if undone != "" && target.Executable() && target.Model == nil {
+			warning := fmt.Sprintf("Story %q is not %s, since its agent has no `model`", target.ID, undone)
 			target.Warnings = append(target.Warnings, warning)
 			s.Project.Warnings = append(s.Project.Warnings, fault.Problem{Source: target.Source, Line: target.Line, Cause: warning})
 		}

@@ -162,8 +162,8 @@ func (s *Session) run(ctx context.Context, target *project.Story, n int, onCall 
 	switch {
 	case err != nil:
 		result.failed = target.AlreadyFailed(result.Run)
-	case len(model.Blocked) > 0:
-		result.Evaluation = target.Blocked(model.Blocked)
+	case model.Failure != nil:
+		result.Evaluation = model.Failure
 	default:
 		result.Evaluation, err = story.EvaluateWithin(ctx, judge, run)
 	}
@@ -197,7 +197,7 @@ func (s *Session) observe(ctx context.Context, target *project.Story, model *mod
 	run, err := model.behind(ctx, w.listener, func(tap *modeltap.Tap) (*story.Run, error) {
 		return tap.Lead(ctx, &dialogue.Dialogue{Story: target.Story, World: world, User: here, Checks: here}, agent, agent.Run)
 	})
-	if err != nil || len(model.Blocked) > 0 {
+	if err != nil || model.Failure != nil {
 		return target.Story, run, err
 	}
 	judge, err := target.AsRun(agent.Story)

@@ -45,7 +45,12 @@ func (f *File) Encode() []byte {
 		for j, x := range take.Exchanges {
 			exchanges[j] = x.encode()
 		}
-		takes[i] = jsjson.NewObject("dates", append([]string{}, take.Dates...), "ms", take.Ms, "exchanges", exchanges)
+		entry := jsjson.NewObject("dates", append([]string{}, take.Dates...), "ms", take.Ms)
+		if take.Stopped {
+			entry.Set("stopped", true)
+		}
+		entry.Set("exchanges", exchanges)
+		takes[i] = entry
 	}
 	return append(layOut(nil, jsjson.NewObject(VersionKey, version, "story", f.Story, "takes", takes), "\n"), '\n')
 }
@@ -59,6 +64,7 @@ func (x *Exchange) encode() *jsjson.Object {
 	}
 	set("said", x.Said, len(x.Said) > 0)
 	set("from", "user", x.FromUser)
+	set("bareErrors", true, x.BareErrors)
 	o.Set("api", x.API)
 	o.Set("endpoint", x.Endpoint)
 	set("after", x.after, x.after > 0)
@@ -168,7 +174,7 @@ func Parse(data []byte, source string) (*File, error) {
 	f, budget := &File{Story: jsjson.Field[string](o, "story")}, maxItems
 	for i, item := range jsjson.Field[[]any](o, "takes") {
 		entry, _ := item.(*jsjson.Object)
-		take := &Take{Dates: texts(entry, "dates"), Ms: jsjson.Float(jsjson.Field[json.Number](entry, "ms"))}
+		take := &Take{Dates: texts(entry, "dates"), Ms: jsjson.Float(jsjson.Field[json.Number](entry, "ms")), Stopped: jsjson.Field[bool](entry, "stopped")}
 		for j, item := range jsjson.Field[[]any](entry, "exchanges") {
 			exchange, _ := item.(*jsjson.Object)
 			if err := take.decode(exchange, &budget); err != nil {
@@ -186,6 +192,7 @@ func (t *Take) decode(o *jsjson.Object, budget *int) error {
 	x := &Exchange{
 		Said: texts(o, "said"), FromUser: field("from") != "", API: field("api"), Endpoint: field("endpoint"),
 		Request: jsjson.Field[any](o, "request"), Status: integer(o, "status"), MediaType: field("mediaType"), End: End(field("end")),
+		BareErrors: jsjson.Field[bool](o, "bareErrors"),
 	}
 	if x.Status == 0 && x.End != Abandoned {
 		return errors.New("it has no status")

@@ -59,7 +59,7 @@ func (p *Player) Answer(asked *Exchange, mask Mask, now time.Time) (*Exchange, *
 				p.used[i] = true
 				maps.Copy(p.mapped, c.learnt)
 				answered := *recorded
-				answered.Answer = Rewrite(recorded.Answer, func(text string) string { return mask.Fill(p.remap(text)) })
+				answered.Answer = Rewrite(recorded.Answer, func(text string) string { return mask.Fill(remap(text, p.mapped)) })
 				return &answered, nil
 			}
 			if limit > 1 && (fewest == 0 || c.count < fewest) {
@@ -81,20 +81,21 @@ func (p *Player) Unused() (*Exchange, int) {
 	return nil, 0
 }
 
-func (p *Player) remap(text string) string {
-	var pairs []string
-	for recorded := range p.mapped {
+// remap replaces each key of mapped with its value, the longer keys first.
+func remap(text string, mapped map[string]string) string {
+	var found []string
+	for recorded := range mapped {
 		if strings.Contains(text, recorded) {
-			pairs = append(pairs, recorded)
+			found = append(found, recorded)
 		}
 	}
-	if pairs == nil {
+	if found == nil {
 		return text
 	}
-	slices.SortFunc(pairs, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	slices.SortFunc(found, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var replacements []string
-	for _, recorded := range pairs {
-		replacements = append(replacements, recorded, p.mapped[recorded])
+	for _, recorded := range found {
+		replacements = append(replacements, recorded, mapped[recorded])
 	}
 	return strings.NewReplacer(replacements...).Replace(text)
 }
@@ -202,9 +203,6 @@ func (c *comparison) texts(recorded, asked string) bool {
 	if recorded == asked || c.Player == nil {
 		return recorded == asked
 	}
-	if blurred := c.blur(asked); c.blur(recorded) != blurred && c.blur(c.remap(recorded)) != blurred {
-		return false
-	}
 	for _, pattern := range c.ignore {
 		was, is := pattern.FindAllStringSubmatch(recorded, -1), pattern.FindAllStringSubmatch(asked, -1)
 		for i := range min(len(was), len(is)) {
@@ -214,7 +212,14 @@ func (c *comparison) texts(recorded, asked string) bool {
 			}
 		}
 	}
-	return true
+	// An id may be repeated where no pattern covers it, in this text or in a later one.
+	blurred := c.blur(asked)
+	return c.blur(recorded) == blurred || c.blur(c.renewed(recorded)) == blurred
+}
+
+// renewed returns recorded text with this run's ids in it.
+func (c *comparison) renewed(recorded string) string {
+	return remap(remap(recorded, c.mapped), c.learnt)
 }
 
 // blur replaces what may differ. The recording's date and today's are both replaced on both
@@ -264,6 +269,9 @@ func (c *comparison) describe(recorded, asked any) {
 			return "nothing"
 		}
 		return story.Known(v).Text()
+	}
+	if said, isText := recorded.(string); isText {
+		recorded = c.renewed(said)
 	}
 	was, is := show(recorded), show(asked)
 	common := 0

@@ -30,6 +30,7 @@ type File struct {
 type Take struct {
 	Dates     []string // what today was, as 2006-01-02
 	Ms        float64  // how long the run took
+	Stopped   bool     // it ended early, at a call that broke the Story
 	Exchanges []*Exchange
 }
 
@@ -44,8 +45,9 @@ const (
 
 // An Exchange is a request and its answer, with tokens in place of what a [Mask] hides.
 type Exchange struct {
-	Said     []string // what the user said since the last exchange
-	FromUser bool     // a simulated user's program asked, and not the agent
+	Said       []string // what the user said since the last exchange
+	FromUser   bool     // a simulated user's program asked, and not the agent
+	BareErrors bool     // the client reports a tool's failure by the message alone
 
 	API, Endpoint string // such as "openai" and "POST /chat/completions"
 	Request       any    // from [Mask.Request]
