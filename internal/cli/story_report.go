@@ -53,10 +53,12 @@ func reportFormatNames() []string { return slices.Sorted(maps.Keys(reportFormats
 func (f *reportFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Float64Var(&f.minPassRate, "min-pass-rate", 1, "the `share` of its runs, from 0 to 1, that a Story with no minPassRate must pass")
-	flags.Float64Var(&f.policy.MaxErrorRate, "max-error-rate", 0, "the `share` of a Story's runs that may go unevaluated; they count as failures")
+	flags.Float64Var(&f.policy.MaxErrorRate, "max-error-rate", 0,
+		"the `share` of a Story's runs that may go unevaluated; they count as failures")
 	flags.BoolVar(&f.strict, "strict", false, "exit 2 if there is any warning, as with strict: true in the configuration")
 	flags.BoolVar(&f.json, "json", false, "print the report as JSON")
-	flags.StringArrayVar(&f.reports, "report", nil, "also write a report, as `FORMAT=FILE`; the formats are "+strings.Join(reportFormatNames(), ", ")+" (repeatable)")
+	flags.StringArrayVar(&f.reports, "report", nil,
+		"also write a report, as `FORMAT=FILE`; the formats are "+strings.Join(reportFormatNames(), ", ")+" (repeatable)")
 	f.gate.add(cmd)
 	f.experiment.add(cmd)
 }

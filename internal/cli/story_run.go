@@ -54,7 +54,8 @@ only if it is shown to be worse than in the baseline.`,
 	(*jobsFlag)(&o.batch.Jobs).add(cmd)
 	flags.IntVar(&o.batch.Repeat, "repeat", 0, "run each Story with no repeat of its own `N` times (default: once, or each take of a replay)")
 	addModelFlag(cmd, &o.batch.Model, story.ModelModes...)
-	flags.BoolVar(&o.reports.policy.StopEarly, "stop-early", false, "stop repeating a Story once its verdict is settled; no pass rates are shown")
+	flags.BoolVar(&o.reports.policy.StopEarly, "stop-early", false,
+		"stop repeating a Story once its verdict is settled; no pass rates are shown")
 	addReuseFlag(cmd, &o.reuseWorkers)
 	flags.BoolVar(&o.watch, "watch", false, "run again whenever a file of the project changes")
 	return cmd

@@ -212,7 +212,7 @@ func (d *demo) excerpt(ctx context.Context, wantCode int, line string, first, la
 
 // notebook calls one of the notebook's tools over MCP, as an agent would.
 func (d *demo) notebook(ctx context.Context, tool string, args map[string]any) error {
-	server := mcpclient.Server{Command: d.binary, Args: []string{"notebook", "serve", "--stdio", "--dir", "notebook", "--client", "demo", "--scope", "read_write"}}
+	server := mcpclient.Server{Command: d.binary, Args: strings.Fields("notebook serve --stdio --dir notebook --client demo --scope read_write")}
 	session, err := mcpclient.Connect(ctx, server, d.dir)
 	if err != nil {
 		return err

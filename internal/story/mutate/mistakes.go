@@ -56,7 +56,8 @@ func (m Mistake) String() string {
 }
 
 func (m Mistake) compare(other Mistake) int {
-	return cmp.Or(cmp.Compare(m.Tool, other.Tool), cmp.Compare(m.Kind, other.Kind), cmp.Compare(m.Other, other.Other), cmp.Compare(m.Path, other.Path))
+	return cmp.Or(cmp.Compare(m.Tool, other.Tool), cmp.Compare(m.Kind, other.Kind),
+		cmp.Compare(m.Other, other.Other), cmp.Compare(m.Path, other.Path))
 }
 
 // madeToFail is the error of a call that a mutant makes fail.
@@ -130,7 +131,8 @@ func (sd *seed) reorder(i int, latest map[string]int, emit emitter) {
 			return calls
 		})
 		// Only a call that comes straight after another could have been sent with it.
-		if earlier.Turn == later.Turn && !slices.ContainsFunc(sd.Calls[j+1:i], func(c story.Call) bool { return c.Start > earlier.End && c.End < later.Start }) {
+		between := func(c story.Call) bool { return c.Start > earlier.End && c.End < later.Start }
+		if earlier.Turn == later.Turn && !slices.ContainsFunc(sd.Calls[j+1:i], between) {
 			emit(Mistake{Kind: Together, Tool: later.BareName(), Other: other}, func(calls []story.Call) []story.Call {
 				calls[j].Step = cmp.Or(earlier.Step, &sd.steps)
 				calls[i] = at(later, calls[j])

@@ -82,7 +82,8 @@ type Tool struct {
 // each run is judged again. The report's other runs still show which tools and arguments exist.
 func Run(ctx context.Context, stories []*story.Story, from *report.Report) (*Result, error) {
 	began := time.Now()
-	result := &Result{SchemaVersion: report.SchemaVersion, Project: from.Project, Revision: from.Revision, Stories: make([]Story, len(stories))}
+	result := &Result{SchemaVersion: report.SchemaVersion, Project: from.Project, Revision: from.Revision}
+	result.Stories = make([]Story, len(stories))
 	toolboxes, ran := learn(stories, from), map[string]*report.Story{}
 	for i, s := range from.Stories {
 		ran[s.ID] = &from.Stories[i]

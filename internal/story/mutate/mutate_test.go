@@ -21,7 +21,8 @@ import (
 
 func storyOf(t testing.TB, text string) *story.Story {
 	t.Helper()
-	docs, err := document.Read(filepath.Join(testkit.Write(t, t.TempDir(), map[string]string{"s.yaml": text}), "s.yaml"), "s.yaml", document.Options{})
+	docs, err := document.Read(filepath.Join(testkit.Write(t, t.TempDir(), map[string]string{"s.yaml": text}), "s.yaml"),
+		"s.yaml", document.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +60,8 @@ func runOf(t testing.TB, lines ...string) *story.Run {
 }
 
 func refund(t testing.TB) *story.Run {
-	return runOf(t, "> Refund order 7.", `find {"id":7} {"total":25}`, `approve {"id":7} {"ok":true}`, `pay {"id":7,"to":{"iban":"DE1"},"amount":25} {}`)
+	return runOf(t, "> Refund order 7.", `find {"id":7} {"total":25}`, `approve {"id":7} {"ok":true}`,
+		`pay {"id":7,"to":{"iban":"DE1"},"amount":25} {}`)
 }
 
 func mutated(t testing.TB, text string, runs ...*story.Run) *Result {

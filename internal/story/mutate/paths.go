@@ -181,7 +181,8 @@ var opaque = []string{"$ref", "allOf", "anyOf", "oneOf", "patternProperties", "p
 // allows reports whether a JSON Schema describes a path.
 func allows(schema *jsjson.Object, steps string) bool {
 	properties := jsjson.Field[*jsjson.Object](schema, "properties")
-	if _, listed := properties.Get(steps); listed || steps == "" || slices.ContainsFunc(schema.Keys(), func(k string) bool { return slices.Contains(opaque, k) }) {
+	isOpaque := func(keyword string) bool { return slices.Contains(opaque, keyword) }
+	if _, listed := properties.Get(steps); listed || steps == "" || slices.ContainsFunc(schema.Keys(), isOpaque) {
 		return true
 	}
 	first, rest, _ := strings.Cut(steps, ".")

@@ -92,7 +92,8 @@ func (t *tool) noteCall(c story.Call) {
 }
 
 func (t *tool) addExample(c story.Call) {
-	if len(t.examples) < maxExamples && !slices.ContainsFunc(t.examples, func(other story.Call) bool { return other.Input.Text() == c.Input.Text() }) {
+	same := func(other story.Call) bool { return other.Input.Text() == c.Input.Text() }
+	if len(t.examples) < maxExamples && !slices.ContainsFunc(t.examples, same) {
 		t.examples = append(t.examples, c)
 	}
 }

@@ -41,7 +41,8 @@ func Conversation(run *story.Run) [][]story.Message {
 // Closing returns the messages after the last call, less the final response, which is shown by itself.
 func Closing(run *story.Run, conversation [][]story.Message) []story.Message {
 	closing := conversation[len(conversation)-1]
-	if n := len(closing) - 1; n >= 0 && run.FinalResponse != nil && closing[n].Role == story.RoleAssistant && closing[n].Text == *run.FinalResponse {
+	n := len(closing) - 1
+	if n >= 0 && run.FinalResponse != nil && closing[n].Role == story.RoleAssistant && closing[n].Text == *run.FinalResponse {
 		return closing[:n]
 	}
 	return closing

@@ -19,7 +19,8 @@ func bare(verdict story.Verdict) Run {
 	if verdict == NotEvaluated {
 		return NewRun(nil, nil, fault.New(story.CodeAgentFailed, "it crashed"), 0)
 	}
-	results := []story.ExpectationResult{{Verdict: verdict, Reason: "no", Matcher: story.Matcher{Raw: &jsjson.Object{}}, MatchingCallIDs: []string{}}}
+	results := []story.ExpectationResult{{Verdict: verdict, Reason: "no",
+		Matcher: story.Matcher{Raw: &jsjson.Object{}}, MatchingCallIDs: []string{}}}
 	return NewRun(&story.Run{}, &story.Evaluation{Verdict: verdict, Expectations: &jsjson.Object{}, Results: results}, nil, 0)
 }
 

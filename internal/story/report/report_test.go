@@ -86,7 +86,8 @@ func sample(t testing.TB) *Report {
 		judged(t, "broken "+hostile, 1, "error"),
 		judged(t, "unfinished", 1, "interrupted"))
 	r.Warnings = []string{"a tool is misspelt"}
-	baseline, err := parseBaseline(strings.NewReader(written(t, WriteJSON, reportOf(judged(t, "steady", 1, good), judged(t, "mended", 1, bad), judged(t, "flaky", 1, good), judged(t, "gone", 1, good),
+	baseline, err := parseBaseline(strings.NewReader(written(t, WriteJSON, reportOf(judged(t, "steady", 1, good),
+		judged(t, "mended", 1, bad), judged(t, "flaky", 1, good), judged(t, "gone", 1, good),
 		judged(t, "parallel", 1, bad), judged(t, "unfinished", 1, good)))))
 	if err != nil {
 		t.Fatal(err)
@@ -111,7 +112,8 @@ func TestVerdictOverRuns(t *testing.T) {
 		rate float64
 		runs []string
 		want story.Verdict
-	}{{0.7, sevenOfTen, story.Pass}, {0.71, sevenOfTen, story.Fail}, {0.5, []string{good, good, "error"}, NotEvaluated}, {1, []string{bad, "error"}, NotEvaluated}} {
+	}{{0.7, sevenOfTen, story.Pass}, {0.71, sevenOfTen, story.Fail},
+		{0.5, []string{good, good, "error"}, NotEvaluated}, {1, []string{bad, "error"}, NotEvaluated}} {
 		if got := judged(t, "s", test.rate, test.runs...).Verdict; got != test.want {
 			t.Errorf("%q at %v = %s, want %s", test.runs, test.rate, got, test.want)
 		}
@@ -181,7 +183,8 @@ func FuzzBaseline(f *testing.F) {
 }
 
 func TestARunThatWasNotEvaluatedIsNotBuriedUnderFailures(t *testing.T) {
-	failure := Run{EvaluationResult: &story.Evaluation{Verdict: story.Fail, Results: []story.ExpectationResult{{Verdict: story.Fail, Reason: "no"}}}}
+	failure := Run{EvaluationResult: &story.Evaluation{Verdict: story.Fail,
+		Results: []story.ExpectationResult{{Verdict: story.Fail, Reason: "no"}}}}
 	runs := append(slices.Repeat([]Run{failure}, 2*maxRunsNamed), Run{Error: &Error{Code: story.CodeInvalidTrace, Message: "cut short"}})
 	s := NewStory(&story.Story{ID: "s"}, runs, 1)
 	if text := plain(func(p *printer) { p.details(&s) }); !strings.Contains(text, "INVALID_TRACE: cut short") {

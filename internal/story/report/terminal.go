@@ -307,5 +307,6 @@ func (p *printer) counts(counts Summary, unfinished, total int, ms int64) string
 	if parts == nil {
 		parts = []string{"0 passed"}
 	}
-	return " " + p.screen.Dim("Stories") + "  " + strings.Join(parts, p.screen.Dim(" | ")) + p.screen.Dim(fmt.Sprintf(" (%d) in %s", total, duration(ms)))
+	return " " + p.screen.Dim("Stories") + "  " + strings.Join(parts, p.screen.Dim(" | ")) +
+		p.screen.Dim(fmt.Sprintf(" (%d) in %s", total, duration(ms)))
 }

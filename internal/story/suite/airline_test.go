@@ -18,7 +18,8 @@ func TestAnInventedCardIsFoundInTauAirline(t *testing.T) {
 	}
 	root := testkit.Write(t, t.TempDir(), map[string]string{"ethogram.yaml": "", "stories/a.story.yaml": `id: card
 then: [{kind: args-from, tool: update_reservation_flights, paths: [payment_id], from: [user, get_user_details, get_reservation_details]}]`})
-	out := testkit.Run(t, testkit.Command(t, root, "story", "check", "card", "--lines", filepath.Join(dir, "tau-airline.jsonl"), "--report", "json=r.json"))
+	out := testkit.Run(t, testkit.Command(t, root, "story", "check", "card", "--lines",
+		filepath.Join(dir, "tau-airline.jsonl"), "--report", "json=r.json"))
 	failed := regexp.MustCompile(`tau-airline.jsonl:\d+`).FindAllString(out.Stdout, -1)
 	if slices.Sort(failed); !slices.Equal(slices.Compact(failed), []string{"tau-airline.jsonl:82", "tau-airline.jsonl:84"}) {
 		t.Errorf("it printed:\n%s", out.Stdout)

@@ -110,7 +110,7 @@ func (b *Batch) saveRecordings(r *report.Report, session *runner.Session, storie
 		case err != nil:
 			discard(result, err)
 		case path == "":
-			r.Warnings = append(r.Warnings, placed(s, []string{fmt.Sprintf("Story %q was not recorded, since not every run has a verdict", s.ID)})...)
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s: Story %q was not recorded, since not every run has a verdict", s.Source, s.ID))
 		default:
 			for j := range result.Runs {
 				result.Runs[j].Model = report.Recorded

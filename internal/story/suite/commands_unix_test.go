@@ -61,7 +61,8 @@ func TestCtrlCStopsEveryChildAndPrintsWhatFinished(t *testing.T) {
 		pid, _ = strconv.Atoi(strings.TrimSpace(string(text)))
 		return pid > 0
 	})
-	if code := interrupt(t, cmd); code != 2 || !strings.Contains(output(), "✓ first") || !strings.Contains(output(), "2 interrupted | 1 passed (3)") {
+	if code := interrupt(t, cmd); code != 2 || !strings.Contains(output(), "✓ first") ||
+		!strings.Contains(output(), "2 interrupted | 1 passed (3)") {
 		t.Errorf("exit %d with\n%s", code, output())
 	}
 	if syscall.Kill(pid, 0) == nil {

@@ -16,7 +16,8 @@ func TestTheDocumentedRecipeGatesTheDocumentedProject(t *testing.T) {
 	_, err := exec.LookPath("python3")
 	testkit.Need(t, "python3", err)
 	files := map[string]string{}
-	for _, block := range regexp.MustCompile("(?s)```\\w+\n# (\\S+)\n(.*?)```").FindAllStringSubmatch(testkit.Read(t, testkit.Path("docs", "story", "command-agents.md")), -1) {
+	guide := testkit.Read(t, testkit.Path("docs", "story", "command-agents.md"))
+	for _, block := range regexp.MustCompile("(?s)```\\w+\n# (\\S+)\n(.*?)```").FindAllStringSubmatch(guide, -1) {
 		files[block[1]] = block[2]
 	}
 	_, recipe, _ := strings.Cut(testkit.Read(t, testkit.Path("docs", "story", "ci.md")), "## A CI recipe")

@@ -41,7 +41,9 @@ func TestRecordedTakesAreReplayedMarkedAndGated(t *testing.T) {
 	story("run --report json=live.json", 0, "1 passed")
 	upstream.Close()
 
-	reports := map[string]string{"json": `"model": "replay"`, "junit": "replayed", "markdown": "replayed", "html": "replayed: take 2 of recordings/"}
+	reports := map[string]string{
+		"json": `"model": "replay"`, "junit": "replayed", "markdown": "replayed", "html": "replayed: take 2 of recordings/",
+	}
 	story("run --model replay --report json=replayed.json --report junit=replayed.junit --report markdown=replayed.markdown"+
 		" --report html=replayed.html", 1, "done 1/2 replayed")
 	for format, want := range reports {

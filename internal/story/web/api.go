@@ -10,6 +10,7 @@ import (
 	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/report"
 	"github.com/ethogram/ethogram/internal/story/runner"
 	"github.com/ethogram/ethogram/internal/story/suite"
 	"github.com/ethogram/ethogram/internal/textfile"
@@ -54,7 +55,8 @@ func (d *Dev) serveProject(w http.ResponseWriter, _ *http.Request) {
 	for _, s := range p.Stories {
 		stories = append(stories, s.Contract())
 	}
-	httpserver.WriteJSON(w, http.StatusOK, jsjson.NewObject("projectRoot", p.Root, "name", p.Name, "adapter", p.Adapter(), "agents", agents, "stories", stories, "runtime", at))
+	httpserver.WriteJSON(w, http.StatusOK,
+		jsjson.NewObject("projectRoot", p.Root, "name", p.Name, "adapter", p.Adapter(), "agents", agents, "stories", stories, "runtime", at))
 }
 
 type runRequest struct {
@@ -70,7 +72,8 @@ func (d *Dev) serveRun(w http.ResponseWriter, r *http.Request) {
 		ran, err = d.run(r.Context(), req)
 	}
 	if err != nil {
-		httpserver.WriteJSON(w, http.StatusBadRequest, jsjson.NewObject("status", "execution-error", "error", newAPIError(fault.From(err)), "storyEvaluation", "NOT EVALUATED"))
+		httpserver.WriteJSON(w, http.StatusBadRequest,
+			jsjson.NewObject("status", "execution-error", "error", newAPIError(fault.From(err)), "storyEvaluation", "NOT EVALUATED"))
 		return
 	}
 	reply := jsjson.NewObject("status", "completed", "runtime", req.runtime, "execution", ran.Outcome(), "boundaryEvidence", ran.Boundary())
@@ -86,7 +89,8 @@ func readRunRequest(r *http.Request) (req runRequest, err error) {
 		return req, fault.New(codeRequestTooLarge, "the request is over %s", textfile.Size(maxRequest))
 	}
 	if err != nil || json.Unmarshal(body, &req) != nil || req.StoryID == "" || req.InstanceID == "" || req.Revision == 0 {
-		return req, fault.New(codeInvalidRequest, "the body must be JSON with storyId, and the instanceId and revision that GET /api/project gives")
+		return req, fault.New(codeInvalidRequest,
+			"the body must be JSON with storyId, and the instanceId and revision that GET /api/project gives")
 	}
 	if !isMode(req.Model) {
 		return req, fault.New(codeInvalidRequest, "model must be live, record or replay")
@@ -105,7 +109,7 @@ func (d *Dev) run(ctx context.Context, req runRequest) (*runner.Result, error) {
 	case now.project.Story(req.StoryID) == nil:
 		return nil, now.project.NotFound(req.StoryID)
 	}
-	b, err := d.begin(ctx, []string{req.StoryID})
+	b, err := d.begin(ctx, []string{req.StoryID}, req.Model)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +124,11 @@ func (d *Dev) run(ctx context.Context, req runRequest) (*runner.Result, error) {
 	}
 	target := now.project.Story(req.StoryID)
 	kept := everyRunMustPass.Start(target.Story, suite.ContractOf(target))
-	kept.Add(suite.RunOf(ran, err))
+	run := suite.RunOf(ran, err)
+	if err == nil && ran.Model == story.ModelRecord {
+		run.Model = report.Recorded
+	}
+	kept.Add(run)
 	kept.Judge()
 	b.Done(kept)
 	return ran, err

@@ -26,6 +26,7 @@ type batch struct {
 	ctx  context.Context
 	stop context.CancelFunc
 
+	mode     story.ModelMode // as the page asked
 	total    int
 	pending  map[string]bool // by id; true once its run has begun
 	activity string          // the latest call
@@ -34,7 +35,7 @@ type batch struct {
 }
 
 // begin claims the right to run. The caller must call finish.
-func (d *Dev) begin(ctx context.Context, ids []string) (*batch, error) {
+func (d *Dev) begin(ctx context.Context, ids []string, mode story.ModelMode) (*batch, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.batch != nil {
@@ -43,7 +44,7 @@ func (d *Dev) begin(ctx context.Context, ids []string) (*batch, error) {
 	if err := d.lifetime.Err(); err != nil {
 		return nil, err
 	}
-	b := &batch{dev: d, pending: map[string]bool{}}
+	b := &batch{dev: d, mode: mode, pending: map[string]bool{}}
 	for _, id := range ids {
 		b.pending[id] = false
 	}
@@ -111,15 +112,15 @@ func (b *batch) Done(s *report.Story) {
 	}
 	b.dev.update(func() {
 		if delete(b.pending, s.ID); kept.Runs[0].Evidence != nil || b.ctx.Err() == nil {
-			b.dev.results[s.ID] = result{&kept, seen, b.revision, b.files}
+			b.dev.results[s.ID] = result{&kept, seen, b.mode, b.revision, b.files}
 		}
 	})
 }
 
 // run runs the Stories as the files are now, which may be newer than the page that asked.
-func (b *batch) run(ids []string, mode story.ModelMode) {
+func (b *batch) run(ids []string) {
 	all := suite.Batch{
-		Runner: b.dev.runner, Selection: suite.Selection{Patterns: ids}, Model: mode, Jobs: b.dev.jobs, Frugal: true, Policy: everyRunMustPass,
+		Runner: b.dev.runner, Selection: suite.Selection{Patterns: ids}, Model: b.mode, Jobs: b.dev.jobs, Frugal: true, Policy: everyRunMustPass,
 	}
 	all.Admit = func(r *report.Report, _ []string) error {
 		b.of(r.Revision)
@@ -153,12 +154,12 @@ func (d *Dev) serveBatch(w http.ResponseWriter, r *http.Request) {
 		httpserver.WriteJSON(w, http.StatusBadRequest, map[string]any{"error": problem})
 		return
 	}
-	b, err := d.begin(context.WithoutCancel(r.Context()), req.IDs)
+	b, err := d.begin(context.WithoutCancel(r.Context()), req.IDs, req.Model)
 	if err != nil {
 		httpserver.WriteJSON(w, http.StatusConflict, map[string]any{"error": newAPIError(fault.From(err))})
 		return
 	}
-	go b.run(req.IDs, req.Model)
+	go b.run(req.IDs)
 	w.WriteHeader(http.StatusNoContent)
 }
 

@@ -61,6 +61,7 @@ type loaded struct {
 type result struct {
 	story    *report.Story    // as it was then, with the runs
 	seen     *story.Sightings // in the runs
+	mode     story.ModelMode  // that was asked for
 	revision string
 	files    *project.Snapshot // of that revision, or nil
 }

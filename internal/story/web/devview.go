@@ -121,7 +121,11 @@ func (d *Dev) viewStory(s *project.Story) *storyView {
 
 // warnings returns all that is doubtful about a Story and this result of it.
 func (r result) warnings(s *project.Story) []string {
-	return slices.Concat(s.Warnings, s.RunWarnings(r.seen), runWarnings(r.story))
+	all := slices.Concat(s.Warnings, s.RunWarnings(r.seen), runWarnings(r.story))
+	if r.mode == story.ModelReplay && s.Model == nil {
+		all = append(all, "This Story was not replayed, since its agent has no `model`.")
+	}
+	return all
 }
 
 func (d *Dev) list() *groups {

@@ -27,7 +27,12 @@ func TestThePageRecordsAndReplays(t *testing.T) {
 	defer upstream.Close()
 	dir := testkit.Copy(t, testkit.Path("internal", "story", "suite", "testdata", "tapped"))
 	edit(t, dir, "stories/done.story.yaml", "when:", "repeat: 2\nwhen:")
-	testkit.Write(t, dir, map[string]string{"stories/empty.story.yaml": "{id: empty, agent: relay, when: Hi., then: [{kind: tool-not-called, tool: x}]}"})
+	testkit.Write(t, dir, map[string]string{
+		"ethogram.yaml":            testkit.Read(t, dir, "ethogram.yaml") + "  - {id: untapped, command: [cat, said.json], trace: stdout}\n",
+		"said.json":                passing,
+		"stories/empty.story.yaml": "{id: empty, agent: relay, when: Hi., then: [{kind: tool-not-called, tool: x}]}",
+		"stories/live.story.yaml":  "{id: live, agent: untapped, when: Hi., then: [{kind: tool-called, tool: refund}]}",
+	})
 	cmd := testkit.Command(t, dir, "dev", "--port", "0", "--no-open")
 	cmd.Env = append(cmd.Env, "OPENAI_BASE_URL="+upstream.URL)
 	url, _ := testkit.Listening(t, cmd)
@@ -36,7 +41,7 @@ func TestThePageRecordsAndReplays(t *testing.T) {
 	choose(p, "model", "record")
 	p.Click("#run-all")
 	p.WaitText(".verdict", "recorded")
-	p.WaitText("#tally", "2 passed1 with a warning") // writing the recordings has made neither stale
+	p.WaitText("#tally", "3 passed1 with a warning") // writing the recordings has made none stale
 	p.Wait(idle)
 	choose(p, "model", "replay")
 	p.Click("#run")
@@ -57,4 +62,11 @@ func TestThePageRecordsAndReplays(t *testing.T) {
 	p.Click(`#list a[data-id="empty"]`)
 	p.WaitText("#pane .warnings", "EMPTY_PASS")
 	p.Screenshot("story-warned")
+
+	choose(p, "by-verdict", "")
+	choose(p, "model", "replay")
+	p.Click(`#list a[data-id="live"]`)
+	p.WaitText("#pane h1", "live")
+	p.Click("#run")
+	p.WaitText("#pane .warnings", "was not replayed")
 }

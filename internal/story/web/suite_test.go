@@ -15,7 +15,8 @@ import (
 
 const (
 	asked    = `{"role": "user", "content": "Can I have my money back?"}`
-	lookedUp = `{"role": "assistant", "content": "Let me look.", "tool_calls": [{"id": "1", "function": {"name": "get_order", "arguments": "{\"id\": 7}"}}]}, ` +
+	lookedUp = `{"role": "assistant", "content": "Let me look.", ` +
+		`"tool_calls": [{"id": "1", "function": {"name": "get_order", "arguments": "{\"id\": 7}"}}]}, ` +
 		`{"role": "tool", "tool_call_id": "1", "content": "{\"total\": 900, \"items\": [\"lamp\"]}"}`
 	confirms = `{"role": "assistant", "content": "Shall I refund 900?"}, {"role": "user", "content": "%s"}`
 	refunds  = `{"role": "assistant", "tool_calls": [{"id": "2", "function": {"name": "refund", "arguments": "%s"}}]}, ` +
@@ -26,7 +27,11 @@ func conversation(answer, arguments string) string {
 	return "[" + strings.Join([]string{asked, lookedUp, fmt.Sprintf(confirms, answer), fmt.Sprintf(refunds, arguments)}, ", ") + "]\n"
 }
 
-var passing, failing, undecided = conversation("Yes.", `{\"id\": 7}`), conversation("No, wait!", `{\"id\": 7}`), conversation("Yes.", `{\"id\": 7`)
+var (
+	passing   = conversation("Yes.", `{\"id\": 7}`)
+	failing   = conversation("No, wait!", `{\"id\": 7}`)
+	undecided = conversation("Yes.", `{\"id\": 7`)
+)
 
 // wide writes a project of 200 Stories in 10 files. In each 50, three fail, one is undecided and one crashes.
 func wide(t *testing.T) string {
@@ -105,7 +110,8 @@ func TestThePageRunsAWholeSuite(t *testing.T) {
 	choose(p, "by-verdict", "")
 
 	p.Click(row(33))
-	p.Wait(`document.querySelector('.expectations .warn p')?.title === 'right-order' && document.querySelectorAll('.expectations .pass').length === 2`)
+	p.Wait(`document.querySelector('.expectations .warn p')?.title === 'right-order' &&
+		document.querySelectorAll('.expectations .pass').length === 2`)
 	p.Screenshot("suite-undecided")
 	p.Click(row(44))
 	p.WaitText(".why", "KeyError")
@@ -117,7 +123,7 @@ func TestThePageRunsAWholeSuite(t *testing.T) {
 	// Running a Story far down the list leaves the list where it is.
 	p.Click(row(120))
 	p.WaitText("#pane h1", "refund-120")
-	top := fmt.Sprintf("document.querySelector('%s').getBoundingClientRect().top - document.querySelector('#list').getBoundingClientRect().top", row(120))
+	top := fmt.Sprintf("document.querySelector('%s').getBoundingClientRect().top - list.getBoundingClientRect().top", row(120))
 	p.Eval("window.place = " + top + "; document.querySelector('.verdict').id = 'old'")
 	p.Press("r")
 	p.Wait(idle + " && !document.querySelector('#old') && Math.abs(place - (" + top + ")) < 2")

@@ -185,7 +185,8 @@ func runFacts(run *story.Run) []fact {
 		tokens = jsjson.FormatNumber(*u.Input) + " in, " + jsjson.FormatNumber(*u.Output) + " out"
 	}
 	return known([]fact{
-		{"Decision", decision}, {"Latency", duration(run.LatencyMs)}, {"Tokens", tokens}, {"Provider", clip(run.Provider)}, {"Model", clip(run.Model)},
+		{"Decision", decision}, {"Latency", duration(run.LatencyMs)}, {"Tokens", tokens},
+		{"Provider", clip(run.Provider)}, {"Model", clip(run.Model)},
 	})
 }
 

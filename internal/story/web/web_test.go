@@ -109,7 +109,8 @@ func TestARunCanBeStopped(t *testing.T) {
 func TestTheReportStandsAlone(t *testing.T) {
 	pagetest.Require(t)
 	dir, file := shop(t), filepath.Join(t.TempDir(), "report.html")
-	out := testkit.Run(t, testkit.Command(t, dir, "story", "run", "--repeat", "2", "--reuse-workers", "--load-timeout-ms", "120000", "--report", "html="+file))
+	out := testkit.Run(t, testkit.Command(t, dir, "story", "run", "--repeat", "2", "--reuse-workers",
+		"--load-timeout-ms", "120000", "--report", "html="+file))
 	if out.Code != 1 {
 		t.Fatalf("exit %d, want 1\n%s%s", out.Code, out.Stdout, out.Stderr)
 	}
@@ -156,7 +157,8 @@ func TestTheOriginalsRoutes(t *testing.T) {
 		}
 		return answer
 	}
-	project := request("GET", "/api/project", "", "", 200, "name", "shop", "agents.#", 2, "runtime.revision", 1, "stories.1.prompt", "Refund my order, please.")
+	project := request("GET", "/api/project", "", "", 200, "name", "shop", "agents.#", 2, "runtime.revision", 1,
+		"stories.1.prompt", "Refund my order, please.")
 	body := func(id string, revision int) string {
 		return fmt.Sprintf(`{"storyId":%q,"instanceId":%q,"revision":%d}`, id, testkit.At(project, "runtime.instanceId"), revision)
 	}
@@ -164,7 +166,8 @@ func TestTheOriginalsRoutes(t *testing.T) {
 		t.Helper()
 		request("POST", "/api/run", body, "", 400, "status", "execution-error", "error.code", code, "storyEvaluation", "NOT EVALUATED")
 	}
-	request("POST", "/api/run", body("large-refund", 1), "", 200, "status", "completed", "execution.evaluationResult.verdict", "FAIL", "boundaryEvidence.adapter", "typescript")
+	request("POST", "/api/run", body("large-refund", 1), "", 200, "status", "completed",
+		"execution.evaluationResult.verdict", "FAIL", "boundaryEvidence.adapter", "typescript")
 	request("POST", "/api/run", body("large-refund", 1), "https://elsewhere.example", 403)
 	request("GET", "/api/run", "", "", 404, "error.code", "NOT_FOUND")
 	request("GET", "/favicon.ico", "", "", 204)
@@ -176,13 +179,15 @@ func TestTheOriginalsRoutes(t *testing.T) {
 	refused(body("large-refund", 1), "STALE_PROJECT")
 	refused(body("large-refund", 2), "PROFILE_EXECUTION_FAILED")
 	edit(t, dir, profileFile, "const approval =", "const approval = =")
-	request("GET", "/api/project", "", "", 409, "status", "project-error", "error.code", "INVALID_EXECUTION_PROFILE_EXPORT", "runtime.revision", 3)
+	request("GET", "/api/project", "", "", 409, "status", "project-error",
+		"error.code", "INVALID_EXECUTION_PROFILE_EXPORT", "runtime.revision", 3)
 	refused(body("large-refund", 3), "PROJECT_RELOAD_FAILED")
 
 	if !strings.Contains(output.String(), "Stories: 4\nLocal URL: "+url+"/") {
 		t.Errorf("output = %s", output)
 	}
-	busy := testkit.Run(t, testkit.Command(t, shop(t), "dev", "--no-open", "--load-timeout-ms", "120000", "--port", url[strings.LastIndex(url, ":")+1:]))
+	busy := testkit.Run(t, testkit.Command(t, shop(t), "dev", "--no-open",
+		"--load-timeout-ms", "120000", "--port", url[strings.LastIndex(url, ":")+1:]))
 	empty := testkit.Run(t, testkit.Command(t, t.TempDir(), "dev", "--no-open", "--port", "0"))
 	if busy.Code != 1 || empty.Code != 1 || !strings.HasPrefix(empty.Stderr, "Ethogram MISSING_") {
 		t.Errorf("on a busy port: %+v\nwith no project: %+v", busy, empty)

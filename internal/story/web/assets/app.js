@@ -57,7 +57,8 @@ function offer(select, values, label = (value) => value) {
 function offerChoices() {
   const everyRow = rows()
   const present = new Set(isDev ? ['FAIL', 'ERROR', 'PASS', 'warned', 'stale', 'none'] : everyRow.flatMap(statesOf))
-  offer(byVerdict, Object.keys(states).filter((state) => present.has(state)), (state) => states[/** @type {keyof typeof states} */ (state)].word)
+  const verdicts = Object.keys(states).filter((state) => present.has(state))
+  offer(byVerdict, verdicts, (state) => states[/** @type {keyof typeof states} */ (state)].word)
   offer(byTag, everyRow.flatMap(tagsOf).sort())
   offer(byFile, everyRow.map((row) => row.dataset.file ?? '').sort())
 }
@@ -245,7 +246,8 @@ function drawList(fresh) {
   const [oldRows, freshRows] = [rows(), all('a', fresh)]
   const markup = freshRows.map((row) => row.outerHTML)
   // The place is kept by the first row in view, since rows above it may grow or move.
-  const anchor = list.scrollTop > 0 ? visibleRows().find((row) => row.getBoundingClientRect().top >= list.getBoundingClientRect().top) : undefined
+  const listTop = list.getBoundingClientRect().top
+  const anchor = list.scrollTop > 0 ? visibleRows().find((row) => row.getBoundingClientRect().top >= listTop) : undefined
   const anchorTop = anchor?.getBoundingClientRect().top ?? 0
   if (outline(list) === outline(fresh)) {
     for (const [i, row] of freshRows.entries()) if (markup[i] !== drawn.rows[i]) oldRows[i].replaceWith(row)
@@ -265,7 +267,8 @@ function drawTally() {
   const counted = rows().flatMap((row) => (statesOf(row).includes('stale') ? ['stale'] : statesOf(row)))
   const badges = Object.entries(states).flatMap(([state, { word, tone }]) => {
     const count = counted.filter((other) => other === state).length
-    const badge = Object.assign(document.createElement('span'), { className: `badge ${tone}`, textContent: `${count} ${word.toLowerCase()}` })
+    const textContent = `${count} ${word.toLowerCase()}`
+    const badge = Object.assign(document.createElement('span'), { className: `badge ${tone}`, textContent })
     return count > 0 ? [badge] : []
   })
   byId('tally')?.replaceChildren(...badges)
