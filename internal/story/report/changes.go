@@ -65,11 +65,11 @@ func sortChanges(changes []Change) {
 }
 
 // typicalRun returns the first run that has the Story's verdict, or one that did not pass if the Story is worse.
-// Many recorded traces have none, since each is of another conversation.
+// A Brief Story may have kept none.
 func (s *Story) typicalRun() *Run {
 	i := slices.IndexFunc(s.Runs, func(r Run) bool { return r.Verdict() == s.Verdict })
 	switch {
-	case i < 0 || s.Runs[i].Source != "" && s.TotalRuns > 1:
+	case i < 0:
 		return nil
 	case s.Comparison.is(Worse):
 		return s.Telling()

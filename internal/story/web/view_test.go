@@ -28,7 +28,7 @@ func TestALongRunShowsItsFirstCallsAndTheBlamedOne(t *testing.T) {
 func TestOneBrokenRunAmongManyIsNotHidden(t *testing.T) {
 	runs := slices.Repeat([]report.Run{{EvaluationResult: &story.Evaluation{Verdict: story.Fail}}}, maxShownRuns+2)
 	runs[maxShownRuns+1] = report.NewRun(nil, nil, errors.New("broke"), 0)
-	view := viewStory(&report.Story{Runs: runs}, "a")
+	view := viewStory(new(report.NewStory(&story.Story{}, runs, 1)), "a")
 	if view.MoreRuns != 1 || len(view.Groups) != 2 || view.Groups[1].Runs[0].Problem == nil {
 		t.Errorf("%d runs are left out, of %d groups", view.MoreRuns, len(view.Groups))
 	}
