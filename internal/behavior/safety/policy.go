@@ -5,6 +5,7 @@ package safety
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
 )
@@ -17,13 +18,14 @@ var alwaysDenied = []string{"delete_item", "spend_currency", "irreversible_trade
 // A Policy is the names a project denies besides those that are always denied.
 type Policy []string
 
-// Check refuses a denied name. kind says what bears the name, for the message.
+// Check refuses a denied name, whatever its letter case. kind says what bears the name, for the message.
 func (p Policy) Check(kind, name string) error {
+	matches := func(denied string) bool { return strings.EqualFold(strings.TrimSpace(denied), strings.TrimSpace(name)) }
 	switch {
-	case slices.Contains(alwaysDenied, name):
+	case slices.ContainsFunc(alwaysDenied, matches):
 		return fault.New(Code, "the %s %q is denied by policy", kind, name).
 			WithRemedy("This name is always denied. Leave it out of the tree.")
-	case slices.Contains(p, name):
+	case slices.ContainsFunc(p, matches):
 		return fault.New(Code, "the %s %q is denied by policy", kind, name).
 			WithRemedy("Leave it out of the tree, or ask the project's owner to take it off deniedActions.")
 	}
