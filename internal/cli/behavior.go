@@ -40,6 +40,8 @@ func newBehaviorCommand() *cobra.Command {
 		newBehaviorDoctorCommand(scope),
 		newBehaviorInspectCommand(scope),
 		newBehaviorAuditCommand(scope),
+		newBehaviorBackupCommand(scope),
+		newBehaviorRestoreCommand(scope),
 		newBehaviorStopCommand(scope),
 		newBehaviorTokenCommand(scope),
 	)
@@ -86,7 +88,7 @@ nothing until a call changes something. When it exits, live executions end and t
 		Example: "  ethogram behavior run --root ~/my-game",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			slog.SetDefault(slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: config.LogLevel()})))
+			defer startServerLog(cmd.ErrOrStderr(), config.LogLevel())()
 			e, err := scope.engine()
 			if err != nil {
 				return err

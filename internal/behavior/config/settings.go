@@ -56,7 +56,7 @@ type Settings struct {
 
 func defaults() *Settings {
 	return &Settings{
-		BusyTimeoutMs: 5000, MmapSizeBytes: 128 << 20, RequireToken: true, TickRate: behavior.DefaultTickRate,
+		BusyTimeoutMs: 5000, RequireToken: true, TickRate: behavior.DefaultTickRate,
 		MaxActionsPerSec: safety.MaxActionsPerSecond, StuckThreshold: behavior.DefaultStuckThreshold, AllowSensors: true,
 		StoragePath: env("BEHAVIOR_MCP_DIR", "BEHAVIOR_RUNTIME_MCP_DIR"), ProjectName: env("PUTERVISION_PROJECT_SLUG"),
 	}

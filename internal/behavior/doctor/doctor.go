@@ -95,7 +95,7 @@ func checkDatabase(ctx context.Context, root *config.Root, at config.Location) [
 	}
 	file := health.Passed("database", "%s is intact (journal mode %s)", at.Database, condition.JournalMode)
 	if !condition.Intact() {
-		file = health.Check{ID: "database", Status: health.Fail, Summary: at.Database + " is damaged", Remedy: "Put back a copy, or move it away to start afresh."}
+		file = health.Check{ID: "database", Status: health.Fail, Summary: at.Database + " is damaged", Remedy: store.DamageRemedy}
 		for _, cause := range condition.Integrity {
 			file.Problems = append(file.Problems, fault.Problem{Cause: cause})
 		}

@@ -102,12 +102,12 @@ func (e *Engine) open(ctx context.Context, at config.Location, settings *config.
 		return nil, false, pool.ErrClosing
 	}
 	if p := e.projects[at.Slug]; p != nil {
-		if p.db.IsAt(at.Database) || len(p.owned()) > 0 {
+		if lost := p.db.CheckInPlace() != nil; p.db.IsAt(at.Database) && !lost || p.busy(lost) {
 			return p, false, nil
 		}
-		// The database was deleted, replaced or moved, and writes to the open file would be lost.
+		// The database was deleted, replaced, damaged or moved, and writes to the open file would be lost.
 		delete(e.projects, at.Slug)
-		_ = p.db.Close()
+		_ = p.close(ctx)
 	}
 	if _, err := os.Stat(at.Database); errors.Is(err, fs.ErrNotExist) && !create {
 		if e.blank == nil {

@@ -261,7 +261,7 @@ func (x *execution) note(event behavior.Event, now time.Time) string {
 	switch event.Kind {
 	case behavior.EventTrigger:
 		x.logf("trigger", "%s fired", event.Name)
-		x.outbox.log(store.NewEvent("trigger", "fire", x.project.triggers.idOf(event.Name), "name", event.Name, "execution_id", x.id, "tick", x.core.Ticks()))
+		x.outbox.logRepeat(store.NewEvent("trigger", "fire", x.project.triggers.idOf(event.Name), "name", event.Name, "execution_id", x.id, "tick", x.core.Ticks()))
 		x.outbox.stamp(event.Name, now)
 		return WaitInterrupted
 	case behavior.EventStuck:
@@ -288,7 +288,7 @@ func (x *execution) takeFrame(update browser.Update) {
 		x.logf("page", "%s", notice)
 	}
 	for _, reason := range update.Refusals {
-		x.outbox.log(store.NewEvent("safety", "refuse", x.id, "call", "page", "reason", clip(reason)))
+		x.outbox.logRepeat(store.NewEvent("safety", "refuse", x.id, "call", "page", "reason", clip(reason)))
 	}
 	for _, result := range update.Results {
 		x.core.Resolve(result)

@@ -36,6 +36,7 @@ type outbox struct {
 	savedProgram     *behavior.Program
 	events           []store.Event
 	droppedEvents    int
+	repeats          repeats
 	chunks           [][]byte
 	chunkBytes       int
 	fired            map[string]time.Time
@@ -49,13 +50,16 @@ type outbox struct {
 	changed chan struct{}     // closed by the next news; nil with no waiter
 }
 
-func (o *outbox) post(v view, chunk []byte, news []string) {
+func (o *outbox) post(now time.Time, v view, chunk []byte, news []string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.sealed {
 		return
 	}
 	o.published++
+	if now.Sub(o.repeats.since) >= repeatPeriod || v.record.Status == behavior.Paused {
+		o.sumUpRepeats(now)
+	}
 	// Chunks are numbered, so one that is dropped shows as a hole in the recording.
 	if chunk != nil && o.chunkBytes < maxPendingBytes {
 		o.chunks, o.chunkBytes = append(o.chunks, chunk), o.chunkBytes+len(chunk)
@@ -81,6 +85,10 @@ func (o *outbox) post(v view, chunk []byte, news []string) {
 func (o *outbox) log(event store.Event) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.queue(event)
+}
+
+func (o *outbox) queue(event store.Event) {
 	o.published++
 	if len(o.events) >= maxPendingEvents {
 		o.droppedEvents++
@@ -120,6 +128,7 @@ func (o *outbox) seal(how ending, screenshot string) {
 		r.State.Cause, r.State.Held = how.cause, nil
 	}
 	o.view.record.State.Screenshot = screenshot
+	o.sumUpRepeats(how.at)
 	o.sealed, o.traceID = true, how.traceID
 	o.published++
 }

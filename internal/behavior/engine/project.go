@@ -105,6 +105,18 @@ func (p *Project) owned() []*execution {
 	return slices.Collect(maps.Values(p.executions))
 }
 
+// busy reports whether anything still needs the open database. Endings that wait to be stored need none that is lost.
+func (p *Project) busy(lost bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, x := range p.executions {
+		if !lost || x.outbox.latest().record.Live() {
+			return true
+		}
+	}
+	return len(p.tasks) > 0
+}
+
 // ownedNewestFirst relies on ids, which sort by when they were made.
 func (p *Project) ownedNewestFirst() []*execution {
 	all := p.owned()

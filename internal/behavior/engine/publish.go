@@ -55,7 +55,7 @@ func (x *execution) publish(now time.Time, whole bool, news ...string) {
 	if whole || x.eventful || !now.Before(x.nextChunk) {
 		chunk, x.nextChunk, x.eventful = x.core.TakeRecording(), now.Add(chunkInterval), false
 	}
-	x.outbox.post(x.look(now), chunk, news)
+	x.outbox.post(now, x.look(now), chunk, news)
 	x.project.wakeStorer()
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -37,13 +38,13 @@ func TestNoMoreThanTheLimitPassesInAnySecond(t *testing.T) {
 }
 
 func TestDeniedNamesAreRefusedAtLoad(t *testing.T) {
-	onVirtualClock(t, `{"deniedActions": ["heal", "inner", "wipe"]}`, func(b *bench) {
+	onVirtualClock(t, `{"deniedActions": ["Heal", " inner", "wipe"]}`, func(b *bench) {
 		b.register("inner", counter)
 		for name, tree := range map[string]string{
 			"delete_item": counter,
 			"leaf":        `{"type":"action","name":"heal"}`,
 			"subtree":     `{"type":"subtree","parameters":{"name":"inner"}}`,
-			"tool":        `{"type":"action","name":"call_tool","parameters":{"tool":"spend_currency"}}`,
+			"tool":        `{"type":"action","name":"call_tool","parameters":{"tool":"Spend_Currency"}}`,
 			"handler":     `{"type":"action","name":"page_call","parameters":{"name":"wipe"}}`,
 		} {
 			b.register(name, tree)
@@ -188,4 +189,24 @@ func TestARootWithAnExecutionIsTheOneThatAStopMeans(t *testing.T) {
 	b := newBench(t, web)
 	b.run(counter, Load{})
 	b.equal("root", must(config.Open("", "")).InUse().Dir, web)
+}
+
+func TestATriggerThatNeverRestsIsCountedInTheLog(t *testing.T) {
+	onVirtualClock(t, `{"tickRateHz": 10}`, func(b *bench) {
+		b.register("twitch", counter)
+		g := store.Trigger{Name: "t", BehaviorName: "twitch", ConditionType: "expr", ConditionParams: object(`{"expr":"true"}`), Priority: 1}
+		_, _, err := b.RegisterTrigger(b.ctx, g, Permit{})
+		must(0, err)
+		id := b.run(counter, Load{})
+		b.pass(repeatPeriod + 20*time.Second)
+		fired := must(b.Abort(b.ctx, Command{ExecutionID: id})).State.Measures.InterruptCount
+		var events, counted int64
+		for _, e := range must(b.db.Events(b.ctx, 1000)) {
+			if details := (struct{ Count int64 }{1}); e.Action == "fire" {
+				must(0, json.Unmarshal([]byte(e.DetailsJSON), &details))
+				events, counted = events+1, counted+details.Count
+			}
+		}
+		b.equal("events in two periods, and the firings that they count", []int64{events, counted}, []int64{2 * (maxRepeats + 1), fired})
+	})
 }

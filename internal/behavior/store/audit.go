@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -41,6 +42,15 @@ func NewEvent(entityType, action, entityID string, details ...any) Event {
 		}
 	}
 	return Event{EntityType: entityType, Action: action, EntityID: entityID, Timestamp: now(), DetailsJSON: encode(set)}
+}
+
+// StandingFor returns the event with a count in its details: it is the last of that many, and the others are not logged.
+func (e Event) StandingFor(count int) Event {
+	parsed, _ := jsjson.Parse([]byte(e.DetailsJSON)) // NewEvent wrote it
+	details := parsed.(*jsjson.Object)
+	details.Set("count", count)
+	e.DetailsJSON = encode(details)
+	return e
 }
 
 func (e Event) digest() [sha256.Size]byte {
@@ -82,6 +92,7 @@ func (r Reader) Events(ctx context.Context, limit int) ([]Event, error) {
 type Audit struct {
 	Valid            bool   `json:"valid"`
 	TotalEvents      int64  `json:"total_events"`
+	PrunedEvents     int64  `json:"pruned_events,omitempty"` // the oldest of the total, of which only hashes are left
 	CorruptedEventID string `json:"corrupted_event_id,omitempty"`
 	Error            string `json:"error,omitempty"`
 	MerkleRoot       string `json:"merkle_root"`
@@ -115,13 +126,21 @@ type AuditQuery struct {
 }
 
 // Audit checks every link and hash of the log, and gives the proofs asked for.
-func (r Reader) Audit(ctx context.Context, q AuditQuery) (Audit, error) {
+func (r Reader) Audit(ctx context.Context, q AuditQuery) (audit Audit, err error) {
+	err = r.together(ctx, func(r Reader) error {
+		audit, err = r.audit(ctx, q)
+		return err
+	})
+	return audit, err
+}
+
+func (r Reader) audit(ctx context.Context, q AuditQuery) (Audit, error) {
 	earlier, err := parseCheckpoint(q.Checkpoint)
 	if err != nil {
 		return Audit{}, err
 	}
 	tree := &merkle{hashes: map[int64]tlog.Hash{}, marked: []int64{earlier.size - 1}}
-	audit, err := r.walkLog(ctx, tree, q.EventID)
+	audit, err := r.walkLog(ctx, tree, q.EventID, func(map[string]string) {})
 	if err != nil {
 		return Audit{}, err
 	}
@@ -151,13 +170,22 @@ func (r Reader) Audit(ctx context.Context, q AuditQuery) (Audit, error) {
 	return audit, err
 }
 
-// walkLog verifies the chain and builds the Merkle tree from hashes computed
-// afresh, so no stored hash is trusted.
-func (r Reader) walkLog(ctx context.Context, tree *merkle, wanted string) (Audit, error) {
+// walkLog verifies the chain and builds the Merkle tree from hashes computed afresh, so no stored hash
+// is trusted, but for those of pruned events. After each event, passed is shown the head of each chain.
+func (r Reader) walkLog(ctx context.Context, tree *merkle, wanted string, passed func(heads map[string]string)) (Audit, error) {
+	base, err := r.stump(ctx)
+	if err != nil {
+		return Audit{}, err
+	}
 	audit := Audit{Valid: true}
+	if !tree.resume(base.Size, base.Hashes) {
+		audit.fail("", "the record of the last pruning was edited")
+	}
+	audit.PrunedEvents = tree.size
 	// The original chains events by the project's name as each call spelt it.
 	heads := map[string]string{}
-	err := each(ctx, r, (*Event).fields, func(e Event) error {
+	maps.Copy(heads, base.Heads)
+	err = each(ctx, r, (*Event).fields, func(e Event) error {
 		head, ok := heads[e.Project]
 		if !ok {
 			head = firstPrevHash
@@ -173,6 +201,7 @@ func (r Reader) walkLog(ctx context.Context, tree *merkle, wanted string) (Audit
 			audit.Inclusion = &Inclusion{Event: e, Index: tree.size, LeafHash: hexOf(tlog.RecordHash(sum[:]))}
 			tree.marked = append(tree.marked, tree.size)
 		}
+		defer passed(heads)
 		return tree.add(sum[:])
 	}, `SELECT `+eventColumns+` FROM events ORDER BY rowid`)
 	return audit, err
@@ -207,6 +236,10 @@ func (a *Audit) compare(tree *merkle, earlier checkpoint) error {
 	a.Consistency = &Consistency{Checkpoint: earlier.String(), Proof: []string{}}
 	if earlier.size > tree.size {
 		a.fail("", fmt.Sprintf("the log was cut: the checkpoint covers %d events and %d are left", earlier.size, tree.size))
+		return nil
+	}
+	if 0 < earlier.size && earlier.size < a.PrunedEvents {
+		a.fail("", fmt.Sprintf("the log was pruned past the checkpoint, which covers %d of the %d events that are gone", earlier.size, a.PrunedEvents))
 		return nil
 	}
 	switch root, err := tree.root(earlier.size); {

@@ -111,3 +111,43 @@ func FuzzOnlyATrueCheckpointIsConsistent(f *testing.F) {
 		}
 	})
 }
+
+func TestAPrunedLogKeepsItsRootAndItsProofs(t *testing.T) {
+	ctx, s := t.Context(), open(t)
+	var checkpoints []Audit
+	for _, keep := range []int64{3, 0, 9, 1, 100} {
+		for range 7 {
+			checkpoints = append(checkpoints, logEvents(t, s, 1))
+		}
+		update(t, s, func(tx *Tx) error { return tx.PruneLog(keep) })
+		events := must(s.Events(ctx, 1000))
+		for _, earlier := range checkpoints {
+			a := must(s.Audit(ctx, AuditQuery{Checkpoint: earlier.Checkpoint, EventID: events[len(events)-1].ID}))
+			if a.Valid != (earlier.TotalEvents >= a.PrunedEvents) || a.TotalEvents != a.PrunedEvents+int64(len(events)) || int64(len(events)) > keep+1 {
+				t.Fatalf("keeping %d left %d events; with checkpoint %s: %+v", keep, len(events), earlier.Checkpoint, a)
+			}
+			root, in := hashes(a.MerkleRoot)[0], a.Inclusion
+			must(0, tlog.CheckRecord(hashes(in.Proof...), a.TotalEvents, root, in.Index, hashes(in.LeafHash)[0]))
+			if a.Valid {
+				must(0, tlog.CheckTree(hashes(a.Consistency.Proof...), a.TotalEvents, root, earlier.TotalEvents, hashes(earlier.MerkleRoot)[0]))
+			}
+		}
+	}
+}
+
+func TestPruningHidesNoTampering(t *testing.T) {
+	for _, edit := range []string{
+		`DELETE FROM events WHERE rowid = (SELECT min(rowid) FROM events)`,
+		`DELETE FROM events WHERE action = 'prune'`,
+		`UPDATE events SET details_json = replace(details_json, '"size":3', '"size":4')`,
+		`UPDATE events SET details_json = replace(details_json, '"size":3', '"size":5')`,
+	} {
+		s := open(t)
+		logEvents(t, s, 5)
+		update(t, s, func(tx *Tx) error { return tx.PruneLog(2) })
+		must(s.writer.Exec(edit))
+		if must(s.Audit(t.Context(), AuditQuery{})).Valid || s.Update(t.Context(), func(tx *Tx) error { return tx.PruneLog(0) }) == nil {
+			t.Errorf("%s went unnoticed", edit)
+		}
+	}
+}

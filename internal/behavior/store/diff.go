@@ -33,7 +33,7 @@ type Change struct {
 // Diff compares the snapshot from with the snapshot to or, if that is empty, the present state.
 func (s *Store) Diff(ctx context.Context, from, to string) (Diff, error) {
 	var before, after contents
-	err := s.view(ctx, func(r Reader) (err error) {
+	err := s.together(ctx, func(r Reader) (err error) {
 		if before, err = r.contents(ctx, from); err == nil {
 			after, err = r.contents(ctx, to)
 		}

@@ -217,7 +217,7 @@ func (r Reader) NewestExecution(ctx context.Context) (string, error) {
 
 // ExecutionTree returns an execution and, if they are kept, the definitions of the tree that it last ticked.
 func (s *Store) ExecutionTree(ctx context.Context, id string) (x Execution, definitions []behavior.Definition, err error) {
-	err = s.view(ctx, func(r Reader) error {
+	err = s.together(ctx, func(r Reader) error {
 		if x, err = r.Execution(ctx, id); err != nil {
 			return err
 		}

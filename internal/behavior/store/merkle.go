@@ -8,6 +8,9 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 )
 
+// maxLeaves keeps the indexes of hashes from overflowing.
+const maxLeaves = 1 << 60
+
 // A merkle is an RFC 6962 tree that is built leaf by leaf. It keeps only the hashes that
 // its root and the proofs about its marked leaves need, so it stays small however long the log.
 type merkle struct {
@@ -56,4 +59,27 @@ func hexes(hashes []tlog.Hash) []string {
 		texts[i] = hexOf(h)
 	}
 	return texts
+}
+
+// edgeOf returns the indexes of the whole subtrees that the first leaves make up. Those are all that later leaves need of them.
+func edgeOf(leaves int64) (indexes []int64) {
+	for level := 0; leaves>>level > 0; level++ {
+		if n := leaves >> level; n%2 == 1 {
+			indexes = append(indexes, tlog.StoredHashIndex(level, n-1))
+		}
+	}
+	return indexes
+}
+
+// resume makes an empty tree stand for leaves of which only the edge is known, if the two fit together.
+func (m *merkle) resume(leaves int64, edge []tlog.Hash) bool {
+	indexes := edgeOf(leaves)
+	if leaves < 0 || leaves > maxLeaves || len(indexes) != len(edge) {
+		return false
+	}
+	for i, index := range indexes {
+		m.hashes[index] = edge[i]
+	}
+	m.size = leaves
+	return true
 }

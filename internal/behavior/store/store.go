@@ -42,7 +42,7 @@ type Store struct {
 	readers *sql.DB
 	writer  *sql.DB       // has one connection of its own, so that no read can delay a write
 	writing chan struct{} // held from the start of a write until its commit hooks have run
-	file    os.FileInfo   // of the database as it was opened
+	files   *files        // nil for a store that takes no writes
 
 	ownerMu sync.Mutex
 	owner   *flock.Flock
@@ -64,6 +64,9 @@ func Open(ctx context.Context, path, slug string, options Options) (*Store, erro
 		return nil, fault.New(CodeDatabase, "cannot make the project's folder: %w", err).
 			WithRemedy("Start the server with --root naming a folder that it may write to.")
 	}
+	if err := heedDamage(ctx, path); err != nil {
+		return nil, err
+	}
 	busy, mmap := max(options.BusyTimeout, time.Millisecond), fmt.Sprintf("mmap_size(%d)", options.MmapBytes)
 	pragmas := []string{mmap, "synchronous(FULL)", fmt.Sprintf("journal_size_limit(%d)", keptJournalBytes)}
 	if _, err := os.Stat(path); err != nil {
@@ -82,26 +85,9 @@ func Open(ctx context.Context, path, slug string, options Options) (*Store, erro
 	readers.SetMaxOpenConns(maxReaders)
 	readers.SetMaxIdleConns(maxReaders)
 	s := newStore(readers, writer, filepath.Dir(path), slug)
-	if s.file, err = os.Stat(path); err != nil {
-		return nil, storageError(errors.Join(err, s.Close()))
-	}
+	s.files = &files{path: path, seen: statFiles(path)}
+	s.files.folded = s.foldedSoFar(ctx)
 	return s, nil
-}
-
-// IsAt reports whether path leads to the file that [Open] opened.
-func (s *Store) IsAt(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && os.SameFile(info, s.file)
-}
-
-// CheckInPlace returns an error if the database was deleted or replaced since
-// [Open]. SQLite would go on writing to the open file, which nobody can read again.
-func (s *Store) CheckInPlace() error {
-	if s.file == nil || s.IsAt(filepath.Join(s.dir, s.file.Name())) {
-		return nil
-	}
-	return fault.New(CodeDatabase, "the database of project %q was deleted or replaced while it was in use", s.slug).
-		WithRemedy("End this server's live executions with abort_behavior. The next call then opens the database afresh.")
 }
 
 func openMigrated(ctx context.Context, path string, options sqlitedb.Options) (*sql.DB, error) {
@@ -150,16 +136,27 @@ func (r Reader) Absent() error {
 
 // Close closes the database and gives up its executions. The writer goes last, since
 // only it can fold the WAL into the file.
-func (s *Store) Close() error { return errors.Join(s.readers.Close(), s.writer.Close(), s.disown()) }
+func (s *Store) Close() error {
+	readers := s.readers.Close()
+	if s.CheckInPlace() != nil {
+		s.salvage(context.Background())
+	}
+	return errors.Join(readers, s.writer.Close(), s.disown())
+}
 
-// view runs several reads on one state of the database.
-func (s *Store) view(ctx context.Context, read func(Reader) error) error {
-	tx, err := s.readers.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true})
+// together runs several reads on one state of the database.
+func (r Reader) together(ctx context.Context, read func(Reader) error) error {
+	pool, ok := r.db.(*sql.DB)
+	if !ok {
+		return read(r) // it is in a transaction already
+	}
+	tx, err := pool.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return storageError(err)
 	}
 	defer func() { _ = tx.Rollback() }() // nothing was written
-	return read(Reader{db: tx, dir: s.dir, slug: s.slug})
+	r.db = tx
+	return read(r)
 }
 
 const lockedRemedy = "Another process holds the database's write lock. Try again, or end that process."
@@ -176,7 +173,7 @@ func storageError(err error) error {
 	case sqlite3.SQLITE_FULL:
 		remedy = "Make room on the disk. Live executions go on, and are stored once there is room."
 	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		remedy = "The file is damaged. Put back a copy, or move it away to start afresh."
+		remedy = "The file is damaged. " + DamageRemedy
 	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
 		remedy = "Make the database and its folder writable."
 	}

@@ -42,6 +42,9 @@ func (s *Store) update(ctx context.Context, synchronous string, change func(*Tx)
 		return ctx.Err()
 	}
 	t := &Tx{Reader: s.Reader, ctx: context.WithoutCancel(ctx)}
+	if err := s.checkFiles(t.ctx, false); err != nil {
+		return err
+	}
 	// SQLite takes this only between transactions. A connection opened anew starts at FULL.
 	if _, err := s.writer.ExecContext(t.ctx, "PRAGMA synchronous = "+synchronous); err != nil {
 		return storageError(err)
@@ -57,7 +60,7 @@ func (s *Store) update(ctx context.Context, synchronous string, change func(*Tx)
 	for _, hook := range t.committed {
 		hook()
 	}
-	return nil
+	return s.checkFiles(t.ctx, true)
 }
 
 // OnCommit runs hook if the transaction commits, before the next one begins.
