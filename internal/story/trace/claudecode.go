@@ -72,8 +72,9 @@ func (c *claudeCodeReader) read(line object) error {
 		}
 	}
 	if id := text(line, "uuid"); id != "" && has(line, "sessionId") {
+		// A scrubber may give all lines one id, so their content counts too.
 		content := first(child(line, "message"), "content")
-		if earlier, ok := c.seen[id]; ok && content != nil && story.Contains(earlier, content) { // a scrubber may give all lines one id
+		if earlier, ok := c.seen[id]; ok && kind != "progress" && story.Contains(earlier, content) {
 			return nil
 		}
 		c.seen[id] = content
