@@ -89,7 +89,8 @@ func asJSON(v any) (any, error) {
 }
 
 func standInFailed(p fault.Problem) error {
-	return fault.New(CodeStandInFailed, "a stand-in could not answer").WithProblems(p).WithRemedy("Correct the response, or the Story's state.")
+	return fault.New(CodeStandInFailed, "a stand-in could not answer").WithProblems(p).
+		WithRemedy("Correct the response, or the Story's state.")
 }
 
 // forExpressions converts JSON. A whole number too large for a float64 stays exact, since it is likely an id.

@@ -61,7 +61,8 @@ func newTimeline(run *Run) *timeline {
 		events[i] = e
 	}
 	// Frameworks tend to list calls as they finish, so steps outrank the list, and times outrank both.
-	sortSome(events, func(e *event) bool { return e.Start == 0 && e.Step != nil }, func(a, b *event) int { return cmp.Compare(*a.Step, *b.Step) })
+	sortSome(events, func(e *event) bool { return e.Start == 0 && e.Step != nil },
+		func(a, b *event) int { return cmp.Compare(*a.Step, *b.Step) })
 	sortSome(events, func(e *event) bool { return !e.began.IsZero() }, func(a, b *event) int { return a.began.Compare(b.began) })
 	for i, e := range events {
 		e.position = i
@@ -139,7 +140,8 @@ func finishedBefore(a, b *event) answer {
 	case a.Step != nil && b.Step != nil:
 		return certain
 	}
-	return answer{maybe, "the evidence does not show whether one finished before the other started (it needs distinct times, or a step, on both)"}
+	return answer{maybe, "the evidence does not show whether one finished before the other started " +
+		"(it needs distinct times, or a step, on both)"}
 }
 
 // elapsedMs returns how long the run took, if the evidence says.

@@ -68,7 +68,8 @@ func (s *Story) misspeltTools(called []string) []string {
 		parts := strings.FieldsFunc(foldName(name), func(r rune) bool { return strings.ContainsRune("|, ", r) })
 		for _, tool := range called {
 			if named(parts, foldName(tool)).truth == yes {
-				return fmt.Sprintf("%q does not name the tool %q, which was called; names are exact, and several go in a list", name, clip(tool, previewLength))
+				return fmt.Sprintf("%q does not name the tool %q, which was called; names are exact, and several go in a list",
+					name, clip(tool, previewLength))
 			}
 		}
 		return ""

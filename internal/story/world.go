@@ -151,7 +151,8 @@ func (w *World) Unmet() error {
 	if problems == nil {
 		return nil
 	}
-	return w.story.Placed(fault.New(CodeEvidenceIncomplete, "the agent never got a required response, so the run did not test what the Story is about").
+	const message = "the agent never got a required response, so the run did not test what the Story is about"
+	return w.story.Placed(fault.New(CodeEvidenceIncomplete, message).
 		WithProblems(problems...).WithRemedy("Change the prompt so that the agent makes that call, or check the response's args and if."))
 }
 

@@ -59,7 +59,8 @@ var (
 		custom-title ai-title tag agent-name agent-color agent-setting pr-link mode permission-mode worktree-state content-replacement
 		api-request api-request-blob api-request-route api-request-shape atis-latch cost-state call-started
 		rate_limit_event stream_event tool_progress tool_use_summary auth_status prompt_suggestion control_request control_response`)
-	quietProgress = wordsOf("bash_progress powershell_progress hook_progress mcp_progress waiting_for_task query_update search_results_received")
+	quietProgress = wordsOf(`bash_progress powershell_progress hook_progress mcp_progress waiting_for_task
+		query_update search_results_received`)
 )
 
 func (c *claudeCodeReader) read(line object) error {

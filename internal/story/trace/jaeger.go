@@ -50,7 +50,8 @@ func (j jaegerReader) span(raw object) error {
 			s.end = time.UnixMicro(int64(*start + *duration)).UTC()
 		}
 	}
-	if flag(attrs, "error") || text(attrs, "error") == "true" || text(attrs, "otel.status_code") == "ERROR" || first(attrs, "error.type") != nil {
+	if flag(attrs, "error") || text(attrs, "error") == "true" || text(attrs, "otel.status_code") == "ERROR" ||
+		first(attrs, "error.type") != nil {
 		s.failure = &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(attrs, "otel.status_description"), failedSpanText)}
 	}
 	return j.add(s, text(raw, "operationName"), attrs, list(raw, "logs"))

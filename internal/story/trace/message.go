@@ -39,7 +39,8 @@ func (r *recorder) assistantMessage(m object) error {
 	r.unknownKeys(m, messageKeys)
 	for key, value := range m.All() {
 		// In the model's own message, any other list of objects may be its calls.
-		if items := as[[]any](value); len(items) > 0 && asObject(items[0]) != nil && (!messageKeys[key] || key == "tools" && !has(m, "messages")) {
+		known := messageKeys[key] && (key != "tools" || has(m, "messages"))
+		if items := as[[]any](value); len(items) > 0 && asObject(items[0]) != nil && !known {
 			r.unknownKind("a message's list", key)
 		}
 	}

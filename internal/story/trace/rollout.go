@@ -132,7 +132,8 @@ func byPerson(m object) bool {
 	return !codexNote.MatchString(as[string](evidence.Flatten(first(m, "content"))))
 }
 
-var codexNote = regexp.MustCompile(`^(# AGENTS\.md instructions|<(environment_context|user_instructions|turn_aborted|subagent_notification|skill)>)`)
+var codexNote = regexp.MustCompile(`^(# AGENTS\.md instructions|` +
+	`<(environment_context|user_instructions|turn_aborted|subagent_notification|skill)>)`)
 
 // output reads what the model was told of a call.
 func (r *rolloutReader) output(id string, output any) error {

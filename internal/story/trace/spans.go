@@ -199,7 +199,8 @@ func (s *span) answer(attrs object) {
 		if found := requestedName.FindStringSubmatch(key); found != nil {
 			note(found[1], text(attrs, key), text(attrs, strings.TrimSuffix(strings.TrimSuffix(key, "name"), "function.")+"id"))
 		}
-		s.asksTool = s.asksTool || (strings.HasPrefix(key, "llm.output_messages.") || strings.HasPrefix(key, "gen_ai.completion.")) && callWord.MatchString(key)
+		inAnswer := strings.HasPrefix(key, "llm.output_messages.") || strings.HasPrefix(key, "gen_ai.completion.")
+		s.asksTool = s.asksTool || inAnswer && callWord.MatchString(key)
 	}
 	for _, item := range as[[]any](decoded(first(attrs, "ai.response.toolCalls"))) {
 		note("ai", text(asObject(item), "toolName"), text(asObject(item), "toolCallId"))
@@ -210,9 +211,10 @@ func (s *span) answer(attrs object) {
 	}
 	for _, item := range list(cmp.Or(child(asObject(message), "content"), asObject(message)), "parts") {
 		part := asObject(item)
-		if call := cmp.Or(child(part, "function_call", "functionCall"), part); call != part || text(part, "type") == "tool_call" {
+		kind := cmp.Or(text(part, "type"), "text")
+		if call := cmp.Or(child(part, "function_call", "functionCall"), part); call != part || kind == "tool_call" {
 			note("parts", text(call, "name"), text(call, "id"))
-		} else if said, ok := first(part, "text", "content").(string); ok && cmp.Or(text(part, "type"), "text") == "text" && !flag(part, "thought") {
+		} else if said, ok := first(part, "text", "content").(string); ok && kind == "text" && !flag(part, "thought") {
 			s.reply = new(*cmp.Or(s.reply, new("")) + said)
 		}
 	}
