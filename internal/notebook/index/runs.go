@@ -59,7 +59,22 @@ func (d *database) putRun(ctx context.Context, row int64, f File) error {
 	return d.exec(ctx, "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)", row, f.ID, f.BodyHash, seed, at.UnixMicro(), flags)
 }
 
-// A RunID names a run within one view.
+// Runs calls read with the proposals and their runs held still, as a [RunID] needs.
+// Other processes share the index, and could otherwise add a run between two of its queries.
+func (v *View) Runs(ctx context.Context, read func() error) error {
+	for _, dir := range []string{notebook.ProposalsDir, notebook.ExperimentsDir, notebook.RetractionsDir} {
+		if err := v.checkTree(ctx, dir); err != nil {
+			return err
+		}
+	}
+	if err := v.db.exec(ctx, "BEGIN DEFERRED"); err != nil {
+		return err
+	}
+	defer func() { _ = v.db.exec(ctx, "ROLLBACK") }() // nothing was written
+	return read()
+}
+
+// A RunID names a run within one call of [View.Runs].
 type RunID int64
 
 // A Measurement is a run with its value of one metric.
@@ -88,21 +103,45 @@ func (v *View) Measurements(ctx context.Context, metric string, since time.Time,
 		}
 		retracted[RunID(row)] = true
 	}
+	// Both lists are in the order of the runs. Walking them side by side is faster than SQLite's join, which seeks for each.
+	readings, err := v.readings(ctx, metric)
+	if err != nil {
+		return err
+	}
 	var m Measurement
 	var row, flags int64
-	var value any
-	return v.db.each(ctx, `SELECT runs.file, proposal, tested, seed, flags, value
-		FROM runs LEFT JOIN run_values ON name = ? AND run_values.file = runs.file WHERE at >= ?`,
-		[]any{MetricPrefix + metric, since.UnixMicro()}, []any{&row, &m.Proposal, &m.BodyHash, &m.Seed, &flags, &value}, func() error {
-			var number bool
-			if m.Value, number = value.(float64); !number {
-				m.Value = math.NaN()
+	return v.db.each(ctx, "SELECT file, proposal, tested, seed, flags FROM runs WHERE at >= ? ORDER BY file",
+		[]any{since.UnixMicro()}, []any{&row, &m.Proposal, &m.BodyHash, &m.Seed, &flags}, func() error {
+			for m.Run = RunID(row); len(readings) > 0 && readings[0].run < m.Run; {
+				readings = readings[1:]
 			}
-			m.Run, m.Measured = RunID(row), value != nil
+			if m.Measured = len(readings) > 0 && readings[0].run == m.Run; m.Measured {
+				m.Value = readings[0].value
+			}
 			m.Broken, m.Noted, m.Retracted = flags&runBroken != 0, flags&runNoted != 0, retracted[m.Run]
 			yield(m)
 			return nil
 		})
+}
+
+type reading struct {
+	run   RunID
+	value float64 // NaN if it is not a number
+}
+
+func (v *View) readings(ctx context.Context, metric string) (all []reading, err error) {
+	var row int64
+	var value any
+	err = v.db.each(ctx, "SELECT file, value FROM run_values WHERE name = ? ORDER BY file", []any{MetricPrefix + metric}, []any{&row, &value},
+		func() error {
+			number, isNumber := value.(float64)
+			if !isNumber {
+				number = math.NaN()
+			}
+			all = append(all, reading{RunID(row), number})
+			return nil
+		})
+	return all, err
 }
 
 // Retracted returns the paths of the runs below dir that have a retraction. A file that cannot be read still counts as one.

@@ -89,19 +89,22 @@ func (s *Store) Compare(ctx context.Context, req CompareRequest) (Comparison, er
 	if err := cmp.Or(need("metric", req.Metric), oneOf("goal", string(req.Goal), Goals), checkOutcome(req.Outcome)); err != nil {
 		return Comparison{}, err
 	}
-	return viewing(ctx, s, func(v *index.View) (Comparison, error) {
+	return viewing(ctx, s, func(v *index.View) (c Comparison, err error) {
 		p, err := newPager("compare", req.Paging)
 		if err != nil {
-			return Comparison{}, err
+			return c, err
 		}
-		g, err := s.groupRuns(ctx, v, req, p.since)
-		if err == nil {
-			err = g.checkNames(ctx, v)
-		}
-		if err != nil {
-			return Comparison{}, err
-		}
-		return g.compare(ctx, v, p)
+		err = v.Runs(ctx, func() error {
+			g, err := s.groupRuns(ctx, v, req, p.since)
+			if err == nil {
+				err = g.checkNames(ctx, v)
+			}
+			if err == nil {
+				c, err = g.compare(ctx, v, p)
+			}
+			return err
+		})
+		return c, err
 	})
 }
 
@@ -237,10 +240,11 @@ func (c *Comparison) summarise(best string, behind, fromBaseline []stats.Differe
 
 // String lists the counts that are not zero, as in "2 stale, 1 retracted".
 func (l LeftOut) String() string {
+	reasons := []string{"stale", "retracted", "without the metric", "with no usable number", "unreadable"}
 	var parts []string
 	for i, n := range []int{l.Stale, l.Retracted, l.WithoutMetric, l.NotANumber, l.Unreadable} {
 		if n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", []string{"stale", "retracted", "without the metric", "with no usable number", "unreadable"}[i]))
+			parts = append(parts, fmt.Sprint(n, " ", reasons[i]))
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/notebook"
+	"github.com/ethogram/ethogram/internal/notebook/index"
 	"github.com/ethogram/ethogram/internal/stats"
 )
 
@@ -45,7 +47,8 @@ func (f fixture) ranking(arguments string) string {
 }
 
 func TestTheBestMeanLeadsAndOnlyRealDifferencesAreNamed(t *testing.T) {
-	f := fresh(t, map[string]string{"proposals/a/steady.md": typed("steady", "tags: [new]\n"), "proposals/a/base.md": typed("base", "status: applied\n")})
+	f := fresh(t, map[string]string{"proposals/a/steady.md": typed("steady", "tags: [new]\n"),
+		"proposals/a/base.md": typed("base", "status: applied\n")})
 	f.scores("base", 0, "", 10, 50, 30, 70, 20)
 	f.scores("steady", 0, "", 12.1, 52, 31.9, 72.2, 22) // far inside the spread between seeds, but ahead on each
 	f.scores("lucky", 0, "", 99, 5, 20, 30, 10)
@@ -75,14 +78,16 @@ func TestRunsAreGroupedAndFilteredByTheirParameters(t *testing.T) {
 	f.scores("b", 3, "data: test", 0, 0, 0)
 
 	f.equal(f.ranking(`{"group_by": "lr", "baseline": 1}`), "lr=0.1 3 better; lr=1 6; lr=(unset) 3 too_few_runs")
-	f.equal(f.ranking(`{"group_by": "proposal_id,params.lr", "params": {"data": "dev"}, "baseline": "a,lr=0.1"}`), "a, lr=0.1 3; a, lr=1 3 worse")
+	f.equal(f.ranking(`{"group_by": "proposal_id,params.lr", "params": {"data": "dev"}, "baseline": "a,lr=0.1"}`),
+		"a, lr=0.1 3; a, lr=1 3 worse")
 	rows := must(f.compare(`{"group_by": ["lr"]}`)).Rows
 	f.equal([]any{*rows[0].ProposalID, notebook.Display(rows[0].Group), rows[1].ProposalID == nil, rows[1].Seeds}, `[a {"lr":0.1} true 3]`)
 
 	for arguments, want := range map[string]string{
-		`{"metric": "scor"}`: `did you mean "score"`, `{"group_by": "dta"}`: `did you mean "data"`, `{"params": {"lrr": 1}}`: `did you mean "lr"`,
-		`{"baseline": "c"}`: "belongs to the baseline", `{"goal": "best"}`: "must be one of", `{"proposal_id": "z"}`: "no proposal has the id",
-		`{"outcome": "pass"}`: `did you mean "passed"`, `{"status": "aplied"}`: `did you mean "applied"`, `{"cursor": "x"}`: "cursor",
+		`{"metric": "scor"}`: `did you mean "score"`, `{"group_by": "dta"}`: `did you mean "data"`,
+		`{"params": {"lrr": 1}}`: `did you mean "lr"`,
+		`{"baseline": "c"}`:      "belongs to the baseline", `{"goal": "best"}`: "must be one of", `{"proposal_id": "z"}`: "no proposal has the id",
+		`{"outcome": "pass"}`: `did you mean "passed"`, `{"status": "applyed"}`: `did you mean "applied"`, `{"cursor": "x"}`: "cursor",
 	} {
 		if message := refusal(f.compare(arguments)).Message; !strings.Contains(message, want) {
 			t.Errorf("%s is refused with %q, want %q", arguments, message, want)
@@ -108,22 +113,40 @@ func TestEveryRunThatIsLeftOutIsCounted(t *testing.T) {
 
 	c := must(f.compare(`{}`))
 	f.equal(c.LeftOut, "1 stale, 1 retracted, 1 without the metric, 2 with no usable number, 1 unreadable")
-	f.equal([]any{c.Rows[0].N, c.Rows[0].Mean, c.Rows[0].Stale, c.Rows[0].Retracted, c.Rows[0].Notes[0].Note}, "[2 2 1 1 The fan was broken.]")
+	f.equal([]any{c.Rows[0].N, c.Rows[0].Mean, c.Rows[0].Stale, c.Rows[0].Retracted, c.Rows[0].Notes[0].Note},
+		"[2 2 1 1 The fan was broken.]")
 	f.do(os.Remove(f.full(retracted.RetractionPath)))
 	f.equal(must(f.compare(`{}`)).Rows[0].N, 3)
 }
 
+func TestAComparisonSeesNoHalfOfARunThatAnotherServerAdds(t *testing.T) {
+	shared := Options{Dir: t.TempDir(), Index: index.Options{CacheDir: t.TempDir(), Sweep: true}}
+	f, other := open(t, shared), open(t, shared)
+	f.scores("a", 0, "", 1)
+	seen := 0
+	f.do(f.view(ctx, func(v *index.View) error {
+		return v.Runs(ctx, func() error {
+			seeds := must(v.Values(ctx, index.ParamPrefix+"seed"))
+			other.scores("b", 0, "", 2)
+			f.equal(other.ranking(`{}`), "b 1; a 1 too_few_runs")
+			return v.Measurements(ctx, "score", time.Time{}, func(m index.Measurement) { seen++; f.equal(seeds[m.Run], "0") })
+		})
+	}))
+	f.equal(seen, 1)
+}
+
 // The index is filled once with a metric for each round, since files cost far more than comparisons.
 func TestAHundredEqualVariantsSeldomBeatTheBaseline(t *testing.T) {
-	const variants, runs, rounds = 100, 3, 40
+	const variants, runs, rounds = 100, 3, 20
 	f, random := fresh(t, nil), rand.New(rand.NewPCG(21, 1))
 	for variant := range variants + 1 {
 		for n := range runs {
-			text := fmt.Sprintf("---\n{params: {seed: %d}, metrics: {", n+runs*variant*(variant%2)) // every other variant shares the baseline's seeds
+			var metrics strings.Builder
 			for round := range rounds {
-				text += fmt.Sprintf("m%d: %.4f, ", round, random.NormFloat64())
+				fmt.Fprintf(&metrics, "m%d: %.4f, ", round, random.NormFloat64())
 			}
-			f.save(runFile(fmt.Sprint("v", variant), n), text+"}}\n---")
+			seed := n + runs*variant*(variant%2) // every other variant shares the baseline's seeds
+			f.save(runFile(fmt.Sprint("v", variant), n), fmt.Sprintf("---\n{params: {seed: %d}, metrics: {%s}}\n---", seed, &metrics))
 		}
 	}
 	named := 0

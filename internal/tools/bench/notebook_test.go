@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,7 +22,8 @@ func proposal(id, mode, body string) map[string]any {
 func proposalFiles(size int) map[string]string {
 	files := map[string]string{}
 	for n := range size {
-		files[fmt.Sprintf("proposals/curate/p%d.md", n)] = fmt.Sprintf("---\nid: p%d\ntitle: Proposal %[1]d\nproposal_kind: orphan\nproposed_by: curate\n"+
+		files[fmt.Sprintf("proposals/curate/p%d.md",
+			n)] = fmt.Sprintf("---\nid: p%d\ntitle: Proposal %[1]d\nproposal_kind: orphan\nproposed_by: curate\n"+
 			"proposed_at: '2026-01-02T03:04:05Z'\n---\n\nThe page about topic%[1]dx has no inbound links.\n", n)
 	}
 	return files
@@ -85,13 +87,18 @@ func BenchmarkUnwatchedNotebook(b *testing.B) {
 func BenchmarkComparison(b *testing.B) {
 	const proposals, seeds = 500, 100
 	files, random := proposalFiles(proposals), rand.New(rand.NewPCG(1, 2))
-	for n := range proposals * seeds {
-		id, seed := n/seeds, n%seeds
-		files[fmt.Sprintf("experiments/p%d/2026-01-02T03-04-05-%06dZ.md", id, seed)] = fmt.Sprintf(
-			"---\nproposal_id: p%d\nrun_timestamp: '2026-01-02'\ninput: Train\nresult: Done\noutcome: passed\n"+
-				"metrics: {accuracy: %.4f, loss: %.4f}\nparams: {seed: %d, layers: %d}\n---\n", id, random.Float64(), random.Float64(), seed, id%10)
-	}
 	dir := testkit.Write(b, b.TempDir(), files)
+	first := serveNotebook(b, dir, "on")
+	for id := range proposals {
+		// One run is written by the server, and the other seeds copy it, with the hash of the body that it tested.
+		written := mustCall(b, first, "write_experiment", fmt.Sprintf(`{"proposal_id": "p%d", "input": "Train", "result": "Done",
+			"outcome": "passed", "metrics": {"accuracy": 0.4242, "loss": 1}, "params": {"seed": 0, "layers": %d}}`, id, id%10))
+		text := testkit.Read(b, dir, written.Get("path").(string))
+		for seed := 1; seed < seeds; seed++ {
+			run := strings.NewReplacer("seed: 0", fmt.Sprint("seed: ", seed), "0.4242", fmt.Sprintf("%.4f", random.Float64())).Replace(text)
+			testkit.Write(b, dir, map[string]string{fmt.Sprintf("experiments/p%d/2026-01-02T03-04-05-%06dZ.md", id, seed): run})
+		}
+	}
 	for _, watch := range []string{"on", "off"} {
 		client := serveNotebook(b, dir, watch)
 		compare := func(arguments string) func() {
@@ -100,7 +107,8 @@ func BenchmarkComparison(b *testing.B) {
 			}
 		}
 		took := medians(9, compare(`"baseline": "p0"`), compare(`"group_by": "layers", "baseline": 0`))
-		text := fmt.Sprintf("comparison of %d runs, watcher %s: by proposal %s, by parameter %s", proposals*seeds, watch, ms(took[0]), ms(took[1]))
+		text := fmt.Sprintf("comparison of %d runs, watcher %s: by proposal %s, by parameter %s", proposals*seeds, watch, ms(took[0]),
+			ms(took[1]))
 		if watch == "on" {
 			row(max(took[0], took[1]) < 200*time.Millisecond, "under 200 ms", "%s", text)
 		} else {
