@@ -54,8 +54,10 @@ func addNotebookServerFlags(cmd *cobra.Command, options *server.Options) {
 	flags.StringVar(&options.TokensFile, "tokens", "", "a YAML or JSON `file` of tokens, each with a client name and a scope")
 	flags.BoolVar(&options.NoAuth, "no-auth", false, "serve other machines without a token")
 	flags.StringSliceVar(&options.AllowHosts, "allow-host", nil, "a host `name` by which clients or a proxy reach the server; may be repeated")
-	flags.StringSliceVar(&options.AllowAddresses, "allow-address", nil, "like --allow-host, but an exact `HOST:PORT` or HOST:*; adds to $EBONY_ALLOWED_HOSTS")
-	flags.StringSliceVar(&options.AllowOrigins, "allow-origin", nil, "the exact `origin` of a web page that may call the server; adds to $EBONY_ALLOWED_ORIGINS")
+	flags.StringSliceVar(&options.AllowAddresses, "allow-address", nil,
+		"like --allow-host, but an exact `HOST:PORT` or HOST:*; adds to $EBONY_ALLOWED_HOSTS")
+	flags.StringSliceVar(&options.AllowOrigins, "allow-origin", nil,
+		"the exact `origin` of a web page that may call the server; adds to $EBONY_ALLOWED_ORIGINS")
 	completeNotebookFlag(cmd, "scope", server.Scopes)
 }
 

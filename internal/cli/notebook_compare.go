@@ -51,7 +51,8 @@ too few runs to tell. Runs that share a seed parameter are paired. Stale and ret
 	flags.StringVar(&request.Metric, "metric", "", "the metric's `name`, in place of the argument")
 	flags.StringVar((*string)(&request.Goal), "goal", "", "which way is better: `max|min`")
 	flags.StringVar(&baseline, "baseline", "", "compare each row with the one of this `name` (default: with the best)")
-	flags.StringSliceVar((*[]string)(&request.GroupBy), "group-by", nil, "make rows by these `keys`: proposal_id (the default), commit or parameters")
+	flags.StringSliceVar((*[]string)(&request.GroupBy), "group-by", nil,
+		"make rows by these `keys`: proposal_id (the default), commit or parameters")
 	flags.StringSliceVar((*[]string)(&request.ProposalIDs), "proposal", nil, "only runs of the proposals with these `ids`")
 	addProposalSelection(cmd, &request.ProposalSelection)
 	flags.StringVar(&request.Outcome, "outcome", "", "only runs with this `outcome`")

@@ -15,7 +15,9 @@ import (
 
 // onNotebook completes a command that works on the folder with no server: it runs
 // do, and prints the result with show or, under --json, as the matching tool returns it.
-func onNotebook[T any](cmd *cobra.Command, do func(context.Context, *store.Store, []string) (T, error), show func(*term.Screen, T) error) *cobra.Command {
+func onNotebook[T any](
+	cmd *cobra.Command, do func(context.Context, *store.Store, []string) (T, error), show func(*term.Screen, T) error,
+) *cobra.Command {
 	var dir string
 	var asJSON bool
 	addNotebookDir(cmd, &dir)

@@ -12,14 +12,15 @@ import (
 func CheckAddress(text string) error {
 	host := strings.TrimSuffix(text, ":*")
 	if u, err := url.Parse("//" + host); err != nil || u.Host != host || u.Hostname() == "" || strings.Contains(host, "*") {
-		return fmt.Errorf("%q is not a host: write it like notes.example.com, notes.example.com:8443 or, for any port, notes.example.com:*", text)
+		return fmt.Errorf("%q is not a host: write it like example.com, example.com:8443 or, for any port, example.com:*", text)
 	}
 	return nil
 }
 
 // CheckOrigin says why text cannot be one of [Options.AllowOrigins], or returns nil.
 func CheckOrigin(text string) error {
-	if u, err := url.Parse(text); err != nil || u.Host == "" || !strings.EqualFold(u.Scheme+"://"+u.Host, text) || strings.Contains(text, "*") {
+	if u, err := url.Parse(text); err != nil || u.Host == "" || !strings.EqualFold(u.Scheme+"://"+u.Host, text) ||
+		strings.Contains(text, "*") {
 		return fmt.Errorf("%q is not an origin: write it like https://app.example.com or http://localhost:3000, with no path or *", text)
 	}
 	return nil

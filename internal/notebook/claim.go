@@ -18,7 +18,8 @@ func ClaimPath(proposalID string) string { return ClaimsDir + "/" + FileName(His
 
 // Document returns the claim's record.
 func (c Claim) Document(proposalID string) Document {
-	return Document{Frontmatter: jsjson.NewObject("proposal_id", proposalID, "owner", c.Owner, "claimed_at", c.ClaimedAt, "expires_at", c.ExpiresAt)}
+	fields := jsjson.NewObject("proposal_id", proposalID, "owner", c.Owner, "claimed_at", c.ClaimedAt, "expires_at", c.ExpiresAt)
+	return Document{Frontmatter: fields}
 }
 
 // Claim reads a claim's record.

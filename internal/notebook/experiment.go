@@ -70,7 +70,8 @@ func (e Experiment) Document(at Timestamp, testedBody string) Document {
 // do when a client repeats a call whose answer it never got. Both must come from
 // [Parse], which spells each number one way; as floats, two large integers could be equal.
 func (d Document) SameRun(other Document) bool {
-	for _, key := range []string{"input", "result", "links_to_proposal", "outcome", "metrics", "params", "commit", "dirty", "artifacts", "extra"} {
+	keys := []string{"input", "result", "links_to_proposal", "outcome", "metrics", "params", "commit", "dirty", "artifacts", "extra"}
+	for _, key := range keys {
 		if !reflect.DeepEqual(jsjson.Unordered(d.Value(key)), jsjson.Unordered(other.Value(key))) {
 			return false
 		}

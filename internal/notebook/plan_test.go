@@ -21,7 +21,8 @@ func FuzzWork(f *testing.F) {
 			return
 		}
 		plan, claim := doc.Plan(), doc.Claim()
-		if _, err := json.Marshal([]any{plan, claim, doc.Retraction()}); err != nil || slices.Contains(slices.Concat(plan.Tags, plan.DependsOn), "") {
+		if _, err := json.Marshal([]any{plan, claim, doc.Retraction()}); err != nil ||
+			slices.Contains(slices.Concat(plan.Tags, plan.DependsOn), "") {
 			t.Errorf("the plan %+v cannot be used: %v", plan, err)
 		}
 		data, err := claim.Document("a").Encode()

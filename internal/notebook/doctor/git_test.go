@@ -28,7 +28,8 @@ func TestACloneThatConvertsLineEndsIsHealthy(t *testing.T) {
 		f := fresh(t, nil)
 		f.create("a")
 		f.record("a", "two\nlines")
-		must(f.ResolveGap(ctx, store.Resolution{GapRef: store.GapRef{GapID: must(f.AddGap(ctx, store.GapRequest{Query: "q"})).GapID}, Answer: "a"}))
+		must(f.ResolveGap(ctx, store.Resolution{GapRef: store.GapRef{GapID: must(f.AddGap(ctx, store.GapRequest{Query: "q"})).GapID},
+			Answer: "a"}))
 		if !attributes {
 			f.do(os.Remove(f.full(".ethogram/.gitattributes")))
 		}
@@ -80,7 +81,8 @@ func TestDoctorFindsUnfinishedMergesAndWorkThatCannotStart(t *testing.T) {
 	}).wantFindings(
 		"fail files claims/gone.md:2: expires_at", "fail merges gaps.md:3: a conflict",
 		"warn links retractions/a/x.md: there is no run", "warn links claims/gone.md: proposal_id",
-		"warn work proposals/x/a.md: priority", "warn work proposals/x/b.md: depends_on: a in turn", "warn work proposals/x/a.md: depends_on: no proposal",
+		"warn work proposals/x/a.md: priority", "warn work proposals/x/b.md: depends_on: a in turn",
+		"warn work proposals/x/a.md: depends_on: no proposal",
 	)
 }
 

@@ -19,7 +19,8 @@ func (e *examination) checkHistory() []health.Check {
 	}
 	altered := finding{
 		id: "experiments", severity: health.Fail, fine: "no experiment was altered after it was written", bad: "some experiments are not as they were written",
-		cure: "Each version file holds the text as written, below its first line. Restore it, or delete the version file to accept the change. " +
+		cure: "Each version file holds the text as written, below its first line. " +
+			"Restore it, or delete the version file to accept the change. " +
 			"To correct a run, retract it and write another. To comment on it, type a note below its frontmatter.",
 	}
 	overwritten := finding{

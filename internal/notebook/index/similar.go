@@ -121,7 +121,9 @@ func (v *View) candidates(ctx context.Context, id string, own outline) ([]string
 			scores[file] += part.factor * commonWeight
 		}
 	}
-	best := slices.SortedFunc(maps.Keys(scores), func(a, b string) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(a, b)) })
+	best := slices.SortedFunc(maps.Keys(scores), func(a, b string) int {
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(a, b))
+	})
 	return best[:min(len(best), maxCandidates)], nil
 }
 

@@ -14,11 +14,11 @@ var fillers = func() map[string]bool {
 	set := map[string]bool{}
 	for word := range strings.FieldsSeq(`
 		a about after again all already also am an and any anybody anyone anything are as at be because been before being but by
-		can consider considered could d did didn do does doesn doing don done each ever for from get got had has have having he help helped helps her here
-		him his how i idea ideas if in instead into is isn it its just know ll m make makes may me might more most much my no not of
-		on one or our propose proposed re s she should so some somebody someone something such suggested t than that the their them then there these they
-		this those thought to too tried tries try trying us use used uses using ve very was wasn we were what when where whether which while
-		who why will with would yet you your`) {
+		can consider considered could d did didn do does doesn doing don done each ever for from get got had has have having he
+		help helped helps her here him his how i idea ideas if in instead into is isn it its just know ll m make makes may me might
+		more most much my no not of on one or our propose proposed re s she should so some somebody someone something such
+		suggested t than that the their them then there these they this those thought to too tried tries try trying us use used
+		uses using ve very was wasn we were what when where whether which while who why will with would yet you your`) {
 		set[word] = true
 	}
 	return set
@@ -81,7 +81,8 @@ func isUnspaced(w word) bool {
 }
 
 func isCompound(word string) bool {
-	return len(word) >= minCompound && len(word) <= maxCompound && !strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' })
+	return len(word) >= minCompound && len(word) <= maxCompound &&
+		!strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' })
 }
 
 // IsSentence reports whether a query has words that say nothing of its subject, as a question does.

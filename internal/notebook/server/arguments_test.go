@@ -14,17 +14,20 @@ func TestNoArgumentIsDroppedInSilence(t *testing.T) {
 	client := testkit.Stdio(t, testkit.Command(t, sample(t), "notebook", "serve", "--stdio", "--dir", "."))
 	for tool, arguments := range map[string]string{
 		"status": ``, "bootstrap": ``, "list_gaps": ``, "list_experiments": ``, "list_proposals": ``, "read_proposal": `"id": "feed-ratio",`,
-		"add_gap": `"query": "q",`, "claim_proposal": `"id": "feed-ratio", "owner": "x",`, "compare_experiments": `"metric": "m", "goal": "max",`,
+		"add_gap": `"query": "q",`, "claim_proposal": `"id": "feed-ratio", "owner": "x",`,
+		"compare_experiments": `"metric": "m", "goal": "max",`,
 	} {
 		expect(t, client.Call(tool, `{`+arguments+`"colour": 1}`), map[string]any{"error": nil, "ignored_arguments": "[colour]"})
 	}
 	expect(t, client.Call("list_proposals", `{"tags": "x"}`), map[string]any{
 		"count": 12, "warnings.0": `list_proposals has no argument "tags", so it was ignored; did you mean "tag"?`,
 	})
-	expect(t, client.Call("compare_experiments", `{"metric": "m", "goal": "max", "base_line": "x"}`), map[string]any{"error": "unknown_argument"})
+	expect(t, client.Call("compare_experiments", `{"metric": "m", "goal": "max", "base_line": "x"}`),
+		map[string]any{"error": "unknown_argument"})
 
 	const run = `{"proposal_id": "feed-ratio", "run_timestamp": "2026-01-0`
-	expect(t, client.Call("write_experiment", run+`1", "input": "i", "result": "r", "metric": {"kg": 2}, "commit": 1234567, "params": "lr=1"}`), map[string]any{
+	expect(t, client.Call("write_experiment",
+		run+`1", "input": "i", "result": "r", "metric": {"kg": 2}, "commit": 1234567, "params": "lr=1"}`), map[string]any{
 		"extra_arguments": "[metric commit params]", "warnings.1": "commit must be a JSON string, so it was stored under extra",
 		"warnings.0": `write_experiment has no argument "metric", so it was stored under extra; did you mean "metrics"?`,
 	})
@@ -36,7 +39,8 @@ func TestNoArgumentIsDroppedInSilence(t *testing.T) {
 		"params.seed": 3, "commit": "abc123", "dirty": false, "artifacts.0": "a.csv", "artifacts.1.sha256": "ff", "extra": nil,
 	})
 	compare := `{"metric": "kg", "goal": "min", "commit": "abc", "group_by": "seed", "baseline": 3}`
-	expect(t, client.Call("compare_experiments", compare), map[string]any{"rows.0.proposal_id": "feed-ratio", "rows.0.mean": 2, "baseline": "seed=3"})
+	expect(t, client.Call("compare_experiments", compare),
+		map[string]any{"rows.0.proposal_id": "feed-ratio", "rows.0.mean": 2, "baseline": "seed=3"})
 	expect(t, client.Call("retract_experiment", run+`2", "reason": "wet scales"}`), map[string]any{"retracted": true})
 	expect(t, client.Call("compare_experiments", `{"metric": "kg", "goal": "min"}`), map[string]any{"rows.#": 0, "left_out.retracted": 1})
 }
@@ -52,8 +56,9 @@ func TestAnnotationsAreTrue(t *testing.T) {
 	}
 	arguments := map[string]string{
 		"write_proposal": `{"frontmatter": ` + proposal + `}`, "update_proposal_status": `{"id": "new", "status": "applied"}`,
-		"supersede_proposal": `{"old_id": "feed-ratio", "new_id": "new"}`, "read_experiment": run, "retract_experiment": `{"reason": "r", ` + run[1:],
-		"write_experiment": `{"proposal_id": "new", "input": "i", "result": "r"}`, "claim_proposal": `{"id": "new", "owner": "x"}`,
+		"supersede_proposal": `{"old_id": "feed-ratio", "new_id": "new"}`, "read_experiment": run,
+		"retract_experiment": `{"reason": "r", ` + run[1:],
+		"write_experiment":   `{"proposal_id": "new", "input": "i", "result": "r"}`, "claim_proposal": `{"id": "new", "owner": "x"}`,
 		"remove_gap": gap("one"), "resolve_gap": gap("two"), "compare_experiments": `{"metric": "m", "goal": "max"}`,
 	}
 	tools, err := client.Session.ListTools(t.Context(), nil)
@@ -75,7 +80,8 @@ func TestAnnotationsAreTrue(t *testing.T) {
 
 func TestTheOriginalsAllowedHostsAndOriginsAreHonoured(t *testing.T) {
 	cmd := testkit.Command(t, t.TempDir(), "notebook", "serve", "--dir", ".", "--port", "0")
-	cmd.Env = append(cmd.Env, "EBONY_ALLOWED_HOSTS=any.test:*, One.test:8443,bare.test,*", "EBONY_ALLOWED_ORIGINS=https://app.test,http://b.test/",
+	cmd.Env = append(cmd.Env, "EBONY_ALLOWED_HOSTS=any.test:*, One.test:8443,bare.test,*",
+		"EBONY_ALLOWED_ORIGINS=https://app.test,http://b.test/",
 		"EBONY_ENABLE_TRANSPORT_SECURITY=False", "EBONY_TOKEN=secret")
 	url, log := testkit.Listening(t, cmd)
 	call := func(name, value string) reply {
@@ -87,7 +93,8 @@ func TestTheOriginalsAllowedHostsAndOriginsAreHonoured(t *testing.T) {
 	} {
 		call("Host", host).want(t, status)
 	}
-	for origin, status := range map[string]int{"https://app.test": 200, "http://app.test": 403, "https://app.test:1": 403, "http://any.test:1": 403, "http://b.test": 403} {
+	for origin, status := range map[string]int{"https://app.test": 200, "http://app.test": 403, "https://app.test:1": 403,
+		"http://any.test:1": 403, "http://b.test": 403} {
 		answer := call("Origin", origin)
 		if answer.want(t, status); (answer.Header.Get("Access-Control-Allow-Origin") == origin) != (status == 200) {
 			t.Errorf("%s gets the headers %v", origin, answer.Header)

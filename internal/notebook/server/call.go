@@ -18,7 +18,9 @@ import (
 )
 
 // declare makes a tool of a method of the store that needs the folder to exist.
-func declare[In, Out any](s *store.Store, name string, does effect, method func(context.Context, In) (Out, error), description string) registry.Tool {
+func declare[In, Out any](
+	s *store.Store, name string, does effect, method func(context.Context, In) (Out, error), description string,
+) registry.Tool {
 	return declareAlways(name, does, func(ctx context.Context, in In) (out Out, err error) {
 		if err := s.Require(); err != nil {
 			return out, err
@@ -28,7 +30,9 @@ func declare[In, Out any](s *store.Store, name string, does effect, method func(
 }
 
 // declareAlways makes a tool that works without the folder too.
-func declareAlways[In, Out any](name string, does effect, method func(context.Context, In) (Out, error), description string) registry.Tool {
+func declareAlways[In, Out any](
+	name string, does effect, method func(context.Context, In) (Out, error), description string,
+) registry.Tool {
 	input := schema.Load("notebook/tools/" + name + ".input.json")
 	handler := func(ctx context.Context, call *registry.Call) (any, error) {
 		var strays *jsjson.Object
@@ -70,7 +74,8 @@ func (e effect) tier() registry.Tier {
 }
 
 func (e effect) annotations() *mcp.ToolAnnotations {
-	return &mcp.ToolAnnotations{ReadOnlyHint: !e.writes, DestructiveHint: &e.destroys, IdempotentHint: !e.accumulates, OpenWorldHint: new(false)}
+	return &mcp.ToolAnnotations{ReadOnlyHint: !e.writes, DestructiveHint: &e.destroys, IdempotentHint: !e.accumulates,
+		OpenWorldHint: new(false)}
 }
 
 // envelope is the original's: one text block of JSON, with isError set only when

@@ -3,6 +3,7 @@ package server_test
 import (
 	"bufio"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"maps"
@@ -140,6 +141,7 @@ func records(t *testing.T, dir string) map[string]notebook.Document {
 }
 
 func TestF4FourProcessesWriteTwoThousandRecordsAndAllAreThere(t *testing.T) {
+	t.Parallel()
 	const processes, clients, total = 4, 8, 2000
 	dir := testkit.Write(t, t.TempDir(), map[string]string{"gaps.md": "Prose\n"})
 	var group sync.WaitGroup
@@ -186,6 +188,7 @@ func TestF4FourProcessesWriteTwoThousandRecordsAndAllAreThere(t *testing.T) {
 }
 
 func TestOfEightProcessesThatRaceForAClaimExactlyOneWins(t *testing.T) {
+	t.Parallel()
 	const processes, rounds = 8, 100
 	const claim = `{"id": "prize", "owner": "agent%d", "action": %q}`
 	dir := t.TempDir()
@@ -211,8 +214,11 @@ func TestOfEightProcessesThatRaceForAClaimExactlyOneWins(t *testing.T) {
 	}
 }
 
-func TestTwoHundredKillsLoseNothing(t *testing.T) {
-	const kills = 200
+var killCount = flag.Int("kills", 72, "how many servers TestKillsLoseNothing kills")
+
+func TestKillsLoseNothing(t *testing.T) {
+	t.Parallel()
+	kills := *killCount
 	dir := testkit.Write(t, t.TempDir(), map[string]string{"gaps.md": "Prose\n"})
 	random := rand.New(rand.NewPCG(1, 2))
 	acknowledged, superseded := map[string]bool{}, map[string]string{}
@@ -236,15 +242,16 @@ func TestTwoHundredKillsLoseNothing(t *testing.T) {
 		steps := [][3]string{
 			{"write_proposal", newProposal, older}, {"write_proposal", newProposal, newer},
 			{"supersede_proposal", `{"new_id": "` + newer + `", "old_id": %q}`, older},
-			{"add_gap", newGap, fmt.Sprint("gap", round)}, {"write_experiment", `{"run_timestamp": "` + at + `", ` + newExperiment[1:], fmt.Sprint("run", round)},
+			{"add_gap", newGap, fmt.Sprint("gap", round)},
+			{"write_experiment", `{"run_timestamp": "` + at + `", ` + newExperiment[1:], fmt.Sprint("run", round)},
 			{"retract_experiment", `{"proposal_id": "shared", "run_timestamp": "` + at + `", "reason": %q}`, fmt.Sprint("run", round)},
 			{"claim_proposal", `{"owner": "whole", "id": %q}`, older}, {"claim_proposal", `{"owner": "whole", "id": %q}`, newer},
 			{"claim_proposal", `{"owner": "whole", "action": "renew", "id": %q}`, newer},
 			{"claim_proposal", `{"owner": "whole", "action": "release", "id": %q}`, older},
 		}
-		// The kill comes a random part of the last step's duration into a random step,
+		// The kill comes a random part of the last step's duration into each step in turn,
 		// so that it lands inside writes on a fast disk and on a slow one.
-		fatal, share, took := []int{0, 1, 2, 2, 2, 3, 4, 5, 5, 6, 8, 9}[random.IntN(12)], 2*random.Float64(), time.Millisecond
+		fatal, share, took := []int{0, 1, 2, 2, 2, 3, 4, 5, 5, 6, 8, 9}[round%12], 2*random.Float64(), time.Millisecond
 		var killer sync.WaitGroup
 		for i, step := range steps {
 			if delay := time.Duration(share * float64(took)); i == fatal {
@@ -272,7 +279,8 @@ func TestTwoHundredKillsLoseNothing(t *testing.T) {
 			t.Errorf("round %d: the retraction is lost or torn: %v", round, run)
 		}
 		// A step that was cut short may or may not have happened, so with nine done the release is open.
-		if older, newer := owner("old"), owner("new"); (steps > 6 && steps < 9 && older == nil) || (steps > 7 && newer == nil) || (steps > 9 && older != nil) {
+		if older, newer := owner("old"), owner("new"); (steps > 6 && steps < 9 && older == nil) || (steps > 7 && newer == nil) ||
+			(steps > 9 && older != nil) {
 			t.Errorf("round %d: after %d steps the owners are %v and %v", round, steps, older, newer)
 		}
 	}

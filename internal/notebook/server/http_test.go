@@ -149,7 +149,8 @@ func TestTokensCarryAScopeAndANameAndStayOutOfTheLog(t *testing.T) {
 	list := func(token string) reply {
 		return send(t, "POST", url+"/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, "Authorization", "Bearer "+token)
 	}
-	if r, w := strings.Count(list("secret-r").body, `"inputSchema"`), strings.Count(list("secret-w").body, `"inputSchema"`); r != 10 || w != 20 {
+	if r, w := strings.Count(list("secret-r").body, `"inputSchema"`), strings.Count(list("secret-w").body, `"inputSchema"`); r != 10 ||
+		w != 20 {
 		t.Errorf("a reader has %d tools and a writer %d, want 10 and 20", r, w)
 	}
 	client := func(token string) *testkit.Client {

@@ -73,7 +73,8 @@ func tools(s *store.Store) []registry.Tool {
 		declare(s, "read_proposal", read, s.ReadProposal,
 			"Read one proposal: its frontmatter, its Markdown body and its revision."),
 		declare(s, "list_proposals", read, s.ListProposals,
-			"List proposals without their bodies. Filters are exact and combine. A file that is invalid or unreadable is listed with valid: false. "+
+			"List proposals without their bodies. Filters are exact and combine. "+
+				"A file that is invalid or unreadable is listed with valid: false. "+
 				"With ready: true, list what to work on next, by priority."),
 		declare(s, "read_experiment", read, s.ReadExperiment,
 			"Read one run of a proposal: input, result, outcome, metrics, where they came from, and any note or retraction."),
@@ -84,7 +85,8 @@ func tools(s *store.Store) []registry.Tool {
 		declareAlways("bootstrap", add, func(ctx context.Context, _ nothing) (store.Bootstrapped, error) { return s.Bootstrap(ctx) },
 			"Create the notebook's folder and whichever of its usual parts are missing. It never replaces anything, so it is safe to repeat."),
 		declare(s, "write_proposal", change, s.WriteProposal,
-			`Create a proposal, or with mode "update" replace one whole: omitted fields return to their defaults, and the old text stays in read_history. To change only a status, use update_proposal_status. `+
+			`Create a proposal, or with mode "update" replace one whole: omitted fields return to their defaults, `+
+				`and the old text stays in read_history. To change only a status, use update_proposal_status. `+
 				"The result names similar proposals, with their status: check them for a duplicate."),
 		declare(s, "update_proposal_status", change, s.UpdateStatus,
 			"Set a proposal's status, and optionally its test status and test cost. Any transition is allowed. The rest of the file stays as it is."),
@@ -98,7 +100,8 @@ func tools(s *store.Store) []registry.Tool {
 		declare(s, "remove_gap", change, s.RemoveGap,
 			"Drop an open question without answering it. To keep an answer, use resolve_gap."),
 		declare(s, "search_notebook", read, s.Search,
-			"Search proposals, experiments, and open and resolved gaps in plain words, best match first. Use it before writing a proposal, to see what has been tried. "+
+			"Search proposals, experiments, and open and resolved gaps in plain words, best match first. "+
+				"Use it before writing a proposal, to see what has been tried. "+
 				"results have every word; near, if it is there, holds close matches that have only some."),
 		declare(s, "read_dossier", read, s.ReadDossier,
 			"Read one proposal with its experiments, its chain of supersessions and the gaps it closed. An experiment is stale if the proposal's body has changed since it ran."),

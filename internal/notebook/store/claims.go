@@ -44,7 +44,8 @@ type Claimed struct {
 // A claim only advises: it stops no other write. It has no history, which renewals would flood.
 func (s *Store) Claim(ctx context.Context, req ClaimRequest) (Claimed, error) {
 	req.Owner, req.Action = notebook.Flatten(req.Owner), cmp.Or(req.Action, ClaimTake)
-	if err := cmp.Or(need("id", req.ID, "owner", req.Owner), oneOf("action", req.Action, []string{ClaimTake, ClaimRenew, ClaimRelease})); err != nil {
+	actions := []string{ClaimTake, ClaimRenew, ClaimRelease}
+	if err := cmp.Or(need("id", req.ID, "owner", req.Owner), oneOf("action", req.Action, actions)); err != nil {
 		return Claimed{}, err
 	}
 	return writing(ctx, s, "claim_proposal", func(*writer) (Claimed, error) {

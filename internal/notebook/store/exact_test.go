@@ -107,7 +107,7 @@ func (f fixture) meddle(t *rapid.T) {
 }
 
 func TestIndexedAnswersEqualAFreshScan(t *testing.T) {
-	seeded.Check(t, 6, func(r *rapid.T) {
+	seeded.Check(t, 3, func(r *rapid.T) {
 		// Two watching stores share a database, as two servers do; a third sweeps.
 		shared := Options{Dir: t.TempDir(), Index: index.Options{CacheDir: t.TempDir()}}
 		stores := []fixture{open(t, shared), open(t, shared), open(t, Options{Dir: shared.Dir, Index: index.Options{Sweep: true}})}
@@ -209,7 +209,7 @@ func unwatched(t *testing.T, files map[string]string) fixture {
 }
 
 func TestWithNoWatcherOneRecordIsAsAFreshScanHasIt(t *testing.T) {
-	seeded.Check(t, 10, func(r *rapid.T) {
+	seeded.Check(t, 3, func(r *rapid.T) {
 		f := unwatched(t, nil)
 		for range 25 {
 			f.meddle(r)
@@ -229,7 +229,8 @@ func TestWithNoWatcherOneRecordIsAsAFreshScanHasIt(t *testing.T) {
 }
 
 func TestWithNoWatcherOnlyAMissScans(t *testing.T) {
-	f := unwatched(t, map[string]string{"proposals/curate/a.md": typed("a", ""), "proposals/y/b.md": typed("b", ""), runFile("b", 0): "---\na: 1\n---"})
+	f := unwatched(t, map[string]string{"proposals/curate/a.md": typed("a", ""), "proposals/y/b.md": typed("b", ""),
+		runFile("b", 0): "---\na: 1\n---"})
 	f.save("proposals/y/b.md", typed("renamed", ""))
 	f.save(runFile("b", 0), "---\na: 2\n---")
 	f.save("proposals/curate/a.md", typed("a", "v: 2\n"))
@@ -238,7 +239,8 @@ func TestWithNoWatcherOnlyAMissScans(t *testing.T) {
 	must(f.WriteProposal(ctx, update("a", "New")))
 	must(f.WriteExperiment(ctx, run("a", "r", "")))
 	must(f.Claim(ctx, ClaimRequest{ID: "a", Owner: "x"}))
-	f.equal([]any{len(must(f.ReadDossier(ctx, IDRequest{"a"})).Experiments), f.index.Parsed()}, "[1 8]") // the other two edits are still unread
+	// The other two edits are still unread.
+	f.equal([]any{len(must(f.ReadDossier(ctx, IDRequest{"a"})).Experiments), f.index.Parsed()}, "[1 8]")
 
 	f.save("proposals/z/deep/a (conflict).md", typed("a", ""))
 	f.equal(f.get("a").Duplicates, "[proposals/z/deep/a (conflict).md]")

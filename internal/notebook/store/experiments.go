@@ -273,7 +273,8 @@ func (s *Store) ListExperiments(ctx context.Context, filter ExperimentFilter) (E
 				return true
 			}
 			row := ExperimentRow{
-				ExperimentRef: experimentRef(f.Path), Retracted: retracted[f.Path], Note: f.Note, Metrics: f.Value("metrics"), Params: f.Value("params"),
+				ExperimentRef: experimentRef(f.Path), Retracted: retracted[f.Path], Note: f.Note, Metrics: f.Value("metrics"),
+				Params: f.Value("params"),
 			}
 			if f.Outcome != "" {
 				row.Outcome = &f.Outcome

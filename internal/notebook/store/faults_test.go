@@ -169,9 +169,11 @@ func TestF16FiltersAreExactAndMistakesAreNamed(t *testing.T) {
 	f.equal(must(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{Status: "proposed"}})).Count, 1)
 	f.equal(must(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{Status: "parked"}})).Count, 1)
 	f.equal(must(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{Status: "parked", System: "curate"}})).Count, 0)
-	f.equal(strings.HasSuffix(refusal(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{Status: "propsed"}})).Message, `did you mean "proposed"?`), true)
+	f.equal(strings.HasSuffix(refusal(f.ListProposals(ctx,
+		ProposalFilter{ProposalSelection: ProposalSelection{Status: "propsed"}})).Message, `did you mean "proposed"?`), true)
 	f.equal(refusal(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{Kind: "orphans"}})).Fields["field"], "kind")
-	f.equal(strings.HasSuffix(must(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{System: "reserch"}})).Note, `did you mean "research"?`), true)
+	f.equal(strings.HasSuffix(must(f.ListProposals(ctx, ProposalFilter{ProposalSelection: ProposalSelection{System: "reserch"}})).Note,
+		`did you mean "research"?`), true)
 	f.equal(strings.HasPrefix(must(f.ListProposals(ctx, ProposalFilter{})).Proposals[0].ParseError, "proposals/a/broken.md:1: "), true)
 }
 

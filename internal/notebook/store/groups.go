@@ -245,6 +245,7 @@ func (g *grouping) findBaseline() (*group, error) {
 		}
 		return candidate, nil
 	}
-	return nil, fault.New(notebook.CodeNotFound, "no selected run with %.80q belongs to the baseline %.300q%s", g.Metric, want, suggest.Hint(want, names)).
+	return nil, fault.New(notebook.CodeNotFound, "no selected run with %.80q belongs to the baseline %.300q%s", g.Metric, want,
+		suggest.Hint(want, names)).
 		With("field", "baseline").WithRemedy("Compare without a baseline to see the rows, and give the name of one.")
 }

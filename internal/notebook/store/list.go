@@ -52,7 +52,8 @@ type ProposalList struct {
 }
 
 func proposalRow(f index.File) ProposalRow {
-	row := ProposalRow{Listing: f.Listing, Plan: f.Work, Path: f.Path, Subdir: notebook.System(f.Path), UpdatedAt: notebook.At(f.Modified).String()}
+	row := ProposalRow{Listing: f.Listing, Plan: f.Work, Path: f.Path, Subdir: notebook.System(f.Path),
+		UpdatedAt: notebook.At(f.Modified).String()}
 	if f.Broken != nil {
 		row.ParseError = f.Broken.In(f.Path).String()
 	}

@@ -26,7 +26,8 @@ var ideas = [][3]string{
 func withIdeas(t *testing.T) fixture {
 	f := fresh(t, nil)
 	for _, idea := range ideas {
-		f.equal(must(f.WriteProposal(ctx, proposal(idea[0], fmt.Sprintf(template, idea[2]), "title", idea[1], "status", "rejected"))).Similar, "[]")
+		f.equal(must(f.WriteProposal(ctx,
+			proposal(idea[0], fmt.Sprintf(template, idea[2]), "title", idea[1], "status", "rejected"))).Similar, "[]")
 	}
 	return f
 }
@@ -41,7 +42,8 @@ func TestAQuestionFindsWhatHasSomeOfItsWords(t *testing.T) {
 		"should we regularize more": "p4", "something to stop overfitting": "p2", "有人试过用户反馈吗": "p6",
 	} {
 		found := must(f.Search(ctx, SearchRequest{Query: query}))
-		if found.Count != 0 || len(found.Near) == 0 || len(found.Near) > 2 || found.Near[0].ID != want || found.Near[0].Type != index.TypeProposal {
+		if found.Count != 0 || len(found.Near) == 0 || len(found.Near) > 2 || found.Near[0].ID != want ||
+			found.Near[0].Type != index.TypeProposal {
 			t.Errorf("%q finds %+v, want %s first", query, found, want)
 		}
 	}
@@ -101,11 +103,11 @@ func TestARemovedSecretLeavesTheIndexToo(t *testing.T) {
 
 // essay is a long text about one subject, which also has every word of the ideas' titles and of a question, once.
 func essay(subject string) string {
-	text := strings.Repeat(fmt.Sprintf("The %[1]sa, %[1]sb and %[1]sc matter. ", subject), 20)
-	for n := range 30 {
-		text += strings.Repeat(fmt.Sprintf("%s%d ", subject, n), 3)
+	var text strings.Builder
+	for n := range 3 * 30 {
+		fmt.Fprintf(&text, "%s%d ", subject, n%30)
 	}
-	return text + fmt.Sprint(ideas) + " Has anyone tried it?"
+	return fmt.Sprint(&text, ideas, " Has anyone tried it?")
 }
 
 func TestALongTextIsNotMistakenForOneThatItMentions(t *testing.T) {

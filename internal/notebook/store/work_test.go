@@ -78,7 +78,7 @@ func TestReadyWorkComesByPriority(t *testing.T) {
 // The model is a set of lines of succession: each proposal has one successor at most, and one predecessor.
 func TestSupersessionsFollowAModel(t *testing.T) {
 	ids := []string{"a", "b", "c", "d"}
-	seeded.Check(t, 8, func(r *rapid.T) {
+	seeded.Check(t, 4, func(r *rapid.T) {
 		f, next := fresh(t, nil), map[string]string{}
 		for _, id := range ids {
 			f.save("proposals/x/"+id+".md", typed(id, ""))

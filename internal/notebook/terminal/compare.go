@@ -46,7 +46,8 @@ func comparisonTable(s *term.Screen, c store.Comparison) {
 	}
 	for _, row := range c.Rows {
 		mean, interval := notebook.Estimate(row.Mean, (*[2]float64)(row.Interval))
-		cells := []string{strconv.Itoa(row.Rank), term.Fit(line(row.Name), maxTitleWidth), strconv.Itoa(row.N), mean, interval, "", s.Dim(reference)}
+		cells := []string{strconv.Itoa(row.Rank), term.Fit(line(row.Name), maxTitleWidth), strconv.Itoa(row.N), mean, interval, "",
+			s.Dim(reference)}
 		if d := row.Difference; d != nil {
 			cells[5], cells[6] = notebook.Signed(d.Mean), d.Verdict.Words()
 			if paint := map[stats.Verdict]func(string) string{stats.Better: s.Green, stats.Worse: s.Red}[d.Verdict]; paint != nil {

@@ -45,8 +45,9 @@ var (
 func compareRequest(r *http.Request) (store.CompareRequest, error) {
 	params, err := store.ParseParams(notebook.SplitNames(r.FormValue("params")))
 	return store.CompareRequest{
-		Metric: r.FormValue("metric"), Goal: cmp.Or(stats.Goal(r.FormValue("goal")), stats.Max), Baseline: strings.TrimSpace(r.FormValue("baseline")),
-		GroupBy: notebook.SplitNames(r.FormValue("group_by")), ProposalIDs: notebook.SplitNames(r.FormValue("proposal_id")),
+		Metric: r.FormValue("metric"), Goal: cmp.Or(stats.Goal(r.FormValue("goal")), stats.Max),
+		Baseline: strings.TrimSpace(r.FormValue("baseline")),
+		GroupBy:  notebook.SplitNames(r.FormValue("group_by")), ProposalIDs: notebook.SplitNames(r.FormValue("proposal_id")),
 		ProposalSelection: store.ProposalSelection{Tag: r.FormValue("tag"), Status: r.FormValue("status")},
 		Outcome:           r.FormValue("outcome"), Commit: r.FormValue("commit"), Params: params,
 		Paging: store.Paging{Limit: rowsPerPage, Cursor: r.FormValue("cursor"), Since: r.FormValue("since")},

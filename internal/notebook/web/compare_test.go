@@ -20,7 +20,8 @@ func sweep() map[string]string {
 	files, random := map[string]string{}, rand.New(rand.NewPCG(3, 4))
 	for v := range 120 {
 		id, gain := fmt.Sprint("variant-", v), map[int]float64{1: 0.0003, 2: -0.0003}[v]
-		files["proposals/x/"+id+".md"] = fmt.Sprintf(proposalText, id, fmt.Sprint("Warm up for ", v*50, " steps"), fmt.Sprintf("priority: %d, tags: [lr]", v%4), "")
+		files["proposals/x/"+id+".md"] = fmt.Sprintf(proposalText, id, fmt.Sprint("Warm up for ", v*50, " steps"),
+			fmt.Sprintf("priority: %d, tags: [lr]", v%4), "")
 		for seed := range 5 {
 			files[runPath(id, seed)] = fmt.Sprintf("---\n{input: i, result: r, params: {seed: %d, size: %d}, metrics: {accuracy: %.7f}}\n---\n",
 				seed, v%3, 0.9992+float64(seed)*0.00005+gain+random.NormFloat64()*0.00002)
@@ -85,8 +86,9 @@ func TestEveryHitAndLinkLeadsToWhatItNames(t *testing.T) {
 	const links = "[policy](../../schema/POLICY.md) [rooted](schema/POLICY.md) [gaps](../../gaps.md) [run](../../experiments/a/0.md) " +
 		"[answer](/answers/ab.md) [renamed](old%20name.md) [outside](../../../x.md)"
 	files := map[string]string{
-		"proposals/x/a.md": fmt.Sprintf(proposalText, "a", "A", "", links), "proposals/y/old name.md": fmt.Sprintf(proposalText, "b", "Renamed", "", ""),
-		"schema/POLICY.md": "# Policy\n\nTwo seeds, says [a](a.md).", "answers/ab.md": "---\nquery: Why?\n---\nTides",
+		"proposals/x/a.md":        fmt.Sprintf(proposalText, "a", "A", "", links),
+		"proposals/y/old name.md": fmt.Sprintf(proposalText, "b", "Renamed", "", ""),
+		"schema/POLICY.md":        "# Policy\n\nTwo seeds, says [a](a.md).", "answers/ab.md": "---\nquery: Why?\n---\nTides",
 		"experiments/orphan/0.md": "---\nresult: homeless\n---",
 	}
 	for n := range maxRuns + 10 {
@@ -95,7 +97,8 @@ func TestEveryHitAndLinkLeadsToWhatItNames(t *testing.T) {
 	}
 	_, url := serve(t, testkit.Write(t, t.TempDir(), files))
 	p := pagetest.Open(t, url)
-	for query, want := range map[string]string{"outcome0x": "outcome0x", "is anything homeless": "No proposal has this id", "question150x": "Question149x"} {
+	for query, want := range map[string]string{"outcome0x": "outcome0x", "is anything homeless": "No proposal has this id",
+		"question150x": "Question149x"} {
 		p.Navigate(url + "/search?q=" + query)
 		p.Click("#hits a")
 		p.Wait(`location.pathname != "/search"`)

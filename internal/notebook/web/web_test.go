@@ -77,6 +77,7 @@ func study(s *store.Store) {
 
 func wantTrue(t *testing.T, p *pagetest.Page, expression string) {
 	t.Helper()
+	p.Wait(`document.readyState === "complete"`) // the top of a long page shows before its end has arrived
 	if p.Eval(expression) != true {
 		t.Errorf("on %v, this is not so: %s", p.Eval("location.pathname"), expression)
 	}
@@ -225,7 +226,8 @@ func FuzzMarkdown(f *testing.F) {
 			name, _, _ := strings.Cut(strings.TrimPrefix(tag, "/"), " ")
 			_, href, linked := strings.Cut(strings.ToLower(tag), `href="`)
 			scheme, _, _ := strings.Cut(href, ":")
-			safe := !linked || (strings.HasPrefix(href, "/") && !strings.HasPrefix(href, "//")) || slices.Contains([]string{"http", "https", "mailto"}, scheme)
+			safe := !linked || (strings.HasPrefix(href, "/") && !strings.HasPrefix(href, "//")) ||
+				slices.Contains([]string{"http", "https", "mailto"}, scheme)
 			if !safe || !slices.Contains(strings.Fields("p a em strong del code pre ul ol li input br hr blockquote h3 h4 h5 h6 table thead tbody tr th td"), name) {
 				t.Errorf("%q renders <%s>", body, tag)
 			}
