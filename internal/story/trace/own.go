@@ -51,6 +51,9 @@ func readReport(data []byte) []Part {
 			}
 			seen[run.Source] = true
 			part := Part{Name: cmp.Or(run.Source, fmt.Sprint(s.ID, "/", i+1)), Run: run.Evidence, Replayed: run.Model == report.Replayed}
+			if run.Source == "" {
+				part.Contract = s.Contract
+			}
 			switch {
 			case run.Error == nil:
 			case run.Error.Code != story.CodeEvidenceIncomplete || run.Evidence == nil:

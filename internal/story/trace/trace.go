@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/suggest"
 	"github.com/ethogram/ethogram/internal/textfile"
@@ -76,6 +77,8 @@ type Part struct {
 	Err error
 	// Replayed says that the model's answers came from a recording.
 	Replayed bool
+	// Contract is that of the Story that made the run, in a report of `story run`.
+	Contract *jsjson.Object
 }
 
 // Read reads a trace that is one run, and returns what its [Part] holds. source names the input in errors.
