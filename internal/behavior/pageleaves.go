@@ -13,18 +13,29 @@ import (
 const (
 	pageCall         = "page_call"
 	elementTimeoutMs = 5000.0
+	locatorDoc       = "A locator, such as `#save`, `text=Save` or `role=button[name=\"Save\"]`."
 	waitsDoc         = " With a selector it is running until the element is visible, enabled and uncovered."
 )
 
 var (
-	selectorParameter = parameter{name: "selector", kind: locatorValue, doc: "A locator: CSS, `text=Save`, `role=button[name=\"Save\"]`, `label=`, `placeholder=`, `testid=`, `nth=`, joined by `>>`; `>>>` enters a frame."}
-	requiredSelector  = parameter{name: "selector", kind: locatorValue, required: true, doc: selectorParameter.doc}
+	selectorParameter = parameter{name: "selector", kind: locatorValue, doc: locatorDoc}
+	requiredSelector  = parameter{name: "selector", kind: locatorValue, required: true, doc: locatorDoc}
 	xParameter        = parameter{name: "x", kind: numberValue, doc: "CSS pixels from the left of the viewport."}
 	yParameter        = parameter{name: "y", kind: numberValue, doc: "CSS pixels from the top of the viewport."}
 	buttonParameter   = parameter{name: "button", kind: oneOf("left", "middle", "right"), fallback: "left", doc: "The mouse button."}
-	timeoutParameter  = parameter{name: "timeout_ms", kind: durationValue, fallback: elementTimeoutMs, doc: "How long to wait for the element before failing."}
-	keyParameter      = parameter{name: "key", kind: nameValue, required: true, check: checkKey, doc: "As in `KeyboardEvent.code` or `.key`: `ArrowLeft`, `KeyA`, `a`, `Space`."}
+	timeoutParameter  = parameter{
+		name: "timeout_ms", kind: durationValue, fallback: elementTimeoutMs, doc: "How long to wait for the element before failing.",
+	}
+	keyParameter = parameter{
+		name: "key", kind: nameValue, required: true, check: checkKey,
+		doc: "As in `KeyboardEvent.code` or `.key`: `ArrowLeft`, `KeyA`, `a`, `Space`.",
+	}
 )
+
+func checkPattern(pattern any) error {
+	_, err := expression.CompilePattern(pattern.(string))
+	return err
+}
 
 func checkKey(name any) error {
 	_, err := keyboard.Lookup(name.(string))
@@ -36,7 +47,7 @@ func checkKey(name any) error {
 var (
 	repeatParameter    = parameter{name: "repeat", kind: flagValue, doc: "Auto-repeat: after 500 ms, 30 more keydowns a second."}
 	modifiersParameter = parameter{
-		name: "modifiers", kind: textsValue, doc: "Keys to hold meanwhile: `Alt`, `Control`, `Meta`, `Shift`.", check: checkModifiers,
+		name: "modifiers", kind: textsValue, doc: "`Alt`, `Control`, `Meta` or `Shift` to hold, or a list of them.", check: checkModifiers,
 	}
 	offsetParameters = []parameter{
 		selectorParameter,
@@ -54,7 +65,8 @@ const (
 	maxDragSteps = 600
 )
 
-var textsValue = valueType{"string or array", fmt.Sprintf("a string, or an array of up to %d", maxListItems), func(v any) bool {
+// textsValue is listed as a string, which is what one of its parameters was when it was released.
+var textsValue = valueType{"string", fmt.Sprintf("a string, or an array of up to %d", maxListItems), func(v any) bool {
 	list, isList := v.([]any)
 	other := func(item any) bool { return !is[string](item) && !isExpression(item) }
 	return is[string](v) || isList && len(list) <= maxListItems && !slices.ContainsFunc(list, other)
@@ -128,7 +140,7 @@ var pageActions = []*leaf{
 		parameter{name: "count", kind: oneOf(1.0, 2.0, 3.0), fallback: 1.0, doc: "2 for a double click."},
 		modifiersParameter, timeoutParameter,
 	)...)),
-	pageAction("mouse_move", "Moves the mouse to an element or a point, or by a distance, which under pointer lock has no edge."+waitsDoc, 0, signature{
+	pageAction("mouse_move", "Moves the mouse to an element or a point, or by a distance."+waitsDoc, 0, signature{
 		parameters: append(withOffset(deltaParameters...), timeoutParameter),
 		together:   func(args arguments) error { return checkPlace(args, "selector", "x", "y", true, true) },
 	}),
@@ -150,7 +162,8 @@ var pageActions = []*leaf{
 			return cmp.Or(checkPlace(args, "selector", "x", "y", false, true), checkPlace(args, "to", "to_x", "to_y", true, true))
 		},
 	}),
-	pageAction("scroll", "Turns the mouse wheel over an element, a point or the page. Running until that has moved."+waitsDoc, 0, aimed(false, withOffset(
+	pageAction("scroll", "Turns the mouse wheel over an element, a point or the page, and waits for it to move."+
+		waitsDoc, 0, aimed(false, withOffset(
 		parameter{name: "dx", kind: numberValue, fallback: 0.0, doc: "Pixels to the right."},
 		parameter{name: "dy", kind: numberValue, fallback: 0.0, doc: "Pixels down."},
 		timeoutParameter,
@@ -160,7 +173,7 @@ var pageActions = []*leaf{
 		parameter{name: "text", kind: textValue, required: true, doc: "What to type."},
 		parameter{name: "append", kind: flagValue, fallback: false, doc: "Add to the value instead."},
 		parameter{name: "keys", kind: flagValue, doc: "Press a key for each character, for a page that listens for key events."},
-		parameter{name: "delay_ms", kind: durationValue, doc: "The time between two keys."},
+		parameter{name: "delay_ms", kind: durationValue, doc: "The time between two keys. It implies `keys`."},
 		timeoutParameter,
 	)),
 	pageAction("select", "Chooses options of a `<select>`, and no others."+waitsDoc, 0, takes(
@@ -169,21 +182,18 @@ var pageActions = []*leaf{
 		timeoutParameter,
 	)),
 	readAction,
-	pageAction("upload", "Gives files to a file field, even a hidden one, or to the chooser that a click on another element opens.", submits, takes(
+	pageAction("upload", "Gives files to a file field, even a hidden one, or to the chooser that a button opens.", submits, takes(
 		requiredSelector,
 		parameter{name: "files", kind: textsValue, required: true, doc: "A path inside the project, or a list of them."},
 		timeoutParameter,
 	)),
-	pageAction("answer_dialog", "Sets the answer to the next `alert`, `confirm` or `prompt`. It goes before the step that opens the dialog.", 0, takes(
+	pageAction("answer_dialog", "Sets the answer to the next `alert`, `confirm` or `prompt`. Put it before the step that opens that.", 0, takes(
 		parameter{name: "accept", kind: flagValue, fallback: true, doc: "OK, or with false Cancel."},
 		parameter{name: "text", kind: textValue, doc: "What to enter in a `prompt`."},
-		parameter{name: "pattern", kind: textValue, doc: "An RE2 regular expression that the dialog's message must match.", check: func(v any) error {
-			_, err := expression.CompilePattern(v.(string))
-			return err
-		}},
+		parameter{name: "pattern", kind: textValue, doc: "An RE2 regular expression that its message must match.", check: checkPattern},
 		parameter{name: "timeout_ms", kind: durationValue, fallback: 2 * elementTimeoutMs, doc: "How long the answer stands."},
 	)),
-	pageAction("follow_tab", "Makes the tree go on in the next tab that the page opens. It goes before the step that opens the tab.", 0, takes()),
+	pageAction("follow_tab", "Makes the tree go on in the next tab that the page opens. Put it before the step that opens that.", 0, takes()),
 	pageAction("close_tab", "Closes a tab that the tree has followed, and goes back to the one before.", 0, takes()),
 	pageAction("navigate", "Opens an address. Running until the page has loaded.", 0, takes(
 		parameter{name: "url", kind: nameValue, required: true, doc: "The address, on an allowed origin."},
@@ -213,10 +223,7 @@ var pageConditions = []*leaf{
 		traits: needsPage | readsText,
 		signature: takes(requiredSelector, parameter{
 			name: "pattern", kind: textValue, required: true, doc: "An RE2 regular expression, matched anywhere. `(?i)` ignores case.",
-			check: func(v any) error {
-				_, err := expression.CompilePattern(v.(string))
-				return err
-			},
+			check: checkPattern,
 		}),
 		test: func(n *node, args arguments) func() outcome {
 			pattern, _ := expression.CompilePattern(args.text("pattern")) // it was checked as a parameter

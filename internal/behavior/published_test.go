@@ -152,7 +152,7 @@ func parametersSchema(s *signature, expressions bool) string {
 		if p.kind.name == locatorValue.name {
 			kind = `"type":"string"`
 		}
-		if p.kind.name == textsValue.name {
+		if p.kind.wanted == textsValue.wanted {
 			kind = `"type":["string","array"]`
 		}
 		if strings.Contains(p.kind.name, ",") {

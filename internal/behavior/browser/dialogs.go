@@ -50,8 +50,12 @@ func (t *Tab) closeDialog(s *chrome.Session, dialog page.EventJavascriptDialogOp
 	}
 	reply := page.HandleJavaScriptDialogParams{Accept: answer.accept, PromptText: *cmp.Or(answer.text, &dialog.DefaultPrompt)}
 	chrome.Send(s, page.HandleJavaScriptDialog, reply)
+	done := "dismissed"
+	if answer.accept {
+		done = "accepted"
+	}
 	if t.document.away == nil {
-		t.notice(fmt.Sprintf("%s a dialog (%s): %q", map[bool]string{true: "accepted", false: "dismissed"}[answer.accept], dialog.Type, dialog.Message))
+		t.notice(fmt.Sprintf("%s a dialog (%s): %q", done, dialog.Type, dialog.Message))
 	}
 }
 

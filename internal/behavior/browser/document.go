@@ -63,7 +63,8 @@ func (t *Tab) hear(w *window, event chrome.Event) {
 		}
 		t.broadcast()
 	}
-	if moved, ok := chrome.As(event, page.NavigatedWithinDocument); ok && w.frame != nil && moved.FrameID == w.frame.ID && !isWritten(w.frame.URL) {
+	moved, ok := chrome.As(event, page.NavigatedWithinDocument)
+	if ok && w.frame != nil && moved.FrameID == w.frame.ID && !isWritten(w.frame.URL) {
 		w.frame.URL, w.frame.URLFragment = moved.URL, "" // the origin cannot have changed
 		if w == t.front.Load() {
 			t.document.url = moved.URL

@@ -67,10 +67,10 @@ func TestConfigureReplacesOrChangesNothing(t *testing.T) {
 	r := newRig(t, "", browser.Settings{Sensors: map[string]string{"old": "1"}})
 	bad := r.settings
 	bad.Sensors = map[string]string{"typo": "game.(", "statement": "1); (2"}
-	bad.Watches = []behavior.Watch{{Selector: "button:has-text('Go')"}}
+	bad.Watches = []behavior.Watch{{Selector: "button:contains('Go')"}}
 	bad.DeniedSelectors = []string{"##"}
 	err := r.Configure(t.Context(), bad)
-	for _, part := range []string{"sensors.typo: is not a JavaScript expression: SyntaxError", "sensors.statement", "selector: \"button:has-text", `deniedSelectors: "##"`} {
+	for _, part := range []string{"sensors.typo: is not a JavaScript expression: SyntaxError", "sensors.statement", "selector: \"button:contains", `deniedSelectors: "##"`} {
 		if !fault.Is(err, behavior.CodeValidation) || !strings.Contains(err.Error(), part) {
 			t.Errorf("error %v, want %s", err, part)
 		}

@@ -31,8 +31,8 @@ type iframe struct {
 }
 
 // prepare sends what every session of the tab needs, and returns a function that waits for the answers.
-func (t *Tab) prepare(s *chrome.Session, more ...func(context.Context) error) func(context.Context) error {
-	waits := append(more,
+func (t *Tab) prepare(s *chrome.Session, waits ...func(context.Context) error) func(context.Context) error {
+	waits = append(waits,
 		send(s, page.Enable, page.EnableParams{}),
 		send(s, runtime.Enable, cdp.Empty{}),
 		enableNetwork(s),

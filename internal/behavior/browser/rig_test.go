@@ -107,7 +107,9 @@ func newRig(t *testing.T, html string, settings browser.Settings) *rig {
 
 func newRigAt(t *testing.T, origin, path string, settings browser.Settings) *rig {
 	t.Helper()
-	settings.Allow = within(origin)
+	if settings.Allow == nil {
+		settings.Allow = within(origin)
+	}
 	r := &rig{t: t, origin: origin, settings: settings, board: map[string]any{}, results: map[uint64]behavior.Result{}}
 	r.tab = pagetest.Open(t, origin+path)
 	var err error

@@ -28,7 +28,7 @@ type Settings struct {
 	DeniedSelectors []string
 	// Allow refuses the addresses that the page may not be at. It is required, and must not call the Tab.
 	Allow func(url string) error
-	// Locate returns the path of a file that a tree may upload, or refuses it.
+	// Locate returns the path of a file that a tree may upload, or refuses it. Uploads need it.
 	Locate func(name string) (path string, _ error)
 	Manners
 }
@@ -85,7 +85,8 @@ func (s Settings) checkLimits() error {
 	}
 	for key, source := range s.Sensors {
 		if len(key) > behavior.MaxKeyBytes {
-			return fault.New(behavior.CodeValidation, "the name of the sensor %.40q is %d bytes long, and the limit is %d", key, len(key), behavior.MaxKeyBytes).
+			return fault.New(behavior.CodeValidation, "the name of the sensor %.40q is %d bytes long, and the limit is %d",
+				key, len(key), behavior.MaxKeyBytes).
 				WithRemedy("Name it for the blackboard key that it fills, and give the expression as the value.")
 		}
 		if len(source) > maxSensorBytes {
@@ -135,7 +136,8 @@ func (t *Tab) checkSyntax(ctx context.Context, p plan, problems []fault.Problem)
 		return nil
 	}
 	return fault.New(behavior.CodeValidation, "the page cannot be read as asked").WithProblems(problems...).
-		WithRemedy(`A sensor is one expression, such as "({x: game.ball.x})", or "read:" and a locator. get_status action "page" suggests locators.`)
+		WithRemedy(`A sensor is one expression, such as "({x: game.ball.x})", or "read:" and a locator. ` +
+			`get_status action "page" suggests locators.`)
 }
 
 func (t *Tab) checkInitScript(ctx context.Context) error {

@@ -96,7 +96,8 @@ func (t *Tab) SaveStorage(ctx context.Context) error {
 }
 
 func (t *Tab) gatherStorage(ctx context.Context) (state login.State, _ error) {
-	jar, err := chrome.Call(ctx, t.browser.Session, cdp.Command[cookieJar, cookieJar]{Method: storage.GetCookies.Method}, cookieJar{Context: t.ownContext})
+	getCookies := cdp.Command[cookieJar, cookieJar]{Method: storage.GetCookies.Method}
+	jar, err := chrome.Call(ctx, t.browser.Session, getCookies, cookieJar{Context: t.ownContext})
 	if err != nil {
 		return state, err
 	}
@@ -169,7 +170,8 @@ func (t *Tab) runAtOrigins(ctx context.Context, scripts map[string]string) (map[
 	for _, origin := range slices.Sorted(maps.Keys(scripts)) {
 		var answer json.RawMessage
 		if _, err = chrome.Call(ctx, s, page.Navigate, page.NavigateParams{URL: origin + "/"}); err == nil {
-			err = chrome.Evaluate(ctx, s, scripts[origin], &answer)
+			const elsewhere = `if (origin !== %s) throw "the browser went to " + origin + " instead"; %s`
+			err = chrome.Evaluate(ctx, s, fmt.Sprintf(elsewhere, chrome.Literal(origin), scripts[origin]), &answer)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("the localStorage of %s: %w", origin, err)

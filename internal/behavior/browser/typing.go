@@ -24,10 +24,11 @@ func (t *Tab) typeText(j *job) attempt {
 		return attempt{Fail: fmt.Sprintf("cannot take %d bytes of text; the limit is %d", len(text), maxTextBytes)}
 	}
 	keys, untypable := keysFor(text)
-	if j.Flag("keys") && untypable.blocked() {
+	keyed := j.Flag("keys") || j.duration("delay_ms") > 0
+	if keyed && untypable.blocked() {
 		return untypable
 	}
-	typing := map[string]any{"text": text, "append": j.Flag("append"), "keys": j.Flag("keys")}
+	typing := map[string]any{"text": text, "append": j.Flag("append"), "keys": keyed}
 	var field attempt
 	if selector := j.Text("selector"); selector != "" {
 		field = t.aim("aimText", selector, typing)
@@ -39,7 +40,7 @@ func (t *Tab) typeText(j *job) attempt {
 		return field
 	case field.Enter == "keys" && untypable.blocked():
 		return attempt{Fail: "is no field, so it " + untypable.Fail}
-	case field.Enter == "keys" || j.Flag("keys") && text != "":
+	case field.Enter == "keys" || keyed && text != "":
 		return t.typeKeys(j, field, keys)
 	}
 	// Text goes in as one edit, so a pop-up that takes the focus cannot be left with half of it.
@@ -76,21 +77,18 @@ func keysFor(text string) (keys []control, _ attempt) {
 // as a person's would: a code's boxes pass it on.
 func (t *Tab) typeKeys(j *job, field attempt, keys []control) attempt {
 	for i, key := range keys {
-		sent := t.checkLanding(nil)
-		if i == 0 {
-			if !sent.blocked() {
-				sent = t.act(j, field, func() { t.tap(key) })
-			}
-			if sent = t.outcome(j, field, sent, attempt{}); sent.blocked() {
-				return sent
-			}
-			continue
+		if delay := j.duration("delay_ms"); delay > 0 && i > 0 {
+			t.keepDown(j, delay)
 		}
-		if sent.Denied == "" {
-			if delay := j.duration("delay_ms"); delay > 0 {
-				t.keepDown(j, delay)
-			}
+		sent := t.checkLanding(nil)
+		switch {
+		case i == 0 && !sent.blocked():
+			sent = t.act(j, field, func() { t.tap(key) })
+		case i > 0 && sent.Denied == "":
 			sent = t.goOn(j, field, func() { t.tap(key) })
+		}
+		if i == 0 {
+			sent = t.outcome(j, field, sent, attempt{})
 		}
 		if sent.blocked() {
 			return sent

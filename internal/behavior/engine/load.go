@@ -106,8 +106,8 @@ func (p *Project) start(ctx context.Context, settings *config.Settings, load Loa
 	}
 	if err != nil {
 		if x.tab != nil {
-			x.tab.KeepOpen = load.Target.ExecutionID != "" // a page that was taken over goes back
-			p.engine.tabs.Leave(load.Target.ExecutionID, x.tab)
+			x.tab.KeepOpen = load.Target.ExecutionID != ""          // a page that was taken over goes back
+			_ = p.engine.tabs.Leave(load.Target.ExecutionID, x.tab) // no tree has run, so there is no new login to lose
 		}
 		return store.Execution{}, err
 	}

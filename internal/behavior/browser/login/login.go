@@ -108,7 +108,8 @@ func (s State) Without(isSecret func(string) bool) State {
 	kept := State{Cookies: append([]Cookie{}, s.Cookies...), Origins: append([]Origin{}, s.Origins...)}
 	kept.Cookies = slices.DeleteFunc(kept.Cookies, func(c Cookie) bool { return holds(c.Name, c.Value) })
 	for i, o := range kept.Origins {
-		kept.Origins[i].LocalStorage = slices.DeleteFunc(append([]Item{}, o.LocalStorage...), func(it Item) bool { return holds(it.Name, it.Value) })
+		items := append([]Item{}, o.LocalStorage...)
+		kept.Origins[i].LocalStorage = slices.DeleteFunc(items, func(it Item) bool { return holds(it.Name, it.Value) })
 	}
 	return kept
 }

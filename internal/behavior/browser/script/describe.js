@@ -42,7 +42,7 @@ function selectorFor(element) {
     ...[...element.classList].map((word) => `${tag}.${CSS.escape(word)}`),
     tag + byAttribute("href"),
   ];
-  const unique = candidates.find((candidate) => candidate && candidate.length <= limits.message && root.querySelectorAll(candidate).length === 1);
+  const unique = candidates.find((css) => css && css.length <= limits.message && root.querySelectorAll(css).length === 1);
   if (unique) return prefix + unique;
   const siblings = [...(element.parentNode?.children ?? [])].filter((sibling) => sibling.localName === element.localName);
   const step = siblings.length > 1 ? `${tag}:nth-of-type(${siblings.indexOf(element) + 1})` : tag;
@@ -80,14 +80,15 @@ function nameOf(element) {
  */
 function describeElement(element, view) {
   const { x, y, width, height } = boxOf(element, view);
-  const isSwitch = element.matches(SWITCH);
+  const entered = element.matches("input, textarea, select") ? clip(textOf(element), SHORT_TEXT) : "";
+  const options = element instanceof HTMLSelectElement ? [...element.options].slice(0, limits.listed) : undefined;
   return {
     selector: selectorFor(element),
     locator: locatorFor(element),
     role: clip(kindOf(element), SHORT_TEXT),
     name: nameOf(element),
-    value: isSwitch ? (element.matches(":checked") ? "checked" : "unchecked") : element.matches("input, textarea, select") ? clip(textOf(element), SHORT_TEXT) : "",
-    options: element instanceof HTMLSelectElement ? [...element.options].slice(0, limits.listed).map((o) => clip(o.value, SHORT_TEXT)) : undefined,
+    value: element.matches(SWITCH) ? (element.matches(":checked") ? "checked" : "unchecked") : entered,
+    options: options?.map((option) => clip(option.value, SHORT_TEXT)),
     disabled: isDisabled(element),
     hidden: !isVisible(element),
     denied: denialOf(element) !== undefined,

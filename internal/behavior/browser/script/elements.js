@@ -43,8 +43,8 @@ function areasOf(element) {
   const own = sized(element.getClientRects());
   if (own.length > 0) return own;
   if (isInList(element)) return areasOf(element.closest("select") ?? element);
-  const { display, overflow, transform } = getComputedStyle(element);
-  if (overflow !== "visible" || transform !== "none") return [];
+  const { display, overflow } = getComputedStyle(element);
+  if (overflow !== "visible") return [];
   for (const child of childrenOf(element)) {
     if (child instanceof Element && isVisible(child)) return areasOf(child);
     if (child instanceof Text && display === "contents" && child.data.trim()) {

@@ -42,8 +42,10 @@ function filterFor({ kind, value, text, states = {} }, hiddenToo) {
       const ownText = (/** @type {Node} */ node) => node instanceof Text && node.data.trim() !== "" && fits(squeezed(node.data));
       return (element) => {
         const { text: whole, children } = wordsOf(element);
-        if (whole === "" || element.closest("head")) return false;
-        return fits(whole) ? !children.some((child) => fits(wordsOf(child).text)) : text?.op === "=" && [...element.childNodes].some(ownText);
+        if (whole === "") return false;
+        const smallest = fits(whole) && !children.some((child) => fits(wordsOf(child).text));
+        const mixed = text?.op === "=" && children.length > 0 && [...element.childNodes].some(ownText);
+        return (smallest || mixed) && !element.closest("head");
       };
     }
     case "role": {
@@ -128,7 +130,8 @@ function search(query, every) {
     if (roots.length === 0) {
       const frame = choose(found.matches.filter(isFrame), strict);
       if (!frame || !isVisible(frame)) return { matches: [] };
-      return { matches: [], frame, enter: { frame: numberOf(frame), query: { parts: parts.slice(i), strict, view: viewInto(frame, view) } } };
+      const rest = { parts: parts.slice(i), strict, view: viewInto(frame, view) };
+      return { matches: [], frame, enter: { frame: numberOf(frame), query: rest } };
     }
     found = matchSteps(parts[i], roots, options);
   }
@@ -165,7 +168,9 @@ function choose(matches, strict, hiddenWillDo) {
   const visible = matches.filter(isVisible);
   const rivals = visible.length === 0 && hiddenWillDo ? matches : visible;
   if (rivals.length <= 1) return rivals[0] ?? matches[0];
-  const named = rivals.slice(0, MATCHES_NAMED).map((at) => `${briefly(at)} ${stringify(clip(wordsOf(at).text, 30))} (nth=${matches.indexOf(at)})`);
+  const named = rivals
+    .slice(0, MATCHES_NAMED)
+    .map((rival) => `${briefly(rival)} ${stringify(clip(wordsOf(rival).text, 30))} (nth=${matches.indexOf(rival)})`);
   throw `is ambiguous: it matches ${rivals.length} elements, such as ${named.join(", ")}; make it narrower, or add ">> nth=N"`;
 }
 

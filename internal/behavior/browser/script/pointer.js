@@ -54,8 +54,10 @@ function bringInReach(element, purpose, exact) {
   if (point.wait && purpose !== "peek") {
     element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
     const wanted = exact?.();
-    // The element is larger than the viewport.
-    if (wanted && !isInViewport(wanted)) scrollBy({ left: wanted.x - innerWidth / 2, top: wanted.y - innerHeight / 2, behavior: "instant" });
+    if (wanted && !isInViewport(wanted)) {
+      // The element is larger than the viewport.
+      scrollBy({ left: wanted.x - innerWidth / 2, top: wanted.y - innerHeight / 2, behavior: "instant" });
+    }
     point = firstReaching(element, points());
   }
   // What is dragged may well cover the place where it is to go.
@@ -139,7 +141,9 @@ function watchScroll({ x, y }, dx, dy) {
   const boxes = lineageOf(hit);
   const offsets = () => boxes.map((box) => `${box.scrollLeft},${box.scrollTop}`).join();
   let last = offsets();
-  let owed = !isFrame(hit) && boxes.some((box) => canScroll(box, dx, dy));
+  // A box may keep the wheel from those around it.
+  const taker = boxes.find((box) => canScroll(box, dx, dy) || getComputedStyle(box).overscrollBehavior !== "auto");
+  let owed = !isFrame(hit) && taker !== undefined && canScroll(taker, dx, dy);
   /** @type {Event | undefined} */
   let wheel;
   const watch = new AbortController();
@@ -162,9 +166,12 @@ function watchScroll({ x, y }, dx, dy) {
  * @param {number} dy
  */
 function canScroll(box, dx, dy) {
-  const { overflowX, overflowY } = getComputedStyle(box);
-  const scrolls = (/** @type {string} */ overflow) =>
-    overflow === "auto" || overflow === "scroll" || (box === document.scrollingElement && overflow === "visible");
+  const isPage = box === document.scrollingElement;
+  // The page scrolls as its root says or, if that says nothing, its body.
+  const root = document.documentElement;
+  const deciding = !isPage ? box : getComputedStyle(root).overflow === "visible" ? (document.body ?? root) : root;
+  const { overflowX, overflowY } = getComputedStyle(deciding);
+  const scrolls = (/** @type {string} */ overflow) => overflow === "auto" || overflow === "scroll" || (isPage && overflow === "visible");
   const hasRoom = (/** @type {number} */ by, /** @type {number} */ at, /** @type {number} */ most) =>
     (by <= -1 && at >= 1) || (by >= 1 && at <= most - 1);
   return (

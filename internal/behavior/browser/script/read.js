@@ -64,7 +64,9 @@ function readElements(query, { fields, named, all }) {
    */
   function answer({ matches }) {
     if (counts) return { value: matches.length };
-    if (all && matches.length > limits.read) return { fail: `matches ${matches.length} elements, and the limit for "all" is ${limits.read}` };
+    if (all && matches.length > limits.read) {
+      return { fail: `matches ${matches.length} elements, and the limit for "all" is ${limits.read}` };
+    }
     const element = all ? undefined : choose(matches, query.strict, true);
     if (!all && !element) return MISSING;
     if (element && fields.some(({ kind }) => kind === "text" || kind === "box") && !isVisible(element)) return { wait: "is not visible" };

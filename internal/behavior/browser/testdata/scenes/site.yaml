@@ -1,0 +1,17 @@
+steps:
+  - read: {selector: "#login, #desk", what: [text, "attribute:id"], into: shown}
+  - selector:
+      - expr: shown.id == "desk"
+      - steps:
+          - type: {selector: label=Password, text: {$expr: password}, keys: true}
+          - click: role=button[name="Log in"]
+  - upload: {selector: label=Report, files: docs/b.txt}
+  - read: {selector: "#steps >> text=uploaded", into: step}
+  - click: text=Publish
+  - read: {selector: "#steps >> text=published", into: step}
+  - click: iframe >>> text=More
+  - read: {selector: iframe >>> text="1", into: step}
+  - read: {selector: "#theme", into: theme}
+  - click: text=Receipt
+  - read: {selector: role=heading, into: title}
+  - expect: title == "Second" and theme == "dark"
