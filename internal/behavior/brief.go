@@ -16,6 +16,7 @@ type Brief struct {
 	NodeTypes   string `json:"node_types"`
 	Conditions  string `json:"conditions"`
 	Actions     string `json:"actions"`
+	Hints       string `json:"hints"`
 	Locators    string `json:"locators"`
 	Expressions string `json:"expressions"`
 	More        string `json:"more"`
@@ -30,6 +31,11 @@ const briefFormat = "A node is {NAME: main parameter}, {NAME: {parameters}} or a
 const briefExample = `{"steps":[{"read":{"selector":"li","all":true,"into":"names"}},` +
 	`{"for_each":"names","do":[{"click":"label=${item}"}]},{"type":{"selector":"#n","text":{"$expr":"string(len(names))"}}},"finish"]}`
 
+const briefHints = "A tree loops until finish, unless its mode is once. type always takes an object. " +
+	"key_hold and mouse_hold run until they are halted. answer_dialog and follow_tab go before the step that opens one. " +
+	"read's what is text, content, value, name, tag, state, box, attribute:NAME, style:PROPERTY, a list of those, or count. " +
+	"Below a for_each, expressions read item and index. A secret is typed as the expression of its key."
+
 const briefLocators = `A selector is CSS, or role=button[name="Save"], text=, label=, placeholder=, testid=, nth=, chained with >>; ` +
 	`>>> enters a frame or shadow root. text=${EXPRESSION} fills in a value as data.`
 
@@ -39,7 +45,7 @@ const briefExpressions = `Any leaf's parameter may be {"$expr": "..."}, in expr-
 // BriefCatalog sums up [Catalog].
 func BriefCatalog() Brief {
 	b := Brief{
-		Format: briefFormat, Example: briefExample, Locators: briefLocators,
+		Format: briefFormat, Example: briefExample, Hints: briefHints, Locators: briefLocators,
 		Expressions: briefExpressions + strings.Join(expression.Functions(), " "),
 	}
 	var types []string
@@ -106,7 +112,7 @@ func LookUp(names string) ([]Entry, error) {
 	c := Catalog()
 	all := slices.Concat(c.NodeTypes, c.Conditions, c.Actions, c.TriggerConditions, topics)
 	found := []Entry{}
-	for _, name := range strings.Fields(strings.ReplaceAll(names, ",", " ")) {
+	for name := range strings.FieldsSeq(strings.ReplaceAll(names, ",", " ")) {
 		named := func(e Entry) bool { return e.Name == name || slices.Contains(e.Aliases, name) }
 		if slices.Contains(expression.Functions(), name) && !slices.ContainsFunc(all, named) {
 			name = "expressions"

@@ -88,9 +88,10 @@ func skipQuoted(text string, start int) int {
 		return min(start+2, len(text))
 	case '"', '\'', '`':
 		for at := start + 1; at < len(text); at++ {
-			if text[at] == mark {
+			switch text[at] {
+			case mark:
 				return at + 1
-			} else if text[at] == '\\' {
+			case '\\':
 				at++
 			}
 		}

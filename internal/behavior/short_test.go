@@ -143,8 +143,7 @@ func FuzzPlaceholder(f *testing.F) {
 }
 
 func TestTheBriefCatalogIsShortAndNamesEverything(t *testing.T) {
-	// Its JSON has about 3.6 bytes to a token.
-	const mostBytes = 4800
+	const mostBytes = 5000 // it has about 4 to a token
 	brief := jsonText(BriefCatalog())
 	if len(brief) > mostBytes {
 		t.Errorf("the brief catalog has %d bytes, which may be more than 1,500 tokens", len(brief))

@@ -194,8 +194,8 @@ func (x *Evaluator) fire(t *armedTrigger) {
 	}
 	x.firing = t
 	x.fired[t.Name], t.readyAt = x.elapsed, float64(x.elapsed)+t.CooldownMs
-	earlier := slices.DeleteFunc(slices.Clone(x.firings), func(f Firing) bool { return f.Name == t.Name })
-	x.firings = append(earlier, Firing{t.Describe(), x.ticks, t.check.root().readings()})
+	x.firings = slices.DeleteFunc(slices.Clone(x.firings), func(f Firing) bool { return f.Name == t.Name })
+	x.firings = append(x.firings, Firing{t.Describe(), x.ticks, t.check.root().readings()})
 	x.interrupts++
 	x.decide(effectTrigger, t.Name, nil)
 	x.announce(EventTrigger, t.Name, t.behavior.Definition.Name)

@@ -83,6 +83,8 @@ func TestResults(t *testing.T) {
 		`"a1 b2" | captureAll("(.)(\\d)")`:                              "[[a 1] [b 2]]",
 		`captureAll(type, "z")`:                                         "[]",
 		`quote('a"<') + quote(count)`:                                   `"a\"<""7"`,
+		`let pi = 3; let degrees = pi * 2; degrees + floor(pi())`:       "9",
+		`quote ?? sin ?? 1`:                                             "1",
 		`count not in 1..3`:                                             "true",
 	} {
 		got, err := run(t, source)
@@ -191,6 +193,7 @@ func TestErrorDoesNotQuoteALongValueWhole(t *testing.T) {
 
 // FuzzRun holds expressions to what replay needs: the same result every time.
 func FuzzRun(f *testing.F) {
+	f.Add(`capture(type, "(?P<a>o)(r)")?.a ?? captureAll(quote(sin(count)), "\\d")`)
 	for _, seed := range []string{`ball.x < count`, `map(keys(grid), grid[#])`, `absent?.x ?? [1, {a: none}]`, `let a = 1..3; a[1:]`} {
 		f.Add(seed)
 	}

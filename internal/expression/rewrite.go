@@ -66,9 +66,14 @@ func newRewriter(e *Expr, root *ast.Node) *rewriter {
 
 // bind marks the uses of a variable. Outside the let's body, as in let hp = hp ?? 100, the name is still a key.
 func (r *rewriter) bind(let *ast.VariableDeclaratorNode) {
+	name := let.Name
+	// expr-lang refuses a variable that has a function's name, so a new function would break a stored let pi = 3.14.
+	if functions[name] != nil {
+		let.Name = "variable " + name
+	}
 	ast.Walk(&let.Expr, visitor(func(node *ast.Node) {
-		if n, ok := (*node).(*ast.IdentifierNode); ok && n.Value == let.Name {
-			r.variables[n] = true
+		if n, ok := (*node).(*ast.IdentifierNode); ok && n.Value == name && !r.callees[n] {
+			r.variables[n], n.Value = true, let.Name
 		}
 	}))
 }

@@ -50,11 +50,8 @@ func newHidden(name, value string) *hidden {
 	forms := append(encodings(value), strings.Join(characters, ""), strings.Join(keys, betweenKeys))
 	beginning := func(least int, orElse string) func() *regexp.Regexp {
 		return sync.OnceValue(func() *regexp.Regexp {
-			pattern := strings.Join(characters[:least], "")
-			for _, character := range characters[least:] {
-				pattern += "(?:" + character + "|" + orElse + ")"
-			}
-			return longest(pattern + orElse)
+			rest := "(?:" + strings.Join(characters[least:], "|"+orElse+")(?:") + "|" + orElse + ")"
+			return longest(strings.Join(characters[:least], "") + rest + orElse)
 		})
 	}
 	return &hidden{

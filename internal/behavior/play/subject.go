@@ -3,6 +3,8 @@ package play
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,7 +42,7 @@ func find(ctx context.Context, project *engine.Project, name string) (*subject, 
 		return sample(name)
 	}
 	if info, err := os.Stat(name); err == nil && !info.IsDir() {
-		return fromFile(name, project.Resolver(ctx))
+		return fromFile(name, orBeside(project.Resolver(ctx), filepath.Dir(name)))
 	}
 	program, err := project.Compile(ctx, name, 0)
 	if !fault.Is(err, store.CodeNotFound) {
@@ -59,7 +61,7 @@ func find(ctx context.Context, project *engine.Project, name string) (*subject, 
 		strings.Join(browser.SampleNames(), " or sample:"))
 }
 
-func fromFile(path string, resolve behavior.Resolver) (*subject, error) {
+func readTree(path string) (*document.Document, error) {
 	documents, err := document.Read(path, path, document.Options{NoBareKeys: true})
 	if err != nil {
 		return nil, err
@@ -67,9 +69,39 @@ func fromFile(path string, resolve behavior.Resolver) (*subject, error) {
 	if len(documents) != 1 {
 		return nil, fault.New(fault.InvalidFile, "%s holds %d documents", path, len(documents)).WithRemedy("A tree's file holds its root node and nothing else.")
 	}
-	s := &subject{file: documents[0]}
+	return documents[0], nil
+}
+
+// orBeside looks for a subtree that is not registered among the files in dir.
+func orBeside(resolve behavior.Resolver, dir string) behavior.Resolver {
+	return func(name string, version int) (behavior.Definition, error) {
+		registered, err := resolve(name, version)
+		if !fault.Is(err, store.CodeNotFound) || version != 0 || !filepath.IsLocal(name) {
+			return registered, err
+		}
+		for _, ending := range []string{".yaml", ".yml", ".json", ".tree.yaml", ".tree.yml", ".tree.json"} {
+			path := filepath.Join(dir, name+ending)
+			if _, err := os.Stat(path); err != nil {
+				continue
+			}
+			file, err := readTree(path)
+			if err != nil {
+				return behavior.Definition{}, errors.New(fault.From(err).Detail())
+			}
+			return behavior.Definition{Name: name, JSON: behavior.Canonical(file.Value)}, nil
+		}
+		return behavior.Definition{}, fmt.Errorf("it is not registered, and there is no %s", filepath.Join(dir, name+".yaml"))
+	}
+}
+
+func fromFile(path string, resolve behavior.Resolver) (*subject, error) {
+	file, err := readTree(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &subject{file: file}
 	name := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), ".tree")
-	s.program, err = behavior.Compile(behavior.Definition{Name: name, JSON: behavior.Canonical(s.file.Value)}, resolve)
+	s.program, err = behavior.Compile(behavior.Definition{Name: name, JSON: behavior.Canonical(file.Value)}, resolve)
 	if err != nil {
 		refusal := fault.From(err)
 		refusal.Problems = s.locate(refusal.Problems)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/ethogram/ethogram/internal/testkit"
@@ -14,11 +15,11 @@ func TestEveryTreeIsValid(t *testing.T) {
 	if err != nil || len(trees) < wantedTasks {
 		t.Fatalf("got trees for %d tasks, and %v", len(trees), err)
 	}
-	all := `"idle"`
+	all := []string{`"idle"`}
 	for task, tree := range trees {
-		all += fmt.Sprintf(`, {"id": %q, "steps": [%s]}`, task, tree)
+		all = append(all, fmt.Sprintf(`{"id": %q, "steps": [%s]}`, task, tree))
 	}
-	dir := testkit.Write(t, t.TempDir(), map[string]string{"all.json": `{"selector": [` + all + `]}`, "frames.jsonl": "{}"})
+	dir := testkit.Write(t, t.TempDir(), map[string]string{"all.json": `{"selector": [` + strings.Join(all, ",") + `]}`, "frames.jsonl": "{}"})
 	if got := testkit.Run(t, testkit.Command(t, dir, "behavior", "play", "all.json", "--frames", "frames.jsonl", "--once")); got.Code != 0 {
 		t.Error(got.Stderr)
 	}
