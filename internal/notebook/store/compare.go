@@ -153,8 +153,10 @@ func (g *grouping) compare(ctx context.Context, v *index.View, p *pager) (c Comp
 		}
 	}
 	if c.Summary = "No run that counts has this metric."; len(groups) > 0 {
-		c.Summary = c.summarise(g.name(groups[ranking.Order[0]]), ranking.Behind, differences)
-		c.ReferenceMean = cmp.Or(c.ReferenceMean, &samples[ranking.Order[0]].Mean)
+		best := ranking.Order[0]
+		tied := len(groups) > 1 && samples[ranking.Order[1]].Mean == samples[best].Mean
+		c.Summary = c.summarise(g.name(groups[best]), tied, ranking.Behind, differences)
+		c.ReferenceMean = cmp.Or(c.ReferenceMean, &samples[best].Mean)
 	}
 
 	start, _, err := p.offset()
@@ -210,7 +212,7 @@ func notesOf(ctx context.Context, v *index.View, runs []index.RunID) (notes []Ru
 }
 
 // summarise puts the finding in words, so that a reader who stops at the first row is not misled by it.
-func (c *Comparison) summarise(best string, behind, fromBaseline []stats.Difference) string {
+func (c *Comparison) summarise(best string, tied bool, behind, fromBaseline []stats.Difference) string {
 	count := func(differences []stats.Difference, verdict stats.Verdict) (n int) {
 		for _, d := range differences {
 			if d.Verdict == verdict {
@@ -225,6 +227,8 @@ func (c *Comparison) summarise(best string, behind, fromBaseline []stats.Differe
 		return "Only " + best + " has runs that count, so there is nothing to compare it with."
 	case c.BestIsAhead:
 		fmt.Fprintf(&text, "%s has the best mean, and is ahead of every other beyond chance.", best)
+	case tied:
+		fmt.Fprintf(&text, "No variant is ahead: %s ties for the best mean.", best)
 	case others == 1:
 		fmt.Fprintf(&text, "%s has the better mean, but there are too few runs to tell that it is really ahead.", best)
 	default:

@@ -68,6 +68,8 @@ func TestTheBestMeanLeadsAndOnlyRealDifferencesAreNamed(t *testing.T) {
 	f.equal([]any{c.Rows[1].Mean, c.Rows[0].Difference.Pairs, c.Rows[0].Title, c.Variants, c.Runs}, "[36 5 Typed 5 21]")
 	f.equal(f.ranking(`{"baseline": "base", "cursor": "`+c.NextCursor+`"}`), "poor 5 worse; once 1 too_few_runs")
 	f.equal(must(f.compare(`{"proposal_id": "base,steady"}`)).BestIsAhead, true)
+	f.scores("twin", 0, "", 10, 50, 30, 70, 20)
+	f.equal(must(f.compare(`{"proposal_id": "base,twin"}`)).Summary, "No variant is ahead: base ties for the best mean.")
 }
 
 func TestRunsAreGroupedAndFilteredByTheirParameters(t *testing.T) {
