@@ -14,7 +14,7 @@ const liftPixels = 12
 
 // drag presses at one spot, moves to another a step in each frame, and lets go there.
 func (t *Tab) drag(j *job) attempt {
-	from := t.aimPointer(j, j.target(), toHover)
+	from := t.aimPointer(j, j.target(), toLift)
 	if from.blocked() {
 		return from.attempt
 	}

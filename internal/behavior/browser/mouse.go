@@ -13,6 +13,7 @@ type purpose string
 const (
 	toClick purpose = "click"
 	toHover purpose = "hover"
+	toLift  purpose = "lift"
 	toPeek  purpose = "peek"
 	toDrop  purpose = "drop"
 )
@@ -60,7 +61,7 @@ func (t *Tab) aimPointer(j *job, s spot, why purpose) aim {
 		a.attempt = t.aim("aimAtElement", s.selector, why, s.at)
 	case s.at == nil:
 		a.attempt = t.reach(t.life, "aimAtPoint", struct{}{}, why)
-	case why != toClick && free && min(s.at.X, s.at.Y) >= 0 && s.at.X < 2*middle.X && s.at.Y < 2*middle.Y:
+	case why != toClick && why != toLift && free && min(s.at.X, s.at.Y) >= 0 && s.at.X < 2*middle.X && s.at.Y < 2*middle.Y:
 		a.attempt = attempt{point: *s.at, in: t.top()} // the page would have nothing to add
 	default:
 		a.attempt = t.reach(t.life, "aimAtPoint", s.at, why)

@@ -103,3 +103,12 @@ func TestFrameThatNavigatesInTheMiddleOfAnActionFailsIt(t *testing.T) {
 	r.settle()
 	r.holds("")
 }
+
+func TestDragEndsAtTheMiddleOfATargetThatItsElementCovers(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, `<p id=box style="position: fixed; inset: 0; margin: 0; width: 200px; height: 200px"></p>
+		<p id=card style="position: fixed; inset: 90px; margin: 0; width: 40px; height: 40px"></p>
+		<script>let ended; onmouseup = (e) => (ended = e.x + "," + e.y)</script>`, browser.Settings{})
+	r.do("drag", params{"selector": "#card", "to": "#box", "steps": 2.0})
+	r.want("ended", "100,100")
+}

@@ -119,8 +119,8 @@ interface Typing {
   keys: boolean;
 }
 
-/** Why the pointer goes to an element. A peek does not scroll, and a drop does not mind a cover. */
-type Purpose = "click" | "hover" | "peek" | "drop";
+/** Why the pointer goes to an element. A drag lifts one, and then peeks at another without scrolling, or finds it for the drop. */
+type Purpose = "click" | "hover" | "lift" | "peek" | "drop";
 
 /** The answer to one attempt at an action. With none of wait, fail and denied, it may go ahead. */
 interface Attempt {

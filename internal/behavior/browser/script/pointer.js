@@ -6,6 +6,9 @@ const PROBES = [[0.5, 0.5], [0.25, 0.25], [0.75, 0.25], [0.25, 0.75], [0.75, 0.7
 /** @type {Attempt} */
 const OUT_OF_SIGHT = { wait: "is outside the viewport, and scrolling does not bring it in" };
 
+/** @type {Element | null} what the last drag was to lift */
+let lifted = null;
+
 /** @param {Point} point */
 function isInViewport({ x, y }) {
   return x >= 0 && y >= 0 && x < innerWidth && y < innerHeight;
@@ -29,13 +32,14 @@ function pointsOn(element) {
  * Returns the first of some points at which the pointer reaches an element.
  * @param {Element} element
  * @param {Point[]} points
+ * @param {Element | null} passing a cover that does not count
  * @returns {Attempt}
  */
-function firstReaching(element, points) {
+function firstReaching(element, points, passing) {
   let cover = null;
   for (const point of points.filter(isInViewport)) {
     const hit = elementAt(point.x, point.y);
-    if (reaches(hit, element)) return point;
+    if (reaches(hit, element) || (passing && !passing.contains(element) && reaches(hit, passing))) return point;
     cover ??= hit;
   }
   return cover ? { wait: `is covered by ${briefly(cover)}` } : OUT_OF_SIGHT;
@@ -50,7 +54,8 @@ function firstReaching(element, points) {
  */
 function bringInReach(element, purpose, exact) {
   const points = () => (exact ? [exact()] : pointsOn(element));
-  let point = firstReaching(element, points());
+  const passing = purpose === "peek" || purpose === "drop" ? lifted : null;
+  let point = firstReaching(element, points(), passing);
   if (point.wait && purpose !== "peek") {
     element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
     const wanted = exact?.();
@@ -58,9 +63,9 @@ function bringInReach(element, purpose, exact) {
       // The element is larger than the viewport.
       scrollBy({ left: wanted.x - innerWidth / 2, top: wanted.y - innerHeight / 2, behavior: "instant" });
     }
-    point = firstReaching(element, points());
+    point = firstReaching(element, points(), passing);
   }
-  // What is dragged may well cover the place where it is to go.
+  // During a drag, a picture of what is dragged may well cover the place where it is to go.
   return point.wait && purpose === "drop" ? (points().find(isInViewport) ?? point) : point;
 }
 
@@ -106,6 +111,7 @@ function aimAtElement(query, purpose, offset) {
   /** @type {Parameters<typeof whenReachable>[1]} */
   const act = (element, point) => {
     if (purpose === "click") aim = { element, outcome: "unseen" };
+    if (purpose === "lift") lifted = element;
     return { ...point, polled: element instanceof HTMLCanvasElement || isFrame(element) };
   };
   return whenReachable(query, act, purpose, offset);
@@ -119,6 +125,7 @@ function aimAtElement(query, purpose, offset) {
 function aimAtPoint({ x = innerWidth / 2, y = innerHeight / 2 }, purpose) {
   if (!isInViewport({ x, y })) return { fail: `is at (${x}, ${y}), outside the viewport, which is ${innerWidth} by ${innerHeight}` };
   if (purpose === "click") aim = { element: null, outcome: "unseen" };
+  if (purpose === "lift") lifted = elementAt(x, y);
   return { x, y, polled: true };
 }
 
