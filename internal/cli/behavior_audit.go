@@ -57,6 +57,7 @@ are kept can no longer be checked. Nothing else ever deletes an event.`,
 	cmd.Flags().StringVar(&query.EventID, "event", "", "give an inclusion proof for the event with this `id`")
 	cmd.Flags().IntVar(&query.Events, "limit", 0, "also list the newest `N` events")
 	cmd.Flags().Uint32Var(&keep, "prune-to", 0, "if the log is valid, delete all but its newest `N` events")
+	cmd.MarkFlagsMutuallyExclusive("prune-to", "event")
 	cmd.Flags().Bool("json", true, "accepted like everywhere else; the verdict is always JSON")
 	return cmd
 }

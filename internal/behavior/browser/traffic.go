@@ -26,7 +26,8 @@ const (
 var (
 	// The stepped clock waits until these have loaded.
 	awaitedWhole = []network.ResourceType{
-		network.ResourceTypeStylesheet, network.ResourceTypeImage, network.ResourceTypeFont, network.ResourceTypeScript, network.ResourceTypeTextTrack,
+		network.ResourceTypeStylesheet, network.ResourceTypeImage, network.ResourceTypeFont,
+		network.ResourceTypeScript, network.ResourceTypeTextTrack,
 	}
 	// It waits until these are answered. Their bodies may be streams, or never be read, so the script waits for those.
 	awaitedAnswer = []network.ResourceType{network.ResourceTypeDocument, network.ResourceTypeFetch, network.ResourceTypeXHR}

@@ -261,7 +261,8 @@ func (x *execution) note(event behavior.Event, now time.Time) string {
 	switch event.Kind {
 	case behavior.EventTrigger:
 		x.logf("trigger", "%s fired", event.Name)
-		x.outbox.logRepeat(store.NewEvent("trigger", "fire", x.project.triggers.idOf(event.Name), "name", event.Name, "execution_id", x.id, "tick", x.core.Ticks()))
+		x.outbox.logRepeat(store.NewEvent("trigger", "fire", x.project.triggers.idOf(event.Name),
+			"name", event.Name, "execution_id", x.id, "tick", x.core.Ticks()))
 		x.outbox.stamp(event.Name, now)
 		return WaitInterrupted
 	case behavior.EventStuck:

@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,17 +33,22 @@ func (l Latch) Engage(reason string) error {
 	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
 		return fmt.Errorf("engage the kill switch: %w", err)
 	}
-	f, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
+	// The reason comes with the name, so that no watcher sees one without the other. It does not wait for the disk.
+	reason = strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes)], "")
+	staged := l.path + "." + rand.Text()
+	defer os.Remove(staged)
+	if os.WriteFile(staged, []byte(reason), 0o600) != nil || os.Link(staged, l.path) != nil {
+		// The name alone latches, so a disk that has no links, or is too full for the reason, is no failure.
+		f, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if errors.Is(err, fs.ErrExist) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("engage the kill switch: %w", err)
+		}
+		_, _ = f.WriteString(reason)
+		_ = f.Close()
 	}
-	if err != nil {
-		return fmt.Errorf("engage the kill switch: %w", err)
-	}
-	// The name alone latches, so a disk too full for the reason is no failure.
-	_, _ = f.WriteString(strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes)], ""))
-	_ = f.Sync()
-	_ = f.Close()
 	l.sync()
 	return nil
 }

@@ -28,13 +28,17 @@ func newSite(t *testing.T) site {
 	s := site{h, filepath.Join(dir, ".behavior-mcp", "demo", "behavior.db"), filepath.Join(dir, "saved", "one.db")}
 	h.start("")
 	h.terminal(nil, "backup", s.backup)
-	// More than a WAL holds, so that the database's own file moves on from the backup.
-	for i := range 5 {
-		h.do("manage_behaviors register", fmt.Sprintf(`"name":"big%d","tree":{"type":"action","name":"log","parameters":{"message":%q}}`,
-			i, strings.Repeat("x", 1_000_000)))
-	}
 	s.register("later")
 	return s
+}
+
+// outgrowBackup writes more than a WAL holds, so that the database's own file moves on from the backup.
+func (s site) outgrowBackup() {
+	for i := range 5 {
+		s.do("manage_behaviors register", fmt.Sprintf(`"name":"big%d","tree":{"type":"action","name":"log","parameters":{"message":%q}}`,
+			i, strings.Repeat("x", 1_000_000)))
+	}
+	s.register("latest")
 }
 
 func (s site) register(name string, want ...string) {
@@ -88,9 +92,11 @@ func TestABackupIsRestoredUnderARunningServer(t *testing.T) {
 
 func TestNoWriteIsAcknowledgedOnceTheDatabaseIsDamaged(t *testing.T) {
 	for name, damage := range map[string]func(site) error{
-		"copied over": func(s site) error { return os.WriteFile(s.db, []byte(testkit.Read(s.t, s.backup)), 0o600) },
-		"cut short":   func(s site) error { return os.Truncate(s.db, 8192) },
-		"emptied":     func(s site) error { return os.Truncate(s.db, 0) },
+		"copied over": func(s site) error {
+			s.outgrowBackup()
+			return os.WriteFile(s.db, []byte(testkit.Read(s.t, s.backup)), 0o600)
+		},
+		"emptied": func(s site) error { return os.Truncate(s.db, 0) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)

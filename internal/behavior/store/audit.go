@@ -239,7 +239,8 @@ func (a *Audit) compare(tree *merkle, earlier checkpoint) error {
 		return nil
 	}
 	if 0 < earlier.size && earlier.size < a.PrunedEvents {
-		a.fail("", fmt.Sprintf("the log was pruned past the checkpoint, which covers %d of the %d events that are gone", earlier.size, a.PrunedEvents))
+		a.fail("", fmt.Sprintf("the log was pruned past the checkpoint, which covers %d of the %d events that are gone",
+			earlier.size, a.PrunedEvents))
 		return nil
 	}
 	switch root, err := tree.root(earlier.size); {

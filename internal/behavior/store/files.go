@@ -143,7 +143,8 @@ func checkSound(ctx context.Context, path string) error {
 	if err == nil || ctx.Err() != nil || sqlitedb.Code(err) == sqlite3.SQLITE_BUSY {
 		return err
 	}
-	return fault.New(CodeDatabase, "%s %w, as happens when it is written over or cut short while in use: %s", path, errDamaged, fault.From(err).Message).
+	return fault.New(CodeDatabase, "%s %w, as happens when it is written over or cut short while in use: %s",
+		path, errDamaged, fault.From(err).Message).
 		WithRemedy(DamageRemedy)
 }
 

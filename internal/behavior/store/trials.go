@@ -75,5 +75,6 @@ func (t *Tx) PutTrials(run Trials) error {
 	if err != nil {
 		return err
 	}
-	return t.exec(`DELETE FROM trials WHERE id IN (SELECT id FROM trials WHERE id != ? ORDER BY id DESC LIMIT -1 OFFSET ?)`, run.ID, keptTrials-1)
+	return t.exec(`DELETE FROM trials WHERE id IN (SELECT id FROM trials WHERE id != ? ORDER BY id DESC LIMIT -1 OFFSET ?)`,
+		run.ID, keptTrials-1)
 }

@@ -63,7 +63,8 @@ func (p Plan) schedule() (s *schedule, err error) {
 	s = &schedule{Plan: p}
 	switch {
 	case p.Load.Target == nil || p.Load.Target.CDPURL != "" || p.Load.Target.ExecutionID != "" || p.Load.Target.KeepOpen:
-		return nil, refuse("each trial needs a fresh page of its own").WithRemedy("Give the address of one, and neither attach to it nor keep it open.")
+		return nil, refuse("each trial needs a fresh page of its own").
+			WithRemedy("Give the address of one, and neither attach to it nor keep it open.")
 	case p.Goal != stats.Max && p.Goal != stats.Min:
 		return nil, refuse("the goal is max or min, not %q", p.Goal)
 	case p.Jobs < 0 || p.Jobs > MaxJobs:
@@ -101,7 +102,8 @@ func parseSeeds(text string) ([]uint32, error) {
 		from, fromErr := strconv.ParseUint(strings.TrimSpace(first), 10, 32)
 		to, toErr := strconv.ParseUint(strings.TrimSpace(last), 10, 32)
 		if fromErr != nil || toErr != nil || to < from {
-			return nil, refuse("%.40q is not a seed or a range of seeds", part).WithRemedy("Write 7, 1-50 or 1-10,42. A seed is from 0 to 4294967295.")
+			return nil, refuse("%.40q is not a seed or a range of seeds", part).
+				WithRemedy("Write 7, 1-50 or 1-10,42. A seed is from 0 to 4294967295.")
 		}
 		if uint64(len(seeds))+to-from >= MaxTrials {
 			return nil, refuse("there are more than %d seeds", MaxTrials).WithRemedy("Try fewer.")

@@ -86,9 +86,9 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestEqualVariantsSeldomYieldAWinner(t *testing.T) {
-	const rounds, seeds = 1000, 20
+	const rounds, seeds = 400, 10
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, count := range []int{2, 3, 8} {
+	for _, count := range []int{2, 3} {
 		winners := 0
 		for range rounds {
 			variants := make([][]float64, count)

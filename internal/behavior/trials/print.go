@@ -47,7 +47,8 @@ func (v Variant) Gap() string {
 
 // Measure says what the score is.
 func (r *Report) Measure() string {
-	return cmp.Or(r.Score, "1 unless the trial fails") + map[stats.Goal]string{stats.Max: ", higher", stats.Min: ", lower"}[r.Goal] + " is better"
+	better := map[stats.Goal]string{stats.Max: "higher", stats.Min: "lower"}[r.Goal]
+	return fmt.Sprintf("%s, %s is better", cmp.Or(r.Score, "1 unless the trial fails"), better)
 }
 
 // AllWarnings returns the warnings, and the one about what lies outside the stepped clock.

@@ -107,12 +107,18 @@ func playAlike(t *testing.T, args ...string) string {
 }
 
 func TestSamplesRepeat(t *testing.T) {
+	t.Parallel()
+	limit := "1500ms"
+	if *repeats > 2 {
+		limit = "1m" // to their ends
+	}
 	for _, sample := range []string{"sample:game", "sample:form"} {
-		t.Run(sample, func(t *testing.T) { playAlike(t, sample) })
+		t.Run(sample, func(t *testing.T) { playAlike(t, sample, "--for", limit) })
 	}
 }
 
 func TestEverySourceOfTimeFollowsTheTicks(t *testing.T) {
+	t.Parallel()
 	board := playAlike(t, testdata("everything.yaml"), "--url", serve(t, "testdata")+"/everything.html",
 		"--sensor", "seen=seen", "--sensor", "pointer=pointer",
 		"--sensor", "drawn=[frames, spinner.getBoundingClientRect().x, fader.offsetWidth, getComputedStyle(dot).opacity]",

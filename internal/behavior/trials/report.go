@@ -191,7 +191,8 @@ func (r *Report) judge(ahead bool) (bool, string) {
 		// Whoever stops when one variant looks good would find more winners than there are.
 		return false, "No winner is named before every trial has been played."
 	case gaps > 0:
-		return false, fmt.Sprintf("No winner: %s has the best mean, but has no score on %d of the seeds that others scored on.", best.Name(), gaps)
+		return false, fmt.Sprintf("No winner: %s has the best mean, but has no score on %d of the seeds that others scored on.",
+			best.Name(), gaps)
 	case ahead:
 		return true, fmt.Sprintf("%s is ahead of every other variant, with 95%% confidence over all %d.", best.Name(), len(r.Variants))
 	case !slices.ContainsFunc(r.Variants[1:], best.differsFrom):
@@ -201,7 +202,8 @@ func (r *Report) judge(ahead bool) (bool, string) {
 	if more := len(near) - mostNamed; more > 0 {
 		near = append(near[:mostNamed], fmt.Sprint(more, " more"))
 	}
-	return false, fmt.Sprintf("No winner: %s has the best mean, but these seeds cannot tell it from %s.", best.Name(), strings.Join(near, "; "))
+	return false, fmt.Sprintf("No winner: %s has the best mean, but these seeds cannot tell it from %s.",
+		best.Name(), strings.Join(near, "; "))
 }
 
 func (v Variant) differsFrom(other Variant) bool {

@@ -258,7 +258,7 @@ func (r *Run) warningsOf(x store.Execution) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("the trigger %s could not fire: %s", name, state.TriggerErrors[name]))
 	}
 	if state.ThrottledMs >= noticedThrottle.Milliseconds() && safety.IsLocal(r.Load.Target.URL) && !r.Load.Target.Unthrottled {
-		warnings = append(warnings, "the limit on actions in real time slowed the trials down; --unthrottled, or the setting unthrottled, lifts it")
+		warnings = append(warnings, "the real-time limit on actions slowed the trials; the flag or setting unthrottled lifts it")
 	}
 	return warnings
 }

@@ -40,7 +40,8 @@ func ethogram(t *testing.T, dir string, code int, args ...string) string {
 
 // loot returns the arguments that play loot.html for a fifth of a second.
 func loot(t *testing.T, more ...string) []string {
-	return append([]string{testdata("loot.yaml"), "--url", serve(t, "testdata") + "/loot.html", "--sensor", "gold=gold", "--for", "200ms"}, more...)
+	return append([]string{testdata("loot.yaml"), "--url", serve(t, "testdata") + "/loot.html",
+		"--sensor", "gold=gold", "--for", "200ms"}, more...)
 }
 
 // emptyChest is the only seed from 61 to 90 on which loot.html has its bug.
@@ -201,7 +202,8 @@ func TestCtrlCReportsWhatHadFinished(t *testing.T) {
 	dir := t.TempDir()
 	h := newHost(t, dir)
 	var out bytes.Buffer
-	cmd := testkit.Command(t, dir, append([]string{"behavior", "trials", "--root", dir}, loot(t, "--seeds", "1-1000", "--jobs", "1", "--set", "pause=0")...)...)
+	cmd := testkit.Command(t, dir, append([]string{"behavior", "trials", "--root", dir},
+		loot(t, "--seeds", "1-1000", "--jobs", "1", "--set", "pause=0")...)...)
 	cmd.Stdout = &out
 	must(0, cmd.Start())
 	h.awaitOneTrial()

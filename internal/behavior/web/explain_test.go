@@ -101,7 +101,8 @@ func TestTrialsArePlottedAndEachSeedLeadsToItsRecording(t *testing.T) {
 		"bonus.js":  `window.bonus = parameters.bonus`,
 		"nap.json":  napTree,
 	})
-	out := s.terminal("trials", "nap.json", "--url", "file://"+filepath.ToSlash(filepath.Join(s.dir, "dice.html")), "--init-script", "bonus.js",
+	out := s.terminal("trials", "nap.json", "--url", "file://"+filepath.ToSlash(filepath.Join(s.dir, "dice.html")),
+		"--init-script", "bonus.js",
 		"--sensor", "roll=roll", "--score", "roll + bonus", "--vary", "bonus=1,2", "--seeds", "1-2", "--for", "100ms", "--fail-on-page-error")
 	if out.Code != 1 {
 		t.Fatalf("%+v", out)

@@ -30,7 +30,6 @@ function installChance() {
     for (let i = 0; i < bytes.length; i++) bytes[i] = randomWord();
     return array;
   });
-  intercept(Crypto.prototype, "randomUUID", () =>
-    "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, (kind) => (kind === "x" ? randomWord() % 16 : 8 + (randomWord() % 4)).toString(16)),
-  );
+  const digit = (/** @type {string} */ kind) => (kind === "x" ? randomWord() % 16 : 8 + (randomWord() % 4)).toString(16);
+  intercept(Crypto.prototype, "randomUUID", () => "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, digit));
 }

@@ -153,7 +153,9 @@ function installDates(epoch) {
   const stamp = (/** @type {Event} */ event) => stamps.get(event) ?? stamps.set(event, shownTime - documentStart).get(event);
   interceptProperty(Event.prototype, "timeStamp", { get: (_own, event) => stamp(event) });
   // A page may keep an input event, and read its time later.
-  for (const type of [...GUARDED_EVENTS, "pointermove", "mousemove", "wheel"]) addEventListener(type, stamp, { capture: true, passive: true });
+  for (const type of [...GUARDED_EVENTS, "pointermove", "mousemove", "wheel"]) {
+    addEventListener(type, stamp, { capture: true, passive: true });
+  }
 }
 
 function installTimers() {

@@ -92,11 +92,14 @@ function installRendering() {
   const timeline = Object.getOwnPropertyDescriptor(AnimationTimeline.prototype, "currentTime");
   const lead = () => pageTime - documentStart - timeline?.get?.call(document.timeline);
   const shifted = (/** @type {number} */ sign) => (/** @type {unknown} */ time) => (typeof time === "number" ? time + sign * lead() : time);
-  interceptProperty(AnimationTimeline.prototype, "currentTime", { get: (time) => (typeof time === "number" ? pageTime - documentStart : time) });
+  interceptProperty(AnimationTimeline.prototype, "currentTime", {
+    get: (time) => (typeof time === "number" ? pageTime - documentStart : time),
+  });
   interceptProperty(Animation.prototype, "startTime", { get: shifted(+1), set: shifted(-1) });
 
   const mutations = new MutationObserver(() => (unrendered.changed = true));
-  const watch = (/** @type {Node} */ root) => mutations.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
+  const everything = { subtree: true, childList: true, attributes: true, characterData: true };
+  const watch = (/** @type {Node} */ root) => mutations.observe(root, everything);
   watch(document);
   addEventListener("pointermove", () => (pointerIsOver = true), { capture: true, once: true });
   intercept(Element.prototype, "attachShadow", (attach, self, args) => {

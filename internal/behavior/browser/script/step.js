@@ -110,7 +110,8 @@ async function step(order) {
   }
   const used = [...outside];
   outside.clear();
-  return stringify({ ...(order.sense && settings ? readFrame(settings) : {}), outside: used, down: [...ledger.values()].map(({ id }) => id) });
+  const down = [...ledger.values()].map(({ id }) => id);
+  return stringify({ ...(order.sense && settings ? readFrame(settings) : {}), outside: used, down });
 }
 
 /**
