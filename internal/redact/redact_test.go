@@ -59,6 +59,7 @@ func TestEverySpellingIsHidden(t *testing.T) {
 			t.Errorf("%s became %s", basic, got)
 		}
 	}
+	same(t, set(t, "two  \nlines").Text("two lines"), "[secret:a]")
 	const innocent = "Trouble at 4&5, [a] … Tr0"
 	same(t, s.Text(innocent), innocent)
 }
@@ -128,4 +129,12 @@ func FuzzNoSpellingGetsThrough(f *testing.F) {
 			}
 		}
 	})
+}
+
+func BenchmarkText(b *testing.B) {
+	s, text := set(b, password).Foreign(), strings.Repeat("The page says this, that and 42 other things. ", 100)
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		s.Text(text)
+	}
 }

@@ -40,8 +40,13 @@ type hidden struct {
 
 func newHidden(name, value string) *hidden {
 	var characters, keys []string
+	afterSpace := false
 	for _, r := range value {
-		characters, keys = append(characters, spellings(r)), append(keys, keystroke(r))
+		character := spellings(r)
+		if afterSpace && unicode.IsSpace(r) {
+			character += "?" // a page shows a run of spaces as one
+		}
+		characters, keys, afterSpace = append(characters, character), append(keys, keystroke(r)), unicode.IsSpace(r)
 	}
 	// A log may have a key twice: down and up.
 	for i, key := range keys {
