@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +24,7 @@ var families = []string{"story", "behavior", "notebook"}
 
 type connectOptions struct {
 	project, notebookDir, file string
+	passed                     []string
 	write                      bool
 }
 
@@ -30,11 +34,14 @@ func newConnectCommand() *cobra.Command {
 		Use:   "connect HOST [FAMILY...]",
 		Short: "Print, or merge in, a host's MCP configuration",
 		Long: `Print the configuration that makes a host start Ethogram's servers, with absolute paths.
-HOST is claude-desktop, claude-code, cursor, vscode, codex or gemini.
+HOST is claude-desktop, claude-code, cursor, vscode, codex, gemini or opencode.
 FAMILY is story, behavior or notebook; the default is all three.
 
---write merges it into the host's file, keeping other servers, comments and a backup.`,
+--write merges it into the host's file, keeping other servers, comments and a backup,
+and says what the host still needs from you.
+--env has the host pass one of its variables to the servers. Only the name is written.`,
 		Example: `  ethogram connect claude-code --write
+  ethogram connect codex story --env OPENAI_API_KEY --write
   ethogram connect claude-desktop notebook --notebook-dir ~/notes`,
 		Args: oneOrMoreArgs,
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
@@ -47,6 +54,7 @@ FAMILY is story, behavior or notebook; the default is all three.
 	}
 	cmd.Flags().StringVar(&o.project, "project", ".", "the project's `folder`, for story and behavior")
 	addNotebookDirFlag(cmd, "notebook-dir", &o.notebookDir)
+	cmd.Flags().StringSliceVar(&o.passed, "env", nil, "pass the host's variable of this `name` to the servers; may be repeated")
 	cmd.Flags().BoolVar(&o.write, "write", false, "merge it into the host's file")
 	cmd.Flags().StringVar(&o.file, "file", "", "with --write, this `file` instead of the project's, such as the host's user-wide one")
 	return cmd
@@ -55,6 +63,9 @@ FAMILY is story, behavior or notebook; the default is all three.
 func (o *connectOptions) run(cmd *cobra.Command, hostName string, wanted []string) error {
 	host, err := hosts.Find(hostName)
 	if err != nil {
+		return usage(err)
+	}
+	if err := o.checkPassed(cmd, host); err != nil {
 		return usage(err)
 	}
 	if o.project, err = existingFolder(o.project); err != nil {
@@ -76,6 +87,12 @@ func (o *connectOptions) run(cmd *cobra.Command, hostName string, wanted []strin
 			cmd.PrintErrf("Left %s as it is, since it has no command; it may name a server by its URL.\n", entry.Name)
 			continue
 		}
+		for _, name := range o.passed {
+			if _, set := old.Env[name]; set && o.write {
+				cmd.PrintErrf("Left %s in %s as it is, since the entry gives it a value.\n", name, entry.Name)
+			}
+			delete(entry.Env, name)
+		}
 		entries = append(entries, entry.Over(old, family == "notebook" && o.notebookDir == ""))
 	}
 	if !o.write {
@@ -91,22 +108,45 @@ func (o *connectOptions) run(cmd *cobra.Command, hostName string, wanted []strin
 	if err != nil {
 		return err
 	}
-	summary := fmt.Sprintf("Wrote %s\n%s", file, host.Next)
-	if !change.Written {
-		summary = file + " is up to date."
-	} else if change.Backup != "" {
-		summary = fmt.Sprintf("Kept the old file as %s\n%s", change.Backup, summary)
+	printConnected(cmd.OutOrStdout(), host, file, change, entries)
+	return nil
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w{0,255}$`)
+
+// checkPassed never repeats a bad argument, which may be the secret itself.
+func (o *connectOptions) checkPassed(cmd *cobra.Command, host hosts.Host) error {
+	if len(o.passed) > 0 && !host.PassesVariables() {
+		return fmt.Errorf(`%s cannot pass its own variables on; leave out --env, and put the value in the entry's "env" by hand`, host.Name)
 	}
-	fmt.Fprintln(cmd.OutOrStdout(), term.Clean(summary))
+	if slices.ContainsFunc(o.passed, func(name string) bool { return !variableName.MatchString(name) }) {
+		return errors.New("--env takes a variable's name, such as OPENAI_API_KEY, with no value and no $")
+	}
+	o.passed = slices.Compact(slices.Sorted(slices.Values(o.passed)))
+	if slices.ContainsFunc(o.passed, func(name string) bool { return os.Getenv(name) == "" }) {
+		cmd.PrintErrf("A variable that --env names is not set here. Set it where you start %s.\n", host.Name)
+	}
+	return nil
+}
+
+func printConnected(w io.Writer, host hosts.Host, file string, change hosts.Change, entries []hosts.Entry) {
+	if change.Backup != "" {
+		fmt.Fprintln(w, "Kept the old file as", term.Clean(change.Backup))
+	}
+	if change.Written {
+		fmt.Fprintln(w, "Wrote", term.Clean(file))
+	} else {
+		fmt.Fprintln(w, term.Clean(file), "is up to date.")
+	}
 	for _, entry := range entries {
 		if dir := entry.Folder(); entry.Name == "ethogram-notebook" && filepath.IsAbs(dir) {
 			if _, err := os.Stat(dir); err != nil {
 				dir += ", which does not exist yet"
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "The notebook is %s; --notebook-dir names another.\n", term.Line(dir))
+			fmt.Fprintf(w, "The notebook is %s; --notebook-dir names another.\n", term.Line(dir))
 		}
 	}
-	return nil
+	fmt.Fprintf(w, "\nNext:\n  %s\n", strings.Join(host.Next, "\n  "))
 }
 
 // entry names everything in full: hosts start servers in any folder, with a bare environment.
@@ -115,7 +155,7 @@ func (o *connectOptions) entry(family, hostName string) (hosts.Entry, error) {
 	if err != nil {
 		return hosts.Entry{}, err
 	}
-	entry := hosts.Entry{Name: "ethogram-" + family, Command: binary}
+	entry := hosts.Entry{Name: "ethogram-" + family, Command: binary, Passed: o.passed}
 	switch family {
 	case "story":
 		entry.Args, entry.Env = []string{"story", "serve", "--project", o.project}, pinned("ETHOGRAM_NODE", "node")

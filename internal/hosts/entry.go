@@ -12,6 +12,17 @@ type Entry struct {
 	Command string            `json:"command"`
 	Args    []string          `json:"args"`
 	Env     map[string]string `json:"env,omitempty"`
+	// Passed names the host's variables that the server gets. Their values are in no file.
+	// The key is Codex's; the other hosts have references in Env.
+	Passed []string `json:"env_vars,omitempty"`
+}
+
+// newlyPassed returns the variables to pass that an older entry neither passes nor sets.
+func (e Entry) newlyPassed(older Entry) []string {
+	return slices.DeleteFunc(slices.Clone(e.Passed), func(name string) bool {
+		_, set := older.Env[name]
+		return set || slices.Contains(older.Passed, name)
+	})
 }
 
 const notebookFlag = "--dir"

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,6 +59,57 @@ func TestWriteKeepsWhatIsThereAndSettles(t *testing.T) {
 	}
 }
 
+func TestVariablesArePassedByReference(t *testing.T) {
+	passing := Entry{Name: "ethogram-story", Command: "e", Args: []string{"story"}, Passed: []string{"KEY", "SET"}}
+	for _, c := range []struct{ host, before, after string }{
+		{"claude-code", "", `{"mcpServers":{"ethogram-story":{"command":"e","args":["story"],"env":{"KEY":"${KEY:-}","SET":"${SET:-}"}}}}`},
+		{"cursor", `{"mcpServers":{"ethogram-story":{"command":"e","args":["story"],"env":{"SET":"1"}}}}`,
+			`{"mcpServers":{"ethogram-story":{"command":"e","args":["story"],"env":{"SET":"1","KEY":"${env:KEY}"}}}}`},
+		{"opencode", "", `{"mcp":{"ethogram-story":{"type":"local","command":["e","story"],"environment":{"KEY":"{env:KEY}","SET":"{env:SET}"}}}}`},
+		{"opencode", `{"mcp":{"ethogram-story":{"command":["old"],"timeout":9,"environment":{"SET":"1"}}}}`,
+			`{"mcp":{"ethogram-story":{"command":["e","story"],"timeout":9,"environment":{"SET":"1","KEY":"{env:KEY}"}}}}`},
+		{"codex", "", `[mcp_servers.ethogram-story]env_vars=["KEY","SET"]command="e"args=["story"]`},
+		{"codex", "[mcp_servers.ethogram-story]\ncommand='e'\nargs=['story']\nenv.SET='1'\nenv_vars=['OLD'] #mine",
+			`[mcp_servers.ethogram-story]command='e'args=['story']env.SET='1'env_vars=["OLD","KEY"]#mine`},
+	} {
+		after, err := host(t, c.host).merged(c.before, []Entry{passing})
+		if got := strings.Join(strings.Fields(after), ""); err != nil || got != c.after {
+			t.Errorf("%s: got %s, %v\nwant %s", c.host, got, err, c.after)
+		}
+		for _, again := range []Entry{passing, {Name: passing.Name, Command: passing.Command, Args: passing.Args}} {
+			if got, err := host(t, c.host).merged(after, []Entry{again}); got != after {
+				t.Errorf("%s: connecting again gave %s, %v", c.host, got, err)
+			}
+		}
+	}
+	const tables = "[mcp_servers.ethogram-story]\nenv_vars = [{name = 'A', source = 'remote'}]\n"
+	if got, err := host(t, "codex").merged(tables, []Entry{passing}); err == nil {
+		t.Errorf("a table in env_vars was lost: %s", got)
+	}
+}
+
+func TestHealthLooksWhereHostsKeepTheirOwnEntries(t *testing.T) {
+	const servers = `{"mcpServers": {"mine": {"command": "/gone/ethogram"}}}`
+	home, repository := t.TempDir(), testkit.Write(t, t.TempDir(), map[string]string{".git/HEAD": "", "shop/opencode.jsonc": `
+		{"mcp": {"mine": {"type": "local", "command": ["/gone/ethogram"]}, "unknown": {"command": ["{env:BIN}/ethogram"]}}} // mine`})
+	testkit.Write(t, home, map[string]string{
+		"codex/config.toml":   "[mcp_servers.mine]\ncommand = '/gone/ethogram'",
+		"claude/.claude.json": fmt.Sprintf(`{"projects": {%q: %s, "/other": %s}}`, filepath.ToSlash(repository), servers, servers),
+	})
+	for _, name := range []string{"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "XDG_CONFIG_HOME", "GEMINI_CLI_HOME"} {
+		t.Setenv(name, home)
+	}
+	t.Setenv("CODEX_HOME", filepath.Join(home, "codex"))
+	t.Setenv("CLAUDE_CONFIG_DIR", filepath.Join(home, "claude"))
+	var got []string
+	for _, check := range Health(filepath.Join(repository, "shop"), []string{"ethogram"}).Checks {
+		got = append(got, check.ID+" "+string(check.Status))
+	}
+	if want := []string{"claude-code fail", "codex fail", "opencode fail"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestAnEntryKeepsItsFlags(t *testing.T) {
 	const story, behavior, notebook = "story serve --project /new", "behavior run --root /new", "notebook serve --dir /new"
 	for _, c := range []struct{ fresh, old, want string }{
@@ -96,11 +148,14 @@ func TestAFileThatCannotBeMergedIsLeftAlone(t *testing.T) {
 }
 
 func FuzzMerge(f *testing.F) {
-	for _, seed := range []string{"", `{"mcpServers":{"a":{},}}//`, "[mcp_servers.ethogram-story]\nargs=[\n]", `{"mcpServers":null}`} {
+	for _, seed := range []string{"", `{"mcpServers":{"a":{},}}//`, "[mcp_servers.ethogram-story]\nargs=[\n]", `{"mcpServers":null}`,
+		`{"mcp":{"ethogram-story":{"command":[],"environment":{}}}}`} {
 		f.Add(seed)
 	}
+	entry := entry
+	entry.Passed = []string{"KEY"}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, h := range []Host{host(t, "cursor"), host(t, "codex")} {
+		for _, h := range []Host{host(t, "cursor"), host(t, "codex"), host(t, "opencode")} {
 			merged, err := h.merged(text, []Entry{entry})
 			if err != nil {
 				continue

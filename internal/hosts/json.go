@@ -16,7 +16,18 @@ import (
 type jsonFormat struct {
 	key       string // of the object that lists the servers
 	entryType string
+	reference string // how a value names one of the host's variables; empty if it cannot
+	oneList   bool   // entries have the shape of a listEntry
 }
+
+// A listEntry is an entry as opencode writes it.
+type listEntry struct {
+	Type    string            `json:"type"`
+	Command []string          `json:"command"`
+	Env     map[string]string `json:"environment,omitempty"`
+}
+
+func (f jsonFormat) passes() bool { return f.reference != "" }
 
 func parseJSON(text string) (hujson.Value, error) {
 	root, err := hujson.Parse([]byte(text + "\n")) // ends a comment on the last line
@@ -38,7 +49,10 @@ func member(v *hujson.Value, key string) *hujson.Value {
 	return nil
 }
 
-func (f jsonFormat) entries(text string) (map[string]Entry, error) {
+func (f jsonFormat) entries(text string) (map[string]Entry, error) { return f.entriesAt(text, f.key) }
+
+// entriesAt returns the servers in the object at path.
+func (f jsonFormat) entriesAt(text string, path ...string) (map[string]Entry, error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, nil
 	}
@@ -47,11 +61,40 @@ func (f jsonFormat) entries(text string) (map[string]Entry, error) {
 		return nil, err
 	}
 	root.Standardize()
+	list := &root
+	for _, key := range path {
+		if list = member(list, key); list == nil {
+			return nil, nil
+		}
+	}
 	var servers map[string]json.RawMessage
-	if list := member(&root, f.key); list != nil && json.Unmarshal(list.Pack(), &servers) != nil {
+	if json.Unmarshal(list.Pack(), &servers) != nil {
 		return nil, fmt.Errorf("%q is not an object", f.key)
 	}
-	return decodeEntries(servers), nil
+	entries := map[string]Entry{}
+	for name, server := range servers {
+		entries[name] = f.decode(name, server)
+	}
+	return entries, nil
+}
+
+// decode reads what it can of a server, since another's entry may have any shape.
+func (f jsonFormat) decode(name string, server json.RawMessage) Entry {
+	entry := Entry{Name: name}
+	var list listEntry
+	if !f.oneList {
+		_ = json.Unmarshal(server, &entry)
+	} else if _ = json.Unmarshal(server, &list); len(list.Command) > 0 {
+		entry.Command, entry.Args, entry.Env = list.Command[0], list.Command[1:], list.Env
+	}
+	entry.Passed = nil
+	for variable, value := range entry.Env {
+		if f.passes() && value == fmt.Sprintf(f.reference, variable) {
+			entry.Passed = append(entry.Passed, variable)
+			delete(entry.Env, variable)
+		}
+	}
+	return entry
 }
 
 func (f jsonFormat) merge(text string, entry Entry) (string, error) {
@@ -62,16 +105,34 @@ func (f jsonFormat) merge(text string, entry Entry) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	set := func(value any, path ...string) {
+		if err == nil {
+			text, err = setJSON(text, append([]string{f.key, entry.Name}, path...), value)
+		}
+	}
+	envKey, words := "env", append([]string{entry.Command}, entry.Args...)
+	if f.oneList {
+		envKey = "environment"
+	}
 	old, found := present[entry.Name]
-	if !found {
-		entry.Type = f.entryType
-		return setJSON(text, []string{f.key, entry.Name}, entry)
+	newCommand, newArgs := old.Command != entry.Command, !slices.Equal(old.Args, entry.Args)
+	switch {
+	case !found && f.oneList:
+		set(listEntry{f.entryType, words, entry.Env})
+	case !found:
+		set(Entry{Type: f.entryType, Command: entry.Command, Args: entry.Args, Env: entry.Env})
+	case !f.oneList:
+		if newCommand {
+			set(entry.Command, "command")
+		}
+		if newArgs {
+			set(entry.Args, "args")
+		}
+	case newCommand || newArgs:
+		set(words, "command")
 	}
-	if old.Command != entry.Command {
-		text, err = setJSON(text, []string{f.key, entry.Name, "command"}, entry.Command)
-	}
-	if err == nil && !slices.Equal(old.Args, entry.Args) {
-		return setJSON(text, []string{f.key, entry.Name, "args"}, entry.Args)
+	for _, name := range entry.newlyPassed(old) {
+		set(fmt.Sprintf(f.reference, name), envKey, name)
 	}
 	return text, err
 }

@@ -30,8 +30,16 @@ func parseTOML(text string) (map[string]any, error) {
 func (tomlFormat) entries(text string) (map[string]Entry, error) {
 	all, err := parseTOML(text)
 	servers, _ := all[tomlKey].(map[string]any)
-	return decodeEntries(servers), err
+	entries := map[string]Entry{}
+	for name, server := range servers {
+		entry := Entry{Name: name}
+		_ = jsjson.Into(server, &entry) // another's entry may have any shape
+		entries[name] = entry
+	}
+	return entries, err
 }
+
+func (tomlFormat) passes() bool { return true }
 
 // merge edits by lines, since no library keeps comments, and then proves by parsing both
 // texts that the entry is right and that nothing else changed.
@@ -51,9 +59,16 @@ func (f tomlFormat) merge(text string, entry Entry) (string, error) {
 	if found && !slices.Equal(old.Args, entry.Args) {
 		edited = setTOML(edited, entry.Name, "args", tomlList(entry.Args))
 	}
+	passed := slices.Concat(old.Passed, entry.newlyPassed(old))
+	if len(passed) > len(old.Passed) {
+		if slices.Contains(old.Passed, "") { // a table in the list, which writing names would drop
+			return "", fmt.Errorf("the env_vars of %s holds more than names", entry.Name)
+		}
+		edited = setTOML(edited, entry.Name, "env_vars", tomlList(passed))
+	}
 	present, err = f.entries(edited)
 	if now := present[entry.Name]; err != nil || now.Command != entry.Command || !slices.Equal(now.Args, entry.Args) ||
-		!reflect.DeepEqual(without(text, entry.Name), without(edited, entry.Name)) {
+		!slices.Equal(now.Passed, passed) || !reflect.DeepEqual(without(text, entry.Name), without(edited, entry.Name)) {
 		return "", fmt.Errorf("it lists its servers in a form other than [%s.NAME] tables", tomlKey)
 	}
 	return edited, nil
@@ -91,6 +106,9 @@ func setTOML(text, name, key, value string) string {
 	first := slices.IndexFunc(lines, header.MatchString) + 1
 	if first == 0 {
 		return text
+	}
+	if !strings.HasSuffix(text, "\n") {
+		lines[len(lines)-1] += lineEnd(text)
 	}
 	from, to := first, first
 	for i := first; i < len(lines) && !strings.HasPrefix(strings.TrimSpace(lines[i]), "["); i++ {

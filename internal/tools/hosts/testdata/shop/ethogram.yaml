@@ -1,0 +1,4 @@
+agents:
+  - id: clerk
+    command: [sh, clerk.sh]
+    trace: stdout

@@ -1,0 +1,4 @@
+#!/bin/sh
+# Runs a command in a network namespace that has nothing but loopback. Linux only.
+[ "$(id -u)" = 0 ] || as_root=--map-root-user
+exec unshare --net ${as_root:-} sh -c 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"' offline "$@"
