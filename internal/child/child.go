@@ -44,6 +44,7 @@ func Command(name string, args ...string) *exec.Cmd {
 
 // Start starts cmd, which must come from [exec.Command] and is then the Process's to wait for.
 // When ctx ends the process is stopped. When it exits, the rest of its group is killed.
+// On Windows, no argument reaches the shell of a batch file as anything but text.
 func Start(ctx context.Context, cmd *exec.Cmd) (*Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err

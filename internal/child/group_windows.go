@@ -1,13 +1,21 @@
 package child
 
 import (
+	"errors"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
+
+// sweepLimit bounds the wait for killed processes to vanish.
+const sweepLimit = time.Second
 
 // A group is a job object. Windows kills its processes when the last handle closes,
 // which includes our own death.
@@ -36,19 +44,56 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 	return g, nil
 }
 
+// resumeProcess stands in for ResumeThread, since Go closes the handle of the child's thread.
+var resumeProcess = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess")
+
+// start creates the process suspended, so that it can start nothing before it is in the job.
 func (g *group) start(cmd *exec.Cmd) error {
+	if cmd.Err == nil {
+		cmd.Path, cmd.Err = programOf(cmd)
+	}
+	if cmd.Err == nil {
+		cmd.Err = avoidShell(cmd) // Start returns it, and closes the pipes
+	}
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	cmd.SysProcAttr.CreationFlags |= windows.CREATE_NEW_PROCESS_GROUP
+	cmd.SysProcAttr.CreationFlags |= windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_SUSPENDED
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	// This fails only for a program that has already exited.
-	_ = cmd.Process.WithHandle(func(process uintptr) {
-		_ = windows.AssignProcessToJobObject(g.job, windows.Handle(process))
-	})
+	var joining error
+	err := cmd.Process.WithHandle(func(process uintptr) { joining = g.join(process) })
+	if err = errors.Join(err, joining); err != nil {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait() // reports only that kill
+	}
+	return err
+}
+
+// join puts a suspended process in the job and lets it run.
+func (g *group) join(process uintptr) error {
+	if err := windows.AssignProcessToJobObject(g.job, windows.Handle(process)); err != nil {
+		return os.NewSyscallError("AssignProcessToJobObject", err)
+	}
+	if status, _, _ := resumeProcess.Call(process); status != 0 {
+		return os.NewSyscallError(resumeProcess.Name, windows.NTStatus(status))
+	}
 	return nil
+}
+
+// programOf returns the file that cmd names, with the extension that Windows would add.
+// Abs also drops the trailing dots and spaces that Windows ignores.
+func programOf(cmd *exec.Cmd) (string, error) {
+	path := cmd.Path
+	if filepath.VolumeName(path) == "" && strings.IndexAny(path, `\/`) != 0 {
+		path = filepath.Join(cmd.Dir, path)
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return exec.LookPath(path)
 }
 
 func (g *group) terminate() { g.kill() }
@@ -61,10 +106,24 @@ func (g *group) kill() {
 	}
 }
 
+// sweep kills what the leader left behind and waits for it to go, since it may hold files open.
 func (g *group) sweep() {
 	g.kill()
+	for deadline := time.Now().Add(sweepLimit); g.active() && time.Now().Before(deadline); {
+		time.Sleep(2 * time.Millisecond)
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	_ = windows.CloseHandle(g.job)
 	g.job = 0
+}
+
+func (g *group) active() bool {
+	var accounting struct { // JOBOBJECT_BASIC_ACCOUNTING_INFORMATION
+		_                        [4]int64
+		_, _, activeProcesses, _ uint32
+	}
+	err := windows.QueryInformationJobObject(g.job, windows.JobObjectBasicAccountingInformation,
+		uintptr(unsafe.Pointer(&accounting)), uint32(unsafe.Sizeof(accounting)), nil)
+	return err == nil && accounting.activeProcesses > 0
 }
