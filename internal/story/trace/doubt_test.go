@@ -211,7 +211,8 @@ func TestATraceThatBreaksKeepsWhatItHadShown(t *testing.T) {
 
 func take(message string) string {
 	return `{"dates":[],"ms":1,"exchanges":[{"said":["Go"],"api":"openai","endpoint":"POST /chat/completions","status":200,` +
-		`"request":{"messages":[]},"json":{"choices":[{"finish_reason":"stop","message":{"role":"assistant",` + message + `}}]}}]}`
+		`"request":{"messages":[],"tools":[{"type":"function","function":{"name":"Bash"}}]},` +
+		`"json":{"choices":[{"finish_reason":"stop","message":{"role":"assistant",` + message + `}}]}}]}`
 }
 
 var recorded = `{"ethogramRecording":1,"story":"s","takes":[` + take(`"content":"No."`) + "," +
