@@ -10,12 +10,13 @@ BIN := .build/ethogram
 STATIC := CGO_ENABLED=0 GOFLAGS="$(GOFLAGS) -trimpath"
 NODE_MODULES := testdata/node/node_modules
 TOOLS_MODULES := internal/tools/node_modules
+HOSTS_MODULES := internal/tools/hosts/node_modules
 GOLANGCI_LINT := .build/tools/golangci-lint-2.12.2/bin/golangci-lint
 NEW_NODE := .build/tools/node/bin/node
 ACTIONLINT := .build/tools/actionlint-1.7.12/bin/actionlint
 
 .PHONY: build help demo install uninstall tools test system-packages lint vet typecheck generate version dist clean \
-	bench fuzz soak conformance screenshots
+	bench fuzz soak conformance hosts wine miniwob screenshots
 
 build: ## Build .build/ethogram
 	$(STATIC) go build -ldflags='-s -w' -o $(BIN) ./cmd/ethogram
@@ -78,6 +79,16 @@ soak: build ## Ten minutes of calls, cancellations and faults on all three serve
 conformance: $(TOOLS_MODULES)/.package-lock.json $(NEW_NODE) ## Run the official MCP conformance scenarios, in both protocol eras
 	go test ./internal/cli -count=1 -run=Conformance -v -conformance=$(abspath $(NEW_NODE))
 
+hosts: build $(HOSTS_MODULES)/.package-lock.json ## Run real Claude Code, Codex, Gemini CLI and opencode, offline (Linux; installs 1.4 GB)
+	go mod download
+	ETHOGRAM_TEST_BINARY=$(abspath $(BIN)) sh internal/tools/offline.sh go test ./internal/tools/hosts -count=1 -timeout=30m -v -hosts
+
+wine: ## Run the demo and the tests on the Windows build, under Wine
+	@sh internal/tools/wine.sh
+
+miniwob: build system-packages ## Play MiniWoB++ from a checkout of it (DIR=..., SEEDS=50, ONLY=click-menu)
+	go run ./internal/tools/miniwob -ethogram $(BIN) -dir '$(DIR)' -seeds $(or $(SEEDS),50) $(ONLY)
+
 screenshots: ## Take the pictures in docs/images again
 	ETHOGRAM_TEST_SCREENSHOTS=$(abspath docs/images) go test ./internal/cli -count=1 -run=DemoPages
 
@@ -93,7 +104,7 @@ dist: $(TOOLS_MODULES)/.package-lock.json ## Build archives, MCP bundles and che
 	done
 
 clean: ## Remove everything built or installed here
-	rm -rf .build $(NODE_MODULES) $(TOOLS_MODULES)
+	rm -rf .build $(NODE_MODULES) $(TOOLS_MODULES) $(HOSTS_MODULES)
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci --no-audit --no-fund --ignore-scripts
