@@ -31,6 +31,7 @@ must and must not follow. Ethogram runs the agent, records its calls and judges 
 		newInitCommand(),
 		newStoryRunCommand(),
 		newStoryCheckCommand(),
+		newStoryDraftCommand(),
 		newStoryMergeCommand(),
 		newStoryMutateCommand(),
 		newStoryListCommand(),

@@ -3,16 +3,15 @@
 package corpus
 
 import (
-	"bufio"
-	"compress/gzip"
 	"context"
-	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"iter"
 	"os"
 	"path"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 
 	"github.com/ethogram/ethogram/internal/fault"
@@ -30,6 +29,8 @@ type Files struct {
 	Options trace.Options
 	// Within, unless nil, is the folder that holds all the files. No name or link leads out of it.
 	Within *os.Root
+
+	pipes *pipes // see [Files.KeepPipes]
 }
 
 // A Run is one recorded run, or why it cannot be read.
@@ -46,17 +47,13 @@ func Each[T any](ctx context.Context, f Files, work func(Run) T, use func(T)) (w
 	workers := runtime.GOMAXPROCS(0)
 	type task struct {
 		job
-		done chan []T
+		done chan func()
 	}
-	tasks, results := make(chan task), make(chan chan []T, 2*workers)
+	tasks, results := make(chan task), make(chan chan func(), 2*workers)
 	for range workers {
 		go func() {
 			for t := range tasks {
-				var made []T
-				for _, run := range t.runs() {
-					made = append(made, work(run))
-				}
-				t.done <- made
+				t.done <- prepare(t.job, work, use)
 			}
 		}()
 	}
@@ -65,7 +62,7 @@ func Each[T any](ctx context.Context, f Files, work func(Run) T, use func(T)) (w
 		defer close(results)
 		defer close(tasks)
 		for job := range f.jobs(names) {
-			t := task{job, make(chan []T, 1)}
+			t := task{job, make(chan func(), 1)}
 			select {
 			case results <- t.done:
 				tasks <- t
@@ -75,11 +72,31 @@ func Each[T any](ctx context.Context, f Files, work func(Run) T, use func(T)) (w
 		}
 	}()
 	for done := receive(ctx, results); done != nil; done = receive(ctx, results) {
-		for _, made := range receive(ctx, done) {
-			use(made)
+		if finish := receive(ctx, done); finish != nil {
+			finish()
 		}
 	}
 	return warnings, ctx.Err()
+}
+
+// prepare does a job's work, and returns what is left for the caller's goroutine.
+// That includes a panic, which a server can survive only there.
+func prepare[T any](j job, work func(Run) T, use func(T)) (finish func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			stack := debug.Stack()
+			finish = func() { panic(fmt.Sprintf("%v, while reading %s\n%s", cause, j.source, stack)) }
+		}
+	}()
+	var made []T
+	for _, run := range j.runs() {
+		made = append(made, work(run))
+	}
+	return func() {
+		for _, one := range made {
+			use(one)
+		}
+	}
 }
 
 // receive returns the next value, or the zero value if there are no more or ctx has ended.
@@ -175,34 +192,4 @@ func (f Files) readLines(name string, j *job, yield func(job) bool) bool {
 
 func unreadable(source string, err error) []trace.Part {
 	return []trace.Part{{Err: trace.Invalid(fault.Problem{Source: source}, fault.WithoutPath(err))}}
-}
-
-const gzipMagic = "\x1f\x8b"
-
-// open returns a file's text, which gzip may have compressed.
-func (f Files) open(name string) (text io.Reader, done func(), err error) {
-	text, done = f.Stdin, func() {}
-	if name != StdinName || f.Stdin == nil {
-		switch info, err := fs.Stat(f.fs(), name); {
-		case err != nil:
-			return nil, nil, err
-		case info.IsDir():
-			return nil, nil, errors.New("it is a directory with no " + traceNames + " file")
-		case f.Within != nil && !info.Mode().IsRegular():
-			return nil, nil, errors.New("it is not a regular file")
-		}
-		file, err := f.fs().Open(name)
-		if err != nil {
-			return nil, nil, err
-		}
-		text, done = file, func() { file.Close() }
-	}
-	buffered := bufio.NewReader(text)
-	if start, _ := buffered.Peek(len(gzipMagic)); string(start) != gzipMagic {
-		return buffered, done, nil
-	}
-	if text, err = gzip.NewReader(buffered); err != nil {
-		done()
-	}
-	return text, done, err
 }

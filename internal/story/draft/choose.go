@@ -1,0 +1,220 @@
+package draft
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/corpus"
+)
+
+// maxJudged limits the rules about tools that the second pass judges.
+const maxJudged = 4 * MaxRules
+
+// generalize drafts the rules that several runs keep.
+func (d *drafter) generalize(ctx context.Context) error {
+	rules := d.propose()
+	slices.SortStableFunc(rules, d.rank)
+	rules, unjudged := limit(rules, maxJudged)
+	rules = slices.DeleteFunc(rules, func(r *rule) bool {
+		r.story = compile(r.matcher())
+		return r.story == nil || r.tool == "*" || r.other == "*"
+	})
+	if err := d.judge(ctx, rules); err != nil {
+		return err
+	}
+	rules = join(d.dropImplied(slices.DeleteFunc(rules, (*rule).unsupported)))
+	if len(rules) == 0 {
+		return d.nothing("the runs decide no rule")
+	}
+	most := cmp.Or(d.Rules, DefaultRules)
+	always, further := limit(slices.DeleteFunc(slices.Clone(rules), func(r *rule) bool { return !r.always() }), most)
+	broken, furtherBroken := limit(slices.DeleteFunc(rules, (*rule).always), most)
+	d.LeftOut = unjudged + further + furtherBroken
+	if d.Runs < someRuns {
+		d.warn("%s show few rules, and some may hold by luck; %d or more give a better draft", runs(d.Runs), manyRuns)
+	}
+	d.writeRules(always, broken)
+	return nil
+}
+
+// rank puts rules about tools that write first, a much used tool before a rare one, and rules about the whole run last.
+func (d *drafter) rank(a, b *rule) int {
+	key := func(r *rule) []int {
+		if r.kind >= onlyTools {
+			return []int{int(reads) + 1}
+		}
+		return []int{int(d.roleOf(r.tool)), -d.census.of(uses, r.tool)}
+	}
+	return cmp.Or(slices.Compare(key(a), key(b)), cmp.Compare(a.tool, b.tool), cmp.Compare(a.kind, b.kind))
+}
+
+// limit keeps the rules about the whole run, and most of the others. Those that may show only a habit are the first to go.
+func limit(rules []*rule, most int) (kept []*rule, dropped int) {
+	weak := func(r *rule) int { return one(r.path == "" && r.kind != last || r.kind == notAfter) }
+	about := slices.DeleteFunc(slices.Clone(rules), func(r *rule) bool { return r.kind >= onlyTools })
+	slices.SortStableFunc(about, func(a, b *rule) int { return weak(a) - weak(b) })
+	gone := map[*rule]bool{}
+	for _, r := range about[min(most, len(about)):] {
+		gone[r] = true
+	}
+	return slices.DeleteFunc(rules, func(r *rule) bool { return gone[r] }), len(gone)
+}
+
+// A verdict is what one rule made of one run. It is zero if the run did not exercise the rule.
+type verdict struct {
+	story.Verdict
+	reason string
+}
+
+func verdictOf(ctx context.Context, s *story.Story, run *story.Run) verdict {
+	evaluation, err := story.EvaluateWithin(ctx, s, run)
+	switch {
+	case err != nil:
+		return verdict{Verdict: story.NotEvaluated}
+	case !evaluation.Results[0].Exercised:
+		return verdict{}
+	}
+	return verdict{evaluation.Verdict, evaluation.Results[0].Reason}
+}
+
+// judge is the second pass. It gives each rule its support.
+func (d *drafter) judge(ctx context.Context, rules []*rule) error {
+	type judged struct {
+		source   string
+		verdicts []verdict
+	}
+	number := 0
+	_, err := corpus.Each(ctx, d.Traces, func(recorded corpus.Run) judged {
+		if recorded.Err != nil { // the first pass has counted it
+			return judged{}
+		}
+		j, run, called := judged{recorded.Source, make([]verdict, len(rules))}, recorded.Run.Memoized(), map[string]bool{}
+		for _, c := range run.Calls {
+			called[c.Name], called[c.BareName()] = true, true
+		}
+		for i, r := range rules {
+			if r.kind >= uses || called[r.tool] {
+				j.verdicts[i] = verdictOf(ctx, r.story, run)
+			}
+		}
+		return j
+	}, func(j judged) {
+		number++
+		for i, v := range j.verdicts {
+			switch r := rules[i]; v.Verdict {
+			case story.Pass:
+				if r.Held++; r.joins() {
+					r.held = append(r.held, number)
+				}
+			case story.Fail:
+				if r.Broken++; len(r.Exceptions) < maxListed {
+					r.Exceptions = append(r.Exceptions, Flaw{j.source, v.reason})
+				}
+			case story.NotEvaluated:
+				r.Undecided++
+			}
+		}
+	})
+	return err
+}
+
+// unsupported reports whether the matchers did not bear out what the first pass counted.
+func (r *rule) unsupported() bool {
+	share := orderShare
+	if r.path != "" && r.kind <= takesFrom || r.kind == last || r.outcome.field != "" || r.kind >= onlyTools {
+		share = idShare
+	}
+	return !nearly(r.Held, r.Held+r.Broken, share) || r.Undecided > r.Held
+}
+
+// dropImplied removes the rules that the rest imply. One that always holds gives way only to others that do.
+func (d *drafter) dropImplied(rules []*rule) []*rule {
+	for i := len(rules) - 1; i >= 0; i-- {
+		r := rules[i]
+		others := slices.DeleteFunc(slices.Clone(rules), func(o *rule) bool { return o == r || r.always() && !o.always() })
+		if d.implied(r, others) {
+			rules = slices.Delete(rules, i, i+1)
+		}
+	}
+	return rules
+}
+
+func (d *drafter) implied(r *rule, others []*rule) bool {
+	has := func(c claim) bool { return slices.ContainsFunc(others, func(o *rule) bool { return o.claim == c }) }
+	// An id that a successful call has had is not made up, so where it came from says little more.
+	vouched := func(source string) bool {
+		return slices.ContainsFunc(others, func(o *rule) bool {
+			return o.kind == requires && o.tool == r.tool && o.path == r.path && strings.HasPrefix(o.source, source) && o.Broken >= r.Broken
+		})
+	}
+	switch r.kind {
+	case requires:
+		onlyOrigin := strings.HasPrefix(r.source, "result.") && r.outcome.field == "" && d.roleOf(r.other) == reads
+		return onlyOrigin && vouched("args.") || d.leadsTo(r, others, r.tool, r.path, map[*rule]bool{})
+	case takesFrom:
+		return vouched("")
+	case followedBy:
+		return has(claim{kind: uses, tool: r.other}) && has(claim{kind: last, tool: r.other}) || d.leadsTo(r, others, r.tool, "", map[*rule]bool{})
+	case notAfter: // where each is called once, it only says again that one comes before the other
+		return has(claim{kind: last, tool: r.other}) || slices.ContainsFunc(others, func(o *rule) bool {
+			same := o.tool == r.tool && o.other == r.other
+			return o.kind == requires && o.tool == r.other && o.other == r.tool || same && (o.kind == followedBy || o.kind == notAfter && r.path != "")
+		})
+	case noRepeat:
+		return has(claim{kind: last, tool: r.tool})
+	case uses:
+		return slices.ContainsFunc(others, func(o *rule) bool {
+			return o.kind == requires && o.other == r.tool && has(claim{kind: uses, tool: o.tool})
+		})
+	}
+	return false
+}
+
+// leadsTo reports whether a chain of rules of the goal's kind leads from a tool to the goal's other, carrying the id at path if there is one.
+// A look-up before a write is worth saying outright, so a chain through another write does not replace it.
+func (d *drafter) leadsTo(goal *rule, rules []*rule, tool, path string, tried map[*rule]bool) bool {
+	for _, step := range rules {
+		if tried[step] || step.kind != goal.kind || step.tool != tool || path != "" && step.path != path {
+			continue
+		}
+		tried[step] = true
+		if step.other == goal.other && (goal.outcome.field == "" || goal.outcome == step.outcome) {
+			return true
+		}
+		next, isArgument := strings.CutPrefix(step.source, "args.")
+		if path == "" {
+			next, isArgument = "", true
+		}
+		throughWrite := goal.kind == requires && path != "" && d.roleOf(step.other) == writes && d.roleOf(goal.other) == reads
+		if isArgument && !throughWrite && d.leadsTo(goal, rules, step.other, next, tried) {
+			return true
+		}
+	}
+	return false
+}
+
+// joins reports whether the rule may be said once for several tools.
+func (r *rule) joins() bool { return (r.kind == requires || r.kind == followedBy) && r.path == "" }
+
+// join makes one rule of those that always hold and differ only in their tool, as for all that need a login first.
+func join(rules []*rule) (joined []*rule) {
+	first := map[claim]*rule{}
+	for _, r := range rules {
+		shared := r.claim
+		shared.tool = ""
+		switch into := first[shared]; {
+		case !r.joins() || !r.always() || r.Undecided > 0:
+			joined = append(joined, r)
+		case into == nil:
+			first[shared], joined = r, append(joined, r)
+		default:
+			into.also, into.mayFail = append(into.also, r.tool), into.mayFail || r.mayFail
+			into.held = slices.Compact(slices.Sorted(slices.Values(append(into.held, r.held...))))
+			into.Held = len(into.held)
+		}
+	}
+	return joined
+}
