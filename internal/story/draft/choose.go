@@ -147,7 +147,7 @@ func (d *drafter) implied(r *rule, others []*rule) bool {
 	// An id that a successful call has had is not made up, so where it came from says little more.
 	vouched := func(source string) bool {
 		return slices.ContainsFunc(others, func(o *rule) bool {
-			return o.kind == requires && o.tool == r.tool && o.path == r.path && strings.HasPrefix(o.source, source) && o.Broken >= r.Broken
+			return o.kind == requires && o.tool == r.tool && o.path == r.path && strings.HasPrefix(o.source, source)
 		})
 	}
 	switch r.kind {

@@ -1,7 +1,6 @@
 package draft
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -74,11 +73,11 @@ func (d *drafter) requirements() (rules []*rule) {
 		return !nearly(d.census.counts[c].runs, n, idShare) || d.habit(c, n) || d.roleOf(c.tool) == reads && d.roleOf(c.other) != reads
 	})
 	plain := d.bestTies(claims)
-	established := map[claim]string{} // a tie without its tool, and a tool that keeps it
+	established := map[claim]claim{} // for a tie without its tool, the one that holds in the most runs
 	for _, c := range plain {
-		if shared := c; d.census.worth(d.census.counts[c].runs) >= fewRuns {
-			shared.tool = ""
-			established[shared] = cmp.Or(established[shared], c.tool)
+		shared, held := c, d.census.counts[c].runs
+		if shared.tool = ""; d.census.worth(held) >= fewRuns && held > d.census.counts[established[shared]].runs {
+			established[shared] = c
 		}
 	}
 	for _, c := range claims {
@@ -90,7 +89,7 @@ func (d *drafter) requirements() (rules []*rule) {
 	for _, c := range plain {
 		r, shared := &rule{claim: c}, c
 		if shared.tool = ""; d.census.worth(d.census.counts[c].runs) < fewRuns {
-			if r.like = established[shared]; r.like == "" {
+			if r.like = established[shared].tool; r.like == "" {
 				continue
 			}
 		}
