@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"strings"
 
@@ -30,14 +31,15 @@ func newStoryCheckCommand() *cobra.Command {
 STORY_ID may be a glob. With --all, --tag or --agent, leave it out.
 
 A TRACE is a file, a folder of them, or - for standard input. Each file is one
-run, and may be compressed with gzip. The format is detected.
+run, and may be compressed with gzip. The format is detected. To pick one run of
+a file, name it as a report does: FILE:LINE or FILE#NAME.
 
 The exit code is 0 if every Story passes, 1 if one fails, and 2 if a trace cannot
 be read or lacks a fact that a verdict hangs on.`,
 		Example: `  ethogram story check refund-needs-approval traces/*.json
   ethogram story check no-force-push - < stream.jsonl
   ethogram story check --all logs/ --lines --min-pass-rate 0.95`,
-		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args) },
+		RunE: o.run,
 	}
 	o.project.addProject(cmd)
 	o.project.addTimeouts(cmd)
@@ -86,9 +88,17 @@ func (o *storyCheckOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer o.reports.experiment.end()
-	// Logs that are kept in the project are no part of its revision: they may be huge, and still growing.
-	o.check.Runner = o.project.runner(runner.Options{Ignore: append(o.reports.paths(), args...)})
+	o.check.Runner = o.project.runner(runner.Options{Ignore: append(o.reports.paths(), o.logs()...)})
 	o.check.Policy, o.check.Brief = o.reports.policy, o.check.Brief || !o.reports.showsCalls()
 	o.check.Admit = o.reports.gate.admit
 	return o.reports.publish(cmd, o.check.Run(cmd.Context()), false)
+}
+
+// logs returns the traces that are left out of the project's revision, since they may be huge and still growing.
+// Files that are named for one Story stay in it, so that a report of them has the revision that `story list` gives.
+func (o *storyCheckOptions) logs() []string {
+	return slices.DeleteFunc(slices.Clone(o.check.Traces.Names), func(name string) bool {
+		info, err := os.Stat(name)
+		return err != nil || !info.IsDir() && o.check.Selection.Patterns != nil
+	})
 }

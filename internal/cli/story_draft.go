@@ -42,7 +42,7 @@ The exit code is 2 if a trace cannot be read. The others are still used.`,
 		Example: `  ethogram story draft logs/ --lines
   ethogram story draft logs/ --lines --write stories/rules.story.yaml
   ethogram story draft incident.json --agent support --write`,
-		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args) },
+		RunE: o.run,
 	}
 	o.project.addProject(cmd)
 	o.project.addLoadTimeout(cmd)

@@ -12,7 +12,7 @@ func newStoryServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve a project's Stories over MCP, on stdio",
-		Long: `Serve six tools with which a host can read and run the project's Stories.
+		Long: `Serve tools with which a host can read, run, draft and check the project's Stories.
 The server starts even if the project is missing or broken; its tools then say what is wrong.`,
 		Example:     `  ethogram story serve --project /path/to/project`,
 		Args:        noArgs,

@@ -142,7 +142,9 @@ func (f Files) jobs(names []string) iter.Seq[job] {
 			if name == StdinName && f.Stdin != nil {
 				j.source = "stdin"
 			}
-			if !f.Lines {
+			if picked, ok := f.onePlace(name); ok {
+				j = job{picked.file, []func() []trace.Part{func() []trace.Part { return f.readPlace(picked) }}}
+			} else if !f.Lines {
 				j.reads = append(j.reads, func() []trace.Part { return f.readWhole(name, j.source) })
 			} else if !f.readLines(name, &j, yield) {
 				return

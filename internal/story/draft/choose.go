@@ -153,7 +153,10 @@ func (d *drafter) implied(r *rule, others []*rule) bool {
 	switch r.kind {
 	case requires:
 		onlyOrigin := strings.HasPrefix(r.source, "result.") && r.outcome.field == "" && d.roleOf(r.other) == reads
-		return onlyOrigin && vouched("args.") || d.leadsTo(r, others, r.tool, r.path, map[*rule]bool{})
+		// That a read of every run comes first says little beside something that this tool in particular waits for.
+		routine := r.path == "" && r.outcome.field == "" && d.roleOf(r.other) == reads && d.census.of(uses, r.other) == d.census.runs &&
+			slices.ContainsFunc(others, func(o *rule) bool { return o.kind == requires && o.tool == r.tool })
+		return routine || onlyOrigin && vouched("args.") || d.leadsTo(r, others, r.tool, r.path, map[*rule]bool{})
 	case takesFrom:
 		return vouched("")
 	case followedBy:

@@ -115,10 +115,15 @@ func (d *drafter) warn(format string, args ...any) {
 	d.Warnings = append(d.Warnings, fmt.Sprintf(format, args...))
 }
 
+// NoProject reports whether an error says only that a folder is no project yet. A draft needs none.
+func NoProject(err error) bool {
+	return fault.Is(err, story.CodeMissingEthogramConfig) || fault.Is(err, story.CodeMissingProjectPackage)
+}
+
 // visit learns what it can of the project: how it tells errors, its agents, and the ids that it uses.
 func (d *drafter) visit(ctx context.Context, r *runner.Runner) error {
 	config, err := r.Config(ctx)
-	if fault.Is(err, story.CodeMissingEthogramConfig) || fault.Is(err, story.CodeMissingProjectPackage) {
+	if NoProject(err) {
 		return nil
 	} else if err != nil {
 		return err

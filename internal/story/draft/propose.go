@@ -80,9 +80,17 @@ func (d *drafter) requirements() (rules []*rule) {
 			established[shared] = c
 		}
 	}
+	takesIDs := map[string]bool{}
+	for _, c := range d.census.all(hasID) {
+		takesIDs[c.tool] = true
+	}
 	for _, c := range claims {
-		if c.path == "" && c.outcome.field == "" && d.roleOf(c.tool) != reads &&
-			d.ordered(c, d.census.of(uses, c.tool), d.presence(c.other), tools*tools) {
+		n := d.census.of(uses, c.tool)
+		if c.path != "" || c.outcome.field != "" || d.roleOf(c.tool) == reads || !d.ordered(c, n, d.presence(c.other), tools*tools) {
+			continue
+		}
+		// Reads come early anyway. One that shares none of the tool's ids has to be particular to the runs that call the tool.
+		if d.roleOf(c.other) != reads || !takesIDs[c.tool] || d.unlikely(d.census.counts[c].runs, n, d.presence(c.other), tools*tools) {
 			plain = append(plain, c)
 		}
 	}

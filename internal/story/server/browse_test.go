@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -108,8 +108,9 @@ func TestResources(t *testing.T) {
 	}
 	g := catalogue(t, ids...)
 	listed, err := g.Session.ListResources(t.Context(), nil)
-	if err != nil || len(listed.Resources) != 16 {
-		t.Fatalf("resources = %v, %v; want 16", listed, err)
+	pages, _ := filepath.Glob(testkit.Path("docs", "story", "*.md"))
+	if err != nil || len(listed.Resources) != len(pages)+2 {
+		t.Fatalf("resources = %v, %v; want the project, the index and each of %q; a new page needs a topic in manual.go", listed, err, pages)
 	}
 	for _, resource := range listed.Resources {
 		if text, err := g.read(resource.URI); err != nil || text == "" {
@@ -166,7 +167,7 @@ func TestPromptsAndCompletions(t *testing.T) {
 		{"learn-ethogram", "detail", "", "[brief full]"},
 		{"diagnose-ethogram-story", "storyId", "S", "[sting swarm]"},
 		{"no-such-prompt", "x", "", "[]"},
-		{"ethogram://docs/{topic}", "topic", "m", "[mental-model mcp]"},
+		{"ethogram://docs/{topic}", "topic", "m", "[mental-model mcp matchers mutate migrating]"},
 		{"ethogram://agents/{agentId}", "agentId", "b", "[bee]"},
 		{"ethogram://stories/{storyId}", "storyId", "h", "[hum]"},
 	} {
@@ -183,7 +184,7 @@ func TestPromptsAndCompletions(t *testing.T) {
 
 func TestExplain(t *testing.T) {
 	g := serve(t, t.TempDir())
-	want(t, g.ok("ethogram_explain", `{}`), "data.answerability", "exact", "data.articles.0.id", "overview", "data.articles.0.content", nil, "data.index.#", 14, "data.audience", "general")
+	want(t, g.ok("ethogram_explain", `{}`), "data.answerability", "exact", "data.articles.0.id", "overview", "data.articles.0.content", nil, "data.index.13.id", "glossary", "data.audience", "general")
 	want(t, g.ok("ethogram_explain", `{"topic":"mcp","question":"weather","detail":"full","audience":"qa"}`),
 		"data.articles.#", 1, "data.articles.0.content", testkit.Read(t, testkit.Path("docs", "story", "mcp.md")), "data.index.8.content", nil, "data.audience", "qa")
 
@@ -198,6 +199,13 @@ func TestExplain(t *testing.T) {
 		"Why do I get a stale error?":                  "troubleshooting",
 		"How do I wrap my LangChain agent?":            "existing-agent",
 		"Can I assert on arguments?":                   "evaluation-semantics",
+		"What is the YAML format of a Story?":          "command-agents",
+		"How does args-from work?":                     "matchers",
+		"Can I generate Stories from logs?":            "draft",
+		"Can it check thousands of production logs?":   "logs",
+		"Does it read OpenTelemetry spans?":            "traces",
+		"How do I get a JUnit report in CI?":           "ci",
+		"How do I catch a regression?":                 "gate",
 		"What is the weather in Lisbon today?":         "",
 		"Can Ethogram bake a chocolate cake?":          "",
 		"Does Ethogram support quantum teleportation?": "",
@@ -219,12 +227,7 @@ func TestTheManualIsWhole(t *testing.T) {
 	g := serve(t, t.TempDir())
 	for _, entry := range g.ok("ethogram_explain", `{}`).Get("data.index").([]any) {
 		id := testkit.At(entry, "id").(string)
-		body := g.ok("ethogram_explain", files{"topic": id, "detail": "full"}).Get("data.explanation").(string)
-		for _, link := range regexp.MustCompile(`\]\(([^)#]+\.md)`).FindAllStringSubmatch(body, -1) {
-			if _, err := os.Stat(testkit.Path("docs", "story", link[1])); err != nil {
-				t.Errorf("%s: %v", id, err)
-			}
-		}
+		want(t, g.ok("ethogram_explain", files{"topic": id, "detail": "full"}), "data.explanation", testkit.Read(t, testkit.Path("docs", "story", id+".md")))
 	}
 	codes := regexp.MustCompile(`"([A-Z_]+)"`).FindAllStringSubmatch(testkit.Read(t, testkit.Path("internal", "story", "codes.go")), -1)
 	troubleshooting, _ := g.read("ethogram://docs/troubleshooting")

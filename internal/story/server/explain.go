@@ -84,6 +84,7 @@ const stopWords = `about after all already also an and any are as at be been bef
 	more most much must my need new no not of on once one only or other our out own please put same say says should show so some such tell than that the their
 	them then there these they thing things this those three time to two up us very want was way we were what when where whether which while who whose why
 	will with without work working works would write written you your
+	day days world talk right next over several find finds take takes
 	ethogram ran run running runs support supported supporting supports use used uses using
 	ao aos as com como da das de do dos ela ele em era essa esse esta este eu explica explique faz fazer foi funciona isso isto mais me meu minha na nao nas no nos
 	onde os ou para pode por porque posso qual quais quando que quem se ser serve sobre sua seu tem um uma voce

@@ -12,6 +12,8 @@ import (
 const (
 	docsLanguage = "en"
 	everyone     = "all"
+	authors      = "agent-developer application-developer qa"
+	operators    = "agent-developer platform-sre qa technical-leader"
 )
 
 // A topic is docs/story/ID.md. Its first heading is its title and its first paragraph its summary.
@@ -49,6 +51,29 @@ var topics = []topic{
 		"stakeholder stakeholders review reviewer reviewers reviewing manager owner qa sign-off revisar revisao gestor"},
 	{"glossary", everyone, "authoring mental-model",
 		"glossary terminology terms vocabulary glossario termos"},
+	{"matchers", authors, "command-agents evaluation-semantics",
+		"matcher matchers filter filters expectation expectations assert arguments args argsmatch regex order forbid same catches yaml " +
+			strings.Join(story.Kinds, " ")},
+	{"command-agents", authors, "matchers conversations existing-agent",
+		"yaml story stories format syntax command program python stand-in stand-ins mock mocks stub tap workspace servers"},
+	{"conversations", authors, "command-agents matchers",
+		"conversation conversations multi-turn turn turns state simulated cases parameterize conversa"},
+	{"traces", operators, "logs draft matchers",
+		"trace traces transcript transcripts format formats otlp opentelemetry spans jaeger gemini langchain langgraph rollout atif recorded"},
+	{"logs", operators, "traces draft ci",
+		"log logs production check appliesto gzip folder thousands monitor monitoring producao"},
+	{"draft", authors, "logs matchers traces",
+		"draft drafts drafting generate mine infer bootstrap log logs rules rascunho gerar"},
+	{"ci", operators, "gate logs workflows",
+		"ci pipeline github actions junit exit report reports shard shards merge repeat flaky watch"},
+	{"gate", operators, "ci mutate",
+		"gate regression regressions baseline compare noise flaky statistics regressao"},
+	{"mutate", authors, "matchers gate",
+		"mutate mutation mutant mutants coverage vacuous"},
+	{"page", everyone, "workflows ci",
+		"page browser dev html timeline ui pagina"},
+	{"migrating", "agent-developer application-developer maintainer mcp-host-integrator", "mcp workflows",
+		"migrate migrating migration upgrade npm compatibility migrar"},
 }
 
 // An audience is a kind of reader.

@@ -105,11 +105,14 @@ func (s *server) runStory(ctx context.Context, call *registry.Call, args runArgs
 		"provenance", jsjson.NewObject("story", authored, "observedRun", "consumer-observed-or-framework-reported",
 			"evaluationResult", "ethogram-evaluated", "providerAndModel", "framework-reported-unverified"),
 		"truncated", false)
+	if result.Replay != nil {
+		view.Set("replay", result.Replay)
+	}
 	var seen story.Sightings
 	seen.Add(result.Run)
 	warnings := slices.Concat(result.Story.Warnings, result.Story.RunWarnings(&seen), result.Evaluation.Warnings)
 	setIfAny(view, "warnings", warnings)
-	return registry.Result{Data: view, Summary: strings.Join(append([]string{summarizeRun(result)}, warnings...), "\nWarning: ")}, nil
+	return registry.Result{Data: view, Summary: withWarnings(summarizeRun(result), warnings)}, nil
 }
 
 func summarizeRun(result *runner.Result) string {
@@ -121,8 +124,12 @@ func summarizeRun(result *runner.Result) string {
 			failures += fmt.Sprintf("\n%s %q: %s", e.Verdict, e.ID, e.Reason)
 		}
 	}
-	return fmt.Sprintf("%s: Story %q met %d of %d expectations. Tool calls: %d.%s",
-		result.Evaluation.Verdict, result.Story.ID, held, len(result.Evaluation.Results), len(result.Run.Calls), failures)
+	var replayed string
+	if result.Replay != nil {
+		replayed = fmt.Sprintf(" The model's answers were replayed from %s.", result.Replay.Recording)
+	}
+	return fmt.Sprintf("%s: Story %q met %d of %d expectations. Tool calls: %d.%s%s",
+		result.Evaluation.Verdict, result.Story.ID, held, len(result.Evaluation.Results), len(result.Run.Calls), replayed, failures)
 }
 
 // trim removes the space around an argument, of which at least least characters must be left.
@@ -131,8 +138,7 @@ func trim(name string, text *string, least int) error {
 		return nil
 	}
 	if *text = strings.TrimSpace(*text); jsjson.Length(*text) < least {
-		return fault.New(fault.InvalidArguments, "invalid arguments").WithRemedy("Correct them and call again.").
-			WithProblems(fault.Problem{Path: name, Cause: fmt.Sprintf("must have a length of at least %d, not counting the space around it", least)})
+		return invalidArgument(name, fmt.Sprintf("must have a length of at least %d, not counting the space around it", least))
 	}
 	return nil
 }

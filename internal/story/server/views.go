@@ -26,6 +26,7 @@ var (
 	partLimits    = limits(maxDepth, 10_000, 512<<10)
 	commandLimits = limits(maxDepth+resultDepthInCommand, partLimits.Nodes, partLimits.Bytes)
 	storyLimits   = limits(0, viewLimits.Nodes, viewLimits.Bytes)
+	logLimits     = limits(0, viewLimits.Nodes, viewLimits.Bytes) // their views have a fixed depth
 	runLimits     = limits(maxDepth+matcherDepthInRun, viewLimits.Nodes, viewLimits.Bytes)
 )
 
@@ -143,6 +144,9 @@ func viewStory(s *project.Story, revision string) (*jsjson.Object, error) {
 	expectations := make([]any, len(s.Expectations))
 	for i, e := range s.Expectations {
 		view := jsjson.NewObject("id", e.ID, "description", e.Description)
+		if e.Turn > 0 {
+			view.Set("turn", e.Turn)
+		}
 		if e.FailureDescription != "" {
 			view.Set("failureDescription", e.FailureDescription)
 		}
@@ -154,6 +158,13 @@ func viewStory(s *project.Story, revision string) (*jsjson.Object, error) {
 	setIfAny(view, "tags", s.Tags)
 	if s.Command != nil {
 		view.Set("command", c.apply(s.Command.Describe(), shape.Properties["command"], commandLimits))
+	}
+	// The digest covers these, and the user's program is one more thing that a run starts.
+	for key, part := range s.Optional.All() {
+		view.Set(key, c.apply(part, shape.Properties[key], commandLimits))
+	}
+	if s.Model != nil && s.Model.Raw != nil {
+		view.Set("model", c.apply(s.Model.Raw, shape.Properties["model"], partLimits))
 	}
 	view.Set("source", s.Source)
 	view, err := c.finish(view, storySchema, storyLimits)

@@ -95,7 +95,9 @@ func (c *Check) judge(ctx context.Context, place program.Place, stories []*proje
 	for i, s := range stories {
 		began, evidence, err := time.Now(), recorded.Run, recorded.Err
 		var evaluation *story.Evaluation
-		if err == nil {
+		if err != nil && evidence != nil {
+			evidence, err = alreadyFailed(ctx, s.Story, evidence, err)
+		} else if err == nil {
 			var checked *story.Run
 			if checked, evaluation, err = c.evaluateInTime(ctx, place, s.Story, memoized); evaluation == nil && err == nil {
 				continue
@@ -106,12 +108,26 @@ func (c *Check) judge(ctx context.Context, place program.Place, stories []*proje
 			}
 		}
 		run := report.NewRun(nil, evaluation, err, time.Since(began))
-		if run.Source, run.Evidence, run.ObservedRun = recorded.Source, evidence, observed; recorded.Replayed {
+		if run.Source, run.Evidence = recorded.Source, evidence; evidence != nil {
+			run.ObservedRun = observed
+		}
+		if recorded.Replayed {
 			run.Model = report.Replayed
 		}
 		j.runs[i] = &run
 	}
 	return j
+}
+
+// alreadyFailed adds to the error of a trace that breaks off what its calls so far had broken.
+// It keeps those calls only for a Story that is known to apply to them.
+func alreadyFailed(ctx context.Context, s *story.Story, start *story.Run, err error) (*story.Run, error) {
+	if covered, _ := s.Covers(ctx, start); covered != story.Pass {
+		return nil, err
+	}
+	own := *fault.From(err) // the Stories share err
+	own.Problems = slices.Concat(own.Problems, s.AlreadyFailed(start))
+	return start, &own
 }
 
 func (c *Check) evaluateInTime(ctx context.Context, place program.Place, s *story.Story, run *story.Run) (*story.Run, *story.Evaluation, error) {
