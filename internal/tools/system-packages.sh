@@ -8,6 +8,7 @@ missing=
 /usr/bin/python3 -c 'import yaml' 2>/dev/null || missing="$missing python3-yaml"
 has xmllint || missing="$missing libxml2-utils"
 has systemd-analyze || missing="$missing systemd"
+has jq || missing="$missing jq"
 [ -n "$missing" ] || exit 0
 
 sudo=
