@@ -232,6 +232,9 @@ func (r *notCalledAfter) judge(t *timeline) finding {
 		if t.stopped() {
 			break
 		}
+		if len(s.all) == 0 || !s.unordered && s.all[0].position >= subject.position {
+			continue // nothing came before it, which spares working out its key
+		}
 		p := s.partner(subject.event, subject.truth)
 		offence := subject.and(p.answer)
 		if offence.truth == yes {

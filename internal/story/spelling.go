@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -29,7 +30,12 @@ var (
 )
 
 // plainText removes what word processors and keyboards add to text.
-func plainText(text string) string { return straightQuotes.Replace(norm.NFC.String(text)) }
+func plainText(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return text
+	}
+	return straightQuotes.Replace(norm.NFC.String(text))
+}
 
 // unquoted trims text, and removes quotes that YAML took for part of it.
 func unquoted(text string) string {
@@ -50,7 +56,7 @@ func plainScalar(v any) string {
 	if word, ok := words[text]; ok {
 		return word
 	}
-	if numeral.MatchString(text) {
+	if text != "" && text[0] <= '9' && numeral.MatchString(text) { // a sign and a point come before the digits
 		return normalNumber(json.Number(strings.TrimPrefix(text, "+")))
 	}
 	return text
@@ -213,6 +219,9 @@ func qualified(called, tool string) bool {
 func (t *timeline) nearlyNamed(tools []string, called string) answer {
 	bare, isMCP := bareName(called)
 	for _, tool := range tools {
+		if endDiffers(tool, called) {
+			continue
+		}
 		style := t.plainName(tool)
 		alike := style == t.plainName(called) || isMCP && style == t.plainName(bare) && !strings.EqualFold(tool, bare)
 		if (alike || qualified(called, tool)) && !t.hasTool(tool) {
@@ -220,6 +229,17 @@ func (t *timeline) nearlyNamed(tools []string, called string) answer {
 		}
 	}
 	return answer{no, "it is another tool"}
+}
+
+// endDiffers reports whether two names end in different letters, so that no style or qualifier makes them alike.
+// Most pairs do, and it is far cheaper to see. A short name may be one of the words.
+func endDiffers(a, b string) bool {
+	const longestWord = len("false")
+	if min(len(a), len(b)) <= longestWord {
+		return false
+	}
+	x, y := a[len(a)-1], b[len(b)-1]
+	return x != y && 'a' <= min(x, y) && max(x, y) <= 'z'
 }
 
 // plainName is [plainKey], remembered, since a run has few names and many calls.

@@ -92,14 +92,16 @@ func (c *Check) judge(ctx context.Context, place program.Place, stories []*proje
 			observed = new(recorded.Run.Observed())
 		}
 	}
+	limit := timeLimit{parent: ctx, length: c.Runner.RunTimeout()}
+	defer limit.stop()
 	for i, s := range stories {
 		began, evidence, err := time.Now(), recorded.Run, recorded.Err
 		var evaluation *story.Evaluation
 		if err != nil && evidence != nil {
-			evidence, err = alreadyFailed(ctx, s.Story, evidence, err)
+			evidence, err = alreadyFailed(limit.from(began), s.Story, evidence, err)
 		} else if err == nil {
 			var checked *story.Run
-			if checked, evaluation, err = c.evaluateInTime(ctx, place, s.Story, memoized); evaluation == nil && err == nil {
+			if checked, evaluation, err = c.evaluateInTime(limit.from(began), place, s.Story, memoized); evaluation == nil && err == nil {
 				continue
 			}
 			if checked != memoized { // what is kept must not hold the parsed results too
@@ -119,6 +121,30 @@ func (c *Check) judge(ctx context.Context, place program.Place, stories []*proje
 	return j
 }
 
+// A timeLimit gives each Story its time for one run. Most take microseconds, of which a timer
+// would be a good part, so those that start within a millisecond share one.
+type timeLimit struct {
+	parent, ctx context.Context
+	length      time.Duration
+	since       time.Time
+	cancel      context.CancelFunc
+}
+
+func (l *timeLimit) from(now time.Time) context.Context {
+	if now.Sub(l.since) > time.Millisecond {
+		l.stop()
+		l.since = now
+		l.ctx, l.cancel = context.WithTimeout(l.parent, l.length+time.Millisecond)
+	}
+	return l.ctx
+}
+
+func (l *timeLimit) stop() {
+	if l.cancel != nil {
+		l.cancel()
+	}
+}
+
 // alreadyFailed adds to the error of a trace that breaks off what its calls so far had broken.
 // It keeps those calls only for a Story that is known to apply to them.
 func alreadyFailed(ctx context.Context, s *story.Story, start *story.Run, err error) (*story.Run, error) {
@@ -131,8 +157,6 @@ func alreadyFailed(ctx context.Context, s *story.Story, start *story.Run, err er
 }
 
 func (c *Check) evaluateInTime(ctx context.Context, place program.Place, s *story.Story, run *story.Run) (*story.Run, *story.Evaluation, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.Runner.RunTimeout())
-	defer cancel()
 	run, evaluation, err := evaluate(ctx, place, s, run)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fault.New(story.CodeProjectWorkerTimeout, "judging the run took longer than %v", c.Runner.RunTimeout()).
