@@ -27,8 +27,15 @@ func (d *drafter) retell(recorded corpus.Run) error {
 	opening := words(strings.NewReplacer("'", "", "’", "").Replace(name))
 	entry := Entry{ID: d.newID(strings.Join(opening[:min(len(opening), 8)], " ")), Name: printable(name), Held: 1}
 	s := jsjson.NewObject("id", entry.ID, "name", entry.Name, "tags", []any{draftedTag})
-	if err := d.cast(s); err != nil {
+	if err := d.cast(s, jsjson.Field[string](jsjson.Field[*jsjson.Object](recorded.Contract, "agent"), "id")); err != nil {
 		return err
+	}
+	if given, _ := recorded.Contract.Get("given"); !story.IsBlank(given) {
+		s.Set("given", given)
+	}
+	workspace := jsjson.Field[string](jsjson.Field[*jsjson.Object](recorded.Contract, "command"), "workspace")
+	if workspace != "" && d.commandOf(jsjson.Field[string](s, "agent")) != nil {
+		s.Set("workspace", workspace)
 	}
 	switch len(turns) {
 	case 0:
@@ -74,8 +81,8 @@ func turnsOf(run *story.Run) (turns []string) {
 	return turns[:cmp.Or(answered, len(turns))]
 }
 
-// cast gives the Story the agent that was asked for, or else the project's only one.
-func (d *drafter) cast(s *jsjson.Object) error {
+// cast gives the Story the agent that was asked for, or the one that a report says made the run, or else the project's only one.
+func (d *drafter) cast(s *jsjson.Object, ran string) error {
 	profiles := map[string]string{} // of each agent that can run; a command agent has none
 	var ids []string
 	for _, agent := range d.config.Agents {
@@ -89,6 +96,9 @@ func (d *drafter) cast(s *jsjson.Object) error {
 		}
 	}
 	id := d.Agent
+	if id == "" && slices.Contains(ids, ran) {
+		id = ran
+	}
 	switch _, known := profiles[id]; {
 	case id == "" && len(ids) != 1:
 		d.warn("the Story has no agent, so it cannot be run yet; name one with --agent")

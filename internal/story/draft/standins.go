@@ -127,8 +127,7 @@ func hasProse(key string, v any) bool {
 // repeats that one's words. Beside a real server it has none, and borrows them. Else the recorded inputs give a schema.
 func (d *drafter) declaration(agentID, tool string, inputs []any) *jsjson.Object {
 	o := &jsjson.Object{}
-	if i := slices.IndexFunc(d.config.Agents, func(a manifest.Agent) bool { return a.ID == agentID }); i >= 0 {
-		command := d.config.Agents[i].Command
+	if command := d.commandOf(agentID); command != nil {
 		if own := slices.IndexFunc(command.Tools, func(t story.StandIn) bool { return t.Name == tool }); own >= 0 {
 			for key, value := range command.Tools[own].Raw.All() {
 				if key != "responses" {
@@ -145,6 +144,14 @@ func (d *drafter) declaration(agentID, tool string, inputs []any) *jsjson.Object
 		o.Set("inputSchema", schema)
 	}
 	return o
+}
+
+// commandOf returns the command of one of the project's agents, or nil.
+func (d *drafter) commandOf(agentID string) *story.Command {
+	if i := slices.IndexFunc(d.config.Agents, func(a manifest.Agent) bool { return a.ID == agentID }); i >= 0 {
+		return d.config.Agents[i].Command
+	}
+	return nil
 }
 
 // schemaOf returns a JSON Schema that all the values meet. It gives types, and requires nothing.

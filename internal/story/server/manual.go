@@ -58,6 +58,8 @@ var topics = []topic{
 		"yaml story stories format syntax command program python stand-in stand-ins mock mocks stub tap workspace servers"},
 	{"conversations", authors, "command-agents matchers",
 		"conversation conversations multi-turn turn turns state simulated cases parameterize conversa"},
+	{"model-tap", authors, "command-agents ci",
+		"model tap proxy record recording recordings replay cassette upstream offline inject block"},
 	{"traces", operators, "logs draft matchers",
 		"trace traces transcript transcripts format formats otlp opentelemetry spans jaeger gemini langchain langgraph rollout atif recorded"},
 	{"logs", operators, "traces draft ci",
