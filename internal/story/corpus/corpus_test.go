@@ -35,6 +35,9 @@ func read(t *testing.T, f Files) string {
 		if run.Err != nil {
 			return run.Source + " error"
 		}
+		if len(run.Run.Calls) == 0 {
+			return run.Source
+		}
 		return run.Source + " " + run.Run.Calls[0].Name
 	}, func(line string) { got = append(got, line) })
 	if err != nil {
@@ -118,4 +121,43 @@ func TestAPipeThatNeverEndsCanBeLeft(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAPipeCanBeReadTwice(t *testing.T) {
+	f := Files{Names: []string{StdinName}, Stdin: strings.NewReader(zipped(callTo("a") + callTo("b"))), Lines: true}
+	defer f.KeepPipes()()
+	for range 2 {
+		if got := read(t, f); got != "stdin:1 a, stdin:2 b" {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
+func TestAPanicReachesTheCaller(t *testing.T) {
+	defer func() {
+		if cause := fmt.Sprint(recover()); !strings.HasPrefix(cause, "broken, while reading stdin") {
+			t.Errorf("recovered %s", cause)
+		}
+	}()
+	_, _ = Each(t.Context(), Files{Names: []string{StdinName}, Stdin: strings.NewReader(callTo("a"))}, func(Run) int { panic("broken") }, func(int) {})
+}
+
+// Whatever a file holds and however it is named, there is a run or an error, and a line read alone is that line of the whole.
+func FuzzNamesAndFiles(f *testing.F) {
+	f.Add("log:2", callTo("a")+"\n"+callTo("b"))
+	f.Add("log:1#x", zipped(callTo("a")+"{\n"))
+	f.Add("l[*", "\xff\xfe[\x00\n\x00")
+	f.Fuzz(func(t *testing.T, name, text string) {
+		root := folder(t, map[string]string{"log": text})
+		if read(t, Files{Names: []string{name}, Within: root}) == "" {
+			t.Errorf("%q gave nothing", name)
+		}
+		for run := range strings.SplitSeq(read(t, Files{Names: []string{"log"}, Within: root, Lines: true}), ", ") {
+			if source, _, _ := strings.Cut(run, " "); strings.HasSuffix(run, " a") && strings.HasPrefix(source, "log:") {
+				if alone := read(t, Files{Names: []string{source}, Within: root}); alone != run {
+					t.Errorf("%s, but alone: %s", run, alone)
+				}
+			}
+		}
+	})
 }

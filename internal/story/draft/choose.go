@@ -132,14 +132,14 @@ func (r *rule) unsupported() bool {
 
 // dropImplied removes the rules that the rest imply. One that always holds gives way only to others that do.
 func (d *drafter) dropImplied(rules []*rule) []*rule {
-	for i := len(rules) - 1; i >= 0; i-- {
-		r := rules[i]
-		others := slices.DeleteFunc(slices.Clone(rules), func(o *rule) bool { return o == r || r.always() && !o.always() })
+	kept := slices.Clone(rules)
+	for _, r := range slices.Backward(rules) {
+		others := slices.DeleteFunc(slices.Clone(kept), func(o *rule) bool { return o == r || r.always() && !o.always() })
 		if d.implied(r, others) {
-			rules = slices.Delete(rules, i, i+1)
+			kept = slices.DeleteFunc(kept, func(o *rule) bool { return o == r })
 		}
 	}
-	return rules
+	return kept
 }
 
 func (d *drafter) implied(r *rule, others []*rule) bool {

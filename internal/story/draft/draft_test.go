@@ -71,12 +71,12 @@ func mustDraft(t *testing.T, log string, req Request) *Draft {
 // rulesOf lists the rules about tools, each with its support and its exceptions.
 func rulesOf(d *Draft) (lines []string) {
 	for _, s := range d.Stories {
-		line := fmt.Sprintf("%d/%d %s", s.Held, s.Held+s.Broken, s.Name)
+		line := []string{fmt.Sprintf("%d/%d %s", s.Held, s.Held+s.Broken, s.Name)}
 		for _, flaw := range s.Exceptions {
-			line += " !" + strings.TrimPrefix(flaw.Source, "stdin:")
+			line = append(line, strings.TrimPrefix(flaw.Source, "stdin:"))
 		}
 		if s.Broken > 0 || s.ID != "only-known-tools" && !strings.HasPrefix(s.ID, "budget") {
-			lines = append(lines, line)
+			lines = append(lines, strings.Join(line, " !"))
 		}
 	}
 	return lines
@@ -92,10 +92,10 @@ func wantRules(t *testing.T, d *Draft, want ...string) {
 func shop(i int) chat {
 	id := obj{"order_id": fmt.Sprint("A-", 100+i)}
 	c := said(fmt.Sprint("It is about order A-", 100+i)).call("get_order", id, obj{"total": i})
-	switch {
-	case i%4 == 0:
+	switch i % 4 {
+	case 0:
 		return c
-	case i%4 == 1:
+	case 1:
 		if c = c.call("request_approval", id, obj{"approved": false}); i != 9 {
 			return c.call("transfer_to_human", obj{}, "ok")
 		}

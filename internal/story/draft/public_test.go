@@ -58,18 +58,18 @@ func TestRulesHoldOnOtherTasks(t *testing.T) {
 		{"even tasks", func(task int) bool { return task%2 == 0 }},
 		{"odd tasks", func(task int) bool { return task%2 == 1 }},
 	} {
-		var seen string
+		var seen strings.Builder
 		var unseen []*story.Run
 		for i, line := range lines {
 			if split.seen(i / trials) {
-				seen += line
+				seen.WriteString(line)
 			} else if run, err := trace.Read(strings.NewReader(line), fmt.Sprint(i+1), trace.Options{}); err == nil {
 				unseen = append(unseen, run)
 			} else {
 				t.Fatal(err)
 			}
 		}
-		stories, _ := new(manifest.Config).ParseStories(Source, mustDraft(t, seen, Request{}).Text)
+		stories, _ := new(manifest.Config).ParseStories(Source, mustDraft(t, seen.String(), Request{}).Text)
 		good, goodWhereExercised := 0, 0
 		for _, s := range stories {
 			broken, exercised := 0, 0

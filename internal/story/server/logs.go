@@ -83,16 +83,16 @@ func (s *server) draftStories(ctx context.Context, call *registry.Call, args dra
 	if err != nil {
 		return nil, s.afterLoad(err)
 	}
-	summary := made.Summary()
-	for _, entry := range made.Stories {
-		if entry.Broken > 0 {
-			summary += fmt.Sprintf("\n%d of %d runs break %q, such as %q.", entry.Broken, entry.Broken+entry.Held, entry.ID, entry.Exceptions[0].Source)
+	summary := []string{made.Summary()}
+	for _, e := range made.Stories {
+		if e.Broken > 0 {
+			summary = append(summary, fmt.Sprintf("%d of %d runs break %q, such as %q.", e.Broken, e.Broken+e.Held, e.ID, e.Exceptions[0].Source))
 		}
 	}
 	if made.UnreadableRuns > 0 {
-		summary += fmt.Sprintf("\nRuns that cannot be read: %d.", made.UnreadableRuns)
+		summary = append(summary, fmt.Sprintf("Runs that cannot be read: %d.", made.UnreadableRuns))
 	}
-	return registry.Result{Data: made, Summary: withWarnings(summary, made.Warnings)}, nil
+	return registry.Result{Data: made, Summary: withWarnings(strings.Join(summary, "\n"), made.Warnings)}, nil
 }
 
 func withWarnings(summary string, warnings []string) string {

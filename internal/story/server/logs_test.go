@@ -83,11 +83,11 @@ then: [{kind: tool-called, tool: pack}]`,
 	wantIn(t, check(object{"format": "antropic"}).Text(), `did you mean "anthropic"`)
 	g.refused(g.Call("ethogram_draft_stories", object{"traces": []string{"none.json"}}), "NOTHING_TO_DRAFT", false, true)
 
-	many := ""
+	var many strings.Builder
 	for i := range 120 {
-		many += fmt.Sprintf("---\nid: s%d\nthen: [{kind: tool-called, tool: get_order}]\n", i)
+		fmt.Fprintf(&many, "---\nid: s%d\nthen: [{kind: tool-called, tool: get_order}]\n", i)
 	}
-	want(t, check(object{"draft": many + "---\nid: last\nthen: [{kind: tool-called, tool: pay}]"}),
+	want(t, check(object{"draft": many.String() + "---\nid: last\nthen: [{kind: tool-called, tool: pay}]"}),
 		"data.truncated", true, "data.summary.passed", 120, "data.stories.0.id", "last")
 }
 
@@ -131,4 +131,18 @@ user: {command: [traveller]}
 turns: [Hello, {say: Go on, then: [{kind: tool-called, tool: go}]}]`}))
 	want(t, g.story("talk"), "data.user.command", []string{"traveller"}, "data.turns.1.say", "Go on", "data.state.open", true,
 		"data.expectations.0.turn", 2, "data.executionAllowed", true)
+}
+
+func TestAReplayIsMarked(t *testing.T) {
+	g := serve(t, testkit.Write(t, t.TempDir(), files{
+		"ethogram.yaml": "", "a.json": refundLog(1, 0), "stories/a.story.yaml": "id: a\nthen: [{kind: tool-called, tool: refund}]",
+	}))
+	stored := testkit.Run(t, testkit.Command(t, g.dir, "story", "check", "a", "a.json", "--json")).Stdout
+	g.write(files{"replayed.json": strings.Replace(stored, `"source": "a.json",`, `"source": "a.json", "model": "replay",`, 1)})
+	args := object{"traces": []string{"replayed.json"}}
+	checked, drafted := g.ok("ethogram_check_traces", args), g.ok("ethogram_draft_stories", args)
+	want(t, checked, "data.verdict", "PASS", "data.stories.0.replayed", true)
+	want(t, drafted, "data.replayedRuns", 1)
+	wantIn(t, checked.Text(), "were replayed")
+	wantIn(t, drafted.Text(), "Warning: in 1 run the model's answers were replayed")
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/story"
@@ -116,8 +117,9 @@ func (v *verdictsView) summary() string {
 			lines = append(lines, fmt.Sprintf("%s %q in %d of %d runs, such as %q: %s", f.Verdict, s.ID, f.Runs, s.TotalRuns, f.Examples[0], f.Reason))
 		}
 	}
-	for _, line := range lines[:min(len(lines), maxSummaryLines)] {
-		text += "\n" + bound.Clip(line, maxItemText)
+	lines = lines[:min(len(lines), maxSummaryLines)]
+	for i, line := range lines {
+		lines[i] = bound.Clip(line, maxItemText)
 	}
-	return text
+	return strings.Join(append([]string{text}, lines...), "\n")
 }
