@@ -220,14 +220,15 @@ func (d *drafter) nothing(why string) error {
 	return err
 }
 
+const shorterRun = "Draft from a shorter run, or from several, which gives rules and no stand-ins."
+
 // checkText refuses a draft that would not load, such as one that holds more than a Story may.
 func (d *drafter) checkText() error {
-	const remedy = "Draft from a shorter run, or from several, which gives rules and no stand-ins."
 	if len(d.Text) > maxText {
-		return fault.New(CodeNothingToDraft, "the draft would be larger than the limit of %s", textfile.Size(maxText)).WithRemedy(remedy)
+		return fault.New(CodeNothingToDraft, "the draft would be larger than the limit of %s", textfile.Size(maxText)).WithRemedy(shorterRun)
 	}
 	if _, err := d.config.ParseStories(Source, d.Text); err != nil {
-		return fault.New(CodeNothingToDraft, "the draft would not load").WithProblems(fault.From(err).Problems...).WithRemedy(remedy)
+		return fault.New(CodeNothingToDraft, "the draft would not load").WithProblems(fault.From(err).Problems...).WithRemedy(shorterRun)
 	}
 	return nil
 }

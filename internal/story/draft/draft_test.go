@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/corpus"
@@ -340,4 +341,22 @@ func FuzzTextFromALogStaysData(f *testing.F) {
 			replay(t, one.Text, run(1).line())
 		}
 	})
+}
+
+func TestARunThatIsMoreThanAStoryCanHold(t *testing.T) {
+	calls, turns := said("Go."), chat{}
+	for i := range maxRetold + 1 {
+		calls = calls.call(fmt.Sprint("tool", i), obj{"id": i}, "ok")
+	}
+	for range 101 {
+		turns = append(turns, said("More.")[0], obj{"role": "assistant", "content": "Yes."})
+	}
+	for _, c := range []chat{calls, turns} {
+		if _, err := draftOf(t, t.TempDir(), c.line(), Request{}); !fault.Is(err, CodeNothingToDraft) {
+			t.Errorf("got %v", err)
+		}
+	}
+	if d := mustDraft(t, calls.line()+turns.line(), Request{}); len(d.Stories) != 1 {
+		t.Errorf("from both, there should be only a budget: %q", rulesOf(d))
+	}
 }

@@ -226,6 +226,9 @@ func (d *drafter) prohibitions() (rules []*rule) {
 	return rules
 }
 
+// maxKnown limits the list of allowed tools. Nobody would read a longer one.
+const maxKnown = 500
+
 // wholeRun returns the rules about a run as a whole: the tools that it must and may call, and its budgets.
 func (d *drafter) wholeRun() (rules []*rule) {
 	var known []string
@@ -239,7 +242,9 @@ func (d *drafter) wholeRun() (rules []*rule) {
 			known = append(known, tool)
 		}
 	}
-	rules = append(rules, &rule{claim: claim{kind: onlyTools}, list: known})
+	if len(known) <= maxKnown {
+		rules = append(rules, &rule{claim: claim{kind: onlyTools}, list: known})
+	}
 	for _, unit := range units {
 		if amounts := d.census.amounts[unit]; nearly(len(amounts), d.census.runs, orderShare) {
 			rules = append(rules, &rule{claim: claim{kind: budget, path: unit}, most: usualMost(amounts)})

@@ -14,12 +14,19 @@ import (
 	"github.com/ethogram/ethogram/internal/term"
 )
 
-// maxExpected limits the calls that a Story from one run expects.
-const maxExpected = 20
+// Limits on a Story from one run.
+const (
+	maxRetold   = 2000 // calls in the run
+	maxExpected = 20   // calls that it expects
+)
 
 // retell drafts a Story that sets up one run again: the user's turns, stand-ins that answer as the tools did, and what the agent did.
 func (d *drafter) retell(recorded corpus.Run) error {
 	run, turns := recorded.Run, turnsOf(recorded.Run)
+	if len(run.Calls) > maxRetold {
+		return fault.New(CodeNothingToDraft, "the run has %d calls, and a Story is drafted from at most %d", len(run.Calls), maxRetold).
+			WithRemedy(shorterRun)
+	}
 	name := "The run in " + path.Base(recorded.Source)
 	if len(turns) > 0 {
 		name = term.Fit(term.Line(turns[0]), 80)
