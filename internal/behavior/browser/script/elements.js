@@ -112,11 +112,13 @@ function parentOf(element) {
 /**
  * Returns the nodes that are rendered in an element.
  * @param {Element} element
- * @returns {Iterable<Node>}
  */
 function childrenOf(element) {
-  const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
-  return assigned.length > 0 ? assigned : (element.shadowRoot ?? element).childNodes;
+  const children = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+  if (children.length > 0) return children;
+  // childNodes would make a list object for each element of the page.
+  for (let child = (element.shadowRoot ?? element).firstChild; child; child = child.nextSibling) children.push(child);
+  return children;
 }
 
 /**
@@ -136,9 +138,9 @@ function lineageOf(element) {
  */
 function descendantsOf(root, found = []) {
   if (root instanceof Element && root.shadowRoot) descendantsOf(root.shadowRoot, found);
-  for (const element of root.querySelectorAll("*")) {
-    found.push(element);
-    if (element.shadowRoot) descendantsOf(element.shadowRoot, found);
+  for (let child = root.firstElementChild; child; child = child.nextElementSibling) {
+    found.push(child);
+    descendantsOf(child, found);
   }
   return found;
 }

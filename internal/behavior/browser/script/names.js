@@ -20,8 +20,9 @@ function remembered(compute) {
   const known = new Map();
   return (element) => {
     if (known.size === 0) soon(() => known.clear());
-    if (!known.has(element)) known.set(element, compute(element));
-    return /** @type {T} */ (known.get(element));
+    let answer = known.get(element);
+    if (answer === undefined) known.set(element, (answer = compute(element)));
+    return answer;
   };
 }
 
@@ -53,9 +54,12 @@ const wordsOf = remembered((element) => {
   const children = [];
   let raw = element instanceof HTMLInputElement && !element.matches(FIELD) ? element.value : "";
   for (const child of UNREAD.includes(element.localName) ? [] : childrenOf(element)) {
-    if (child instanceof Text) raw += child.data;
-    if (child instanceof Element && (!drawn || wordsOf(child).drawn)) {
-      raw += child instanceof HTMLBRElement ? " " : wordsOf(child).raw;
+    if (child instanceof Text) {
+      raw += child.data;
+    } else if (child instanceof Element) {
+      const inner = wordsOf(child);
+      if (drawn && !inner.drawn) continue;
+      raw += inner.raw || (child.localName === "br" ? " " : "");
       children.push(child);
     }
   }
