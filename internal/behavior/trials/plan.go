@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/engine"
@@ -136,6 +137,9 @@ func shardOf(seeds []uint32, shard string) (own []uint32, _ error) {
 
 // ParseAxis reads KEY=A,B,C. The values are JSON, and a word that is not is text.
 func ParseAxis(text string) (Axis, error) {
+	if !utf8.ValidString(text) {
+		return Axis{}, fmt.Errorf("%.80q is not UTF-8", text)
+	}
 	key, list, _ := strings.Cut(text, "=")
 	axis := Axis{Key: key}
 	if json.Unmarshal([]byte("["+list+"]"), &axis.Values) != nil {

@@ -41,7 +41,7 @@ func TestPlansThatAreRefused(t *testing.T) {
 func TestParseAxis(t *testing.T) {
 	for text, want := range map[string]string{
 		"a=1, 2.5": `[1,2.5]`, "a=easy,hard,true": `["easy","hard",true]`, `a=[1,2],{"b":3},"x,y"`: `[[1,2],{"b":3},"x,y"]`,
-		"a": "null", "=1": "null", "a=1,,2": "null", "a=[1,2": "null",
+		"a": "null", "=1": "null", "a=1,,2": "null", "a=[1,2": "null", "a=\xb6": "null",
 	} {
 		if axis, _ := ParseAxis(text); jsonText(axis.Values) != want {
 			t.Errorf("%s gives %s, want %s", text, jsonText(axis.Values), want)
