@@ -11,6 +11,7 @@ import (
 
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/sqlitedb"
 )
@@ -41,9 +42,9 @@ type files struct {
 type fileInfos struct{ db, wal, shm os.FileInfo }
 
 func statFiles(path string) (infos fileInfos) {
-	infos.db, _ = os.Stat(path)
-	infos.wal, _ = os.Stat(path + walSuffix)
-	infos.shm, _ = os.Stat(path + shmSuffix)
+	infos.db, _ = atomicfile.Stat(path)
+	infos.wal, _ = atomicfile.Stat(path + walSuffix)
+	infos.shm, _ = atomicfile.Stat(path + shmSuffix)
 	return infos
 }
 

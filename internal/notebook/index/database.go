@@ -13,6 +13,7 @@ import (
 
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/sqlitedb"
@@ -116,7 +117,7 @@ func openDatabase(ctx context.Context, path string) (*database, error) {
 		d.conn, err = d.pool.Conn(ctx)
 	}
 	if err == nil && path != "" {
-		d.info, err = os.Stat(path)
+		d.info, err = atomicfile.Stat(path)
 	}
 	if err != nil {
 		d.close()
@@ -130,7 +131,7 @@ func (d *database) replaced() bool {
 	if d.path == "" {
 		return false
 	}
-	info, err := os.Stat(d.path)
+	info, err := atomicfile.Stat(d.path)
 	return err != nil || !os.SameFile(info, d.info)
 }
 

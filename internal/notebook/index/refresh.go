@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/ethogram/ethogram/internal/atomicfile"
 	"github.com/ethogram/ethogram/internal/notebook"
 )
 
@@ -70,7 +71,7 @@ type suspects map[string]bool
 // refresh brings the whole index up to date, and reports that it has, when that is cheap or has never been done.
 // Otherwise there is no watcher, and it is left to the [View].
 func (x *Index) refresh(ctx context.Context) (complete bool, err error) {
-	root, err := os.Stat(x.root)
+	root, err := atomicfile.Stat(x.root)
 	if err != nil {
 		return false, err
 	}
