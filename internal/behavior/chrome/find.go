@@ -25,7 +25,7 @@ func Find() (string, error) {
 	if named := os.Getenv(pathVariable); named != "" {
 		path, err := exec.LookPath(named)
 		if err != nil {
-			return "", fault.New(Code, "%s is %q, which is not a program that can be run", pathVariable, named).
+			return "", fault.New(Code, `%s is "%s", which is not a program that can be run`, pathVariable, named).
 				WithRemedy("Set %s to the executable of Chrome, Chromium or Edge, or unset it to search the usual places.", pathVariable)
 		}
 		return path, nil

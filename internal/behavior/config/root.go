@@ -52,7 +52,7 @@ func Open(dir, project string) (*Root, error) {
 	project = cmp.Or(project, env("BEHAVIOR_MCP_PROJECT", "BEHAVIOR_PROJECT", "PV_PROJECT"))
 	start, err := filepath.Abs(dir)
 	if err != nil || !isDir(start) {
-		return nil, fault.New(behavior.CodeValidation, "the root %q is not a folder", cmp.Or(start, dir)).
+		return nil, fault.New(behavior.CodeValidation, `the root "%s" is not a folder`, cmp.Or(start, dir)).
 			WithRemedy("Give --root the project's folder.")
 	}
 	if dir == "" {

@@ -4,20 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ethogram/ethogram/internal/term"
 )
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// quote writes a word for a POSIX shell.
-func quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
 
 // Command returns the command line that plays the same run again.
 func (o Options) Command() string {
@@ -52,7 +43,7 @@ func (o Options) Command() string {
 		add(true, "--set", c.Key+"="+string(value))
 	}
 	for i, word := range words {
-		words[i] = quote(word)
+		words[i] = term.Word(word)
 	}
 	return strings.Join(words, " ")
 }

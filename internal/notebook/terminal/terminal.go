@@ -55,7 +55,7 @@ func Bootstrapped(s *term.Screen, made store.Bootstrapped) {
 	for _, file := range made.CreatedFiles {
 		fmt.Fprintf(s, "  %s\n", file)
 	}
-	fmt.Fprintf(s, "\nServe it with %s\n", s.Cyan(fmt.Sprintf("ethogram notebook serve --dir %q", line(made.Dir))))
+	fmt.Fprintf(s, "\nServe it with %s\n", s.Cyan("ethogram notebook serve --dir "+term.Word(term.Clean(made.Dir))))
 }
 
 // Proposals prints a table of proposals.
