@@ -9,19 +9,41 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/ethogram/ethogram/internal/testkit"
 )
 
 func TestWriteKeepsModeAndLinkAndLeavesNothingElse(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a", "b")
 	file, link := filepath.Join(dir, "file"), filepath.Join(dir, "link")
-	if err := errors.Join(MkdirAll(dir, 0o755), Write(file, []byte("old"), 0o600), os.Symlink("file", link), Write(link, []byte("new"), 0o644)); err != nil {
+	if err := errors.Join(MkdirAll(dir, 0o755), Write(file, []byte("old"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	testkit.Symlink(t, "file", link)
+	if err := Write(link, []byte("new"), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	data, _ := os.ReadFile(file)
 	info, _ := os.Stat(file)
 	entries, _ := os.ReadDir(dir)
-	if string(data) != "new" || info.Mode().Perm() != 0o600 || len(entries) != 2 {
+	if string(data) != "new" || runtime.GOOS != "windows" && info.Mode() != 0o600 || len(entries) != 2 {
 		t.Errorf("content %q, mode %v, %d entries", data, info.Mode(), len(entries))
+	}
+}
+
+func TestAKeptStatNoticesAReplacement(t *testing.T) {
+	path := filepath.Join(testkit.Write(t, t.TempDir(), map[string]string{"file": "old"}), "file")
+	first, _ := Stat(path)
+	second, _ := Stat(path)
+	kept, _ := Stat(path)
+	if !os.SameFile(first, second) {
+		t.Error("a file is not the same as itself")
+	}
+	if err := Write(path, []byte("new"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if now, err := Stat(path); err != nil || os.SameFile(kept, now) {
+		t.Errorf("the new file passes for the old one: %v", err)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,6 +64,15 @@ func TestDemoLeavesAWorkspaceThatServesAHost(t *testing.T) {
 		var config map[string]any
 		if json.Unmarshal([]byte(printed), &config) != nil {
 			_, _ = toml.Decode(printed, &config)
+		}
+		if host == "opencode" { // its command is one list
+			var servers map[string]struct{ Command []string }
+			err := jsjson.Into(config["mcp"], &servers)
+			if story := entries["ethogram-story"]; err != nil || len(servers) != 3 ||
+				!slices.Equal(servers["ethogram-story"].Command, append([]string{story.Command}, story.Args...)) {
+				t.Fatalf("%s: %v in\n%s", host, err, printed)
+			}
+			continue
 		}
 		key := map[string]string{"vscode": "servers", "codex": "mcp_servers"}[host]
 		if key == "" {

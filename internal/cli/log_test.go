@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -58,7 +57,7 @@ func TestANotebookWhoseLogIsNotReadAnswersAndStops(t *testing.T) {
 		}
 		response.Body.Close()
 	}
-	if err := errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()); err != nil {
+	if err := errors.Join(testkit.Terminate(t, cmd), cmd.Wait()); err != nil {
 		t.Errorf("SIGTERM ended it with %v", err)
 	}
 }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
@@ -50,7 +48,7 @@ func TestBadInputGetsAClearErrorAndTheNextCallWorks(t *testing.T) {
 			}
 		}
 		// A signal ends it cleanly although its input is still open.
-		signalErr := cmd.Process.Signal(syscall.SIGTERM)
+		signalErr := testkit.Terminate(t, cmd)
 		rest, _ := io.ReadAll(replies)
 		if err := errors.Join(signalErr, cmd.Wait()); err != nil || len(rest) > 0 {
 			t.Errorf("ended with %v, after printing %q", err, rest)
@@ -78,10 +76,8 @@ func TestOfficialClientsGetResultsAndErrorsOverStdio(t *testing.T) {
 
 func TestTheBinaryAnswersToTheOriginalsNames(t *testing.T) {
 	eachServer(t, func(t *testing.T, s stdioServer) {
-		link := filepath.Join(t.TempDir(), s.alias)
-		if err := os.Symlink(testkit.Binary(t), link); err != nil {
-			t.Fatal(err)
-		}
+		link := filepath.Join(t.TempDir(), s.alias+filepath.Ext(testkit.Binary(t)))
+		testkit.Symlink(t, testkit.Binary(t), link)
 		run := func(input string, args ...string) testkit.Outcome {
 			cmd := testkit.Command(t, t.TempDir(), args...)
 			cmd.Path, cmd.Args[0], cmd.Stdin = link, link, strings.NewReader(input)

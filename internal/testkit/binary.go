@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -89,7 +88,7 @@ func Env(t testing.TB) []string {
 		"PATH=" + filepath.Dir(Binary(t)) + string(filepath.ListSeparator) + os.Getenv("PATH"),
 		"GORACE=atexit_sleep_ms=0 log_path=" + races,
 	}
-	for _, name := range []string{"TMPDIR", "SYSTEMROOT", "ETHOGRAM_NODE", "ETHOGRAM_CHROME"} {
+	for _, name := range []string{"TMPDIR", "TEMP", "SYSTEMROOT", "COMSPEC", "PATHEXT", "ETHOGRAM_NODE", "ETHOGRAM_CHROME"} {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}
@@ -106,13 +105,13 @@ func Env(t testing.TB) []string {
 }
 
 // Command returns the binary, ready to run in dir with [Env]. If it is still running when
-// the test ends it gets SIGTERM.
+// the test ends it is stopped.
 func Command(t testing.TB, dir string, args ...string) *exec.Cmd {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(ctx, Binary(t), args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, Env(t), 10*time.Second
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.Cancel = func() error { return stop(cmd) }
 	t.Cleanup(cancel)
 	return cmd
 }
@@ -150,7 +149,7 @@ func Listening(t testing.TB, cmd *exec.Cmd) (url string, output fmt.Stringer) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM)
+		_ = stop(cmd)
 		_ = cmd.Wait() // a test that cares how it ends has waited already
 	})
 	Eventually(t, "the server's address", func() bool {
@@ -171,7 +170,7 @@ func Scripts(t *testing.T, dir string) {
 		Dir: dir, UpdateScripts: *update,
 		Setup: func(e *testscript.Env) error {
 			home := filepath.Join(e.WorkDir, ".home")
-			e.Vars = slices.Concat(e.Vars, env, []string{"HOME=" + home, "REPO=" + Path()})
+			e.Vars = slices.Concat(e.Vars, env, []string{"HOME=" + home, "USERPROFILE=" + home, "REPO=" + Path()})
 			return os.Mkdir(home, 0o755)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},

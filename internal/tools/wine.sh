@@ -30,12 +30,36 @@ BOOLEAN NTAPI SystemFunction036(PVOID, ULONG);
 __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) { return SystemFunction036(data, size); }
 C
 
-go build -trimpath -ldflags='-s -w' -o "$build/ethogram.exe" ./cmd/ethogram
+# os.RemoveAll tries a call that Wine 8 lacks, and does not understand Wine's refusal. An overlay
+# adds a file to each program that turns on the fallback which Go has for older file systems.
+go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Name}} {{.Dir}}/wine_test.go{{end}}' ./... >"$build/packages"
+echo "main $PWD/cmd/ethogram/wine.go" >>"$build/packages"
+while read -r name file; do
+	cat >"$build/$name.go.txt" <<GO
+package $name
+
+import _ "unsafe"
+
+//go:linkname deleteatFallback internal/syscall/windows.TestDeleteatFallback
+var deleteatFallback bool
+
+func init() { deleteatFallback = true }
+GO
+	printf '"%s": "%s"\n' "$file" "$build/$name.go.txt"
+done <"$build/packages" | printf '{"Replace": {%s}}' "$(paste -s -d , -)" >"$build/overlay.json"
+for_wine() {
+	verb=$1
+	shift
+	go "$verb" -trimpath -overlay "$build/overlay.json" -ldflags='-s -w -checklinkname=0' "$@"
+}
+
+for_wine build -o "$build/ethogram.exe" ./cmd/ethogram
 if [ $# = 0 ]; then
 	rm -rf "$WINEPREFIX/drive_c/demo"
 	wine "$build/ethogram.exe" demo 'C:\demo' </dev/null | cat
 	wine "$build/ethogram.exe" doctor --project 'C:\demo' --notebook-dir 'C:\demo\notebook' </dev/null
 	set -- ./...
 fi
-ETHOGRAM_TEST_BINARY=$(winepath --windows "$build/ethogram.exe") \
-	go test -trimpath -vet=off -ldflags='-s -w' -count=1 -timeout 10m -exec wine "$@"
+ETHOGRAM_TEST_BINARY=$(winepath --windows "$build/ethogram.exe")
+export ETHOGRAM_TEST_BINARY
+for_wine test -vet=off -count=1 -timeout 10m -exec wine "$@"

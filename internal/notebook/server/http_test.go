@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/ethogram/ethogram/internal/notebook"
@@ -105,7 +104,7 @@ func TestRoutesAndWireFormatAreTheOriginals(t *testing.T) {
 	post(toolCall(1, "list_gaps", "{}")).want(t, 200, "cut \ufffd")
 
 	stream := begin(t, "GET", url+"/sse", "", "Accept", "text/event-stream") //nolint:bodyclose // closed when the test ends
-	if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
+	if err := testkit.Terminate(t, cmd); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := io.ReadAll(stream.Body); err != nil || cmd.Wait() != nil || !strings.Contains(log.String(), "path=/nonesuch status=404") {

@@ -165,6 +165,8 @@ func TestTheIndexIsRebuiltUnasked(t *testing.T) {
 				f.save("proposals/x/a.md", typed("a", ""))
 				if f.get("a"); restart {
 					f.Close()
+				} else {
+					testkit.NotOnWindows(t, "does not let a database be removed while it is open")
 				}
 				f.do(harm(must(filepath.Glob(filepath.Join(cache, "*.db")))[0]))
 				f.save("proposals/x/b.md", typed("b", ""))

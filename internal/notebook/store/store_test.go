@@ -95,7 +95,7 @@ func (f fixture) do(err error) {
 func (f fixture) symlink(target, file string) {
 	f.t.Helper()
 	f.do(os.MkdirAll(filepath.Dir(f.full(file)), 0o755))
-	testkit.Need(f.t, "the right to make symbolic links", os.Symlink(target, f.full(file)))
+	testkit.Symlink(f.t, target, f.full(file))
 }
 
 func (f fixture) equal(got, want any) {

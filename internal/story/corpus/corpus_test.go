@@ -85,7 +85,7 @@ func TestFoldersGlobsAndGzip(t *testing.T) {
 func TestNoNameLeadsOutOfTheFolder(t *testing.T) {
 	root := folder(t, map[string]string{"in/a.json": callTo("a"), "secret.json": callTo("secret")})
 	secret := filepath.Join(root.Name(), "secret.json")
-	testkit.Need(t, "symbolic links", os.Symlink(secret, filepath.Join(root.Name(), "in", "link.json")))
+	testkit.Symlink(t, secret, filepath.Join(root.Name(), "in", "link.json"))
 	in, err := root.OpenRoot("in")
 	if err != nil {
 		t.Fatal(err)

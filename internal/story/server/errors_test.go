@@ -79,7 +79,7 @@ func TestAMissingRoot(t *testing.T) {
 	g := serve(t, filepath.Join(t.TempDir(), "later"))
 	g.refused(g.project(), "INVALID_PROJECT_ROOT", false, true)
 
-	testkit.Need(t, "symbolic links", os.Symlink(writeGarden(t, t.TempDir(), nil), g.dir))
+	testkit.Symlink(t, writeGarden(t, t.TempDir(), nil), g.dir)
 	g.refused(g.project(), "PROJECT_PATH_ESCAPE", false, true)
 
 	if err := os.Remove(g.dir); err != nil {

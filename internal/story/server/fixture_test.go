@@ -112,7 +112,7 @@ func (g *garden) link(target, name string) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		g.t.Fatal(err)
 	}
-	testkit.Need(g.t, "symbolic links", os.Symlink(target, path))
+	testkit.Symlink(g.t, target, path)
 }
 
 func (g *garden) ok(tool string, args any) testkit.Result {

@@ -14,8 +14,6 @@ import (
 	"github.com/ethogram/ethogram/internal/testkit"
 )
 
-func TestCommands(t *testing.T) { testkit.Scripts(t, "testdata") }
-
 // start runs the binary in the background, and returns a function that reads its output so far.
 func start(t *testing.T, cmd *exec.Cmd) (output func() string) {
 	t.Helper()

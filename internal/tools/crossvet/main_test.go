@@ -8,6 +8,7 @@ import (
 )
 
 func TestAFaultOnOneSystemIsFoundThere(t *testing.T) {
+	testkit.Programs(t, "go")
 	for want, source := range map[string]string{
 		"undefined: math.Missing": "import \"math\"\nfunc f() { math.Missing() }",
 		"self-assignment":         "func f(n int) { n = n }",
