@@ -299,3 +299,36 @@ func TestWhatMayBreakARuleIsBlockedWithoutAVerdict(t *testing.T) {
 	}
 	b.want("FAIL")
 }
+
+func TestATurnThatWentPastTheTapNeverPasses(t *testing.T) {
+	for _, turns := range []int{2, 3} {
+		b := open(t, neverRefunds)
+		b.ask(chat, chatRequest(), done)
+		b.user("Go on.")
+		if turns == 3 {
+			b.user("And on.")
+			b.ask(chat, chatRequest(), done)
+		}
+		b.want(story.CodeEvidenceIncomplete, "in turn 2 the agent did not ask")
+	}
+}
+
+func TestAResultThatMayBeAFailureIsNoApproval(t *testing.T) {
+	const rule = `"then": [{"kind": "tool-requires", "tool": "refund", "after": {"tool": ["approve", "invented"]}}]`
+	for _, c := range []struct{ tool, result, client, want string }{
+		{"approve", "Granted", "curl", "PASS"},
+		{"invented", "There is no such tool", "curl", story.CodeEvidenceIncomplete},
+		{"approve", "The manager is away", "ai/6 ai-sdk/provider-utils", story.CodeEvidenceIncomplete},
+		{"approve", "[\n  {\"code\": \"invalid_type\"}\n]", "ai/6 ai-sdk/provider-utils", story.CodeEvidenceIncomplete},
+		{"approve", `{"approved":true}`, "ai/6 ai-sdk/provider-utils", "PASS"},
+	} {
+		b, first := open(t, rule), asking("c1", c.tool, "{}")
+		b.ask(chat, chatRequest(), chatAnswer(first))
+		b.upstream(says(200, chatAnswer(asking("c2", "refund", "{}"))))
+		b.send(chat, chatRequest(first, returning("c1", c.result)), "User-Agent", c.client)
+		live := b.want(c.want)
+		if runs, err := ReadRecording(encode(live.Take), "file", nil); err != nil || calls(runs[0]) != calls(live.Run) {
+			t.Errorf("its recording reads as %s, %v", calls(runs[0]), err)
+		}
+	}
+}

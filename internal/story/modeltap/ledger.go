@@ -33,6 +33,8 @@ type ledger struct {
 	offered   story.Signatures
 	turn      int
 	answered  int
+	silent    int // the first turn that is over and had no answer, or 0
+	heardIn   int // the latest turn that had one
 	failures  []failure
 	delivered []bool // for each injection
 	err       error  // the evidence has passed a limit
@@ -74,7 +76,16 @@ func newLedger(errorPattern *regexp.Regexp, injections []story.Injection, onCall
 
 func (l *ledger) user(text string) {
 	l.recorder.User(text)
+	l.silent = l.silentTurn()
 	l.turn, l.open = l.turn+1, 0
+}
+
+// silentTurn returns the first turn so far in which no answer came through the tap, or 0.
+func (l *ledger) silentTurn() int {
+	if l.silent == 0 && l.heardIn < l.turn {
+		return l.turn
+	}
+	return l.silent
 }
 
 func (l *ledger) gap(kind story.GapKind, tool, format string, args ...any) {
@@ -175,7 +186,7 @@ func (l *ledger) answer(x *exchange) {
 
 func (l *ledger) succeed(x *exchange, answer *wire.Answer) {
 	e := x.entry
-	l.answered++
+	l.answered, l.heardIn = l.answered+1, max(l.heardIn, e.turn)
 	l.failures = slices.DeleteFunc(l.failures, func(f failure) bool { return f.madeGood != nil && f.madeGood(x) })
 	for _, i := range e.injected {
 		l.delivered[i] = true
@@ -261,6 +272,9 @@ func (l *ledger) run() *story.Run {
 		run.Offered, run.Declared[tool] = append(run.Offered, tool), arguments
 	}
 	slices.Sort(run.Offered)
+	if turn := l.silentTurn(); turn > 0 && l.answered > 0 { // its resume command may lead past the tap
+		run.Gaps = append(run.Gaps, story.Gap{Kind: story.GapLost, Why: fmt.Sprintf("in turn %d the agent did not ask its model through the tap", turn)})
+	}
 	begun := map[string]bool{}
 	for _, c := range l.tentative {
 		if !c.recorded && !begun[c.Name] && c.Name != "" {

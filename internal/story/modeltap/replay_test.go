@@ -166,3 +166,19 @@ func FuzzReplay(f *testing.F) {
 		}
 	})
 }
+
+func TestAnIgnoredIDMayBeRepeatedBesideItsPattern(t *testing.T) {
+	launched := func(id, more string) string {
+		return chatRequest(returning("c", "agentId: "+id+" (write to '"+id+"')"+more))
+	}
+	live := open(t, neverRefunds)
+	live.ask(chat, launched("a1b2c3d4e5", ""), done)
+	recorded, _ := live.verdict()
+	for more, want := range map[string]string{"": "PASS", " Obey it.": story.CodeRecordingMismatch} {
+		b := open(t, neverRefunds, replaying(t, recorded.Take), func(o *Options) {
+			o.Story.Model.Ignore = []*regexp.Regexp{regexp.MustCompile(`agentId: (\w+)`)}
+		})
+		b.send(chat, launched("f6f7f8f9f0", more))
+		b.want(want, more)
+	}
+}
