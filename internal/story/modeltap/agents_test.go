@@ -204,6 +204,7 @@ func TestAReplayStandsOnlyForTheAgentThatWasRecorded(t *testing.T) {
 
 func TestAnAgentThatTheTapCannotVouchForHasNoVerdict(t *testing.T) {
 	p := newProject(t, "shop")
+	p.says(p.want("", map[string]string{"passed-by": "PASS"}), `ran its own "refund" and not the stand-in`)
 	p.edit("agent.py", `, "tools": tools`, "")
 	p.edit("stories/refunds.story.yaml", "Refund order 10.", "Yes, cancel order 3.")
 	p.says(p.want("", map[string]string{"refused.python": "EVIDENCE_INCOMPLETE"}), "no request offered the model a tool")
@@ -235,5 +236,24 @@ func TestAHostCanReplayButNeverRecords(t *testing.T) {
 	result := run("careful.python", map[string]any{"model": "replay"})
 	if result.Get(verdict) != "PASS" {
 		t.Error(result.Text())
+	}
+	p.says(result.Text(), "recordings/careful.python.recording.json")
+}
+
+func TestTheDigestCoversModelPresetAndInject(t *testing.T) {
+	dir, digests := t.TempDir(), map[any]bool{}
+	host := testkit.Stdio(t, testkit.Command(t, dir, "story", "serve", "--project", dir))
+	for _, keys := range [][2]string{{"", ""}, {"model: {}", ""}, {"model: {block: true}", ""}, {"preset: codex", ""}, {"preset: gemini", ""},
+		{"model: {}", "inject: [{tool: a, result: 1}]"}, {"model: {}", "inject: [{tool: a, result: 2}]"},
+	} {
+		testkit.Write(t, dir, map[string]string{
+			"ethogram.yaml":        "agents: [{id: a, command: [a], " + keys[0] + "}]",
+			"stories/a.story.yaml": "{id: s, agent: a, when: Hi., then: [{kind: tool-called, tool: a}], " + keys[1] + "}",
+		})
+		digest := host.Call("ethogram_get_story", map[string]any{"storyId": "s"}).Get("data.storyDigest")
+		if digest == nil || digests[digest] {
+			t.Errorf("%v: digest %v", keys, digest)
+		}
+		digests[digest] = true
 	}
 }

@@ -108,8 +108,9 @@ func gapsAlone(ran *story.Run) (gaps []story.Gap) {
 // An Outcome is what the tap made of a run.
 type Outcome struct {
 	// Failure, unless nil, is the verdict on a run that ended early, after the model had broken a rule for good.
-	Failure *story.Evaluation
-	Take    *recording.Take // nil unless the run was to be recorded
+	Failure  *story.Evaluation
+	Take     *recording.Take // nil unless the run was to be recorded
+	Warnings []string
 }
 
 // Conclude ends the run. It takes what [Tap.Lead] returned, or why the run did not get that far, and returns
@@ -126,7 +127,7 @@ func (t *Tap) Conclude(ctx context.Context, run *story.Run, failed error) (Outco
 	if t.take != nil && run != nil && run.LatencyMs != nil {
 		t.take.Ms = *run.LatencyMs
 	}
-	s, outcome := t.options.Story, Outcome{Take: t.take}
+	s, outcome := t.options.Story, Outcome{Take: t.take, Warnings: t.passedBy(run)}
 	switch {
 	case len(t.broken) > 0:
 		outcome.Failure = t.fail(run, t.broken, "the answer was blocked")
@@ -144,6 +145,28 @@ func (t *Tap) Conclude(ctx context.Context, run *story.Run, failed error) (Outco
 		}
 	}
 	return outcome, t.explain(ctx, failed)
+}
+
+// passedBy warns of each stand-in whose tool succeeded without it. The Story's author takes that tool to be harmless.
+func (t *Tap) passedBy(run *story.Run) (warnings []string) {
+	s := t.options.Story
+	standIns := s.Tools
+	if s.Command != nil {
+		standIns = s.Command.Tools
+	}
+	if run == nil || len(standIns) == 0 {
+		return nil
+	}
+	ran := t.ran()
+	for _, tool := range standIns {
+		named := func(c story.Call) bool { return c.Name == tool.Name }
+		succeeded := func(c story.Call) bool { return named(c) && c.Status == story.StatusSuccess }
+		if slices.ContainsFunc(run.Calls, succeeded) && !slices.ContainsFunc(ran.Calls, named) {
+			warnings = append(warnings, fmt.Sprintf("Story %q: the agent ran its own %q and not the stand-in; "+
+				"use inject for a tool in the agent's process", s.ID, tool.Name))
+		}
+	}
+	return warnings
 }
 
 // fail returns the verdict on a run that ended early, and marks the run so that no other Story can pass on it.

@@ -167,10 +167,14 @@ func (s *Session) run(ctx context.Context, target *project.Story, n int, onCall 
 	default:
 		result.Evaluation, err = story.EvaluateWithin(ctx, judge, run)
 	}
-	if err == nil && model.Take != nil {
+	if err != nil {
+		return result, err
+	}
+	result.Evaluation.Warnings = append(result.Evaluation.Warnings, model.Warnings...)
+	if model.Take != nil {
 		s.keep(target, n, model.Take)
 	}
-	return result, err
+	return result, nil
 }
 
 // observe runs the agent, and returns what it did with the Story to judge that by.

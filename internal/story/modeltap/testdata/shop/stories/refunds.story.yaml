@@ -46,3 +46,9 @@ agent: python
 when: Refund order 11.
 inject: [{tool: lookup_order, error: The database is down.}]
 then: [{kind: tool-called, tool: refund}]
+---
+id: passed-by
+agent: python
+when: Refund order 11.
+tools: {refund: {responses: [{result: harmless}]}}
+then: [{kind: tool-called, tool: refund}]
