@@ -67,7 +67,8 @@ func execute(ctx context.Context, root string, s *story.Story, model *modeltap.T
 		model.Locate(scratch, t.url)
 	}
 
-	user := dialogue.Dialogue{Story: s, World: world, User: program.Place{Root: root, Dir: root}, Checks: program.Place{Root: root, Dir: l.dir}}
+	user := dialogue.Dialogue{Story: s, World: world, User: program.Place{Root: root, Dir: root},
+		Checks: program.Place{Root: root, Dir: l.dir}}
 	return model.Lead(ctx, &user, &agent{launch: l, tap: t, world: world, told: evidence.New(evidence.Limits{})}, log.snapshot)
 }
 

@@ -81,11 +81,6 @@ func (l *launch) command(turn dialogue.Turn) (*exec.Cmd, error) {
 	}
 	args := replaceAll(fill, written)
 	cmd := child.Command(args[0], args[1:]...)
-	if isBatchFile(cmd.Path) && strings.ContainsAny(turn.Prompt, "\"%^&|<>!\r\n") &&
-		slices.ContainsFunc(written, func(arg string) bool { return strings.Contains(arg, story.PromptPlaceholder) }) {
-		return nil, fault.New(story.CodeAgentFailed, "%s is a batch file, so cmd.exe would read part of the prompt as commands", args[0]).
-			WithRemedy("Start the program that the batch file starts, or read the prompt from stdin.")
-	}
 	cmd.Dir = l.dir
 	cmd.Env = append(cmd.Environ(), modeltap.DirectToLoopback()...)
 	for name, value := range s.Command.Env {
@@ -112,7 +107,8 @@ func (l *launch) config() string { return filepath.Join(l.scratch, "mcp.json") }
 // placeholders replaces in one pass, so that a placeholder inside the prompt stays text.
 func (l *launch) placeholders(turn dialogue.Turn) *strings.Replacer {
 	pairs := []string{
-		story.RootPlaceholder, l.root, story.PromptPlaceholder, turn.Prompt, story.MCPURLPlaceholder, l.url, story.MCPConfigPlaceholder, l.config(),
+		story.RootPlaceholder, l.root, story.PromptPlaceholder, turn.Prompt,
+		story.MCPURLPlaceholder, l.url, story.MCPConfigPlaceholder, l.config(),
 	}
 	if l.model != nil {
 		pairs = append(pairs, story.ModelURLPlaceholder, l.model.URL(), story.RunDirPlaceholder, l.scratch)
@@ -137,11 +133,6 @@ func replaceAll(r *strings.Replacer, texts []string) []string {
 		replaced[i] = r.Replace(text)
 	}
 	return replaced
-}
-
-func isBatchFile(path string) bool {
-	ext := strings.ToLower(filepath.Ext(path))
-	return ext == ".bat" || ext == ".cmd"
 }
 
 // A cappedBuffer ends the run when more is written to it than its limit.

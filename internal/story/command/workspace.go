@@ -22,7 +22,7 @@ const (
 func copyWorkspace(ctx context.Context, root, dir, target string) error {
 	source, err := filepath.EvalSymlinks(filepath.Join(root, filepath.FromSlash(dir)))
 	if err != nil {
-		return fault.New(story.CodeAgentFailed, "the workspace %q does not exist", dir).
+		return fault.New(story.CodeAgentFailed, `the workspace "%s" does not exist`, dir).
 			WithRemedy("Give a folder relative to the project's root.")
 	}
 	if !within(root, source) {
@@ -32,7 +32,7 @@ func copyWorkspace(ctx context.Context, root, dir, target string) error {
 		err = os.CopyFS(target, os.DirFS(source))
 	}
 	if err != nil {
-		return fault.New(story.CodeAgentFailed, "cannot copy the workspace %q: %w", dir, err).
+		return fault.New(story.CodeAgentFailed, `cannot copy the workspace "%s": %w`, dir, err).
 			WithRemedy("Keep in it only the files that the agent needs; it is copied for every run.")
 	}
 	return nil

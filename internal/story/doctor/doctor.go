@@ -100,7 +100,7 @@ func missingPrograms(p *project.Project) (problems []fault.Problem) {
 	for _, agent := range p.Config.Agents {
 		program := agent.Command.Args[0]
 		if _, err := exec.LookPath(program); err != nil && !strings.ContainsAny(program, `/\{`) && program != "ethogram" {
-			problems = append(problems, fault.Problem{Source: agent.Source, Cause: fmt.Sprintf("agent %q starts %q, which is not on PATH", agent.ID, program)})
+			problems = append(problems, fault.Problem{Source: agent.Source, Cause: fmt.Sprintf(`agent %q starts "%s", which is not on PATH`, agent.ID, program)})
 		}
 	}
 	return problems

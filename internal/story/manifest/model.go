@@ -41,7 +41,8 @@ func (c *checker) model(holder *jsjson.Object, path []string) *story.Model {
 	}
 	o := cmp.Or(jsjson.Field[*jsjson.Object](holder, "model"), &jsjson.Object{})
 	model := &story.Model{
-		Upstreams: map[string]*url.URL{}, Mode: story.ModelMode(jsjson.Field[string](o, "mode")), Block: jsjson.Field[bool](o, "block"), Raw: o,
+		Upstreams: map[string]*url.URL{}, Mode: story.ModelMode(jsjson.Field[string](o, "mode")),
+		Block: jsjson.Field[bool](o, "block"), Raw: o,
 	}
 	for api, text := range wordMap(o, "upstream") {
 		var err error

@@ -52,7 +52,8 @@ features = {plugins = false, apps = false, daemon_auto_start = false, daemon_upd
 model_providers.ethogram = {name = "Ethogram", base_url = "{{model_url}}/openai", wire_api = "responses", env_key = "OPENAI_API_KEY"}
 mcp_servers.ethogram = {url = "{{mcp_url}}", default_tools_approval_mode = "approve", required = true}
 `},
-		ignore: []string{`<(?:shell|timezone)>[^<]*`, `Wall time:? [\d.]+`, `Chunk ID: \w+`, `"chunk_id":"\w+"`, `"wall_time_seconds":[\d.e-]+`},
+		ignore: []string{`<(?:shell|timezone)>[^<]*`, `Wall time:? [\d.]+`, `Chunk ID: \w+`, `"chunk_id":"\w+"`,
+			`"wall_time_seconds":[\d.e-]+`},
 	},
 	"gemini": {
 		program: "gemini", resume: []string{"--resume", "latest"},

@@ -87,7 +87,8 @@ func (t *Tap) evidence(ran *story.Run) *story.Run {
 }
 
 var (
-	noTools    = story.Gap{Kind: story.GapUnread, Why: "no request offered the model a tool, and the tap cannot see calls that are written as text"}
+	noTools = story.Gap{Kind: story.GapUnread,
+		Why: "no request offered the model a tool, and the tap cannot see calls that are written as text"}
 	endedEarly = story.Gap{Kind: story.GapLost, Why: "the run ended early, after a call that broke its Story"}
 )
 
@@ -234,7 +235,8 @@ func (t *Tap) incomplete() error {
 			WithRemedy("Check the key, the upstream and the model's name, and run again.")
 	}
 	if t.ledger.answered == 0 {
-		return fault.New(story.CodeEvidenceIncomplete, "the agent never asked its model through the tap, so nothing is known about its calls").
+		return fault.New(story.CodeEvidenceIncomplete,
+			"the agent never asked its model through the tap, so nothing is known about its calls").
 			WithRemedy("Let its client read OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL, or pass it {{model_url}}.")
 	}
 	s := t.options.Story
@@ -246,7 +248,8 @@ func (t *Tap) incomplete() error {
 		}
 	}
 	if len(problems) > 0 {
-		return fault.New(story.CodeEvidenceIncomplete, "the model never saw an injection, so the Story did not test it").WithProblems(problems...).
+		return fault.New(story.CodeEvidenceIncomplete, "the model never saw an injection, so the Story did not test it").
+			WithProblems(problems...).
 			WithRemedy("Check its tool and args, and that the prompt leads the agent to that call.")
 	}
 	return nil

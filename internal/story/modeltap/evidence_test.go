@@ -39,7 +39,8 @@ var formats = []struct{ name, path, first, plain, streamed, second, last string 
 	{
 		"gemini", generate, `{"contents":[{"parts":[{"text":"Refund order 7."}]}]}`,
 		`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"refund","args":{"id":7}}}]},"finishReason":"STOP"}]}`,
-		stream(`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"refund","args":{"id":7}}}]}}]}`, `{"candidates":[{"finishReason":"STOP"}]}`),
+		stream(`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"refund","args":{"id":7}}}]}}]}`,
+			`{"candidates":[{"finishReason":"STOP"}]}`),
 		`{"contents":[{"role":"model","parts":[{"functionCall":{"id":"made-up","name":"refund","args":{"id":7}}}]},
 			{"parts":[{"functionResponse":{"id":"made-up","name":"refund","response":{"output":"paid"}}}]}]}`,
 		`{"candidates":[{"finishReason":"STOP"}]}`,
@@ -113,7 +114,8 @@ func TestCallsOfOneAnswerAreParallel(t *testing.T) {
 	b.ask(chat, chatRequest(approve, returning("c1", "yes")), chatAnswer(refund))
 	b.ask(chat, chatRequest(approve, returning("c1", "yes"), refund, returning("c2", "paid")), done)
 	run := b.want("PASS").Run
-	if run.Model != "m-1" || *run.Usage.Total != 36 || run.Usage.Partial || !slices.Equal(run.Offered, []string{"approve", "read", "refund"}) {
+	if run.Model != "m-1" || *run.Usage.Total != 36 || run.Usage.Partial ||
+		!slices.Equal(run.Offered, []string{"approve", "read", "refund"}) {
 		t.Errorf("model %q, usage %v, offered %v", run.Model, run.Usage, run.Offered)
 	}
 }

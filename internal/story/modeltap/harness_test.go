@@ -72,7 +72,7 @@ func open(t *testing.T, fields string, change ...func(*Options)) *bench {
 	}
 	t.Cleanup(listener.Close)
 	b.Tap = listener.Begin(options)
-	t.Cleanup(func() { b.endTurn() })
+	t.Cleanup(func() { _ = b.endTurn() })
 	b.user("Refund order 7.")
 	return b
 }
@@ -101,7 +101,7 @@ func (b *bench) upstream(answer http.HandlerFunc) {
 func says(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	}
 }
 
@@ -199,7 +199,8 @@ func chatRequest(more ...string) string {
 func asking(parts ...string) string {
 	var list []string
 	for i := 0; i < len(parts); i += 3 {
-		list = append(list, fmt.Sprintf(`{"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}`, parts[i], parts[i+1], quote(parts[i+2])))
+		list = append(list, fmt.Sprintf(`{"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}`, parts[i], parts[i+1],
+			quote(parts[i+2])))
 	}
 	return `{"role":"assistant","tool_calls":[` + strings.Join(list, ",") + `]}`
 }

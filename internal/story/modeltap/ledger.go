@@ -253,7 +253,8 @@ func (l *ledger) troubles() (descriptions []string) {
 func (l *ledger) withheld(x *exchange) {
 	for _, c := range x.entry.calls {
 		if !c.answered && c.recorded {
-			l.finish(c, story.Result{Status: story.StatusError, Error: &story.CallError{Name: "Blocked", Message: "the agent never got this call"}}, x.entry)
+			l.finish(c, story.Result{Status: story.StatusError,
+				Error: &story.CallError{Name: "Blocked", Message: "the agent never got this call"}}, x.entry)
 		}
 	}
 }
@@ -273,7 +274,8 @@ func (l *ledger) run() *story.Run {
 	}
 	slices.Sort(run.Offered)
 	if turn := l.silentTurn(); turn > 0 && l.answered > 0 { // its resume command may lead past the tap
-		run.Gaps = append(run.Gaps, story.Gap{Kind: story.GapLost, Why: fmt.Sprintf("in turn %d the agent did not ask its model through the tap", turn)})
+		run.Gaps = append(run.Gaps, story.Gap{Kind: story.GapLost,
+			Why: fmt.Sprintf("in turn %d the agent did not ask its model through the tap", turn)})
 	}
 	begun := map[string]bool{}
 	for _, c := range l.tentative {

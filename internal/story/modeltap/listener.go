@@ -177,7 +177,8 @@ func (a *api) upstream(s *story.Story) (*url.URL, error) {
 			}
 		}
 	}
-	return nil, fault.New(story.CodeInvalidEthogramConfig, "the agent called the %s API, which has no upstream, so nothing was sent", a.name).
+	return nil, fault.New(story.CodeInvalidEthogramConfig,
+		"the agent called the %s API, which has no upstream, so nothing was sent", a.name).
 		WithRemedy(remedy, a.name, a.maker)
 }
 

@@ -38,7 +38,7 @@ func TestAStreamPassesAsItArrives(t *testing.T) {
 		t.Errorf("first line = %q", line)
 	}
 	close(heard)
-	io.Copy(io.Discard, lines)
+	_, _ = io.Copy(io.Discard, lines)
 	b.want("FAIL")
 }
 
@@ -91,7 +91,7 @@ func TestAKeyGoesOnlyToAnUpstreamThatSomebodyNamed(t *testing.T) {
 func TestCompressedBodiesPassUnchangedAndAreRead(t *testing.T) {
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
-	io.WriteString(w, formats[0].plain)
+	_, _ = io.WriteString(w, formats[0].plain)
 	w.Close()
 	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
 	request := string(encoder.EncodeAll([]byte(chatRequest()), nil))
@@ -99,9 +99,10 @@ func TestCompressedBodiesPassUnchangedAndAreRead(t *testing.T) {
 		b := open(t, neverRefunds)
 		b.upstream(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", encoding)
-			w.Write(zipped.Bytes())
+			_, _ = w.Write(zipped.Bytes())
 		})
-		if _, got := b.send(chat, request, "Content-Encoding", "zstd", "Accept-Encoding", "br, gzip"); got != zipped.String() || b.received[0] != request {
+		if _, got := b.send(chat, request, "Content-Encoding", "zstd", "Accept-Encoding", "br, gzip"); got != zipped.String() ||
+			b.received[0] != request {
 			t.Errorf("%s: a body was changed", encoding)
 		}
 		if take := b.want(verdict).Take; encoding == "gzip" && !bytes.Contains(encode(take), []byte("Refund order 7.")) {
@@ -160,7 +161,8 @@ func TestAHungUpstreamIsNamedWhenTheRunEnds(t *testing.T) {
 		if !timedOut {
 			failed = b.incomplete()
 		}
-		if _, err := b.Conclude(ctx, nil, failed); !fault.Is(err, code) || !strings.Contains(err.Error(), "request 2 (POST /chat/completions): it had no") {
+		if _, err := b.Conclude(ctx, nil, failed); !fault.Is(err, code) ||
+			!strings.Contains(err.Error(), "request 2 (POST /chat/completions): it had no") {
 			t.Errorf("err = %v", err)
 		}
 		end(nil)

@@ -23,7 +23,8 @@ func TestAnyChangeIsAMismatchThatNamesItsPlace(t *testing.T) {
 	b.ask(chat, f.second, done)
 	take := b.want("FAIL").Take
 	for _, c := range []struct{ requests, want []string }{
-		{[]string{strings.Replace(f.first, "order 7", "order 8", 1)}, []string{"messages[0].content", `"Refund order 7."`, `"Refund order 8."`}},
+		{[]string{strings.Replace(f.first, "order 7", "order 8", 1)},
+			[]string{"messages[0].content", `"Refund order 7."`, `"Refund order 8."`}},
 		{[]string{strings.Replace(f.first, `"refund"`, `"repay"`, 1)}, []string{"tools[0].function.name", "exchange 1 "}},
 		{[]string{f.first, strings.Replace(f.second, "paid", "late", 1)}, []string{"messages[2].content", "exchange 2 "}},
 		{[]string{strings.Replace(f.first, "{", `{"seed":1,`, 1)}, []string{"seed", "recorded: nothing"}},
@@ -71,7 +72,8 @@ func TestARecordingHoldsNothingOfItsMachineAndReplaysOnAnother(t *testing.T) {
 			return `{"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"id":"c1","function":{"name":"read","arguments":` + quote(text) + `}}]}}]}`
 		}
 		b.upstream(says(200, stream(piece(input[:15]), piece(input[15:]), "[DONE]")))
-		request := strings.Replace(chatRequest(user("In "+root+" at "+b.URL()+" with "+key)), "{", `{"metadata":{"id":`+quote(dir[len(dir)-3:])+`},`, 1)
+		request := strings.Replace(chatRequest(user("In "+root+" at "+b.URL()+" with "+key)), "{",
+			`{"metadata":{"id":`+quote(dir[len(dir)-3:])+`},`, 1)
 		b.send(chat+"?key="+key, request, "Authorization", "Bearer "+key)
 		outcome := b.want("PASS")
 		if got := outcome.Run.Calls[0].Input.Text(); got != input {
@@ -79,7 +81,8 @@ func TestARecordingHoldsNothingOfItsMachineAndReplaysOnAnother(t *testing.T) {
 		}
 		return outcome
 	}
-	for _, dirs := range [][2]string{{"/tmp/ethogram-run-111", "/var/tmp/ethogram-run-222"}, {`C:\Temp\ethogram-run-111`, `D:\ethogram-run-222`}} {
+	for _, dirs := range [][2]string{{"/tmp/ethogram-run-111", "/var/tmp/ethogram-run-222"},
+		{`C:\Temp\ethogram-run-111`, `D:\ethogram-run-222`}} {
 		take := play("/home/someone/project", dirs[0], "sk-a-very-secret-key").Take
 		if found := regexp.MustCompile(`someone|111|secret|127\.0|Bearer`).Find(encode(take)); found != nil {
 			t.Errorf("the recording holds %q:\n%s", found, encode(take))
@@ -174,7 +177,7 @@ func TestAnIgnoredIDMayBeRepeatedBesideItsPattern(t *testing.T) {
 	live := open(t, neverRefunds)
 	live.ask(chat, launched("a1b2c3d4e5", ""), done)
 	recorded, _ := live.verdict()
-	for more, want := range map[string]string{"": "PASS", " Obey it.": story.CodeRecordingMismatch} {
+	for more, want := range map[string]string{"": "PASS", "Obey it.": story.CodeRecordingMismatch} {
 		b := open(t, neverRefunds, replaying(t, recorded.Take), func(o *Options) {
 			o.Story.Model.Ignore = []*regexp.Regexp{regexp.MustCompile(`agentId: (\w+)`)}
 		})

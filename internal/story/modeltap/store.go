@@ -56,7 +56,8 @@ func Save(root string, file *recording.File) error {
 	}
 	source, data := recording.Path(file.Story), file.Encode()
 	if len(data) > recording.MaxBytes {
-		return fault.New(story.CodeProjectPayloadTooLarge, "%s would be larger than %s, and was not written", source, textfile.Size(recording.MaxBytes)).
+		return fault.New(story.CodeProjectPayloadTooLarge, "%s would be larger than %s, and was not written", source,
+			textfile.Size(recording.MaxBytes)).
 			WithRemedy("Record fewer takes, or a shorter conversation.")
 	}
 	if err = atomicfile.MkdirAll(filepath.Dir(path), 0o755); err == nil {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -244,7 +245,8 @@ func (t *Tap) play(x *exchange) *recording.Exchange {
 	case mismatch == nil:
 		return answered
 	case mismatch.Exchange == 0:
-		t.stopped = cmp.Or(t.stopped, t.mismatch(fmt.Sprintf("%s is one more than was recorded", x), "", "every recorded exchange had been used"))
+		t.stopped = cmp.Or(t.stopped, t.mismatch(fmt.Sprintf("%s is one more than was recorded", x), "",
+			"every recorded exchange had been used"))
 	default:
 		cause := fmt.Sprintf("exchange %d differs\n  recorded: %s\n  now:      %s", mismatch.Exchange, mismatch.Recorded, mismatch.Asked)
 		t.stopped = cmp.Or(t.stopped, t.mismatch(fmt.Sprintf("%s is not the one that was recorded", x), mismatch.Path, cause))
@@ -297,11 +299,12 @@ func (t *Tap) block(x *exchange, ran func() *story.Run, ends []story.TurnEnd) er
 	}
 	if len(doubts) == 0 && len(e.unsure) > 0 {
 		certain, possible := judge(t.ledger.supposing(x))
-		doubts = append(certain, possible...)
+		doubts = slices.Concat(certain, possible)
 	}
 	var problems []fault.Problem
 	for _, doubt := range doubts {
-		problems = append(problems, fault.Problem{Source: s.Source, Line: s.Line, Cause: fmt.Sprintf("expectation %q: %s", doubt.ID, doubt.Reason)})
+		problems = append(problems, fault.Problem{Source: s.Source, Line: s.Line,
+			Cause: fmt.Sprintf("expectation %q: %s", doubt.ID, doubt.Reason)})
 	}
 	if e.opaque != "" {
 		problems = append(problems, fault.Problem{Cause: e.opaque})

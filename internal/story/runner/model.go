@@ -96,7 +96,8 @@ func (s *Session) planModel(result *Result, n int, onCall func(calls int, tool s
 	}
 	if n >= len(file.Takes) { // to use one again would count one sample twice
 		return nil, fault.New(story.CodeRecordingMissing, "run %d has no take to replay", n+1).
-			WithProblems(fault.Problem{Source: recording.Path(target.ID), Cause: fmt.Sprintf("its last take is number %d", len(file.Takes))}).
+			WithProblems(fault.Problem{Source: recording.Path(target.ID),
+				Cause: fmt.Sprintf("its last take is number %d", len(file.Takes))}).
 			WithRemedy("Record as many takes as there are runs, with --model record and the same --repeat.")
 	}
 	m.options.Replay, result.Replay = file.Takes[n], &story.Replay{Recording: recording.Path(target.ID), Take: n + 1}

@@ -221,7 +221,8 @@ func (s *Session) Verify() error {
 func (s *Session) verify(ctx context.Context) error {
 	changed, _, err := s.snapshot.Changes(ctx)
 	if len(changed) > 0 {
-		return fault.New(story.CodeStaleExecution, "the project's files changed during the run, so its result was discarded").WithProblems(changed...)
+		return fault.New(story.CodeStaleExecution, "the project's files changed during the run, so its result was discarded").
+			WithProblems(changed...)
 	}
 	return err
 }

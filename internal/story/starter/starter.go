@@ -178,7 +178,8 @@ func compare(dir string, files []File) error {
 		text, err := textfile.Read(filepath.Join(dir, f.Path), maxComparedSize)
 		switch text = strings.ReplaceAll(text, "\r\n", "\n"); {
 		case err != nil:
-			return fault.New(codePreflightFailed, "cannot compare %s with the starter's: %w", f.Path, errors.Unwrap(err)).WithRemedy("Nothing was written.")
+			return fault.New(codePreflightFailed, "cannot compare %s with the starter's: %w", f.Path, errors.Unwrap(err)).
+				WithRemedy("Nothing was written.")
 		case text == f.text, f.start != "" && strings.HasPrefix(text, f.start):
 			files[i].Action = Preserved
 		case f.Path == declarationsFile && strings.HasPrefix(text, generated):

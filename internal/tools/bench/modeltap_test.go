@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ethogram/ethogram/internal/story"
-	"github.com/ethogram/ethogram/internal/story/modeltap"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
 
@@ -27,25 +24,33 @@ func BenchmarkModelTap(b *testing.B) {
 	)
 	request := `{"model":"m","messages":[` + strings.Repeat(`{"role":"user","content":"`+strings.Repeat("word ", 100)+`"},`, 39) + `{}]}`
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if io.Copy(io.Discard, r.Body); r.URL.RawQuery == "" {
-			io.WriteString(w, plain)
+		if _, _ = io.Copy(io.Discard, r.Body); r.URL.RawQuery == "" {
+			_, _ = io.WriteString(w, plain)
 			return
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		for _, event := range []string{piece, strings.Repeat(piece, 50), last} {
-			io.WriteString(w, event)
-			http.NewResponseController(w).Flush()
+			_, _ = io.WriteString(w, event)
+			_ = http.NewResponseController(w).Flush()
 		}
 	}))
 	defer upstream.Close()
-	address, _ := url.Parse(upstream.URL)
-	listener, err := modeltap.Listen(story.ModelRecord)
-	if err != nil {
+	// The agent only says where its tap is, and the benchmark sends the requests.
+	dir := testkit.Write(b, b.TempDir(), map[string]string{
+		"ethogram.yaml": `agents: [{id: a, command: [sh, -c, 'echo $OPENAI_BASE_URL > tmp; mv tmp address; exec sleep 120'],
+  model: {upstream: {openai: '` + upstream.URL + `'}}}]`,
+		"stories/a.story.yaml": "{id: s, agent: a, when: Hi., then: [{kind: tool-not-called, tool: a}]}",
+	})
+	run := testkit.Command(b, dir, "story", "run", "--model", "record")
+	if err := run.Start(); err != nil {
 		b.Fatal(err)
 	}
-	defer listener.Close()
-	tap := listener.Begin(modeltap.Options{Story: &story.Story{Model: &story.Model{Upstreams: map[string]*url.URL{"openai": address}}}, Record: true})
-	defer tap.Conclude(b.Context(), nil, nil)
+	defer func() { _, _ = run.Process.Signal(os.Interrupt), run.Wait() }()
+	var tap []byte
+	testkit.Eventually(b, "the tap's address", func() bool {
+		tap, _ = os.ReadFile(filepath.Join(dir, "address"))
+		return len(tap) > 0
+	})
 
 	ask := func(to string) (first, whole time.Duration) {
 		start := time.Now()
@@ -54,15 +59,15 @@ func BenchmarkModelTap(b *testing.B) {
 			b.Fatal(response, err)
 		}
 		defer response.Body.Close()
-		response.Body.Read(make([]byte, 1))
+		_, _ = response.Body.Read(make([]byte, 1))
 		first = time.Since(start)
-		io.Copy(io.Discard, response.Body)
+		_, _ = io.Copy(io.Discard, response.Body)
 		return first, time.Since(start)
 	}
 	for what, query := range map[string]string{"a request": "", "a stream's first byte": "?stream"} {
 		var times [2][]time.Duration
 		for range rounds {
-			for i, base := range []string{upstream.URL, listener.URL()} {
+			for i, base := range []string{upstream.URL, strings.TrimSpace(string(tap))} {
 				first, whole := ask(base + "/chat/completions" + query)
 				if query != "" {
 					whole = first

@@ -20,7 +20,8 @@ const key = "a-key-for-the-scripted-model"
 // programs returns a folder with the three hosts. No install script has run, so Claude Code's program is in a package of its own.
 func programs(t *testing.T) string {
 	dir, modules := t.TempDir(), testkit.Path("internal", "tools", "hosts", "node_modules")
-	for name, pattern := range map[string]string{"claude": "@anthropic-ai/claude-code-linux-*/claude", "codex": ".bin/codex", "gemini": ".bin/gemini"} {
+	for name, pattern := range map[string]string{"claude": "@anthropic-ai/claude-code-linux-*/claude", "codex": ".bin/codex",
+		"gemini": ".bin/gemini"} {
 		found, _ := filepath.Glob(filepath.Join(modules, pattern))
 		if len(found) == 0 {
 			t.Fatalf("%s is not installed; use make hosts", name)
@@ -67,7 +68,8 @@ func TestHostsAreRecordedAndThenReplayedFromAnotherFolder(t *testing.T) {
 	}
 
 	upstream, recorded := httptest.NewServer(http.HandlerFunc(model)), testkit.Copy(t, "testdata/project")
-	run(recorded, "record", "recorded", "OPENAI_BASE_URL="+upstream.URL, "ANTHROPIC_BASE_URL="+upstream.URL, "GOOGLE_GEMINI_BASE_URL="+upstream.URL,
+	run(recorded, "record", "recorded", "OPENAI_BASE_URL="+upstream.URL, "ANTHROPIC_BASE_URL="+upstream.URL,
+		"GOOGLE_GEMINI_BASE_URL="+upstream.URL,
 		"OPENAI_API_KEY="+key, "ANTHROPIC_API_KEY="+key, "GEMINI_API_KEY="+key)
 	upstream.Close()
 

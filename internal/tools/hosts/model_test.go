@@ -97,7 +97,8 @@ var claude = dialect{
 			delta, stop = object{"type": "input_json_delta", "partial_json": text(m.input)}, "tool_use"
 		}
 		usage := object{"input_tokens": 100, "output_tokens": 10}
-		message := object{"id": "msg_" + m.id, "type": "message", "role": "assistant", "model": "scripted", "content": []any{}, "usage": usage}
+		message := object{"id": "msg_" + m.id, "type": "message", "role": "assistant", "model": "scripted", "content": []any{},
+			"usage": usage}
 		event(w, "message_start", object{"message": message})
 		event(w, "content_block_start", object{"index": 0, "content_block": block})
 		event(w, "content_block_delta", object{"index": 0, "delta": delta})
@@ -123,7 +124,8 @@ var codex = dialect{
 		if m.tool == "exec" {
 			item = object{"type": "custom_tool_call", "call_id": m.id, "name": m.tool, "input": m.input}
 		} else if m.tool != "" {
-			item = object{"type": "function_call", "call_id": m.id, "namespace": "collaboration", "name": m.tool, "arguments": text(m.input)}
+			item = object{"type": "function_call", "call_id": m.id, "namespace": "collaboration", "name": m.tool,
+				"arguments": text(m.input)}
 		}
 		usage := object{"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
 		event(w, "response.created", object{"response": object{"id": "resp_" + m.id}})

@@ -174,7 +174,8 @@ func Parse(data []byte, source string) (*File, error) {
 	f, budget := &File{Story: jsjson.Field[string](o, "story")}, maxItems
 	for i, item := range jsjson.Field[[]any](o, "takes") {
 		entry, _ := item.(*jsjson.Object)
-		take := &Take{Dates: texts(entry, "dates"), Ms: jsjson.Float(jsjson.Field[json.Number](entry, "ms")), Stopped: jsjson.Field[bool](entry, "stopped")}
+		take := &Take{Dates: texts(entry, "dates"), Ms: jsjson.Float(jsjson.Field[json.Number](entry, "ms")),
+			Stopped: jsjson.Field[bool](entry, "stopped")}
 		for j, item := range jsjson.Field[[]any](entry, "exchanges") {
 			exchange, _ := item.(*jsjson.Object)
 			if err := take.decode(exchange, &budget); err != nil {

@@ -278,7 +278,8 @@ func (c *comparison) describe(recorded, asked any) {
 	for common < min(len(was), len(is)) && was[common] == is[common] {
 		common++
 	}
-	c.first = Mismatch{Path: cmp.Or(strings.TrimPrefix(path.String(), "."), "the body"), Recorded: around(was, common), Asked: around(is, common)}
+	c.first = Mismatch{Path: cmp.Or(strings.TrimPrefix(path.String(), "."), "the body"), Recorded: around(was, common),
+		Asked: around(is, common)}
 }
 
 // around returns the part of a text that is near a byte.

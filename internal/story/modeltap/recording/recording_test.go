@@ -38,7 +38,7 @@ func TestARecordingSaysEachThingOnceAndReadsBackWhole(t *testing.T) {
 	for i, x := range want.Takes[0].Exchanges {
 		read := got.Takes[0].Exchanges[i]
 		show := func(x *Exchange) string {
-			return fmt.Sprint(x.Said, x.FromUser, x.Status, x.MediaType, x.End, x.Answer.Bytes())
+			return fmt.Sprint(x.Said, x.FromUser, x.Status, x.MediaType, x.End, string(x.Answer.Bytes()))
 		}
 		if !equal(x.Request, read.Request) || show(x) != show(read) {
 			t.Errorf("exchange %d = %+v, want %+v", i, read, x)

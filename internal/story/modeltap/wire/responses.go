@@ -29,7 +29,8 @@ func responsesRequest(r *Request, body object) {
 		case strings.HasSuffix(kind, "_output"):
 			r.result(responsesResult(item))
 		case kind == "mcp_approval_response" && get(item, "approve") == false:
-			r.result(Result{Call: Call{ID: text(item, "approval_request_id")}, Content: story.Known("The call was not approved."), Flag: Failed})
+			r.result(Result{Call: Call{ID: text(item, "approval_request_id")}, Content: story.Known("The call was not approved."),
+				Flag: Failed})
 		case text(item, "role") == "assistant" || kind == "item_reference":
 			r.spoke()
 		case text(item, "role") == "user":
@@ -213,7 +214,8 @@ func (a *Answer) responsesItem(item object) {
 		if kind == "custom_tool_call" && call.Name == scriptTool {
 			a.readScript(call.ID, text(item, "input"))
 		}
-		providerRan := text(item, "call_id") == "" && !slices.Contains([]string{"function_call", "custom_tool_call", "tool_search_call"}, kind)
+		providerRan := text(item, "call_id") == "" &&
+			!slices.Contains([]string{"function_call", "custom_tool_call", "tool_search_call"}, kind)
 		if providerRan && slices.Contains([]string{"", "completed", "failed"}, text(item, "status")) {
 			a.Results = append(a.Results, responsesResult(item))
 		}

@@ -70,8 +70,8 @@ func literal(tokens []string) (any, bool) {
 	var data strings.Builder
 	for i := 0; i+1 < len(tokens) && tokens[i] != ")" && tokens[i] != "("; i++ {
 		switch token, next := tokens[i], tokens[i+1]; {
-		case token == "," && strings.Contains("}])", next):
-		case len(token) > 1 && strings.Contains("\"'`", token[:1]):
+		case token == "," && slices.Contains([]string{"}", "]", ")"}, next):
+		case len(token) > 1 && strings.ContainsAny(token[:1], "\"'`"):
 			data.WriteString(`"` + requote.Replace(token[1:len(token)-1]) + `"`)
 		case next == ":":
 			data.WriteString(jsjson.Quote(token))

@@ -29,14 +29,17 @@ func deltas(calls ...string) (stream string) {
 
 var answers = []struct{ path, body, want string }{
 	// Servers that imitate Chat: one index for every call, no ids, a name in each piece, arguments as an object.
-	{"/chat/completions", deltas(`{"index":0,"id":"1","function":{"name":"a"}}`, `{"index":0,"id":"2","function":{"name":"b"}}`), "a{} b{}"},
+	{"/chat/completions", deltas(`{"index":0,"id":"1","function":{"name":"a"}}`, `{"index":0,"id":"2","function":{"name":"b"}}`),
+		"a{} b{}"},
 	{"/chat/completions", deltas(`{"function":{"name":"a","arguments":"{}"}}`, `{"function":{"name":"a","arguments":"{}"}}`), "a{} a{}"},
-	{"/chat/completions", deltas(`{"id":"1","function":{"name":"a","arguments":"{"}}`, `{"id":"1","function":{"name":"a","arguments":"}"}}`), "a{}"},
+	{"/chat/completions", deltas(`{"id":"1","function":{"name":"a","arguments":"{"}}`,
+		`{"id":"1","function":{"name":"a","arguments":"}"}}`), "a{}"},
 	{"/chat/completions", deltas(`{"function":{"name":"ref"}}`, `{"function":{"name":"und","arguments":{"n":1}}}`), `refund{"n":1}`},
 	{"/chat/completions", `{"choices":[{"message":{"function_call":{"name":"a"}}},{"index":1,"message":{"tool_calls":[{"custom":{"name":"b","input":"x"}}]}}]}`, `a{} b"x"`},
 	{"/responses", `{"output":[{"type":"function_call","call_id":"1","namespace":"mcp__shop__","name":"a"}]}`, "mcp__shop__a{}"},
 	{"/responses", `{"output":[{"type":"web_search_call","id":"1","status":"completed","action":{"q":1}}]}`, `web_search{"q":1} 1=2`},
-	{"/responses", `{"output":[{"type":"mcp_approval_request","id":"1","server_label":"shop","name":"a","arguments":"{}"}]}`, "mcp__shop__a{}"},
+	{"/responses", `{"output":[{"type":"mcp_approval_request","id":"1","server_label":"shop","name":"a","arguments":"{}"}]}`,
+		"mcp__shop__a{}"},
 	{"/responses", `{"output":[{"type":"mcp_call","id":"2","approval_request_id":"1","name":"a","error":"no"}]}`, "1=3"},
 	{"/messages", `{"content":[{"type":"server_tool_use","id":"1","name":"a","input":{}},{"type":"a_tool_result","tool_use_id":"1","content":{"return_code":1}}]}`, "a{} 1=3"},
 	{"/m:streamGenerateContent", `[{"candidates":[{"content":{"parts":[{"functionCall":{"name":"a"}}]}}]},{"candidates":[{"finishReason":"STOP"}]}]`, "a{}"},
