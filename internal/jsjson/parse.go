@@ -95,19 +95,19 @@ type parser struct {
 	// The members of the open objects and arrays, which get slices of the right size when they close.
 	keys   []string
 	values []any
-	// names holds recent keys by a hash. Most texts repeat a few.
-	names [256]string
+	// Most texts repeat a few keys and short values, so recent ones are kept by a hash.
+	strings, numbers [512]any
 }
 
 var (
-	parsers  = sync.Pool{New: func() any { return new(parser) }}
-	nameSeed = maphash.MakeSeed()
+	parsers    = sync.Pool{New: func() any { return new(parser) }}
+	recentSeed = maphash.MakeSeed()
 )
 
-// Above these sizes a key is not remembered, and a parser's room is not kept.
+// Above these sizes a value is not remembered, and a parser's room is not kept.
 const (
-	maxName = 64
-	maxRoom = 1 << 16
+	maxRecent = 32
+	maxRoom   = 1 << 16
 )
 
 func (p *parser) release() {
@@ -120,9 +120,13 @@ func (p *parser) release() {
 }
 
 func (p *parser) value() (any, error) {
-	if p.dec.PeekKind() == '"' {
+	switch p.dec.PeekKind() {
+	case '"':
 		text, err := p.string()
-		return string(text), err
+		return recent[string](p.strings[:], text), err
+	case '0':
+		text, err := p.dec.ReadValue()
+		return recent[json.Number](p.numbers[:], text), err
 	}
 	tok, err := p.dec.ReadToken()
 	if err != nil {
@@ -134,8 +138,6 @@ func (p *parser) value() (any, error) {
 	switch tok.Kind() {
 	case 't', 'f':
 		return tok.Bool(), nil
-	case '0':
-		return json.Number(tok.String()), nil
 	case '[':
 		return p.array()
 	case '{':
@@ -163,14 +165,37 @@ func (p *parser) key() (string, error) {
 		return "", err
 	}
 	text, err := p.string()
-	if len(text) > maxName {
-		return string(text), err
+	return recent[string](p.strings[:], text).(string), err
+}
+
+// recent returns text as a T, which takes no new memory if it is still among those kept.
+func recent[T ~string](kept []any, text []byte) any {
+	if len(text) > maxRecent {
+		return T(text)
 	}
-	name := &p.names[maphash.Bytes(nameSeed, text)%uint64(len(p.names))]
-	if *name != string(text) {
-		*name = string(text)
+	slot := &kept[maphash.Bytes(recentSeed, text)%uint64(len(kept))]
+	if known, ok := (*slot).(T); !ok || string(known) != string(text) {
+		*slot = T(text)
 	}
-	return *name, err
+	return *slot
+}
+
+// sized returns an empty object with room for some keys. A small one takes one allocation, not three.
+func sized(keys int) *Object {
+	const small = 4
+	switch {
+	case keys == 0:
+		return &Object{}
+	case keys > small:
+		return &Object{keys: make([]string, 0, keys), values: make([]any, 0, keys)}
+	}
+	whole := &struct {
+		Object
+		keyRoom   [small]string
+		valueRoom [small]any
+	}{}
+	whole.keys, whole.values = whole.keyRoom[:0], whole.valueRoom[:0]
+	return &whole.Object
 }
 
 func (p *parser) array() (any, error) {
@@ -201,10 +226,7 @@ func (p *parser) object() (any, error) {
 		}
 		p.keys, p.values = append(p.keys, key), append(p.values, v)
 	}
-	o := &Object{}
-	if size := len(p.values) - first; size > 0 {
-		o.keys, o.values = make([]string, 0, size), make([]any, 0, size)
-	}
+	o := sized(len(p.values) - first)
 	for i, key := range p.keys[firstKey:] {
 		o.Set(key, p.values[first+i])
 	}

@@ -117,7 +117,7 @@ type job struct {
 }
 
 // linesPerJob spreads the cost of handing a job to a worker.
-const linesPerJob = 8
+const linesPerJob = 16
 
 func (j job) runs() (runs []Run) {
 	for _, read := range j.reads {
