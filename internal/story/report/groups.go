@@ -44,7 +44,7 @@ func (s *Story) group(run Run) {
 			grouped = true
 		}
 	}
-	if !grouped && run.Error != nil {
+	if run.Error != nil && (!grouped || run.unreadable()) {
 		s.join(Group{Description: run.Error.Code, Verdict: story.NotEvaluated, Reason: run.Brief()}, run.Source)
 	}
 }
@@ -106,10 +106,50 @@ func (s *Story) Commonest() []Group {
 
 // groups explains many recorded runs: each way to fail with its count, and then one run in full.
 func (p *printer) groups(s *Story) {
-	groups := s.Commonest()
+	p.counted(s.Commonest(), s.TotalRuns)
+	if run := s.Telling(); run != nil && !p.terse {
+		p.line()
+		p.line("   ", p.screen.Cyan(term.Line(run.Source)))
+		p.run(*run)
+	}
+}
+
+func (r Run) unreadable() bool {
+	return r.Source != "" && r.Error != nil && r.Error.Code == story.CodeInvalidTrace
+}
+
+func (g Group) unreadable() bool {
+	return g.Expectation == "" && g.Description == story.CodeInvalidTrace
+}
+
+// unreadable lists once the traces that no Story could read, and takes them out of the Stories that are left to explain.
+func (p *printer) unreadable(lists ...*[]*Story) {
+	listed, left := false, 0
+	for _, list := range lists {
+		var rest []*Story
+		for _, s := range *list {
+			if s.TotalRuns > 1 && slices.ContainsFunc(s.Groups, Group.unreadable) {
+				if !listed {
+					p.heading("Cannot be read", p.screen.Yellow)
+					p.counted(slices.DeleteFunc(s.Commonest(), func(g Group) bool { return !g.unreadable() }), s.TotalRuns+s.SkippedRuns)
+				}
+				listed, s = true, new(*s)
+				s.Runs = slices.DeleteFunc(slices.Clone(s.Runs), Run.unreadable)
+				if s.Groups = slices.DeleteFunc(slices.Clone(s.Groups), Group.unreadable); len(s.Groups) == 0 {
+					continue
+				}
+			}
+			rest = append(rest, s)
+		}
+		*list, left = rest, left+len(rest)
+	}
+	p.terse = p.terse && left > maxRunsShown
+}
+
+func (p *printer) counted(groups []Group, total int) {
 	for _, g := range groups[:min(len(groups), maxGroupsShown)] {
 		mark, style := p.style(g.Verdict)
-		count := fmt.Sprintf("%d of %d runs", g.Runs, s.TotalRuns)
+		count := fmt.Sprintf("%d of %d runs", g.Runs, total)
 		p.line()
 		p.fitted("   ", style(mark), " ", p.screen.Bold(count), "  ", term.Line(g.Description), "  ", p.screen.Dim(term.Line(g.Expectation)))
 		p.wrapped("     ", g.Reason, style)
@@ -124,9 +164,4 @@ func (p *printer) groups(s *Story) {
 		p.wrapped("     ", examples, p.screen.Cyan)
 	}
 	p.more("   ", len(groups)-maxGroupsShown)
-	if run := s.Telling(); run != nil && !p.terse {
-		p.line()
-		p.line("   ", p.screen.Cyan(term.Line(run.Source)))
-		p.run(*run)
-	}
 }

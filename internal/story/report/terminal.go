@@ -93,6 +93,9 @@ func WriteTerminal(screen *term.Screen, r *Report, listed bool) error {
 			p.story(&r.Stories[i])
 		}
 	}
+	if len(r.Stories) > 1 {
+		p.unreadable(&failed, &broken)
+	}
 	p.section("Failed", story.Fail, failed, screen.Red)
 	p.section("Not evaluated", NotEvaluated, broken, screen.Yellow)
 	p.changes(r)
@@ -119,7 +122,7 @@ func (p *printer) story(s *Story) {
 		notes += " " + p.screen.Cyan(note)
 	}
 	p.line(" ", style(mark), " ", term.Line(s.ID), notes, " ", p.screen.Dim(duration(s.DurationMs)))
-	if s.TotalRuns > 1 && s.Verdict != NotEvaluated && s.Rates != nil {
+	if s.TotalRuns > 1 && s.Verdict != NotEvaluated && s.Rates != nil && (!s.Brief || s.PassedRuns < s.TotalRuns) {
 		p.wrapped("     ", s.statistics(), p.screen.Dim)
 	}
 }
