@@ -24,11 +24,15 @@ func (p *Program) refused(errors []api.Message) (paths []string) {
 // so the source map that is appended stays true.
 func (p *Program) wrapTopLevelAwait(ctx context.Context, path string) (string, error) {
 	options := p.isolated(ctx, nil)
-	options.EntryPoints = []string{path}
+	options.EntryPointsAdvanced = []api.EntryPoint{p.byPath[path].entryPoint()}
 	options.Sourcemap = api.SourceMapInline
 	result := api.Build(options)
 	if len(result.Errors) > 0 {
 		return "", failure(ctx, result.Errors)
+	}
+	// An ES module's require calls are printed in a form that the next build does not see as imports.
+	if err := p.noteImports(result.Metafile); err != nil {
+		return "", err
 	}
 	imports, getters, body, sourceMap := dissect(string(result.OutputFiles[0].Contents))
 	return imports + "export {}; __ethogram.body = (async () => { __ethogram.export({" + getters + "}); " +

@@ -74,11 +74,15 @@ func (p *Program) build(ctx context.Context, batch []*Module, replaced map[strin
 	options := p.isolated(ctx, replaced)
 	options.Format = api.FormatCommonJS
 	options.Sourcemap = api.SourceMapExternal
-	options.Metafile = true
 	for _, m := range batch {
-		options.EntryPointsAdvanced = append(options.EntryPointsAdvanced, api.EntryPoint{InputPath: m.Path, OutputPath: strconv.Itoa(m.ID)})
+		options.EntryPointsAdvanced = append(options.EntryPointsAdvanced, m.entryPoint())
 	}
 	return api.Build(options)
+}
+
+// entryPoint has esbuild name the module's output by its ID.
+func (m *Module) entryPoint() api.EntryPoint {
+	return api.EntryPoint{InputPath: m.Path, OutputPath: strconv.Itoa(m.ID)}
 }
 
 // isolated returns options under which every import is left out and marked.
@@ -92,6 +96,7 @@ func (p *Program) isolated(ctx context.Context, replaced map[string]string) api.
 			return p.load(ctx, args.Path)
 		})
 	})
+	options.Metafile = true
 	options.TreeShaking = api.TreeShakingFalse
 	options.SourcesContent = api.SourcesContentExclude
 	options.Define = map[string]string{"import.meta": "__ethogram.meta"}

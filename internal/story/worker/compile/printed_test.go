@@ -20,6 +20,7 @@ func TestEsbuildPrintsWhatThePatternsExpect(t *testing.T) {
 		{"main.ts", "import a from './old.cjs'; a()", `await __ethogram.ready(ID); var import_old = __toESM(require("@import:ID"));`},
 		{"main.ts", "export * from './lib'", `await __ethogram.ready(ID); __reExport(main_exports, require("@import:ID"), module.exports);`},
 		{"main.ts", "f(require('./lib'))", `f(require("@call:ID"));`},
+		{"main.ts", "await require('./lib')", `await __require("@call:ID");`},
 		{"main.ts", "import('./lib')", `__ethogram.import(ID);`},
 		{"main.ts", "import(/* why */ './lib')", "__ethogram.import(\n  /* why */\n  ID\n);"},
 		{"main.ts", "#!/usr/bin/env node\nimport './lib'", "///usr/bin/env node\n"},
