@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"io"
 	"slices"
 	"sync"
@@ -99,10 +98,7 @@ type parser struct {
 	strings, numbers [512]any
 }
 
-var (
-	parsers    = sync.Pool{New: func() any { return new(parser) }}
-	recentSeed = maphash.MakeSeed()
-)
+var parsers = sync.Pool{New: func() any { return new(parser) }}
 
 // Above these sizes a value is not remembered, and a parser's room is not kept.
 const (
@@ -123,10 +119,10 @@ func (p *parser) value() (any, error) {
 	switch p.dec.PeekKind() {
 	case '"':
 		text, err := p.string()
-		return recent[string](p.strings[:], text), err
+		return recent[string](&p.strings, text), err
 	case '0':
 		text, err := p.dec.ReadValue()
-		return recent[json.Number](p.numbers[:], text), err
+		return recent[json.Number](&p.numbers, text), err
 	}
 	tok, err := p.dec.ReadToken()
 	if err != nil {
@@ -165,15 +161,17 @@ func (p *parser) key() (string, error) {
 		return "", err
 	}
 	text, err := p.string()
-	return recent[string](p.strings[:], text).(string), err
+	return recent[string](&p.strings, text).(string), err
 }
 
 // recent returns text as a T, which takes no new memory if it is still among those kept.
-func recent[T ~string](kept []any, text []byte) any {
-	if len(text) > maxRecent {
+func recent[T ~string](kept *[512]any, text []byte) any {
+	if len(text) == 0 || len(text) > maxRecent {
 		return T(text)
 	}
-	slot := &kept[maphash.Bytes(recentSeed, text)%uint64(len(kept))]
+	// A few bytes make a good enough hash, since a clash costs only an allocation.
+	hash := len(text) + 7*int(text[0]) + 31*int(text[len(text)/2]) + 131*int(text[len(text)-1])
+	slot := &kept[hash%len(kept)]
 	if known, ok := (*slot).(T); !ok || string(known) != string(text) {
 		*slot = T(text)
 	}

@@ -93,8 +93,11 @@ func (s *sources) account(subject *event) answer {
 	}
 	for _, path := range s.rule.paths {
 		for _, value := range scalarsIn(ValuesAt(args, path)) {
-			what := fmt.Sprintf("%s of %s, %s,", pathIn("args", path), subject, preview(value))
-			switch a := s.find(value, subject); a.truth {
+			a := s.find(value, subject)
+			if a.truth == yes {
+				continue
+			}
+			switch what := fmt.Sprintf("%s of %s, %s,", pathIn("args", path), subject, preview(value)); a.truth {
 			case no:
 				return answer{no, fmt.Sprintf("%s did not come from %s%s", what, strings.Join(s.rule.from, " or "), s.elsewhere(value, subject))}
 			case maybe:
@@ -116,6 +119,17 @@ func (s *sources) find(value any, subject *event) answer {
 	key := compact(value)
 	if known := s.traced[key]; known != nil && s.before(known, subject).truth == yes {
 		return certain
+	}
+	// A result whose text has the value is tried first, which mostly spares parsing the others.
+	for _, src := range s.candidates() {
+		if a.truth == yes || s.stopped() {
+			break
+		}
+		text, _ := src.Output.json.(string)
+		if src.truth == yes && s.before(src.event, subject).truth == yes && strings.Contains(text, wordOf(value)) && src.gave(value).truth == yes {
+			s.traced[key] = src.event
+			return certain
+		}
 	}
 	for _, src := range s.candidates() {
 		if a.truth == yes || s.stopped() {

@@ -23,7 +23,6 @@ func nearMiss(found, written string) answer {
 
 var (
 	straightQuotes = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'", "\u00a0", " ")
-	noSeparators   = strings.NewReplacer("_", "", "-", "", " ", "")
 	numeral        = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$`)
 	// words are what YAML 1.1 and Python take for the constants of JSON.
 	words = map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false", "none": "null"}
@@ -63,7 +62,14 @@ func plainScalar(v any) string {
 }
 
 // plainKey spells alike order_id, orderId and order-id.
-func plainKey(key string) string { return noSeparators.Replace(plainScalar(key)) }
+func plainKey(key string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || r == ' ' {
+			return -1
+		}
+		return r
+	}, plainScalar(key))
+}
 
 // unwrapped returns the object or array that text spells, and the item of an array of one.
 func unwrapped(v any) any {
