@@ -41,7 +41,7 @@ func TestTraceFormatReferenceIsCurrent(t *testing.T) {
 	for _, f := range trace.Formats {
 		rows = append(rows, []string{"`" + f.Name + "`", f.Reads})
 	}
-	regenerateTable(t, "traces.md", "| `--format` | Reads |", rows)
+	regenerateTable(t, "trace-formats.md", "| `--format` | Reads |", rows)
 }
 
 // matcherSchema is schemas/story/matcher.schema.json.

@@ -45,7 +45,7 @@ func TestEachAirlineRunIsRetold(t *testing.T) {
 	}
 }
 
-// With -v, this prints the figures of docs/story/draft.md.
+// With -v, this prints the figures of docs/story/methods.md.
 func TestRulesHoldOnOtherTasks(t *testing.T) {
 	const trials = 4
 	lines := airline(t)

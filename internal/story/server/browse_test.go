@@ -109,8 +109,8 @@ func TestResources(t *testing.T) {
 	g := catalogue(t, ids...)
 	listed, err := g.Session.ListResources(t.Context(), nil)
 	pages, _ := filepath.Glob(testkit.Path("docs", "story", "*.md"))
-	if err != nil || len(listed.Resources) != len(pages)+2 {
-		t.Fatalf("resources = %v, %v; want the project, the index and each of %q; a new page needs a topic in manual.go", listed, err, pages)
+	if err != nil || len(listed.Resources) != len(pages)+3 {
+		t.Fatalf("resources = %v, %v; want the project, the index, the glossary and each of %q; a new page needs a topic in manual.go", listed, err, pages)
 	}
 	for _, resource := range listed.Resources {
 		if text, err := g.read(resource.URI); err != nil || text == "" {
@@ -227,7 +227,11 @@ func TestTheManualIsWhole(t *testing.T) {
 	g := serve(t, t.TempDir())
 	for _, entry := range g.ok("ethogram_explain", `{}`).Get("data.index").([]any) {
 		id := testkit.At(entry, "id").(string)
-		want(t, g.ok("ethogram_explain", files{"topic": id, "detail": "full"}), "data.explanation", testkit.Read(t, testkit.Path("docs", "story", id+".md")))
+		page := testkit.Path("docs", "story", id+".md")
+		if id == "glossary" {
+			page = testkit.Path("docs", "glossary.md")
+		}
+		want(t, g.ok("ethogram_explain", files{"topic": id, "detail": "full"}), "data.explanation", testkit.Read(t, page))
 	}
 	codes := regexp.MustCompile(`"([A-Z_]+)"`).FindAllStringSubmatch(testkit.Read(t, testkit.Path("internal", "story", "codes.go")), -1)
 	troubleshooting, _ := g.read("ethogram://docs/troubleshooting")

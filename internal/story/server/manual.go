@@ -16,14 +16,14 @@ const (
 	operators    = "agent-developer platform-sre qa technical-leader"
 )
 
-// A topic is docs/story/ID.md. Its first heading is its title and its first paragraph its summary.
+// A topic is a page of the manual; see [docs.Topic]. Its first heading is its title and its first paragraph its summary.
 type topic struct {
 	id, audiences, related string
 	keywords               string // English and Portuguese, without accents
 }
 
 var topics = []topic{
-	{"overview", everyone, "mental-model limitations stakeholders",
+	{"overview", everyone, "tutorial mental-model limitations stakeholders",
 		"overview introduction purpose prove proves benefit benefits visao geral objetivo"},
 	{"mental-model", everyone, "authoring evaluation-semantics",
 		"concept concepts contract evidence verdict observed conceito conceitos contrato evidencia veredito"},
@@ -44,7 +44,7 @@ var topics = []topic{
 	{"security-privacy", "security privacy-compliance platform-sre technical-leader mcp-host-integrator", "execution mcp limitations",
 		"security secure safe privacy gdpr lgpd hipaa compliance pii secret secrets credentials sandbox trust telemetry retention redaction injection seguranca privacidade dados"},
 	{"limitations", everyone, "overview evaluation-semantics",
-		"limitation limitations limit limits unsupported python language languages windows judge multi-turn limitacao limitacoes limites linguagem"},
+		"prove proves limitation limitations limit limits unsupported python language languages windows judge multi-turn limitacao limitacoes limites linguagem"},
 	{"troubleshooting", "agent-developer platform-sre support maintainer", "mcp workflows security-privacy",
 		"troubleshoot troubleshooting doctor error errors stale timeout debug broken crash node erro erros falha diagnostico"},
 	{"stakeholders", "engineering-manager product-domain-owner qa security support all", "overview mental-model security-privacy",
@@ -67,7 +67,7 @@ var topics = []topic{
 	{"draft", authors, "logs matchers traces",
 		"draft drafts drafting generate mine infer bootstrap log logs rules rascunho gerar"},
 	{"ci", operators, "gate logs workflows",
-		"ci pipeline github actions junit exit report reports shard shards merge repeat flaky watch"},
+		"ci pipeline github actions junit exit report reports repeat flaky watch"},
 	{"gate", operators, "ci mutate",
 		"gate regression regressions baseline compare noise flaky statistics regressao"},
 	{"mutate", authors, "matchers gate",
@@ -76,6 +76,18 @@ var topics = []topic{
 		"page browser dev html timeline ui pagina"},
 	{"migrating", "agent-developer application-developer maintainer mcp-host-integrator", "mcp workflows",
 		"migrate migrating migration upgrade npm compatibility migrar"},
+	{"tutorial", everyone, "workflows existing-agent mental-model",
+		"tutorial beginner newcomer started quickstart walkthrough comecar iniciante"},
+	{"configuration", authors, "command-agents matchers",
+		"config configuration yaml key keys placeholder placeholders stdin env configuracao"},
+	{"model-tap-details", authors, "model-tap configuration",
+		"preset presets upstream mismatch recording replay"},
+	{"batches", operators, "ci gate",
+		"batch jobs parallel shard shards merge strict stop-early max-error-rate"},
+	{"trace-formats", operators, "traces logs",
+		"format formats subagent subagents gap gaps partial errorpattern otlp jaeger atif rollout"},
+	{"methods", operators, "gate draft",
+		"method methods statistics alpha fisher interval benchmark measured estatistica"},
 }
 
 // An audience is a kind of reader.
@@ -134,7 +146,7 @@ func (a *article) serves(audience string) bool {
 var articles = sync.OnceValue(func() []*article {
 	all := make([]*article, len(topics))
 	for i, t := range topics {
-		body := docs.Story(t.id)
+		body := docs.Topic(t.id)
 		heading, rest, _ := strings.Cut(body, "\n\n")
 		summary, _, _ := strings.Cut(rest, "\n\n")
 		all[i] = &article{

@@ -60,7 +60,7 @@ func TestTheRealAgentsSDKAndLangGraph(t *testing.T) {
 }
 
 // publicRecording returns a public recording. They are not part of this repository;
-// docs/story/traces.md says where each comes from.
+// docs/story/methods.md says where each comes from.
 func publicRecording(t *testing.T, name string) string {
 	t.Helper()
 	dir := os.Getenv("ETHOGRAM_TEST_TRACES")
