@@ -67,7 +67,7 @@ typecheck: $(NODE_MODULES)/.package-lock.json ## Type-check the embedded TypeScr
 generate: ## Rewrite the generated references, types and golden schemas
 	go test -count=1 ./internal/cli ./internal/behavior -run 'Reference|Golden' -update
 
-bench: build $(TOOLS_MODULES)/.package-lock.json system-packages ## Time the binary beside its peers (ONLY=StartUp for one benchmark)
+bench: build $(NODE_MODULES)/.package-lock.json $(TOOLS_MODULES)/.package-lock.json system-packages ## Time the binary beside its peers (ONLY=StartUp for one benchmark)
 	ETHOGRAM_TEST_BINARY=$(abspath $(BIN)) go test ./internal/tools/bench -run='^$$' -bench='$(or $(ONLY),.)' -benchtime=1x -timeout=30m -v
 
 fuzz: ## Run every fuzz target for two minutes (TIME=10s, ONLY=notebook)
