@@ -44,7 +44,8 @@ func encodingError(err error) error {
 	return err
 }
 
-// onlyNULs reports whether a file's only fault is that it holds NULs. A tool writes those that its arguments hold.
+// onlyNULs reports whether a file's only fault is that it holds NULs.
+// Such a file can be sound, since a tool writes any NULs that are in its arguments.
 func onlyNULs(err error) bool {
 	bad, ok := errors.AsType[*textfile.EncodingError](err)
 	return ok && bad.NUL

@@ -17,8 +17,8 @@ func Label(value any) string {
 	return Display(value)
 }
 
-// Figure writes a number for people, in about four digits. It takes more to keep the whole part, to tell the number
-// from another that is apart from it (0 for none), and to keep 0.99996 from looking like exactly 1.
+// Figure writes a number for people, in about four digits. It uses more digits to keep the whole part, and to keep
+// 0.99996 from looking like exactly 1. apart is the distance to another number that must look different, or 0 for none.
 func Figure(f, apart float64) string {
 	const usual, roundest, most = 4, 10, 15
 	digits := usual

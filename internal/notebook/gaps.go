@@ -50,7 +50,7 @@ func ParseGaps(data []byte) (*GapList, error) {
 	if !onlyNULs(err) {
 		list.Damage = encodingError(err)
 	}
-	// An entry may hold a NUL. Elsewhere it is a sign of UTF-16, whose entries would go unseen.
+	// A NUL inside an entry is allowed. A NUL in the prose suggests that the file is UTF-16, and we would miss its entries.
 	prose := []byte(list.text)
 	for _, span := range list.spans {
 		copy(prose[span[0]:], strings.ReplaceAll(list.text[span[0]:span[1]], "\x00", " "))
@@ -170,8 +170,8 @@ func flattened(s *string) *string {
 	return new(Flatten(*s))
 }
 
-// Entry returns the gap as lines of gaps.md. The time comes last, where it makes the line unique: when Git joins
-// two entries that end alike, it keeps their common lines only once.
+// Entry returns the gap as lines of gaps.md. The time comes last, so that no two entries end in the same line.
+// When Git merges two entries with the same last lines, it keeps those lines only once.
 func (g Gap) Entry() string {
 	field := func(key string, value *string) string {
 		if value == nil {

@@ -18,10 +18,10 @@ const (
 // SettledStatuses are those of a proposal that no longer holds back the ones that depend on it.
 var SettledStatuses = []string{"validated", "rejected", "applied", "superseded"}
 
-// priorityWords stand for their positions.
+// priorityWords are the priorities that can be given as a word. A word's index is its number.
 var priorityWords = []string{"critical", "high", "medium", "low"}
 
-// A Plan is where a proposal stands in the order of work. These keys were always free for people's own use,
+// A Plan is a proposal's tags, priority and dependencies. Older notebooks may use these keys for other purposes,
 // so no value in them makes a proposal invalid.
 type Plan struct {
 	Tags      []string `json:"tags,omitempty"`

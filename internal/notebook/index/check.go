@@ -14,13 +14,14 @@ import (
 	"github.com/ethogram/ethogram/internal/notebook"
 )
 
-// With no watcher, a view checks only what it reads: one file by its times, the names in a tree by the times of
-// its folders, and a whole tree by the times of every file.
+// With no watcher, a view checks only what it reads. To check one file, it compares that file's times.
+// To check which files a tree has, it compares the times of the folders.
+// To check the text of a whole tree, it compares the times of every file.
 
-// fineSettleTime replaces settleTime for a folder whose time shows that its clock is fine.
+// fineSettleTime replaces settleTime for a folder whose time shows that the file system's clock has a fine resolution.
 const fineSettleTime = 50 * time.Millisecond
 
-// A folder is a directory as it was when the index last had a row for each of its files.
+// A folder is the state of a directory at the last time that all of its files were in the index.
 type folder struct {
 	stamp   int64  // 0 if it could still change without its times changing
 	names   uint64 // a hash of its entries
@@ -180,7 +181,7 @@ func (v *View) checkFile(ctx context.Context, file string) error {
 	if (!reachable && row == 0) || (reachable && unchanged(info, state.stamp, now)) {
 		return nil
 	}
-	// A file that has no row yet may be answering to another letter case, which only its folder's listing can tell.
+	// Some file systems ignore letter case, so a file with no row may really have another name. Its folder's listing tells.
 	return v.x.reconcile(ctx, suspects{file: row == 0 || !reachable})
 }
 
@@ -193,7 +194,7 @@ func (v *View) checkNames(ctx context.Context, top string) error {
 	return v.x.skim(ctx, top)
 }
 
-// checkFound returns what find gives once the names below top, and the files that it finds, are up to date.
+// checkFound returns the result of find. It first updates the file names below top, and the files that find returns.
 func (v *View) checkFound(ctx context.Context, top string, find func() ([]File, error)) ([]File, error) {
 	if err := v.checkNames(ctx, top); err != nil {
 		return nil, err
@@ -214,7 +215,7 @@ func (v *View) checkFound(ctx context.Context, top string, find func() ([]File, 
 	return find()
 }
 
-// checkSpellings prepares for [View.Spelling]. A folder that has records under this very name needs no search.
+// checkSpellings prepares for [View.Spelling]. It skips the check if a folder with exactly this name has records.
 func (v *View) checkSpellings(ctx context.Context, top, name string) error {
 	if v.checked(top) {
 		return nil

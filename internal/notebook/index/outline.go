@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// An outline has so many words of a title and of a body, and counts them in so much of the body.
+// An outline keeps at most titleWords of a title and bodyWords of a body. It reads the body's first outlinedBytes.
 const (
 	titleWords, bodyWords = 12, 24
 	outlinedBytes         = 8 << 10
@@ -53,7 +53,7 @@ func (k keyword) among(list []keyword) bool {
 	return slices.ContainsFunc(list, func(other keyword) bool { return k.stem == other.stem || spells(k, other) || spells(other, k) })
 }
 
-// share returns the weight of the keywords that a list has, and that of them all.
+// share returns the total weight of the keywords that are in list, and the total weight of all the keywords.
 func share(keywords, list []keyword) (found, all float64) {
 	for _, k := range keywords {
 		if all += k.weight; k.among(list) {

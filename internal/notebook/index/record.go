@@ -37,7 +37,7 @@ type File struct {
 
 // Summary is the part of a file that lists need.
 type Summary struct {
-	// ID is the proposal that the file is, tests, claims or credits with an answer.
+	// ID is a proposal's own id. For an experiment, a claim or an answer, it is the id of the proposal that it refers to.
 	ID      string               `json:"id,omitempty"`
 	Broken  *notebook.ParseError `json:"broken,omitempty"`
 	Listing notebook.Listing     `json:"listing,omitzero"`

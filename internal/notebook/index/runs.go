@@ -11,7 +11,7 @@ import (
 	"github.com/ethogram/ethogram/internal/notebook"
 )
 
-// The names of a run's values. Those of metrics and parameters follow a prefix.
+// The names under which a run's values are indexed. The name of a metric or a parameter starts with its prefix.
 const (
 	MetricPrefix = "metrics."
 	ParamPrefix  = "params."
@@ -59,7 +59,7 @@ func (d *database) putRun(ctx context.Context, row int64, f File) error {
 	return d.exec(ctx, "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)", row, f.ID, f.BodyHash, seed, at.UnixMicro(), flags)
 }
 
-// Runs calls read with the proposals and their runs held still, as a [RunID] needs.
+// Runs calls read on one unchanging state of the proposals and their runs, so that each [RunID] stays valid.
 // Other processes share the index, and could otherwise add a run between two of its queries.
 func (v *View) Runs(ctx context.Context, read func() error) error {
 	for _, dir := range []string{notebook.ProposalsDir, notebook.ExperimentsDir, notebook.RetractionsDir} {

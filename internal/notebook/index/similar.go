@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A word that more records have than this says little, and following it would cost more as the notebook grows.
+	// A word is common if more records than this have it. It says little, and reading all its records would be slow.
 	commonWord = 200
 	// maxCandidates is how many of the proposals that the index finds are read and compared.
 	maxCandidates = 10
@@ -19,7 +19,8 @@ const (
 	titleFactor = 3
 	// alone is the most that a proposal can score by its title alone, or by its body alone.
 	alone = 0.9
-	// A body counts alone if it has so many telling words, and this share of it is the same. A template has none.
+	// The body alone can make a proposal similar. It must have minTelling distinctive words, and the share sameBody
+	// of it must match. A body that is only a template has no distinctive words.
 	minTelling, sameBody = 3, 0.8
 	minSimilarity        = 0.5
 )

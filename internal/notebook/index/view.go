@@ -83,8 +83,8 @@ func (v *View) Called(ctx context.Context, top, id, name string) ([]File, error)
 		return find()
 	}
 	files, err := v.checkFound(ctx, top, find)
-	// A file that is named for the id and has it stands for the id, whatever other files say.
-	// Failing that, any file may have been given the id by an edit that its folder does not show.
+	// If ID.md has the id, it is the file to use, even if other files have that id too.
+	// Otherwise every file must be checked: an edit can give a file the id without changing its folder's time.
 	if err != nil || slices.ContainsFunc(files, func(f File) bool { return f.ID == id && notebook.Stem(f.Path) == name }) {
 		return files, err
 	}

@@ -13,27 +13,27 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// A result names at most so many stray arguments, each in so many characters.
+// A stray is an argument that a tool does not take. A result names at most maxStrays, each cut to maxStrayName characters.
 const maxStrays, maxStrayName = 50, 100
 
-// laterTypes are the arguments of write_experiment that a client may have sent, with any value, while they were
-// still ignored. A value of another type is therefore a stray, and no error.
+// laterTypes are the arguments of write_experiment that version 0.1.0 ignored, with their types. An older client may
+// send any value in them, so a value of another type is a stray and not an error.
 var laterTypes = map[string]string{"params": "object", "commit": "string", "dirty": "boolean", "artifacts": "array"}
 
-// laterFilters were once ignored too, and so were names that resemble them.
+// laterFilters are the filters that version 0.1.0 ignored. It also ignored names that resemble them, so those still pass.
 var laterFilters = map[string][]string{"list_proposals": {"ready", "tag"}, "list_experiments": {"outcome", "include_metrics"}}
 
-// fieldFilters are names from a proposal's row that people take for filters.
+// fieldFilters maps the fields of a proposal's row that people mistake for filters to the real filters.
 var fieldFilters = map[string]string{"subdir": "system", "proposed_by": "system", "test_status": "status"}
 
-// sortArguments parts those that a tool takes from the strays.
+// sortArguments separates the arguments that a tool takes from the strays.
 func sortArguments(tool string, args *jsjson.Object, input *schema.Shape) (taken, strays *jsjson.Object) {
 	taken, strays = &jsjson.Object{}, &jsjson.Object{}
 	for name, value := range args.All() {
 		_, fits := input.Properties[name]
 		if want, later := laterTypes[name]; later && tool == toolWriteExperiment {
 			if text, isText := value.(string); isText && (text == "" || text == "null") {
-				continue // as hosts send an unset option
+				continue // some hosts send an unset option this way
 			} else if isText && want != "string" {
 				// Hosts also send objects and arrays as JSON in a string.
 				if jsjson.Count([]byte(text)) <= notebook.MaxValues {

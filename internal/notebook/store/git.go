@@ -27,7 +27,8 @@ func (s *Store) adviseGit() error {
 		return nil
 	}
 	if s.missing(ownAttributesFile) {
-		// Only the first write offers this one, so that it stays away once it is deleted. It is not worth failing a write.
+		// Only the first write creates this file, so it does not come back if a person deletes it.
+		// The file is optional, so an error here does not fail the write.
 		_ = advise(AttributesFile, "# Keep the gaps of both branches in a merge.\n"+MergeGaps+"\n")
 	}
 	return errors.Join(

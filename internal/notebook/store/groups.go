@@ -110,7 +110,7 @@ func (g *grouping) readConditions(ctx context.Context, v *index.View) error {
 		}
 		require(column, equal, cmp.Or(notebook.Label(value), unset))
 	}
-	// An outcome is one of three words, none of which starts another.
+	// A commit is matched by its prefix. That is also safe for an outcome, since no outcome is a prefix of another.
 	for name, want := range map[string]string{index.FieldCommit: g.Commit, index.FieldOutcome: g.Outcome} {
 		if want == "" {
 			continue

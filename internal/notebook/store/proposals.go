@@ -90,7 +90,7 @@ func (s *Store) WriteProposal(ctx context.Context, req ProposalWrite) (ProposalW
 	}
 	result, err := s.putProposal(ctx, doc, req)
 	if err == nil {
-		// After the write, so that two agents with one idea cannot both miss the other's.
+		// Search after the write. If two agents write the same idea at once, at least one then sees the other's proposal.
 		result.Similar, _ = viewing(ctx, s, func(v *index.View) ([]index.Similar, error) {
 			return v.Similar(ctx, result.ID, doc.Text("title"), doc.Body, maxSimilar)
 		})

@@ -93,7 +93,8 @@ func (f *Filing) artifacts(files []string) (list []artifact) {
 	return list
 }
 
-// hashFile returns "" for what cannot be read back, such as /dev/stdout, and for what an earlier run left.
+// hashFile returns the hash of a file that the run wrote. It returns "" if the file cannot be read back,
+// as with /dev/stdout, or if the file is older than the run.
 func hashFile(name string, began time.Time) string {
 	const coarsestClock = 2 * time.Second
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.ModTime().Before(began.Add(-coarsestClock)) {

@@ -12,7 +12,7 @@ import (
 	"github.com/ethogram/ethogram/internal/notebook/index"
 )
 
-// A roster is the readable file that stands for each id, without its content.
+// A roster maps each proposal's id to the readable file that is used for it. The files have no content.
 type roster map[string]*index.File
 
 func (s *Store) roster(ctx context.Context, v *index.View) (roster, error) {
@@ -38,7 +38,8 @@ func (r roster) waiting(f *index.File) bool {
 	return slices.ContainsFunc(f.Work.DependsOn, func(id string) bool { return r[id] == nil || !r[id].Settled() })
 }
 
-// A turn is a place in the order of work. A cursor holds one, so that claims made between two pages skip nothing.
+// A turn is a proposal's sort key in the ready list. A cursor holds a turn and not an offset,
+// so the next page skips nothing when earlier proposals are claimed in between.
 type turn struct {
 	priority float64
 	path     string

@@ -14,7 +14,7 @@ type RetractRequest struct {
 	Reason string `json:"reason"`
 }
 
-// Retracted repeats a retraction with its outcome.
+// Retracted is the result of [Store.Retract].
 type Retracted struct {
 	ExperimentRef
 	Retracted        bool                `json:"retracted"`

@@ -80,8 +80,8 @@ func (s *Store) Search(ctx context.Context, req SearchRequest) (SearchResults, e
 	return found, err
 }
 
-// near looks for some of a query's words. It does so for a sentence even if there are results,
-// since a long text can have all of "has anyone tried warmup" by chance, while the one about warmup does not.
+// near finds records that have some of a query's words. For a sentence, it does so even if there are results.
+// A long text can have every word of "has anyone tried warmup" by chance, while the proposal about warmup does not.
 func near(ctx context.Context, v *index.View, query index.Query, results []index.Hit, limit int) ([]index.Hit, error) {
 	if len(results) > 0 && !index.IsSentence(query.Text) {
 		return nil, nil

@@ -80,7 +80,7 @@ func (s *Store) planLinks(ctx context.Context, v *index.View, req Supersession) 
 		if err != nil {
 			return nil, err
 		}
-		// One partner can lose both of its links, as b does when a→b→c becomes a→c.
+		// One proposal can lose both of its links. That happens to b when the chain a, b, c becomes a, c.
 		if partner != nil && partner.Text(other.Key) == own.ID && partnerID != other.ID {
 			links = append(links, link{partner.Path, partnerID, other.Key, ""})
 		}
