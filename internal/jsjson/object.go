@@ -104,6 +104,17 @@ func (o *Object) Delete(key string) {
 	}
 }
 
+// Without returns a copy that lacks keys.
+func (o *Object) Without(keys ...string) *Object {
+	rest := &Object{}
+	for key, value := range o.All() {
+		if !slices.Contains(keys, key) {
+			rest.Set(key, value)
+		}
+	}
+	return rest
+}
+
 // All yields the entries in order.
 func (o *Object) All() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {

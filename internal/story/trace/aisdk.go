@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"errors"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/story"
@@ -12,8 +11,7 @@ import (
 // stepsReader reads the steps of a Vercel AI SDK result.
 type stepsReader struct {
 	*recorder
-	listed bool
-	steps  int // read so far
+	steps int // read so far
 }
 
 func newStepsReader(rec *recorder) reader { return &stepsReader{recorder: rec} }
@@ -30,29 +28,25 @@ func isStep(o object) bool {
 	return list(o, "content") != nil || list(o, "toolCalls") != nil && has(o, "toolResults", "finishReason", "stepType", "text")
 }
 
-func (s *stepsReader) read(record object) error {
+func (s *stepsReader) read(record object) {
 	if !has(record, "steps") {
-		return s.step(record)
+		s.step(record)
+		return
 	}
-	if s.listed {
-		return errSeveral
-	}
-	s.listed = true
-	err := eachIn(record, "steps", s.step)
+	s.whole()
+	s.each(record, "steps", s.step)
 	s.unknownKeys(record, stepKeys)
-	return err
 }
 
 // stepKeys are read or harmless. Any other may only repeat the calls that the steps have shown.
 var stepKeys = wordsOf("content steps request usage totalUsage providerMetadata text reasoningText output _output")
 
-func (s *stepsReader) step(step object) error {
-	if !isStep(step) && !has(step, "text") {
-		return errors.New("expected a step, with content or toolCalls")
-	}
+func (s *stepsReader) step(step object) {
 	switch n, kind := number(step, "stepNumber"), text(step, "stepType"); {
+	case !isStep(step) && !has(step, "text"):
+		s.failf("expected a step, with content or toolCalls")
 	case s.steps > 0 && (n != nil && *n == 0 || kind == "initial"):
-		return errors.New("a second run starts at this step; put each run in a file of its own")
+		s.failf("a second run starts at this step; put each run in a file of its own")
 	case n != nil && int(*n) != s.steps || s.steps == 0 && kind != "" && kind != "initial":
 		s.gap(story.GapLost, "a step of the run is missing; save the whole of result.steps")
 	}
@@ -61,43 +55,39 @@ func (s *stepsReader) step(step object) error {
 	s.facts.Usage.Add(usageOf(child(step, "usage")))
 	s.facts.Provider = cmp.Or(text(child(step, "model"), "provider"), s.facts.Provider)
 	s.facts.Model = cmp.Or(text(child(step, "model"), "modelId"), text(child(step, "response"), "modelId"), s.facts.Model)
-	s.facts.FinishReason = text(step, "finishReason")
-	if s.facts.FinishReason == "error" {
-		return unfinished("the model call failed")
+	if s.facts.FinishReason = text(step, "finishReason"); s.facts.FinishReason == "error" {
+		s.fail(unfinished("the model call failed"))
 	}
-	defer s.unknownKeys(step, stepKeys)
 	if list(step, "content") != nil {
-		return eachIn(step, "content", s.block)
-	}
-	// Before version 5, a step had a list for each kind of part.
-	if said := text(step, "text"); said != "" {
-		if err := s.say(said); err != nil {
-			return err
+		s.each(step, "content", s.block)
+	} else { // before version 5, a step had a list for each kind of part
+		if said := text(step, "text"); said != "" {
+			s.say(said)
 		}
+		s.each(step, "toolCalls", s.stepCall)
+		s.each(step, "toolResults", s.stepResult)
 	}
-	return cmp.Or(eachIn(step, "toolCalls", s.stepCall), eachIn(step, "toolResults", s.stepResult))
+	s.unknownKeys(step, stepKeys)
 }
 
-func (r *recorder) stepCall(part object) error {
-	return r.call(text(part, "toolCallId"), text(part, "toolName"), arguments(part, "input", "args"))
+func (r *recorder) stepCall(part object) {
+	r.call(text(part, "toolCallId"), text(part, "toolName"), arguments(part, "input", "args"))
 }
 
-func (r *recorder) stepResult(part object) error {
-	if flag(part, "preliminary") {
-		return nil
-	}
-	output := first(part, "output", "result")
-	failed := flag(part, "isError")
+func (r *recorder) stepResult(part object) {
+	id, output, failed := text(part, "toolCallId"), first(part, "output", "result"), flag(part, "isError")
 	// In a model message, which does not repeat the input, the output is wrapped in {type, value}.
-	if wrapper := asObject(output); !has(part, "input", "args") {
-		switch kind := text(wrapper, "type"); kind {
-		case "content": // an MCP tool's, less its isError
-			return r.result(text(part, "toolCallId"), r.unflagged(wrapper, "value"))
-		case "text", "json", "error-text", "error-json":
-			output, failed = first(wrapper, "value"), strings.HasPrefix(kind, "error-")
-		case "execution-denied":
-			failed = true
-		}
+	switch kind := text(asObject(output), "type"); {
+	case flag(part, "preliminary"):
+		return
+	case has(part, "input", "args"):
+	case kind == "content": // an MCP tool's, less its isError
+		r.result(id, r.unflagged(asObject(output), "value"))
+		return
+	case kind == "text", kind == "json", kind == "error-text", kind == "error-json":
+		output, failed = first(asObject(output), "value"), strings.HasPrefix(kind, "error-")
+	case kind == "execution-denied":
+		failed = true
 	}
-	return r.result(text(part, "toolCallId"), evidence.Flagged(output, failed || flag(asObject(output), "isError")))
+	r.result(id, evidence.Flagged(output, failed || flag(asObject(output), "isError")))
 }

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -63,32 +62,32 @@ var (
 		query_update search_results_received`)
 )
 
-func (c *claudeCodeReader) read(line object) error {
+func (c *claudeCodeReader) read(line object) {
 	kind, side := text(line, "type"), flag(line, "isSidechain") || text(line, "parent_tool_use_id") != ""
 	if session := text(line, "sessionId"); session != "" && has(line, "parentUuid") {
 		c.sessions[session] = c.sessions[session] || !side
 		c.parents[text(line, "parentUuid")] = true
-		if first(line, "parentUuid", "logicalParentUuid") == nil && !side && c.begin(session) != nil {
-			return errSecondSession
+		if first(line, "parentUuid", "logicalParentUuid") == nil && !side {
+			c.begin(session)
 		}
 	}
 	if id := text(line, "uuid"); id != "" && has(line, "sessionId") {
 		// A scrubber may give all lines one id, so their content counts too.
 		content := first(child(line, "message"), "content")
 		if earlier, ok := c.seen[id]; ok && kind != "progress" && story.Contains(earlier, content) {
-			return nil
+			return
 		}
 		c.seen[id] = content
 	}
 	c.stream = c.stream || !has(line, "sessionId") && (has(line, "session_id", "parent_tool_use_id") || text(line, "subtype") == "init")
 	switch kind {
 	case "assistant", "user":
-		return c.message(line, side, cmp.Or(text(line, "agentId", "agent_id"), text(line, "parent_tool_use_id")))
+		c.message(line, side, cmp.Or(text(line, "agentId", "agent_id"), text(line, "parent_tool_use_id")))
 	case "progress":
 		data := child(line, "data")
 		if inner := child(data, "message"); child(inner, "message") != nil {
 			c.tie(text(line, "parentToolUseID"), text(data, "agentId"))
-			return c.message(inner, true, cmp.Or(text(data, "agentId"), text(line, "parentToolUseID")))
+			c.message(inner, true, cmp.Or(text(data, "agentId"), text(line, "parentToolUseID")))
 		} else if !quietProgress[text(data, "type")] {
 			c.unknownKind("a progress line", text(data, "type"))
 		}
@@ -104,16 +103,17 @@ func (c *claudeCodeReader) read(line object) error {
 		}
 	case "system":
 		if c.task(line); text(line, "subtype") == "init" && !side {
-			return c.begin(text(line, "session_id"))
+			c.begin(text(line, "session_id"))
+		} else {
+			c.unknownKeys(line, systemKeys)
 		}
-		c.unknownKeys(line, systemKeys)
 	case "result":
 		if flag(line, "is_error") || cmp.Or(text(line, "subtype"), "success") != "success" {
-			return unfinished(cmp.Or(text(line, "result"), text(line, "subtype")))
+			c.fail(unfinished(cmp.Or(text(line, "result"), text(line, "subtype"))))
+			return
 		}
-		c.failure = nil
-		c.ended, c.results = true, append(c.results, line)
-		return c.hold(story.Known(line).Count())
+		c.failure, c.ended, c.results = nil, true, append(c.results, line)
+		c.hold(story.Known(line).Count())
 	case "tools-used":
 		for _, tool := range list(line, "tools") {
 			c.asked[as[string](tool)] = 1
@@ -123,7 +123,6 @@ func (c *claudeCodeReader) read(line object) error {
 			c.unknownKind("a line", kind)
 		}
 	}
-	return nil
 }
 
 var systemKeys = wordsOf("tasks workflow_progress workflow_agent_tool_calls output stdout content prompt summary")
@@ -133,18 +132,16 @@ var workWord = regexp.MustCompile(`(?i)tool|call|task|agent|command|exec`)
 
 // inert reports whether a line is only a note: it has nothing nested, and names no tool, task or agent.
 func inert(line object) bool {
-	for key, value := range line.All() {
-		if asObject(value) != nil || as[[]any](value) != nil || workWord.MatchString(key) {
-			return false
-		}
-	}
-	return !workWord.MatchString(text(line, "type"))
+	return !workWord.MatchString(text(line, "type")) && !slices.ContainsFunc(line.Keys(), func(key string) bool {
+		return child(line, key) != nil || list(line, key) != nil || workWord.MatchString(key)
+	})
 }
 
-func (c *claudeCodeReader) message(line object, side bool, thread string) error {
+func (c *claudeCodeReader) message(line object, side bool, thread string) {
 	m, user := child(line, "message"), text(line, "type") == "user"
 	if m == nil {
-		return errors.New("the line has no message")
+		c.failf("the line has no message")
+		return
 	}
 	if !side {
 		thread, c.ended = "", false
@@ -158,13 +155,13 @@ func (c *claudeCodeReader) message(line object, side bool, thread string) error 
 		c.failure = evidence.Flatten(first(m, "content"))
 	}
 	if flag(line, "isApiErrorMessage") || text(m, "model") == "<synthetic>" {
-		return nil // written by Claude Code, not by the model
+		return // written by Claude Code, not by the model
 	}
 	if !side && !user {
 		c.failure = nil
 	}
 	if c.noteWork(line, thread); side && c.repeats(list(m, "content")) {
-		return nil
+		return
 	}
 	// Times are all in UTC and of one length, so they compare as text.
 	at := text(line, "timestamp")
@@ -173,7 +170,7 @@ func (c *claudeCodeReader) message(line object, side bool, thread string) error 
 	}
 	typed := !side && !flag(line, "isMeta") && !flag(line, "isSynthetic") && !flag(line, "isCompactSummary")
 	c.lines = append(c.lines, claudeLine{m, at, c.latest[thread], side, user, typed})
-	return c.hold(story.Known(first(m, "content")).Count())
+	c.hold(story.Known(first(m, "content")).Count())
 }
 
 // repeats reports whether a subagent's message has been read before. Some models give every call the same id, so its input counts too.
@@ -192,22 +189,17 @@ func (c *claudeCodeReader) repeats(blocks []any) bool {
 	return known
 }
 
-func (c *claudeCodeReader) finish() error {
-	if err := c.readSubagents(); err != nil {
-		return err
-	}
+func (c *claudeCodeReader) finish() {
+	c.readSubagents()
 	for session, isMain := range c.sessions {
 		if !isMain && len(c.sessions) > 1 {
-			return fmt.Errorf("it holds a subagent of another session, %.100q; put each run in a file of its own", session)
+			c.failf("it holds a subagent of another session, %.100q; put each run in a file of its own", session)
 		}
 	}
 	if !c.stream {
 		slices.SortStableFunc(c.lines, func(a, b claudeLine) int { return cmp.Compare(a.order, b.order) })
 	}
-	usage, err := c.replay()
-	if err == nil && c.stream && !c.ended {
-		err = errors.New("it is cut short: a Claude Code stream ends with a result line")
-	}
+	usage := c.replay()
 	for parent := range c.parents {
 		if _, known := c.seen[parent]; parent != "" && !known {
 			c.gap(story.GapLost, "a line follows one that is not in the trace")
@@ -220,11 +212,13 @@ func (c *claudeCodeReader) finish() error {
 	if c.total(usage); c.Run().HasGap(story.GapEarlier) {
 		c.facts.StartedAt = "" // the run began before its first line
 	}
-	return err
+	if c.stream && !c.ended {
+		c.failf("it is cut short: a Claude Code stream ends with a result line")
+	}
 }
 
 // replay records the messages in order, and returns the tokens that they report.
-func (c *claudeCodeReader) replay() (total story.Usage, err error) {
+func (c *claudeCodeReader) replay() (total story.Usage) {
 	type shared struct { // by the lines of one message
 		answer evidence.AnswerRef
 		began  string
@@ -232,14 +226,13 @@ func (c *claudeCodeReader) replay() (total story.Usage, err error) {
 	}
 	messages := map[string]*shared{}
 	var latest *shared // of the main conversation
-	for i, line := range c.lines {
+	for i := 0; i < len(c.lines) && c.err == nil; i++ {
+		line := c.lines[i]
 		if c.now, c.side = line.at, line.side; line.at != "" {
 			c.facts.StartedAt, c.facts.EndedAt = min(cmp.Or(c.facts.StartedAt, line.at), line.at), max(c.facts.EndedAt, line.at)
 		}
 		if line.user {
-			if err := c.userMessage(line.message, line.typed); err != nil {
-				return total, err
-			}
+			c.userMessage(line.message, line.typed)
 			continue
 		}
 		id := cmp.Or(text(line.message, "id"), fmt.Sprint("line ", i))
@@ -252,9 +245,7 @@ func (c *claudeCodeReader) replay() (total story.Usage, err error) {
 		// Calls of one message were issued together, even if a result is written between them.
 		reply, model := c.reply, c.facts.Model
 		c.answer, c.now = m.answer, m.began
-		if err := c.assistantMessage(line.message); err != nil {
-			return total, err
-		}
+		c.assistantMessage(line.message)
 		if m.answer = cmp.Or(c.answer, m.answer); line.side {
 			c.reply, c.facts.Model = reply, model
 		}
@@ -262,7 +253,7 @@ func (c *claudeCodeReader) replay() (total story.Usage, err error) {
 	for _, m := range messages {
 		total.Add(usageOf(m.usage))
 	}
-	return total, nil
+	return total
 }
 
 // total takes what result lines say of the whole run. Only modelUsage includes subagents,

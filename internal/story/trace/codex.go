@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -29,12 +28,12 @@ var codexEvents = wordsOf("thread.started turn.started turn.completed turn.faile
 
 func isCodex(record object) bool { return codexEvents[text(record, "type")] }
 
-func (c *codexReader) read(event object) error {
+func (c *codexReader) read(event object) {
 	switch kind := text(event, "type"); kind {
 	case "thread.started":
-		return c.begin(text(event, "thread_id"))
+		c.begin(text(event, "thread_id"))
 	case "turn.failed":
-		return unfinished(first(event, "error"))
+		c.fail(unfinished(first(event, "error")))
 	case "turn.started":
 		c.ended = false
 	case "turn.completed":
@@ -42,17 +41,16 @@ func (c *codexReader) read(event object) error {
 		c.facts.Usage.Add(usageOf(child(event, "usage")))
 	case "item.started", "item.completed":
 		c.ended = false
-		return c.item(child(event, "item"), kind == "item.completed")
+		c.item(child(event, "item"), kind == "item.completed")
 	case "item.updated", "error":
 	default:
 		c.unknownKind("an event", kind)
 	}
-	return nil
 }
 
-func (c *codexReader) finish() error {
+func (c *codexReader) finish() {
 	if !c.ended {
-		return errors.New("it is cut short: a Codex run ends with turn.completed")
+		c.failf("it is cut short: a Codex run ends with turn.completed")
 	}
 	for _, call := range c.Run().Calls {
 		if call.Name == codexCommand && (call.End == 0 || hadTerminal(call)) {
@@ -64,7 +62,6 @@ func (c *codexReader) finish() error {
 	if len(c.numbers) > 0 && len(c.numbers) <= slices.Max(slices.Collect(maps.Keys(c.numbers))) {
 		c.gap(story.GapLost, "the items' numbers show that one is missing")
 	}
-	return nil
 }
 
 const codexCommand = "command_execution"
@@ -83,52 +80,46 @@ var (
 )
 
 // item reads an item. Any kind that is not known to be talk is a call.
-func (c *codexReader) item(item object, completed bool) error {
-	id, kind := text(item, "id"), text(item, "type", "item_type")
-	if n, err := strconv.Atoi(strings.TrimPrefix(id, "item_")); err == nil {
+func (c *codexReader) item(item object, completed bool) {
+	if n, err := strconv.Atoi(strings.TrimPrefix(text(item, "id"), "item_")); err == nil {
 		c.numbers[n] = true
 	}
-	switch kind {
+	switch kind := text(item, "type", "item_type"); kind {
 	case "reasoning", "todo_list", "plan":
-		return nil
 	case "error":
 		if droppedEvents.MatchString(text(item, "message")) {
 			c.gap(story.GapLost, "Codex says that it dropped events")
 		}
-		return nil
 	case "agent_message", "assistant_message":
 		c.turn()
-		return c.say(text(item, "text"))
-	case "collab_tool_call":
-		c.gap(story.GapDelegated, "the agent worked with other agents, whose calls are not in this trace")
-	case codexCommand, "file_change", "web_search", "mcp_tool_call":
+		c.say(text(item, "text"))
 	default:
-		c.unknownKind("an item", kind)
+		c.toolItem(kind, item, completed)
 	}
-	name, input := codexCall(kind, item)
-	if ref, open := c.Open(id); open && completed {
-		// A search starts before its query is known.
-		if input != (story.Value{}) {
-			c.Update(func(run *story.Run) { run.Calls[ref].Input = input })
-		}
-		if err := c.hold(input.Count()); err != nil {
-			return err
-		}
-	} else if err := c.call(id, name, input); err != nil || !completed {
-		return err
-	}
-	return c.result(id, codexOutcome(item))
 }
 
-func codexCall(kind string, item object) (string, story.Value) {
-	if kind == "mcp_tool_call" {
-		return mcpName(text(item, "server"), text(item, "tool")), arguments(item, "arguments")
+func (c *codexReader) toolItem(name string, item object, completed bool) {
+	var input story.Value
+	if rest := item.Without("id", "type", "item_type", "status", "aggregated_output", "exit_code", "agents_states"); rest.Len() > 0 {
+		input = story.Known(rest)
 	}
-	input := without(item, "id", "type", "item_type", "status", "aggregated_output", "exit_code", "agents_states")
-	if input.Len() == 0 {
-		return kind, story.Value{}
+	switch name {
+	case codexCommand, "file_change", "web_search":
+	case "mcp_tool_call":
+		name, input = mcpName(text(item, "server"), text(item, "tool")), arguments(item, "arguments")
+	case "collab_tool_call":
+		c.gap(story.GapDelegated, "the agent worked with other agents, whose calls are not in this trace")
+	default:
+		c.unknownKind("an item", name)
 	}
-	return kind, story.Known(input)
+	if ref, open := c.Open(text(item, "id")); !open || !completed {
+		c.call(text(item, "id"), name, input)
+	} else if c.hold(input.Count()); input != (story.Value{}) { // a search starts before its query is known
+		c.Update(func(run *story.Run) { run.Calls[ref].Input = input })
+	}
+	if completed {
+		c.result(text(item, "id"), codexOutcome(item))
+	}
 }
 
 func codexOutcome(item object) story.Result {

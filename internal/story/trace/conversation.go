@@ -2,8 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -14,7 +12,6 @@ import (
 // conversationReader reads lists of messages, in any of the formats that have them, and what is logged around such a list.
 type conversationReader struct {
 	*recorder
-	listed    bool                // a record held a whole message list
 	responses words               // the ids of those read so far
 	waiting   map[string][]string // for each tool, the ids of Gemini's latest calls that have no result
 }
@@ -23,11 +20,9 @@ func newConversationReader(rec *recorder) reader {
 	return &conversationReader{recorder: rec, responses: words{}}
 }
 
-func isConversation(record object) bool { return isItem(record) || isEnvelope(record) }
-
-func isItem(record object) bool {
-	role, _ := langChainFields(record)
-	return has(record, "role") || isContent(record) || isResponsesItem(record) || isAgentsItem(record) || role != ""
+func isConversation(o object) bool {
+	role, _ := langChainFields(o)
+	return has(o, "role") || isContent(o) || isResponsesItem(o) || isAgentsItem(o) || role != "" || isEnvelope(o)
 }
 
 // Where an envelope has what was sent to the model, and its answer.
@@ -56,20 +51,25 @@ func listKey(o object, keys []string) (found string) {
 	return found
 }
 
-func (c *conversationReader) read(record object) error {
+func (c *conversationReader) read(record object) {
 	switch {
 	case isContent(record):
-		return cmp.Or(c.expect(gemini), c.content(record))
+		c.content(record)
 	case has(record, "role"):
-		return c.message(record)
+		c.message(record)
 	case isAgentsItem(record):
-		return cmp.Or(c.expect(openAIAgents), c.responsesItem(fromAgents(record)))
+		c.expect(openAIAgents)
+		c.responsesItem(fromAgents(record))
 	case fromLangChain(record) != nil:
-		return cmp.Or(c.expect(langChain), c.message(fromLangChain(record)))
-	case !isItem(record) && isEnvelope(record):
-		return c.envelope(record)
+		c.expect(langChain)
+		c.message(fromLangChain(record))
+	case isResponsesItem(record):
+		c.responsesItem(record)
+	case isEnvelope(record):
+		c.envelope(record)
+	default:
+		c.unknownKind("a message or an item", text(record, "type"))
 	}
-	return c.responsesItem(record)
 }
 
 // besideMessages are the harmless keys of an envelope: a request's settings, and what a benchmark expected.
@@ -77,7 +77,7 @@ var besideMessages = wordsOf(`tools functions tool_choice function_call response
 	toolConfig tool_config config usageMetadata usage_metadata
 	expected expected_actions expected_tool_calls expected_output reference ground_truth info`)
 
-func (c *conversationReader) envelope(o object) error {
+func (c *conversationReader) envelope(o object) {
 	if id := text(o, "previous_response_id"); id != "" && !c.responses[id] || first(o, "cachedContent", "cached_content") != nil ||
 		first(child(o, "thread"), "previous_message_id") != nil {
 		c.gap(story.GapEarlier, "the conversation continues an earlier response, whose calls are not in this trace")
@@ -94,18 +94,17 @@ func (c *conversationReader) envelope(o object) error {
 	if len(list(response, wholeHistory...)) > 0 {
 		read = append(read, "request")
 	} else if isEnvelope(request) || text(request, "input", "contents") != "" {
-		if err := c.envelope(request); err != nil {
-			return fmt.Errorf("request: %w", err)
-		}
 		read = append(read, "request")
+		c.within("request", func() { c.envelope(request) })
 	}
-	if err := c.history(o, sent); err != nil {
-		return err
+	if len(list(o, sent)) > 0 {
+		c.whole()
+		c.each(o, sent, c.read)
+	} else if prompt := text(o, "input", "contents", "messages"); prompt != "" {
+		c.user(prompt)
 	}
 	if answered != "" {
-		if err := c.response(o, answered); err != nil {
-			return err
-		}
+		c.response(o, answered)
 	} else if has(o, "usage") {
 		// The usage beside a whole conversation is that of all of it, unless its messages' own counts add up to more.
 		if whole, added := usageOf(child(o, "usage")), c.facts.Usage.Total; added == nil || whole.Total != nil && *whole.Total >= *added {
@@ -114,58 +113,39 @@ func (c *conversationReader) envelope(o object) error {
 	}
 	c.facts.Model = cmp.Or(text(o, "model", "modelVersion", "model_version"), c.facts.Model)
 	if answered == "" && isConversation(response) {
-		if err := c.read(response); err != nil {
-			return fmt.Errorf("response: %w", err)
-		}
 		read = append(read, "response")
+		c.within("response", func() { c.read(response) })
 	}
-	c.unknownKeys(without(o, read...), besideMessages)
-	return nil
-}
-
-// history reads the messages that were sent to the model.
-func (c *conversationReader) history(o object, key string) error {
-	if len(list(o, key)) == 0 {
-		if prompt := text(o, "input", "contents", "messages"); prompt != "" {
-			c.user(prompt)
-		}
-		return nil
-	}
-	if c.listed {
-		return errSeveral
-	}
-	c.listed = true
-	return eachIn(o, key, c.read)
+	c.unknownKeys(o.Without(read...), besideMessages)
 }
 
 // response reads a model's answer, which is at key.
-func (c *conversationReader) response(o object, key string) error {
+func (c *conversationReader) response(o object, key string) {
 	switch status := text(o, "status"); {
 	case first(o, "error") != nil:
-		return unfinished(first(o, "error"))
+		c.fail(unfinished(first(o, "error")))
 	case text(o, "object") == "response" && status != "" && status != "completed":
-		return fmt.Errorf("it is cut short: the response's status is %q", status)
+		c.failf("it is cut short: the response's status is %q", status)
 	case key != "output" && len(list(o, key)) > 1:
-		return errors.New("it has several choices, and does not say which one the agent took")
+		c.failf("it has several choices, and does not say which one the agent took")
 	}
 	earlier := c.uncounted
 	c.answer, c.responses[text(o, "id")] = 0, true
-	err := eachIn(o, key, func(choice object) error {
-		switch {
+	c.each(o, key, func(choice object) {
+		switch m := child(choice, "message"); {
 		case key == "output":
-			return c.read(choice)
+			c.read(choice)
 		case key == "candidates":
-			return cmp.Or(c.expect(gemini), c.candidate(camelCased(choice)))
-		case child(choice, "message") == nil:
-			return errors.New("no message; streamed chunks have to be joined into one first")
+			c.candidate(camelCased(choice))
+		case m == nil:
+			c.failf("no message; streamed chunks have to be joined into one first")
+		default:
+			m.Set("stop_reason", text(choice, "finish_reason"))
+			c.message(m)
 		}
-		m := without(child(choice, "message"))
-		m.Set("stop_reason", text(choice, "finish_reason"))
-		return c.message(m)
 	})
 	c.facts.Usage.Add(usageOf(cmp.Or(child(o, "usage"), camelCased(child(o, "usageMetadata", "usage_metadata")))))
 	c.uncounted = earlier
-	return err
 }
 
 var systemMessageKeys = wordsOf("content tools functions")
@@ -173,42 +153,40 @@ var systemMessageKeys = wordsOf("content tools functions")
 // callMarkup is how models write a call for a harness that parses their text.
 var callMarkup = []string{"<tool_call>", "<function_calls>", "<function=", "[TOOL_CALLS]", `"tool_use"`, `"tool-call"`}
 
-func (c *conversationReader) message(m object) error {
-	switch role := text(m, "role"); role {
-	case "system", "developer":
+func (c *conversationReader) message(m object) {
+	switch role := text(m, "role"); {
+	case role == "system" || role == "developer":
 		c.unknownKeys(m, systemMessageKeys)
-		return nil
-	case "user":
-		return c.userMessage(m, true)
-	case "tool", "function":
-		if list(m, "content") != nil && !has(m, "tool_call_id") {
-			return c.userMessage(m, false)
-		}
+	case role == "assistant":
+		c.modelTurn(m)
+	case role != "user" && role != "tool" && role != "function":
+		c.failf("%w: a message has the role %.100q", errUnknown, role)
+	case role == "user" || list(m, "content") != nil && !has(m, "tool_call_id"):
+		c.userMessage(m, role == "user")
+	default:
 		result := c.unflagged(m, "content")
 		if text(m, "status") == "error" || flag(m, "is_error") {
 			result = failing(result, evidence.Flatten(first(m, "content")))
 		} else if result.Status == story.StatusError && (text(m, "status") == "success" || has(m, "is_error")) {
 			result = story.Result{Status: story.StatusUnknown, Output: result.Output} // its flag and its content disagree
 		}
-		return c.result(cmp.Or(text(m, "tool_call_id"), text(m, "name")), result)
-	case "assistant":
-	default:
-		return fmt.Errorf("%w: a message has the role %.100q", errUnknown, role)
+		c.result(cmp.Or(text(m, "tool_call_id"), text(m, "name")), result)
 	}
+}
+
+// modelTurn reads a whole answer, in which a call that the model made or meant must be found.
+func (c *conversationReader) modelTurn(m object) {
 	if c.turn(); has(m, "usage") {
 		c.facts.Usage.Add(usageOf(child(m, "usage")))
 	} else {
 		c.uncounted++
 	}
 	before := c.calls
-	err := c.assistantMessage(m)
-	for _, said := range c.reply {
-		if slices.ContainsFunc(callMarkup, func(markup string) bool { return strings.Contains(said, markup) }) {
-			c.gap(story.GapUnread, "a message has a call written out in its text, where it cannot be read")
-		}
+	c.assistantMessage(m)
+	if said := strings.Join(c.reply, ""); slices.ContainsFunc(callMarkup, func(markup string) bool { return strings.Contains(said, markup) }) {
+		c.gap(story.GapUnread, "a message has a call written out in its text, where it cannot be read")
 	}
 	if reason := text(m, "stop_reason"); reason != "" && c.calls == before && callWord.MatchString(reason) {
 		c.gap(story.GapLost, "a message stopped in order to call a tool, but the call is not in it")
 	}
-	return err
 }

@@ -225,3 +225,22 @@ func TestEachTakeOfARecordingIsARun(t *testing.T) {
 		}
 	}
 }
+
+// Some exporters write an attribute's value bare, or with null for the types that it does not have.
+func TestAToolSpanIsReadHoweverItsValuesAreTyped(t *testing.T) {
+	chat := spanOf("1", "", 1, 2, "", "gen_ai.operation.name", "chat")
+	for _, value := range []string{`"execute_tool"`, `{"boolValue":null,"stringValue":"execute_tool"}`} {
+		trace := spans(chat, `{"name":"refund","attributes":[{"key":"gen_ai.operation.name","value":`+value+`}]}`)
+		if got := verdicts(t, `{kind: tool-not-called, tool: refund}`, trace, Options{Split: SplitFile}); got != "FAIL" {
+			t.Errorf("%s: %s", value, got)
+		}
+	}
+}
+
+func TestARolloutItemWithAnOutputListIsAGap(t *testing.T) {
+	const line = `{"timestamp":"2026-01-01T00:00:00Z","type":"response_item","payload":%s}` + "\n"
+	trace := fmt.Sprintf(line+line, `{"role":"assistant","content":"Done."}`, `{"type":"later","output":[{"type":"later"}]}`)
+	if run, err := Read(strings.NewReader(trace), "t", Options{}); err != nil || !run.HasGap(story.GapUnread) {
+		t.Errorf("%+v, %v", run, err)
+	}
+}

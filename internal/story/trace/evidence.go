@@ -17,13 +17,11 @@ func isEvidence(record object) bool {
 	return has(evidence, "toolCalls") && (has(evidence, "source") || !isStep(evidence) && !has(evidence, "role", "steps"))
 }
 
-func (e evidenceReader) read(record object) error {
-	if e.acted {
-		return errSeveral
-	}
+func (e evidenceReader) read(record object) {
+	e.whole()
 	run, err := story.ParseEvidence(cmp.Or(child(record, "evidence"), record))
-	if err != nil {
-		return err
+	if e.fail(err); e.err != nil {
+		return
 	}
 	if decision, ok := first(record, "decision").(string); ok {
 		run.Decision = &decision
@@ -32,5 +30,4 @@ func (e evidenceReader) read(record object) error {
 		run.FinalResponse = &response
 	}
 	e.facts, e.acted = *run, true
-	return nil
 }

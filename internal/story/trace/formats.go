@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,8 +18,8 @@ type Format struct {
 
 // A reader takes a trace's records in order, then checks that the run is whole.
 type reader interface {
-	read(record object) error
-	finish() error
+	read(record object)
+	finish()
 }
 
 // Formats are tried in order, and the first that claims a record reads the trace.
@@ -67,11 +68,6 @@ var spelledAs = map[string]string{
 // FormatNames returns the names that [Options] accepts.
 func FormatNames() []string { return namesOf(func(Format) bool { return true }) }
 
-// looksLike names the formats that claim a record.
-func looksLike(record object) string {
-	return strings.Join(namesOf(func(f Format) bool { return f.claims != nil && f.claims(record) }), " or ")
-}
-
 func namesOf(wanted func(Format) bool) []string {
 	var names []string
 	for _, f := range Formats {
@@ -88,43 +84,46 @@ const maxPreamble = 1000
 
 // A detector passes records to the reader of the first format that claims one.
 type detector struct {
-	rec      *recorder
-	format   *Format
-	reader   reader
-	preamble []object
+	*recorder
+	format  *Format
+	reader  reader
+	waiting []object // for a reader
 }
 
 func (d *detector) read(record object) error {
-	if d.format != nil {
-		if !d.format.claims(record) && looksLike(record) != "" {
-			return fmt.Errorf("this record is in another format (%s) than those before it", looksLike(record))
-		}
-		return d.reader.read(record)
-	}
-	i := slices.IndexFunc(Formats, func(f Format) bool { return d.rec.opts.allows(f.Name) && f.claims != nil && f.claims(record) })
-	switch d.preamble = append(d.preamble, record); {
-	case i < 0 && looksLike(record) != "":
-		return fmt.Errorf("it is not in the format %s; it looks like %s", d.rec.opts.Format, looksLike(record))
-	case i < 0 && (text(record, "type") == "" || len(d.preamble) > maxPreamble):
-		return errUnknown
-	case i < 0:
-		return nil
-	}
-	d.format, d.reader = &Formats[i], Formats[i].open(d.rec)
-	for _, record := range d.preamble {
-		if err := d.reader.read(record); err != nil {
-			return err
+	claims := func(f Format) bool { return f.claims != nil && f.claims(record) }
+	if d.waiting = append(d.waiting, record); d.format == nil || !claims(*d.format) {
+		i := slices.IndexFunc(Formats, func(f Format) bool { return d.opts.allows(f.Name) && claims(f) })
+		switch {
+		case d.format == nil && i >= 0:
+			d.format, d.reader = &Formats[i], Formats[i].open(d.recorder)
+		case slices.ContainsFunc(Formats, claims) && d.format != nil:
+			return fmt.Errorf("this record is in another format (%s) than those before it", strings.Join(namesOf(claims), " or "))
+		case slices.ContainsFunc(Formats, claims):
+			return fmt.Errorf("it is not in the format %s; it looks like %s", d.opts.Format, strings.Join(namesOf(claims), " or "))
+		case d.format == nil && (text(record, "type") == "" || len(d.waiting) > maxPreamble):
+			return errUnknown
 		}
 	}
-	return nil
+	for ; d.reader != nil && d.err == nil && len(d.waiting) > 0; d.waiting = d.waiting[1:] {
+		d.reader.read(d.waiting[0])
+	}
+	return d.err
 }
 
-func (d *detector) finish() error {
-	switch {
-	case d.preamble == nil:
-		return errEmpty
-	case d.format == nil:
-		return errUnknown
+// finish returns the runs. A reader finishes after a fault too, since it may hold calls that have already failed a Story.
+func (d *detector) finish() []Part {
+	stopped := d.err
+	switch d.err = nil; {
+	case d.reader != nil:
+		d.reader.finish()
+	case d.waiting == nil:
+		d.fail(errEmpty)
+	default:
+		d.fail(errUnknown)
 	}
-	return d.reader.finish()
+	if d.err = cmp.Or(stopped, d.err); d.err == nil && d.parts != nil {
+		return d.parts
+	}
+	return []Part{d.part("")}
 }

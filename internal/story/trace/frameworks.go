@@ -31,7 +31,7 @@ func fromLangChain(o object) object {
 	if role == "" {
 		return nil
 	}
-	m := without(fields, "type", "usage_metadata", "invalid_tool_calls", "tool_call_chunks")
+	m := fields.Without("type", "usage_metadata", "invalid_tool_calls", "tool_call_chunks")
 	m.Set("role", role)
 	if role == "tool" && !has(m, "tool_call_id") {
 		m.Set("tool_call_id", "")
@@ -81,7 +81,7 @@ func isAgentsItem(o object) bool {
 // fromAgents returns an item of the OpenAI Agents SDK for JavaScript as a Responses item.
 func fromAgents(o object) object {
 	if text(o, "type") == "hosted_tool_call" { // the provider's own item is kept beside it
-		item := without(child(o, "providerData"))
+		item := child(o, "providerData").Without()
 		for _, key := range []string{"id", "status", "output"} {
 			if v := first(o, key); v != nil {
 				item.Set(key, v)
@@ -94,7 +94,7 @@ func fromAgents(o object) object {
 		}
 		return item
 	}
-	item := without(o, "callId", "providerData")
+	item := o.Without("callId", "providerData")
 	item.Set("call_id", first(o, "callId"))
 	item.Set("type", strings.Replace(text(o, "type"), "_call_result", "_call_output", 1))
 	if output := child(o, "output"); text(output, "type") == "text" {

@@ -2,9 +2,7 @@ package trace
 
 import (
 	"cmp"
-	"time"
 
-	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
@@ -22,37 +20,30 @@ func isJaeger(record object) bool {
 
 var jaegerLists = wordsOf("data spans references tags logs warnings errors")
 
-func (j jaegerReader) read(record object) error {
+func (j jaegerReader) read(record object) {
 	if j.unknownLists(record, jaegerLists); has(record, "data") {
-		return eachIn(record, "data", j.read)
+		j.each(record, "data", j.read)
+	} else {
+		j.each(record, "spans", j.span)
 	}
-	return eachIn(record, "spans", j.span)
 }
 
-func (j jaegerReader) span(raw object) error {
+func (j jaegerReader) span(raw object) {
 	j.unknownLists(raw, jaegerLists)
-	attrs := &jsjson.Object{}
-	if err := eachIn(raw, "tags", func(tag object) error {
-		if attrs.Set(text(tag, "key"), first(tag, "value")); !has(tag, "key") || !has(tag, "value") {
-			return errAttributes
-		}
-		return nil
-	}); err != nil {
-		return err
-	}
+	attrs := j.attributes(raw, "tags")
 	s := &span{trace: text(raw, "traceID"), id: text(raw, "spanID")}
 	if references := list(raw, "references"); len(references) > 0 {
 		s.parent = text(asObject(references[0]), "spanID")
 	}
 	if start := number(raw, "startTime"); start != nil && *start > 0 {
-		s.start = time.UnixMicro(int64(*start)).UTC()
+		s.start = int64(*start) * 1000
 		if duration := number(raw, "duration"); duration != nil {
-			s.end = time.UnixMicro(int64(*start + *duration)).UTC()
+			s.end = int64(*start+*duration) * 1000
 		}
 	}
 	if flag(attrs, "error") || text(attrs, "error") == "true" || text(attrs, "otel.status_code") == "ERROR" ||
 		first(attrs, "error.type") != nil {
 		s.failure = &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(attrs, "otel.status_description"), failedSpanText)}
 	}
-	return j.add(s, text(raw, "operationName"), attrs, list(raw, "logs"))
+	j.add(s, text(raw, "operationName"), attrs, list(raw, "logs"))
 }

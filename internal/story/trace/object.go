@@ -2,7 +2,6 @@ package trace
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -62,42 +61,10 @@ func decoded(v any) any {
 
 // isEmpty reports whether v is blank, or an object whose values all are.
 func isEmpty(v any) bool {
-	for _, value := range asObject(v).All() {
-		if !story.IsBlank(value) {
-			return false
-		}
+	if o := asObject(v); o != nil {
+		return !slices.ContainsFunc(o.Keys(), func(key string) bool { return !story.IsBlank(first(o, key)) })
 	}
-	return asObject(v) != nil || story.IsBlank(v)
-}
-
-// without returns a copy of o that lacks keys.
-func without(o object, keys ...string) object {
-	rest := &jsjson.Object{}
-	for key, value := range o.All() {
-		if !slices.Contains(keys, key) {
-			rest.Set(key, value)
-		}
-	}
-	return rest
-}
-
-// eachIn calls visit for each item of the list at key, which may be absent or null. The items must be objects.
-func eachIn(o object, key string, visit func(object) error) error {
-	v := first(o, key)
-	items, ok := v.([]any)
-	if v != nil && !ok {
-		return fmt.Errorf("%s: expected an array, found %s", key, jsjson.TypeName(v))
-	}
-	for i, item := range items {
-		o, ok := item.(object)
-		if !ok {
-			return fmt.Errorf("%s[%d]: expected an object, found %s", key, i, jsjson.TypeName(item))
-		}
-		if err := visit(o); err != nil {
-			return fmt.Errorf("%s[%d]: %w", key, i, err)
-		}
-	}
-	return nil
+	return story.IsBlank(v)
 }
 
 // arguments reads a call's input. In these places a string is JSON text, and an empty one means no arguments.

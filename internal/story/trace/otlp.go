@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,9 +25,9 @@ type otlpReader struct {
 // A span keeps what the run needs from one exported span.
 type span struct {
 	trace, id, parent string
-	up                *span     // the parent, if it was exported
-	thread            string    // the id of its conversation
-	start, end        time.Time // zero if not recorded
+	up                *span  // the parent, if it was exported
+	thread            string // the id of its conversation
+	start, end        int64  // in nanoseconds since 1970; 0 if not recorded
 	failure           *story.CallError
 
 	agentic bool   // it is about a model, an agent or a tool
@@ -70,38 +68,27 @@ func isOTLP(record object) bool {
 	return has(cmp.Or(child(record, "trace"), record), resourceKeys...) || has(record, "resourceLogs", "resourceMetrics")
 }
 
-func (o *otlpReader) read(record object) error {
+func (o *otlpReader) read(record object) {
 	if !isOTLP(record) {
-		return errors.New("expected an OTLP export, with resourceSpans")
+		o.failf("expected an OTLP export, with resourceSpans")
 	}
-	return o.descend(cmp.Or(child(record, "trace"), record), 0)
+	o.descend(cmp.Or(child(record, "trace"), record), 0)
 }
 
-func (o *otlpReader) descend(node object, level int) error {
-	o.unknownLists(without(node, otlpLevels[level]...), otlpLists)
+func (o *otlpReader) descend(node object, level int) {
+	o.unknownLists(node.Without(otlpLevels[level]...), otlpLists)
 	for _, key := range otlpLevels[level] {
-		if err := eachIn(node, key, func(inner object) error { return o.descend(inner, level+1) }); err != nil {
-			return err
-		}
+		o.each(node, key, func(inner object) { o.descend(inner, level+1) })
 	}
 	if otlpLevels[level] == nil {
-		return o.span(node)
+		o.span(node)
 	}
-	return nil
 }
 
 const failedSpanText = "the span has an error status"
 
-var errAttributes = errors.New("attributes: expected an array of keys and values")
-
-func (o *otlpReader) span(raw object) error {
-	malformed := func(pair any) bool {
-		return !has(asObject(pair), "key") || asObject(pair).Len() > 1 && !has(asObject(pair), "value")
-	}
-	if pairs := list(raw, "attributes"); pairs == nil && first(raw, "attributes") != nil || slices.ContainsFunc(pairs, malformed) {
-		return errAttributes
-	}
-	attrs, status := attributes(list(raw, "attributes")), child(raw, "status")
+func (o *otlpReader) span(raw object) {
+	attrs, status := o.attributes(raw, "attributes"), child(raw, "status")
 	s := &span{
 		trace: text(raw, "traceId", "trace_id"), id: text(raw, "spanId", "span_id"), parent: text(raw, "parentSpanId", "parent_span_id"),
 		start: spanTime(first(raw, "startTimeUnixNano", "start_time_unix_nano")),
@@ -110,73 +97,77 @@ func (o *otlpReader) span(raw object) error {
 	if code := fmt.Sprint(first(status, "code")); code == "2" || strings.HasSuffix(code, "ERROR") || first(attrs, "error.type") != nil {
 		s.failure = &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(status, "message"), failedSpanText)}
 	}
-	return o.add(s, text(raw, "name"), attrs, list(raw, "events"))
+	o.add(s, text(raw, "name"), attrs, list(raw, "events"))
 }
 
-func (o *otlpReader) add(s *span, name string, attrs object, events []any) error {
+func (o *otlpReader) add(s *span, name string, attrs object, events []any) {
 	s.describe(name, attrs)
 	for _, event := range events {
 		s.note(story.Known(event).Text())
 	}
 	call := cmp.Or(s.call, &story.Call{})
 	if s.isCall() && call.Name == "" {
-		return errNameless
+		o.fail(errNameless)
 	}
-	if s.id != "" {
-		// An exporter that retries sends a span twice. The id alone would not do: a scrubber may give all spans one.
-		identity := sha256.Sum256(fmt.Appendf(nil, "%q %v %q %s", s.trace+s.id, s.start, call.Name, call.Input.Text()))
-		if o.seen[identity] {
-			return nil
-		}
+	// An exporter that retries sends a span twice. The id alone would not do: a scrubber may give all spans one.
+	identity := sha256.Sum256(fmt.Appendf(nil, "%q %v %q %s", s.trace+s.id, s.start, call.Name, call.Input.Text()))
+	if o.err != nil || o.seen[identity] {
+		return
+	}
+	if o.order = append(o.order, s); s.id != "" {
 		o.seen[identity], o.spans[s.trace+"/"+s.id] = true, s
 	}
-	o.order = append(o.order, s)
-	return o.hold(spanValues + len(s.requested) + call.Input.Count() + call.Output.Count())
+	o.hold(spanValues + len(s.requested) + call.Input.Count() + call.Output.Count())
 }
 
-// attributes turns OTLP's list of keys and typed values into an object.
-func attributes(pairs []any) object {
+// attributes turns the list of keys and values at key into an object.
+func (r *recorder) attributes(holder object, key string) object {
 	attrs := &jsjson.Object{}
-	for _, pair := range pairs {
-		attrs.Set(text(asObject(pair), "key"), anyValue(child(asObject(pair), "value")))
-	}
+	r.each(holder, key, func(pair object) {
+		// OTLP leaves out a value that is empty.
+		if !has(pair, "key") || !has(pair, "value") && (pair.Len() > 1 || key == "tags") {
+			r.failf("expected a key and a value")
+		}
+		attrs.Set(text(pair, "key"), r.untyped(first(pair, "value")))
+	})
 	return attrs
 }
 
-func anyValue(v object) any {
-	if array := child(v, "arrayValue", "array_value"); array != nil {
+// untyped takes a value out of the object in which OTLP names its type.
+func (r *recorder) untyped(v any) any {
+	typed := asObject(v)
+	if typed == nil {
+		return v
+	}
+	if array := child(typed, "arrayValue", "array_value"); array != nil {
 		items := []any{}
 		for _, item := range list(array, "values") {
-			items = append(items, anyValue(asObject(item)))
+			items = append(items, r.untyped(item))
 		}
 		return items
 	}
-	if pairs := child(v, "kvlistValue", "kvlist_value"); pairs != nil {
-		return attributes(list(pairs, "values"))
+	if pairs := child(typed, "kvlistValue", "kvlist_value"); pairs != nil {
+		return r.attributes(pairs, "values")
 	}
-	if digits, ok := first(v, "intValue", "int_value").(string); ok {
+	if digits := text(typed, "intValue", "int_value"); digits != "" {
 		if n, err := strconv.ParseInt(digits, 10, 64); err == nil {
 			return json.Number(strconv.FormatInt(n, 10))
 		}
 	}
-	for _, scalar := range v.All() {
-		return scalar
-	}
-	return nil
+	return first(typed, typed.Keys()...)
 }
 
-// spanTime reads nanoseconds since 1970, which exporters write as a string or a number.
-func spanTime(v any) time.Time {
-	nanos, err := strconv.ParseInt(fmt.Sprint(v), 10, 64)
-	if err != nil || nanos <= 0 {
-		return time.Time{}
+// spanTime reads nanoseconds, which exporters write as a string or a number.
+func spanTime(v any) int64 {
+	if nanos, err := strconv.ParseInt(fmt.Sprint(v), 10, 64); err == nil {
+		return max(nanos, 0)
 	}
-	return time.Unix(0, nanos).UTC()
+	return 0
 }
 
-func timeText(t time.Time) string {
-	if t.IsZero() {
+func timeText(nanos int64) string {
+	if nanos == 0 {
 		return ""
 	}
-	return t.Format(time.RFC3339Nano)
+	return time.Unix(0, nanos).UTC().Format(time.RFC3339Nano)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
@@ -18,7 +19,9 @@ type recorder struct {
 	opts  Options
 	facts story.Run // of the run as a whole
 	parts []Part    // the runs that the trace holds, if it is not one
+	err   error     // the first fault, after which no call or gap is recorded and no list is read
 
+	listed  bool               // a record held a whole run
 	acted   bool               // the agent said or did something
 	gappy   bool               // calls may be missing
 	session string             // in the formats that name it
@@ -44,12 +47,50 @@ func newRecorder(opts Options) *recorder {
 }
 
 // finish is for the formats that have nothing to check at their end.
-func (*recorder) finish() error { return nil }
+func (*recorder) finish() {}
+
+func (r *recorder) fail(err error)                   { r.err = cmp.Or(r.err, err) }
+func (r *recorder) failf(format string, args ...any) { r.fail(fmt.Errorf(format, args...)) }
+
+// within runs read, and says that any fault of it lies in place.
+func (r *recorder) within(place string, read func()) {
+	if r.err != nil {
+		return
+	}
+	if read(); r.err != nil {
+		r.err = fmt.Errorf("%s: %w", place, r.err)
+	}
+}
+
+// each visits the items of the list at key, which may be absent or null, and says in which a fault lies. The items must be objects.
+func (r *recorder) each(o object, key string, visit func(object)) {
+	v := first(o, key)
+	items, ok := v.([]any)
+	if v != nil && !ok {
+		r.failf("%s: expected an array, found %s", key, jsjson.TypeName(v))
+	}
+	for i := 0; i < len(items) && r.err == nil; i++ {
+		if item := asObject(items[i]); item == nil {
+			r.failf("%s[%d]: expected an object, found %s", key, i, jsjson.TypeName(items[i]))
+		} else if visit(item); r.err != nil {
+			r.err = fmt.Errorf("%s[%d]: %w", key, i, r.err)
+		}
+	}
+}
+
+// whole notes a record that holds a whole run. A second one is another run.
+func (r *recorder) whole() {
+	if r.listed {
+		r.fail(errSeveral)
+	}
+	r.listed = true
+}
 
 func (r *recorder) gap(kind story.GapKind, why string, tools ...string) {
-	gap := story.Gap{Kind: kind, Tools: tools, Why: why}
-	r.gappy = r.gappy || gap.HidesCalls()
-	r.Gap(gap)
+	if gap := (story.Gap{Kind: kind, Tools: tools, Why: why}); r.err == nil {
+		r.gappy = r.gappy || gap.HidesCalls()
+		r.Gap(gap)
+	}
 }
 
 // compacted notes a summary. Unless it comes first, the turns that it stands for have been read.
@@ -60,28 +101,23 @@ func (r *recorder) compacted() {
 }
 
 // expect refuses content that belongs to another format of messages than the one asked for.
-func (r *recorder) expect(format string) error {
+func (r *recorder) expect(format string) {
 	if want := r.opts.Format; want != format && cmp.Or(spelledAs[want], format) != format {
-		return fmt.Errorf("this is %s, not %s", format, want)
+		r.failf("this is %s, not %s", format, want)
 	}
-	return nil
 }
-
-var errSecondSession = errors.New("a second session starts here; put each run in a file of its own")
 
 // begin notes the start of a session. A second one is another run, whose calls must not vouch for those of the first.
-func (r *recorder) begin(session string) error {
+func (r *recorder) begin(session string) {
 	if r.session = cmp.Or(r.session, session); session != "" && session != r.session {
-		return errSecondSession
+		r.failf("a second session starts here; put each run in a file of its own")
 	}
-	return nil
 }
 
-func (r *recorder) hold(values int) error {
+func (r *recorder) hold(values int) {
 	if r.held += values; r.held > story.MaxValues {
-		return errManyValues
+		r.fail(errManyValues)
 	}
-	return nil
 }
 
 func (r *recorder) user(said string) {
@@ -99,22 +135,22 @@ func (r *recorder) answering() evidence.AnswerRef {
 	return r.answer
 }
 
-func (r *recorder) say(said string) error {
+func (r *recorder) say(said string) {
 	r.reply = append(r.reply, said)
-	return r.Say(r.answering(), said)
+	r.fail(r.Say(r.answering(), said))
 }
 
 var errNameless = errors.New("a tool call has no name")
 
-func (r *recorder) call(id, name string, input story.Value) error {
+func (r *recorder) call(id, name string, input story.Value) {
 	if strings.TrimSpace(name) == "" {
-		return errNameless
+		r.fail(errNameless)
+	} else if r.err == nil {
+		call := story.Call{ID: id, Name: name, Input: input, StartedAt: r.now}
+		r.made(call)
+		_, r.err = r.Ask(r.answering(), call)
+		r.reply = nil
 	}
-	call := story.Call{ID: id, Name: name, Input: input, StartedAt: r.now}
-	r.made(call)
-	r.reply = nil
-	_, err := r.Ask(r.answering(), call)
-	return err
 }
 
 func (r *recorder) made(call story.Call) {
@@ -125,13 +161,12 @@ func (r *recorder) made(call story.Call) {
 }
 
 // result ends the latest open call with the id.
-func (r *recorder) result(id string, result story.Result) error {
-	ref, open := r.Open(id)
-	if !open {
-		return fmt.Errorf("a result for %.100q has no open call before it, so part of the run is missing", id)
+func (r *recorder) result(id string, result story.Result) {
+	if ref, open := r.Open(id); !open {
+		r.failf("a result for %.100q has no open call before it, so part of the run is missing", id)
+	} else if r.err == nil {
+		r.answer, r.err = 0, r.Finish(ref, result, r.now, nil)
 	}
-	r.answer = 0
-	return r.Finish(ref, result, r.now, nil)
 }
 
 // unflagged is the result in a format where only the output, at key, shows a failure.
@@ -176,18 +211,19 @@ func usageOf(o object) story.Usage {
 	return u
 }
 
-// part returns the whole run. err, unless nil, is why the trace could not be read to its end.
-func (r *recorder) part(name string, err error) Part {
-	if err == nil && r.failure != nil {
-		err = unfinished(r.failure)
+// part returns the whole run, or as much of it as came before a fault.
+func (r *recorder) part(name string) Part {
+	if r.failure != nil {
+		r.fail(unfinished(r.failure))
 	}
 	switch {
-	case !r.acted && r.Run().HasGap(story.GapUnread) && !errors.Is(err, errUnfinished):
+	case !r.acted && r.Run().HasGap(story.GapUnread) && !errors.Is(r.err, errUnfinished):
 		return Part{Name: name, Err: fmt.Errorf("%w: %s", errUnknown, r.Run().Gaps[0].Why)}
 	case !r.acted:
-		return Part{Name: name, Err: cmp.Or(err, errors.New("it holds no conversation: nothing in it comes from the agent"))}
-	case err != nil && !errors.Is(err, errUnfinished):
-		r.gap(story.GapLost, "the trace could not be read to its end")
+		return Part{Name: name, Err: cmp.Or(r.err, errors.New("it holds no conversation: nothing in it comes from the agent"))}
+	case r.err != nil && !errors.Is(r.err, errUnfinished):
+		r.Gap(story.Gap{Kind: story.GapLost, Why: "the trace could not be read to its end"})
+		r.gappy = true
 	}
 	r.facts.Usage.Partial = r.facts.Usage.Partial || r.uncounted > 0 || r.gappy && !r.totalled
 	if r.reply != nil { // the agent's last words are its final response, unless they came before a call
@@ -201,6 +237,6 @@ func (r *recorder) part(name string, err error) Part {
 			r.Gap(story.Requested(tool))
 		}
 	}
-	err = cmp.Or(err, r.Append(&r.facts))
-	return Part{Name: name, Run: r.Run(), Err: err}
+	r.fail(r.Append(&r.facts))
+	return Part{Name: name, Run: r.Run(), Err: r.err}
 }

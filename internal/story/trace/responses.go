@@ -21,33 +21,25 @@ func isResponsesItem(o object) bool {
 }
 
 // responsesItem reads an OpenAI Responses item other than a message.
-func (c *conversationReader) responsesItem(o object) error {
-	kind := text(o, "type")
-	if !isResponsesItem(o) {
-		c.unknownKind("a message or an item", kind)
-		return nil
+func (r *recorder) responsesItem(o object) {
+	r.expect(openAIResponses)
+	switch kind := text(o, "type"); {
+	case strings.HasSuffix(kind, "_call"):
+		r.uncounted++
+		r.responsesCall(strings.TrimSuffix(kind, "_call"), o)
+	case strings.HasSuffix(kind, "_call_output"):
+		result := r.unflagged(o, "output")
+		if text(o, "status") == "failed" || slices.ContainsFunc(list(o, "output"), commandFailed) {
+			result = failing(result, first(o, "output"))
+		}
+		r.result(cmp.Or(text(o, "call_id"), text(o, "id")), result)
+	case kind == "compaction":
+		r.compacted()
+	case kind == "mcp_approval_request":
+		r.asked[mcpName(text(o, "server_label"), text(o, "name"))]++
+	case !quietItems[kind]:
+		r.unknownKind("a message or an item", kind)
 	}
-	if err := c.expect(openAIResponses); err != nil {
-		return err
-	}
-	if tool, ok := strings.CutSuffix(kind, "_call"); ok {
-		c.uncounted++
-		return c.responsesCall(tool, o)
-	}
-	if kind == "compaction" {
-		c.compacted()
-	}
-	if kind == "mcp_approval_request" {
-		c.asked[mcpName(text(o, "server_label"), text(o, "name"))]++
-	}
-	if !strings.HasSuffix(kind, "_call_output") {
-		return nil
-	}
-	result := c.unflagged(o, "output")
-	if text(o, "status") == "failed" || slices.ContainsFunc(list(o, "output"), commandFailed) {
-		result = failing(result, first(o, "output"))
-	}
-	return c.result(cmp.Or(text(o, "call_id"), text(o, "id")), result)
 }
 
 // commandFailed reads one entry of a shell call's output.
@@ -59,7 +51,7 @@ func commandFailed(entry any) bool {
 
 // responsesCall records a call. A built-in tool is named by its item's type
 // without "_call", and its input is its action or else its other fields.
-func (r *recorder) responsesCall(tool string, o object) error {
+func (r *recorder) responsesCall(tool string, o object) {
 	id := cmp.Or(text(o, "call_id"), text(o, "id"))
 	name, input := text(o, "name"), arguments(o, "arguments", "action", "operation")
 	switch tool {
@@ -72,23 +64,20 @@ func (r *recorder) responsesCall(tool string, o object) error {
 		if name = cmp.Or(name, tool); !builtInTools[tool] {
 			r.unknownKind("an item", tool+"_call")
 		}
-		rest := without(o, "type", "id", "call_id", "status", "error", "output", "outputs", "result", "results")
+		rest := o.Without("type", "id", "call_id", "status", "error", "output", "outputs", "result", "results")
 		if rest.Len() > 0 && !has(o, "arguments", "action", "operation") {
 			input = story.Known(rest)
 		}
 	}
-	if err := r.call(id, name, input); err != nil || has(o, "call_id") || tool == "function" {
-		return err // the result is an item of its own; "status" says only that the request is complete
-	}
-	// The provider ran the tool, and the item holds the result too.
-	output := first(o, "output", "outputs", "result", "results")
-	switch status := text(o, "status"); {
+	r.call(id, name, input)
+	// If the provider ran the tool, the item holds the result too.
+	switch output, status := first(o, "output", "outputs", "result", "results"), text(o, "status"); {
+	case has(o, "call_id") || tool == "function": // the result is an item of its own; "status" says only that the request is complete
 	case status == "failed" || first(o, "error") != nil:
-		return r.result(id, evidence.Failed(first(o, "error")))
+		r.result(id, evidence.Failed(first(o, "error")))
 	case output != nil && (status == "" || status == "completed"):
-		return r.result(id, evidence.Flagged(output, false))
+		r.result(id, evidence.Flagged(output, false))
 	case status == "completed":
-		return r.result(id, story.Returned(story.Value{}))
+		r.result(id, story.Returned(story.Value{}))
 	}
-	return nil
 }

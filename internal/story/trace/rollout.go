@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,7 +22,8 @@ type rolloutReader struct {
 }
 
 func newRolloutReader(rec *recorder) reader {
-	return &rolloutReader{conversationReader: conversationReader{recorder: rec}, ended: map[string]story.Status{}, running: words{}}
+	items := conversationReader{recorder: rec, responses: words{}}
+	return &rolloutReader{conversationReader: items, ended: map[string]story.Status{}, running: words{}}
 }
 
 func isRollout(record object) bool {
@@ -40,7 +40,7 @@ var (
 	stillRunning = regexp.MustCompile(`^(.+\n){0,2}Process running`)
 )
 
-func (r *rolloutReader) read(line object) error {
+func (r *rolloutReader) read(line object) {
 	if n := number(line, "ordinal"); n != nil {
 		if *n != *cmp.Or(r.next, new(0.0)) {
 			r.gap(story.GapLost, "the lines' numbers show that one is missing")
@@ -57,11 +57,11 @@ func (r *rolloutReader) read(line object) error {
 		if r.forked = first(payload, "forked_from_id", "history_base") != nil; r.forked {
 			r.gap(story.GapEarlier, "the session continues another, whose calls may not all be in this file")
 		}
-		return r.begin(text(payload, "id"))
+		r.begin(text(payload, "id"))
 	case kind == "response_item":
-		return r.item(payload)
+		r.item(payload)
 	case kind == "event_msg":
-		return r.event(payload)
+		r.event(payload)
 	case kind == "compacted":
 		r.compacted()
 	case quietRolloutLines[kind] || kind == "session_meta":
@@ -69,10 +69,9 @@ func (r *rolloutReader) read(line object) error {
 	default:
 		r.unknownKind("a line", kind)
 	}
-	return nil
 }
 
-func (r *rolloutReader) event(e object) error {
+func (r *rolloutReader) event(e object) {
 	switch item := child(e, "item"); text(e, "type") {
 	case "task_started", "turn_started":
 		r.working, r.failure = true, nil
@@ -92,7 +91,7 @@ func (r *rolloutReader) event(e object) error {
 		switch id := text(item, "id"); {
 		case r.running[id]:
 			delete(r.running, id)
-			return r.result(id, codexOutcome(item))
+			r.result(id, codexOutcome(item))
 		case r.ids[id]:
 			r.ended[id] = codexOutcome(item).Status
 		case !talkItems[text(item, "type")]:
@@ -103,17 +102,17 @@ func (r *rolloutReader) event(e object) error {
 			r.unknownKeys(jsjson.NewObject(text(e, "type"), e), nil)
 		}
 	}
-	return nil
 }
 
-func (r *rolloutReader) item(item object) error {
+func (r *rolloutReader) item(item object) {
 	switch kind, name := text(item, "type"), text(item, "name"); {
 	case kind == "ghost_snapshot", text(item, "role") == "user" && !byPerson(item):
-		return nil
+		return
 	case text(item, "role") == "assistant":
 		r.failure = nil
 	case strings.HasSuffix(kind, "_call_output"):
-		return r.output(text(item, "call_id"), evidence.Flatten(first(item, "output")))
+		r.output(text(item, "call_id"), evidence.Flatten(first(item, "output")))
+		return
 	case name != "" && strings.HasSuffix(kind, "_call"):
 		if space := text(item, "namespace"); strings.HasPrefix(space, "mcp__") {
 			item.Set("name", strings.TrimSuffix(space, "__")+"__"+strings.TrimPrefix(name, "__"))
@@ -121,7 +120,7 @@ func (r *rolloutReader) item(item object) error {
 			r.gap(story.GapDelegated, "the tool "+story.Known(name).Text()+" may have handed work to others, whose calls are not in this file")
 		}
 	}
-	return r.conversationReader.read(item)
+	r.conversationReader.read(item)
 }
 
 // byPerson tells what a person typed from the notes that Codex writes in the user's name.
@@ -136,7 +135,7 @@ var codexNote = regexp.MustCompile(`^(# AGENTS\.md instructions|` +
 	`<(environment_context|user_instructions|turn_aborted|subagent_notification|skill)>)`)
 
 // output reads what the model was told of a call.
-func (r *rolloutReader) output(id string, output any) error {
+func (r *rolloutReader) output(id string, output any) {
 	result := evidence.Unflagged(output, r.opts.ErrorPattern)
 	said, _ := result.Output.JSON()
 	switch ended, whole := r.ended[id], as[string](decoded(output)); {
@@ -144,16 +143,15 @@ func (r *rolloutReader) output(id string, output any) error {
 		result = evidence.Flagged(said, ended == story.StatusError)
 	case stillRunning.MatchString(whole):
 		r.running[id], r.answer = true, 0
-		return nil
+		return
 	case whole != "" && whole == as[string](said) && result.Error == nil:
 		result.Status = story.StatusUnknown // Codex also refuses a call in bare text, with no header and no event
 	}
-	return r.result(id, result)
+	r.result(id, result)
 }
 
-func (r *rolloutReader) finish() error {
+func (r *rolloutReader) finish() {
 	if r.uncounted = 0; r.working { // its count of tokens is a running total
-		return errors.New("it is cut short: a turn of Codex ends with task_complete")
+		r.failf("it is cut short: a turn of Codex ends with task_complete")
 	}
-	return nil
 }

@@ -3,8 +3,8 @@ package trace
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
@@ -79,15 +79,10 @@ func (s *span) describe(name string, attrs object) {
 		s.model, s.call = false, s.toolCall(name, attrs)
 	case s.agentic:
 		s.answer(attrs)
-	default: // in no convention that is known
-		for key, value := range attrs.All() {
-			if toolWord.MatchString(key) || strings.EqualFold(as[string](value), "tool") {
-				s.unknown = name
-			}
-		}
-		if toolWord.MatchString(name) {
-			s.unknown = name
-		}
+	case toolWord.MatchString(name) || slices.ContainsFunc(attrs.Keys(), func(key string) bool {
+		return toolWord.MatchString(key) || strings.EqualFold(text(attrs, key), "tool")
+	}):
+		s.unknown = name // it is in no convention that is known
 	}
 }
 
@@ -102,7 +97,7 @@ func (s *span) note(event string) {
 func (s *span) toolCall(name string, attrs object) *story.Call {
 	// With content capture off, ADK writes "{}" for both, which is not what was sent.
 	if text(attrs, adkInput) == "{}" && text(attrs, adkOutput) == "{}" {
-		attrs = without(attrs, adkInput, adkOutput)
+		attrs = attrs.Without(adkInput, adkOutput)
 	}
 	call := &story.Call{
 		ID:     cmp.Or(text(attrs, toolID...), s.id),
@@ -110,8 +105,8 @@ func (s *span) toolCall(name string, attrs object) *story.Call {
 		Input:  cmp.Or(arguments(attrs, toolInput...), frameworkInput(attrs)),
 		Status: story.StatusUnknown, StartedAt: timeText(s.start), EndedAt: timeText(s.end),
 	}
-	if !s.start.IsZero() && !s.end.Before(s.start) {
-		call.DurationMs = new(float64(s.end.Sub(s.start)) / float64(time.Millisecond))
+	if s.start > 0 && s.end >= s.start {
+		call.DurationMs = new(float64(s.end-s.start) / 1e6)
 	}
 	result := story.Returned(story.Value{})
 	if output := first(attrs, toolOutput...); output != nil && output != redacted {
@@ -130,7 +125,7 @@ func (s *span) toolCall(name string, attrs object) *story.Call {
 	if s.failure != nil {
 		result.Status, result.Error = story.StatusError, s.failure
 	}
-	if !s.end.IsZero() || result.Error != nil {
+	if s.end > 0 || result.Error != nil {
 		call.SetResult(result)
 	}
 	return call
@@ -141,7 +136,7 @@ func (s *span) toolCall(name string, attrs object) *story.Call {
 func frameworkInput(attrs object) story.Value {
 	v := decoded(first(attrs, "input.value"))
 	input := asObject(v)
-	switch isCall := child(input, "kwargs") != nil && without(input, "args", "kwargs", "sanitize_inputs_outputs").Len() == 0; {
+	switch isCall := child(input, "kwargs") != nil && input.Without("args", "kwargs", "sanitize_inputs_outputs").Len() == 0; {
 	case input == nil && text(attrs, "input.value") != "":
 		return story.Unreadable(text(attrs, "input.value"))
 	case isCall && len(list(input, "args")) == 0:

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/ethogram/ethogram/internal/story"
 )
 
 // finish puts the spans together as runs. Without [Options.Split] they are one run,
 // with a gap that holds the runs which they would be otherwise.
-func (o *otlpReader) finish() error {
-	slices.SortStableFunc(o.order, func(a, b *span) int { return a.start.Compare(b.start) })
+func (o *otlpReader) finish() {
+	slices.SortStableFunc(o.order, func(a, b *span) int { return cmp.Compare(a.start, b.start) })
 	threads := map[string]string{} // by trace
 	for _, s := range o.order {
 		s.up, threads[s.trace] = o.spans[s.trace+"/"+s.parent], cmp.Or(threads[s.trace], s.thread)
@@ -33,7 +32,7 @@ func (o *otlpReader) finish() error {
 	for i := 0; i < len(names) && len(names) > 1 && o.opts.Split != SplitFile; i++ {
 		apart := newRecorder(o.opts)
 		groups[names[i]].record(apart)
-		if part := apart.part(names[i], nil); o.opts.Split != "" {
+		if part := apart.part(names[i]); o.opts.Split != "" {
 			o.parts = append(o.parts, part)
 		} else if part.Run != nil {
 			joined.Parts = append(joined.Parts, part.Run)
@@ -43,7 +42,6 @@ func (o *otlpReader) finish() error {
 		o.Gap(joined)
 	}
 	spanTree(o.order).record(o.recorder)
-	return nil
 }
 
 func (s *span) matters() bool { return s.agentic || s.unknown != "" }
@@ -57,7 +55,7 @@ func (t spanTree) record(r *recorder) {
 	inTool, inner, aroundTool := t.below((*span).isCall), t.below((*span).matters), t.above((*span).isCall)
 	repeatsUsage, outer := t.above(func(s *span) bool { return s.counted }), t.above((*span).matters)
 	var root, model *story.CallError
-	var start, end, replied time.Time
+	var start, end, replied int64
 	steps := map[string]*int{} // by a call's id, the answer that asked for it
 	for i, s := range t {
 		if s.unknown != "" && (s.agentic || !inTool[s] && !aroundTool[s]) {
@@ -66,10 +64,7 @@ func (t spanTree) record(r *recorder) {
 		if !s.agentic {
 			continue
 		}
-		r.acted, start = true, cmp.Or(start, s.start)
-		if s.end.After(end) {
-			end = s.end
-		}
+		r.acted, start, end = true, cmp.Or(start, s.start), max(end, s.end)
 		if s.nested && s.up == nil {
 			r.gap(story.GapLost, "the span of the whole run is missing, as when an exporter is not flushed")
 		}
@@ -80,15 +75,15 @@ func (t spanTree) record(r *recorder) {
 			call := *s.call
 			call.Step = steps[call.ID]
 			r.facts.Calls = append(r.facts.Calls, call)
-			if s.start.IsZero() {
+			if s.start == 0 {
 				r.gap(story.GapUnordered, "a tool span has no start time")
-			} else if s.start.After(replied) {
+			} else if s.start > replied {
 				r.facts.FinalResponse = nil
 			}
 			continue
 		}
 		r.facts.Model, r.facts.Provider = cmp.Or(s.modelName, r.facts.Model), cmp.Or(s.provider, r.facts.Provider)
-		if s.reply != nil && !inTool[s] && !s.end.Before(replied) {
+		if s.reply != nil && !inTool[s] && s.end >= replied {
 			r.facts.FinalResponse, replied = s.reply, s.end
 		}
 		if !repeatsUsage[s] && (s.counted || s.model) {

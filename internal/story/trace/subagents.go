@@ -150,9 +150,9 @@ func (d *delegation) missing() string {
 }
 
 // readSubagents reads the files that Claude Code keeps beside a transcript.
-func (c *claudeCodeReader) readSubagents() error {
+func (c *claudeCodeReader) readSubagents() {
 	if c.opts.Beside == nil || c.stream {
-		return nil
+		return
 	}
 	var names []string
 	for session, isMain := range c.sessions {
@@ -168,11 +168,8 @@ func (c *claudeCodeReader) readSubagents() error {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if err := c.readSubagent(name); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
+		c.within(name, func() { c.fail(c.readSubagent(name)) })
 	}
-	return nil
 }
 
 func (c *claudeCodeReader) readSubagent(name string) error {
@@ -201,9 +198,9 @@ func (c *claudeCodeReader) readSubagent(name string) error {
 			}
 		default:
 			line.Set("agentId", thread)
-			return c.read(line)
+			c.read(line)
 		}
-		return nil
+		return c.err
 	})
 	return err
 }

@@ -93,10 +93,7 @@ func Read(r io.Reader, source string, opts Options) (*story.Run, error) {
 // ReadAll reads the runs of a trace. There is at least one Part.
 func ReadAll(r io.Reader, source string, opts Options) []Part {
 	data, err := readText(r)
-	if err != nil {
-		return []Part{{Err: Invalid(fault.Problem{Source: source}, err)}}
-	}
-	return read(data, fault.Problem{Source: source}, opts)
+	return read(data, err, fault.Problem{Source: source}, opts)
 }
 
 // Lines reads a file that holds one run on each line that is not blank. It yields a function for each
@@ -122,11 +119,7 @@ func Lines(r io.Reader, source string, opts Options) iter.Seq[func() []Part] {
 			case !errors.Is(err, io.EOF):
 				problem = err
 			}
-			next := func() []Part { return read(text, place, opts) }
-			if problem != nil {
-				next = func() []Part { return []Part{{Line: place.Line, Err: Invalid(place, problem)}} }
-			}
-			if (len(text) > 0 || problem != nil) && !yield(next) || err != nil {
+			if (len(text) > 0 || problem != nil) && !yield(func() []Part { return read(text, problem, place, opts) }) || err != nil {
 				return
 			}
 		}
@@ -142,30 +135,25 @@ var (
 	errUnknown    = errors.New("it is in no known format")
 )
 
-// read reads decoded text. If place has a line, the text is that line of its file.
-func read(data []byte, place fault.Problem, opts Options) []Part {
-	number := place.Line
-	parts, line := partsOf(data, opts)
-	place.Line = cmp.Or(number, line)
+// read reads decoded text, unless there was a problem in getting it. If place has a line, the text is that line of its file.
+func read(data []byte, problem error, place fault.Problem, opts Options) []Part {
+	number, parts := place.Line, []Part{{Err: problem}}
+	if problem == nil {
+		parts = readOwn(data, opts)
+	}
+	if parts == nil {
+		d := &detector{recorder: newRecorder(opts)}
+		if line, err := eachRecord(data, d.read); err != nil {
+			place.Line, d.err = cmp.Or(number, line), err
+		}
+		parts = d.finish()
+	}
 	for i, part := range parts {
 		if parts[i].Line = number; part.Err != nil {
 			parts[i].Err = Invalid(place, part.Err)
 		}
 	}
 	return parts
-}
-
-// partsOf also returns the line of the fault that stopped the reading, if there is one.
-func partsOf(data []byte, opts Options) ([]Part, int) {
-	if parts := readOwn(data, opts); parts != nil {
-		return parts, 0
-	}
-	d := &detector{rec: newRecorder(opts)}
-	line, err := eachRecord(data, d.read)
-	if err = cmp.Or(err, d.finish()); err == nil && d.rec.parts != nil {
-		return d.rec.parts, 0
-	}
-	return []Part{d.rec.part("", err)}, line
 }
 
 // Invalid returns the INVALID_TRACE error for a cause.

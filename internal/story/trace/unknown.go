@@ -37,10 +37,10 @@ func (r *recorder) unknownKeys(o object, known words) {
 	}
 }
 
-// unknownLists notes each list in o, other than those known. In an export of spans, any may hold some.
+// unknownLists notes each list of objects in o, other than those known. In a model's message or an export of spans, any may hold calls.
 func (r *recorder) unknownLists(o object, known words) {
-	for key := range o.All() {
-		if !known[key] && len(list(o, key)) > 0 {
+	for key, value := range o.All() {
+		if items := as[[]any](value); !known[key] && len(items) > 0 && (asObject(items[0]) != nil || as[[]any](items[0]) != nil) {
 			r.unknownKind("a list", key)
 		}
 	}
@@ -55,12 +55,7 @@ var inputKeys = []string{"arguments", "args", "kwargs", "input", "params", "tool
 // holdsCall reports whether v, the value of key, has anything in it with the name or the shape of a call.
 // What only repeats calls that have been read, or is keyed by their ids, does not count.
 func (r *recorder) holdsCall(key string, v any) bool {
-	switch v := v.(type) {
-	case string:
-		if strings.HasPrefix(v, "{") || strings.HasPrefix(v, "[") {
-			parsed, _ := story.ParseText(v)
-			return r.holdsCall(key, parsed)
-		}
+	switch v := decoded(v).(type) {
 	case []any:
 		return slices.ContainsFunc(v, func(item any) bool {
 			said := as[string](item)
@@ -71,15 +66,9 @@ func (r *recorder) holdsCall(key string, v any) bool {
 		if r.ids[refers] || r.ids[text(v, "id")] || !slices.ContainsFunc(v.Keys(), func(id string) bool { return !r.ids[id] }) {
 			return false
 		}
-		if refers != "" || !isEmpty(v) && callWord.MatchString(key) || callWord.MatchString(text(v, "type")) ||
-			text(v, "name", "tool", "toolName", "tool_name") != "" && has(v, inputKeys...) {
-			return true
-		}
-		for key, value := range v.All() {
-			if r.holdsCall(key, value) {
-				return true
-			}
-		}
+		return refers != "" || !isEmpty(v) && callWord.MatchString(key) || callWord.MatchString(text(v, "type")) ||
+			text(v, "name", "tool", "toolName", "tool_name") != "" && has(v, inputKeys...) ||
+			slices.ContainsFunc(v.Keys(), func(key string) bool { return r.holdsCall(key, first(v, key)) })
 	}
 	return false
 }
