@@ -62,12 +62,7 @@ func ParseThen(v any) ([]Expectation, []fault.Problem) {
 
 func readInline(r reader, id string) Expectation {
 	e := Expectation{ID: cmp.Or(r.text("id"), id), Description: r.text("description"), Matcher: readMatcher(r)}
-	e.Matcher.Raw = &jsjson.Object{}
-	for key, value := range r.object.All() {
-		if key != "id" && key != "description" && key != "catches" {
-			e.Matcher.Raw.Set(key, value)
-		}
-	}
+	e.Matcher.Raw = r.object.Without("id", "description", "catches")
 	if e.Description == "" {
 		e.Description = clip(e.Matcher.rule.String(), maxDescription)
 	}

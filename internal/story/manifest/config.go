@@ -39,6 +39,8 @@ type Config struct {
 	ErrorPattern *regexp.Regexp // nil is the default
 	Model        *story.Model   // for TypeScript profiles; may be nil
 	Agents       []Agent
+
+	Unused []fault.Problem // a module's keys that may be meant as options, and have no effect
 }
 
 // An Agent is a command agent.
@@ -67,15 +69,36 @@ func ReadConfig(root string) (*Config, error) {
 // others, and a name that is no string, as it may for the original.
 var configKeys = []string{"agentDirectories", "storyDirectories", "executionDirectories", "ignore", "errorPattern", "agents"}
 
-// ParseConfig checks the default export of a configuration module.
+// configOptions may also be keys of the author's own.
+var configOptions = []string{"strict", "model"}
+
+// ParseConfig checks the default export of a configuration module. An option that is not valid is left out, with a warning.
 func ParseConfig(v any, source string) (*Config, error) {
 	exported, ok := v.(*jsjson.Object)
 	if !ok {
 		return nil, invalidConfig([]fault.Problem{{Source: source, Cause: "the default export must be an object"}})
 	}
+	warnings := story.Misspelt(exported.Without(configKeys...).Keys(), configOptions)
+	for _, key := range configOptions {
+		if value, ok := exported.Get(key); ok {
+			if _, err := checkModule(jsjson.NewObject(key, value), source); err != nil {
+				p := problemsOf(err, source)[0]
+				warnings = append(warnings, fmt.Sprintf("the key %q is not used, since it is not valid (%s: %s)", key, p.Path, p.Cause))
+				exported = exported.Without(key)
+			}
+		}
+	}
+	config, err := checkModule(exported, source)
+	for i := 0; i < len(warnings) && err == nil; i++ {
+		config.Unused = append(config.Unused, fault.Problem{Source: source, Cause: warnings[i]})
+	}
+	return config, err
+}
+
+func checkModule(v *jsjson.Object, source string) (*Config, error) {
 	known := &jsjson.Object{}
-	for key, value := range exported.All() {
-		if slices.Contains(configKeys, key) || key == "model" && meansTap(value) {
+	for key, value := range v.All() {
+		if slices.Contains(configKeys, key) || slices.Contains(configOptions, key) {
 			known.Set(key, value)
 		}
 	}
@@ -151,7 +174,7 @@ func (c *checker) config(v any, source string) (*Config, error) {
 			c.fail([]string{"errorPattern"}, "%v", err)
 		}
 	}
-	if meansTap(jsjson.Field[any](o, "model")) {
+	if jsjson.Field[*jsjson.Object](o, "model") != nil {
 		config.Model = c.model(o, nil)
 	}
 	for i, item := range jsjson.Field[[]any](o, "agents") {

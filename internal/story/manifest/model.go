@@ -3,32 +3,12 @@ package manifest
 import (
 	"cmp"
 	"net/url"
-	"slices"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
-	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-var (
-	modelKeys         = []string{"upstream", "mode", "block", "ignore"}
-	modelPlaceholders = []string{story.ModelURLPlaceholder, story.RunDirPlaceholder}
-)
-
-// meansTap reports whether a top-level model is meant for the model tap. A configuration module may
-// keep a name or settings of its own under that key, so it must be empty or have a key like one of ours.
-func meansTap(v any) bool {
-	o, isObject := v.(*jsjson.Object)
-	return isObject && (o.Len() == 0 || slices.ContainsFunc(o.Keys(), func(key string) bool {
-		like, _ := suggest.Nearest(key, modelKeys)
-		return like == "upstream" || slices.Contains(modelKeys, key) && (key != "mode" || isMode(o))
-	}))
-}
-
-func isMode(o *jsjson.Object) bool {
-	_, near := suggest.Nearest(jsjson.Field[string](o, "mode"), []string{"live", "record", "replay"})
-	return near
-}
+var modelPlaceholders = []string{story.ModelURLPlaceholder, story.RunDirPlaceholder}
 
 func hasModel(agent *jsjson.Object) bool {
 	return jsjson.Field[*jsjson.Object](agent, "model") != nil || jsjson.Field[string](agent, "preset") != ""

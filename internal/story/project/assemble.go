@@ -138,38 +138,35 @@ func (a *assembly) readStories(file string) {
 		})
 	}
 	for _, e := range a.exports(worker.Stories, file, "Story (what defineStory returns)") {
-		expanded, problems := []any(nil), e.Problems
-		authored := e.Parse()
-		if len(problems) == 0 {
-			expanded, problems = story.ExpandCases(authored)
-		}
-		for i := 0; i < len(expanded) && len(problems) == 0; i++ {
-			s, found := story.ParseStory(expanded[i])
-			if problems = story.InCase(found, authored, expanded[i]); problems == nil {
-				a.addExported(s, e, file, expanded[i] == authored)
-			}
-		}
+		stories, problems := parseExport(e.Value)
 		if len(problems) > 0 {
 			a.fail(story.CodeInvalidStoryExport, a.about(e, file, problems)...)
 		}
+		for _, s := range stories {
+			s.Source, s.Line = file, a.line(e)
+			added := &Story{Story: s.Story, unused: s.Unused}
+			if !s.IsCase { // a case reaches its profile as data
+				added.Job.Story = e
+			}
+			a.project.Stories = append(a.project.Stories, added)
+		}
 	}
 }
 
-// addExported adds a Story that is an export, or one of an export's cases. A case reaches its profile as data.
-func (a *assembly) addExported(s *story.Story, e worker.Export, file string, isExport bool) {
-	s.Source, s.Line = file, a.line(e)
-	added := &Story{Story: s}
-	if isExport {
-		added.Job.Story = e
-	}
-	a.project.Stories = append(a.project.Stories, added)
-}
-
-func parseStory(v worker.Value) (*story.Story, []fault.Problem) {
+func parseExport(v worker.Value) ([]*story.Exported, []fault.Problem) {
 	if len(v.Problems) > 0 {
 		return nil, v.Problems
 	}
-	return story.ParseStory(v.Parse())
+	return story.ParseExport(v.Parse())
+}
+
+// parseStory reads an export that has no cases.
+func parseStory(v worker.Value) (*story.Story, []fault.Problem) {
+	stories, problems := parseExport(v)
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	return stories[0].Story, nil
 }
 
 // AsRun returns the Story as the worker that ran it had it. A file that uses the clock
@@ -237,7 +234,7 @@ func (a *assembly) connect() {
 		a.fail(story.CodeNoStories, p.Unloaded...)
 	}
 	for _, s := range p.Stories {
-		for _, warning := range a.bind(s, agents, profiles) {
+		for _, warning := range slices.Concat(s.unused, a.bind(s, agents, profiles)) {
 			s.Warnings = append(s.Warnings, warning)
 			p.Warnings = append(p.Warnings, fault.Problem{Source: s.Source, Line: s.Line, Cause: warning})
 		}

@@ -93,7 +93,7 @@ func (l *Loader) Load(ctx context.Context, config *manifest.Config) (*Project, e
 		entries: entries,
 		project: &Project{Root: l.root, Name: cmp.Or(config.Name, l.name), Config: config, UsesNode: l.RanCode, byID: map[string]*Story{}},
 	}
-	a.project.Unloaded = l.unloaded(config.StoryDirectories, found.stories)
+	a.project.Unloaded = slices.Concat(config.Unused, l.unloaded(config.StoryDirectories, found.stories))
 	return a.assemble(found)
 }
 

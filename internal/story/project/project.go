@@ -27,7 +27,7 @@ type Project struct {
 	Agents   []story.Agent   // in discovery order
 	Stories  []*Story        // in discovery order
 	Warnings []fault.Problem // of all the Stories
-	Unloaded []fault.Problem // what seems meant to hold Stories, and was not loaded
+	Unloaded []fault.Problem // what seems meant as a Story or a setting, and was not loaded
 
 	byID map[string]*Story
 }
@@ -37,6 +37,7 @@ type Story struct {
 	*story.Story
 	Job      worker.Job // set if a profile runs it
 	Warnings []string
+	unused   []string // those of its Warnings that are about keys
 }
 
 // An Adapter says how a project's Stories are written and run.
@@ -104,7 +105,7 @@ func compareCodeUnits(a, b string) int {
 
 // RunWarnings returns what runs have shown to be doubtful in a Story whose load showed nothing.
 func (s *Story) RunWarnings(seen *story.Sightings) []string {
-	if len(s.Warnings) > 0 {
+	if len(s.Warnings) > len(s.unused) {
 		return nil
 	}
 	return seen.Warnings(s.Story)

@@ -1,6 +1,7 @@
 // The module that projects import as @ethogram/core. The server checks everything again;
 // the checks here throw early so that the error has the author's line.
 import type * as api from '@ethogram/core'
+import { notes } from './describe.ts'
 import { frozenCopy, isNonBlank, isObject, whyNotJSON } from './json.ts'
 
 const verdictKeys = ['passed', 'failed', 'status', 'verdict']
@@ -26,11 +27,14 @@ export const defineStory: typeof api.defineStory = (input) => {
   const owner = `Story "${input.id}"`
   requireText(input.name, `The name of ${owner}`)
   const options = optionsOf(input)
-  const [first] = options.turns ?? []
-  const prompt = input.prompt ?? input.when ?? (typeof first === 'string' ? first : first?.say) ?? ''
+  const turns = Array.isArray(options.turns) ? options.turns : undefined
+  const [first] = turns ?? []
+  const asked = input.prompt ?? input.when
+  const prompt = asked ?? (typeof first === 'string' ? first : first?.say) ?? ''
   if (!options.user) requireText(prompt, `The prompt (or "when") of ${owner}`)
   const expectations = input.expectations ?? input.then ?? []
-  if (!options.turns || expectations.length > 0) checkExpectations(expectations, owner)
+  if (!turns || expectations.length > 0) checkExpectations(expectations, owner)
+  const dropped = Object.keys(input).filter((key) => !storyKeys.includes(key))
   return {
     __ethogramType: 'story',
     id: input.id,
@@ -43,25 +47,16 @@ export const defineStory: typeof api.defineStory = (input) => {
     ...(input.execution && { execution: input.execution }),
     ...(input.tags && { tags: input.tags }),
     ...options,
+    ...((dropped.length > 0 || asked !== prompt) && { [notes]: { dropped, promptIsTurn: asked !== prompt } }),
   }
 }
 
-/** Tells an option from an author's own key of the same name, which has always been ignored. */
-const optionTests: Record<keyof api.StoryOptions, (value: unknown) => boolean> = {
-  turns: Array.isArray,
-  user: (value) => isObject(value) && 'command' in value,
-  state: isObject,
-  tools: isObject,
-  cases: Array.isArray,
-  repeat: (value) => typeof value === 'number',
-  minPassRate: (value) => typeof value === 'number',
-  appliesTo: isObject,
-  inject: Array.isArray,
-}
+const optionKeys = ['turns', 'user', 'state', 'tools', 'cases', 'repeat', 'minPassRate', 'appliesTo', 'inject'] as const
+const storyKeys = ['id', 'name', 'agent', 'description', 'given', 'prompt', 'when', 'expectations', 'then', 'execution', 'tags', ...optionKeys]
 
+/** The server tells an option from an author's own key of the same name. */
 function optionsOf(input: api.StoryOptions): api.StoryOptions {
-  const keys = (Object.keys(optionTests) as (keyof api.StoryOptions)[]).filter((key) => optionTests[key](input[key]))
-  return Object.fromEntries(keys.map((key) => [key, frozenCopy(input[key])]))
+  return Object.fromEntries(optionKeys.filter((key) => input[key] !== undefined).map((key) => [key, frozenCopy(input[key])]))
 }
 
 function checkedGiven(given: api.StoryGiven, owner: string): api.StoryGiven {

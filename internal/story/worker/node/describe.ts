@@ -107,14 +107,34 @@ const expectations = list(object({ matcher }))
 
 const turn = object({ if: pattern, then: expectations }, strict)
 
-const story = object(
+const storyFields = object(
+  { id: loose, name: loose, agent, description: loose, given: strict, prompt: loose, expectations, execution: loose, tags: loose },
+  null,
+)
+
+const storyOptions = object(
   {
-    ...{ id: loose, name: loose, agent, description: loose, given: strict, prompt: loose, expectations, execution: loose, tags: loose },
     ...{ turns: list(turn), user: strict, state: strict, tools: strict, cases: strict },
     ...{ repeat: strict, minPassRate: strict, appliesTo: matcher, inject: strict },
   },
   null,
 )
+
+/** Where defineStory notes what its result does not show. */
+export const notes = Symbol('notes')
+
+/** An option may be the author's own key, so its problems are only noted, with the keys that nothing reads. */
+function story(value: unknown): unknown {
+  if (!isObject(value)) return loose(value)
+  const options = storyOptions(value) as Fields
+  const causes = problems?.map((problem) => problem.cause)
+  problems = undefined
+  const read = { ...(storyFields(value) as Fields), ...options }
+  const noted = (value as { [notes]?: { dropped: string[]; promptIsTurn: boolean } })[notes]
+  const dropped = [...(noted?.dropped ?? []), ...Object.keys(value).filter((key) => !(key in read) && key !== '__ethogramType')]
+  if (!noted && !causes && dropped.length === 0) return read
+  return { ...read, __ethogramNotes: { dropped, problems: causes, promptIsTurn: noted?.promptIsTurn || undefined } }
+}
 
 function profile(value: unknown): unknown {
   const { id, tools, execute } = value as Fields
