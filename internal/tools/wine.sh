@@ -62,4 +62,4 @@ if [ $# = 0 ]; then
 fi
 ETHOGRAM_TEST_BINARY=$(winepath --windows "$build/ethogram.exe")
 export ETHOGRAM_TEST_BINARY
-for_wine test -vet=off -count=1 -timeout 10m -exec wine "$@"
+for_wine test -vet=off -count=1 -timeout 20m -exec wine "$@"

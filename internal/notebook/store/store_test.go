@@ -296,7 +296,8 @@ func TestNamesThatDifferOnlyInCaseAreRefused(t *testing.T) {
 	} {
 		f.equal(failure.Code, notebook.CodeIDConflict)
 	}
-	f.do(os.Rename(f.full("proposals/curate/tide.md"), f.full("proposals/curate/Tide.md")))
+	f.do(os.Rename(f.full("proposals/curate/tide.md"), f.full("moving"))) // Wine ignores a rename that changes only the case
+	f.do(os.Rename(f.full("moving"), f.full("proposals/curate/Tide.md")))
 	f.equal(must(f.WriteProposal(ctx, update("tide", "Still one file"))).Path, "proposals/curate/Tide.md")
 	f.equal(must(f.ListProposals(ctx, ProposalFilter{})).Count, 1)
 }
