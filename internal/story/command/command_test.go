@@ -204,12 +204,12 @@ func TestWorkspaceIsAFreshCopyThatIsRemoved(t *testing.T) {
 		t.Errorf("left behind: %v", left)
 	}
 
-	testkit.Need(t, "symbolic links", os.Symlink("../agent.py", filepath.Join(root, "work", "link")))
+	testkit.Symlink(t, "../agent.py", filepath.Join(root, "work", "link"))
 	if _, err := Run(t.Context(), root, s, nil, nil); err == nil || !strings.Contains(err.Error(), "link is a link that") {
 		t.Errorf("a link out of the workspace gives %v", err)
 	}
 	s.Command.Workspace = "outside"
-	testkit.Need(t, "symbolic links", os.Symlink(scratch, filepath.Join(root, "outside")))
+	testkit.Symlink(t, scratch, filepath.Join(root, "outside"))
 	if _, err := Run(t.Context(), root, s, nil, nil); !fault.Is(err, story.CodeProjectPathEscape) {
 		t.Errorf("a workspace outside the project gives %v", err)
 	}
@@ -280,6 +280,7 @@ func TestTheTraceOfAnAgentThatFailsKeepsItsCalls(t *testing.T) {
 }
 
 func TestStandardInputCanLeaveOutTheStorysID(t *testing.T) {
+	testkit.Programs(t, "cat")
 	for stdin, want := range map[string]string{"prompt": "Go {{root}}; $HOME", "none": ""} {
 		root, s := project(t, "command: [cat], stdin: "+stdin, "")
 		if run, _ := Run(t.Context(), root, s, nil, nil); outline(run) != want {
@@ -289,6 +290,7 @@ func TestStandardInputCanLeaveOutTheStorysID(t *testing.T) {
 }
 
 func TestAPresetRunsAwayFromTheProjectsFiles(t *testing.T) {
+	testkit.Programs(t, "sh")
 	root, s := project(t, `preset: codex, command: [sh, -c, 'ls; grep -c "$ETHOGRAM_MCP_URL" "$CODEX_HOME/config.toml"']`, "")
 	listener, err := modeltap.Listen(story.ModelLive)
 	if err != nil {

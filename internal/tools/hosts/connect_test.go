@@ -59,7 +59,10 @@ var clients = map[string]client{
 	"codex": {
 		dialect: codex, command: []string{"codex", "exec", "--skip-git-repo-check", "Go."}, withholds: true,
 		call: func(id, server, tool string, input object) move {
-			return script(id, "mcp__"+strings.ReplaceAll(server, "-", "_")+"__"+tool, input)
+			m := script(id, "mcp__"+strings.ReplaceAll(server, "-", "_")+"__"+tool, input)
+			// Codex does not send its model the servers' tools; a script looks them up.
+			m.input = fmt.Sprintf("// @exec: {\"yield_time_ms\": 120000}\n%s; text(ALL_TOOLS.map(tool => tool.name).join())", m.input)
+			return m
 		},
 		env: []string{"OPENAI_API_KEY=" + key},
 		files: map[string]string{".codex/config.toml": `model_provider = "scripted"
