@@ -56,7 +56,7 @@ for_wine() {
 for_wine build -o "$build/ethogram.exe" ./cmd/ethogram
 if [ $# = 0 ]; then
 	rm -rf "$WINEPREFIX/drive_c/demo"
-	wine "$build/ethogram.exe" demo 'C:\demo' </dev/null | cat
+	wine "$build/ethogram.exe" demo 'C:\demo' </dev/null
 	wine "$build/ethogram.exe" doctor --project 'C:\demo' --notebook-dir 'C:\demo\notebook' </dev/null
 	set -- ./...
 fi
