@@ -1,3 +1,4 @@
 steps:
-  - click: role=button[name="ONE"]
-  - click: role=button[name="TWO"]
+  # One button may lie on top of the other, so the keyboard presses them.
+  - for_each: [Tab, Enter, Tab, Enter]
+    do: {key_press: {$expr: item}}

@@ -1,5 +1,6 @@
 id: click-test-transfer
 steps:
   - read: {selector: "#query", into: query}
-  - set: {key: name, value: {$expr: 'capture(query, `ONE|TWO`)'}}
-  - click: role=button[name=${name}]
+  # One button may lie on top of the other, so the keyboard presses them.
+  - for_each: 'query contains "ONE" ? ["Tab", "Enter"] : ["Tab", "Tab", "Enter"]'
+    do: {key_press: {$expr: item}}
