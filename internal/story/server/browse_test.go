@@ -167,7 +167,7 @@ func TestPromptsAndCompletions(t *testing.T) {
 		{"learn-ethogram", "detail", "", "[brief full]"},
 		{"diagnose-ethogram-story", "storyId", "S", "[sting swarm]"},
 		{"no-such-prompt", "x", "", "[]"},
-		{"ethogram://docs/{topic}", "topic", "m", "[mental-model mcp matchers model-tap mutate migrating]"},
+		{"ethogram://docs/{topic}", "topic", "m", "[mental-model mcp matchers model-tap mutate migrating model-tap-details methods]"},
 		{"ethogram://agents/{agentId}", "agentId", "b", "[bee]"},
 		{"ethogram://stories/{storyId}", "storyId", "h", "[hum]"},
 	} {
