@@ -116,7 +116,7 @@ func TestOutputIsKeptThoughAGrandchildHoldsIt(t *testing.T) {
 	tail := &Tail{Max: 6}
 	cmd := as("leaver")
 	cmd.Stdout, cmd.Stderr = &out, tail
-	if err := start(t.Context(), t, cmd).Wait(); err != nil || out.String() != "answer\n" || tail.String() != "words" {
+	if err := start(t.Context(), t, cmd).Wait(); err != nil || out.String() != "answer\n" || tail.String() != "…words" {
 		t.Errorf("got %q, %q, %v", &out, tail, err)
 	}
 }

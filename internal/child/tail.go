@@ -9,21 +9,27 @@ import (
 type Tail struct {
 	Max int // bytes to keep
 
-	mu   sync.Mutex
-	data []byte
+	mu      sync.Mutex
+	data    []byte
+	written int
 }
 
 func (t *Tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.written += len(p)
 	t.data = append(t.data, p[max(0, len(p)-t.Max):]...)
 	t.data = t.data[max(0, len(t.data)-t.Max):]
 	return len(p), nil
 }
 
-// String returns the kept text, trimmed and valid UTF-8.
+// String returns the kept text, trimmed and valid UTF-8. It starts with an ellipsis if there was more.
 func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return strings.TrimSpace(strings.ToValidUTF8(string(t.data), ""))
+	text := strings.TrimSpace(strings.ToValidUTF8(string(t.data), ""))
+	if t.written > len(t.data) && text != "" {
+		return "…" + text
+	}
+	return text
 }

@@ -37,6 +37,7 @@ type Server struct {
 // A Session is a connection, and the process behind it if we started one.
 type Session struct {
 	*mcp.ClientSession
+	server    Server
 	stop      func()
 	cancelled atomic.Pointer[time.Time] // when a call last was
 }
@@ -51,7 +52,7 @@ func (s *Session) CallTool(ctx context.Context, params *mcp.CallToolParams) (*mc
 	if ctx.Err() != nil {
 		s.cancelled.Store(new(time.Now()))
 	}
-	return result, err
+	return result, s.server.hide(err)
 }
 
 // Close ends the session, calls in progress included, and waits for the process to be gone.
@@ -65,7 +66,21 @@ func (s *Session) Close() {
 
 // Connect starts or reaches the server. A command runs in dir, with our environment and the
 // entry's. ctx bounds the connecting only; the session lasts until it is closed.
+// No error of it or of [Session.CallTool] shows a credential of the entry.
 func Connect(ctx context.Context, server Server, dir string) (*Session, error) {
+	expanded, err := server.expanded()
+	if err != nil {
+		return nil, err
+	}
+	session, err := connect(ctx, expanded, dir)
+	if err != nil {
+		return nil, server.hide(err)
+	}
+	session.server = server
+	return session, nil
+}
+
+func connect(ctx context.Context, server Server, dir string) (*Session, error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: "ethogram", Version: version.Number}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 	switch {
 	case (server.Command == "") == (server.URL == ""):
@@ -87,7 +102,7 @@ func Connect(ctx context.Context, server Server, dir string) (*Session, error) {
 func dial(ctx context.Context, client *mcp.Client, server Server) (*Session, error) {
 	address, err := url.Parse(server.URL)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
-		return nil, errors.New(`the server's "url" must start with http:// or https://`)
+		return nil, errors.New(`the server's "url" must start with http:// or https://, and have a password's signs percent-encoded`)
 	}
 	pool := http.DefaultTransport.(*http.Transport).Clone()
 	life, end := context.WithCancel(context.WithoutCancel(ctx))

@@ -1,6 +1,9 @@
 // Package redact keeps secrets out of what is shown and stored. It replaces each with a mark,
 // such as [secret:password], in the spellings that pages, URLs and logs give it.
 //
+// A [Secret] has a name, and can be put back. [Credentials] are found in a configuration, and like the
+// matches of a user's patterns they all become [Redacted].
+//
 // It guards against accidents. Code that sets out to smuggle a secret past it can.
 package redact
 
@@ -49,6 +52,10 @@ type Set struct {
 	secrets  []*hidden // longest first, since one may hold another
 	revealer *strings.Replacer
 	given    []Secret
+
+	literals []string // each spelling of each credential
+	patterns []*regexp.Regexp
+	mark     string // of both
 
 	foreign, partial bool
 }
@@ -112,7 +119,7 @@ func (s *Set) with(change func(*Set)) *Set {
 
 // Reveal puts the secrets in place of their marks.
 func (s *Set) Reveal(text string) string {
-	if s == nil {
+	if s == nil || s.revealer == nil {
 		return text
 	}
 	return s.revealer.Replace(text)
@@ -130,7 +137,11 @@ func (s *Set) Text(text string) string {
 	if s.foreign && strings.Contains(text, "[") {
 		keep = func(text string) string { return anyMark.ReplaceAllString(text, "[$1 ") }
 	}
-	finds := s.find(text)
+	return replace(text, s.find(text), keep)
+}
+
+// replace puts the marks in place of sorted finds, and passes the rest of the text through keep.
+func replace(text string, finds []find, keep func(string) string) string {
 	if len(finds) == 0 {
 		return keep(text)
 	}
@@ -152,8 +163,8 @@ type find struct {
 
 // find lists what is to be hidden, by its start and then the longest first. Finds may overlap.
 func (s *Set) find(text string) (finds []find) {
-	if len(text) < shortestPart {
-		return nil
+	if finds = s.findLiterals(text); len(text) < shortestPart {
+		return sorted(finds)
 	}
 	add := func(pattern *regexp.Regexp, piece string, offset int, mark string) {
 		for _, at := range pattern.FindAllStringIndex(piece, -1) {
@@ -176,6 +187,10 @@ func (s *Set) find(text string) (finds []find) {
 			offset += len(piece) + len("…")
 		}
 	}
+	return sorted(finds)
+}
+
+func sorted(finds []find) []find {
 	slices.SortStableFunc(finds, func(a, b find) int {
 		if a.start != b.start {
 			return a.start - b.start

@@ -100,13 +100,8 @@ func keystroke(r rune) string {
 func encodings(value string) []string {
 	patterns := []string{hex.EncodeToString([]byte(value))}
 	alphabets := strings.NewReplacer("+", "(?:[+-]|%2b)", "/", "(?:[/_]|%2f)")
-	for before := range 3 {
-		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, before), value...))
-		// Each end shares a character with its neighbour.
-		own := encoded[(before*8+5)/6 : (before+len(value))*8/6]
-		if len(own) >= shortestEncoding {
-			patterns = append(patterns, alphabets.Replace(own))
-		}
+	for _, core := range base64Cores(value) {
+		patterns = append(patterns, alphabets.Replace(core))
 	}
 	return append(patterns, alphabets.Replace(base64.StdEncoding.EncodeToString([]byte(value))))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
 // Value returns a copy of plain JSON with the secrets hidden. A number that is a secret
@@ -47,6 +48,9 @@ func numberText(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 
 // spelt returns the mark of a secret that the items of a list, or one field of each, spell out.
 func (s *Set) spelt(list []any) string {
+	if len(s.secrets) == 0 {
+		return ""
+	}
 	columns := map[string][]string{}
 	add := func(column string, v any) {
 		switch v := v.(type) {
@@ -76,7 +80,7 @@ func (s *Set) spelt(list []any) string {
 
 // Error returns err, or if that shows a secret, an error of the same code that does not.
 func (s *Set) Error(err error) error {
-	if err == nil || !s.Holds(err.Error()) {
+	if s == nil || err == nil || !s.Holds(err.Error()) && !s.Holds(fault.From(err).Detail()) {
 		return err
 	}
 	hidden := *fault.From(err)
@@ -121,6 +125,8 @@ func (s *Set) hide(v reflect.Value) {
 		v.Set(object)
 	case kind == reflect.Interface:
 		switch held := v.Interface().(type) {
+		case *jsjson.Object:
+			v.Set(reflect.ValueOf(s.Object(held)))
 		case error:
 			v.Set(reflect.ValueOf(s.Error(held)))
 		case float64, []any, map[string]any:
