@@ -41,6 +41,7 @@ points at its call. The page follows your edits. What the project's code prints 
 			}
 			defer console.Close()
 			r := flags.runner(runner.Options{Output: console.Input})
+			console.Hide(r.Hide)
 			dev, err := web.NewDev(cmd.Context(), r, int(jobs))
 			if err != nil {
 				return err

@@ -108,6 +108,7 @@ func (o *storyMutateOptions) runAgents(cmd *cobra.Command) ([]*story.Story, *sto
 	defer console.Close()
 	o.runner.Output, o.batch.Policy.MinPassRate = console.Input, 1
 	o.batch.Runner = o.project.runner(o.runner)
+	console.Hide(o.batch.Runner.Hide)
 	progress := console.Start()
 	r := o.batch.Run(cmd.Context(), progress)
 	progress.Stop()

@@ -132,6 +132,7 @@ func (o *storyRunOptions) run(cmd *cobra.Command) error {
 	}
 	defer console.Close()
 	o.batch.Runner = o.project.runner(runner.Options{ReuseWorkers: o.reuseWorkers, Output: console.Input, Ignore: o.reports.paths()})
+	console.Hide(o.batch.Runner.Hide)
 	for {
 		progress := console.Start()
 		result := o.batch.Run(cmd.Context(), progress)

@@ -105,7 +105,7 @@ func (s *Story) results(t *timeline) []ExpectationResult {
 	for i, e := range s.Expectations {
 		results[i] = e.result(s.judge(e, t))
 	}
-	return results
+	return s.hide(results, t.Run)
 }
 
 // Broken judges a run that is still going, or that was cut short. It returns the expectations
@@ -120,7 +120,7 @@ func (s *Story) Broken(run *Run) (certain, possible []ExpectationResult) {
 			possible = append(possible, e.result(f))
 		}
 	}
-	return certain, possible
+	return s.hide(certain, run), s.hide(possible, run)
 }
 
 // AlreadyFailed describes the expectations that a run had broken before it was cut short.
@@ -140,9 +140,12 @@ func (s *Story) Covers(ctx context.Context, run *Run) (Verdict, string) {
 	}
 	t := s.timeline(run)
 	t.done = ctx.Done()
+	if t.blinds(*s.AppliesTo, 0) {
+		return NotEvaluated, blinded.reason
+	}
 	t.lenient = true // a near miss must not skip a run in silence
 	f := t.apply(s.AppliesTo.rule)
-	return verdicts[f.truth], f.reason
+	return verdicts[f.truth], s.Secrets.Text(f.reason)
 }
 
 func (s *Story) timeline(run *Run) *timeline {

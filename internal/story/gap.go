@@ -45,6 +45,8 @@ const (
 	GapUnwatched GapKind = "unwatched"
 	// GapUnheard says that a profile may have given its agent user messages that it did not report. It is a warning.
 	GapUnheard GapKind = "unheard"
+	// GapRedacted says that text was hidden. No verdict is given that the text could change.
+	GapRedacted GapKind = "redacted"
 )
 
 // Requested is the gap for a tool that was asked for more often than it was seen to be called.
@@ -65,7 +67,7 @@ func (r *Run) HasGap(kind GapKind) bool {
 
 // HidesCalls reports whether calls may have been made in the gap.
 func (g Gap) HidesCalls() bool {
-	return !slices.Contains([]GapKind{GapRequested, GapUnserved, GapJoined, GapUnordered, GapUnwatched, GapUnheard}, g.Kind)
+	return !slices.Contains([]GapKind{GapRequested, GapUnserved, GapJoined, GapUnordered, GapUnwatched, GapUnheard, GapRedacted}, g.Kind)
 }
 
 // covers reports whether the gap covers a tool that is picked.

@@ -46,7 +46,7 @@ func (m *ModelMode) Set(name string) error {
 
 // A Model puts the model tap between an agent and its model.
 type Model struct {
-	Upstreams map[string]*url.URL // by API: openai, anthropic or gemini
+	Upstreams map[string]*url.URL // by API: openai, anthropic or gemini. One with a ${NAME} is only in Raw
 	Mode      ModelMode
 	Block     bool
 	Ignore    []*regexp.Regexp // text that may differ between a request and its recording
@@ -84,6 +84,7 @@ func (s *Story) Stopped(broken []ExpectationResult, why string) *Evaluation {
 		evaluation.Expectations.Set(e.ID, string(result.Verdict))
 		evaluation.Results = append(evaluation.Results, result)
 	}
+	s.hide(evaluation.Results, nil)
 	return evaluation
 }
 

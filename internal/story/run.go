@@ -34,6 +34,7 @@ type Run struct {
 	// AddedMs is the most by which the recorder itself may have slowed the run.
 	AddedMs float64
 
+	original   *Run              // see [Run.Original]
 	plainNames map[string]string // see [Run.Memoized]
 }
 

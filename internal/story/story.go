@@ -14,6 +14,7 @@ import (
 	"github.com/ethogram/ethogram/internal/document"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/schema"
 )
 
@@ -64,6 +65,9 @@ type Story struct {
 	Profile string   // the execution profile that runs it, or
 	Command *Command // the command agent that does
 	Model   *Model   // nil unless it runs behind the model tap
+
+	// Secrets are hidden in the results of its expectations, which are judged on the evidence as it is. It may be nil.
+	Secrets *redact.Set
 }
 
 // Executable reports whether something can run the Story.

@@ -163,6 +163,9 @@ func (r *Run) OfTurn(turn int) *Run {
 
 // judge judges an expectation on the whole run, or on its own turn.
 func (s *Story) judge(e Expectation, t *timeline) finding {
+	if t.blinds(e.Matcher, e.Turn) {
+		return blinded
+	}
 	if e.Turn == 0 {
 		return t.settleWhole(e.Matcher.rule)
 	}

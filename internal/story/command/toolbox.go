@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -88,11 +86,7 @@ func (b *toolbox) add(t *tool) {
 }
 
 func (b *toolbox) connect(ctx context.Context, command *story.Command, server story.Server, root, dir string) error {
-	entry, err := resolve(server, root)
-	if err != nil {
-		return err
-	}
-	session, err := mcpclient.Connect(ctx, entry, dir)
+	session, err := mcpclient.Connect(ctx, resolve(server, root), dir)
 	if err != nil {
 		return err
 	}
@@ -120,30 +114,20 @@ func (b *toolbox) connect(ctx context.Context, command *story.Command, server st
 	return nil
 }
 
-var variable = regexp.MustCompile(`\$\{\w+\}`)
-
-// resolve fills in {{root}}, and in headers and env also ${NAME} from our own
-// environment, so that a secret need not be written in the project.
-func resolve(server story.Server, root string) (entry mcpclient.Server, err error) {
+// resolve fills in {{root}}.
+func resolve(server story.Server, root string) mcpclient.Server {
 	fill := strings.NewReplacer(story.RootPlaceholder, root)
 	fillValues := func(values map[string]string) map[string]string {
 		filled := make(map[string]string, len(values))
 		for key, value := range values {
-			filled[key] = variable.ReplaceAllStringFunc(fill.Replace(value), func(reference string) string {
-				secret, ok := os.LookupEnv(strings.Trim(reference, "${}"))
-				if !ok {
-					err = fmt.Errorf("%s uses %s, which is not set in the environment", key, reference)
-				}
-				return secret
-			})
+			filled[key] = fill.Replace(value)
 		}
 		return filled
 	}
-	entry = mcpclient.Server{
+	return mcpclient.Server{
 		Command: fill.Replace(server.Command), Args: replaceAll(fill, server.Args), Env: fillValues(server.Env),
 		URL: server.URL, Headers: fillValues(server.Headers),
 	}
-	return entry, err
 }
 
 func (b *toolbox) close() {

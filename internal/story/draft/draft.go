@@ -11,6 +11,7 @@ import (
 	"fmt"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/corpus"
 	"github.com/ethogram/ethogram/internal/story/manifest"
@@ -89,11 +90,12 @@ func Make(ctx context.Context, r *runner.Runner, req Request) (*Draft, error) {
 	case d.Runs == 0:
 		err = d.nothing("no run could be read")
 	case d.Runs == 1:
-		err = d.retell(first)
+		err = d.retell(d.hidden(first, r.Secrets()))
 	default:
 		err = d.generalize(ctx)
 	}
 	if err == nil {
+		d.hide(r.Secrets())
 		err = d.checkText()
 	}
 	if err != nil {
@@ -113,6 +115,28 @@ type drafter struct {
 
 func (d *drafter) warn(format string, args ...any) {
 	d.Warnings = append(d.Warnings, fmt.Sprintf(format, args...))
+}
+
+const redactedWarning = "secrets were left out of the draft; put made-up values where it says "
+
+// hidden returns a run to retell, without its secrets.
+func (d *drafter) hidden(run corpus.Run, secrets *redact.Set) corpus.Run {
+	if hidden := run.Run.Hidden(secrets); hidden != run.Run {
+		d.warn(redactedWarning + redact.Redacted)
+		hidden.Gaps = hidden.Gaps[:len(run.Run.Gaps)] // the Story is about the run as it is retold
+		run.Run = hidden
+	}
+	return run
+}
+
+// hide takes out the secrets that rules and reasons quote.
+func (d *drafter) hide(secrets *redact.Set) {
+	const mark = "REDACTED" // which is a plain word to YAML
+	if text := secrets.Marking(mark).Text(d.Text); text != d.Text {
+		d.Text = text
+		d.warn(redactedWarning + mark)
+	}
+	d.Stories, d.Unreadable = redact.In(secrets, d.Stories), redact.In(secrets, d.Unreadable)
 }
 
 // NoProject reports whether an error says only that a folder is no project yet. A draft needs none.

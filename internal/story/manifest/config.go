@@ -16,6 +16,7 @@ import (
 	"github.com/ethogram/ethogram/internal/document"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/schema"
 	"github.com/ethogram/ethogram/internal/story"
 )
@@ -39,6 +40,7 @@ type Config struct {
 	ErrorPattern *regexp.Regexp // nil is the default
 	Model        *story.Model   // for TypeScript profiles; may be nil
 	Agents       []Agent
+	Secrets      *redact.Set // what is never shown or stored; may be nil
 
 	Unused []fault.Problem // a module's keys that may be meant as options, and have no effect
 }
@@ -98,7 +100,8 @@ func ParseConfig(v any, source string) (*Config, error) {
 func checkModule(v *jsjson.Object, source string) (*Config, error) {
 	known := &jsjson.Object{}
 	for key, value := range v.All() {
-		if slices.Contains(configKeys, key) || slices.Contains(configOptions, key) {
+		// A list under redact must be valid too: to go on without it would show what it was to hide.
+		if slices.Contains(configKeys, key) || slices.Contains(configOptions, key) || key == "redact" && isList(value) {
 			known.Set(key, value)
 		}
 	}
@@ -112,6 +115,11 @@ func checkModule(v *jsjson.Object, source string) (*Config, error) {
 		}
 	}
 	return c.config(v, source)
+}
+
+func isList(v any) bool {
+	_, is := v.([]any)
+	return is
 }
 
 func invalidConfig(problems []fault.Problem) error {
@@ -185,7 +193,7 @@ func (c *checker) config(v any, source string) (*Config, error) {
 		agent.Command.ErrorPattern = config.ErrorPattern
 		config.Agents = append(config.Agents, agent)
 	}
-	if len(c.problems) > 0 {
+	if config.Secrets = c.secrets(o, config); len(c.problems) > 0 {
 		return nil, invalidConfig(c.problems)
 	}
 	return config, nil

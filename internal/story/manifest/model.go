@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"net/url"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
@@ -25,6 +26,9 @@ func (c *checker) model(holder *jsjson.Object, path []string) *story.Model {
 		Block: jsjson.Field[bool](o, "block"), Raw: o,
 	}
 	for api, text := range wordMap(o, "upstream") {
+		if strings.Contains(text, "${") { // it is filled in when it is needed, which in a replay is never
+			continue
+		}
 		var err error
 		if model.Upstreams[api], err = story.ParseUpstream(text); err != nil {
 			c.fail(at(path, "model", "upstream", api), "%v", err)

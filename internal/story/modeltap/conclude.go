@@ -79,6 +79,9 @@ func (t *Tap) evidence(ran *story.Run) *story.Run {
 	if t.ledger.unassisted() {
 		run.Gaps = append(run.Gaps, gapsAlone(ran)...)
 	}
+	if t.redacted {
+		run.Gaps = append(run.Gaps, story.Redaction())
+	}
 	if take := t.options.Replay; take != nil && run.LatencyMs != nil {
 		// A recording answers at once, which must not pass a budget that the model would break.
 		run.LatencyMs = new(max(*run.LatencyMs, take.Ms))

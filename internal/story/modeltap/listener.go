@@ -21,6 +21,8 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/httpserver"
+	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
 )
@@ -160,6 +162,15 @@ func route(path string, header http.Header) (*api, string) {
 func (a *api) upstream(s *story.Story) (*url.URL, error) {
 	if named := s.Model.Upstreams[a.name]; named != nil {
 		return named, nil
+	}
+	if written := jsjson.Field[string](jsjson.Field[*jsjson.Object](s.Model.Raw, "upstream"), a.name); written != "" {
+		text, unset := redact.Expand(written)
+		address, err := story.ParseUpstream(text)
+		if err = cmp.Or(unset, err); err != nil {
+			return nil, fault.New(story.CodeInvalidEthogramConfig, "model.upstream.%s %w", a.name, err).
+				WithRemedy("Set the variable where Ethogram starts, or correct the address.")
+		}
+		return address, nil
 	}
 	lookups := []func(string) string{os.Getenv}
 	if s.Command != nil {

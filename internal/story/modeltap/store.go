@@ -107,6 +107,9 @@ func readTake(take *recording.Take, errorPattern *regexp.Regexp) (*story.Run, er
 		l.gap(story.GapLost, "", "the take holds no answer of a model")
 	}
 	run := l.run()
+	if take.Redacted() {
+		run.Gaps = append(run.Gaps, story.Redaction())
+	}
 	if take.Stopped {
 		run.Gaps = append(run.Gaps, endedEarly)
 	}

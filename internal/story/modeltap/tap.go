@@ -43,7 +43,8 @@ type Options struct {
 // A Tap is one run behind a [Listener], from [Listener.Begin] to [Tap.Conclude]. The run may take several processes.
 type Tap struct {
 	*Listener
-	options Options
+	options  Options
+	redacted bool // the answers that it replays have secrets hidden
 
 	mu       sync.Mutex
 	turn     context.Context // of this turn's requests
@@ -72,6 +73,7 @@ func (l *Listener) Begin(options Options) *Tap {
 	close(t.read)
 	t.ledger = newLedger(options.ErrorPattern, options.Story.Inject, options.OnCall)
 	t.mask = t.mask.WithFolder("root", options.Root).WithAddress("model_url", l.URL()).WithAddress("user_url", l.userURL())
+	t.mask = t.mask.WithSecrets(options.Story.Secrets)
 	for _, a := range apis {
 		if t.mask = t.mask.WithKey(os.Getenv(a.key)); options.Story.Command != nil {
 			t.mask = t.mask.WithKey(options.Story.Command.Env[a.key])
@@ -79,7 +81,7 @@ func (l *Listener) Begin(options Options) *Tap {
 	}
 	if options.Replay != nil {
 		t.player = recording.NewPlayer(options.Replay, options.Story.Model.Ignore)
-		t.mask = t.mask.WithKey(recording.PlaceholderKey)
+		t.mask, t.redacted = t.mask.WithKey(recording.PlaceholderKey), options.Replay.AnswersRedacted()
 	} else if options.Record {
 		t.take = &recording.Take{}
 	}

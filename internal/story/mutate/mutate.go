@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/report"
 )
@@ -150,6 +151,7 @@ func examine(ctx context.Context, s *story.Story, ran *report.Story, tools *tool
 	for _, e := range s.Expectations {
 		t.classify(e, tools)
 	}
+	result.NeverFails, result.Untested = redact.In(s.Secrets, result.NeverFails), redact.In(s.Secrets, result.Untested)
 	return result
 }
 
@@ -187,7 +189,7 @@ func (t *trial) seeds(ctx context.Context, ran *report.Story) (seeds []*seed) {
 			t.Skipped = "it has no passing run: " + run.Brief()
 			continue
 		}
-		next := newSeed(t.story, run.Evidence)
+		next := newSeed(t.story, run.Evidence.Original())
 		if why := t.judge(next.Run); why != "" {
 			t.Skipped = "it has no passing run: " + why
 		} else if key := next.key(); !seen[key] && (len(seeds) < maxSeeds || slices.ContainsFunc(next.Calls, isNew)) {

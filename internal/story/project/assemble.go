@@ -182,7 +182,7 @@ func (s *Story) AsRun(v worker.Value) (*story.Story, error) {
 	if len(problems) > 0 {
 		return nil, failure(story.CodeInvalidStoryExport, place(problems, s.Source, s.Line))
 	}
-	ran.Source, ran.Line, ran.Model = s.Source, s.Line, s.Model
+	ran.Source, ran.Line, ran.Model, ran.Secrets = s.Source, s.Line, s.Model, s.Secrets
 	return ran, nil
 }
 
@@ -234,7 +234,9 @@ func (a *assembly) connect() {
 		a.fail(story.CodeNoStories, p.Unloaded...)
 	}
 	for _, s := range p.Stories {
+		s.Secrets = p.Config.Secrets
 		for _, warning := range slices.Concat(s.unused, a.bind(s, agents, profiles)) {
+			warning = s.Secrets.Text(warning)
 			s.Warnings = append(s.Warnings, warning)
 			p.Warnings = append(p.Warnings, fault.Problem{Source: s.Source, Line: s.Line, Cause: warning})
 		}

@@ -26,6 +26,11 @@ func (s *Story) Contract() *jsjson.Object {
 	return contract
 }
 
+// ShownContract returns the contract without the project's secrets. The digest covers them all the same.
+func (s *Story) ShownContract() *jsjson.Object {
+	return s.Secrets.Object((&Story{Story: s.Shown()}).Contract())
+}
+
 // fields returns the Story under the names that defineStory gives its parts.
 func (s *Story) fields() *jsjson.Object {
 	expectations := make([]any, len(s.Expectations))

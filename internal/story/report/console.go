@@ -27,7 +27,8 @@ type Console struct {
 	drained chan struct{}
 
 	mu       sync.Mutex
-	progress *Progress // nil between batches
+	progress *Progress           // nil between batches
+	hide     func(string) string // may be nil
 }
 
 // NewConsole starts relaying. The caller must call Close.
@@ -46,16 +47,26 @@ func NewConsole(screen *term.Screen) (*Console, error) {
 			if err != nil {
 				return
 			}
-			c.print(term.Clean(string(line)))
+			c.print(string(line))
 		}
 	}()
 	return c, nil
 }
 
+// Hide has each line from now on go through hide.
+func (c *Console) Hide(hide func(line string) string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.hide = hide
+}
+
 func (c *Console) print(line string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.progress != nil {
+	if c.hide != nil {
+		line = c.hide(line)
+	}
+	if line = term.Clean(line); c.progress != nil {
 		c.progress.log(line)
 	} else {
 		fmt.Fprintln(c.screen, line)

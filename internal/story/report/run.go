@@ -81,9 +81,9 @@ func (r *Run) explain(s *story.Story) {
 	switch {
 	case r.Error == nil || r.Evidence == nil || r.Results != nil || s == nil:
 	case r.Error.Code == story.CodeEvidenceIncomplete:
-		r.Results = s.Results(r.Evidence)
+		r.Results = s.Results(r.Evidence.Original())
 	case len(r.Error.Details) > 0: // they name any that had failed; with none, judging itself may be what ran out of time
-		r.Results, _ = s.Broken(r.Evidence)
+		r.Results, _ = s.Broken(r.Evidence.Original())
 	}
 }
 

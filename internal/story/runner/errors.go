@@ -54,10 +54,10 @@ func (s *Session) explain(ctx context.Context, err error) *fault.Error {
 	return s.runner.Tidy(err).With(effectsField, s.ranCode.Load())
 }
 
-// Tidy returns a copy of an error with a remedy, and with paths from the root in place of absolute ones.
+// Tidy returns a copy of an error with a remedy, without secrets, and with paths from the root in place of absolute ones.
 func (r *Runner) Tidy(err error) *fault.Error {
 	found := fault.From(err)
-	tidied := &fault.Error{Code: found.Code, Message: r.HideRoot(found.Message), Remedy: cmp.Or(found.Remedy, remedies[found.Code]), Err: found.Err}
+	tidied := &fault.Error{Code: found.Code, Message: r.HideRoot(r.Hide(found.Message)), Remedy: cmp.Or(found.Remedy, remedies[found.Code]), Err: found.Err}
 	if found.Code == story.CodeMissingProjectPackage || found.Code == story.CodeMissingEthogramConfig {
 		tidied.Remedy = cmp.Or(project.Misplaced(r.root), tidied.Remedy)
 	}
@@ -68,7 +68,7 @@ func (r *Runner) Tidy(err error) *fault.Error {
 		if rel, err := filepath.Rel(r.root, p.Source); err == nil && filepath.IsAbs(p.Source) {
 			p.Source = filepath.ToSlash(rel)
 		}
-		p.Cause = r.HideRoot(p.Cause)
+		p.Cause, p.Found = r.HideRoot(r.Hide(p.Cause)), nil
 		tidied.Problems = append(tidied.Problems, p)
 	}
 	return tidied

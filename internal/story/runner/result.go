@@ -13,7 +13,7 @@ import (
 // A Result is one run of a Story.
 type Result struct {
 	Story      *project.Story
-	Run        *story.Run        // never nil
+	Run        *story.Run        // never nil; its secrets are hidden
 	Evaluation *story.Evaluation // nil if the run was not evaluated
 	Duration   time.Duration
 	Model      story.ModelMode // the mode that applied; "" if the Story has no model tap

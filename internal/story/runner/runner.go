@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/manifest"
 	"github.com/ethogram/ethogram/internal/story/project"
@@ -46,6 +47,7 @@ type Runner struct {
 
 	running atomic.Bool                   // the run lock of Execute
 	scope   atomic.Pointer[project.Scope] // what the configuration said when it was last read
+	secrets atomic.Pointer[redact.Set]    // likewise
 	reran   atomic.Bool                   // the last Wait ended on a file edited during its run
 }
 
@@ -89,6 +91,7 @@ func (r *Runner) Config(ctx context.Context) (config *manifest.Config, _ error) 
 	if err != nil {
 		return nil, s.explain(ctx, err)
 	}
+	r.secrets.Store(config.Secrets)
 	return config, nil
 }
 

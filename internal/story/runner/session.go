@@ -59,6 +59,7 @@ func (s *Session) load(ctx context.Context, expected string) error {
 	if err != nil {
 		return err
 	}
+	r.secrets.Store(config.Secrets)
 	if s.profileModel = config.Model; config.Model != nil && loader.ConfigIsCode() {
 		// What the file imports may have made a client with the upstream's own address, so that worker can take no run.
 		s.dismiss()
@@ -157,11 +158,11 @@ func (s *Session) run(ctx context.Context, target *project.Story, n int, onCall 
 	judge, run, err := s.observe(ctx, target, model, onCall)
 	result.Duration, result.storyChanged = time.Since(started), judge != target.Story
 	if run != nil {
-		result.Run = run
+		result.Run = run.Hidden(target.Secrets)
 	}
 	switch {
 	case err != nil:
-		result.failed = target.AlreadyFailed(result.Run)
+		result.failed = target.AlreadyFailed(result.Run.Original())
 	case model.Failure != nil:
 		result.Evaluation = model.Failure
 	default:

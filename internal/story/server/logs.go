@@ -149,7 +149,7 @@ func (s *server) loadForCheck(ctx context.Context, text string) (*project.Projec
 	}
 	config, err := s.runner.Config(ctx)
 	if draft.NoProject(err) {
-		config, err = &manifest.Config{}, nil
+		config, err = &manifest.Config{Secrets: s.runner.Secrets()}, nil
 	}
 	if err != nil {
 		return nil, err
@@ -164,6 +164,7 @@ func (s *server) loadForCheck(ctx context.Context, text string) (*project.Projec
 			return nil, s.afterLoad(fault.New(story.CodeDuplicateStoryID, "two Stories of the draft have the id %q", one.ID).
 				WithRemedy("Give each Story an id of its own."))
 		}
+		one.Secrets = config.Secrets
 		ids[one.ID], p.Stories = true, append(p.Stories, &project.Story{Story: one})
 	}
 	return p, nil

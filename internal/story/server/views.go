@@ -140,7 +140,7 @@ const (
 // digest: nobody can consent to running what they were not shown.
 func viewStory(s *project.Story, revision string) (*jsjson.Object, error) {
 	var c cutter
-	shape := storySchema.Shape()
+	shape, shown := storySchema.Shape(), s.Shown()
 	expectations := make([]any, len(s.Expectations))
 	for i, e := range s.Expectations {
 		view := jsjson.NewObject("id", e.ID, "description", e.Description)
@@ -157,17 +157,17 @@ func viewStory(s *project.Story, revision string) (*jsjson.Object, error) {
 		"given", c.apply(s.Given, shape.Properties["given"], partLimits), "when", s.Prompt, "expectations", expectations)
 	setIfAny(view, "tags", s.Tags)
 	if s.Command != nil {
-		view.Set("command", c.apply(s.Command.Describe(), shape.Properties["command"], commandLimits))
+		view.Set("command", c.apply(shown.Command.Describe(), shape.Properties["command"], commandLimits))
 	}
 	// The digest covers these, and the user's program is one more thing that a run starts.
 	for key, part := range s.Optional.All() {
 		view.Set(key, c.apply(part, shape.Properties[key], commandLimits))
 	}
 	if s.Model != nil && s.Model.Raw != nil {
-		view.Set("model", c.apply(s.Model.Raw, shape.Properties["model"], partLimits))
+		view.Set("model", c.apply(shown.Model.Raw, shape.Properties["model"], partLimits))
 	}
 	view.Set("source", s.Source)
-	view, err := c.finish(view, storySchema, storyLimits)
+	view, err := c.finish(s.Secrets.Object(view), storySchema, storyLimits)
 	if err != nil {
 		return nil, err
 	}

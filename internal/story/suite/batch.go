@@ -139,12 +139,12 @@ func startStory(policy report.Policy, s *project.Story) *report.Story {
 // ContractOf returns a Story as a report keeps it. Its own stand-ins are set apart from
 // its agent's, since a gate takes a change to them for an edit of the Story.
 func ContractOf(s *project.Story) *jsjson.Object {
-	contract, tools := s.Contract(), &jsjson.Object{}
+	contract, tools := s.ShownContract(), &jsjson.Object{}
 	for _, tool := range s.Tools {
 		tools.Set(tool.Name, tool.Raw)
 	}
 	if tools.Len() > 0 {
-		contract.Set("tools", tools)
+		contract.Set("tools", s.Secrets.Object(tools))
 	}
 	return contract
 }

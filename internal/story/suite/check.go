@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/corpus"
 	"github.com/ethogram/ethogram/internal/story/program"
@@ -61,8 +62,8 @@ func (c *Check) fill(ctx context.Context, r *report.Report, p *project.Project, 
 	}
 	traces := c.Traces
 	traces.Options.ErrorPattern = p.Config.ErrorPattern
-	place := program.Place{Root: p.Root, Dir: p.Root}
-	warnings, err := corpus.Each(ctx, traces, func(run corpus.Run) judged { return c.judge(ctx, place, stories, run) }, t.add)
+	place, secrets := program.Place{Root: p.Root, Dir: p.Root}, p.Config.Secrets
+	warnings, err := corpus.Each(ctx, traces, func(run corpus.Run) judged { return c.judge(ctx, place, stories, run, secrets) }, t.add)
 	if err != nil { // one last run says so, so that the traces left unread cannot pass
 		t.add(judged{runs: slices.Repeat([]*report.Run{new(report.NewRun(nil, nil, err, 0))}, len(stories))})
 	}
@@ -83,13 +84,14 @@ type judged struct {
 	runs     []*report.Run
 }
 
-func (c *Check) judge(ctx context.Context, place program.Place, stories []*project.Story, recorded corpus.Run) judged {
-	j := judged{recorded.Run, make([]*report.Run, len(stories))}
+func (c *Check) judge(ctx context.Context, place program.Place, stories []*project.Story, recorded corpus.Run, secrets *redact.Set) judged {
+	hidden := recorded.Run.Hidden(secrets)
+	j := judged{hidden, make([]*report.Run, len(stories))}
 	var memoized *story.Run
 	var observed *story.ObservedRun // one for all the Stories
 	if recorded.Run != nil {
 		if memoized = recorded.Run.Memoized(); !c.Brief {
-			observed = new(recorded.Run.Observed())
+			observed = new(hidden.Observed())
 		}
 	}
 	limit := timeLimit{parent: ctx, length: c.Runner.RunTimeout()}
@@ -109,7 +111,12 @@ func (c *Check) judge(ctx context.Context, place program.Place, stories []*proje
 				evidence.Checks = checked.Checks
 			}
 		}
-		run := report.NewRun(nil, evaluation, err, time.Since(began))
+		if evidence == recorded.Run {
+			evidence = hidden
+		} else {
+			evidence = evidence.Hidden(secrets)
+		}
+		run := report.NewRun(nil, evaluation, secrets.Error(err), time.Since(began))
 		if run.Source, run.Evidence = recorded.Source, evidence; evidence != nil {
 			run.ObservedRun = observed
 		}

@@ -53,7 +53,7 @@ func (d *Dev) serveProject(w http.ResponseWriter, _ *http.Request) {
 		agents = append(agents, agent.Raw)
 	}
 	for _, s := range p.Stories {
-		stories = append(stories, s.Contract())
+		stories = append(stories, s.ShownContract())
 	}
 	httpserver.WriteJSON(w, http.StatusOK,
 		jsjson.NewObject("projectRoot", p.Root, "name", p.Name, "adapter", p.Adapter(), "agents", agents, "stories", stories, "runtime", at))

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
@@ -24,8 +25,10 @@ const PlaceholderKey = "ethogram-replay-needs-no-key"
 const (
 	tokenStart = "{{ethogram:"
 	// DigestStart begins what stands for a request's string of more than maxText bytes, or for a body that is not JSON.
-	DigestStart = tokenStart + "sha256 "
-	maxText     = 256 << 10
+	DigestStart   = tokenStart + "sha256 "
+	redactedToken = tokenStart + "redacted}}"
+	keyToken      = tokenStart + "key}}"
+	maxText       = 256 << 10
 
 	// distinct is the length from which a value does not turn up by chance. A shorter path is
 	// hidden only where it stands alone, and a shorter key is a dummy such as "ollama".
@@ -35,7 +38,8 @@ const (
 // A Mask puts tokens in place of what belongs to one run or one machine, and this run's
 // values in place of the tokens. The zero Mask has no values. A Mask is never changed.
 type Mask struct {
-	values []masked // longest first, since a run's folder may be inside the project's
+	values  []masked // longest first, since a run's folder may be inside the project's
+	secrets *redact.Set
 }
 
 type masked struct {
@@ -49,7 +53,7 @@ func (m Mask) with(name, text string, secret bool) Mask {
 	}
 	values := append(slices.Clone(m.values), masked{text, tokenStart + name + "}}", secret})
 	slices.SortStableFunc(values, func(a, b masked) int { return cmp.Compare(len(b.text), len(a.text)) })
-	return Mask{values}
+	return Mask{values, m.secrets}
 }
 
 // WithAddress adds a URL.
@@ -72,6 +76,27 @@ func (m Mask) WithKey(key string) Mask {
 	return m.with("key", key, true)
 }
 
+// WithSecrets adds a project's secrets, which are never put back either.
+func (m Mask) WithSecrets(secrets *redact.Set) Mask {
+	return Mask{m.values, secrets.Marking(redactedToken)}
+}
+
+// AnswersRedacted reports whether a secret is hidden in an answer, so that a replay gives the agent something else than the model did.
+func (t *Take) AnswersRedacted() bool {
+	return slices.ContainsFunc(t.Exchanges, func(x *Exchange) bool { return hidesSecret(x.Answer.Bytes()) })
+}
+
+// Redacted reports whether a secret is hidden anywhere in the take.
+func (t *Take) Redacted() bool {
+	return t.AnswersRedacted() || slices.ContainsFunc(t.Exchanges, func(x *Exchange) bool {
+		return hidesSecret(wire.Body{JSON: x.Request}.Bytes()) || hidesSecret([]byte(strings.Join(x.Said, "")))
+	})
+}
+
+func hidesSecret(data []byte) bool {
+	return bytes.Contains(data, []byte(redactedToken)) || bytes.Contains(data, []byte(keyToken))
+}
+
 // Hide returns text with tokens in place of the values.
 func (m Mask) Hide(text string) string {
 	for _, v := range m.values {
@@ -82,7 +107,7 @@ func (m Mask) Hide(text string) string {
 			text = alone.ReplaceAllString(text, "${1}"+v.token)
 		}
 	}
-	return text
+	return m.secrets.Text(text)
 }
 
 // Fill returns text with this run's values in place of the tokens.
