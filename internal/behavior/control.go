@@ -147,7 +147,7 @@ func (x *Evaluator) End(status Status, reason string) {
 	if status == "" || status.Live() {
 		status = Aborted
 	}
-	x.recorder.document(opEnd, stop{status, reason})
+	x.recorder.document(opEnd, stop{status, x.recorder.text(reason)})
 	x.recorder.close()
 	x.decideEnding(status, CauseStopped, reason)
 	x.end()

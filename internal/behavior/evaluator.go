@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ethogram/ethogram/internal/expression"
+	"github.com/ethogram/ethogram/internal/redact"
 )
 
 // maxClockDriftMs is how far the wall clock may move against the monotonic one
@@ -21,9 +22,10 @@ type Options struct {
 	MaxDuration    time.Duration `json:"max_duration"`    // not counting pauses; 0 is no limit
 	StuckThreshold int           `json:"stuck_threshold"` // in ticks
 
-	Blackboard  []Change  `json:"-"`
-	Start       time.Time `json:"-"` // the first tick's time if zero
-	RecordLimit int       `json:"-"` // in bytes; negative records nothing
+	Blackboard  []Change    `json:"-"`
+	Start       time.Time   `json:"-"` // the first tick's time if zero
+	RecordLimit int         `json:"-"` // in bytes; negative records nothing
+	Conceal     *redact.Set `json:"-"` // hidden in the recording, and not from the tree
 }
 
 // An Evaluator steps the tree of one execution. Given the same calls it makes the same
@@ -91,7 +93,7 @@ func New(p *Program, world World, options Options) (*Evaluator, error) {
 		board:    blackboard{slots: map[string]*slot{}},
 		page:     pageState{elements: map[string]*observed{}},
 		computed: computedWatches{selectors: map[string]computedWatch{}, fixed: map[string]bool{}},
-		recorder: recorder{limit: cmp.Or(options.RecordLimit, defaultRecordLimit)},
+		recorder: recorder{limit: cmp.Or(options.RecordLimit, defaultRecordLimit), conceal: options.Conceal},
 		requests: map[uint64]*node{},
 		fired:    map[string]int64{},
 	}

@@ -98,6 +98,8 @@ func (p *Player) step(ctx context.Context) error {
 func (p *Player) apply(o *operation) error {
 	x := p.exec
 	switch {
+	case o.code == opRedacted:
+		return nil
 	case o.code == opProgram:
 		return p.define(o.pinned)
 	case o.code == opBegin && x == nil:

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"reflect"
 	"slices"
+
+	"github.com/ethogram/ethogram/internal/redact"
 )
 
 // A recording is a run of chunks, each of them
@@ -40,6 +43,7 @@ const (
 	opHandlers            // JSON []string
 	opTriggers            // JSON []recordedTrigger
 	opEnd                 // JSON stop
+	opRedacted            // nothing; from here on, some text is hidden
 )
 
 type recordedTrigger struct {
@@ -61,12 +65,37 @@ type recorder struct {
 	programs [][]Definition // not the compiled ones, which are many times larger
 
 	decided, previous []byte // this tick's decision and the last one's
+
+	conceal  *redact.Set
+	redacted bool
 }
 
 func (r *recorder) on() bool { return r.limit >= 0 }
 
+// value returns v as it may be recorded. Call it before [recorder.open], since it may add an operation.
+func (r *recorder) value(v any) any {
+	switch v.(type) {
+	case nil, bool, float64:
+		return v
+	}
+	if r.conceal == nil {
+		return v
+	}
+	hidden := r.conceal.Value(v)
+	if !r.redacted && !reflect.DeepEqual(hidden, v) {
+		r.redacted = true
+		r.mark(opRedacted)
+	}
+	return hidden
+}
+
+func (r *recorder) text(text string) string { return r.value(text).(string) }
+
 // keep accepts b, which is the buffer with one more operation, if that fits.
 func (r *recorder) keep(b []byte) {
+	if !r.on() {
+		return
+	}
 	if r.taken+len(b) > r.limit {
 		r.buffer, r.limit = append(r.buffer, byte(opTruncated)), -1
 		return
@@ -123,18 +152,21 @@ func (r *recorder) change(c Change) {
 	case c.Delete:
 		r.keep(appendString(r.open(opDelete), c.Key))
 	default:
-		r.keep(appendValue(appendString(r.open(opWrite), c.Key), c.Value))
+		value := r.value(c.Value)
+		r.keep(appendValue(appendString(r.open(opWrite), c.Key), value))
 	}
 }
 
 func (r *recorder) result(result Result) {
 	if r.on() {
+		result.Err, result.Value = r.text(result.Err), r.value(result.Value)
 		r.keep(appendValue(appendString(binary.AppendUvarint(r.open(opResult), result.ID), result.Err), result.Value))
 	}
 }
 
 func (r *recorder) element(e Element) {
 	if r.on() {
+		e.Selector, e.Text, e.Err = r.text(e.Selector), r.text(e.Text), r.text(e.Err)
 		var seen any = e.Visible
 		if e.Err != "" {
 			seen = e.Err
@@ -146,6 +178,12 @@ func (r *recorder) element(e Element) {
 func (r *recorder) tick(advance int64, d *decision) {
 	if !r.on() {
 		return
+	}
+	if r.conceal != nil && len(d.effects) > 0 {
+		d = &decision{d.result, d.path, slices.Clone(d.effects)}
+		for i, e := range d.effects {
+			d.effects[i].value = r.value(e.value)
+		}
 	}
 	r.decided, r.previous = d.append(r.previous[:0]), r.decided
 	if bytes.Equal(r.decided, r.previous) {

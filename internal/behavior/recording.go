@@ -21,6 +21,7 @@ type Recording struct {
 	Hole       string // why some of it is missing; empty if nothing is
 
 	operations []byte
+	redacted   bool
 }
 
 // ReadRecording reads the chunks of [Evaluator.TakeRecording], joined in order.
@@ -63,6 +64,8 @@ func ReadRecording(data []byte) (*Recording, error) {
 		case opTick, opSameTick:
 			r.Ticks++
 			r.DurationMs += o.number
+		case opRedacted:
+			r.redacted = true
 		case opClosed:
 			r.Complete = true
 		case opTruncated:
@@ -140,7 +143,7 @@ func (c *cursor) next() operation {
 		o.element.Err, _ = seen.(string)
 	case opClock, opSwap, opResume:
 		o.number = c.varint()
-	case opPause, opUnstick, opClosed, opTruncated:
+	case opPause, opUnstick, opClosed, opTruncated, opRedacted:
 	case opProgram:
 		o.pinned = readDocument[[]Definition](c)
 	case opBegin:

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/redact"
 )
 
 // A Verdict is the outcome of a replay.
@@ -74,6 +75,10 @@ func (r *Recording) ReplayInstead(ctx context.Context, other *Program, swap int)
 				verdict.Hole = "the tree that was swapped in never ticked, so there is nothing to compare this one with"
 			}
 		}
+	}
+	// The recorded tree is shown to decide alike. Of another, the hidden text might have changed a decision.
+	if r.redacted && (other != nil || verdict.FirstDivergence != nil) {
+		verdict.Hole = cmp.Or(verdict.Hole, "some of what the tree saw was redacted, and a replay sees "+redact.Redacted+" in its place")
 	}
 	verdict.Identical = verdict.FirstDivergence == nil && verdict.Hole == ""
 	return verdict, nil

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/behavior"
@@ -15,6 +16,7 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/mcpclient"
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/schema"
 	"github.com/ethogram/ethogram/internal/suggest"
 	"github.com/ethogram/ethogram/internal/textfile"
@@ -49,9 +51,12 @@ type Settings struct {
 	DeniedSelectors  []string                    `json:"deniedSelectors"`
 	Secrets          map[string]string           `json:"secrets"` // each blackboard key's environment variable
 	Servers          map[string]mcpclient.Server `json:"servers"`
+	Redact           []string                    `json:"redact"`
 
 	// Warnings are about keys that have no effect.
 	Warnings []fault.Problem `json:"-"`
+
+	patterns []*regexp.Regexp // of Redact
 }
 
 func defaults() *Settings {
@@ -96,6 +101,9 @@ func (r *Root) Settings() (*Settings, error) {
 	if len(problems) == 0 {
 		problems = []fault.Problem{{Cause: fault.From(err).Message}}
 	}
+	for i := range problems {
+		problems[i].Cause = redact.URLs(problems[i].Cause)
+	}
 	return cmp.Or(r.settings, defaults()), fault.New(behavior.CodeValidation, "the settings for %s cannot be used", r.Dir).
 		WithProblems(problems...).WithRemedy("Correct them. Until then nothing is loaded or changed, since the safety rules are unknown.")
 }
@@ -127,6 +135,9 @@ func parse(source, text string) (*Settings, error) {
 	// Through Plain, so that 60.0 and 6e1 are integers.
 	if err := jsjson.Into(jsjson.Plain(values), s); err != nil {
 		return nil, err
+	}
+	if problems = s.compileRedact(doc); len(problems) > 0 {
+		return nil, fault.New(fault.InvalidFile, "invalid settings").WithProblems(problems...)
 	}
 	if s.MaxActionsPerSec > safety.MaxActionsPerSecond {
 		s.MaxActionsPerSec = safety.MaxActionsPerSecond

@@ -54,12 +54,12 @@ type edit func(tx *store.Tx, board *jsjson.Object) ([]behavior.Change, error)
 func (p *Project) editBlackboard(ctx context.Context, id, action string, decide edit) (record store.Execution, err error) {
 	if x := p.own(id); x != nil {
 		err = p.save(ctx, func(tx *store.Tx) error {
-			changes, err := decide(tx, Blackboard(x.current(ctx).execution()))
+			changes, err := decide(tx, parseObject(behavior.BlackboardJSON(x.current(ctx).blackboard)))
 			if err != nil {
 				return err
 			}
 			return x.do(ctx, func() error {
-				if err := x.core.Write(changes...); err != nil || len(changes) == 0 {
+				if err := x.core.Write(x.revealed(changes)...); err != nil || len(changes) == 0 {
 					return err
 				}
 				x.outbox.log(blackboardEvent(id, action, changes))
@@ -89,6 +89,7 @@ func (p *Project) editBlackboard(ctx context.Context, id, action string, decide 
 		if err != nil || len(changes) == 0 {
 			return err
 		}
+		changes = concealChanges(p.engine.settings.Load().Concealed("", ""), changes)
 		if record.BlackboardJSON, err = edited(board, changes); err != nil {
 			return err
 		}

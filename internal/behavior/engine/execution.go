@@ -14,6 +14,7 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/pool"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/redact"
 )
 
 // An execution is one running tree and the goroutine that ticks it.
@@ -24,6 +25,8 @@ type execution struct {
 	world    *world
 	watchful Watchful
 	secrets  secrets
+	conceal  *redact.Set
+	given    map[string]any // see [execution.remember]
 	calls    chan func()
 	halted   chan struct{} // closed when an ending is asked for
 	ended    chan struct{} // closed when the final state is published

@@ -12,6 +12,7 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/safety"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/redact"
 )
 
 // A Load describes an execution to start.
@@ -85,6 +86,7 @@ func (p *Project) start(ctx context.Context, settings *config.Settings, load Loa
 	defer func() {
 		if err != nil {
 			p.engine.live.Add(-1)
+			err = p.concealed(settings, load).Error(err)
 		}
 	}()
 	if p.engine.live.Add(1) > maxExecutions {
@@ -153,6 +155,7 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 
 	x := &execution{
 		id: store.NewID(), project: p, setup: r, secrets: secrets, watchful: load.Watchful,
+		conceal: p.concealed(settings, load), given: map[string]any{},
 		calls: make(chan func()), halted: make(chan struct{}), ended: make(chan struct{}),
 		pace: pace{epoch: p.engine.epoch, period: time.Duration(float64(time.Second) / settings.TickRate)},
 	}
@@ -160,8 +163,9 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 	x.world = &world{x: x, toolURL: load.ToolURL, toolCalls: map[uint64]context.CancelFunc{}}
 	x.core, err = behavior.New(load.Program, x.world, behavior.Options{
 		Mode: load.Mode, Priority: load.Priority, MaxDuration: load.MaxDuration,
-		StuckThreshold: settings.StuckThreshold, Blackboard: secrets.blackboard(load.Parameters),
+		StuckThreshold: settings.StuckThreshold, Blackboard: secrets.blackboard(load.Parameters), Conceal: x.conceal,
 	})
+	x.remember(redact.In(secrets.Set, load.Parameters))
 	return x, err
 }
 

@@ -202,9 +202,12 @@ func (p *Project) deliver(tx *store.Tx, x *execution, parcel parcel) error {
 			return err
 		}
 	}
-	events := parcel.events
+	var events []store.Event
+	for _, event := range parcel.events {
+		events = append(events, event.Concealing(x.conceal))
+	}
 	if parcel.droppedEvents > 0 {
-		events = append(slices.Clip(events), store.NewEvent("safety", "events_lost", x.id, "count", parcel.droppedEvents))
+		events = append(events, store.NewEvent("safety", "events_lost", x.id, "count", parcel.droppedEvents))
 	}
 	if err := tx.Log(events...); err != nil || !parcel.final {
 		return err

@@ -8,6 +8,7 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/bound"
+	"github.com/ethogram/ethogram/internal/redact"
 )
 
 const (
@@ -24,11 +25,14 @@ type view struct {
 	record     store.Execution   // without the blackboard's JSON, which is written off the loop
 	blackboard []behavior.Change // in order
 	program    *behavior.Program // the one that was ticking
+	conceal    *redact.Set
 }
 
+// execution returns the record as it is shown and stored.
 func (v view) execution() store.Execution {
-	v.record.BlackboardJSON = behavior.BlackboardJSON(v.blackboard)
-	return v.record
+	v.record.BlackboardJSON = behavior.BlackboardJSON(concealChanges(v.conceal, v.blackboard))
+	// Messages quote values cut short.
+	return concealRecord(v.conceal.Knowing(func(see func(string)) { see(behavior.BlackboardJSON(v.blackboard)) }), v.record)
 }
 
 // logf adds to the execution's recent log. A repeat of the last line is counted in it, but each firing has its own.
@@ -79,5 +83,5 @@ func (x *execution) look(now time.Time) view {
 			s.Fired[name] = store.Timestamp(at)
 		}
 	}
-	return view{record: r, blackboard: x.core.Blackboard(), program: snap.Program}
+	return view{record: r, blackboard: x.core.Blackboard(), program: snap.Program, conceal: x.conceal}
 }

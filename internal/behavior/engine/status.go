@@ -92,7 +92,8 @@ func (p *Project) Tree(ctx context.Context, id string) (store.Execution, behavio
 	}
 	if x := p.own(id); x != nil {
 		v := x.current(ctx)
-		return v.execution(), snapshotOf(v.record, v.program), nil
+		record := v.execution()
+		return record, snapshotOf(record, v.program), nil
 	}
 	record, definitions, err := p.db.ExecutionTree(ctx, id)
 	var program *behavior.Program

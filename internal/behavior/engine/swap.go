@@ -26,7 +26,7 @@ func (p *Project) Swap(ctx context.Context, id string, d Dispatch) (record store
 		warnings = program.LoadWarnings(x.outbox.latest().record.State.Mode)
 		err = x.changeSetup(ctx, func(r *setup) { r.program = program }, func(r setup) error {
 			return p.save(ctx, func(tx *store.Tx) error {
-				if err := rebase(ctx, tx, x.id, d.Parameters); err != nil {
+				if err := rebase(ctx, tx, x.id, x.conceal.Object(d.Parameters)); err != nil {
 					return err
 				}
 				if err := spend(); err != nil {
@@ -45,6 +45,7 @@ func (x *execution) swap(r setup, d Dispatch) error {
 	if err := x.core.Write(Changes(d.Parameters)...); err != nil {
 		return err
 	}
+	x.remember(Changes(d.Parameters))
 	x.core.Swap(r.program)
 	x.install(r)
 	record, definition := &x.record, r.program.Definition

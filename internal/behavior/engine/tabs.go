@@ -135,7 +135,7 @@ func (e *Engine) takeOver(ctx context.Context, target Target, r *setup) (*pool.L
 func (p *Project) Tab(ctx context.Context, id string) (pool.Tab, string, error) {
 	for _, x := range p.ownedNewestFirst() {
 		if x.tab != nil && !x.isHalted() && (id == "" || id == x.id) {
-			return x.tab, x.id, nil
+			return shownTab{x.tab, x.conceal}, x.id, nil
 		}
 	}
 	x, err := p.Execution(ctx, id)
@@ -143,7 +143,7 @@ func (p *Project) Tab(ctx context.Context, id string) (pool.Tab, string, error) 
 		return nil, "", err
 	}
 	if kept := p.engine.tabs.Peek(x.ID); kept != nil {
-		return kept, x.ID, nil
+		return shownTab{kept, p.engine.settings.Load().Concealed(kept.Home, "")}, x.ID, nil
 	}
 	if x.Live() && p.own(x.ID) == nil {
 		return nil, "", foreign(x)

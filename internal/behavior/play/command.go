@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/term"
 )
 
@@ -19,7 +20,7 @@ func (o Options) Command() string {
 		}
 	}
 	words = append(words, o.Scope...)
-	add(o.URL != "", "--url", o.URL)
+	add(o.URL != "", "--url", redact.URLs(o.URL))
 	add(o.Stepped, "--clock", "stepped", "--seed", fmt.Sprint(o.Seed))
 	add(o.Unthrottled, "--unthrottled")
 	add(o.For > 0, "--for", o.For.String())
@@ -30,7 +31,7 @@ func (o Options) Command() string {
 	add(o.AcceptDialogs, "--dialogs", "accept")
 	add(o.FollowTabs, "--tabs", "follow")
 	add(o.Storage != "", "--storage", o.Storage)
-	add(o.ToolURL != "", "--mcp", o.ToolURL)
+	add(o.ToolURL != "", "--mcp", redact.Endpoint(o.ToolURL))
 	add(o.Frames != "", "--frames", o.Frames)
 	for _, key := range slices.Sorted(maps.Keys(o.Sensors)) {
 		add(true, "--sensor", key+"="+o.Sensors[key])

@@ -166,7 +166,7 @@ func Run(ctx context.Context, runtime *engine.Engine, options Options, screen *t
 	outcome := &Outcome{Played: load.Program}
 	outcome.Execution, outcome.snapshot, err = project.Tree(ctx, started.ID)
 	if load.Target != nil {
-		outcome.repeat = options.Command()
+		outcome.repeat = project.Concealed(load).Text(options.Command())
 	}
 	if options.Screenshot {
 		outcome.Screenshot, _, _ = project.Screenshot(outcome.Execution)

@@ -15,6 +15,7 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/redact"
 )
 
 var firstPrevHash = strings.Repeat("0", 2*sha256.Size)
@@ -33,15 +34,30 @@ type Event struct {
 }
 
 // NewEvent returns an event dated now. details alternates keys and values;
-// a nil or empty value is left out.
+// a nil or empty value is left out, and so are the credentials in a URL.
 func NewEvent(entityType, action, entityID string, details ...any) Event {
 	set := jsjson.NewObject(details...)
 	for key, value := range set.All() {
 		if value == nil || value == "" {
 			set.Delete(key)
+		} else if text, isText := value.(string); isText {
+			set.Set(key, redact.URLs(text))
 		}
 	}
 	return Event{EntityType: entityType, Action: action, EntityID: entityID, Timestamp: now(), DetailsJSON: encode(set)}
+}
+
+// Concealing returns the event with secrets hidden in why it happened. Its other details are ids and names.
+func (e Event) Concealing(secrets *redact.Set) Event {
+	parsed, _ := jsjson.Parse([]byte(e.DetailsJSON)) // NewEvent wrote it
+	details := parsed.(*jsjson.Object)
+	for _, key := range []string{"reason", "error"} {
+		if text := jsjson.Field[string](details, key); secrets.Holds(text) {
+			details.Set(key, secrets.Text(text))
+			e.DetailsJSON = encode(details)
+		}
+	}
+	return e
 }
 
 // StandingFor returns the event with a count in its details: it is the last of that many, and the others are not logged.

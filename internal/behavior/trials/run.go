@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,6 +25,7 @@ import (
 	"github.com/ethogram/ethogram/internal/expression"
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/stats"
 )
 
@@ -68,7 +70,7 @@ func Start(ctx context.Context, p *engine.Project, plan Plan, admit func(*engine
 	tree := s.Load.Program.Definition
 	r.report = Report{
 		Version: reportVersion, ID: store.NewID(), Status: Running, BehaviorName: tree.Name, TreeHash: behavior.Hash(tree.JSON),
-		URL: s.Load.Target.URL, Score: s.Score, Goal: s.Goal, Fingerprint: s.fingerprint(), Shard: s.Shard,
+		URL: redact.URLs(s.Load.Target.URL), Score: s.Score, Goal: s.Goal, Fingerprint: s.fingerprint(), Shard: s.Shard,
 		Planned: len(s.own) * len(s.variants), PlannedInAll: len(s.all) * len(s.variants), StartedAt: store.Timestamp(r.began),
 	}
 	s.Load.TrialsID = r.report.ID
@@ -177,7 +179,7 @@ func (r *Run) playOne(ctx context.Context, variant int, seed uint32) (err error)
 		trial = r.trialOf(seed, x)
 	}
 	if trial.Amiss() || trial.PageErrors > 0 {
-		trial.Repeat = r.Repeat(seed, load.Parameters)
+		trial.Repeat = r.project.Concealed(load).Text(r.Repeat(seed, load.Parameters))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -284,6 +286,11 @@ func (r *Run) scoreOf(t Trial, x store.Execution) (float64, error) {
 		board := map[string]any{"ticks": float64(t.Ticks), "elapsed_ms": float64(t.DurationMs)}
 		for _, c := range engine.Changes(engine.Blackboard(x)) {
 			board[c.Key] = c.Value
+		}
+		for _, key := range r.score.Keys {
+			if strings.Contains(jsonText(board[key]), redact.Redacted) {
+				return 0, fmt.Errorf("the score reads %q, part of which was redacted", key)
+			}
 		}
 		var err error
 		if value, err = new(expression.Machine).Run(r.score, lastValues{r.score.Keys, board}); err != nil {

@@ -1,0 +1,39 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/ethogram/ethogram/internal/document"
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/redact"
+)
+
+func (s *Settings) compileRedact(doc *document.Document) (problems []fault.Problem) {
+	for i, text := range s.Redact {
+		path := []string{"redact", strconv.Itoa(i)}
+		switch pattern, err := regexp.Compile(text); {
+		case err != nil:
+			problems = append(problems, doc.Problem(path, fmt.Sprintf("is not a regular expression (RE2): %v", err)))
+		case pattern.MatchString(""):
+			problems = append(problems, doc.Problem(path, redact.ErrMatchesEmpty.Error()))
+		default:
+			s.patterns = append(s.patterns, pattern)
+		}
+	}
+	return problems
+}
+
+// Concealed returns what is hidden in all that is shown and stored of a run: the matches of `redact`, and the
+// credentials of the servers, of our environment, and of the run's page and tool server. Either address may be empty.
+func (s *Settings) Concealed(page, toolURL string) *redact.Set {
+	var found redact.Credentials
+	found.Inherited()
+	found.Page(page)
+	found.Endpoint(toolURL)
+	for _, server := range s.Servers {
+		found.Server(server.URL, server.Args, server.Env, server.Headers)
+	}
+	return found.Set(s.patterns...)
+}

@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/ethogram/ethogram/internal/behavior"
+	"github.com/ethogram/ethogram/internal/behavior/browser"
+	"github.com/ethogram/ethogram/internal/behavior/config"
+	"github.com/ethogram/ethogram/internal/behavior/pool"
+	"github.com/ethogram/ethogram/internal/behavior/store"
+	"github.com/ethogram/ethogram/internal/redact"
+)
+
+// A tree never sees a secret that it types; see secrets.go. It does see credentials and what the setting `redact`
+// matches, since its decisions must not depend on their being hidden. They are concealed here, on the way out.
+
+// concealed returns what to conceal of a load.
+func (p *Project) concealed(settings *config.Settings, load Load) *redact.Set {
+	page := ""
+	if target := load.Target; target != nil {
+		page = target.URL + " " + target.CDPURL
+		if kept := p.engine.tabs.Peek(target.ExecutionID); kept != nil {
+			page = kept.Home
+		}
+	}
+	return settings.Concealed(page, load.ToolURL)
+}
+
+// Concealed returns what to conceal in words about a load, such as the command that repeats it.
+func (p *Project) Concealed(load Load) *redact.Set { return p.concealed(p.engine.settings.Load(), load) }
+
+// concealRecord covers the fields that may quote a page or a tool. The others hold ids, names and counts.
+func concealRecord(set *redact.Set, r store.Execution) store.Execution {
+	s := &r.State
+	r.Error, s.Firings, s.Questions = redact.In(set, r.Error), redact.In(set, s.Firings), redact.In(set, s.Questions)
+	s.NodeErrors, s.SensorErrors = redact.In(set, s.NodeErrors), redact.In(set, s.SensorErrors)
+	s.TriggerErrors = redact.In(set, s.TriggerErrors)
+	s.PageErrors, s.Logs, s.OutsideClock = redact.In(set, s.PageErrors), redact.In(set, s.Logs), redact.In(set, s.OutsideClock)
+	s.URL = redact.URLs(set.Text(s.URL))
+	return r
+}
+
+func concealChanges(set *redact.Set, changes []behavior.Change) []behavior.Change {
+	if set == nil {
+		return changes
+	}
+	changes = slices.Clone(changes)
+	for i, c := range changes {
+		changes[i].Value = set.Value(c.Value)
+	}
+	return changes
+}
+
+// remember notes the parameters that a reset returns to, since the database has them concealed. It runs on the execution's goroutine.
+func (x *execution) remember(parameters []behavior.Change) {
+	for _, c := range parameters {
+		if delete(x.given, c.Key); !reflect.DeepEqual(x.conceal.Value(c.Value), c.Value) {
+			x.given[c.Key] = c.Value
+		}
+	}
+}
+
+// revealed returns changes in which a parameter that comes back concealed is itself again. It runs on the execution's goroutine.
+func (x *execution) revealed(changes []behavior.Change) []behavior.Change {
+	changes = slices.Clone(changes)
+	for i, c := range changes {
+		if given, ok := x.given[c.Key]; ok && reflect.DeepEqual(x.conceal.Value(given), c.Value) {
+			changes[i].Value = given
+		}
+	}
+	return changes
+}
+
+// A shownTab is a tab for looking at.
+type shownTab struct {
+	pool.Tab
+	conceal *redact.Set
+}
+
+func (t shownTab) Describe(ctx context.Context) (browser.Description, error) {
+	d, err := t.Tab.Describe(ctx)
+	d.URL = redact.URLs(d.URL)
+	return redact.In(t.conceal, d), t.conceal.Error(err)
+}
+
+func (t shownTab) Try(ctx context.Context, sensor string) (browser.Try, error) {
+	try, err := t.Tab.Try(ctx, sensor)
+	return redact.In(t.conceal, try), t.conceal.Error(err)
+}
