@@ -203,7 +203,7 @@ func (s *server) afterLoad(err error) error {
 	coded := fault.From(err)
 	if _, known := coded.Fields[field]; !known {
 		_, missing := project.PackageName(s.runner.Root())
-		coded.With(field, missing == nil)
+		coded = coded.With(field, missing == nil)
 	}
 	return coded
 }
