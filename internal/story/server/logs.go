@@ -44,7 +44,7 @@ func (s *server) open(args traceArgs) (corpus.Files, error) {
 		if filepath.IsAbs(name) {
 			name, _ = filepath.Rel(root, project.ResolveRoot(name)) // "" if it is on another volume
 		}
-		if !filepath.IsLocal(name) {
+		if !filepath.IsLocal(strings.ReplaceAll(name, ":", "_")) { // Windows would refuse the colon of FILE:LINE
 			return files, fault.New(story.CodeProjectPathEscape, "a trace is outside the project's folder").
 				WithRemedy("Copy it into the project, or use `ethogram story check` or `ethogram story draft`, which read any file.")
 		}
