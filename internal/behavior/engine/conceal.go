@@ -29,7 +29,9 @@ func (p *Project) concealed(settings *config.Settings, load Load) *redact.Set {
 }
 
 // Concealed returns what to conceal in words about a load, such as the command that repeats it.
-func (p *Project) Concealed(load Load) *redact.Set { return p.concealed(p.engine.settings.Load(), load) }
+func (p *Project) Concealed(load Load) *redact.Set {
+	return p.concealed(p.engine.settings.Load(), load)
+}
 
 // concealRecord covers the fields that may quote a page or a tool. The others hold ids, names and counts.
 func concealRecord(set *redact.Set, r store.Execution) store.Execution {
