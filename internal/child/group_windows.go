@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -32,6 +33,7 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 	g := &group{job: job}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	defer pin(&limits)()
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
 		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	if err == nil {
@@ -123,7 +125,15 @@ func (g *group) active() bool {
 		_                        [4]int64
 		_, _, activeProcesses, _ uint32
 	}
+	defer pin(&accounting)()
 	err := windows.QueryInformationJobObject(g.job, windows.JobObjectBasicAccountingInformation,
 		uintptr(unsafe.Pointer(&accounting)), uint32(unsafe.Sizeof(accounting)), nil)
 	return err == nil && accounting.activeProcesses > 0
+}
+
+// pin keeps a value in place while a call has its address as a plain number.
+func pin(pointer any) (unpin func()) {
+	var pinner runtime.Pinner
+	pinner.Pin(pointer)
+	return pinner.Unpin
 }
