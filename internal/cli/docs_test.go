@@ -52,7 +52,7 @@ func TestTheManualsExamplesRun(t *testing.T) {
 	t.Parallel()
 	for name, page := range manual(t) {
 		lines := commandLines(page, "sh")
-		if len(lines) == 0 || name == storyTutorial {
+		if len(lines) == 0 || slices.Contains(tutorials, name) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
