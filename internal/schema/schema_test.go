@@ -105,9 +105,9 @@ func TestEveryEmbeddedSchemaCompiles(t *testing.T) {
 func TestASchemaThatDoublesItsWorkIsStopped(t *testing.T) {
 	for _, form := range []string{`{"allOf": [REF, REF]}`, `{"anyOf": [REF, REF]}`, `{"not": {"oneOf": [REF, REF]}}`, `{"if": REF, "else": REF}`} {
 		for _, draft := range []string{"https://json-schema.org/draft/2020-12/schema", "http://json-schema.org/draft-07/schema#"} {
-			defs := `"d40": false`
+			defs := []byte(`"d40": false`)
 			for i := range 40 {
-				defs += fmt.Sprintf(`, "d%d": %s`, i, strings.ReplaceAll(form, "REF", fmt.Sprintf(`{"$ref": "#/definitions/d%d"}`, i+1)))
+				defs = fmt.Appendf(defs, `, "d%d": %s`, i, strings.ReplaceAll(form, "REF", fmt.Sprintf(`{"$ref": "#/definitions/d%d"}`, i+1)))
 			}
 			source, _ := jsjson.Parse(fmt.Appendf(nil, `{"$schema": %q, "$ref": "#/definitions/d0", "definitions": {%s}}`, draft, defs))
 			s, err := Compile(source)
