@@ -52,7 +52,10 @@ export const defineStory: typeof api.defineStory = (input) => {
 }
 
 const optionKeys = ['turns', 'user', 'state', 'tools', 'cases', 'repeat', 'minPassRate', 'appliesTo', 'inject'] as const
-const storyKeys = ['id', 'name', 'agent', 'description', 'given', 'prompt', 'when', 'expectations', 'then', 'execution', 'tags', ...optionKeys]
+const storyKeys = [
+  ...['id', 'name', 'agent', 'description', 'given', 'prompt', 'when', 'expectations', 'then', 'execution', 'tags'],
+  ...optionKeys,
+]
 
 /** The server tells an option from an author's own key of the same name. */
 function optionsOf(input: api.StoryOptions): api.StoryOptions {
