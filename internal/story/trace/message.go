@@ -84,8 +84,11 @@ var notes = regexp.MustCompile(`(?s)^(?:<system-reminder>.*?</system-reminder>\s
 
 // personsWords returns a user message's text without such notes, or false if that is all it holds.
 func personsWords(said string) (string, bool) {
+	if !strings.HasPrefix(said, "<") { // spares most messages the pattern
+		return said, true
+	}
 	rest := said[len(notes.FindString(said)):]
-	return rest, rest != "" || said == ""
+	return rest, rest != ""
 }
 
 // block reads one block of a message or of an AI SDK step.
