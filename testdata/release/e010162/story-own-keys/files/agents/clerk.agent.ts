@@ -1,0 +1,1 @@
+export const clerk = { id: 'clerk', name: 'Ticket clerk', description: 'Books crossings.', icon: 'headset' }
