@@ -59,7 +59,7 @@ func echoServer(given ...any) *mcp.Server {
 	tool := &mcp.Tool{Name: name}
 	mcp.AddTool(server, tool, func(_ context.Context, _ *mcp.CallToolRequest, in map[string]any) (*mcp.CallToolResult, any, error) {
 		var secrets []string
-		for word := range strings.FieldsSeq(strings.NewReplacer("[", " ", "]", " ").Replace(fmt.Sprint(given))) {
+		for word := range strings.FieldsSeq(strings.NewReplacer("[", " ", "]", " ").Replace(fmt.Sprintln(given...))) {
 			if strings.Contains(word, planted) {
 				secrets = append(secrets, word)
 			}
