@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"github.com/ethogram/ethogram/internal/cli"
+	"github.com/ethogram/ethogram/internal/heap"
 )
 
-func main() { os.Exit(cli.Main(os.Args)) }
+func main() {
+	heap.Start()
+	os.Exit(cli.Main(os.Args))
+}
