@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"strings"
+
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 const (
@@ -14,9 +15,9 @@ const (
 )
 
 var (
-	beforeNumber = regexp.MustCompile(`(\bnth\s*=|:nth-[a-z-]+\()\s*$`)
-	beforeText   = regexp.MustCompile(`((^|>>)\s*[a-z-]+\s*=|\[[^\[\]="']+=|:[a-z-]+\()\s*$`)
-	afterValue   = regexp.MustCompile(`^\s*($|>>|[is]?\s*\]|\))`)
+	beforeNumber = lazy.Regexp(`(\bnth\s*=|:nth-[a-z-]+\()\s*$`)
+	beforeText   = lazy.Regexp(`((^|>>)\s*[a-z-]+\s*=|\[[^\[\]="']+=|:[a-z-]+\()\s*$`)
+	afterValue   = lazy.Regexp(`^\s*($|>>|[is]?\s*\]|\))`)
 )
 
 // fillLocators turns each locator that has a ${...} into the expression that builds it.
@@ -65,9 +66,9 @@ func locatorExpression(locator string) (string, error) {
 		}
 		source, before := locator[at+len(placeholderOpening):end], shape.String()
 		convert := "quote((%s))"
-		if beforeNumber.MatchString(before) {
+		if beforeNumber().MatchString(before) {
 			convert = "string(int((%s)))"
-		} else if !beforeText.MatchString(before) || !afterValue.MatchString(locator[end+1:]) {
+		} else if !beforeText().MatchString(before) || !afterValue().MatchString(locator[end+1:]) {
 			return "", fmt.Errorf(`${%s} must be a whole value, as in text=${"Hello " + name}, [id=${"row-" + string(n)}] or nth=${n}`,
 				shorten(source, maxNameBytes))
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
@@ -20,7 +21,7 @@ const maxShim = 4 << 10
 
 // npmShim matches the whole of the batch file that npm writes for a package's program, once
 // each run of white space is one space. It captures a Node script, or else an .exe.
-var npmShim = regexp.MustCompile(`^` +
+var npmShim = lazy.Regexp(`^` +
 	regexp.QuoteMeta(`@ECHO off GOTO start :find_dp0 SET dp0=%~dp0 EXIT /b :start SETLOCAL CALL :find_dp0 `) + `(?:` +
 	regexp.QuoteMeta(`IF EXIST "%dp0%\node.exe" ( SET "_prog=%dp0%\node.exe" ) ELSE ( SET "_prog=node" `) + `(?:SET PATHEXT=\S+ )?` +
 	regexp.QuoteMeta(`) endLocal & goto #_undefined_# 2>NUL || title %COMSPEC% & `) + `(?:set PATHEXT=\S+ & )?` +
@@ -51,7 +52,7 @@ func avoidShell(cmd *exec.Cmd) error {
 // behindShim returns the command line that one of npm's shims runs, or nil for any other file.
 func behindShim(shim string) []string {
 	data, err := textfile.ReadFile(shim, maxShim)
-	match := npmShim.FindStringSubmatch(strings.Join(strings.Fields(string(data)), " "))
+	match := npmShim().FindStringSubmatch(strings.Join(strings.Fields(string(data)), " "))
 	if err != nil || match == nil {
 		return nil
 	}

@@ -8,13 +8,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ethogram/ethogram/internal/hosts"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/notebook/store"
 	"github.com/ethogram/ethogram/internal/suggest"
 	"github.com/ethogram/ethogram/internal/term"
@@ -112,14 +112,14 @@ func (o *connectOptions) run(cmd *cobra.Command, hostName string, wanted []strin
 	return nil
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w{0,255}$`)
+var variableName = lazy.Regexp(`^[A-Za-z_]\w{0,255}$`)
 
 // checkPassed never repeats a bad argument, which may be the secret itself.
 func (o *connectOptions) checkPassed(cmd *cobra.Command, host hosts.Host) error {
 	if len(o.passed) > 0 && !host.PassesVariables() {
 		return fmt.Errorf(`%s cannot pass its own variables on; leave out --env, and put the value in the entry's "env" by hand`, host.Name)
 	}
-	if slices.ContainsFunc(o.passed, func(name string) bool { return !variableName.MatchString(name) }) {
+	if slices.ContainsFunc(o.passed, func(name string) bool { return !variableName().MatchString(name) }) {
 		return errors.New("--env takes a variable's name, such as OPENAI_API_KEY, with no value and no $")
 	}
 	o.passed = slices.Compact(slices.Sorted(slices.Values(o.passed)))

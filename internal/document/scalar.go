@@ -5,15 +5,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/big"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 var (
-	decimal = regexp.MustCompile(`^([-+]?)(0|[1-9][0-9]*)?(?:\.([0-9]*))?([eE][-+]?[0-9]+)?$`)
-	radix   = regexp.MustCompile(`^0(?:x[0-9a-fA-F]{1,16}|o[0-7]{1,22})$`)
+	decimal = lazy.Regexp(`^([-+]?)(0|[1-9][0-9]*)?(?:\.([0-9]*))?([eE][-+]?[0-9]+)?$`)
+	radix   = lazy.Regexp(`^0(?:x[0-9a-fA-F]{1,16}|o[0-7]{1,22})$`)
 )
 
 // coreScalar reads a scalar by YAML 1.2's core schema, so `no` and `2026-01-02` are text.
@@ -39,11 +40,11 @@ func coreScalar(n *yaml.Node) (any, error) {
 	case "false", "False", "FALSE":
 		return false, nil
 	}
-	if m := decimal.FindStringSubmatch(n.Value); m != nil && m[2]+m[3] != "" {
+	if m := decimal().FindStringSubmatch(n.Value); m != nil && m[2]+m[3] != "" {
 		fraction := strings.TrimSuffix("."+m[3], ".")
 		return json.Number(strings.TrimPrefix(m[1], "+") + cmp.Or(m[2], "0") + fraction + m[4]), nil
 	}
-	if radix.MatchString(n.Value) {
+	if radix().MatchString(n.Value) {
 		i, _ := new(big.Int).SetString(n.Value, 0)
 		return json.Number(i.String()), nil
 	}

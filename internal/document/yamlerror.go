@@ -2,7 +2,6 @@ package document
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"sort"
 	"strconv"
@@ -11,13 +10,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
 var tooDeep = fault.Problem{Kind: fault.TooDeep, Cause: fmt.Sprintf("nested more than %d levels deep", maxDepth)}
 
 // libraryError takes apart the library's errors, which are only text.
-var libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+var libraryError = lazy.Regexp(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
 // hints say what usually causes an error of the library's.
 var hints = []struct{ message, hint string }{
@@ -31,7 +31,7 @@ var hints = []struct{ message, hint string }{
 
 // syntaxProblem explains an error of the library's, at the line that causes it.
 func syntaxProblem(text string, err error) fault.Problem {
-	m := libraryError.FindStringSubmatch(err.Error())
+	m := libraryError().FindStringSubmatch(err.Error())
 	p := fault.Problem{Kind: fault.Syntax, Rule: m[2]}
 	reported, _ := strconv.Atoi(m[1])
 	lines := slices.Collect(strings.Lines(text))

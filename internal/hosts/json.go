@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // jsonFormat is JSON, with the comments and trailing commas that editors allow.
@@ -137,7 +138,7 @@ func (f jsonFormat) merge(text string, entry Entry) (string, error) {
 	return text, err
 }
 
-var firstIndent = regexp.MustCompile(`\n([ \t]+)"`)
+var firstIndent = lazy.Regexp(`\n([ \t]+)"`)
 
 // setJSON splices value in at path, in the file's own indentation. No other byte changes.
 func setJSON(text string, path []string, value any) (string, error) {
@@ -146,7 +147,7 @@ func setJSON(text string, path []string, value any) (string, error) {
 		return "", err
 	}
 	unit, eol := "  ", lineEnd(text)
-	if m := firstIndent.FindStringSubmatch(text); m != nil {
+	if m := firstIndent().FindStringSubmatch(text); m != nil {
 		unit = m[1]
 	}
 	at := &root

@@ -12,6 +12,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // tomlFormat is Codex's: a table [mcp_servers.NAME] for each server.
@@ -127,14 +128,14 @@ func setTOML(text, name, key, value string) string {
 		if beside != "" {
 			above += strings.TrimSpace(beside) + lineEnd(text)
 		}
-		if beside = ""; tomlComment.MatchString(line) {
-			beside = " " + tomlComment.FindStringSubmatch(line)[1]
+		if beside = ""; tomlComment().MatchString(line) {
+			beside = " " + tomlComment().FindStringSubmatch(line)[1]
 		}
 	}
 	return strings.Join(slices.Replace(lines, from, to, above+key+" = "+value+beside+lineEnd(text)), "")
 }
 
-var tomlComment = regexp.MustCompile(`^(?:[^"'#]|"(?:[^"\\]|\\.)*"|'[^']*')*(#[^\r\n]*)`)
+var tomlComment = lazy.Regexp(`^(?:[^"'#]|"(?:[^"\\]|\\.)*"|'[^']*')*(#[^\r\n]*)`)
 
 // tomlString uses JSON's escapes, which are all TOML's too.
 func tomlString(s string) string { return strings.ReplaceAll(jsjson.Quote(s), "\x7f", `\u007f`) }

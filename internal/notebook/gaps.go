@@ -2,13 +2,13 @@ package notebook
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
@@ -37,7 +37,7 @@ type GapList struct {
 	spans    [][2]int // where each gap stands in text
 }
 
-var gapOpening = regexp.MustCompile("^- \\[`([0-9a-f]{4,64})`\\] ")
+var gapOpening = lazy.Regexp("^- \\[`([0-9a-f]{4,64})`\\] ")
 
 // ParseGaps reads gaps.md. A byte that is not UTF-8 reads as U+FFFD, and sets Damage.
 func ParseGaps(data []byte) (*GapList, error) {
@@ -73,7 +73,7 @@ func (l *GapList) scan(text string) {
 			l.spans[len(l.spans)-1][1] = end
 			continue
 		}
-		m := gapOpening.FindStringSubmatch(line)
+		m := gapOpening().FindStringSubmatch(line)
 		if inEntry = m != nil; inEntry {
 			l.gaps = append(l.gaps, Gap{ID: m[1], Query: strings.TrimRightFunc(line[len(m[0]):], isSpace)})
 			l.spans = append(l.spans, [2]int{start, end})
@@ -104,7 +104,7 @@ func (g *Gap) readField(line string) bool {
 // Gaps returns the entries in file order.
 func (l *GapList) Gaps() []Gap { return l.gaps }
 
-var gapLookalike = regexp.MustCompile(`^\s*[-*+]\s*(?:\\?\[` + "`" + `[0-9a-fA-F]+` + "`" + `|(?:created_at|why|source):)`)
+var gapLookalike = lazy.Regexp(`^\s*[-*+]\s*(?:\\?\[` + "`" + `[0-9a-fA-F]+` + "`" + `|(?:created_at|why|source):)`)
 
 // Lookalikes returns the numbers of the lines that count as prose but seem meant as
 // part of an entry, as when a formatter has changed their bullets or indentation.
@@ -116,7 +116,7 @@ func (l *GapList) Lookalikes() []int {
 		for next < len(l.spans) && l.spans[next][1] <= offset {
 			next++
 		}
-		if inEntry := next < len(l.spans) && l.spans[next][0] <= offset; !inEntry && gapLookalike.MatchString(line) {
+		if inEntry := next < len(l.spans) && l.spans[next][0] <= offset; !inEntry && gapLookalike().MatchString(line) {
 			numbers = append(numbers, number)
 		}
 		offset += len(line)

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // Paths in a notebook are relative to its root and use forward slashes.
@@ -35,8 +36,8 @@ var RecordDirs = []string{ProposalsDir, ExperimentsDir, AnswersDir, RetractionsD
 var Systems = []string{"schema", "cogitate", "curate", "research", "toolsmith", "converse"}
 
 var (
-	idPattern     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
-	devicePattern = regexp.MustCompile(`^(?i:con|prn|aux|nul|com[1-9]|lpt[1-9])$`)
+	idPattern     = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
+	devicePattern = lazy.Regexp(`^(?i:con|prn|aux|nul|com[1-9]|lpt[1-9])$`)
 )
 
 // CheckID says why id cannot name a proposal or a proposer, or returns nil.
@@ -46,9 +47,9 @@ func CheckID(id string) error {
 		return fmt.Errorf("an id has at most %d characters, not %d", maxIDLength, len(id))
 	case id == "":
 		return errors.New("an id cannot be empty")
-	case !idPattern.MatchString(id):
+	case !idPattern().MatchString(id):
 		return fmt.Errorf("%q is not an id: start with a letter or digit, then use letters, digits, _ and -", id)
-	case devicePattern.MatchString(id):
+	case devicePattern().MatchString(id):
 		return fmt.Errorf("%q is not an id: Windows reserves the name for a device", id)
 	}
 	return nil

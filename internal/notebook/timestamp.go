@@ -3,10 +3,11 @@ package notebook
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // A Timestamp is an instant, to the microsecond, that remembers whether it was
@@ -27,10 +28,10 @@ const (
 )
 
 var (
-	isoPattern = regexp.MustCompile(`^(\d{4})(?:-(\d\d)-(\d\d)|(\d\d)(\d\d)|-?W(\d\d)(?:-?(\d))?)` +
+	isoPattern = lazy.Regexp(`^(\d{4})(?:-(\d\d)-(\d\d)|(\d\d)(\d\d)|-?W(\d\d)(?:-?(\d))?)` +
 		`(?:[Tt_ ](\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)?([Zz]|[+-]\d\d(?::?\d\d)?)?)?$`)
-	unixPattern  = regexp.MustCompile(`^(-?)(\d+)(?:\.(\d+))?$`)
-	stampPattern = regexp.MustCompile(`^(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)(?:-(\d{6}))?Z$`)
+	unixPattern  = lazy.Regexp(`^(-?)(\d+)(?:\.(\d+))?$`)
+	stampPattern = lazy.Regexp(`^(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)(?:-(\d{6}))?Z$`)
 )
 
 // At returns t as a timestamp in UTC.
@@ -51,7 +52,7 @@ func ParseTimestamp(text string) (Timestamp, error) {
 }
 
 func parseISO(text string) (Timestamp, bool) {
-	m := isoPattern.FindStringSubmatch(text)
+	m := isoPattern().FindStringSubmatch(text)
 	if m == nil {
 		return Timestamp{}, false
 	}
@@ -95,7 +96,7 @@ func civil(f [6]int, fraction, zone string) (Timestamp, bool) {
 }
 
 func parseUnix(text string) (Timestamp, bool) {
-	m := unixPattern.FindStringSubmatch(text)
+	m := unixPattern().FindStringSubmatch(text)
 	if m == nil || len(m[2]) < minUnixDigits {
 		return Timestamp{}, false
 	}
@@ -162,7 +163,7 @@ func stampPath(proposalID string, t Timestamp, fraction string) string {
 
 // RunTime reads the time of a run from the name of its file.
 func RunTime(file string) (Timestamp, bool) {
-	m := stampPattern.FindStringSubmatch(Stem(file))
+	m := stampPattern().FindStringSubmatch(Stem(file))
 	if m == nil {
 		return Timestamp{}, false
 	}

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // Redacted stands for a credential, and for text that matches a pattern of the user's. It is never revealed.
@@ -24,23 +26,23 @@ const (
 
 var (
 	// secretName matches the name of a flag, variable, header or parameter by its last word, so TOKEN_FILE and max_tokens are none.
-	secretName = regexp.MustCompile(`(?i:token|secret|passw(or)?d|passphrase|(api|access|secret|private)key|credentials?|authorization|` +
+	secretName = lazy.Regexp(`(?i:token|secret|passw(or)?d|passphrase|(api|access|secret|private)key|credentials?|authorization|` +
 		`signature|(^|[-_.])(key|auth|pass|pat|jwt|sig|cookie|bearer))$|[a-z]Key$`)
-	plainName   = regexp.MustCompile(`^[\w.-]+$`)
-	scheme      = regexp.MustCompile(`^(?i:bearer|basic|token) +`)
-	variable    = regexp.MustCompile(`\$\{(\w+)\}`)
-	placeholder = regexp.MustCompile(`^(\$\{?\w+\}?|\{\{\w+\}\}|` + regexp.QuoteMeta(Redacted) + `)$`)
+	plainName   = lazy.Regexp(`^[\w.-]+$`)
+	scheme      = lazy.Regexp(`^(?i:bearer|basic|token) +`)
+	variable    = lazy.Regexp(`\$\{(\w+)\}`)
+	placeholder = lazy.Regexp(`^(\$\{?\w+\}?|\{\{\w+\}\}|` + regexp.QuoteMeta(Redacted) + `)$`)
 
-	anyURL    = regexp.MustCompile(`(?i)\b[a-z][a-z0-9+.-]*://[^\s"<>]+`)
-	userInfo  = regexp.MustCompile(`://(?:[^/?#:]*:([^/?#]+)|([^/?#:]{20,}))@`) // a long name with no password is a token
-	parameter = regexp.MustCompile(`[?&#;]([\w.-]+)=([^&#]+)`)
+	anyURL    = lazy.Regexp(`(?i)\b[a-z][a-z0-9+.-]*://[^\s"<>]+`)
+	userInfo  = lazy.Regexp(`://(?:[^/?#:]*:([^/?#]+)|([^/?#:]{20,}))@`) // a long name with no password is a token
+	parameter = lazy.Regexp(`[?&#;]([\w.-]+)=([^&#]+)`)
 	// setting finds NAME=VALUE, a header and a member of JSON.
-	setting = regexp.MustCompile(`([\w.-]+)(?:=["']?|: +|"\s*:\s*"|:)((?i:(?:bearer|basic|token) +)?[^\s"';&]+)`)
+	setting = lazy.Regexp(`([\w.-]+)(?:=["']?|: +|"\s*:\s*"|:)((?i:(?:bearer|basic|token) +)?[^\s"';&]+)`)
 	// vendorKey finds keys by the prefixes that their makers give them.
-	vendorKey = regexp.MustCompile(`\b(?:[sr]k[-_]|gh[opsu]_|github_pat_|glpat-|xox[abp]-|AKIA|AIza|eyJ)[\w.-]{16,}`)
+	vendorKey = lazy.Regexp(`\b(?:[sr]k[-_]|gh[opsu]_|github_pat_|glpat-|xox[abp]-|AKIA|AIza|eyJ)[\w.-]{16,}`)
 	// opaque finds what may be a token, and random tells one from a name with a version in it.
-	opaque = regexp.MustCompile(`[\w+=~-]{16,}`)
-	random = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}|[a-z][0-9]+[a-z]+[0-9]+[a-z]+[0-9]`)
+	opaque = lazy.Regexp(`[\w+=~-]{16,}`)
+	random = lazy.Regexp(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}|[a-z][0-9]+[a-z]+[0-9]+[a-z]+[0-9]`)
 )
 
 // A span is the start and the end of a credential in a text.
@@ -48,7 +50,7 @@ type span [2]int
 
 // named adds the value at text[from:to], less a scheme such as Bearer, if its name is a secret's.
 func named(spans []span, name, text string, from, to int) []span {
-	if from += len(scheme.FindString(text[from:to])); secretName.MatchString(name) && from < to {
+	if from += len(scheme().FindString(text[from:to])); secretName().MatchString(name) && from < to {
 		return append(spans, span{from, to})
 	}
 	return spans
@@ -59,12 +61,12 @@ func inURLs(text string) (spans []span) {
 	if !strings.Contains(text, "://") {
 		return nil
 	}
-	for _, at := range anyURL.FindAllStringIndex(text, -1) {
+	for _, at := range anyURL().FindAllStringIndex(text, -1) {
 		base, address := at[0], text[at[0]:at[1]]
-		if m := userInfo.FindStringSubmatchIndex(address); m != nil {
+		if m := userInfo().FindStringSubmatchIndex(address); m != nil {
 			spans = append(spans, span{base + max(m[2], m[4]), base + max(m[3], m[5])})
 		}
-		for _, m := range parameter.FindAllStringSubmatchIndex(address, -1) {
+		for _, m := range parameter().FindAllStringSubmatchIndex(address, -1) {
 			spans = named(spans, address[m[2]:m[3]], text, base+m[4], base+m[5])
 		}
 	}
@@ -73,23 +75,23 @@ func inURLs(text string) (spans []span) {
 
 // tokens finds what looks random in a text, from an offset on.
 func tokens(text string, from int) (spans []span) {
-	for _, at := range opaque.FindAllStringIndex(text[from:], -1) {
+	for _, at := range opaque().FindAllStringIndex(text[from:], -1) {
 		word := text[from+at[0] : from+at[1]]
 		if name, _, ok := strings.Cut(strings.TrimRight(word, "="), "="); ok {
 			at[0] += len(name) + 1
 		}
-		if random.MatchString(text[from+at[0] : from+at[1]]) {
+		if random().MatchString(text[from+at[0] : from+at[1]]) {
 			spans = append(spans, span{from + at[0], from + at[1]})
 		}
 	}
 	return spans
 }
 
-var origin = regexp.MustCompile(`^(?i:https?)://[^/?#]*`)
+var origin = lazy.Regexp(`^(?i:https?)://[^/?#]*`)
 
 // inEndpoint is inURLs for a server's address, in whose path some services put the token.
 func inEndpoint(address string) []span {
-	if host := origin.FindString(address); host != "" {
+	if host := origin().FindString(address); host != "" {
 		return append(inURLs(address), tokens(address, len(host))...)
 	}
 	return inURLs(address)
@@ -101,23 +103,23 @@ func inWord(name, word string) []span {
 	if !filepath.IsAbs(word) && !strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "./") && !strings.HasPrefix(word, "{{") {
 		spans = named(spans, name, word, 0, len(word))
 	}
-	if key, _, ok := strings.Cut(word, "="); ok && plainName.MatchString(key) { // all the rest is its value, whatever signs it holds
+	if key, _, ok := strings.Cut(word, "="); ok && plainName().MatchString(key) { // all the rest is its value, whatever signs it holds
 		spans = named(spans, key, word, len(key)+1, len(word))
 	}
 	for rest := 0; ; { // one setting may be the value of another, as in --env=TOKEN=x
-		m := setting.FindStringSubmatchIndex(word[rest:])
+		m := setting().FindStringSubmatchIndex(word[rest:])
 		if m == nil {
 			break
 		}
 		spans, rest = named(spans, word[rest+m[2]:rest+m[3]], word, rest+m[4], rest+m[5]), rest+m[4]
 	}
-	for _, at := range vendorKey.FindAllStringIndex(word, -1) {
+	for _, at := range vendorKey().FindAllStringIndex(word, -1) {
 		spans = append(spans, span(at))
 	}
 	return spans
 }
 
-var spacedFlag = regexp.MustCompile(`(?:^|\s)(--[\w-]+) +["']?([^\s"'-][^\s"']*)`)
+var spacedFlag = lazy.Regexp(`(?:^|\s)(--[\w-]+) +["']?([^\s"'-][^\s"']*)`)
 
 // inArgument is inWord for args[i], which may be the value of the flag before it, or a line for a shell.
 func inArgument(args []string, i int) []span {
@@ -126,7 +128,7 @@ func inArgument(args []string, i int) []span {
 		flag = args[i-1]
 	}
 	spans := inWord(flag, args[i])
-	for _, m := range spacedFlag.FindAllStringSubmatchIndex(args[i], -1) {
+	for _, m := range spacedFlag().FindAllStringSubmatchIndex(args[i], -1) {
 		spans = named(spans, args[i][m[2]:m[3]], args[i], m[4], m[5])
 	}
 	return spans
@@ -136,7 +138,7 @@ func inArgument(args []string, i int) []span {
 func cover(text string, spans []span) string {
 	var finds []find
 	for _, s := range spans {
-		if !placeholder.MatchString(text[s[0]:s[1]]) {
+		if !placeholder().MatchString(text[s[0]:s[1]]) {
 			finds = append(finds, find{s[0], s[1], Redacted})
 		}
 	}
@@ -161,7 +163,7 @@ func Args(args []string) []string {
 // Expand fills in each ${NAME} from the environment, so that a credential need not be written in a file.
 // Its error follows the name of what holds the text.
 func Expand(text string) (_ string, err error) {
-	text = variable.ReplaceAllStringFunc(text, func(reference string) string {
+	text = variable().ReplaceAllStringFunc(text, func(reference string) string {
 		value, set := os.LookupEnv(strings.Trim(reference, "${}"))
 		if !set {
 			err = fmt.Errorf("uses %s, which is not set in the environment", reference)
@@ -181,19 +183,19 @@ type Credentials struct{ values []string }
 func (c *Credentials) add(text string, spans []span) {
 	for _, s := range spans {
 		value, _ := Expand(text[s[0]:s[1]]) // whoever needs the value reports that it is not set
-		if !placeholder.MatchString(value) {
-			c.values = append(c.values, strings.TrimSpace(strings.TrimPrefix(value, scheme.FindString(value))))
+		if !placeholder().MatchString(value) {
+			c.values = append(c.values, strings.TrimSpace(strings.TrimPrefix(value, scheme().FindString(value))))
 		}
 	}
 }
 
 // addVariables adds the credentials that a text takes from the environment with ${NAME}.
 func (c *Credentials) addVariables(text string) {
-	for _, m := range variable.FindAllStringSubmatch(text, -1) {
+	for _, m := range variable().FindAllStringSubmatch(text, -1) {
 		value := os.Getenv(m[1])
 		c.add(value, inWord(m[1], value))
 		if !filepath.IsAbs(value) {
-			c.add(value, tokens(value, len(origin.FindString(value))))
+			c.add(value, tokens(value, len(origin().FindString(value))))
 		}
 	}
 }
@@ -238,7 +240,7 @@ func (c *Credentials) Env(env map[string]string) {
 func (c *Credentials) Headers(headers map[string]string) {
 	c.Env(headers)
 	for _, value := range headers {
-		c.add(value, tokens(value, len(origin.FindString(value))))
+		c.add(value, tokens(value, len(origin().FindString(value))))
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // Limits on secrets.
@@ -29,8 +31,8 @@ const partMark = "[part of a secret]"
 const longText = 200
 
 var (
-	validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
-	anyMark   = regexp.MustCompile(`(?i)\[(secret):`)
+	validName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
+	anyMark   = lazy.Regexp(`(?i)\[(secret):`)
 )
 
 // A Secret is a value to hide, and the name that its mark shows.
@@ -41,7 +43,7 @@ func Mark(name string) string { return "[secret:" + name + "]" }
 
 // CheckName refuses a name that cannot stand in a mark.
 func CheckName(name string) error {
-	if !validName.MatchString(name) {
+	if !validName().MatchString(name) {
 		return fmt.Errorf("a secret's name is up to 64 letters, digits and underscores, and does not start with a digit; %.20q is not", name)
 	}
 	return nil
@@ -135,7 +137,7 @@ func (s *Set) Text(text string) string {
 	}
 	keep := func(text string) string { return text }
 	if s.foreign && strings.Contains(text, "[") {
-		keep = func(text string) string { return anyMark.ReplaceAllString(text, "[$1 ") }
+		keep = func(text string) string { return anyMark().ReplaceAllString(text, "[$1 ") }
 	}
 	return replace(text, s.find(text), keep)
 }

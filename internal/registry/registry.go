@@ -3,13 +3,13 @@ package registry
 import (
 	"fmt"
 	"io/fs"
-	"regexp"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/heap"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/schema"
 	"github.com/ethogram/ethogram/schemas"
 )
@@ -42,7 +42,7 @@ type entry struct {
 }
 
 // toolName is what every known host accepts.
-var toolName = regexp.MustCompile(`^[a-z0-9_]{1,32}$`)
+var toolName = lazy.Regexp(`^[a-z0-9_]{1,32}$`)
 
 // New checks the declarations and panics on a wiring mistake. Schemas are compiled on first use.
 func New(family Family) *Registry {
@@ -52,7 +52,7 @@ func New(family Family) *Registry {
 		files = schemas.FS
 	}
 	for _, tool := range family.Tools {
-		if !toolName.MatchString(tool.Name) || r.find(tool.Name) != nil || tool.Description == "" || tool.Tier == 0 || tool.Handler == nil {
+		if !toolName().MatchString(tool.Name) || r.find(tool.Name) != nil || tool.Description == "" || tool.Tier == 0 || tool.Handler == nil {
 			panic(fmt.Sprintf("tool %q needs a short name of its own, a description, a tier and a handler", tool.Name))
 		}
 		load := func(side string) *schema.Schema {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/schema"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
@@ -21,7 +22,7 @@ const maxCaseBytes = 64 << 20
 
 var (
 	casesSchema     = schema.Load("story/cases.schema.json")
-	casePlaceholder = regexp.MustCompile(`\{\{\s*([\pL_][\pL\pN_-]*)\s*\}\}`)
+	casePlaceholder = lazy.Regexp(`\{\{\s*([\pL_][\pL\pN_-]*)\s*\}\}`)
 )
 
 // ExpandCases returns one authored Story for each of its cases, or the Story itself if it has none.
@@ -133,7 +134,7 @@ func (x expansion) replace(r reader, v any, in syntaxOf) any {
 	case *jsjson.Object:
 		object := &jsjson.Object{}
 		for key, item := range v.All() {
-			if casePlaceholder.MatchString(key) {
+			if casePlaceholder().MatchString(key) {
 				r.fail(key, "a case's value cannot go in a key")
 			}
 			if len(r.steps) > 0 || key != "cases" && key != "agent" || in == inStructure && jsjson.TypeName(item) == "string" {
@@ -152,7 +153,7 @@ func (x expansion) replace(r reader, v any, in syntaxOf) any {
 func (x expansion) replaceIn(r reader, text string, in syntaxOf) any {
 	var b strings.Builder
 	done := 0
-	for _, m := range casePlaceholder.FindAllStringSubmatchIndex(text, -1) {
+	for _, m := range casePlaceholder().FindAllStringSubmatchIndex(text, -1) {
 		name := text[m[2]:m[3]]
 		value, ok := x.values.object.Get(name)
 		if !ok {
@@ -203,10 +204,10 @@ func hasObject(v any) bool {
 }
 
 // stringOrNull matches JSON's strings, and its null, which expressions call nil.
-var stringOrNull = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|null`)
+var stringOrNull = lazy.Regexp(`"(?:[^"\\]|\\.)*"|null`)
 
 func forExpression(json string) string {
-	return stringOrNull.ReplaceAllStringFunc(json, func(token string) string {
+	return stringOrNull().ReplaceAllStringFunc(json, func(token string) string {
 		if token == "null" {
 			return "nil"
 		}
@@ -215,6 +216,6 @@ func forExpression(json string) string {
 }
 
 // closedStrings matches the text of an expression in which every string is closed.
-var closedStrings = regexp.MustCompile(`^(?s:[^"'` + "`" + `]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `)*$`)
+var closedStrings = lazy.Regexp(`^(?s:[^"'` + "`" + `]|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `)*$`)
 
-func insideQuotes(before string) bool { return !closedStrings.MatchString(before) }
+func insideQuotes(before string) bool { return !closedStrings().MatchString(before) }

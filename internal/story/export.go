@@ -87,7 +87,7 @@ func whyUnused(r reader, stories []*Exported, problems []fault.Problem) string {
 	}
 	// Nearly any data is a valid state or list of cases, so these must also have some effect.
 	switch s := stories[0]; {
-	case s.IsCase && !casePlaceholder.MatchString(Known(r.object.Without("cases")).Text()):
+	case s.IsCase && !casePlaceholder().MatchString(Known(r.object.Without("cases")).Text()):
 		return "no {{placeholder}} takes a value from its cases"
 	case s.State != nil && s.Tools == nil && s.User == nil && !s.Uses("state") && !s.Uses("command"):
 		return "no stand-in or matcher reads its state"

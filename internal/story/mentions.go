@@ -3,13 +3,13 @@ package story
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // ValuesAt returns the values at a dotted path, in which * stands for every item of an array.
@@ -107,8 +107,8 @@ func hasWords(text, words string) bool {
 		}
 		before, after := text[:from+i], text[from+i+len(words):]
 		if strings.Trim(words, "0123456789,") == "" {
-			after = zeroFraction.ReplaceAllString(after[:min(len(after), 8)], "$1") // 20 is in $20.00
-		} else if decimal.MatchString(words) {
+			after = zeroFraction().ReplaceAllString(after[:min(len(after), 8)], "$1") // 20 is in $20.00
+		} else if decimal().MatchString(words) {
 			after = strings.TrimLeft(after, "0") // 19.9 is in $19.90
 		}
 		if !continues(before, utf8.DecodeLastRuneInString, func(n int) string { return before[:len(before)-n] }) &&
@@ -121,8 +121,8 @@ func hasWords(text, words string) bool {
 }
 
 var (
-	zeroFraction = regexp.MustCompile(`^\.0{1,2}(\D|$)`)
-	decimal      = regexp.MustCompile(`^[\d,]+\.\d$`)
+	zeroFraction = lazy.Regexp(`^\.0{1,2}(\D|$)`)
+	decimal      = lazy.Regexp(`^[\d,]+\.\d$`)
 )
 
 // continues reports whether a word goes on into the text beside it: by a letter or a digit, or by a joiner and then one of those.

@@ -2,10 +2,10 @@ package story
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // A Result is how a call ended.
@@ -34,7 +34,7 @@ func Returned(output Value) Result {
 func ReportsError(output any) bool { return reportsError(output) == yes }
 
 // errorKey finds an error in an object that is not JSON: one that was cut, or that Python printed.
-var errorKey = regexp.MustCompile(`["']error["']\s*:\s*(None|null|false|False|0[,}]|''|""|\[\]|\{\})?|["']isError["']\s*:\s*[Tt]rue`)
+var errorKey = lazy.Regexp(`["']error["']\s*:\s*(None|null|false|False|0[,}]|''|""|\[\]|\{\})?|["']isError["']\s*:\s*[Tt]rue`)
 
 func reportsError(output any) truth {
 	if text, _ := output.(string); strings.HasPrefix(text, `"{`) { // a tool's JSON text, which its recorder encoded again
@@ -43,7 +43,7 @@ func reportsError(output any) truth {
 	if text, _ := output.(string); startsLikeObject(text) && strings.Contains(text, "rror") { // spares most results the parse
 		var ok bool
 		if output, ok = ParseText(text); !ok {
-			for _, found := range errorKey.FindAllStringSubmatch(text, -1) {
+			for _, found := range errorKey().FindAllStringSubmatch(text, -1) {
 				if found[1] == "" {
 					return maybe
 				}

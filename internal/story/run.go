@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // A Run is the evidence of one execution, whatever recorded it. A nil pointer
@@ -208,7 +208,7 @@ func (c *Call) arguments() (any, answer) {
 
 // almostJSON matches the start of data that did not parse: JSON that a recorder
 // cut short, or a Python dict. The part that cannot be read may have matched.
-var almostJSON = regexp.MustCompile(`^\s*(\[\s*)?\{\s*["']`)
+var almostJSON = lazy.Regexp(`^\s*(\[\s*)?\{\s*["']`)
 
 // result returns the call's output as matchers see it.
 func (c *Call) result() (any, answer) {
@@ -244,7 +244,7 @@ func (c *Call) parseResult() (any, answer) {
 	switch text, _ := c.Output.json.(string); {
 	case tooManyValues(text):
 		return nil, answer{maybe, fmt.Sprintf("its result is JSON of more than %d values", MaxValues)}
-	case almostJSON.MatchString(text):
+	case almostJSON().MatchString(text):
 		return nil, answer{maybe, "its result starts as JSON but is cut short or broken"}
 	}
 	return c.Output.json, certain

@@ -3,13 +3,13 @@ package story
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
@@ -34,13 +34,13 @@ type step struct {
 }
 
 // pathStep matches name, .name or [expression].
-var pathStep = regexp.MustCompile(`^(?:\.?([^.\[\]]+)|\[((?:[^\[\]]|\[[^\[\]]*\])+)\])`)
+var pathStep = lazy.Regexp(`^(?:\.?([^.\[\]]+)|\[((?:[^\[\]]|\[[^\[\]]*\])+)\])`)
 
 func readSetting(r reader, path string, value any) setting {
 	s := setting{value: readTemplate(r, value), at: r.here("")}
 	r.problems = append(r.problems, s.value.problems()...)
 	for rest := path; rest != "" || s.steps == nil; {
-		m := pathStep.FindStringSubmatch(rest)
+		m := pathStep().FindStringSubmatch(rest)
 		if m == nil {
 			r.fail("", "is not a path in the state; write one such as order.status or orders[args.id].status")
 			break

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // This file is the lenient second comparison. A filter that misses a call only by spelling
@@ -23,7 +24,7 @@ func nearMiss(found, written string) answer {
 
 var (
 	straightQuotes = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'", "\u00a0", " ")
-	numeral        = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$`)
+	numeral        = lazy.Regexp(`^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$`)
 	// words are what YAML 1.1 and Python take for the constants of JSON.
 	words = map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false", "none": "null"}
 )
@@ -55,7 +56,7 @@ func plainScalar(v any) string {
 	if word, ok := words[text]; ok {
 		return word
 	}
-	if text != "" && text[0] <= '9' && numeral.MatchString(text) { // a sign and a point come before the digits
+	if text != "" && text[0] <= '9' && numeral().MatchString(text) { // a sign and a point come before the digits
 		return normalNumber(json.Number(strings.TrimPrefix(text, "+")))
 	}
 	return text
@@ -170,30 +171,30 @@ func followLoosely(v any, steps []string, atRoot bool) (any, bool) {
 }
 
 var (
-	regExpLiteral = regexp.MustCompile(`(?s)^/(.+)/([dgimsuy]*)$`)
-	bareWord      = regexp.MustCompile(`^\w+$`)
-	lineBreak     = regexp.MustCompile(`\s*\n\s*`)
+	regExpLiteral = lazy.Regexp(`(?s)^/(.+)/([dgimsuy]*)$`)
+	bareWord      = lazy.Regexp(`^\w+$`)
+	lineBreak     = lazy.Regexp(`\s*\n\s*`)
 )
 
 // respellings returns the pattern itself, and what it would be without the slips that people make in writing one.
 func respellings(written *regexp.Regexp) []*regexp.Regexp {
 	text := plainText(written.String())
 	if strings.Contains(text, "\n") { // a block scalar's; a space at the end of one line is meant
-		text = lineBreak.ReplaceAllString(strings.TrimSpace(text), "")
+		text = lineBreak().ReplaceAllString(strings.TrimSpace(text), "")
 	}
 	if strings.IndexAny(written.String(), "“„‘") == 0 {
 		text = unquoted(text)
 	}
 	texts := []string{text}
-	if m := regExpLiteral.FindStringSubmatch(text); m != nil {
+	if m := regExpLiteral().FindStringSubmatch(text); m != nil {
 		flags := strings.NewReplacer("d", "", "g", "", "u", "", "y", "").Replace(m[2])
 		text = "(?" + flags + ":" + m[1] + ")"
-		if bareWord.MatchString(m[1]) { // /etc/ may be a folder, which "fetch" has nothing to do with
+		if bareWord().MatchString(m[1]) { // /etc/ may be a folder, which "fetch" has nothing to do with
 			text = `\b` + text + `\b`
 		}
 		texts = append(texts, text)
 	}
-	texts = append(texts, doubledEscape.ReplaceAllString(text, `$1`))
+	texts = append(texts, doubledEscape().ReplaceAllString(text, `$1`))
 	meant := []*regexp.Regexp{written}
 	for _, text := range slices.Compact(texts) {
 		if compiled, err := regexp.Compile(text); err == nil && text != written.String() {
@@ -204,7 +205,7 @@ func respellings(written *regexp.Regexp) []*regexp.Regexp {
 }
 
 // doubledEscape matches \\b and its like, which JSON needs and YAML's single quotes do not.
-var doubledEscape = regexp.MustCompile(`\\(\\[bdswBDSW.()\[\]$*+?|])`)
+var doubledEscape = lazy.Regexp(`\\(\\[bdswBDSW.()\[\]$*+?|])`)
 
 // nearly reports whether the pattern matches the text, but for spelling.
 func (p *pattern) nearly(text string) bool {
@@ -213,11 +214,11 @@ func (p *pattern) nearly(text string) bool {
 }
 
 // qualifier matches the name of a server or a namespace before a tool's: shop., shop__ or mcp_shop_.
-var qualifier = regexp.MustCompile(`^mcp[-_][^_]+[-_]$|.([.:/]|__)$`)
+var qualifier = lazy.Regexp(`^mcp[-_][^_]+[-_]$|.([.:/]|__)$`)
 
 func qualified(called, tool string) bool {
 	prefix, found := strings.CutSuffix(called, tool)
-	return found && qualifier.MatchString(prefix)
+	return found && qualifier().MatchString(prefix)
 }
 
 // nearlyNamed is in doubt about a call whose name is one of tools in another style or with a qualifier, unless the

@@ -5,12 +5,13 @@ package term
 import (
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/clipperhouse/displaywidth"
 	xterm "golang.org/x/term"
+
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // A Screen is an output stream and what it can do. Its styles return plain text when the
@@ -74,7 +75,7 @@ func (s *Screen) Clear() {
 }
 
 // sequence matches the escape sequences that carry parameters, so that those go too.
-var sequence = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
+var sequence = lazy.Regexp(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
 
 // Clean returns users' text without escape sequences, control characters or direction overrides.
 // Tabs and newlines stay. What a CI service would obey as a command gets a space that breaks it.
@@ -84,7 +85,7 @@ func Clean(text string) string {
 			return -1
 		}
 		return r
-	}, sequence.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")))
+	}, sequence().ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")))
 }
 
 // Line is [Clean] for text that must stay on one line: each run of white space becomes a space.

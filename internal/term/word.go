@@ -1,9 +1,10 @@
 package term
 
 import (
-	"regexp"
 	"runtime"
 	"strings"
+
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // Word writes text as one word of a command that a person can paste: for a POSIX shell, or on
@@ -16,14 +17,14 @@ func Word(text string) string {
 }
 
 var (
-	plainOnPOSIX   = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-	plainOnWindows = regexp.MustCompile(`^[\w+=:./\\-]+$`)
+	plainOnPOSIX   = lazy.Regexp(`^[\w@%+=:,./-]+$`)
+	plainOnWindows = lazy.Regexp(`^[\w+=:./\\-]+$`)
 	// PowerShell takes curly quotes for straight ones.
-	singleQuote = regexp.MustCompile(`['‘’‚‛]`)
+	singleQuote = lazy.Regexp(`['‘’‚‛]`)
 )
 
 func posixWord(text string) string {
-	if plainOnPOSIX.MatchString(text) {
+	if plainOnPOSIX().MatchString(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
@@ -31,10 +32,10 @@ func posixWord(text string) string {
 
 func windowsWord(text string) string {
 	switch {
-	case plainOnWindows.MatchString(text):
+	case plainOnWindows().MatchString(text):
 		return text
 	case strings.ContainsAny(text, "\"“”„$`") || strings.HasSuffix(text, `\`):
-		return "'" + singleQuote.ReplaceAllString(text, "$0$0") + "'"
+		return "'" + singleQuote().ReplaceAllString(text, "$0$0") + "'"
 	}
 	return `"` + text + `"`
 }

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
@@ -66,16 +66,16 @@ const (
 )
 
 var (
-	leadingID  = regexp.MustCompile(`^\s*\{\s*(?:` + otherMember + `,\s*)*` + idMember + `,`)
-	trailingID = regexp.MustCompile(`,\s*` + idMember + `(?:,\s*` + otherMember + `)*\}\s*$`)
+	leadingID  = lazy.Regexp(`^\s*\{\s*(?:` + otherMember + `,\s*)*` + idMember + `,`)
+	trailingID = lazy.Regexp(`,\s*` + idMember + `(?:,\s*` + otherMember + `)*\}\s*$`)
 )
 
 // findID returns the id of a request that cannot be parsed, or nil. Answering under it
 // lets the client stop waiting.
 func findID(head, tail []byte) json.RawMessage {
-	match := leadingID.FindSubmatch(head)
+	match := leadingID().FindSubmatch(head)
 	if match == nil {
-		match = trailingID.FindSubmatch(tail)
+		match = trailingID().FindSubmatch(tail)
 	}
 	if match == nil {
 		return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/chromedp/cdproto/page"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/behavior/chrome"
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 const (
@@ -29,7 +29,7 @@ var imageFormats = []page.CaptureScreenshotParams{
 	{Format: page.CaptureScreenshotFormatJpeg, Quality: new(int64(25))},
 }
 
-var identifier = regexp.MustCompile(`^[\pL$_][\pL\pN$_]*$`)
+var identifier = lazy.Regexp(`^[\pL$_][\pL\pN$_]*$`)
 
 // A Description is what a model needs in order to write a tree for a page.
 type Description struct {
@@ -89,7 +89,7 @@ func (t *Tab) Describe(ctx context.Context) (Description, error) {
 		}
 		var readers strings.Builder
 		for _, name := range lexical.Names[:min(len(lexical.Names), maxLexicalNames)] {
-			if identifier.MatchString(name) {
+			if identifier().MatchString(name) {
 				fmt.Fprintf(&readers, "[%s, () => %s],", chrome.Literal(name), name)
 			}
 		}

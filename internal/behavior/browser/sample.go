@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 //go:embed samples
 var sampleFiles embed.FS
 
-var sampleLink = regexp.MustCompile(`^sample:([a-z]+)(?:\?seed=(\d{1,9}))?$`)
+var sampleLink = lazy.Regexp(`^sample:([a-z]+)(?:\?seed=(\d{1,9}))?$`)
 
 // A SampleSpec is an embedded page with all that it takes to play it.
 type SampleSpec struct {
@@ -81,7 +81,7 @@ func IsSample(link string) bool { return strings.HasPrefix(link, samplePrefix) }
 
 // sampleAddress returns a sample page as a data: address, so that showing it takes no server and no file.
 func sampleAddress(link string) (string, error) {
-	parts := sampleLink.FindStringSubmatch(link)
+	parts := sampleLink().FindStringSubmatch(link)
 	if parts == nil || !slices.Contains(SampleNames(), parts[1]) {
 		return "", fault.New(behavior.CodeValidation, "there is no sample page %q", link).
 			WithRemedy("The samples are sample:%s. Add ?seed=N to make one repeat.", strings.Join(SampleNames(), " and sample:"))

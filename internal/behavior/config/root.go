@@ -7,13 +7,13 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
@@ -29,7 +29,7 @@ var (
 		StateFolder, legacyStateFolder, FileName, legacyFileName,
 		".state-memory-mcp", ".world-model-mcp", ".vision-memory-mcp", "package.json",
 	}
-	notSlug = regexp.MustCompile(`[^a-z0-9_]+`)
+	notSlug = lazy.Regexp(`[^a-z0-9_]+`)
 )
 
 // A Root is the folder that a process works under, fixed when it starts. The
@@ -169,7 +169,7 @@ func (r *Root) Locate(project string) (Location, error) {
 
 // slugOf returns a project's name as its folder and its rows spell it.
 func slugOf(name string) string {
-	return strings.Trim(notSlug.ReplaceAllString(strings.ToLower(name), "-"), "-")
+	return strings.Trim(notSlug().ReplaceAllString(strings.ToLower(name), "-"), "-")
 }
 
 // preferred returns the path of name in dir, or of legacy if only that exists.

@@ -7,13 +7,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/idna"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // AnyOrigin in an allowlist admits every origin.
@@ -27,7 +27,7 @@ const (
 var (
 	defaultPorts = map[string]string{"http": "80", "https": "443"}
 	// addressParts matches the scheme with the host, and the path.
-	addressParts = regexp.MustCompile(`^([A-Za-z]+:(?://[^/\\?#]*)?)([^?#]*)`)
+	addressParts = lazy.Regexp(`^([A-Za-z]+:(?://[^/\\?#]*)?)([^?#]*)`)
 )
 
 // Origin returns an address's origin as a browser spells it, or "" if no page may have that address.
@@ -84,7 +84,7 @@ func (f Fence) Check(address string) error {
 // parseOrigin returns an address's origin, or "", and the path of a file address.
 func parseOrigin(address string) (origin, path string) {
 	// Only the part that counts is parsed, since browsers accept paths that net/url refuses.
-	parts := addressParts.FindStringSubmatch(address)
+	parts := addressParts().FindStringSubmatch(address)
 	if parts == nil {
 		return "", ""
 	}

@@ -12,13 +12,13 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/engine"
 	"github.com/ethogram/ethogram/internal/behavior/store"
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/webpage"
 )
 
@@ -129,7 +129,7 @@ func screenshot(w http.ResponseWriter, r *http.Request, project *engine.Project)
 }
 
 // ownPath matches the addresses that the stop button may return to.
-var ownPath = regexp.MustCompile(`^/(executions|trials)(/[\w%-]+)?$`)
+var ownPath = lazy.Regexp(`^/(executions|trials)(/[\w%-]+)?$`)
 
 func stop(w http.ResponseWriter, r *http.Request, project *engine.Project) error {
 	if err := project.Kill(r.Context(), stopReason); err != nil {
@@ -138,7 +138,7 @@ func stop(w http.ResponseWriter, r *http.Request, project *engine.Project) error
 	back := "/"
 	if id := r.FormValue("id"); id != "" {
 		back = executionURL(id)
-	} else if ownPath.MatchString(r.FormValue("back")) {
+	} else if ownPath().MatchString(r.FormValue("back")) {
 		back = r.FormValue("back")
 	}
 	http.Redirect(w, r, back, http.StatusSeeOther)

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"html/template"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/notebook"
 	"github.com/ethogram/ethogram/internal/notebook/index"
 	"github.com/ethogram/ethogram/internal/notebook/store"
@@ -22,7 +22,7 @@ const dayLayout = "2 Jan 2006"
 var functions = template.FuncMap{
 	"markdown":    markdown,
 	"highlight":   index.Highlight,
-	"unmarked":    func(snippet string) string { return markup.ReplaceAllString(snippet, "$1") },
+	"unmarked":    func(snippet string) string { return markup().ReplaceAllString(snippet, "$1") },
 	"odd":         func(i int) bool { return i%2 == 1 },
 	"text":        plainValue,
 	"stem":        notebook.Stem,
@@ -43,7 +43,7 @@ var functions = template.FuncMap{
 }
 
 // markup is the Markdown that clutters a snippet: heading marks, bold marks, link targets and table rules.
-var markup = regexp.MustCompile(`\B#{1,6} |\*\*|\[([^\]]*)\]\([^) ]*\)|\|[-:|]{3,}`)
+var markup = lazy.Regexp(`\B#{1,6} |\*\*|\[([^\]]*)\]\([^) ]*\)|\|[-:|]{3,}`)
 
 var tones = map[string]string{
 	"proposed": "info", "under_test": "warn", "validated": "pass", "applied": "done", "rejected": "fail",

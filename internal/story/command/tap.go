@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,6 +19,7 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/textfile"
 	"github.com/ethogram/ethogram/internal/transport"
@@ -154,13 +154,13 @@ func (t *tap) post(w http.ResponseWriter, r *http.Request, endpoint http.Handler
 		r.Header.Set("Accept", "application/json") // a script that did not ask for an event stream cannot read one
 	}
 	endpoint.ServeHTTP(w, r)
-	if !x.reached.Load() && (err != nil || callMethod.Match(body)) {
+	if !x.reached.Load() && (err != nil || callMethod().Match(body)) {
 		t.recordRefused(body)
 	}
 }
 
 // callMethod allows for the JSON writers that escape a slash.
-var callMethod = regexp.MustCompile(`tools\\?/call`)
+var callMethod = lazy.Regexp(`tools\\?/call`)
 
 // recordRefused records the calls in a request that broke the protocol, as by a
 // wrong header or a batch. No tool ran, but the agent did try to call it.

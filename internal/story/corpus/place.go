@@ -5,11 +5,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story/trace"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
@@ -21,11 +21,11 @@ type place struct {
 	name string // "" is any
 }
 
-var placePattern = regexp.MustCompile(`(?s)^(.+?)(?::([1-9]\d{0,8}))?(?:#(.+))?$`)
+var placePattern = lazy.Regexp(`(?s)^(.+?)(?::([1-9]\d{0,8}))?(?:#(.+))?$`)
 
 // onePlace reads a name that is no file as FILE:LINE, FILE#NAME or both.
 func (f Files) onePlace(name string) (place, bool) {
-	parts := placePattern.FindStringSubmatch(name)
+	parts := placePattern().FindStringSubmatch(name)
 	if parts == nil || parts[1] == name {
 		return place{}, false
 	}

@@ -2,11 +2,11 @@ package draft
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
@@ -107,15 +107,15 @@ func namesAnID(key string) bool {
 const maxID = 300
 
 var (
-	oneToken = regexp.MustCompile(`^[\w@./:+#=-]{4,}$`)
+	oneToken = lazy.Regexp(`^[\w@./:+#=-]{4,}$`)
 	// amount matches what has letters and digits but names nothing: times, and quantities with a unit.
-	amount = regexp.MustCompile(`(?i)^(\d{4}-\d\d-\d\dT.*|[\d.:]+[a-z]{1,3})$`)
+	amount = lazy.Regexp(`(?i)^(\d{4}-\d\d-\d\dT.*|[\d.:]+[a-z]{1,3})$`)
 )
 
 // looksLikeID reports whether a text mixes letters with digits, or is an address.
 func looksLikeID(text string) bool {
 	return strings.ContainsAny(text, "0123456789@") && strings.ContainsFunc(text, unicode.IsLetter) &&
-		oneToken.MatchString(text) && !amount.MatchString(text)
+		oneToken().MatchString(text) && !amount().MatchString(text)
 }
 
 // isID reports whether the value of an argument picks out one thing, which an agent should not make up.

@@ -2,7 +2,6 @@ package draft
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/bound"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/term"
 )
@@ -139,7 +139,7 @@ func (p *page) story(s *jsjson.Object) {
 }
 
 // plain matches the text that may go without quotes. The encoder adds them if it would read as another type.
-var plain = regexp.MustCompile(`^[A-Za-z_][\w./@-]*(,? [\w./@-]+)*$`)
+var plain = lazy.Regexp(`^[A-Za-z_][\w./@-]*(,? [\w./@-]+)*$`)
 
 func node(v any) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode}
@@ -155,7 +155,7 @@ func node(v any) *yaml.Node {
 			n.Content = append(n.Content, node(item))
 		}
 	case string:
-		if n.Tag, n.Value = "!!str", v; !plain.MatchString(v) {
+		if n.Tag, n.Value = "!!str", v; !plain().MatchString(v) {
 			n.Style = yaml.DoubleQuotedStyle
 		}
 	default:

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
@@ -45,7 +45,7 @@ func Merge(asked, ran *story.Run) *story.Run {
 		served[call.Name] = true
 	}
 	for i, call := range run.Calls {
-		if prefix := tapPrefix.FindString(call.Name); !served[call.Name] && prefix != "" && served[call.Name[len(prefix):]] {
+		if prefix := tapPrefix().FindString(call.Name); !served[call.Name] && prefix != "" && served[call.Name[len(prefix):]] {
 			run.Calls[i].Name = "mcp__ethogram__" + call.Name[len(prefix):]
 		}
 	}
@@ -57,7 +57,7 @@ func Merge(asked, ran *story.Run) *story.Run {
 }
 
 // tapPrefix matches the ways in which hosts put the MCP tap's name before a tool's.
-var tapPrefix = regexp.MustCompile(`^(mcp[-_.:/]{1,2})?ethogram(__|[-_.:/])`)
+var tapPrefix = lazy.Regexp(`^(mcp[-_.:/]{1,2})?ethogram(__|[-_.:/])`)
 
 type merger struct {
 	run     *story.Run

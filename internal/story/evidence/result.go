@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-var defaultErrorPattern = regexp.MustCompile(`(?i)^\s*(error|exception|traceback|an error occurred)\b`)
+var defaultErrorPattern = lazy.Regexp(`(?i)^\s*(error|exception|traceback|an error occurred)\b`)
 
 // savedElsewhere starts the preview that Claude Code writes in place of a large result.
 const savedElsewhere = "<persisted-output>"
@@ -63,13 +64,13 @@ var refusals = []string{
 const pydanticRetry = "Fix the errors and try again."
 
 func readsAsFailure(said string, errorPattern *regexp.Regexp) bool {
-	return cmp.Or(errorPattern, defaultErrorPattern).MatchString(said) || strings.HasSuffix(said, pydanticRetry) ||
+	return cmp.Or(errorPattern, defaultErrorPattern()).MatchString(said) || strings.HasSuffix(said, pydanticRetry) ||
 		slices.ContainsFunc(refusals, func(start string) bool { return strings.HasPrefix(said, start) })
 }
 
 var (
-	codexHeader = regexp.MustCompile(`^(?:(?:Chunk ID|Wall time|Exit code|Process|Original token count|Total output lines)\b.*\n)+Output:\n?`)
-	exitCode    = regexp.MustCompile(`(?:Exit code:|exited with code) (-?\d+)`)
+	codexHeader = lazy.Regexp(`^(?:(?:Chunk ID|Wall time|Exit code|Process|Original token count|Total output lines)\b.*\n)+Output:\n?`)
+	exitCode    = lazy.Regexp(`(?:Exit code:|exited with code) (-?\d+)`)
 )
 
 // fromCodex takes an output out of the header or the object that Codex puts it in. The status is "" unless that says how a command ended.
@@ -81,8 +82,8 @@ func fromCodex(said string) (output any, ended story.Status) {
 			return jsjson.Field[any](o, "output"), exited(fmt.Sprint(code))
 		}
 	}
-	header := codexHeader.FindString(said)
-	if found := exitCode.FindStringSubmatch(header); found != nil {
+	header := codexHeader().FindString(said)
+	if found := exitCode().FindStringSubmatch(header); found != nil {
 		ended = exited(found[1])
 	} else if strings.Contains(header, "Process running") {
 		ended = story.StatusUnknown

@@ -3,12 +3,12 @@ package manifest
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
@@ -50,11 +50,11 @@ func (c *checker) commandLine(args, known, path []string) {
 	}
 }
 
-var placeholder = regexp.MustCompile(`\{\{\s*\w+\s*\}\}`)
+var placeholder = lazy.Regexp(`\{\{\s*\w+\s*\}\}`)
 
 // placeholders refuses a misspelt placeholder. Braces that look like none are the program's own.
 func (c *checker) placeholders(arg string, known, path []string) {
-	for _, found := range placeholder.FindAllString(arg, -1) {
+	for _, found := range placeholder().FindAllString(arg, -1) {
 		if slices.Contains(known, found) {
 			continue
 		}

@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +21,7 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/httpserver"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
@@ -193,12 +193,12 @@ func (a *api) upstream(s *story.Story) (*url.URL, error) {
 		WithRemedy(remedy, a.name, a.maker)
 }
 
-var apiVersion = regexp.MustCompile(`^/v\d\w*`)
+var apiVersion = lazy.Regexp(`^/v\d\w*`)
 
 // target joins an upstream and a path. Clients disagree on which of the two holds the version,
 // so one that both have is written once, and Anthropic's is added if neither has it.
 func (a *api) target(upstream *url.URL, path, query string) (*url.URL, error) {
-	base, version := strings.TrimSuffix(upstream.EscapedPath(), "/"), apiVersion.FindString(path)
+	base, version := strings.TrimSuffix(upstream.EscapedPath(), "/"), apiVersion().FindString(path)
 	if version != "" {
 		base = strings.TrimSuffix(base, version)
 	} else if a == anthropic && !strings.HasSuffix(base, "/v1") && path != "" && !strings.HasPrefix(path, "/api/") {

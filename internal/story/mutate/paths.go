@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
@@ -155,11 +155,11 @@ func (t *tool) values(side string) iter.Seq[any] {
 	}
 }
 
-var index = regexp.MustCompile(`(^|\.)\d+(\.|$)`)
+var index = lazy.Regexp(`(^|\.)\d+(\.|$)`)
 
 // has reports whether a schema or the evidence has the path.
 func (b *toolbox) has(p path) bool {
-	anyIndex := index.ReplaceAllString(p.steps, "$1*$2")
+	anyIndex := index().ReplaceAllString(p.steps, "$1*$2")
 	for _, t := range b.of(p) {
 		for v := range t.values(p.side) {
 			if len(story.ValuesAt(v, p.steps)) > 0 || len(story.ValuesAt(v, anyIndex)) > 0 {

@@ -4,20 +4,22 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story/manifest"
 )
 
 var (
-	agentFile   = regexp.MustCompile(`\.agent\.[mc]?[tj]s$`)
-	storyFile   = regexp.MustCompile(`\.agent\.stories\.[mc]?[tj]s$`)
-	profileFile = regexp.MustCompile(`[.-]profile\.[mc]?[tj]s$`)
+	agentFile   = lazy.Regexp(`\.agent\.[mc]?[tj]s$`)
+	storyFile   = lazy.Regexp(`\.agent\.stories\.[mc]?[tj]s$`)
+	profileFile = lazy.Regexp(`[.-]profile\.[mc]?[tj]s$`)
 )
 
-func isStoryFile(name string) bool { return storyFile.MatchString(name) || manifest.IsStoryFile(name) }
+func isStoryFile(name string) bool {
+	return storyFile().MatchString(name) || manifest.IsStoryFile(name)
+}
 
 // sources are the files of each kind: root-relative, with slashes, in code-unit order.
 type sources struct {
@@ -28,9 +30,9 @@ type sources struct {
 func discover(root, configFile string, config *manifest.Config) (sources, error) {
 	d := discovery{root: root, configFile: configFile}
 	found := sources{
-		agents:   d.files(config.AgentDirectories, agentFile.MatchString),
+		agents:   d.files(config.AgentDirectories, agentFile().MatchString),
 		stories:  d.files(config.StoryDirectories, isStoryFile),
-		profiles: d.files(config.ExecutionDirectories, profileFile.MatchString),
+		profiles: d.files(config.ExecutionDirectories, profileFile().MatchString),
 	}
 	if len(d.problems) > 0 {
 		return sources{}, escape(d.problems...)
@@ -41,7 +43,7 @@ func discover(root, configFile string, config *manifest.Config) (sources, error)
 // HasCode reports whether a project has Agents, Stories or profiles that need Node.
 func HasCode(root string, config *manifest.Config) bool {
 	found, _ := discover(root, manifest.FileName, config) // a load reports what is wrong
-	return len(found.agents)+len(found.profiles) > 0 || slices.ContainsFunc(found.stories, storyFile.MatchString)
+	return len(found.agents)+len(found.profiles) > 0 || slices.ContainsFunc(found.stories, storyFile().MatchString)
 }
 
 type discovery struct {

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/manifest"
 	"github.com/ethogram/ethogram/internal/textfile"
@@ -128,12 +128,12 @@ func NeedsPackage(root string) bool {
 	return err != nil
 }
 
-var scopeKeys = regexp.MustCompile(`\b(ignore|command)\b`)
+var scopeKeys = lazy.Regexp(`\b(ignore|command)\b`)
 
 // ConfigMaySetScope guesses, without running it, whether ethogram.config.mjs changes what the revision covers.
 func ConfigMaySetScope(root string) bool {
 	text, err := textfile.Read(filepath.Join(root, ConfigFile), maxSettingsSize)
-	return err == nil && scopeKeys.MatchString(text)
+	return err == nil && scopeKeys().MatchString(text)
 }
 
 // isLink counts a Windows junction too, which Go reports as irregular.

@@ -6,12 +6,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story/manifest"
 	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
 )
@@ -25,7 +25,7 @@ var (
 		"__pycache__", "build", "coverage", "dist", "node_modules", "venv",
 	}
 	// passing matches the files that editors, the Finder and our own writes leave beside the real ones for a while.
-	passing = regexp.MustCompile(`^(\..+\.(sw[a-px]|kate-swp)|.+~|\.#.+|#.+#|4913|.+___jb_(tmp|old)___|\.DS_Store|\.ethogram-.+\.tmp)$`)
+	passing = lazy.Regexp(`^(\..+\.(sw[a-px]|kate-swp)|.+~|\.#.+|#.+#|4913|.+___jb_(tmp|old)___|\.DS_Store|\.ethogram-.+\.tmp)$`)
 )
 
 // A Scope says which files a revision covers. The zero Scope is that of an empty configuration.
@@ -69,7 +69,7 @@ func (s Scope) covers(name string, gitIgnored bool) bool {
 		strings.HasSuffix(name, recording.Suffix):
 		return true
 	case s.everyFile:
-		return !gitIgnored && !passing.MatchString(name)
+		return !gitIgnored && !passing().MatchString(name)
 	}
 	return slices.Contains(dataExtensions, extension)
 }

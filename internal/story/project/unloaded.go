@@ -3,17 +3,17 @@ package project
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
 var (
-	nearStoryName = regexp.MustCompile(`(?i)(?:^|[._-])stor(?:y|ies)\.(?:json|[mc]?[tj]sx?)$|\.ya?ml(?:\.txt)?$`)
-	storyText     = regexp.MustCompile(`(?m)\bdefineStory\(|^then:|"then"\s*:\s*\[`)
+	nearStoryName = lazy.Regexp(`(?i)(?:^|[._-])stor(?:y|ies)\.(?:json|[mc]?[tj]sx?)$|\.ya?ml(?:\.txt)?$`)
+	storyText     = lazy.Regexp(`(?m)\bdefineStory\(|^then:|"then"\s*:\s*\[`)
 )
 
 // unloaded lists what seems meant to hold Stories and was not loaded.
@@ -25,12 +25,12 @@ func (l *Loader) unloaded(folders, loaded []string) (problems []fault.Problem) {
 		}
 	}
 	d := discovery{root: l.root}
-	for _, file := range d.files(folders, func(name string) bool { return nearStoryName.MatchString(name) && !isStoryFile(name) }) {
+	for _, file := range d.files(folders, func(name string) bool { return nearStoryName().MatchString(name) && !isStoryFile(name) }) {
 		path := filepath.Join(l.root, file)
 		if l.program.Has(path) {
 			continue // a Story file imports it
 		}
-		if text, _ := textfile.Read(path, maxSettingsSize); storyText.MatchString(text) {
+		if text, _ := textfile.Read(path, maxSettingsSize); storyText().MatchString(text) {
 			problems = append(problems, fault.Problem{Source: file, Cause: "it looks like a Story, but is not loaded; name it like NAME.story.yaml or NAME.agent.stories.ts"})
 		}
 	}

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
@@ -20,13 +20,13 @@ import (
 const maxSize = 1 << 30
 
 // beginning matches the start of a report in any format. Each is what its writer puts first.
-var beginning = regexp.MustCompile(`^(\{\s*"schemaVersion": ?\d+,\s*"project": ?".*",\s*"revision": ?"|` + markdownMark +
+var beginning = lazy.Regexp(`^(\{\s*"schemaVersion": ?\d+,\s*"project": ?".*",\s*"revision": ?"|` + markdownMark +
 	`|<\?xml .*\?>\n<testsuites name=|<!doctype html>(\n.*){1,8} · Ethogram story</title>)`)
 
 // IsReport reports whether a file that starts with these bytes is a report, in any format.
 func IsReport(start []byte) bool {
 	const enough = 2 << 10
-	return beginning.Match(start[:min(len(start), enough)])
+	return beginning().Match(start[:min(len(start), enough)])
 }
 
 // Read reads a whole JSON report, of this release or an earlier one.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/registry"
 	"github.com/ethogram/ethogram/internal/version"
 )
@@ -91,7 +92,7 @@ const stopWords = `about after all already also an and any are as at be been bef
 	executa executar roda rodar suporta suportar suporte usa usar uso`
 
 var (
-	wordPattern = regexp.MustCompile(`[a-z0-9-]+`)
+	wordPattern = lazy.Regexp(`[a-z0-9-]+`)
 	// bareQuestion only asks what the product is, does, or how it works.
 	bareQuestion = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(please |por favor )?(can you |could you |pode )?(me )?` +
@@ -102,7 +103,7 @@ var (
 
 // plainWords returns the words of a text, in lower case and without accents.
 func plainWords(text string) []string {
-	return wordPattern.FindAllString(strings.Map(func(r rune) rune {
+	return wordPattern().FindAllString(strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Mn, r) {
 			return -1
 		}

@@ -3,10 +3,10 @@ package trace
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
@@ -128,12 +128,12 @@ func (c *claudeCodeReader) read(line object) {
 var systemKeys = wordsOf("tasks workflow_progress workflow_agent_tool_calls output stdout content prompt summary")
 
 // workWord matches a name that speaks of a tool, or of starting work.
-var workWord = regexp.MustCompile(`(?i)tool|call|task|agent|command|exec`)
+var workWord = lazy.Regexp(`(?i)tool|call|task|agent|command|exec`)
 
 // inert reports whether a line is only a note: it has nothing nested, and names no tool, task or agent.
 func inert(line object) bool {
-	return !workWord.MatchString(text(line, "type")) && !slices.ContainsFunc(line.Keys(), func(key string) bool {
-		return child(line, key) != nil || list(line, key) != nil || workWord.MatchString(key)
+	return !workWord().MatchString(text(line, "type")) && !slices.ContainsFunc(line.Keys(), func(key string) bool {
+		return child(line, key) != nil || list(line, key) != nil || workWord().MatchString(key)
 	})
 }
 

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
@@ -71,12 +71,12 @@ const codexCommand = "command_execution"
 func hadTerminal(call story.Call) bool {
 	output, _ := call.Output.JSON()
 	lines := strings.Count(as[string](output), "\n")
-	return lines > 0 && lines == strings.Count(as[string](output), "\r\n") && !windowsShell.MatchString(call.Input.Text())
+	return lines > 0 && lines == strings.Count(as[string](output), "\r\n") && !windowsShell().MatchString(call.Input.Text())
 }
 
 var (
-	windowsShell  = regexp.MustCompile(`(?i)^\{"command":"[^-]*(powershell|pwsh|cmd)\.exe`)
-	droppedEvents = regexp.MustCompile(`dropped \d+ events`)
+	windowsShell  = lazy.Regexp(`(?i)^\{"command":"[^-]*(powershell|pwsh|cmd)\.exe`)
+	droppedEvents = lazy.Regexp(`dropped \d+ events`)
 )
 
 // item reads an item. Any kind that is not known to be talk is a call.
@@ -87,7 +87,7 @@ func (c *codexReader) item(item object, completed bool) {
 	switch kind := text(item, "type", "item_type"); kind {
 	case "reasoning", "todo_list", "plan":
 	case "error":
-		if droppedEvents.MatchString(text(item, "message")) {
+		if droppedEvents().MatchString(text(item, "message")) {
 			c.gap(story.GapLost, "Codex says that it dropped events")
 		}
 	case "agent_message", "assistant_message":

@@ -186,7 +186,7 @@ func (c *conversationReader) modelTurn(m object) {
 	if said := strings.Join(c.reply, ""); slices.ContainsFunc(callMarkup, func(markup string) bool { return strings.Contains(said, markup) }) {
 		c.gap(story.GapUnread, "a message has a call written out in its text, where it cannot be read")
 	}
-	if reason := text(m, "stop_reason"); reason != "" && c.calls == before && callWord.MatchString(reason) {
+	if reason := text(m, "stop_reason"); reason != "" && c.calls == before && callWord().MatchString(reason) {
 		c.gap(story.GapLost, "a message stopped in order to call a tool, but the call is not in it")
 	}
 }

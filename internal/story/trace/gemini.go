@@ -36,7 +36,7 @@ var quietParts = wordsOf("inlineData fileData videoMetadata mediaResolution thou
 
 // candidate reads an answer. The searches that Gemini made, and the pages that it read, are only noted beside its content.
 func (c *conversationReader) candidate(o object) {
-	if c.facts.FinishReason = text(o, "finishReason"); callWord.MatchString(c.facts.FinishReason) {
+	if c.facts.FinishReason = text(o, "finishReason"); callWord().MatchString(c.facts.FinishReason) {
 		c.gap(story.GapLost, "the model wrote a call that Gemini could not read")
 	}
 	grounding := camelCased(child(o, "groundingMetadata"))

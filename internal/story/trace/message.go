@@ -2,10 +2,10 @@ package trace
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
@@ -80,14 +80,14 @@ func (r *recorder) userMessage(m object, fromPerson bool) {
 
 // notes matches what the program that runs an agent writes in the user's name. A reminder may stand
 // before a person's words; the others fill their text.
-var notes = regexp.MustCompile(`(?s)^(?:<system-reminder>.*?</system-reminder>\s*|<(?:task-notification|local-command-stdout)>.*)+`)
+var notes = lazy.Regexp(`(?s)^(?:<system-reminder>.*?</system-reminder>\s*|<(?:task-notification|local-command-stdout)>.*)+`)
 
 // personsWords returns a user message's text without such notes, or false if that is all it holds.
 func personsWords(said string) (string, bool) {
 	if !strings.HasPrefix(said, "<") { // spares most messages the pattern
 		return said, true
 	}
-	rest := said[len(notes.FindString(said)):]
+	rest := said[len(notes().FindString(said)):]
 	return rest, rest != ""
 }
 

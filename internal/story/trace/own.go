@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/modeltap"
 	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
@@ -17,14 +17,14 @@ import (
 // Ethogram's own files each hold many runs, and have their own parsers.
 const ownReport, ownRecording = "report", "recording"
 
-var recordingStart = regexp.MustCompile(`^\s*\{\s*"` + recording.VersionKey + `"`)
+var recordingStart = lazy.Regexp(`^\s*\{\s*"` + recording.VersionKey + `"`)
 
 // readOwn returns nil for any other file.
 func readOwn(data []byte, opts Options) (parts []Part) {
 	switch {
 	case opts.allows(ownReport) && bytes.HasPrefix(data, []byte("{")) && report.IsReport(data):
 		return readReport(data)
-	case opts.allows(ownRecording) && recordingStart.Match(data):
+	case opts.allows(ownRecording) && recordingStart().Match(data):
 		takes, err := modeltap.ReadRecording(data, "", opts.ErrorPattern)
 		if len(takes) == 0 {
 			return []Part{{Err: cmp.Or(err, errEmpty)}}

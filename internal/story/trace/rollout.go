@@ -2,11 +2,11 @@ package trace
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
@@ -37,7 +37,7 @@ var (
 		request_user_input request_permissions list_mcp_resources list_mcp_resource_templates read_mcp_resource
 		read_file list_dir grep_files get_goal create_goal update_goal`)
 	talkItems    = wordsOf("UserMessage AgentMessage Reasoning Plan ContextCompaction HookPrompt WebSearch ImageGeneration")
-	stillRunning = regexp.MustCompile(`^(.+\n){0,2}Process running`)
+	stillRunning = lazy.Regexp(`^(.+\n){0,2}Process running`)
 )
 
 func (r *rolloutReader) read(line object) {
@@ -128,10 +128,10 @@ func byPerson(m object) bool {
 	if kinds := list(child(m, "internal_chat_message_metadata_passthrough"), "content_item_kinds"); kinds != nil {
 		return slices.ContainsFunc(kinds, func(kind any) bool { return strings.HasPrefix(as[string](kind), "user.") })
 	}
-	return !codexNote.MatchString(as[string](evidence.Flatten(first(m, "content"))))
+	return !codexNote().MatchString(as[string](evidence.Flatten(first(m, "content"))))
 }
 
-var codexNote = regexp.MustCompile(`^(# AGENTS\.md instructions|` +
+var codexNote = lazy.Regexp(`^(# AGENTS\.md instructions|` +
 	`<(environment_context|user_instructions|turn_aborted|subagent_notification|skill)>)`)
 
 // output reads what the model was told of a call.
@@ -141,7 +141,7 @@ func (r *rolloutReader) output(id string, output any) {
 	switch ended, whole := r.ended[id], as[string](decoded(output)); {
 	case ended == story.StatusSuccess || ended == story.StatusError:
 		result = evidence.Flagged(said, ended == story.StatusError)
-	case stillRunning.MatchString(whole):
+	case stillRunning().MatchString(whole):
 		r.running[id], r.answer = true, 0
 		return
 	case whole != "" && whole == as[string](said) && result.Error == nil:

@@ -2,11 +2,11 @@ package trace
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
@@ -53,7 +53,7 @@ const (
 )
 
 // toolWord matches the name of a span, or of an attribute, that speaks of one tool or of calling one.
-var toolWord = regexp.MustCompile(`(?i)(^|[^a-z])tool([^a-z]|$)|tools?.?call|function.?call`)
+var toolWord = lazy.Regexp(`(?i)(^|[^a-z])tool([^a-z]|$)|tools?.?call|function.?call`)
 
 // describe reads a span's attributes.
 func (s *span) describe(name string, attrs object) {
@@ -79,8 +79,8 @@ func (s *span) describe(name string, attrs object) {
 		s.model, s.call = false, s.toolCall(name, attrs)
 	case s.agentic:
 		s.answer(attrs)
-	case toolWord.MatchString(name) || slices.ContainsFunc(attrs.Keys(), func(key string) bool {
-		return toolWord.MatchString(key) || strings.EqualFold(text(attrs, key), "tool")
+	case toolWord().MatchString(name) || slices.ContainsFunc(attrs.Keys(), func(key string) bool {
+		return toolWord().MatchString(key) || strings.EqualFold(text(attrs, key), "tool")
 	}):
 		s.unknown = name // it is in no convention that is known
 	}
@@ -88,7 +88,7 @@ func (s *span) describe(name string, attrs object) {
 
 // note reads one of a span's events, as JSON. Older conventions put a model's answer there.
 func (s *span) note(event string) {
-	s.asksTool = s.asksTool || s.model && strings.Contains(event, `"gen_ai.choice"`) && callWord.MatchString(event)
+	s.asksTool = s.asksTool || s.model && strings.Contains(event, `"gen_ai.choice"`) && callWord().MatchString(event)
 	if s.isCall() && s.call.Status == story.StatusSuccess && strings.Contains(event, `:"exception"`) {
 		s.call.Status = story.StatusUnknown // the tool threw, and nobody set the span's status
 	}
@@ -168,10 +168,10 @@ func frameworkResult(output any) story.Result {
 }
 
 // requestedName matches the attributes that name a tool in a model's answer, in OpenInference and older GenAI spans.
-var requestedName = regexp.MustCompile(`^(llm\.output_messages|gen_ai\.completion)\..*(tool_calls|function_call).*[._]name$`)
+var requestedName = lazy.Regexp(`^(llm\.output_messages|gen_ai\.completion)\..*(tool_calls|function_call).*[._]name$`)
 
 // callToken matches a key or a value that names a call in JSON, and not an answer that speaks of one.
-var callToken = regexp.MustCompile(`(?i)(^|[^\\])"\w*(tool|function)[-_]?(call|use)s?"`)
+var callToken = lazy.Regexp(`(?i)(^|[^\\])"\w*(tool|function)[-_]?(call|use)s?"`)
 
 // answer reads what a model or an agent answered. Its requests for tools are not calls: nothing says that they were carried out.
 func (s *span) answer(attrs object) {
@@ -191,11 +191,11 @@ func (s *span) answer(attrs object) {
 		}
 	}
 	for key := range attrs.All() {
-		if found := requestedName.FindStringSubmatch(key); found != nil {
+		if found := requestedName().FindStringSubmatch(key); found != nil {
 			note(found[1], text(attrs, key), text(attrs, strings.TrimSuffix(strings.TrimSuffix(key, "name"), "function.")+"id"))
 		}
 		inAnswer := strings.HasPrefix(key, "llm.output_messages.") || strings.HasPrefix(key, "gen_ai.completion.")
-		s.asksTool = s.asksTool || inAnswer && callWord.MatchString(key)
+		s.asksTool = s.asksTool || inAnswer && callWord().MatchString(key)
 	}
 	for _, item := range as[[]any](decoded(first(attrs, "ai.response.toolCalls"))) {
 		note("ai", text(asObject(item), "toolName"), text(asObject(item), "toolCallId"))
@@ -217,6 +217,6 @@ func (s *span) answer(attrs object) {
 		s.reply = &reply
 	}
 	for _, key := range answerOrEnd {
-		s.asksTool = s.asksTool || len(s.requested) > 0 || callToken.MatchString(story.Known(decoded(first(attrs, key))).Text())
+		s.asksTool = s.asksTool || len(s.requested) > 0 || callToken().MatchString(story.Known(decoded(first(attrs, key))).Text())
 	}
 }

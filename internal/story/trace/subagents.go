@@ -6,10 +6,11 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // ownWork lists the tools of Claude Code that hand no work to another agent. Any other may, except an MCP server's.
@@ -64,13 +65,13 @@ func (d *delegation) unnamedThread(line object) string {
 }
 
 var (
-	agentID      = regexp.MustCompile(`(?m)^agentId: (\w+)`)
-	notification = regexp.MustCompile(`(?s)^<task-notification>\s*<task-id>(\w+)<.*<tool_uses>(\d+)<`)
+	agentID      = lazy.Regexp(`(?m)^agentId: (\w+)`)
+	notification = lazy.Regexp(`(?s)^<task-notification>\s*<task-id>(\w+)<.*<tool_uses>(\d+)<`)
 )
 
 // notified reads the note with which work in the background ends.
 func (d *delegation) notified(said string) {
-	if found := notification.FindStringSubmatch(said); found != nil {
+	if found := notification().FindStringSubmatch(said); found != nil {
 		d.reported[found[1]], _ = strconv.Atoi(found[2]) // too many digits give the largest number
 	}
 }
@@ -100,7 +101,7 @@ func (d *delegation) noteWork(line object, thread string) {
 			}
 		case "tool_result":
 			for _, part := range list(b, "content") {
-				if found := agentID.FindStringSubmatch(text(asObject(part), "text")); found != nil && d.agent[id] == "" {
+				if found := agentID().FindStringSubmatch(text(asObject(part), "text")); found != nil && d.agent[id] == "" {
 					d.tie(id, found[1])
 				}
 			}

@@ -2,10 +2,10 @@ package trace
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
@@ -47,7 +47,7 @@ func (r *recorder) unknownLists(o object, known words) {
 }
 
 // callWord matches how a call is named in keys, types and reasons for stopping.
-var callWord = regexp.MustCompile(`(?i)(tool|function)s?[-_]?(call|use|invocation)|_call$|^tool-`)
+var callWord = lazy.Regexp(`(?i)(tool|function)s?[-_]?(call|use|invocation)|_call$|^tool-`)
 
 // inputKeys are the names under which logs put a call's input.
 var inputKeys = []string{"arguments", "args", "kwargs", "input", "params", "tool_input", "toolInput", "tool_args"}
@@ -59,14 +59,14 @@ func (r *recorder) holdsCall(key string, v any) bool {
 	case []any:
 		return slices.ContainsFunc(v, func(item any) bool {
 			said := as[string](item)
-			return r.holdsCall(key, item) || asObject(item) == nil && callWord.MatchString(key) && !r.ids[said] && r.counts[said] == 0
+			return r.holdsCall(key, item) || asObject(item) == nil && callWord().MatchString(key) && !r.ids[said] && r.counts[said] == 0
 		})
 	case object:
 		refers := text(v, "tool_call_id", "toolCallId", "tool_use_id", "call_id", "callId")
 		if r.ids[refers] || r.ids[text(v, "id")] || !slices.ContainsFunc(v.Keys(), func(id string) bool { return !r.ids[id] }) {
 			return false
 		}
-		return refers != "" || !isEmpty(v) && callWord.MatchString(key) || callWord.MatchString(text(v, "type")) ||
+		return refers != "" || !isEmpty(v) && callWord().MatchString(key) || callWord().MatchString(text(v, "type")) ||
 			text(v, "name", "tool", "toolName", "tool_name") != "" && has(v, inputKeys...) ||
 			slices.ContainsFunc(v.Keys(), func(key string) bool { return r.holdsCall(key, first(v, key)) })
 	}

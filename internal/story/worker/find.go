@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
@@ -55,7 +55,7 @@ var nodePlaces = []string{
 	"/snap/bin/node",
 }
 
-var versionInPath = regexp.MustCompile(`\d+\.\d+\.\d+`)
+var versionInPath = lazy.Regexp(`\d+\.\d+\.\d+`)
 
 // findNode returns the absolute path of Node, and whether PATH leads to it.
 func findNode() (path string, onPath bool, err error) {
@@ -91,7 +91,7 @@ func newestIn(place string) string {
 		return ""
 	}
 	version := func(path string) string {
-		found := append([]string{""}, versionInPath.FindAllString(path, -1)...)
+		found := append([]string{""}, versionInPath().FindAllString(path, -1)...)
 		return "v" + found[len(found)-1]
 	}
 	return slices.MaxFunc(paths, func(a, b string) int { return semver.Compare(version(a), version(b)) })

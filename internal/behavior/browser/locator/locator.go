@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
@@ -49,18 +50,18 @@ var (
 	kinds  = []string{"role", "text", "label", "placeholder", "testid", "alt", "title", "has-text", "visible", "nth", "css"}
 	states = []string{"checked", "disabled", "expanded", "include-hidden", "level", "pressed", "selected"}
 
-	kindPrefix = regexp.MustCompile(`^([a-zA-Z][\w-]*)\s*=\s*`)
-	word       = regexp.MustCompile(`^[\w-]+`)
-	quoted     = regexp.MustCompile(`^(?s)(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')`)
-	pattern    = regexp.MustCompile(`^/((?:\\.|\[(?:\\.|[^\]\\])*\]|[^/\\\[])+)/([imsu]*)\s*($|>>|\])`)
-	operator   = regexp.MustCompile(`^[*^$]?=`)
-	caseFlag   = regexp.MustCompile(`^\s*([is])\b`)
+	kindPrefix = lazy.Regexp(`^([a-zA-Z][\w-]*)\s*=\s*`)
+	word       = lazy.Regexp(`^[\w-]+`)
+	quoted     = lazy.Regexp(`^(?s)(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')`)
+	pattern    = lazy.Regexp(`^/((?:\\.|\[(?:\\.|[^\]\\])*\]|[^/\\\[])+)/([imsu]*)\s*($|>>|\])`)
+	operator   = lazy.Regexp(`^[*^$]?=`)
+	caseFlag   = lazy.Regexp(`^\s*([is])\b`)
 	// These read up to the next ">>" that is outside quotes. In plain text, an apostrophe is no quote.
-	cssRun  = regexp.MustCompile(`^(?s)(?:\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|.)*?(?:>>|$)`)
-	textRun = regexp.MustCompile(`^(?s)(?:"(?:\\.|[^"\\])*"|.)*?(?:>>|$)`)
+	cssRun  = lazy.Regexp(`^(?s)(?:\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|.)*?(?:>>|$)`)
+	textRun = lazy.Regexp(`^(?s)(?:"(?:\\.|[^"\\])*"|.)*?(?:>>|$)`)
 	// hasText is Playwright's pseudo-class, which is taken at the end of CSS that is not a list.
-	hasText = regexp.MustCompile(`^(?s)([^,]*?):has-text\(\s*("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')\s*\)$`)
-	escape  = regexp.MustCompile(`(?s)\\(.)`)
+	hasText = lazy.Regexp(`^(?s)([^,]*?):has-text\(\s*("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')\s*\)$`)
+	escape  = lazy.Regexp(`(?s)\\(.)`)
 )
 
 // Parse reads a locator. The error continues a sentence that begins with the locator.
@@ -107,23 +108,23 @@ func (p *parser) locator() (Locator, error) {
 func (p *parser) steps() ([]Step, error) {
 	p.skipSpace()
 	s := Step{Kind: "css"}
-	if prefix := p.take(kindPrefix); prefix != nil {
+	if prefix := p.take(kindPrefix()); prefix != nil {
 		s.Kind = strings.TrimPrefix(prefix[1], "data-")
-	} else if quoted.MatchString(p.rest) {
+	} else if quoted().MatchString(p.rest) {
 		s.Kind = "text"
 	}
 	var err error
 	switch s.Kind {
 	case "css":
-		return cssSteps(p.run(cssRun))
+		return cssSteps(p.run(cssRun()))
 	case "role":
 		err = p.role(&s)
 	case "nth":
-		if s.Index, err = strconv.Atoi(p.run(textRun)); err != nil {
+		if s.Index, err = strconv.Atoi(p.run(textRun())); err != nil {
 			err = errors.New("nth= takes a whole number: 0 is the first match, and -1 the last")
 		}
 	case "visible":
-		if s.Value = p.run(textRun); s.Value != "true" && s.Value != "false" {
+		if s.Value = p.run(textRun()); s.Value != "true" && s.Value != "false" {
 			err = errors.New("visible= takes true or false")
 		}
 	default:
@@ -143,7 +144,7 @@ func choices(given string, known []string) string {
 }
 
 func cssSteps(css string) ([]Step, error) {
-	switch parts := hasText.FindStringSubmatch(css); {
+	switch parts := hasText().FindStringSubmatch(css); {
 	case css == "":
 		return nil, errors.New("a step is empty")
 	case css == "..":
@@ -162,13 +163,13 @@ func (p *parser) text(kind string) (*Text, error) {
 	if t := p.pattern(); t != nil {
 		return t, nil
 	}
-	if found := p.take(quoted); found != nil {
-		if flag := p.take(caseFlag); kind == "has-text" || flag != nil && flag[1] == "i" {
+	if found := p.take(quoted()); found != nil {
+		if flag := p.take(caseFlag()); kind == "has-text" || flag != nil && flag[1] == "i" {
 			return &Text{"*=", unquote(found[0]), "i"}, nil
 		}
 		return &Text{Op: "=", Value: unquote(found[0])}, nil
 	}
-	switch plain := p.run(textRun); {
+	switch plain := p.run(textRun()); {
 	case plain == "":
 		return nil, fmt.Errorf("%s= needs a text", kind)
 	case plain[0] == '"':
@@ -181,7 +182,7 @@ func (p *parser) text(kind string) (*Text, error) {
 }
 
 func (p *parser) pattern() *Text {
-	found := p.take(pattern)
+	found := p.take(pattern())
 	if found == nil {
 		return nil
 	}
@@ -190,7 +191,7 @@ func (p *parser) pattern() *Text {
 }
 
 func (p *parser) role(s *Step) error {
-	role := p.take(word)
+	role := p.take(word())
 	if role == nil {
 		return errors.New(`role= needs a role, as in role=button[name="Save"]`)
 	}
@@ -209,10 +210,10 @@ func (p *parser) role(s *Step) error {
 // property reads what stands between a role's brackets.
 func (p *parser) property(s *Step) error {
 	p.skipSpace()
-	name := strings.Join(p.take(word), "")
+	name := strings.Join(p.take(word()), "")
 	p.skipSpace()
 	value := &Text{Op: "=", Value: "true"}
-	op := p.take(operator)
+	op := p.take(operator())
 	if op != nil {
 		p.skipSpace()
 		if value = p.pattern(); value == nil {
@@ -238,12 +239,12 @@ func (p *parser) property(s *Step) error {
 
 func (p *parser) literal(op string) *Text {
 	t := &Text{Op: op}
-	if found := p.take(quoted); found != nil {
+	if found := p.take(quoted()); found != nil {
 		t.Value = unquote(found[0])
-	} else if t.Value = strings.Join(p.take(word), ""); t.Value == "" {
+	} else if t.Value = strings.Join(p.take(word()), ""); t.Value == "" {
 		return nil
 	}
-	if flag := p.take(caseFlag); flag != nil && flag[1] == "i" {
+	if flag := p.take(caseFlag()); flag != nil && flag[1] == "i" {
 		t.Flags = "i"
 	}
 	return t
@@ -260,7 +261,7 @@ func validState(name, value string) bool {
 // unquote reads a JSON string. In any other quoted text, a backslash stands for the character after it.
 func unquote(literal string) (text string) {
 	if json.Unmarshal([]byte(literal), &text) != nil {
-		text = escape.ReplaceAllString(literal[1:len(literal)-1], "$1")
+		text = escape().ReplaceAllString(literal[1:len(literal)-1], "$1")
 	}
 	return text
 }

@@ -7,13 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/schema"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
@@ -34,7 +34,7 @@ const (
 
 var (
 	fileSchema  = schema.Load("story/recording.schema.json")
-	mergeMarker = regexp.MustCompile(`(?m)^(<{7}|={7}|>{7})`)
+	mergeMarker = lazy.Regexp(`(?m)^(<{7}|={7}|>{7})`)
 )
 
 // Encode returns the file's text.
@@ -157,7 +157,7 @@ func Parse(data []byte, source string) (*File, error) {
 	lineAt := func(offset int) int { return 1 + strings.Count(text[:min(offset, len(text))], "\n") }
 	v, err := jsjson.Parse([]byte(text))
 	if syntax, ok := errors.AsType[*jsjson.SyntaxError](err); ok {
-		if marker := mergeMarker.FindStringIndex(text); marker != nil {
+		if marker := mergeMarker().FindStringIndex(text); marker != nil {
 			return nil, invalid(fault.Problem{Line: lineAt(marker[0]), Cause: "a merge left its conflict markers here"}).
 				WithRemedy("Keep one side's whole file, or record it again with --model record.")
 		}

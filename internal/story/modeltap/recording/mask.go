@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
@@ -59,13 +60,13 @@ func (m Mask) with(name, text string, secret bool) Mask {
 // WithAddress adds a URL.
 func (m Mask) WithAddress(name, address string) Mask { return m.with(name, address, false) }
 
-var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]`)
+var notAlphanumeric = lazy.Regexp(`[^A-Za-z0-9]`)
 
 // WithFolder adds a folder in each of its spellings: as it is, inside JSON text, with
 // forward slashes, and as the name of the folder that Claude Code keeps for it.
 func (m Mask) WithFolder(name, path string) Mask {
 	return m.with(name, path, false).with(name+" json", strings.Trim(jsjson.Quote(path), `"`), false).
-		with(name+" slashes", filepath.ToSlash(path), false).with(name+" dashes", notAlphanumeric.ReplaceAllString(path, "-"), false)
+		with(name+" slashes", filepath.ToSlash(path), false).with(name+" dashes", notAlphanumeric().ReplaceAllString(path, "-"), false)
 }
 
 // WithKey adds a secret, which is hidden and never put back.

@@ -5,12 +5,12 @@ package recording
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
@@ -62,18 +62,18 @@ type Exchange struct {
 }
 
 var (
-	plainName  = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,99}$`)
-	deviceName = regexp.MustCompile(`^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`) // which Windows gives no file
-	otherSigns = regexp.MustCompile(`[^a-z0-9]+`)
+	plainName  = lazy.Regexp(`^[a-z0-9][a-z0-9._-]{0,99}$`)
+	deviceName = lazy.Regexp(`^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`) // which Windows gives no file
+	otherSigns = lazy.Regexp(`[^a-z0-9]+`)
 )
 
 // Path returns where a Story's recording is, from the project's root. An id that could not
 // name a file of its own on every system is simplified, and given part of its hash.
 func Path(storyID string) string {
 	name := storyID
-	if !plainName.MatchString(name) || deviceName.MatchString(name) {
+	if !plainName().MatchString(name) || deviceName().MatchString(name) {
 		sum := sha256.Sum256([]byte(name))
-		name = strings.Trim(fmt.Sprintf("%.80s", otherSigns.ReplaceAllString(strings.ToLower(name), "-")), "-") + fmt.Sprintf("+%x", sum[:5])
+		name = strings.Trim(fmt.Sprintf("%.80s", otherSigns().ReplaceAllString(strings.ToLower(name), "-")), "-") + fmt.Sprintf("+%x", sum[:5])
 	}
 	return Folder + "/" + name + Suffix
 }

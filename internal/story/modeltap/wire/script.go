@@ -2,12 +2,12 @@ package wire
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
@@ -19,7 +19,7 @@ const AnyTool = "*"
 
 // scriptToken matches a comment, a string, a word or number, or one sign. A template with a
 // substitution is no string here, so the code in it is seen.
-var scriptToken = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'` +
+var scriptToken = lazy.Regexp(`(?s)//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'` +
 	"|`(?:[^`\\\\$]|\\\\.|\\$+[^{`\\\\$])*\\$*`" + `|-?\d[\w.]*|[\w$]+|=>|&&|\|\||\S`)
 
 var (
@@ -28,22 +28,22 @@ var (
 	// reflective are those by which a script may reach a tool without naming it.
 	reflective = []string{"eval", "Function", "globalThis", "this", "constructor", "import", `\`}
 	// reflectiveInText and toolInText are for a script whose strings cannot be told from its code.
-	reflectiveInText = regexp.MustCompile(`\b(eval|Function)\s*\(|\bglobalThis\b|\bthis\s*\[|\.constructor\b`)
-	toolInText       = regexp.MustCompile(`\btools\b(?:\.([\w$]+))?`)
+	reflectiveInText = lazy.Regexp(`\b(eval|Function)\s*\(|\bglobalThis\b|\bthis\s*\[|\.constructor\b`)
+	toolInText       = lazy.Regexp(`\btools\b(?:\.([\w$]+))?`)
 )
 
 // readScript adds the calls that a script is sure to ask for: those with literal arguments
 // that come before any branch. Of the others only the tool is noted.
 func (a *Answer) readScript(id, script string) {
-	tokens := slices.DeleteFunc(scriptToken.FindAllString(script, -1), func(token string) bool {
+	tokens := slices.DeleteFunc(scriptToken().FindAllString(script, -1), func(token string) bool {
 		return strings.HasPrefix(token, "//") || strings.HasPrefix(token, "/*")
 	})
 	// A quote inside a regular expression or a template would hide the code after it.
 	if i := slices.IndexFunc(tokens, func(token string) bool { return token == "/" || token == "`" }); i >= 0 {
-		for _, found := range toolInText.FindAllStringSubmatch(script, -1) {
+		for _, found := range toolInText().FindAllStringSubmatch(script, -1) {
 			a.Scripted = append(a.Scripted, cmp.Or(found[1], AnyTool))
 		}
-		if reflectiveInText.MatchString(script) {
+		if reflectiveInText().MatchString(script) {
 			a.Scripted = append(a.Scripted, AnyTool)
 		}
 		tokens = tokens[:i]

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
@@ -44,13 +45,13 @@ func FormatOf(method, path string) *Format {
 	return nil
 }
 
-var harmlessEndpoint = regexp.MustCompile(
+var harmlessEndpoint = lazy.Regexp(
 	`/(models(/[^:]*)?|embeddings|moderations|count_tokens|input_tokens|responses/compact|conversations|api/hello|traces/ingest)$` +
 		`|/(audio|images|files|uploads|vector_stores)(/|$)|:(countTokens|embedContent|batchEmbedContents)$`)
 
 // Harmless reports whether an endpoint that has no format is known to return no calls.
 func Harmless(method, path string) bool {
-	return method == http.MethodHead || method == http.MethodDelete || harmlessEndpoint.MatchString(strings.TrimSuffix(path, "/"))
+	return method == http.MethodHead || method == http.MethodDelete || harmlessEndpoint().MatchString(strings.TrimSuffix(path, "/"))
 }
 
 // A Request is what an agent told its model.

@@ -9,12 +9,12 @@ package compile
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/lazy"
 )
 
 // coreModule is the import path of the authoring API, which the worker supplies.
@@ -99,7 +99,7 @@ func (p *Program) module(path string, native bool) *Module {
 // Has reports whether a file, given as an absolute path, is one of the program's.
 func (p *Program) Has(path string) bool { return p.byPath[path] != nil }
 
-var declaration = regexp.MustCompile(`^\s*(?:(?:export\s+)?(?:const|let|var)\s+([\pL\pN_$]+)|export\s+default\b|module\.exports\s*=)`)
+var declaration = lazy.Regexp(`^\s*(?:(?:export\s+)?(?:const|let|var)\s+([\pL\pN_$]+)|export\s+default\b|module\.exports\s*=)`)
 
 // ExportLine returns the line on which a module declares an export, or 0 if that is not plain to see.
 func (p *Program) ExportLine(m *Module, name string) int {
@@ -108,7 +108,7 @@ func (p *Program) ExportLine(m *Module, name string) int {
 	if m.lines == nil {
 		m.lines = map[string]int{}
 		for i, line := range strings.Split(p.sources[m.Path], "\n") {
-			if found := declaration.FindStringSubmatch(line); found != nil && m.lines[cmp.Or(found[1], "default")] == 0 {
+			if found := declaration().FindStringSubmatch(line); found != nil && m.lines[cmp.Or(found[1], "default")] == 0 {
 				m.lines[cmp.Or(found[1], "default")] = i + 1
 			}
 		}

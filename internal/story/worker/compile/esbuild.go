@@ -3,13 +3,13 @@ package compile
 import (
 	"context"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/evanw/esbuild/pkg/api"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
@@ -21,10 +21,10 @@ const maxSourceSize = 64 << 20
 var Engines = []api.Engine{{Name: api.EngineNode, Version: "20.9"}}
 
 // A file's own source map would send stack traces to files that were never loaded.
-var sourceMapComment = regexp.MustCompile(`\n//# sourceMappingURL=\S*\s*$`)
+var sourceMapComment = lazy.Regexp(`\n//# sourceMappingURL=\S*\s*$`)
 
 // esbuild reads an import of `./${name}` or './' + name as a glob, and has no option not to.
-var computedName = regexp.MustCompile("^(?:`\\.[^`]*\\$\\{|['\"]\\.[^'\"]*['\"]\\s*\\+)")
+var computedName = lazy.Regexp("^(?:`\\.[^`]*\\$\\{|['\"]\\.[^'\"]*['\"]\\s*\\+)")
 
 // options returns what both passes have in common. Nothing is ever written to Outdir.
 func (p *Program) options(setup func(api.PluginBuild)) api.BuildOptions {
@@ -57,7 +57,7 @@ func (p *Program) load(ctx context.Context, path string) (api.OnLoadResult, erro
 			return api.OnLoadResult{}, err
 		}
 		if strings.Contains(text, "sourceMappingURL=") {
-			text = sourceMapComment.ReplaceAllString(text, "\n")
+			text = sourceMapComment().ReplaceAllString(text, "\n")
 		}
 		p.mu.Lock()
 		p.sources[path] = text
@@ -79,7 +79,7 @@ func failure(ctx context.Context, messages []api.Message) error {
 			problems[i].Line = at.Line
 			start := min(at.Column, len(at.LineText))
 			problems[i].Column = 1 + utf8.RuneCountInString(at.LineText[:start])
-			if computedName.MatchString(at.LineText[start:]) {
+			if computedName().MatchString(at.LineText[start:]) {
 				problems[i].Cause += " (a computed name that starts with ./ or ../ brings in every file that it could match; end it with an extension, or put it in a variable to leave it to Node)"
 			}
 		}
