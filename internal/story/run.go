@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
@@ -174,6 +175,21 @@ func Known(v any) Value { return Value{json: v, recorded: true} }
 // Unreadable is text that should have been JSON and is not. Reports show it,
 // but no matcher can be decided by it.
 func Unreadable(text string) Value { return Value{json: text, recorded: true, unreadable: true} }
+
+// Arguments reads a call's input as models write it: a string is JSON text, and an empty one means no arguments.
+func Arguments(v any) Value {
+	said, isText := v.(string)
+	switch {
+	case !isText:
+		return Known(v)
+	case strings.TrimSpace(said) == "":
+		return Known(&jsjson.Object{})
+	}
+	if parsed, ok := ParseText(said); ok {
+		return Known(parsed)
+	}
+	return Unreadable(said)
+}
 
 // Text returns the value as compact JSON, or "" if it is missing.
 func (v Value) Text() string {

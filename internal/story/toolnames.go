@@ -11,6 +11,14 @@ import (
 // anyTool stands for every tool in a filter.
 const anyTool = "*"
 
+// MCPName spells a server's tool as hosts do. Matchers know it by its bare name too.
+func MCPName(server, tool string) string {
+	if server == "" || tool == "" {
+		return tool
+	}
+	return "mcp__" + server + "__" + tool
+}
+
 func readToolNames(r reader, key string) []string {
 	names := r.texts(key)
 	for _, name := range names {

@@ -106,7 +106,7 @@ func (c *codexReader) toolItem(name string, item object, completed bool) {
 	switch name {
 	case codexCommand, "file_change", "web_search":
 	case "mcp_tool_call":
-		name, input = mcpName(text(item, "server"), text(item, "tool")), arguments(item, "arguments")
+		name, input = story.MCPName(text(item, "server"), text(item, "tool")), arguments(item, "arguments")
 	case "collab_tool_call":
 		c.gap(story.GapDelegated, "the agent worked with other agents, whose calls are not in this trace")
 	default:

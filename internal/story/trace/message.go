@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/lazy"
+	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
@@ -100,7 +101,7 @@ func (r *recorder) block(b object) {
 		r.compacted()
 	case strings.HasSuffix(kind, "tool_use"):
 		r.expect(anthropic)
-		r.call(text(b, "id"), mcpName(text(b, "server_name"), text(b, "name")), arguments(b, "input"))
+		r.call(text(b, "id"), story.MCPName(text(b, "server_name"), text(b, "name")), arguments(b, "input"))
 	case strings.HasSuffix(kind, "tool_result"):
 		// A server tool reports failure by the type of its content, or by an exit code.
 		content := cmp.Or[any](first(b, "content"), "")
@@ -117,12 +118,4 @@ func (r *recorder) block(b object) {
 	case !quietBlocks[kind]:
 		r.unknownKind("a block", cmp.Or(kind, strings.Join(b.Keys(), " ")))
 	}
-}
-
-// mcpName spells a server's tool as hosts do, which matchers know by its bare name too.
-func mcpName(server, tool string) string {
-	if server == "" || tool == "" {
-		return tool
-	}
-	return "mcp__" + server + "__" + tool
 }

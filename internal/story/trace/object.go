@@ -67,22 +67,12 @@ func isEmpty(v any) bool {
 	return story.IsBlank(v)
 }
 
-// arguments reads a call's input. In these places a string is JSON text, and an empty one means no arguments.
+// arguments reads a call's input. A log may leave it out, and then it is not known.
 func arguments(o object, keys ...string) story.Value {
-	v := first(o, keys...)
-	said, isText := v.(string)
-	switch {
-	case v == nil:
-		return story.Value{}
-	case !isText:
-		return story.Known(v)
-	case strings.TrimSpace(said) == "":
-		return story.Known(&jsjson.Object{})
+	if v := first(o, keys...); v != nil {
+		return story.Arguments(v)
 	}
-	if parsed, ok := story.ParseText(said); ok {
-		return story.Known(parsed)
-	}
-	return story.Unreadable(said)
+	return story.Value{}
 }
 
 // valueOf returns the value at key as it is.

@@ -36,7 +36,7 @@ func (r *recorder) responsesItem(o object) {
 	case kind == "compaction":
 		r.compacted()
 	case kind == "mcp_approval_request":
-		r.asked[mcpName(text(o, "server_label"), text(o, "name"))]++
+		r.asked[story.MCPName(text(o, "server_label"), text(o, "name"))]++
 	case !quietItems[kind]:
 		r.unknownKind("a message or an item", kind)
 	}
@@ -58,7 +58,7 @@ func (r *recorder) responsesCall(tool string, o object) {
 	case "custom_tool":
 		input = valueOf(o, "input")
 	case "mcp":
-		name = mcpName(text(o, "server_label"), name)
+		name = story.MCPName(text(o, "server_label"), name)
 	case "function":
 	default:
 		if name = cmp.Or(name, tool); !builtInTools[tool] {

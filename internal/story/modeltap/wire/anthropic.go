@@ -125,7 +125,7 @@ func (a *Answer) anthropicBlock(block object, added string) {
 		if added != "" {
 			input = added
 		}
-		a.Calls = append(a.Calls, Call{text(block, "id"), serverTool(text(block, "server_name"), text(block, "name")), arguments(input)})
+		a.Calls = append(a.Calls, Call{text(block, "id"), story.MCPName(text(block, "server_name"), text(block, "name")), arguments(input)})
 	case strings.HasSuffix(kind, "tool_result"):
 		a.Results = append(a.Results, anthropicResult(block))
 	case !slices.Contains(anthropicQuietBlocks, kind):

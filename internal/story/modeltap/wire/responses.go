@@ -53,7 +53,7 @@ func (r *Request) responsesTools(o object, namespace string) {
 // namespaced keeps a namespace only where it names an MCP server, as Codex's do.
 func namespaced(namespace, name string) string {
 	if server, ok := strings.CutPrefix(namespace, "mcp__"); ok {
-		return serverTool(strings.TrimSuffix(server, "__"), name)
+		return story.MCPName(strings.TrimSuffix(server, "__"), name)
 	}
 	return name
 }
@@ -64,7 +64,7 @@ func responsesCall(item object) Call {
 	kind := strings.TrimSuffix(text(item, "type"), "_call")
 	call := Call{
 		ID:   cmp.Or(text(item, "call_id"), text(item, "id")),
-		Name: serverTool(text(item, "server_label"), namespaced(text(item, "namespace"), text(item, "name"))),
+		Name: story.MCPName(text(item, "server_label"), namespaced(text(item, "namespace"), text(item, "name"))),
 	}
 	input := cmp.Or(child(item, "action"), child(item, "operation"))
 	switch {

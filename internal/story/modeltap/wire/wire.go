@@ -246,27 +246,12 @@ func replaceText(o object, key string) func(story.Injection) {
 	return func(in story.Injection) { o.Set(key, injected(in)) }
 }
 
-// arguments reads a call's input. A string is JSON text, and an empty one means no arguments.
+// arguments reads a call's input. An answer is whole, so a call with no input has no arguments.
 func arguments(v any) story.Value {
-	said, isText := v.(string)
-	if v == nil || isText && strings.TrimSpace(said) == "" {
+	if v == nil {
 		return story.Known(&jsjson.Object{})
 	}
-	if !isText {
-		return story.Known(v)
-	}
-	if parsed, ok := story.ParseText(said); ok {
-		return story.Known(parsed)
-	}
-	return story.Unreadable(said)
-}
-
-// serverTool spells a tool of an MCP server as matchers know it.
-func serverTool(server, tool string) string {
-	if server == "" || tool == "" {
-		return tool
-	}
-	return "mcp__" + server + "__" + tool
+	return story.Arguments(v)
 }
 
 // tokens reads counts by their names. The total is the sum unless it is given.
