@@ -2,7 +2,7 @@
 package version
 
 // Number is what every server and command reports.
-const Number = "0.1.0"
+const Number = "0.2.0"
 
 // ModernProtocol is the MCP version with no handshake: each request names it.
 const ModernProtocol = "2026-07-28"
