@@ -13,7 +13,7 @@ import (
 
 const effectsField = "effectsMayHaveOccurred"
 
-// remedies are the next steps for errors that bring none of their own.
+// remedies holds the default remedy for each error code. It is used when an error has no remedy of its own.
 var remedies = map[string]string{
 	story.CodeInvalidProjectRoot:               "Set --project to the absolute path of the project's folder.",
 	story.CodeMissingProjectPackage:            "Run it in the project's top folder, or name that with --project. The folder needs an ethogram.yaml, or a package.json with a name; `ethogram init` writes a starter.",
@@ -54,10 +54,13 @@ func (s *Session) explain(ctx context.Context, err error) *fault.Error {
 	return s.runner.Tidy(err).With(effectsField, s.ranCode.Load())
 }
 
-// Tidy returns a copy of an error with a remedy, without secrets, and with paths from the root in place of absolute ones.
+// Tidy returns a copy of err that is ready to show. The copy has a remedy if one is known. Its secrets are hidden,
+// and its paths are relative to the project's root.
 func (r *Runner) Tidy(err error) *fault.Error {
 	found := fault.From(err)
-	tidied := &fault.Error{Code: found.Code, Message: r.HideRoot(r.Hide(found.Message)), Remedy: cmp.Or(found.Remedy, remedies[found.Code]), Err: found.Err}
+	tidied := &fault.Error{
+		Code: found.Code, Message: r.HideRoot(r.Hide(found.Message)), Remedy: cmp.Or(found.Remedy, remedies[found.Code]), Err: found.Err,
+	}
 	if found.Code == story.CodeMissingProjectPackage || found.Code == story.CodeMissingEthogramConfig {
 		tidied.Remedy = cmp.Or(project.Misplaced(r.root), tidied.Remedy)
 	}

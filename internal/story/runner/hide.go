@@ -4,7 +4,8 @@ import (
 	"github.com/ethogram/ethogram/internal/redact"
 )
 
-// Secrets returns what must be hidden in all that is shown of the project, by its configuration as it was last read.
+// Secrets returns the values to hide in any output about the project. They come from the configuration that was
+// read last. Before the first read, they are the credentials in the inherited environment.
 func (r *Runner) Secrets() *redact.Set {
 	if configured := r.secrets.Load(); configured != nil {
 		return configured

@@ -13,10 +13,10 @@ import (
 	"github.com/ethogram/ethogram/internal/story/project"
 )
 
-// takes are a Story's recorded runs: those of its file, and those that this session has made.
+// takes holds a Story's takes. A take is the recorded model traffic of one run.
 type takes struct {
-	stored func() (*recording.File, error)
-	made   map[int]*recording.Take // by the run's number, from 0
+	stored func() (*recording.File, error) // reads the recording file, once
+	made   map[int]*recording.Take         // recorded in this session, by run number from 0
 }
 
 func (s *Session) takesOf(target *project.Story) *takes {
@@ -32,7 +32,7 @@ func (s *Session) takesOf(target *project.Story) *takes {
 	return s.recordings[target.ID]
 }
 
-// modeOf returns the mode that applies to a model, or "" if that is nil.
+// modeOf returns the tap mode that this session uses for model, or "" if model is nil.
 func (s *Session) modeOf(model *story.Model) story.ModelMode {
 	if model == nil {
 		return ""
@@ -44,7 +44,8 @@ func (s *Session) modeOf(model *story.Model) story.ModelMode {
 	return mode
 }
 
-// runsUntapped reports whether a replay was asked for that a Story cannot give, so that its agent may spend money.
+// runsUntapped reports whether the caller asked for a replay of a Story that has no model tap. Its agent would call
+// the real model, which may cost money.
 func (s *Session) runsUntapped(target *project.Story) bool {
 	return s.mode == story.ModelReplay && target.Executable() && target.Model == nil
 }
@@ -60,19 +61,21 @@ func (s *Session) warnOfUntapped() {
 	}
 }
 
-// Takes returns how many takes a Story's recording has, if this session replays it and can read it. Otherwise it is 0.
+// Takes returns the number of takes in a Story's recording. It returns 0 if this session does not replay the Story
+// or cannot read the recording.
 func (s *Session) Takes(target *project.Story) int {
 	if s.modeOf(target.Model) != story.ModelReplay {
 		return 0
 	}
 	file, err := s.takesOf(target).stored()
 	if err != nil {
-		return 0 // its run reports why
+		return 0 // running the Story reports the error
 	}
 	return len(file.Takes)
 }
 
-// A modelRun is the model tap's part in one run. The zero value has no tap.
+// A modelRun holds the model tap's settings and outcome for one run. The zero value means that the run has no model
+// tap.
 type modelRun struct {
 	mode    story.ModelMode
 	options modeltap.Options
@@ -94,7 +97,7 @@ func (s *Session) planModel(result *Result, n int, onCall func(calls int, tool s
 	if err != nil {
 		return nil, err
 	}
-	if n >= len(file.Takes) { // to use one again would count one sample twice
+	if n >= len(file.Takes) { // reusing a take would count one sample twice
 		return nil, fault.New(story.CodeRecordingMissing, "run %d has no take to replay", n+1).
 			WithProblems(fault.Problem{Source: recording.Path(target.ID),
 				Cause: fmt.Sprintf("its last take is number %d", len(file.Takes))}).
@@ -104,8 +107,11 @@ func (s *Session) planModel(result *Result, n int, onCall func(calls int, tool s
 	return m, nil
 }
 
-// behind runs lead behind the model tap, or with a nil one if the Story has none. With no listener given, the run gets its own.
-func (m *modelRun) behind(ctx context.Context, listener *modeltap.Listener, lead func(*modeltap.Tap) (*story.Run, error)) (*story.Run, error) {
+// behind calls lead, which runs the agent, with this run's model tap. The tap is nil if the Story has none. If
+// listener is nil, behind opens one for this run.
+func (m *modelRun) behind(
+	ctx context.Context, listener *modeltap.Listener, lead func(*modeltap.Tap) (*story.Run, error),
+) (*story.Run, error) {
 	if m.mode == "" {
 		return lead(nil)
 	}
@@ -122,7 +128,7 @@ func (m *modelRun) behind(ctx context.Context, listener *modeltap.Listener, lead
 	return run, err
 }
 
-// keep holds the take of a run that has a verdict.
+// keep stores the take of run n for [Session.SaveRecording]. Call it only for a run that has a verdict.
 func (s *Session) keep(target *project.Story, n int, take *recording.Take) {
 	all := s.takesOf(target)
 	s.mu.Lock()
@@ -130,8 +136,9 @@ func (s *Session) keep(target *project.Story, n int, take *recording.Take) {
 	all.made[n] = take
 }
 
-// SaveRecording writes a Story's recording if its runs from 0 to runs-1 were all recorded and all have a verdict, and
-// returns its root-relative path. Otherwise it returns "" and leaves the old file alone. Call it after [Session.Verify].
+// SaveRecording writes a Story's recording and returns its path relative to the root. It needs a take and a verdict
+// for each run from 0 to runs-1. If one is missing, it returns "" and leaves the old file alone. Call it after
+// [Session.Verify].
 func (s *Session) SaveRecording(target *project.Story, runs int) (string, error) {
 	path, err := s.save(target, runs)
 	if err != nil {
@@ -151,6 +158,6 @@ func (s *Session) save(target *project.Story, runs int) (string, error) {
 	if err := modeltap.Save(s.runner.root, file); err != nil {
 		return "", err
 	}
-	s.snapshot.Accept(recording.Path(target.ID)) // or a watch would record again
+	s.snapshot.Accept(recording.Path(target.ID)) // otherwise watch mode would see a changed file and record again
 	return recording.Path(target.ID), nil
 }

@@ -23,7 +23,7 @@ type Result struct {
 	failed       []fault.Problem
 }
 
-// alreadyFailed names the expectations that a run had broken before it was cut short. r may be nil.
+// alreadyFailed returns the expectations that had already failed when an error ended the run. r may be nil.
 func (r *Result) alreadyFailed() []fault.Problem {
 	if r == nil {
 		return nil
@@ -31,13 +31,13 @@ func (r *Result) alreadyFailed() []fault.Problem {
 	return r.failed
 }
 
-// An Outcome is what happened, and apart from it the verdict on what happened.
+// An Outcome holds what a run did and, separately, the verdict on it.
 type Outcome struct {
 	ObservedRun      story.ObservedRun `json:"observedRun"`
 	EvaluationResult *story.Evaluation `json:"evaluationResult"`
 }
 
-// A Boundary says how a result came about.
+// A Boundary tells a client how a result was produced, such as which adapter and evaluator were used.
 type Boundary struct {
 	ExecutionID             string `json:"executionId"`
 	CompletedBehavioralRuns int    `json:"completedBehavioralRuns"`
@@ -51,7 +51,7 @@ type Boundary struct {
 // Outcome returns an evaluated run as hosts and the page receive it.
 func (r *Result) Outcome() Outcome { return Outcome{r.Run.Observed(), r.Evaluation} }
 
-// Boundary returns the circumstances of an evaluated run, under a new id.
+// Boundary returns the [Boundary] of an evaluated run. Each call makes a new execution id.
 func (r *Result) Boundary() Boundary {
 	adapter := project.TypeScript
 	if r.Story.Command != nil {

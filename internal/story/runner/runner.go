@@ -1,7 +1,8 @@
-// Package runner is the one path from a folder to a verdict: hash, load, hash again, run,
-// evaluate, and hash a third time. The MCP server, the terminal and the page all take it.
+// Package runner loads a project, runs its Stories and evaluates them. The MCP server, the CLI and the web page all
+// use it. It hashes the project's files before loading, after loading and after running, so a verdict is never
+// given for files that have changed.
 //
-// Every error is a *fault.Error with a remedy where there is one, and without the root's path.
+// Every error is a *fault.Error. It has a remedy if one is known, and does not contain the root's path.
 package runner
 
 import (
@@ -29,7 +30,8 @@ const (
 // Options configure a Runner. The zero value is the default.
 type Options struct {
 	LoadTimeout, RunTimeout time.Duration
-	// ReuseWorkers lets the runs of a [Session] share processes, and so the state of modules.
+	// ReuseWorkers lets the runs of a [Session] share Node processes. The runs then also share the state of
+	// modules.
 	ReuseWorkers bool
 	// Output receives what the project's code prints; nil discards it.
 	Output *os.File
@@ -45,10 +47,10 @@ type Runner struct {
 
 	rootPattern func() *regexp.Regexp
 
-	running atomic.Bool                   // the run lock of Execute
-	scope   atomic.Pointer[project.Scope] // what the configuration said when it was last read
-	secrets atomic.Pointer[redact.Set]    // likewise
-	reran   atomic.Bool                   // the last Wait ended on a file edited during its run
+	running atomic.Bool                   // an Execute is in progress
+	scope   atomic.Pointer[project.Scope] // the files that the revision covers, from the configuration that was read last
+	secrets atomic.Pointer[redact.Set]    // from the configuration that was read last
+	reran   atomic.Bool                   // the last Wait returned a file that was edited during the run before it
 }
 
 // New returns a runner for a folder, which need not exist yet.
@@ -69,7 +71,8 @@ func (r *Runner) RunTimeout() time.Duration { return r.options.RunTimeout }
 func (r *Runner) Inspect(ctx context.Context) (*project.Project, error) {
 	ctx, cancel := r.loadDeadline(ctx)
 	defer cancel()
-	s := &Session{runner: r, mode: story.ModelReplay} // so that a module that makes its client as it loads needs no key
+	// Replay mode lets a module create its model client during the load without an API key.
+	s := &Session{runner: r, mode: story.ModelReplay}
 	defer s.Close()
 	if err := s.load(ctx, ""); err != nil {
 		return nil, s.explain(ctx, err)
@@ -77,7 +80,7 @@ func (r *Runner) Inspect(ctx context.Context) (*project.Project, error) {
 	return s.Project, nil
 }
 
-// Config reads the configuration alone, which a project with no Stories, or with a broken one, has too.
+// Config reads only the configuration. It also works for a project with no Stories or with a broken Story.
 func (r *Runner) Config(ctx context.Context) (config *manifest.Config, _ error) {
 	ctx, cancel := r.loadDeadline(ctx)
 	defer cancel()
@@ -98,7 +101,7 @@ func (r *Runner) Config(ctx context.Context) (config *manifest.Config, _ error) 
 // Open loads the project for any number of runs. The caller must close the session.
 func (r *Runner) Open(ctx context.Context) (*Session, error) { return r.OpenAs(ctx, "") }
 
-// OpenAs is Open with a mode for the model tap. The zero mode is each agent's own.
+// OpenAs is like [Runner.Open], and sets the model tap's mode. With the zero mode, each agent keeps its own.
 func (r *Runner) OpenAs(ctx context.Context, mode story.ModelMode) (*Session, error) {
 	ctx, cancel := r.loadDeadline(ctx)
 	defer cancel()
@@ -122,12 +125,13 @@ func (r *Runner) OpenAs(ctx context.Context, mode story.ModelMode) (*Session, er
 type Request struct {
 	StoryID  string
 	Revision string // of the project that the caller saw
-	// Model is the model tap's mode; the zero mode is the agent's own. With StoreNothing, record is live.
+	// Model is the model tap's mode. With the zero mode, the agent keeps its own. StoreNothing turns the mode
+	// record into live.
 	Model        story.ModelMode
 	StoreNothing bool
 	// Admit, unless nil, may refuse the Story just before it runs.
 	Admit func(*project.Story) error
-	// OnCall, unless nil, hears of each tool call as it starts.
+	// OnCall, unless nil, is called as each tool call starts.
 	OnCall func(calls int, tool string)
 }
 

@@ -27,18 +27,18 @@ type Session struct {
 	wantsSpare bool // start a second worker during the load, ready for the first run
 	ranCode    atomic.Bool
 
-	mode         story.ModelMode // as the caller asked
+	mode         story.ModelMode // the mode that the caller asked for; "" if none
 	storeNothing bool
-	profileModel *story.Model // the configuration's, which every worker starts behind
+	profileModel *story.Model // the configuration's model; if it is set, every worker starts with a model tap
 
 	mu         sync.Mutex
 	idle       []*process
 	closing    sync.WaitGroup
-	recordings map[string]*takes // by Story
+	recordings map[string]*takes // by Story id
 }
 
-// load hashes, loads and hashes again. A revision other than expected, if that is
-// given, is refused before any of the project's code runs.
+// load loads the project, and hashes its files before and after to detect a change. If expected is not "", load
+// refuses any other revision. It does so before any code runs, unless the configuration must run first.
 func (s *Session) load(ctx context.Context, expected string) error {
 	r := s.runner
 	loader, err := project.NewLoader(r.root, s.workerForLoad)
@@ -47,8 +47,9 @@ func (s *Session) load(ctx context.Context, expected string) error {
 	}
 	defer func() { s.ranCode.Store(loader.RanCode) }()
 
-	// The configuration says what the revision covers, and it may be code. So what it said
-	// last time is used first. Only if it has never been read, and seems to have a say, does it run first.
+	// The configuration sets the scope: the files that the revision covers. But the configuration may be code,
+	// which should not run before the revision is checked. So the first hash uses the scope from the last load. The
+	// configuration runs before any hash only if there was no last load and its text suggests that it sets a scope.
 	scope := r.knownScope()
 	if loader.ConfigIsCode() && (r.scope.Load() != nil || !project.ConfigMaySetScope(r.root)) {
 		if err := s.hash(ctx, scope, expected); err != nil {
@@ -61,7 +62,8 @@ func (s *Session) load(ctx context.Context, expected string) error {
 	}
 	r.secrets.Store(config.Secrets)
 	if s.profileModel = config.Model; config.Model != nil && loader.ConfigIsCode() {
-		// What the file imports may have made a client with the upstream's own address, so that worker can take no run.
+		// This worker started without the model tap. The configuration's imports may have created a client with the
+		// real model's address, so the worker is replaced.
 		s.dismiss()
 		if config, err = loader.Config(ctx); err != nil {
 			return err
@@ -111,7 +113,7 @@ func (s *Session) workerForLoad() (_ *worker.Worker, err error) {
 		return nil, err
 	}
 	if s.wantsSpare {
-		if spare, err := s.start(); err == nil { // otherwise the run starts its own, and reports
+		if spare, err := s.start(); err == nil { // on an error, the first run starts its own worker and reports any failure
 			s.idle = append(s.idle, spare)
 		}
 	}
@@ -124,14 +126,14 @@ func (s *Session) Close() {
 	s.closing.Wait()
 }
 
-// Run runs a Story once and evaluates it. onCall, unless nil, hears of each tool call as it
-// starts. With an error the run was not evaluated, and the result holds the calls made so far.
-// No verdict stands until [Session.Verify] has passed.
+// Run runs a Story once and evaluates it. If onCall is not nil, it is called as each tool call starts. With an
+// error, the run was not evaluated, and the result holds the calls made so far. Do not trust a verdict until
+// [Session.Verify] has passed.
 func (s *Session) Run(ctx context.Context, target *project.Story, onCall func(calls int, tool string)) (*Result, error) {
 	return s.RunTake(ctx, target, 0, onCall)
 }
 
-// RunTake is Run for the nth of a Story's runs, counted from 0, which records or replays that take.
+// RunTake is like [Session.Run] for run number n, counted from 0. The model tap records or replays take n.
 func (s *Session) RunTake(ctx context.Context, target *project.Story, n int, onCall func(calls int, tool string)) (*Result, error) {
 	ctx, cancel := s.runner.runDeadline(ctx)
 	defer cancel()
@@ -178,10 +180,13 @@ func (s *Session) run(ctx context.Context, target *project.Story, n int, onCall 
 	return result, nil
 }
 
-// observe runs the agent, and returns what it did with the Story to judge that by.
-func (s *Session) observe(ctx context.Context, target *project.Story, model *modelRun, onCall func(int, string)) (*story.Story, *story.Run, error) {
+// observe runs the agent. It returns the Story to judge the run by, and the run. That Story differs from target's
+// if the worker built it differently, for example from the clock.
+func (s *Session) observe(
+	ctx context.Context, target *project.Story, model *modelRun, onCall func(int, string),
+) (*story.Story, *story.Run, error) {
 	if target.Model != nil {
-		onCall = nil // the model tap tells of each call, and sooner
+		onCall = nil // the model tap already reports each call, and does so earlier
 	}
 	if target.Command != nil {
 		s.ranCode.Store(true)
@@ -212,7 +217,7 @@ func (s *Session) observe(ctx context.Context, target *project.Story, model *mod
 // Verify returns STALE_EXECUTION if a file has changed or gone since the project was loaded.
 // It reads the whole project, so call it once, after the last run.
 func (s *Session) Verify() error {
-	ctx := context.Background() // what finished before an interrupt is verified too
+	ctx := context.Background() // runs that finished before an interrupt must still be verified
 	if err := s.verify(ctx); err != nil {
 		return s.explain(ctx, err)
 	}

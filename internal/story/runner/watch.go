@@ -13,7 +13,8 @@ import (
 	"github.com/ethogram/ethogram/internal/story/project"
 )
 
-// pollInterval is how often Wait looks. Polling works on every kind of mount, and needs no watch for each folder.
+// pollInterval is how often Wait checks the files. Polling works on every kind of mount, and needs no watcher for
+// each folder.
 const pollInterval = 250 * time.Millisecond
 
 func (r *Runner) knownScope() project.Scope {
@@ -30,11 +31,12 @@ func (r *Runner) Stamp(ctx context.Context) uint64 { return r.stamps(ctx).Sum() 
 func (r *Runner) Snapshot(ctx context.Context) *project.Snapshot {
 	ctx, cancel := r.loadDeadline(ctx)
 	defer cancel()
-	snapshot, _ := project.Take(ctx, r.root, r.knownScope()) // a load meets the same error, and reports it
+	snapshot, _ := project.Take(ctx, r.root, r.knownScope()) // the next load reports the same error
 	return snapshot
 }
 
-// stamps has none for a folder with no configuration, which may be a whole home folder.
+// stamps returns the stamps of the files that the revision covers. It returns nil if the root has no configuration:
+// such a root may be a whole home folder, which is too large to walk.
 func (r *Runner) stamps(ctx context.Context) project.Stamps {
 	if _, err := project.FindConfig(r.root); fault.Is(err, story.CodeMissingEthogramConfig) {
 		return nil
@@ -42,17 +44,19 @@ func (r *Runner) stamps(ctx context.Context) project.Stamps {
 	return project.Stamp(ctx, r.root, r.knownScope())
 }
 
-// Wait returns the first covered file that is changed, added or removed, or the error of ctx.
-// s is the last session, or nil. A file edited while it ran counts too, but not twice in a
-// row: a run that rewrites a file of its own would otherwise repeat for ever.
+// Wait blocks until a file that the revision covers is changed, added or removed, and returns that file. If ctx
+// ends, it returns the error of ctx.
 //
-// ready is called once no later change can be missed, and returns the line that it printed.
-// A file that ends with that line is the command's own output, as with `| tee run.log`.
+// s is the last session, or nil. A file that was edited during that session also counts, but not for two Waits in a
+// row. Otherwise a run that rewrites one of its own files would repeat for ever.
+//
+// Wait calls ready once it can no longer miss a change. ready returns the line that it printed. A file that ends
+// with that line is ignored, because it is the command's own output, as with `| tee run.log`.
 func (r *Runner) Wait(ctx context.Context, s *Session, ready func() string) (string, error) {
 	before := r.stamps(ctx)
 	var edited []fault.Problem
 	if s != nil && !r.reran.Swap(false) {
-		edited, _, _ = s.snapshot.Changes(ctx) // a file that cannot be read is for the next load to report
+		edited, _, _ = s.snapshot.Changes(ctx) // the next load reports a file that cannot be read
 	}
 	notice := ready()
 	for {

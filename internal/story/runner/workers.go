@@ -5,7 +5,8 @@ import (
 	"github.com/ethogram/ethogram/internal/story/worker"
 )
 
-// A process is a worker, with the model tap's address that it keeps for all its runs.
+// A process is a worker and its model tap listener. The worker reads the listener's address from its environment,
+// so it keeps one listener for all its runs.
 type process struct {
 	*worker.Worker
 	listener *modeltap.Listener // nil if the configuration has no model
@@ -36,7 +37,7 @@ func (s *Session) start() (_ *process, err error) {
 	return nil, err
 }
 
-// dismiss starts to end every worker that is not in a run.
+// dismiss closes, in the background, every worker that is not in a run.
 func (s *Session) dismiss() {
 	if s.loadWorker != nil {
 		s.closing.Go(s.loadWorker.Close)
