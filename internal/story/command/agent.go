@@ -15,22 +15,22 @@ import (
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-// An agent is a command agent during one run. Its program starts once for each turn, behind the same tap.
+// An agent is a command agent during one run. Its program starts once for each turn. All turns use the same tap.
 type agent struct {
 	*launch
 	tap   *tap
 	world *story.World
-	told  *evidence.Recorder // the program's own account, if it prints a trace
+	told  *evidence.Recorder // the trace that the program prints, if it prints one
 
 	reply        *string
 	began, ended time.Time
-	busy         time.Duration // the simulated user's time is not the agent's
+	busy         time.Duration // time spent in the program; the simulated user's time is left out
 }
 
 // Take implements [dialogue.Agent].
 func (a *agent) Take(ctx context.Context, turn dialogue.Turn) (end story.TurnEnd, err error) {
 	a.tap.beginTurn(ctx, turn.Prompt)
-	a.told.User(turn.Prompt) // most streams leave out the prompt that started them
+	a.told.User(turn.Prompt) // most traces leave out the prompt
 	began := time.Now()
 	output, err := a.run(ctx, turn)
 	if a.ended = time.Now(); turn.Number == 1 {
@@ -41,7 +41,7 @@ func (a *agent) Take(ctx context.Context, turn dialogue.Turn) (end story.TurnEnd
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	}
-	// A trace is read even after a failure, for the calls that were made until then.
+	// A trace is read even if the program failed, because it shows the calls made before the failure.
 	if a.reply = nil; err == nil || output != nil && a.story.Command.TraceStdout {
 		var unread error
 		a.reply, unread = a.read(output)
@@ -62,8 +62,8 @@ func (a *agent) read(output io.Reader) (*string, error) {
 		}
 		return part.FinalResponse, cmp.Or(err, a.told.Append(part))
 	}
-	data, _ := io.ReadAll(output)       // it is in memory
-	text, _, _ := textfile.Decode(data) // a damaged byte does not void the rest
+	data, _ := io.ReadAll(output)       // reading from memory cannot fail
+	text, _, _ := textfile.Decode(data) // the rest of the text is kept if a byte is invalid
 	reply := strings.ToValidUTF8(strings.TrimRight(text, "\r\n"), "\uFFFD")
 	return &reply, a.tap.log.Say(a.tap.log.Answer(false), reply)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story/evidence"
 )
 
-// A callLog records the tap's calls for one run, and ends the run when they pass a limit.
+// A callLog records the calls that reach the tap in one run. It aborts the run if the record exceeds a size limit.
 type callLog struct {
 	*evidence.Recorder
 	onCall func(calls int, tool string)
@@ -46,7 +46,7 @@ func (l *callLog) start(name string, input story.Value) (finish func(reply)) {
 	return func(r reply) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if r.changes != nil { // they stand even if the agent did not wait
+		if r.changes != nil { // the state changed even if the agent did not wait for the result
 			l.Update(func(run *story.Run) { run.Calls[ref].Changes = r.changes })
 		}
 		if l.over {
@@ -67,7 +67,7 @@ func (l *callLog) begin(prompt string) {
 	l.User(prompt)
 }
 
-// end marks the agent as gone. Calls that it had already sent are still recorded.
+// end notes that the agent has exited. Calls that it had already sent are still recorded.
 func (l *callLog) end() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

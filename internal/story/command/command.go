@@ -16,11 +16,11 @@ import (
 	"github.com/ethogram/ethogram/internal/story/program"
 )
 
-// Run runs a Story's command agent once and returns the evidence. model is nil unless the Story has one. onCall, unless
-// nil, is told as each call starts. If ctx ends, the error is ctx.Err(). With any
-// error the Run, unless nil, holds the calls made until then.
+// Run runs a Story's command agent once and returns the evidence. model is nil if the Story has no model tap. If
+// onCall is not nil, it is called as each tool call starts.
 //
-// Everything that the run started is gone when it returns.
+// If ctx ends, the error is ctx.Err(). A Run that is returned with an error holds the calls made before the error.
+// Every process that the run started has ended when Run returns.
 func Run(ctx context.Context, root string, s *story.Story, model *modeltap.Tap, onCall func(calls int, tool string)) (*story.Run, error) {
 	run, err := execute(ctx, root, s, model, onCall)
 	if err != nil && ctx.Err() != nil {
@@ -37,7 +37,8 @@ func execute(ctx context.Context, root string, s *story.Story, model *modeltap.T
 		return nil, fault.New(story.CodeEthogramRuntimeError, "cannot make a folder for the run: %w", err)
 	}
 	defer removeAll(scratch)
-	if resolved, err := filepath.EvalSymlinks(scratch); err == nil { // as the agent will see it, and so tell its model
+	// The agent sees the path without links, and may send that form to its model.
+	if resolved, err := filepath.EvalSymlinks(scratch); err == nil {
 		scratch = resolved
 	}
 
@@ -45,7 +46,8 @@ func execute(ctx context.Context, root string, s *story.Story, model *modeltap.T
 	switch workspace := filepath.Join(scratch, "workspace"); {
 	case s.Command.Workspace != "":
 		l.dir, err = workspace, copyWorkspace(ctx, root, s.Command.Workspace, workspace)
-	case s.Command.Preset != "": // a host tells its model about the files around it, and the project's would name the Story
+	// A host tells its model about the files in its working folder. The project's files would reveal the Story.
+	case s.Command.Preset != "":
 		l.dir, err = workspace, os.Mkdir(workspace, 0o700)
 	}
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// drainLimit is how long requests are still read after the agent has exited.
-// Only a descendant that escaped its process group keeps a connection that long.
+// drainLimit is how long the tap keeps reading requests after the agent has exited. Only a child process that has
+// left the agent's process group keeps a connection open that long.
 const drainLimit = 10 * time.Second
 
 // connections tracks the tap's open connections by their remote address.
@@ -33,9 +33,9 @@ func (c *connections) track(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// drain waits until every connection made so far has been served and closed, and
-// reports whether they were within limit. Connections are accepted in order, so once
-// one of our own is, the agent's were.
+// drain waits until every connection made so far has been served and closed. It reports whether that happened
+// within limit. It opens one connection of its own: connections are accepted in order, so when that one is
+// accepted, all of the agent's have been.
 func (c *connections) drain(address string, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()

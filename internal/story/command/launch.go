@@ -24,21 +24,22 @@ import (
 const (
 	// maxResponse limits the output of an agent that does not print a trace.
 	maxResponse = 16 << 20
-	// stderrKept is how many bytes of a failed agent's last words are quoted.
+	// stderrKept is how many bytes from the end of a failed agent's stderr are quoted in the error.
 	stderrKept = 2000
 )
 
-// A launch is what it takes to start an agent's program.
+// A launch holds the settings for starting an agent's program.
 type launch struct {
 	story     *story.Story
 	root, dir string
-	scratch   string        // the run's own folder
-	url       string        // the MCP tap's
+	scratch   string        // a temporary folder for this run
+	url       string        // the address of the MCP tap
 	model     *modeltap.Tap // nil if the Story has none
 	abort     context.CancelCauseFunc
 }
 
-// run returns the program's output once it and its children are gone, also if it failed.
+// run runs the program for one turn, and returns its output once it and its children have ended. A program that
+// fails returns its output too, with an error.
 func (l *launch) run(ctx context.Context, turn dialogue.Turn) (io.Reader, error) {
 	cmd, err := l.command(turn)
 	if err != nil {
@@ -104,7 +105,8 @@ func (l *launch) command(turn dialogue.Turn) (*exec.Cmd, error) {
 // config returns the path of the mcpServers file that holds the MCP tap's address.
 func (l *launch) config() string { return filepath.Join(l.scratch, "mcp.json") }
 
-// placeholders replaces in one pass, so that a placeholder inside the prompt stays text.
+// placeholders returns the replacer for {{root}}, {{prompt}} and the like. It works in one pass, so a placeholder
+// inside the prompt is not replaced.
 func (l *launch) placeholders(turn dialogue.Turn) *strings.Replacer {
 	pairs := []string{
 		story.RootPlaceholder, l.root, story.PromptPlaceholder, turn.Prompt,

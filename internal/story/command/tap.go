@@ -30,9 +30,9 @@ const (
 	// tapName is the tap's name in the mcpServers file, and so in mcp__ethogram__TOOL.
 	tapName = "ethogram"
 
-	// hold is the least time taken by a call that the Story needs the agent to wait for. Of
-	// two calls sent together, an instant one could finish before the other had arrived,
-	// and look as if it had been waited for. Only the first maxHolds are slowed.
+	// hold is the least time that a call takes if the Story expects the agent to wait for it. Without the delay, of
+	// two calls sent together, one could finish before the other arrived. It would then look as if the agent had
+	// waited. Only the first maxHolds such calls of a run are delayed.
 	hold     = 100 * time.Millisecond
 	maxHolds = 50
 )
@@ -64,7 +64,7 @@ func startTap(ctx context.Context, s *story.Story, tools *toolbox, log *callLog)
 	if err != nil {
 		return nil, err
 	}
-	// The path is the secret: anything on this machine can reach the port.
+	// Any local process can reach the port, so the path is random and acts as a password.
 	path := "/" + rand.Text() + "/mcp"
 	t.url, t.address = listener.URL()+path, strings.TrimPrefix(listener.URL(), "http://")
 	t.openCalls(ctx)
@@ -95,8 +95,9 @@ func (t *tap) beginTurn(ctx context.Context, prompt string) {
 	t.log.begin(prompt)
 }
 
-// endTurn is for when the agent's program has exited. It may have sent a call and not waited, so
-// every connection is read to its end: dropping that call, or counting it in the next turn, could pass a Story.
+// endTurn is called when the agent's program has exited. The program may have sent a call without waiting for the
+// result, so endTurn reads every connection to its end. Dropping such a call, or counting it in the next turn,
+// could cause a false PASS.
 func (t *tap) endTurn(limit time.Duration) {
 	t.log.end()
 	t.turn.Load().end()
@@ -108,8 +109,8 @@ func (t *tap) endTurn(limit time.Duration) {
 func (t *tap) handler(path string) http.Handler {
 	server := mcp.NewServer(&mcp.Implementation{Name: tapName, Version: version.Number},
 		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
-	// The SDK would refuse a call to an unknown tool unrecorded, and panics on a
-	// tool that it dislikes. So it knows one tool, and every call is routed to that.
+	// The SDK refuses a call to an unknown tool before we can record it. It also panics on a tool definition that
+	// it finds invalid. So the SDK is given one tool, and route sends every call to that tool.
 	server.AddTool(&mcp.Tool{Name: tapName, InputSchema: map[string]any{"type": "object"}}, t.call)
 	server.AddReceivingMiddleware(t.route)
 	endpoint := transport.MCPHandler(func(*http.Request) *mcp.Server { return server })
@@ -126,10 +127,10 @@ func (t *tap) handler(path string) http.Handler {
 	})
 }
 
-// An exchange is what the tap knows of one request as it passes through the SDK.
+// An exchange is the tap's state for one HTTP request. It travels through the SDK in the request's context.
 type exchange struct {
 	tool    string
-	reached atomic.Bool // it got as far as being recorded as a call
+	reached atomic.Bool // the request got to tap.call, which records it
 }
 
 type exchangeKey struct{}
@@ -142,7 +143,8 @@ func exchangeOf(ctx context.Context) *exchange {
 func (t *tap) post(w http.ResponseWriter, r *http.Request, endpoint http.Handler) {
 	body, err := io.ReadAll(r.Body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		t.log.abort(fault.New(story.CodeProjectPayloadTooLarge, "the agent sent a message of more than %s, which the tap cannot record", textfile.Size(httpserver.MaxBody)))
+		t.log.abort(fault.New(story.CodeProjectPayloadTooLarge,
+			"the agent sent a message of more than %s, which the tap cannot record", textfile.Size(httpserver.MaxBody)))
 		w.WriteHeader(http.StatusRequestEntityTooLarge)
 		return
 	}
@@ -159,11 +161,11 @@ func (t *tap) post(w http.ResponseWriter, r *http.Request, endpoint http.Handler
 	}
 }
 
-// callMethod allows for the JSON writers that escape a slash.
+// callMethod finds the method tools/call in a request's body. Some JSON writers escape the slash.
 var callMethod = lazy.Regexp(`tools\\?/call`)
 
-// recordRefused records the calls in a request that broke the protocol, as by a
-// wrong header or a batch. No tool ran, but the agent did try to call it.
+// recordRefused records the calls in a request that the SDK refused, for example for a wrong header or for being a
+// batch. No tool ran, but the agent did try to call one.
 func (t *tap) recordRefused(body []byte) {
 	v, err := jsjson.Parse(body)
 	if err != nil {
@@ -194,8 +196,8 @@ func (t *tap) recordRefused(body []byte) {
 	}
 }
 
-// readArguments returns a call's arguments, nil if they are not JSON, and what is
-// recorded of them. Absent arguments are none, as in MCP.
+// readArguments returns a call's parsed arguments and the value to record for them. The parsed arguments are nil if
+// raw is not JSON. Absent or null arguments count as {}.
 func readArguments(raw []byte) (any, story.Value) {
 	if len(raw) == 0 || string(raw) == "null" {
 		raw = []byte("{}")
@@ -244,7 +246,8 @@ func (t *tap) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallTool
 		case <-calls.Done():
 		}
 	}
-	// Recorded before the reply is sent, so a call made in answer to it always starts later.
+	// The result is recorded before it is sent. A call that the agent makes in response then always starts later in
+	// the record.
 	finish(r)
 	return r.result, nil
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// maxTools limits the tools behind the tap, and so ends a listing that never does.
+// maxTools limits the number of tools behind the tap. It also stops a server whose tool list never ends.
 const maxTools = 10_000
 
 // A toolbox is the tools of one run: stand-ins, and those of real servers.
@@ -37,7 +37,7 @@ type tool struct {
 	call   func(ctx context.Context, args *jsjson.Object) reply
 }
 
-// A reply is what the agent is sent, and what is recorded of it.
+// A reply holds a tool's result in two forms: as it is sent to the agent, and as it is recorded.
 type reply struct {
 	result  *mcp.CallToolResult
 	status  story.Status
@@ -61,10 +61,12 @@ func unanswered(err error) reply {
 	return reply{result: failure("The tool did not answer: " + err.Error()).result, status: story.StatusUnknown}
 }
 
-// openToolbox starts the command's servers in dir, the folder that the agent runs in.
+// openToolbox collects the command's stand-ins and the tools of its servers. The servers start in dir, the agent's
+// working folder.
 func openToolbox(ctx context.Context, command *story.Command, played standIns, root, dir string) (*toolbox, error) {
 	if len(command.Tools) > maxTools {
-		return nil, fault.New(story.CodeAgentFailed, "the agent has more than %d stand-ins", maxTools).WithRemedy("Give it only the tools that its Stories need.")
+		return nil, fault.New(story.CodeAgentFailed, "the agent has more than %d stand-ins", maxTools).
+			WithRemedy("Give it only the tools that its Stories need.")
 	}
 	b := &toolbox{byName: map[string]*tool{}}
 	for _, standIn := range command.Tools {
@@ -103,7 +105,8 @@ func (b *toolbox) connect(ctx context.Context, command *story.Command, server st
 		case known.server != "":
 			return fmt.Errorf("server %q has a tool %q too, and the tap serves tools by their bare names", known.server, listed.Name)
 		default:
-			// The stand-in wins, and looks like the real tool wherever it does not say otherwise.
+			// A stand-in replaces the real tool of the same name. If it has no description or no schema, it takes
+			// the real tool's.
 			known.listed.Description = cmp.Or(known.listed.Description, listed.Description)
 			i := slices.IndexFunc(command.Tools, func(t story.StandIn) bool { return t.Name == listed.Name })
 			if command.Tools[i].Validator == nil {
@@ -186,7 +189,8 @@ func forward(session *mcpclient.Session, name string) func(context.Context, *jsj
 		if err != nil {
 			return unanswered(err)
 		}
-		// A copy, since the rest of the answer belongs to the server's protocol version.
+		// Only these fields are copied. The others depend on the server's protocol version, which may not be the
+		// agent's.
 		result := &mcp.CallToolResult{Content: answer.Content, StructuredContent: exactContent(answer), IsError: answer.IsError}
 		wire, err := jsjson.From(result)
 		if err != nil {
@@ -216,6 +220,6 @@ func exactContent(result *mcp.CallToolResult) any {
 	return result.StructuredContent
 }
 
-// isRefusal tells the server's own errors from those that the SDK makes up for
-// a broken connection, whose codes are in the range left to implementations.
+// isRefusal reports whether the server sent err. The SDK also makes errors itself when a connection breaks. Those
+// have codes from -32099 to -32001, a range that JSON-RPC leaves to implementations.
 func isRefusal(err *jsonrpc.Error) bool { return err.Code < -32099 || err.Code > -32001 }

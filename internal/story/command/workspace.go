@@ -47,8 +47,8 @@ func within(dir, path string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-// checkWorkspace refuses a folder that is too large, or whose copy would not be
-// separate: through a link that leaves it, the agent would edit real files.
+// checkWorkspace refuses a folder that is too large, or that holds a link to a place outside it. Through such a
+// link, the agent could edit real files from inside the copy.
 func checkWorkspace(ctx context.Context, dir string) error {
 	var files, size int64
 	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -83,5 +83,5 @@ func removeAll(dir string) {
 		}
 		return nil
 	})
-	_ = os.RemoveAll(dir) // what is left is in the system's temporary folder, and is no part of the result
+	_ = os.RemoveAll(dir) // a leftover in the temporary folder does not affect the run's result
 }
