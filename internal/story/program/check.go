@@ -13,8 +13,8 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// Check runs the Story's command matchers for one scripted turn, or for 0 those of the whole run.
-// run is the evidence that they are given. The only error is that of ctx.
+// Check runs the Story's command matchers for one scripted turn. Turn 0 selects the matchers of the whole run. The
+// matchers are given run as their evidence. Check returns an error only if ctx ends.
 func (p Place) Check(ctx context.Context, s *story.Story, turn int, run *story.Run) (checks []story.Check, _ error) {
 	for _, command := range s.Commands(turn) {
 		stdout, stderr := &child.Tail{Max: kept}, &child.Tail{Max: kept}
@@ -34,12 +34,13 @@ func (p Place) Check(ctx context.Context, s *story.Story, turn int, run *story.R
 	return checks, nil
 }
 
-// CheckRecorded adds to a finished run what all the Story's command matchers say of it.
+// CheckRecorded runs all of the Story's command matchers on a finished run, and returns a copy of the run with
+// their verdicts. If the Story has none, it returns run itself.
 func (p Place) CheckRecorded(ctx context.Context, s *story.Story, run *story.Run) (*story.Run, error) {
 	if !s.Uses("command") {
 		return run, nil
 	}
-	checked := *run // other Stories may share it
+	checked := *run // copied, because other Stories may use the same run
 	checked.Checks = nil
 	for scripted := range len(s.Turns) + 1 {
 		part := run

@@ -1,5 +1,4 @@
-// Package program runs the small programs of a project's that a Story names:
-// those of command matchers, and the simulated user.
+// Package program runs the project's own programs that a Story names: command matchers and the simulated user.
 package program
 
 import (
@@ -15,7 +14,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// kept is how many bytes of a program's last words are quoted.
+// kept is how many bytes from the end of a program's output are quoted.
 const kept = 2000
 
 // A Place is where programs start.

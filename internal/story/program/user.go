@@ -43,7 +43,8 @@ func (p Place) AskUser(ctx context.Context, s *story.Story, turn int, history []
 	return text, nil
 }
 
-// firstBytes keeps enough of what it is given to tell whether that is over [maxMessage].
+// firstBytes keeps the first [maxMessage]+1 bytes written to it, which is enough to tell that a message is too
+// long.
 type firstBytes struct{ data []byte }
 
 func (b *firstBytes) Write(p []byte) (int, error) {
