@@ -61,7 +61,8 @@ var versionInPath = lazy.Regexp(`\d+\.\d+\.\d+`)
 func findNode() (path string, onPath bool, err error) {
 	if chosen := os.Getenv(nodeVariable); chosen != "" {
 		if path, err = exec.LookPath(chosen); err != nil {
-			return "", false, fault.New(story.CodeProjectWorkerExited, "%s does not name a program that can be run", nodeVariable).WithRemedy(nodeRemedy)
+			return "", false, fault.New(story.CodeProjectWorkerExited, "%s does not name a program that can be run", nodeVariable).
+				WithRemedy(nodeRemedy)
 		}
 		path, err = filepath.Abs(path)
 		return path, false, err

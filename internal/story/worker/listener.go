@@ -20,13 +20,13 @@ type listener struct {
 	onCall func(calls int, tool string)
 
 	described Value
-	ended     []bool   // for each call so far
-	turnBegan int      // how many of those came before this turn
+	ended     []bool   // for each call so far, whether it has returned
+	turnBegan int      // the number of calls made before this turn
 	last      *message // the turn's outcome or failure
-	began     int64    // when the first turn did
+	began     int64    // when the first turn began, in Unix milliseconds
 	said      string   // the last user message
 	heard     bool     // the profile has called userSays
-	external  bool     // it has returned evidence of its own
+	external  bool     // the profile has returned evidence of its own
 }
 
 func (r *listener) record(m *message) error {
@@ -35,7 +35,7 @@ func (r *listener) record(m *message) error {
 		r.described, r.began, r.said = m.Value, cmp.Or(r.began, m.At), m.Prompt
 		r.User(m.Prompt)
 	case "user":
-		if r.heard = true; m.Prompt != r.said || len(r.ended) > r.turnBegan { // else it repeats the turn's prompt
+		if r.heard = true; m.Prompt != r.said || len(r.ended) > r.turnBegan { // skip a message that only repeats the turn's prompt
 			r.UserAdds(m.Prompt)
 		}
 		r.said = m.Prompt
@@ -90,7 +90,8 @@ func (r *listener) finish(m *message) error {
 	return r.Finish(evidence.CallRef(m.Call), result, timestamp(m.At), &m.Ms)
 }
 
-// conclude completes a turn, from one source of evidence or the other.
+// conclude completes a turn. The turn's evidence comes either from callTool or from what the profile returned,
+// never from both.
 func (r *listener) conclude() error {
 	m := r.last
 	switch {

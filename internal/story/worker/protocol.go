@@ -67,7 +67,7 @@ func writeFrame(w io.Writer, data []byte) error {
 	return err
 }
 
-// A Value is one of the project's, as JSON.
+// A Value is a value from the project's code, as JSON.
 type Value struct {
 	JSON json.RawMessage `json:"value"`
 	// Unset holds the paths, of keys and indexes, to keys whose value was undefined.
@@ -76,9 +76,9 @@ type Value struct {
 	Problems []fault.Problem `json:"problems"`
 }
 
-// Parse returns the value as package jsjson has it; undefined is nil.
+// Parse returns the value as [jsjson.Parse] gives it. undefined becomes nil.
 func (v Value) Parse() any {
-	parsed, _ := jsjson.Parse(v.JSON) // its syntax was checked with the message; what is too deep is nil
+	parsed, _ := jsjson.Parse(v.JSON) // the syntax was checked with the message; a value nested too deeply becomes nil
 	return parsed
 }
 
@@ -132,7 +132,8 @@ func readMessages(lines *bufio.Scanner, handle func(*message) error) (reusable b
 		case "done":
 			return m.Reusable, nil
 		case "crashed":
-			return false, fault.New(story.CodeProjectWorkerExited, "the project's code threw an error that nothing caught").WithProblems(m.Problems...)
+			return false, fault.New(story.CodeProjectWorkerExited, "the project's code threw an error that nothing caught").
+				WithProblems(m.Problems...)
 		case "unsupported":
 			return false, tooOld().WithProblems(m.Problems...)
 		}

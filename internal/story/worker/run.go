@@ -14,9 +14,9 @@ import (
 type Job struct {
 	Config  *compile.Module // evaluated first, for what it sets up; may be nil
 	Profile Export
-	Story   Export         // unless it is
+	Story   Export         // not used if Inline is set
 	Inline  *jsjson.Object // a Story that no module exports
-	Tools   []string       // those that the profile declares
+	Tools   []string       // the tools that the profile declares
 	Reuse   bool           // the worker is wanted for further runs
 }
 
@@ -32,10 +32,14 @@ type Agent struct {
 	*listener
 }
 
-// Agent returns a run of the job's profile on a Story. onCall, unless nil, hears of each tool call as it starts.
+// Agent prepares one run of the job's profile on a Story. If onCall is not nil, it is called as each tool call
+// starts.
 func (w *Worker) Agent(job Job, s *story.Story, world *story.World, onCall func(calls int, tool string)) *Agent {
 	answer := func(a story.Answer) error { return w.send(standInAnswer{a.Result, a.Error, a.DelayMs}) }
-	return &Agent{worker: w, job: job, story: s, listener: &listener{Recorder: evidence.New(evidence.Live), world: world, answer: answer, onCall: onCall}}
+	return &Agent{
+		worker: w, job: job, story: s,
+		listener: &listener{Recorder: evidence.New(evidence.Live), world: world, answer: answer, onCall: onCall},
+	}
 }
 
 // Take implements [dialogue.Agent].
@@ -48,7 +52,7 @@ func (a *Agent) Take(ctx context.Context, turn dialogue.Turn) (end story.TurnEnd
 	if job.Inline == nil {
 		req.Story = job.Story.name()
 	}
-	if a.story.Converses() { // otherwise it is the prompt of the Story as the worker has it
+	if a.story.Converses() { // otherwise the worker uses the prompt of its own copy of the Story
 		req.Prompt = turn.Prompt
 	}
 	for _, tool := range a.story.Tools {
@@ -93,7 +97,7 @@ func (a *Agent) Evidence() *story.Run {
 		run.Declared.Declare(tool.Name, tool.InputSchema)
 	}
 	if a.external && (a.heard || !a.story.Converses()) {
-		// Such evidence does not say which user message each call followed.
+		// Evidence that the profile returns does not say which user message each call followed.
 		for i := range run.Calls {
 			run.Calls[i].UserSaid = nil
 		}

@@ -47,7 +47,7 @@ func Start(root string, output *os.File, env ...string) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The name after the script is process.argv[1], which much code takes for granted.
+	// The last argument becomes process.argv[1], which many packages assume is set.
 	cmd := exec.Command(node, "--max-old-space-size="+strconv.Itoa(heapLimitMiB), "-e", boot, "ethogram-worker")
 	cmd.Dir = root
 	cmd.Env = append(cmd.Environ(), env...)
@@ -61,7 +61,7 @@ func Start(root string, output *os.File, env ...string) (*Worker, error) {
 	if err != nil {
 		return nil, cannotStart(err)
 	}
-	process, err := child.Start(context.Background(), cmd) // it may outlive the request that it was started for
+	process, err := child.Start(context.Background(), cmd) // the worker may outlive the request that started it
 	if err != nil {
 		pipes.started(nil)
 		closeAll(pipes.requests, pipes.replies)
@@ -85,11 +85,11 @@ func cannotStart(err error) error {
 
 func closeAll(files ...*os.File) {
 	for _, file := range files {
-		_ = file.Close() // pipes: nothing is lost
+		_ = file.Close() // closing a pipe loses no data
 	}
 }
 
-// Reusable reports whether the worker is alive and its last run left nothing going.
+// Reusable reports whether the worker is alive and its last run left no call, timer or other work pending.
 func (w *Worker) Reusable() bool {
 	select {
 	case <-w.process.Done():
@@ -134,7 +134,7 @@ func (w *Worker) exchange(ctx context.Context, req request, needs []*compile.Mod
 	}
 	w.stop()
 	switch {
-	case ctx.Err() != nil: // also when an answer came: a profile that was told to abort has not run its course
+	case ctx.Err() != nil: // even if an answer came: a profile that was told to abort may have stopped early
 		return ctx.Err()
 	case died:
 		return w.exited()
@@ -157,12 +157,12 @@ func (w *Worker) send(req any) error {
 			return io.ErrUnexpectedEOF
 		}
 	}
-	// If this fails the worker is dead, and reading finds its last words.
+	// If the write fails, the worker has died. The read that follows finds its last messages.
 	_ = writeFrame(w.channel.requests, data)
 	return nil
 }
 
-// exited explains a worker that went without answering.
+// exited returns the error for a worker that ended without answering.
 func (w *Worker) exited() error {
 	const abortStatus = 134 // what abort() gives on Windows, and through a shell
 	cause := "it exited with status 0; look for process.exit in the project's code"

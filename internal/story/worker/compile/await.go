@@ -7,8 +7,8 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 )
 
-// refused returns the files that esbuild would not convert to CommonJS. The scan has accepted
-// them as ES modules, so they await at the top level.
+// refused returns the files that esbuild failed to convert to CommonJS. The scan already accepted them as ES
+// modules, so the cause is taken to be top-level await.
 func (p *Program) refused(errors []api.Message) (paths []string) {
 	for _, m := range errors {
 		if m.Location != nil {
@@ -19,9 +19,9 @@ func (p *Program) refused(errors []api.Message) (paths []string) {
 	return slices.Compact(paths)
 }
 
-// wrapTopLevelAwait returns a file as JavaScript that esbuild will convert: its imports,
-// then its body inside an async function that the worker awaits. Lines keep their numbers,
-// so the source map that is appended stays true.
+// wrapTopLevelAwait rewrites a file with top-level await so that esbuild can convert it. The imports come first.
+// The body follows inside an async function, which the worker awaits. Lines keep their numbers, so the appended
+// source map stays valid.
 func (p *Program) wrapTopLevelAwait(ctx context.Context, path string) (string, error) {
 	options := p.isolated(ctx, nil)
 	options.EntryPointsAdvanced = []api.EntryPoint{p.byPath[path].entryPoint()}
@@ -30,7 +30,8 @@ func (p *Program) wrapTopLevelAwait(ctx context.Context, path string) (string, e
 	if len(result.Errors) > 0 {
 		return "", failure(ctx, result.Errors)
 	}
-	// An ES module's require calls are printed in a form that the next build does not see as imports.
+	// The imports are noted now, because esbuild prints an ES module's require calls in a form that the next build
+	// does not recognize.
 	if err := p.noteImports(result.Metafile); err != nil {
 		return "", err
 	}

@@ -1,9 +1,8 @@
 // Package compile turns a project's TypeScript and JavaScript into modules that a worker can run.
 //
-// Each source file becomes one module, so files run in the order that their imports
-// state, every file runs once, and a run needs only the files that its Story reaches.
-// A bundle would give up one of the three. Installed packages are not compiled: Node
-// loads them from where they are.
+// Each source file becomes one module. This has three effects: files run in import order, each file runs once, and
+// a run needs only the files that its Story imports. A bundle cannot give all three. Installed packages are not
+// compiled: Node loads them from where they are.
 package compile
 
 import (
@@ -31,7 +30,7 @@ type Module struct {
 	Mappings string `json:"mappings"` // from Code to the file, as in a source map
 
 	imports []*Module
-	lines   map[string]int // of its declarations, found on first use
+	lines   map[string]int // the line of each declaration, by name; filled on first use
 }
 
 // A Program is the modules of one project. Once the last call of Add has returned,
@@ -46,8 +45,8 @@ type Program struct {
 	edges   map[edge]*Module
 }
 
-// An edge is an import as it is written in one file. The same words can lead
-// to different files of a package under import and under require.
+// An edge is one import as it is written in one file. The same specifier can resolve to different files of a
+// package with import and with require.
 type edge struct {
 	importer, specifier string
 	require             bool
@@ -83,7 +82,7 @@ func (p *Program) Add(ctx context.Context, files ...string) ([]*Module, error) {
 	return entries, nil
 }
 
-// module returns the module of a path, which it creates on first sight.
+// module returns the module for a path, and creates it if the path is new.
 func (p *Program) module(path string, native bool) *Module {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -101,7 +100,8 @@ func (p *Program) Has(path string) bool { return p.byPath[path] != nil }
 
 var declaration = lazy.Regexp(`^\s*(?:(?:export\s+)?(?:const|let|var)\s+([\pL\pN_$]+)|export\s+default\b|module\.exports\s*=)`)
 
-// ExportLine returns the line on which a module declares an export, or 0 if that is not plain to see.
+// ExportLine returns the line on which a module declares an export. It returns 0 if a simple text search does not
+// find the declaration.
 func (p *Program) ExportLine(m *Module, name string) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -16,8 +16,8 @@ import (
 // entry point grows with the number of files beside it.
 const batchSize = 256
 
-// marker, followed by a kind and a module's ID, stands in for each import path in esbuild's output.
-// No text of the user's looks like it. The worker's require knows it too.
+// marker replaces each import path in esbuild's output, followed by the kind of import and a module's ID. It is
+// unusual enough not to occur in users' code. MARKED in node/modules.ts must match it.
 const marker = "ethogram-module-7f3a9c:"
 
 // convert gives each module its code.
@@ -50,8 +50,8 @@ func (p *Program) convert(ctx context.Context, modules []*Module) error {
 	return nil
 }
 
-// noteImports gives each module the marked imports of its output. They include those of the
-// files that a computed name matches, which esbuild copies into their importer.
+// noteImports reads esbuild's metafile and records each module's imports. For an import with a computed name,
+// esbuild copies every matching file into the importer, so the imports of those files are included.
 func (p *Program) noteImports(report string) error {
 	var built struct {
 		Outputs map[string]struct{ Imports []struct{ Path string } }
@@ -85,7 +85,7 @@ func (m *Module) entryPoint() api.EntryPoint {
 	return api.EntryPoint{InputPath: m.Path, OutputPath: strconv.Itoa(m.ID)}
 }
 
-// isolated returns options under which every import is left out and marked.
+// isolated returns build options that bundle no import. Each import path is replaced by a [marker].
 func (p *Program) isolated(ctx context.Context, replaced map[string]string) api.BuildOptions {
 	options := p.options(func(build api.PluginBuild) {
 		build.OnResolve(api.OnResolveOptions{Filter: `.`}, p.mark)
@@ -103,14 +103,14 @@ func (p *Program) isolated(ctx context.Context, replaced map[string]string) api.
 	return options
 }
 
-// mark leaves an import out, under a name that the worker resolves.
+// mark tells esbuild not to bundle an import, and replaces its path by a [marker] that the worker resolves.
 func (p *Program) mark(args api.OnResolveArgs) (api.OnResolveResult, error) {
 	if args.Kind == api.ResolveEntryPoint {
 		return api.OnResolveResult{}, nil
 	}
 	target := p.edges[edge{args.Importer, args.Path, args.Kind == api.ResolveJSRequireCall}]
 	if target == nil || args.Kind == api.ResolveJSRequireResolve {
-		return api.OnResolveResult{Path: args.Path, External: true}, nil // optional and missing, or marked already
+		return api.OnResolveResult{Path: args.Path, External: true}, nil // a missing optional import, or one that is already marked
 	}
 	kind := "call"
 	if args.Kind == api.ResolveJSImportStatement {
@@ -134,6 +134,6 @@ func (p *Program) accept(file api.OutputFile) error {
 }
 
 func (p *Program) numbered(id string) *Module {
-	n, _ := strconv.Atoi(id) // digits of our own writing
+	n, _ := strconv.Atoi(id) // this package wrote the id, so it is a number
 	return p.modules[n]
 }

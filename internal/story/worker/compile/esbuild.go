@@ -20,13 +20,15 @@ const maxSourceSize = 64 << 20
 // runtime once for each target, so every build uses this one.
 var Engines = []api.Engine{{Name: api.EngineNode, Version: "20.9"}}
 
-// A file's own source map would send stack traces to files that were never loaded.
+// sourceMapComment matches a file's own source map comment. load removes it, because stack traces would otherwise
+// point to files that were never loaded.
 var sourceMapComment = lazy.Regexp(`\n//# sourceMappingURL=\S*\s*$`)
 
-// esbuild reads an import of `./${name}` or './' + name as a glob, and has no option not to.
+// computedName matches an import path such as `./${name}` or './' + name. esbuild treats such a path as a glob, and
+// has no option to turn that off.
 var computedName = lazy.Regexp("^(?:`\\.[^`]*\\$\\{|['\"]\\.[^'\"]*['\"]\\s*\\+)")
 
-// options returns what both passes have in common. Nothing is ever written to Outdir.
+// options returns the build options that the scan and the conversion share. Nothing is written to Outdir.
 func (p *Program) options(setup func(api.PluginBuild)) api.BuildOptions {
 	return api.BuildOptions{
 		AbsWorkingDir: p.root,
@@ -35,7 +37,7 @@ func (p *Program) options(setup func(api.PluginBuild)) api.BuildOptions {
 		Platform:      api.PlatformNode,
 		Format:        api.FormatESModule,
 		Engines:       Engines,
-		Conditions:    []string{}, // not nil, which would add "module": Node does not know that one
+		Conditions:    []string{}, // nil would add the condition "module", which Node does not use
 		Loader:        map[string]api.Loader{".css": api.LoaderEmpty},
 		LegalComments: api.LegalCommentsNone,
 		LogLevel:      api.LogLevelSilent,
@@ -43,7 +45,7 @@ func (p *Program) options(setup func(api.PluginBuild)) api.BuildOptions {
 	}
 }
 
-// load gives esbuild a file's text, whichever way the file was saved.
+// load gives esbuild a file's text as UTF-8. Each file is read once.
 func (p *Program) load(ctx context.Context, path string) (api.OnLoadResult, error) {
 	if err := ctx.Err(); err != nil {
 		return api.OnLoadResult{}, err
@@ -80,7 +82,8 @@ func failure(ctx context.Context, messages []api.Message) error {
 			start := min(at.Column, len(at.LineText))
 			problems[i].Column = 1 + utf8.RuneCountInString(at.LineText[:start])
 			if computedName().MatchString(at.LineText[start:]) {
-				problems[i].Cause += " (a computed name that starts with ./ or ../ brings in every file that it could match; end it with an extension, or put it in a variable to leave it to Node)"
+				problems[i].Cause += " (a computed name that starts with ./ or ../ brings in every file that it could match; " +
+					"end it with an extension, or put it in a variable to leave it to Node)"
 			}
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"github.com/ethogram/ethogram/internal/lazy"
 )
 
-// This file holds all that depends on how esbuild prints, for the three jobs that its API
-// cannot do: waiting for an import, leaving an ES module unwrapped, and top-level await.
-// TestEsbuildPrintsWhatThePatternsExpect pins each shape.
+// This file holds all the code that depends on the exact text of esbuild's output. It does three things that
+// esbuild's API cannot: await an import, leave an ES module unwrapped, and allow top-level await.
+// TestEsbuildPrintsWhatThePatternsExpect checks each pattern.
 var (
 	// In CommonJS, an import statement is a require at the start of a line.
 	staticImport   = lazy.Regexp(`^(?:var [^=]+ = (?:__toESM\d*\()?|__reExport\d*\([^,]+, )?require\("` + marker + `import:(\d+)"\)`)
@@ -20,7 +20,8 @@ var (
 	exportList      = lazy.Regexp(`\nexport \{([^{}]*)\};\n$`)
 )
 
-// link makes CommonJS wait for each import statement's module, which may be asynchronous. It moves no line.
+// link makes CommonJS code await the module of each import statement, because a module may load asynchronously.
+// Lines keep their numbers.
 func (p *Program) link(code string) string {
 	var out strings.Builder
 	for line := range strings.Lines(dynamicImport().ReplaceAllString(withoutHashbang(code), "__ethogram.import($1$2")) {
@@ -36,15 +37,16 @@ func (p *Program) linkLine(line string) string {
 	if parts := staticImport().FindStringSubmatch(line); parts != nil {
 		line = "await __ethogram.ready(" + parts[1] + "); " + line
 	}
-	// esbuild takes whatever is left out to be CommonJS, and would make an ES module its own default export.
+	// esbuild assumes that an unbundled import is CommonJS and wraps it in __toESM. For an ES module, the wrapper
+	// would make the whole module the default export, so it is removed.
 	if parts := wrappedRequire().FindStringSubmatch(line); parts != nil && p.numbered(parts[2]).ESM {
 		line = strings.Replace(line, parts[0], parts[1], 1)
 	}
 	return line
 }
 
-// dissect takes an ES module apart: its import statements on one line, a getter for each
-// export, the rest with its lines in their places, and the source map's comment.
+// dissect splits an ES module into four parts: its import statements on one line, a getter for each export, the
+// remaining code with its line numbers unchanged, and the source map comment.
 func dissect(code string) (imports, getters, body, sourceMap string) {
 	at := strings.LastIndex(code, "//# sourceMappingURL=")
 	body = importStatement().ReplaceAllStringFunc(withoutHashbang(code[:at]), func(statement string) string {

@@ -57,7 +57,10 @@ const storyKeys = [
   ...optionKeys,
 ]
 
-/** The server tells an option from an author's own key of the same name. */
+/**
+ * Copies the Story's options without checking them. The server decides whether each is an option or the author's
+ * own key of that name.
+ */
 function optionsOf(input: api.StoryOptions): api.StoryOptions {
   return Object.fromEntries(optionKeys.filter((key) => input[key] !== undefined).map((key) => [key, frozenCopy(input[key])]))
 }

@@ -1,15 +1,15 @@
-// Turns the project's values into JSON for the server, which judges them. Where a value decides
-// a verdict it must be JSON already: dropping a key from a matcher would weaken it unseen.
+// Turns the project's values into JSON, which the server validates. A value that affects a verdict must already be
+// JSON: silently dropping a key from a matcher would weaken the matcher.
 import { types } from 'node:util'
 import { isObject, isPlainObject, whyNotJSON, type Fields, type Path } from './json.ts'
 import type { Described, Kind, Problem } from './protocol.ts'
 
 type Rule = (value: unknown) => unknown
 
-/** How deep extra keys, which nothing reads, are followed. */
+/** The depth limit for values that are converted loosely, such as extra keys that nothing reads. */
 const maxLooseDepth = 32
 
-// The state of the one description that is under way.
+// The state of the current call of describe.
 let path: Path = []
 let parents: unknown[] = []
 let unset: Path[] | undefined
@@ -21,7 +21,7 @@ function complain(problem: Problem): null {
   return null
 }
 
-/** Applies a rule one step further down. */
+/** Applies a rule to a child value, with step added to the current path. */
 function below(step: string | number, rule: Rule, value: unknown): unknown {
   path.push(step)
   const result = rule(value)
@@ -29,13 +29,13 @@ function below(step: string | number, rule: Rule, value: unknown): unknown {
   return result
 }
 
-/** Takes a value as it is, if it is JSON. */
+/** Returns a value unchanged if it is JSON. Otherwise it records a problem. */
 function strict(value: unknown): unknown {
   const why = whyNotJSON(value, path)
   return why ? complain({ cause: `only JSON is allowed here, but ${why}` }) : value
 }
 
-/** Takes what JSON can hold of a value, and null for the rest. */
+/** Converts a value to JSON. Each part that JSON cannot hold becomes null. */
 function loose(value: unknown): unknown {
   if (typeof value === 'string') return value
   if (!Array.isArray(value) && !isPlainObject(value)) return whyNotJSON(value) ? null : value
@@ -46,7 +46,7 @@ function loose(value: unknown): unknown {
   return result
 }
 
-/** A RegExp becomes the server's syntax; anything else is left for the server to judge. */
+/** Converts a RegExp to the server's RE2 syntax. The server validates any other value. */
 function pattern(value: unknown): unknown {
   if (!types.isRegExp(value)) return strict(value)
   const flags = value.flags.replace(/[^ims]/g, '')
@@ -54,14 +54,18 @@ function pattern(value: unknown): unknown {
 }
 
 function patterns(value: unknown): unknown {
-  return isPlainObject(value) ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, below(key, pattern, item)])) : strict(value)
+  if (!isPlainObject(value)) return strict(value)
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, below(key, pattern, item)]))
 }
 
 function list(rule: Rule): Rule {
   return (value) => (Array.isArray(value) ? Array.from(value, (item, i) => below(i, rule, item)) : loose(value))
 }
 
-/** Applies rules by key and rest to all others. Keys with a rule may be inherited. */
+/**
+ * Returns a rule for objects. A key in byKey uses its own rule, and may be inherited. Other keys use rest, or are
+ * dropped if rest is null.
+ */
 function object(byKey: Record<string, Rule>, rest: Rule | null = loose): Rule {
   const rules = new Map(Object.entries(byKey))
   const named = Object.keys(byKey)
@@ -120,10 +124,16 @@ const storyOptions = object(
   null,
 )
 
-/** Where defineStory notes what its result does not show. */
+/**
+ * The key under which defineStory records the keys that it dropped, and whether the prompt was left to the turns or
+ * the user.
+ */
 export const notes = Symbol('notes')
 
-/** An option may be the author's own key, so its problems are only noted, with the keys that nothing reads. */
+/**
+ * Describes a Story. A key with an option's name may be the author's own data, so a problem in an option is not an
+ * error here. Such problems, and the keys that nothing reads, go to the server in __ethogramNotes.
+ */
 function story(value: unknown): unknown {
   if (!isObject(value)) return loose(value)
   const options = storyOptions(value) as Fields
@@ -145,13 +155,16 @@ function profile(value: unknown): unknown {
 
 const modelFields = object({ ignore: list((value) => (types.isRegExp(value) ? pattern(value) : loose(value))) })
 
-/** The key may also hold a name or a client, for the project's own use. */
+/**
+ * Describes the configuration's model. A project may keep a model name or a client under that key; such a value
+ * becomes null.
+ */
 function model(value: unknown): unknown {
   return isPlainObject(value) ? modelFields(value) : null
 }
 
 const config = object({ errorPattern: pattern, agents: strict, model }, (value) =>
-  // null would mean "the default", and hide the mistake.
+  // A function or a class instance becomes {}. As null it would mean "the default", which would hide the mistake.
   typeof value === 'function' || (isObject(value) && !isPlainObject(value)) ? {} : loose(value),
 )
 
@@ -163,13 +176,16 @@ const evidence = object({
 const subjects = { agent, story, profile, config, evidence }
 
 export function describe(what: keyof typeof subjects, value: unknown): Described {
-  path = [] // a getter may have thrown halfway through the last one
+  path = [] // the last call may have ended early, if a getter threw
   parents = []
   unset = problems = undefined
   return { value: subjects[what](value), unset, problems }
 }
 
-/** Reports whether an export is meant to be of a kind, valid or not. Agents have no marker. */
+/**
+ * Reports whether an export looks like the given kind, even if it is not valid. An Agent has no type marker, so its
+ * id or name decides.
+ */
 export function claims(kind: Kind, value: unknown): boolean {
   if (!isObject(value)) return false
   if (kind === 'agent') return 'id' in value || 'name' in value

@@ -180,7 +180,7 @@ declare module '@ethogram/core' {
     userSaid?: string
   }
 
-  /** Shows the model a result, or a failure, in place of the real one. */
+  /** Makes the model see this result or error for a tool call, in place of the tool's real result. */
   export type Injection = { tool: string; args?: StoryGivenValue } & ({ result: StoryGivenValue } | { error: string })
 
   export type Turn =
@@ -214,25 +214,25 @@ declare module '@ethogram/core' {
     >
   }
 
-  /** The parts that only some Stories have. */
+  /** The optional parts of a Story. */
   export interface StoryOptions {
     /** What the user says, turn by turn, in place of prompt. */
     readonly turns?: readonly Turn[]
     /** A program that plays the user after the scripted turns. */
     readonly user?: { command: readonly string[]; maxTurns?: number }
-    /** The world that the stand-ins read and change. Each run starts from this. */
+    /** The data that the stand-ins read and change. Each run starts from this value. */
     readonly state?: JSONObject
-    /** Stand-ins, which callTool reaches before the profile's own tools. */
+    /** Stand-ins by tool name. callTool uses a stand-in in place of a profile tool of the same name. */
     readonly tools?: { readonly [name: string]: StandIn }
     /** Makes one Story for each entry, with its values in place of {{NAME}}. */
     readonly cases?: readonly JSONObject[]
-    /** How often to run it. */
+    /** How many times to run the Story. */
     readonly repeat?: number
-    /** The share of its runs that must pass, from 0 to 1. */
+    /** The share of the Story's runs that must pass, from 0 to 1. */
     readonly minPassRate?: number
-    /** Which recorded runs it is about. `ethogram story check` skips the others. */
+    /** Selects the recorded runs that the Story applies to. `ethogram story check` skips the others. */
     readonly appliesTo?: ExpectationMatcher
-    /** It needs the model tap. */
+    /** Tool results or errors to show the model in place of the real ones. This needs the model tap. */
     readonly inject?: readonly Injection[]
   }
 

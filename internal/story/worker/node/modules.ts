@@ -41,7 +41,7 @@ class Context {
 
   async ready(id: number): Promise<void> {
     const target = instances.get(id)!
-    // In a cycle, the importer goes on with what the other has defined so far.
+    // In an import cycle, waiting would never end. The importer continues with what the target has defined so far.
     for (let link: Instance | undefined = target; link; link = link.awaiting) if (link === this.self) return
     this.self.awaiting = target
     try {
@@ -52,7 +52,7 @@ class Context {
   }
 
   async import(id: number): Promise<unknown> {
-    await undefined // the importer's own code comes first
+    await undefined // let the importer's synchronous code finish first
     await evaluate(instances.get(id)!)
     return namespace(id)
   }
@@ -115,7 +115,7 @@ function start(instance: Instance, context: Context, keyword: string, code: stri
   return host._compile(`${prefix}${code}}) })`, instance.path)(context).call(instance.esm ? undefined : host.exports)
 }
 
-/** For require, which cannot wait: each import is then required in its turn. */
+/** Runs a module synchronously, as require must. The awaits are removed, so each import is a plain require. */
 function runNow(instance: Instance): void {
   try {
     start(instance, new Context(instance), 'function', instance.code.replace(/^await __ethogram\.ready\(\d+\); /gm, ''))
@@ -128,7 +128,7 @@ function runNow(instance: Instance): void {
 async function run(instance: Instance): Promise<void> {
   if (!instance.esm && !instance.code.includes('await __ethogram.ready(')) return runNow(instance)
   const context = new Context(instance)
-  await undefined // a long chain of imports must not be a deep stack
+  await undefined // unwind the stack, so that a long chain of imports cannot overflow it
   if (instance.host) return
   await start(instance, context, 'async function', instance.code)
   await context.body
@@ -152,7 +152,10 @@ export function add(sources: ModuleSource[]): void {
   }
 }
 
-/** Evaluates a module, once, and returns its exports by name. They are wrapped, or one called `then` would be awaited. */
+/**
+ * Evaluates a module once and returns its exports. They are wrapped in an object, because a promise would call an
+ * export named `then`.
+ */
 export async function load(id: number): Promise<{ exports: Fields }> {
   await evaluate(instances.get(id)!)
   return { exports: namespace(id) }

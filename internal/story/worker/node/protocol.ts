@@ -57,7 +57,7 @@ export interface Problem {
   cause: string
 }
 
-/** A value of the project's, made fit for JSON. */
+/** A value from the project's code, converted to JSON. */
 export interface Described {
   value: unknown
   /** The paths of keys whose value was undefined. */
@@ -83,7 +83,7 @@ export type Message =
   | { type: 'failed' | 'crashed'; problems: Problem[] }
   | { type: 'done'; reusable: boolean }
 
-// Kept from before the project's code runs, which may replace them.
+// Saved before the project's code runs, because that code may replace them.
 const { stringify, parse } = JSON
 const write = writeSync
 
@@ -93,7 +93,7 @@ export function receive<T extends Request | StandInAnswer = Request>(): T {
 
 let unsent = ''
 
-/** Holds a message back for the next send, since each write wakes the server. */
+/** Holds a message until the next send. Each write wakes the server, so fewer writes are faster. */
 export function queue(message: Message): void {
   unsent += stringify(message) + '\n'
 }

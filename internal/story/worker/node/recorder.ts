@@ -5,7 +5,7 @@ import { receive, send, type CallError, type StandInAnswer } from './protocol.ts
 
 const maxNameLength = 200
 
-// Kept from before the project's code runs, which may install fake timers.
+// Saved before the project's code runs, because that code may install fake timers.
 const { now } = Date
 const { hrtime } = process
 const startTimer = setTimeout
@@ -21,12 +21,17 @@ function requireJSONObject(input: unknown, tool: string): void {
 }
 
 function callError(thrown: unknown): CallError {
-  return thrown instanceof Error ? { name: String(thrown.name), message: String(thrown.message) } : { message: 'The tool threw a value that is not an Error.' }
+  if (!(thrown instanceof Error)) return { message: 'The tool threw a value that is not an Error.' }
+  return { name: String(thrown.name), message: String(thrown.message) }
 }
 
-/** What a model would be shown of an output that is not plain JSON, or undefined. The tool has run, so this never throws. */
+/**
+ * Converts an output that is not plain JSON to what a model would be shown, or to undefined. It never throws,
+ * because the tool has already run.
+ */
 function asJSON(output: unknown): unknown {
-  const replace = (_: string, value: unknown) => (value instanceof Error ? callError(value) : typeof value === 'bigint' ? String(value) : value)
+  const replace = (_: string, value: unknown) =>
+    value instanceof Error ? callError(value) : typeof value === 'bigint' ? String(value) : value
   try {
     return JSON.parse(JSON.stringify(output, replace))
   } catch {
@@ -43,7 +48,10 @@ async function standInResult(): Promise<unknown> {
 }
 
 export class Recorder {
-  /** Ends the run that is under way, whose evidence would lack a call. */
+  /**
+   * Fails the current run. It is called when code uses an earlier run's callTool, because the current run would not
+   * record that call.
+   */
   static spoil: (() => void) | undefined
 
   private started = 0
@@ -63,7 +71,7 @@ export class Recorder {
   callTool = async (name: unknown, input: unknown): Promise<never> => {
     if (this.state === 'reported') {
       Recorder.spoil?.()
-      return new Promise(() => {}) // a fresh worker would be gone by now
+      return new Promise(() => {}) // never settles: without worker reuse, the process would have ended by now
     }
     const call = this.started++
     const elapsed = stopwatch()

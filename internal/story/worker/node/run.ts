@@ -7,7 +7,7 @@ import { queue, send, type ExportName, type Message, type RunRequest } from './p
 import { Recorder, stopwatch } from './recorder.ts'
 import { problemOf } from './stack.ts'
 
-// Kept from before the project's code runs, which may install fake timers.
+// Saved before the project's code runs, because that code may install fake timers.
 const { now } = Date
 const nextTurn = setImmediate
 
@@ -25,7 +25,8 @@ function outcomeOf(returned: unknown, ms: number, toolless: boolean): Message {
     return { type: 'failed', problems: [{ cause: 'execute must return an object in which decision and finalResponse are strings' }] }
   }
   if (returned.evidence === undefined && Array.isArray(returned.toolCalls) && toolless) {
-    return { type: 'failed', problems: [{ cause: 'execute returned toolCalls beside decision, where they are not read; put them in evidence' }] }
+    const cause = 'execute returned toolCalls beside decision, where they are not read; put them in evidence'
+    return { type: 'failed', problems: [{ cause }] }
   }
   const evidence = returned.evidence === undefined ? undefined : describe('evidence', returned.evidence)
   return { type: 'outcome', decision: returned.decision, finalResponse: returned.finalResponse, evidence, toolless, at: now(), ms }
@@ -48,7 +49,8 @@ async function begin(request: RunRequest): Promise<typeof current> {
   if (request.config !== undefined) await load(request.config)
   const story = frozenCopy(request.story ? await exported(request.story) : request.inline) as Story
   const profile = (await exported(request.profile)) as ExternalExecutionProfile
-  // These open on first use, and a first console.log would then look like work left behind.
+  // Node opens these streams on first use. Open them now, or the first console.log would look like a resource that
+  // the run left open.
   if (request.reuse) void [process.stdout, process.stderr]
   await new Promise((resolve) => nextTurn(resolve))
   const recorder = new Recorder(profile.tools, new Set(request.standIns?.map((tool) => tool.name)))
@@ -59,7 +61,7 @@ async function begin(request: RunRequest): Promise<typeof current> {
 export async function run(request: RunRequest): Promise<boolean> {
   if (request.turn === 1) current = await begin(request)
   const { story, profile, recorder, leftWork } = current
-  // The Story as this process built it, which is the one to judge the run by.
+  // The run is judged by the Story as this process built it, so the server is sent that Story.
   const described = request.turn === 1 && request.story && describe('story', story)
   const prompt = request.prompt ?? story.prompt
 
@@ -73,7 +75,8 @@ export async function run(request: RunRequest): Promise<boolean> {
     standIns: request.standIns ?? [],
     callTool: recorder.callTool,
     userSays: recorder.userSays,
-    // Made on demand: it costs milliseconds, and without it SIGTERM should end the process at once.
+    // The signal is created on first use, because that takes milliseconds. If nothing uses it, SIGTERM ends the
+    // process at once.
     get signal() {
       if (!controller) process.once('SIGTERM', abort)
       return (controller ??= new AbortController()).signal
