@@ -15,11 +15,11 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// CodeInvalidBaseline is the code of a report that cannot serve as this one's baseline.
+// CodeInvalidBaseline is the error code for a report that cannot be used as the baseline.
 const CodeInvalidBaseline = "INVALID_BASELINE"
 
-// A Baseline is the part of an earlier JSON report that [Report.Compare] needs.
-// The rest, which is most of the file, is passed over as it is read.
+// A Baseline is the part of an earlier JSON report that [Report.Compare] needs. The rest, which is most of the
+// file, is skipped while reading.
 type Baseline struct {
 	SchemaVersion int         `json:"schemaVersion"`
 	Project       string      `json:"project"`
@@ -52,7 +52,8 @@ type pastRun struct {
 	} `json:"evaluationResult"`
 }
 
-// A comparedCall leaves out the result, which holds ids and times that differ from run to run.
+// A comparedCall is a call as it is compared with the baseline. It leaves out the result, whose ids and times
+// differ between runs.
 type comparedCall struct {
 	Name   string       `json:"name"`
 	Input  string       `json:"input"`
@@ -83,8 +84,8 @@ func parseBaseline(in io.Reader) (*Baseline, error) {
 	return &b, nil
 }
 
-// Fits returns why the baseline says nothing about a report, or nil. ids are those of the report's Stories.
-// It reads nothing that runs add to the report, so it can be asked before they are paid for.
+// Fits returns an error if the baseline cannot be compared with report r. ids are the ids of r's Stories. Fits does
+// not read r's runs, so it can be called before any run costs money.
 func (b *Baseline) Fits(r *Report, ids []string) error {
 	sameStories := len(ids) == 0 || slices.ContainsFunc(b.Stories, func(s pastStory) bool { return slices.Contains(ids, s.ID) })
 	switch {
@@ -98,8 +99,9 @@ func (b *Baseline) Fits(r *Report, ids []string) error {
 	return nil
 }
 
-// rate returns the Story's passes among the runs that count. Runs that were not evaluated count as
-// failures only if they were tolerated. Otherwise an outage would lower the bar for later builds.
+// rate returns the Story's pass rate in the baseline. A run that was not evaluated counts as a failure if the Story
+// still got a verdict, which MaxErrorRate allows. Otherwise such runs are left out, so that an outage does not give
+// later builds an easier baseline.
 func (s *pastStory) rate() stats.Rate {
 	r := stats.Rate{Passed: s.PassedRuns, Total: s.TotalRuns}
 	if s.Verdict == NotEvaluated && s.Brief {
@@ -115,7 +117,8 @@ func (s *pastStory) rate() stats.Rate {
 	return r
 }
 
-// typicalRun returns the first run that has the Story's verdict, or with passing the first that passed. It may be nil.
+// typicalRun returns the first run that has the Story's verdict. If passing is true, it returns the first run that
+// passed. It returns nil if there is no such run.
 func (s *pastStory) typicalRun(passing bool) *pastRun {
 	wanted := s.Verdict
 	if passing {
@@ -129,7 +132,8 @@ func (s *pastStory) typicalRun(passing bool) *pastRun {
 	return nil
 }
 
-// edited reports whether the Story now sets another task. A report of the first release has no contract, only the matchers.
+// edited reports whether the Story's task has changed since the baseline. A report from the first release has no
+// contract, so only its matchers can be compared.
 func (s *pastStory) edited(now *Story) bool {
 	if s.Contract != nil && now.Contract != nil {
 		return !reflect.DeepEqual(task(s.Contract), task(now.Contract))
@@ -149,8 +153,8 @@ func (s *pastStory) edited(now *Story) bool {
 	return !slices.Equal(matcherTexts(before), matcherTexts(after))
 }
 
-// besideTheTask are the keys of a contract that do not change what the agent has to do.
-// The agent, its command and its model are among them: a change to those is what a gate is there to test.
+// besideTheTask lists the contract keys that [task] ignores, because they do not change what the agent must do. The
+// agent, its command and its model are in the list: testing a change to those is the purpose of a gate.
 var besideTheTask = []string{"name", "description", "source", "agent", "executable", "command", "model", "repeat", "minPassRate"}
 
 // task returns what a contract asks and expects, in a form that can be compared.
@@ -170,7 +174,8 @@ func task(contract *jsjson.Object) map[string]any {
 	return parts
 }
 
-// matcherTexts sorts the matchers, since their order decides nothing.
+// matcherTexts returns the matchers as canonical JSON. They are sorted, because their order does not affect a
+// verdict.
 func matcherTexts(matchers []any) []string {
 	texts := make([]string, len(matchers))
 	for i, matcher := range matchers {

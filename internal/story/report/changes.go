@@ -25,13 +25,14 @@ const (
 type Change struct {
 	ID     string   `json:"id"`
 	Kind   string   `json:"kind"`
-	Edited bool     `json:"edited,omitzero"` // it asks or expects something else, so its rates are not compared
+	Edited bool     `json:"edited,omitzero"` // the Story's task changed, so its rates are not compared
 	Before *Tally   `json:"before,omitempty"`
 	After  *Tally   `json:"after,omitempty"`
-	Calls  []string `json:"calls,omitempty"` // a unified diff, a call to a line
+	Calls  []string `json:"calls,omitempty"` // a unified diff, with one call on each line
 }
 
-// changeOf returns how a Story differs from the baseline's, with no Kind if it does not. Its Comparison must be set already.
+// changeOf returns how a Story differs from the baseline. The Kind is "" if nothing differs. after.Comparison must
+// already be set.
 func changeOf(before *pastStory, after *Story) Change {
 	c := Change{ID: after.ID, After: new(after.Tally)}
 	if before == nil {
@@ -64,8 +65,8 @@ func sortChanges(changes []Change) {
 	})
 }
 
-// typicalRun returns the first run that has the Story's verdict, or one that did not pass if the Story is worse.
-// A Brief Story may have kept none.
+// typicalRun returns the first run that has the Story's verdict. If the Story got worse, it returns a run that did
+// not pass. It returns nil if no kept run has that verdict, which can happen in a Brief Story.
 func (s *Story) typicalRun() *Run {
 	i := slices.IndexFunc(s.Runs, func(r Run) bool { return r.Verdict() == s.Verdict })
 	switch {
@@ -97,7 +98,8 @@ func callLines(calls []comparedCall) (lines []byte) {
 	return lines
 }
 
-// sortedKeys rewrites JSON so that key order, which models vary, is no difference.
+// sortedKeys returns JSON text with its keys sorted, because models vary the order of keys. Other text is returned
+// unchanged.
 func sortedKeys(text string) string {
 	v, ok := story.ParseText(text)
 	if !ok {
@@ -124,7 +126,7 @@ func (r *Report) ChangesByID() map[string]*Change {
 	return changes
 }
 
-// Since says in a line how the Story stands against the baseline. c is its Change, or nil.
+// Since returns one line that compares the Story with the baseline. c is the Story's Change, or nil.
 func (s *Story) Since(c *Change) string {
 	switch {
 	case s.Comparison != nil:

@@ -13,25 +13,25 @@ import (
 // An Outcome is what a [Comparison] shows.
 type Outcome string
 
-// The outcomes. None says "the same": more runs might always show a small difference.
+// The outcomes. There is no outcome "the same", because more runs could always reveal a small difference.
 const (
 	Worse    Outcome = "worse"
 	Better   Outcome = "better"
 	NotShown Outcome = "notShown"
 )
 
-// power is the chance with which a DetectableDrop would be detected.
+// power is the probability that the test detects a drop of size DetectableDrop.
 const power = 0.8
 
-// A Comparison sets a pass rate against the baseline's, for one Story or for the suite.
+// A Comparison compares a pass rate with the baseline's, for one Story or for the whole suite.
 type Comparison struct {
 	Outcome    Outcome `json:"outcome"`
 	Before     Counts  `json:"before"`
 	After      Counts  `json:"after"`
-	Difference float64 `json:"difference"` // after less before, from -1 to 1
+	Difference float64 `json:"difference"` // after minus before, from -1 to 1
 	// FallenTakes are the replayed takes, counted from 1, that passed in the baseline and do not now.
 	FallenTakes []int `json:"fallenTakes,omitempty"`
-	*Test             // nil under replay, where nothing is left to chance
+	*Test             // nil under replay, which involves no chance
 }
 
 // Counts are the runs on one side of a Comparison.
@@ -40,14 +40,15 @@ type Counts struct {
 	Total  int `json:"totalRuns"`
 }
 
-// A Test is the grounds of an Outcome.
+// A Test is the statistical test behind an Outcome.
 type Test struct {
 	Interval Interval `json:"interval95"` // of the difference
 	P        float64  `json:"p"`          // one-sided, in the direction of the difference
-	Level    float64  `json:"level"`      // its share of the build's false-alarm budget
+	Level    float64  `json:"level"`      // this test's share of the build's alpha
 	// DetectableDrop is 0 if these runs could not have shown any drop.
 	DetectableDrop float64 `json:"detectableDrop,omitzero"`
-	// RepeatsNeeded is set if there were too few runs to show even a collapse.
+	// RepeatsNeeded is set if the runs were too few to show even a drop to zero passes. It is the number of runs
+	// that could.
 	RepeatsNeeded int `json:"repeatsNeeded,omitzero"`
 }
 
@@ -68,8 +69,8 @@ func counted(pairs ...stats.RatePair) (*Comparison, Interval) {
 	return c, Interval{interval[0], interval[1]}
 }
 
-// compareReplay compares runs of the same model answers, where any difference is real.
-// Takes are compared one by one, so that a take that was mended cannot hide one that broke.
+// compareReplay compares replayed runs. They use the same model answers, so any difference is real and needs no
+// test. Takes are compared one by one, so that a fixed take cannot hide a broken one.
 func compareReplay(before *pastStory, after *Story) *Comparison {
 	pair := stats.RatePair{Before: before.rate(), After: after.rate()}
 	var fallen []int
@@ -94,7 +95,8 @@ func compareReplay(before *pastStory, after *Story) *Comparison {
 	return c
 }
 
-// compareSamples tests one Story, or several as strata.
+// compareSamples tests the pass rate of one Story, or of several together. Each Story is then one stratum of the
+// test.
 func compareSamples(level float64, pairs ...stats.RatePair) *Comparison {
 	c, interval := counted(pairs...)
 	fall, rise := stats.RateTest(pairs...)
@@ -108,8 +110,9 @@ func compareSamples(level float64, pairs ...stats.RatePair) *Comparison {
 	return c
 }
 
-// compareSuite tests the Stories together. Where several judge one recorded run, a bad run may fail them all.
-// Taken as strata they would count it many times, so their average is tested instead.
+// compareSuite tests all the Stories together. overlap is the result of [overlapOf]. If several Stories judge the
+// same recorded run, one bad run may fail all of them. A stratified test would count that run many times, so the
+// Stories' average is tested instead.
 func compareSuite(level float64, overlap int, pairs []stats.RatePair) *Comparison {
 	if overlap == 1 {
 		return compareSamples(level, pairs...)
@@ -120,7 +123,8 @@ func compareSuite(level float64, overlap int, pairs []stats.RatePair) *Compariso
 	return c
 }
 
-// overlapOf returns the most Stories that gave a verdict on any one run. A Brief Story may have judged every run.
+// overlapOf returns the largest number of Stories that judged the same run. A Brief Story does not keep all its
+// runs, so it is assumed to have judged every run.
 func overlapOf(stories []*Story) int {
 	most, brief := 0, 0
 	judges := map[string]int{}
@@ -139,8 +143,9 @@ func overlapOf(stories []*Story) int {
 	return min(max(most+brief, 1), len(stories))
 }
 
-// repeatsNeeded returns 0 if the pair's runs could have shown a fall to no passes, and else how many could.
-// A Story that mostly failed already has little room to fall at any number of runs, so it is taken to have passed half.
+// repeatsNeeded returns the number of runs needed to show a drop to zero passes, or 0 if the pair has enough. It
+// assumes that the baseline passed at least half of its runs. From a lower rate, even very many runs could show
+// little.
 func repeatsNeeded(level float64, pair stats.RatePair) int {
 	share := max(pair.Before.Share(), 0.5)
 	pair.Before.Passed, pair.After.Passed = max(pair.Before.Passed, pair.Before.Total/2), 0
@@ -150,9 +155,11 @@ func repeatsNeeded(level float64, pair stats.RatePair) int {
 	return stats.TrialsToShowFall(level, share)
 }
 
-// Compare sets the Comparisons and the Changes. alpha is the chance, for the whole build, that noise is called worse.
+// Compare compares the report with a baseline, and sets its Comparisons and Changes. alpha is the accepted
+// probability, for the whole build, of reporting noise as a regression.
 //
-// Half of alpha goes to the test of the suite, and the Stories share the other half. A shard gets its part of both.
+// Half of alpha goes to the test of the suite, and the Stories share the other half. In a build of N shards, each
+// shard uses alpha/N.
 func (r *Report) Compare(baseline *Baseline, alpha float64) {
 	past := baseline.byID()
 	var sampled []*Story
@@ -169,7 +176,7 @@ func (r *Report) Compare(baseline *Baseline, alpha float64) {
 		}
 	}
 	level := alpha / float64(max(r.Selection.Shard.count, 1))
-	if len(pairs) > 1 { // with one Story, its test is the suite's
+	if len(pairs) > 1 { // with one Story, the Story's test and the suite's are the same test
 		level /= 2
 	}
 	for i, s := range sampled {
@@ -214,7 +221,7 @@ func (b *Baseline) absentFrom(r *Report) (absent []*pastStory) {
 	return absent
 }
 
-// An obstacle is why a Story's rate cannot be set against the baseline's.
+// An obstacle is a reason why a Story's pass rate cannot be compared with the baseline's.
 type obstacle struct {
 	why string
 	// onItsOwn says that the Story can still be judged, as if there were no baseline.
@@ -264,7 +271,7 @@ func (c *Comparison) Change() string {
 	return fmt.Sprintf("%s points (95%% interval %s to %s)", points(c.Difference), points(c.Interval.Low), points(c.Interval.High))
 }
 
-// Grounds gives the difference, and the test if the rate has moved.
+// Grounds returns the difference as text. If the rate changed and was tested, it adds the p-value and the level.
 func (c *Comparison) Grounds() string {
 	if c.Test == nil || c.Difference == 0 {
 		return c.Change()

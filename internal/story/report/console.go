@@ -13,12 +13,12 @@ import (
 const (
 	// maxConsoleLine is where a longer line of the project's output is broken.
 	maxConsoleLine = 64 << 10
-	// consoleGrace is how long output is still awaited from a process that escaped its group.
+	// consoleGrace is how long Close waits for output from a process that has left its process group.
 	consoleGrace = 500 * time.Millisecond
 )
 
-// A Console shares a screen between the progress of batches and what the
-// project's own code prints, which is shown as text and never as control codes.
+// A Console shows two things on one screen: the progress of a batch, and what the project's code prints. Control
+// codes in the project's output are never passed to the terminal.
 type Console struct {
 	// Input is where the project's processes write.
 	Input *os.File
@@ -31,7 +31,7 @@ type Console struct {
 	hide     func(string) string // may be nil
 }
 
-// NewConsole starts relaying. The caller must call Close.
+// NewConsole starts copying what is written to the Console's Input to screen. The caller must call Close.
 func NewConsole(screen *term.Screen) (*Console, error) {
 	output, input, err := os.Pipe()
 	if err != nil {
@@ -53,7 +53,7 @@ func NewConsole(screen *term.Screen) (*Console, error) {
 	return c, nil
 }
 
-// Hide has each line from now on go through hide.
+// Hide sets a function that removes secrets from each later line.
 func (c *Console) Hide(hide func(line string) string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

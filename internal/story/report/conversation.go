@@ -38,7 +38,7 @@ func Conversation(run *story.Run) [][]story.Message {
 	return before
 }
 
-// Closing returns the messages after the last call, less the final response, which is shown by itself.
+// Closing returns the messages after the last call. It leaves out the final response, which is shown separately.
 func Closing(run *story.Run, conversation [][]story.Message) []story.Message {
 	closing := conversation[len(conversation)-1]
 	n := len(closing) - 1
@@ -59,8 +59,8 @@ func Speaker(m story.Message) string {
 	return "Agent"
 }
 
-// Unquoted returns a value as compact JSON. Many tools return an object or an array as a string
-// of JSON, which is hard to read for its backslashes. That is returned as the JSON itself, with wasText.
+// Unquoted returns a value as compact JSON. Many tools return an object or an array encoded in a string, and the
+// backslashes make that hard to read. For such a string, Unquoted returns the JSON inside it and sets wasText.
 func Unquoted(v story.Value) (text string, wasText bool) {
 	value, _ := v.JSON()
 	inner, _ := story.ParseText(value)
@@ -71,7 +71,7 @@ func Unquoted(v story.Value) (text string, wasText bool) {
 	return v.Text(), false
 }
 
-// Altered says in a line what a call did to one part of the state.
+// Altered returns one line that describes a change to the state: the path, the old value and the new value.
 func Altered(c story.Change) string {
 	const maxValue = 200
 	return c.Path + ": " + bound.Clip(cmp.Or(c.Before.Text(), "(absent)"), maxValue) + " → " + bound.Clip(c.After.Text(), maxValue)

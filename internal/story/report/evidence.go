@@ -22,11 +22,11 @@ type storedRun struct {
 
 type runFields Run // without the methods
 
-// evidence is what a story.Run has and an ObservedRun lacks.
+// evidence holds the fields of a story.Run that an ObservedRun lacks.
 type evidence struct {
 	Calls        []callEvidence      `json:"calls,omitempty"` // one for each of toolCalls
 	Messages     []message           `json:"messages,omitempty"`
-	UserSaid     []string            `json:"userSaid,omitempty"` // apart, since one may come before thousands of calls
+	UserSaid     []string            `json:"userSaid,omitempty"` // stored once, since thousands of calls may follow one message
 	Gaps         []story.Gap         `json:"gaps,omitempty"`
 	TurnEnds     []turnEnd           `json:"turnEnds,omitempty"`
 	Checks       []story.Check       `json:"checks,omitempty"`
@@ -44,7 +44,7 @@ type callEvidence struct {
 	Unfinished       bool      `json:"unfinished,omitzero"`
 	Step             *int      `json:"step,omitzero"`
 	Turn             int       `json:"turn,omitzero"`
-	UserSaid         *int      `json:"userSaid,omitzero"` // an index
+	UserSaid         *int      `json:"userSaid,omitzero"` // an index into evidence.UserSaid
 	UnreadableInput  bool      `json:"unreadableInput,omitzero"`
 	UnreadableOutput bool      `json:"unreadableOutput,omitzero"`
 	Injected         *injected `json:"injected,omitzero"`
@@ -87,7 +87,7 @@ func (r Run) MarshalJSONTo(out *jsontext.Encoder) error {
 	return json.MarshalEncode(out, &stored)
 }
 
-// UnmarshalJSONFrom reads a run, and puts its Evidence together again.
+// UnmarshalJSONFrom reads a run and rebuilds its Evidence.
 func (r *Run) UnmarshalJSONFrom(in *jsontext.Decoder) (err error) {
 	var stored storedRun
 	if err := json.UnmarshalDecode(in, &stored); err != nil {
@@ -123,7 +123,7 @@ func evidenceOf(run *story.Run) *evidence {
 	for _, call := range run.Calls {
 		c := callEvidence{Start: call.Start, End: call.End, Step: call.Step, Turn: call.Turn}
 		c.UnreadableInput, c.UnreadableOutput = unreadable(call.Input), unreadable(call.Output)
-		if call.End == story.Never { // which no reader's integers need hold
+		if call.End == story.Never { // Never is too large for some JSON readers, so a flag is stored instead
 			c.End, c.Unfinished = 0, true
 		}
 		if said := call.UserSaid; said != nil {
@@ -148,7 +148,8 @@ func unreadable(v story.Value) bool {
 	return !readable && text != nil
 }
 
-// GapOfOldReport is the gap of a run from a report that has no evidence, as those of the first release have not.
+// GapOfOldReport is added to a run that was read from a report with no evidence field. Reports from the first
+// release have none.
 var GapOfOldReport = story.Gap{Kind: story.GapLost, Why: "a report of this age does not say what its recorder could not see"}
 
 // restore returns the run that o and e were made from. e is nil in a report of the first release.

@@ -7,14 +7,14 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// A Gate is the verdict of --fail-on regression, which takes the place of the Stories' own.
+// A Gate is the verdict of --fail-on regression. It decides the exit code in place of the Stories' own verdicts.
 type Gate struct {
 	Verdict story.Verdict `json:"verdict"`
 	Alpha   float64       `json:"alpha"`
 	Reasons []Reason      `json:"reasons"` // why it did not pass; at most one for a Story
 }
 
-// A Reason is one thing that keeps a Gate shut.
+// A Reason is one reason why a Gate did not pass.
 type Reason struct {
 	Story   string        `json:"story,omitempty"` // "" for the suite as a whole
 	Verdict story.Verdict `json:"verdict"`
@@ -46,7 +46,7 @@ func (r *Report) FailOnRegression(baseline *Baseline, alpha float64) {
 	slices.SortStableFunc(r.Gate.Reasons, func(a, b Reason) int { return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict) })
 }
 
-// objection returns a Reason whose verdict is a pass if the gate has nothing against the Story.
+// objection returns the reason why a Story blocks the gate. If it does not block it, the Reason's verdict is Pass.
 func (r *Report) objection(before *pastStory, s *Story) Reason {
 	reason := func(verdict story.Verdict, format string, args ...any) Reason {
 		return Reason{s.ID, verdict, fmt.Sprintf(format, args...)}
@@ -62,7 +62,7 @@ func (r *Report) objection(before *pastStory, s *Story) Reason {
 			obstacle.why, s.PassedRuns, s.TotalRuns, r.MinPassRate)
 	case c.Outcome == Worse:
 		return reason(story.Fail, "it is %s", c)
-	case c.fell() && c.RepeatsNeeded > 0 && !r.Comparison.is(Worse): // a worse suite has told the falls from noise
+	case c.fell() && c.RepeatsNeeded > 0 && !r.Comparison.is(Worse): // if the suite is worse, the drop is known not to be noise
 		return reason(NotEvaluated, "it fell from %s to %s, and with so few runs no fall can be told from noise; "+
 			"it needs at least %d repeats, here and in the baseline", c.Before, c.After, c.RepeatsNeeded)
 	}
@@ -74,7 +74,7 @@ func (g *Gate) object(reason Reason) {
 		return
 	}
 	g.Reasons = append(g.Reasons, reason)
-	if g.Verdict != NotEvaluated { // which outranks a failure, as it does among Stories
+	if g.Verdict != NotEvaluated { // NotEvaluated takes priority over Fail, as in Report.Verdict
 		g.Verdict = reason.Verdict
 	}
 }
@@ -89,7 +89,7 @@ func (g *Gate) reason(id string) *Reason {
 	return nil
 }
 
-// Of returns the gate's verdict on one Story. A nil Gate has nothing against any.
+// Of returns the gate's verdict on one Story. A nil Gate passes every Story.
 func (g *Gate) Of(id string) story.Verdict {
 	if reason := g.reason(id); reason != nil {
 		return reason.Verdict
@@ -97,7 +97,7 @@ func (g *Gate) Of(id string) story.Verdict {
 	return story.Pass
 }
 
-// Against returns what the gate has against a Story, or "".
+// Against returns the reason why a Story blocks the gate, or "" if it does not.
 func (g *Gate) Against(id string) string {
 	if reason := g.reason(id); reason != nil {
 		return reason.Message
@@ -116,7 +116,7 @@ func (g *Gate) Words() string {
 	return "cannot decide"
 }
 
-// NoWorse is the standing of a Story that is below its pass rate, and that a gate lets through. It is never shown as a pass.
+// NoWorse is the [Report.Standing] of a Story that failed but does not block the gate. It is never shown as a pass.
 const NoWorse story.Verdict = "NO_WORSE"
 
 // Standing returns the verdict on a Story that counts for the exit code: the gate's, if there is one.
@@ -130,7 +130,7 @@ func (r *Report) Standing(s *Story) story.Verdict {
 	return s.Verdict
 }
 
-// Stops reports whether a standing stops a build.
+// Stops reports whether a result of [Report.Standing] fails the build.
 func Stops(standing story.Verdict) bool { return standing == story.Fail || standing == NotEvaluated }
 
 // WorstFirst returns the Stories that failed, then those that were not evaluated, then the rest.

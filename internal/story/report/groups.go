@@ -11,18 +11,19 @@ import (
 
 // Limits on one Story's groups.
 const (
-	maxGroups        = 50 // past this, an expectation's further reasons share one group
+	maxGroups        = 50 // after this many, all further reasons for one expectation share a group
 	maxExamples      = 20
 	maxExamplesShown = 3
 	maxGroupsShown   = 10
 )
 
-// A Group is the recorded runs that did not pass one expectation, for reasons that differ only in their values.
+// A Group collects the recorded runs that did not pass one expectation for the same kind of reason. Their reasons
+// differ only in values such as numbers and quoted text.
 type Group struct {
 	Expectation string        `json:"expectation,omitempty"` // its id; "" for runs that could not be judged at all
 	Description string        `json:"description"`           // of the expectation, or the error's code
 	Verdict     story.Verdict `json:"verdict"`
-	Reason      string        `json:"reason"` // that of the first run
+	Reason      string        `json:"reason"` // the first run's reason
 	Runs        int           `json:"runs"`
 	Examples    []string      `json:"examples"` // the sources of the first runs
 
@@ -67,8 +68,9 @@ func (s *Story) join(g Group, source string) {
 	}
 }
 
-// shapeOf returns a reason without what is particular to one run: numbers, what is quoted
-// or in brackets, and all from the first value or list on. It only sorts runs for display.
+// shapeOf returns a reason without the parts that vary between runs. It removes numbers, quoted text and text in
+// parentheses, and stops at the first JSON value or list of calls. The shape only groups runs for display, and
+// never affects a verdict.
 func shapeOf(reason string) string {
 	reason, _, _ = strings.Cut(reason, "; the run ")
 	shape := make([]byte, 0, len(reason))
@@ -85,7 +87,7 @@ func shapeOf(reason string) string {
 			closer = '"'
 		case c == '(':
 			closer = ')'
-		case (c == '{' || c == '[') && strings.HasSuffix(reason[:i], "s "): // "is" or "was"; a filter's own values follow its field
+		case (c == '{' || c == '[') && strings.HasSuffix(reason[:i], "s "): // after "is" or "was"; a filter's own JSON follows a field name
 			return string(shape)
 		case c > '9':
 			shape = append(shape, c)
@@ -94,7 +96,8 @@ func shapeOf(reason string) string {
 	return string(shape)
 }
 
-// Commonest returns the groups, those of runs that were not evaluated first, and then the largest.
+// Commonest returns the groups in display order: groups of runs that were not evaluated come first, and then larger
+// before smaller.
 func (s *Story) Commonest() []Group {
 	return slices.SortedStableFunc(slices.Values(s.Groups), func(a, b Group) int {
 		if a.Verdict != b.Verdict {
@@ -104,7 +107,7 @@ func (s *Story) Commonest() []Group {
 	})
 }
 
-// groups explains many recorded runs: each way to fail with its count, and then one run in full.
+// groups prints each of a Story's groups with its count, and then one run in full.
 func (p *printer) groups(s *Story) {
 	p.counted(s.Commonest(), s.TotalRuns)
 	if run := s.Telling(); run != nil && !p.terse {
@@ -122,7 +125,8 @@ func (g Group) unreadable() bool {
 	return g.Expectation == "" && g.Description == story.CodeInvalidTrace
 }
 
-// unreadable lists once the traces that no Story could read, and takes them out of the Stories that are left to explain.
+// unreadable prints the traces that could not be read, once for all Stories. It then removes those runs from the
+// Stories in lists, and removes a Story that has nothing else to explain.
 func (p *printer) unreadable(lists ...*[]*Story) {
 	listed, left := false, 0
 	for _, list := range lists {
@@ -154,7 +158,7 @@ func (p *printer) counted(groups []Group, total int) {
 		p.fitted("   ", style(mark), " ", p.screen.Bold(count), "  ", term.Line(g.Description), "  ", p.screen.Dim(term.Line(g.Expectation)))
 		p.wrapped("     ", g.Reason, style)
 		shown := g.Examples
-		if g.Expectation != "" { // a file that cannot be read has to be mended, so more of those are named
+		if g.Expectation != "" { // groups of errors keep all their examples, because the user must fix each file
 			shown = shown[:min(len(shown), maxExamplesShown)]
 		}
 		examples := term.Line(strings.Join(shown, ", "))

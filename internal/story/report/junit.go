@@ -106,7 +106,8 @@ func (n *junitCounts) count(c junitCase, ms int64) {
 
 func seconds(ms int64) string { return strconv.FormatFloat(float64(ms)/1000, 'f', 3, 64) }
 
-// newJUnitCase follows the gate, where there is one: a CI service fails the build on any failed case.
+// newJUnitCase returns a Story's test case. If there is a gate, the case has the gate's verdict, because a CI
+// service fails the build on any failed case.
 func newJUnitCase(s *Story, gate *Gate) junitCase {
 	c := junitCase{Name: term.Line(s.ID), Class: term.Line(s.Source)}
 	notes := s.Marks()
@@ -145,7 +146,8 @@ func (c *junitCase) object(verdict story.Verdict, problem *junitProblem) {
 	}
 }
 
-// gateCases returns a case for each of the gate's reasons that is about no Story of the report.
+// gateCases returns a test case for each gate reason that belongs to no Story in the report: the whole suite, or a
+// Story that did not run.
 func gateCases(r *Report) (cases []junitCase) {
 	if r.Gate == nil {
 		return nil
@@ -160,7 +162,7 @@ func gateCases(r *Report) (cases []junitCase) {
 	return cases
 }
 
-// plain returns what print writes to something that is not a terminal.
+// plain returns the text that write prints, without terminal styles.
 func plain(write func(*printer)) string {
 	var b bytes.Buffer
 	write(&printer{screen: term.New(&b), out: &b, width: plainWidth})

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// markdownMark is the first line, by which a bot finds its earlier comment.
+	// markdownMark is the report's first line. A CI bot uses it to find its earlier comment.
 	markdownMark = "<!-- ethogram report -->"
 	// maxMarkdown keeps the report within the 65,536 characters of a GitHub comment.
 	maxMarkdown = 60_000
@@ -87,7 +87,7 @@ func (m *markdown) overview(r *Report) {
 	}
 }
 
-// stories writes a table of those that need a look, and folds the others away.
+// stories writes a table of the Stories that need attention, and puts the others in a collapsed section.
 func (m *markdown) stories(r *Report) {
 	changes := r.ChangesByID()
 	var notable, others []string

@@ -11,7 +11,7 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-// CodeInvalidShards is the code of reports that are not the parts of one build.
+// CodeInvalidShards is the error code for reports that are not the shards of one build.
 const CodeInvalidShards = "INVALID_SHARDS"
 
 // A Part is the report of one shard, with the name of its file.
@@ -20,7 +20,8 @@ type Part struct {
 	*Report
 }
 
-// Merge joins the reports of a build's shards. One report that is no shard is a whole build. There must be at least one part.
+// Merge joins the reports of a build's shards. A single report that is not a shard counts as a whole build. parts
+// must not be empty.
 func Merge(parts []Part) (*Report, error) {
 	if problems := misfits(parts); len(problems) > 0 {
 		return nil, fault.New(CodeInvalidShards, "these reports are not the shards of one build").WithProblems(problems...).
@@ -34,7 +35,7 @@ func Merge(parts []Part) (*Report, error) {
 		whole.Strict = whole.Strict || part.Strict
 		whole.Stories = append(whole.Stories, part.Stories...)
 		for _, warning := range part.Warnings {
-			if !warned[warning] { // every shard has those about the project
+			if !warned[warning] { // each shard repeats the warnings about the project
 				warned[warning], whole.Warnings = true, append(whole.Warnings, warning)
 			}
 		}

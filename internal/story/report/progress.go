@@ -17,11 +17,11 @@ const (
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
-// A Progress shows a batch as it runs: finished Stories scroll up, and the runs
-// under way are redrawn below them. It is safe for concurrent use.
+// A Progress shows a batch as it runs: finished Stories scroll up, and the runs under way are redrawn below them.
+// It is safe for concurrent use.
 //
-// Where there is no terminal it shows nothing. The output may then be going to a
-// file in the project, and writing to that would make the batch stale.
+// Without a terminal, it shows nothing. The output may then be going to a file in the project, and a change to that
+// file would void the batch's results.
 type Progress struct {
 	screen *term.Screen
 	live   *term.Live
@@ -66,7 +66,7 @@ func (p *Progress) animate() (stop func()) {
 	}
 }
 
-// Stop prints what is pending and clears the rest.
+// Stop prints the pending lines and erases the live display.
 func (p *Progress) Stop() { p.stop() }
 
 // Expect sets the number of Stories in the batch.
@@ -117,7 +117,7 @@ func (p *Progress) draw(lines []string) {
 	p.pending.Reset()
 	p.mu.Unlock()
 	if len(finished) > 0 {
-		_, _ = p.live.Write(finished) // the final report meets the same error, and returns it
+		_, _ = p.live.Write(finished) // writing the final report fails in the same way, and returns the error
 	}
 	p.live.Draw(lines...)
 }

@@ -19,7 +19,7 @@ import (
 // maxSize limits a JSON report that is read.
 const maxSize = 1 << 30
 
-// beginning matches the start of a report in any format. Each is what its writer puts first.
+// beginning matches the first bytes that each report format's writer produces.
 var beginning = lazy.Regexp(`^(\{\s*"schemaVersion": ?\d+,\s*"project": ?".*",\s*"revision": ?"|` + markdownMark +
 	`|<\?xml .*\?>\n<testsuites name=|<!doctype html>(\n.*){1,8} · Ethogram story</title>)`)
 
@@ -32,7 +32,7 @@ func IsReport(start []byte) bool {
 // Read reads a whole JSON report, of this release or an earlier one.
 func Read(path string) (*Report, error) { return readFile("report", path, Parse) }
 
-// readFile opens a JSON report. role is what the user knows it as.
+// readFile opens a JSON report and parses it. role is the file's name in errors: "report" or "baseline".
 func readFile[T any](role, path string, parse func(io.Reader) (*T, error)) (*T, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -41,7 +41,7 @@ func readFile[T any](role, path string, parse func(io.Reader) (*T, error)) (*T, 
 	defer file.Close()
 	in := &io.LimitedReader{R: file, N: maxSize + 1}
 	text := bufio.NewReader(textfile.NewReader(in))
-	// An encoding shows in the first bytes, which are ASCII in every report.
+	// Every report starts with ASCII, so the first bytes reveal a wrong encoding.
 	if head, _ := text.Peek(len(`{"schemaVersion"`)); textfile.Check(head) != nil {
 		return nil, fmt.Errorf("the %s %s: %w", role, path, textfile.Check(head))
 	}
@@ -60,13 +60,14 @@ func readFile[T any](role, path string, parse func(io.Reader) (*T, error)) (*T, 
 var readOptions = json.JoinOptions(
 	jsontext.AllowInvalidUTF8(true), // JavaScript's strings may hold half of a surrogate pair
 	json.WithUnmarshalers(json.UnmarshalFromFunc(func(in *jsontext.Decoder, m *story.Matcher) error {
-		err := json.UnmarshalDecode(in, &m.Raw) // to be shown, so it is not compiled
+		err := json.UnmarshalDecode(in, &m.Raw) // the matcher is only displayed, so it is not compiled
 		m.Kind = jsjson.Field[string](m.Raw, "kind")
 		return err
 	})),
 )
 
-// checkVersion explains a file that did not read as a report. version is what was read before err.
+// checkVersion returns an error if a file is not a report that this release can read. err is the decoder's error,
+// or nil. A newer version is reported in place of err, because it is the likely cause.
 func checkVersion(version int, hasStories bool, err error) error {
 	switch {
 	case version > SchemaVersion:
@@ -97,7 +98,7 @@ func Parse(in io.Reader) (*Report, error) {
 	return &r, nil
 }
 
-// Rejudge judges every Story by a policy, and drops what a baseline had added.
+// Rejudge judges every Story again by policy. It removes the gate, the comparisons and the changes.
 func (r *Report) Rejudge(policy Policy) {
 	r.Policy, r.Summary, r.Gate, r.Comparison, r.Changes = policy, Summary{}, nil, nil, nil
 	if r.Error != nil {

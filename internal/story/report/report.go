@@ -19,7 +19,7 @@ import (
 // SchemaVersion is raised when the JSON report changes in a way that breaks its readers.
 const SchemaVersion = 1
 
-// NotEvaluated is the verdict of a Story with a run that was not evaluated.
+// NotEvaluated is the verdict of a run that could not be judged, and of a Story with too many such runs.
 const NotEvaluated story.Verdict = "ERROR"
 
 // A Report is the outcome of `story run`, `story check` or `story merge`. Its JSON form is
@@ -28,7 +28,7 @@ type Report struct {
 	SchemaVersion int       `json:"schemaVersion"`
 	Project       string    `json:"project"`
 	Revision      string    `json:"revision"`
-	NamedByFolder bool      `json:"namedByFolder,omitzero"` // so another checkout may have another name
+	NamedByFolder bool      `json:"namedByFolder,omitzero"` // Project is the folder's name, which may differ between checkouts
 	StartedAt     time.Time `json:"startedAt"`
 	DurationMs    int64     `json:"durationMs"`
 	Policy
@@ -38,7 +38,7 @@ type Report struct {
 	Comparison *Comparison `json:"comparison,omitempty"` // of the whole suite with the baseline
 	Stories    []Story     `json:"stories"`
 	Warnings   []string    `json:"warnings,omitempty"`
-	Strict     bool        `json:"strict,omitzero"`  // a warning then leaves the report without a verdict
+	Strict     bool        `json:"strict,omitzero"`  // any warning makes the report's verdict NotEvaluated
 	Changes    []Change    `json:"changes,omitzero"` // since the baseline; nil without one
 	Error      *Error      `json:"error,omitempty"`  // why nothing could run
 }
@@ -88,7 +88,7 @@ func (r *Report) warnOf(s Story) {
 	}
 }
 
-// FailsOnWarnings reports whether the report is strict and has any.
+// FailsOnWarnings reports whether the report is strict and has a warning.
 func (r *Report) FailsOnWarnings() bool { return r.Strict && len(r.Warnings) > 0 }
 
 // strictNote says why a report that [Report.FailsOnWarnings] has no verdict.
@@ -105,7 +105,8 @@ func (s *Summary) add(verdict story.Verdict) {
 	}
 }
 
-// Verdict returns that of the whole report, which decides the exit code: the gate's if there is one, else the worst Story's.
+// Verdict returns the verdict of the whole report, which decides the exit code. A strict report with a warning is
+// NotEvaluated. Otherwise it is the gate's verdict or, without a gate, the worst verdict of any Story.
 func (r *Report) Verdict() story.Verdict {
 	switch {
 	case r.FailsOnWarnings():

@@ -10,7 +10,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// What happened to a run's model answers, unless they were only passed on.
+// The values of Run.Model: whether the run's model answers were recorded or replayed. A live run has neither.
 const (
 	Recorded = "record"
 	Replayed = "replay"
@@ -25,7 +25,7 @@ type Run struct {
 	ObservedRun      *story.ObservedRun `json:"observedRun,omitempty"`
 	EvaluationResult *story.Evaluation  `json:"evaluationResult,omitempty"`
 	Error            *Error             `json:"error,omitempty"`
-	// Results, beside an Error, says which expectations were undecided and which had already failed.
+	// Results is set only with an Error. It says which expectations were undecided and which had already failed.
 	Results []story.ExpectationResult `json:"expectationResults,omitempty"`
 
 	Evidence *story.Run `json:"-"` // what ObservedRun was made from
@@ -57,7 +57,7 @@ func (e *Error) Fault() *fault.Error {
 	return &fault.Error{Code: e.Code, Message: e.Message, Problems: e.Details, Remedy: e.Remediation}
 }
 
-// NewRun records an attempt. evidence may be nil, and evaluation is ignored if err is not.
+// NewRun returns the Run for one attempt. evidence may be nil. If err is not nil, evaluation is ignored.
 func NewRun(evidence *story.Run, evaluation *story.Evaluation, err error, took time.Duration) Run {
 	run := Run{DurationMs: took.Milliseconds(), Evidence: evidence, EvaluationResult: evaluation}
 	if evidence != nil {
@@ -69,7 +69,7 @@ func NewRun(evidence *story.Run, evaluation *story.Evaluation, err error, took t
 	return run
 }
 
-// Discard withdraws the run's verdict because of err. A run that has an error keeps it.
+// Discard replaces the run's verdict with err. A run that already has an error keeps that error.
 func (r *Run) Discard(err error) {
 	if r.Error == nil {
 		r.EvaluationResult, r.Error = nil, newError(err)
@@ -82,7 +82,9 @@ func (r *Run) explain(s *story.Story) {
 	case r.Error == nil || r.Evidence == nil || r.Results != nil || s == nil:
 	case r.Error.Code == story.CodeEvidenceIncomplete:
 		r.Results = s.Results(r.Evidence.Original())
-	case len(r.Error.Details) > 0: // they name any that had failed; with none, judging itself may be what ran out of time
+	// The details name any expectation that had already failed. Without details, evaluation itself may have timed
+	// out, so it is not tried again.
+	case len(r.Error.Details) > 0:
 		r.Results, _ = s.Broken(r.Evidence.Original())
 	}
 }
@@ -116,8 +118,8 @@ func (r Run) Complaint() string {
 	return ""
 }
 
-// Brief is [Run.Complaint] for one line: of a traceback, it keeps only the error's own message.
-// An expectation that the run had already failed outranks both.
+// Brief is like [Run.Complaint], but fits one line. If the complaint is a traceback, Brief returns only the error's
+// message. If the run had failed an expectation before its error, Brief names both.
 func (r Run) Brief() string {
 	if r.failedAnyway() {
 		e := r.Results[slices.IndexFunc(r.Results, failed)]

@@ -25,7 +25,8 @@ func Glob(pattern string) (matches func(id string) bool) {
 	return regexp.MustCompile(`(?s)^` + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))) + `$`).MatchString
 }
 
-// holds reports whether a Story would have been selected, had it stayed as it was in the baseline.
+// holds reports whether the selection includes a baseline Story, going by the id, tags and agent that it had in the
+// baseline.
 func (sel Selection) holds(s *pastStory) bool {
 	anyOf := func(wanted []string, matches func(string) bool) bool {
 		return len(wanted) == 0 || slices.ContainsFunc(wanted, matches)
@@ -40,7 +41,8 @@ func (sel Selection) holds(s *pastStory) bool {
 // of it. A *Shard can be the value of a flag.
 type Shard struct{ index, count int }
 
-// Holds depends on the id alone, so adding a Story moves no other to another shard.
+// Holds reports whether the Story with this id belongs to the shard. Only the id decides, so adding a Story never
+// moves another one to a different shard.
 func (s Shard) Holds(id string) bool {
 	if s.count == 0 {
 		return true

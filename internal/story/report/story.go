@@ -16,7 +16,7 @@ type Policy struct {
 	MinPassRate float64 `json:"minPassRate"` // for a Story that has none of its own
 	// MaxErrorRate is the share of a Story's runs that may go unevaluated. They count as failures.
 	MaxErrorRate float64 `json:"maxErrorRate,omitzero"`
-	// StopEarly says that repeats end once the verdict is settled. That biases rates, so there are none.
+	// StopEarly stops a Story's repeats once its verdict is certain. That biases pass rates, so none are reported.
 	StopEarly bool `json:"stopEarly,omitzero"`
 }
 
@@ -29,24 +29,25 @@ type Story struct {
 	Line   int      `json:"line,omitempty"`
 	Tags   []string `json:"tags,omitempty"`
 	Tally
-	ErrorRuns   int      `json:"errorRuns,omitzero"`    // that were not evaluated
-	SkippedRuns int      `json:"skippedRuns,omitzero"`  // recorded runs that it does not apply to; no other count has them
-	PlannedRuns int      `json:"plannedRuns,omitzero"`  // under StopEarly
-	MinPassRate *float64 `json:"minPassRate,omitempty"` // its own
-	Model       string   `json:"model,omitempty"`       // [Replayed] if any run was, else as its runs
+	ErrorRuns   int      `json:"errorRuns,omitzero"`    // runs that were not evaluated
+	SkippedRuns int      `json:"skippedRuns,omitzero"`  // recorded runs that the Story does not apply to; in no other count
+	PlannedRuns int      `json:"plannedRuns,omitzero"`  // set only with StopEarly
+	MinPassRate *float64 `json:"minPassRate,omitempty"` // the Story's own, which overrides the Policy's
+	Model       string   `json:"model,omitempty"`       // [Replayed] if any run was replayed, else [Recorded] or ""
 	*Rates
 	Comparison *Comparison    `json:"comparison,omitempty"` // with the baseline
 	DurationMs int64          `json:"durationMs"`           // of its runs, added up
 	Contract   *jsjson.Object `json:"contract,omitempty"`   // the Story as it ran
 	Groups     []Group        `json:"groups,omitempty"`     // of the recorded runs that did not pass
-	// Brief says that Runs holds only those that [Story.Add] kept as examples. The counts and the groups are of all.
+	// Brief means that Runs holds only the examples that [Story.Add] kept. The counts and the groups still cover
+	// all runs.
 	Brief bool  `json:"brief,omitzero"`
 	Runs  []Run `json:"runs"`
 
 	Story *story.Story `json:"-"` // nil in a report that was read
 
 	policy      Policy
-	intolerable bool // it has a run that no MaxErrorRate excuses
+	intolerable bool // a run leaves the Story without a verdict, whatever MaxErrorRate is
 }
 
 // A Tally is a Story's result in one report.
@@ -93,8 +94,8 @@ func NewStory(s *story.Story, runs []Run, minPassRate float64) Story {
 	return *result
 }
 
-// Add counts a run and keeps it. A Brief Story keeps only the first run of each group,
-// and those that could leave it without a verdict under another policy.
+// Add counts a run and keeps it. A Brief Story keeps only the first run of each group, and the runs that
+// [Story.cannotTolerate] needs if the report is later judged by another policy.
 func (s *Story) Add(run Run) {
 	groups := len(s.Groups)
 	run = s.Count(run)
@@ -127,13 +128,15 @@ func (s *Story) Count(run Run) Run {
 	return run
 }
 
-// cannotTolerate reports whether a run leaves the Story without a verdict whatever MaxErrorRate is.
-// A crash must not excuse the call before it.
+// cannotTolerate reports whether a run leaves the Story without a verdict, whatever MaxErrorRate is. If every run
+// must pass, that includes a run that failed an expectation and then crashed: tolerating the crash would hide the
+// failure.
 func (s *Story) cannotTolerate(run Run) bool {
 	return run.inexcusable() || s.mustPass() == 1 && run.failedAnyway()
 }
 
-// inexcusable reports whether an interrupt or an edit ended the run, which is no accident of one run.
+// inexcusable reports whether the run ended because of an interrupt or a change to the project's files. These
+// affect the whole batch, so MaxErrorRate does not cover them.
 func (r Run) inexcusable() bool {
 	return r.interrupted() || r.Error != nil && r.Error.Code == story.CodeStaleExecution
 }
@@ -163,7 +166,7 @@ func (s *Story) mustPass() float64 {
 	return s.policy.MinPassRate
 }
 
-// share returns a count as a share of all the runs, those that StopEarly spared included.
+// share returns runs as a share of all the Story's runs, including the planned runs that StopEarly skipped.
 func (s *Story) share(runs int) float64 {
 	return float64(runs) / float64(max(s.TotalRuns, s.PlannedRuns))
 }
@@ -172,7 +175,7 @@ func (s *Story) tooManyErrors() bool {
 	return s.intolerable || s.share(s.ErrorRuns) > s.policy.MaxErrorRate
 }
 
-// Settled reports whether the Story has the same verdict however the rest of its PlannedRuns pass or fail.
+// Settled reports whether the Story's verdict stays the same, whether its remaining PlannedRuns pass or fail.
 func (s *Story) Settled() bool {
 	if s.TotalRuns == s.ErrorRuns { // a verdict needs a run that was evaluated
 		return s.TotalRuns > 0 && s.tooManyErrors()
@@ -194,7 +197,7 @@ func (s *Story) Judge() {
 	if !s.policy.StopEarly {
 		s.Rates = newRates(s.rate())
 	}
-	const maxBriefK = 8 // pass^k alone would grow with the number of runs
+	const maxBriefK = 8 // PassHatK has one entry for each run, and a Brief report must stay small
 	if s.Brief && s.Rates != nil && s.TotalRuns > maxBriefK {
 		s.PassHatK = slices.Clone(s.PassHatK[:maxBriefK])
 	}
@@ -219,7 +222,7 @@ func passHatK(passed, total int) []float64 {
 	return chances
 }
 
-// interrupted reports whether the Story's only trouble is that it was not allowed to finish.
+// interrupted reports whether some of the Story's runs were interrupted and all the others passed.
 func (s *Story) interrupted() bool {
 	return slices.ContainsFunc(s.Runs, Run.interrupted) &&
 		!slices.ContainsFunc(s.Runs, func(r Run) bool { return r.Verdict() != story.Pass && !r.interrupted() })
@@ -248,7 +251,7 @@ func (s *Story) Place() string {
 	return s.Source + ":" + strconv.Itoa(s.Line)
 }
 
-// Marks returns what every report must say beside the verdict.
+// Marks returns the notes that every report shows beside the verdict, such as "replayed".
 func (s *Story) Marks() (marks []string) {
 	switch s.Model {
 	case Replayed:
@@ -273,7 +276,7 @@ func (r *Rates) statistics() string {
 	for i, chance := range r.PassHatK {
 		if k := i + 1; k <= 4 || k == 8 || k == len(r.PassHatK) {
 			if chance < 1 {
-				chance = min(chance, 0.99) // 1.00 means every run
+				chance = min(chance, 0.99) // do not round up to 1.00, which means that every run passed
 			}
 			parts = append(parts, fmt.Sprintf("pass^%d %.2f", k, chance))
 		}
@@ -281,7 +284,8 @@ func (r *Rates) statistics() string {
 	return strings.Join(parts, " · ")
 }
 
-// String gives whole percentages. No number of runs shows that the rate is 100%, so the low end stays below it.
+// String returns the interval in whole percentages. The low end is at most 99, because no number of runs proves a
+// rate of 100%.
 func (i Interval) String() string {
 	return fmt.Sprintf("%.0f–%.0f%%", min(100*i.Low, 99), 100*i.High)
 }

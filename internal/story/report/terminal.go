@@ -45,7 +45,7 @@ func (p *printer) line(parts ...string) {
 // fitted writes one line, cut to the width.
 func (p *printer) fitted(parts ...string) { p.line(term.Fit(strings.Join(parts, ""), p.width)) }
 
-// wrapped writes all of text, styled. Only a terminal gets it wrapped: a log is searched by line.
+// wrapped writes all of text, styled. It wraps lines only on a terminal, because people search a log line by line.
 func (p *printer) wrapped(indent, text string, style func(string) string) {
 	text = term.Clean(text)
 	if p.screen.Interactive() {
@@ -102,7 +102,7 @@ func WriteTerminal(screen *term.Screen, r *Report, listed bool) error {
 	p.warnings(r.Warnings)
 	p.summary(r)
 	p.gate(r.Gate)
-	if r.FailsOnWarnings() { // last, since it outranks both
+	if r.FailsOnWarnings() { // last, because it overrides the summary and the gate
 		p.wrapped(" ", strictNote, p.screen.Yellow)
 	}
 	return out.Flush()
@@ -150,9 +150,9 @@ func (p *printer) section(title string, verdict story.Verdict, stories []*Story,
 	}
 }
 
-// details explains a Story's runs that did not pass: a run for each of the first few
-// reasons in full, and the other reasons in a line each. Those that were not evaluated come first,
-// since they are the reason for the Story's verdict.
+// details explains a Story's runs that did not pass. For each of the first few reasons it shows one run in full.
+// Each further reason gets one line. Runs that were not evaluated come first, because they take priority in the
+// Story's verdict.
 func (p *printer) details(s *Story) {
 	if len(s.Groups) > 0 && s.TotalRuns > 1 {
 		p.groups(s)
@@ -255,9 +255,10 @@ func (p *printer) run(run Run) {
 	}
 }
 
-// excerpt makes one line of text that may be megabytes long, without cleaning all of it.
+// excerpt returns the start of text as one clean line. It cuts before it cleans, because text may be megabytes
+// long.
 func (p *printer) excerpt(text string) string {
-	const bytesPerColumn = 8 // more than any script needs to fill the line
+	const bytesPerColumn = 8 // enough to fill the line in any writing system
 	return term.Line(strings.ToValidUTF8(text[:min(len(text), bytesPerColumn*p.width)], ""))
 }
 

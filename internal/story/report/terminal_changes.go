@@ -88,7 +88,8 @@ func (p *printer) diff(diff []string) {
 	p.some("   ", lines, maxDiffLines)
 }
 
-// gate writes the last lines of a report that has one, since it decides the exit code.
+// gate writes the gate's verdict and reasons, if there is a gate. They follow the summary, because the gate decides
+// the exit code.
 func (p *printer) gate(g *Gate) {
 	if g == nil {
 		return

@@ -13,8 +13,8 @@ import (
 
 const (
 	wholeTimeline = 20 // a run of up to this many calls is shown whole
-	edgeCalls     = 3  // shown at each end of a longer one, and on each side of a blamed call
-	maxBlamed     = 4  // calls that get such a window
+	edgeCalls     = 3  // calls shown at each end of a longer run, and on each side of a blamed call
+	maxBlamed     = 4  // blamed calls that are shown with their neighbours
 	maxBar        = 24 // columns
 	maxIDWidth    = 32
 	maxMessages   = 4  // between two calls
@@ -22,7 +22,8 @@ const (
 	maxUnfolded   = 12 // lines of a blamed call's result
 )
 
-// timeline writes a run's calls with the messages between them, and a mark at the calls that a failure points at.
+// timeline writes a run's calls and the messages between them. It marks the blamed calls: those that a failure's
+// reason refers to.
 func (p *printer) timeline(run *story.Run, blamedIDs []string) {
 	calls, conversation := run.Calls, Conversation(run)
 	closing := Closing(run, conversation)
@@ -66,8 +67,8 @@ func (p *printer) timeline(run *story.Run, blamedIDs []string) {
 	p.messages(nil, closing)
 }
 
-// messages writes the last few of those before a call. What the user said last is
-// written even if it is among the skipped ones, since userSaid is about that.
+// messages writes the last few messages of before, which precede a call. skipped holds the messages of calls that
+// are not shown. The user's last message is always written, because userSaid is judged on it.
 func (p *printer) messages(skipped, before []story.Message) {
 	all := slices.Concat(skipped, before)
 	from, lastSaid := len(all)-min(len(before), maxMessages), -1
@@ -145,9 +146,9 @@ func window(calls []story.Call, blamed map[string]bool) []int {
 	return slices.Compact(shown)
 }
 
-// overlapBars draws when each shown call ran, by index. It draws nothing unless
-// two of them overlap, since the order of the lines already says the rest. A
-// column is an event and not a length of time, so a short overlap is as plain as a long one.
+// overlapBars returns a bar for each shown call, by index, that shows when the call ran. It returns nil if no calls
+// overlap, because the order of the lines is then enough. A column stands for an event and not for a length of
+// time, so a short overlap is as visible as a long one.
 func overlapBars(run *story.Run, shown []int) map[int]string {
 	spans := make([][2]int64, len(shown))
 	var moments []int64
