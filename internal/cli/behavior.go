@@ -29,7 +29,8 @@ func newBehaviorCommand() *cobra.Command {
   ethogram behavior stop               # the kill switch`,
 	}
 	cmd.PersistentFlags().StringVar(&scope.dir, "root", "", "the project's root `folder` (default: found from the working directory)")
-	cmd.PersistentFlags().StringVarP(&scope.project, "project", "p", "", "the project's `name` (default: projectName in the settings, else the root folder's)")
+	cmd.PersistentFlags().StringVarP(&scope.project, "project", "p", "",
+		"the project's `name` (default: projectName in the settings, else the root folder's)")
 	cmd.AddCommand(
 		newBehaviorRunCommand(scope),
 		newBehaviorPlayCommand(scope),
@@ -50,7 +51,7 @@ func newBehaviorCommand() *cobra.Command {
 
 func (s *behaviorScope) root() (*config.Root, error) { return config.Open(s.dir, s.project) }
 
-// engine returns a runtime, which the caller passes to closeEngine.
+// engine returns a new engine for the root. The caller must pass it to closeEngine.
 func (s *behaviorScope) engine() (*engine.Engine, error) {
 	root, err := s.root()
 	if err != nil {
@@ -65,7 +66,7 @@ func closeEngine(e *engine.Engine) {
 	}
 }
 
-// read opens the project and makes nothing: one without a database reads as empty.
+// read opens the project without creating any file. A project with no database reads as empty.
 func (s *behaviorScope) read(ctx context.Context) (_ *engine.Project, closeAll func(), _ error) {
 	e, err := s.engine()
 	if err != nil {
@@ -131,7 +132,7 @@ func newBehaviorDoctorCommand(scope *behaviorScope) *cobra.Command {
 	return cmd
 }
 
-// behaviorHealth is the family's part of `ethogram doctor`.
+// behaviorHealth returns the behavior section of `ethogram doctor`.
 func behaviorHealth(ctx context.Context, dir string) health.Report {
 	root, err := config.Open(dir, "")
 	if err != nil {

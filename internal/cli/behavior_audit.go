@@ -40,7 +40,7 @@ are kept can no longer be checked. Nothing else ever deletes an event.`,
 			audit, err := project.Stored().Audit(cmd.Context(), query)
 			if err == nil && audit.Valid && cmd.Flags().Changed("prune-to") {
 				err = project.Update(cmd.Context(), "audit", func(tx *store.Tx) error { return tx.PruneLog(int64(keep)) })
-				if query.Checkpoint = ""; err == nil { // it has been checked, and may be of events that are gone now
+				if query.Checkpoint = ""; err == nil { // the checkpoint was verified above, and its events may now be pruned
 					audit, err = project.Stored().Audit(cmd.Context(), query)
 				}
 			}

@@ -45,7 +45,7 @@ beside it. It is refused while an execution is live. Servers that are running us
 			if err != nil {
 				return err
 			}
-			if _, err := root.Settings(); err != nil { // they say where the database is
+			if _, err := root.Settings(); err != nil { // the settings say where the database is
 				return err
 			}
 			at, err := root.Locate("")

@@ -30,13 +30,15 @@ type treeFlags struct {
 func (f *treeFlags) add(cmd *cobra.Command, clock string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.URL, "url", "", "open the page at this `URL` in a browser, for the tree to drive")
-	flags.StringArrayVar(&f.sensors, "sensor", nil, "read `KEY=JS`, or KEY=read:LOCATOR, from the page into the blackboard on every frame (repeatable)")
+	flags.StringArrayVar(&f.sensors, "sensor", nil,
+		"read `KEY=JS`, or KEY=read:LOCATOR, from the page into the blackboard on every frame (repeatable)")
 	flags.StringVar(&f.dialogs, "dialogs", "dismiss", "the `answer` to a dialog that no leaf has answered: dismiss or accept")
 	flags.StringVar(&f.tabs, "tabs", "close", "the `action` on a tab that the page opens: close or follow")
 	flags.StringVar(&f.Storage, "storage", "", "load a login from `FILE`, in Playwright's storageState format; play also saves it there")
 	flags.BoolVar(&f.Headed, "headed", false, "show the browser")
 	flags.StringArrayVar(&f.settings, "set", nil, "start with `KEY=JSON` on the blackboard (repeatable)")
-	flags.StringArrayVar(&f.secrets, "secret", nil, "let the tree type an environment variable that is never shown or stored, as `KEY=VARIABLE` (repeatable)")
+	flags.StringArrayVar(&f.secrets, "secret", nil,
+		"let the tree type an environment variable that is never shown or stored, as `KEY=VARIABLE` (repeatable)")
 	flags.StringVar(&f.ToolURL, "mcp", "", "send call_tool to the MCP server at this `URL`")
 	flags.DurationVar(&f.For, "for", 0, "stop after this long, such as 10s; on the stepped clock, that is page time")
 	flags.BoolVar(&f.Once, "once", false, "end with the root's first result instead of looping")

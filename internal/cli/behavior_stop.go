@@ -37,7 +37,8 @@ its inputs are released. Until the switch is reset, which no tool can do, nothin
 	return cmd
 }
 
-// throwSwitch moves the latch before it opens the database, so that nothing wrong there can delay a stop.
+// throwSwitch engages or resets the kill switch. It does that before it opens the database for the audit log, so
+// that a database problem cannot delay a stop.
 func throwSwitch(cmd *cobra.Command, e *engine.Engine, reset bool, reason string) error {
 	latch, root, out := safety.NewLatch(e.Root.StateDir()), term.Line(e.Root.Dir), cmd.OutOrStdout()
 	action := "kill"
@@ -61,7 +62,8 @@ func throwSwitch(cmd *cobra.Command, e *engine.Engine, reset bool, reason string
 	}
 	project, err := e.Existing(cmd.Context(), "")
 	if err == nil && !reset && !project.Stored().Exists() {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Project %s has no database there. If the server has another root, run this again with --root.\n", project.Slug)
+		fmt.Fprintf(cmd.ErrOrStderr(),
+			"Project %s has no database there. If the server has another root, run this again with --root.\n", project.Slug)
 	}
 	if err == nil {
 		err = project.AuditSwitch(cmd.Context(), action, reason)

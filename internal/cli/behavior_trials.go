@@ -24,7 +24,7 @@ import (
 
 const (
 	progressInterval = 200 * time.Millisecond
-	// loggedProgress is how often progress gets a line of its own, where it cannot be redrawn.
+	// loggedProgress is how often a progress line is printed when the output is not a terminal.
 	loggedProgress = 10 * time.Second
 )
 
@@ -120,7 +120,8 @@ func (f *trialsFlags) parse(cmd *cobra.Command, scope *behaviorScope) (err error
 	return err
 }
 
-// run returns what was played, if anything was, along with what kept the rest from being.
+// run plays the trials, or merges shards. If the trials stop early, it may return both an error and a report of
+// those that were played.
 func (f *trialsFlags) run(cmd *cobra.Command, scope *behaviorScope, args []string) (*trials.Report, error) {
 	if f.merge {
 		return trials.Merge(args)
@@ -186,7 +187,7 @@ func (f *trialsFlags) publish(cmd *cobra.Command, report *trials.Report) (err er
 	return cmp.Or(err, f.writeReports(report.JUnit()), f.fileTrials(cmd, report))
 }
 
-// fileTrials files each trial as a run of its own, so that the notebook can pair them by seed too.
+// fileTrials records each trial in the notebook as a separate run, so that the notebook can pair runs by seed.
 func (f *trialsFlags) fileTrials(cmd *cobra.Command, report *trials.Report) error {
 	verdicts := map[trials.Outcome]play.Verdict{trials.Passed: play.Passed, trials.Failed: play.Failed}
 	var runs []notebookstore.Run

@@ -75,7 +75,7 @@ func (o *connectOptions) run(cmd *cobra.Command, hostName string, wanted []strin
 		wanted = families
 	}
 	file := cmp.Or(o.file, host.File(o.project))
-	present, _ := host.Entries(file) // writing reports a file that cannot be read
+	present, _ := host.Entries(file) // host.Write reports a file that cannot be read
 	var entries []hosts.Entry
 	for _, family := range wanted {
 		entry, err := o.entry(family, host.Name)
@@ -114,7 +114,8 @@ func (o *connectOptions) run(cmd *cobra.Command, hostName string, wanted []strin
 
 var variableName = lazy.Regexp(`^[A-Za-z_]\w{0,255}$`)
 
-// checkPassed never repeats a bad argument, which may be the secret itself.
+// checkPassed validates the names given with --env. Its errors never quote an argument, because a wrong one may be
+// the secret itself.
 func (o *connectOptions) checkPassed(cmd *cobra.Command, host hosts.Host) error {
 	if len(o.passed) > 0 && !host.PassesVariables() {
 		return fmt.Errorf(`%s cannot pass its own variables on; leave out --env, and put the value in the entry's "env" by hand`, host.Name)
@@ -149,7 +150,8 @@ func printConnected(w io.Writer, host hosts.Host, file string, change hosts.Chan
 	fmt.Fprintf(w, "\nNext:\n  %s\n", strings.Join(host.Next, "\n  "))
 }
 
-// entry names everything in full: hosts start servers in any folder, with a bare environment.
+// entry returns the host's configuration entry for one family. All paths are absolute, because hosts start servers
+// in any folder and with few environment variables.
 func (o *connectOptions) entry(family, hostName string) (hosts.Entry, error) {
 	binary, err := os.Executable()
 	if err != nil {
@@ -174,8 +176,9 @@ func (o *connectOptions) entry(family, hostName string) (hosts.Entry, error) {
 	return entry, nil
 }
 
-// pinned returns the environment that makes a server use the same program as this shell:
-// the one that variable names, or else the one on PATH, unless that is the system's own.
+// pinned returns an environment that sets variable to a program's full path, so that a server uses the same program
+// as this shell. The program is the one that variable names now, or else the one on PATH. pinned returns nil if
+// none is found, or if the one on PATH is in a standard system folder.
 func pinned(variable, program string) map[string]string {
 	chosen := os.Getenv(variable)
 	path, err := exec.LookPath(cmp.Or(chosen, program))

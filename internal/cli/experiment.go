@@ -18,9 +18,9 @@ import (
 	"github.com/ethogram/ethogram/internal/term"
 )
 
-// experimentFlags file a command's run in the notebook, as a proposal's experiment.
+// experimentFlags are the flags that record a command's run in the notebook, as an experiment of a proposal.
 //
-// What is filed holds names, numbers and hashes only. Reasons and error messages quote tool
+// The record holds only names, numbers and hashes. Reasons and error messages are left out, because they quote tool
 // inputs and outputs, which may be secret.
 type experimentFlags struct {
 	proposal, dir string
@@ -32,7 +32,7 @@ func (f *experimentFlags) add(cmd *cobra.Command) {
 	addNotebookDirFlag(cmd, "notebook-dir", &f.dir)
 }
 
-// begin refuses an unknown proposal before anything runs. Defer end.
+// begin opens the notebook, so that an unknown proposal is refused before anything runs. The caller must defer end.
 func (f *experimentFlags) begin(cmd *cobra.Command) (err error) {
 	switch {
 	case f.proposal != "":
@@ -51,7 +51,8 @@ func (f *experimentFlags) end() {
 	}
 }
 
-// folders returns what filing writes to, which must not count as a change to the project.
+// folders returns the notebook folders that file writes to. Writing there must not count as a change to the
+// project.
 func (f *experimentFlags) folders() []string {
 	if f.filing == nil {
 		return nil
@@ -59,7 +60,8 @@ func (f *experimentFlags) folders() []string {
 	return f.filing.Folders()
 }
 
-// file adds the flags and the reports, which must have been written, to each run. A run's own parameters take precedence.
+// file records runs in the notebook. It adds the command's flags to each run as parameters, and the report files as
+// artifacts. A run's own parameters take precedence. The reports must already be written.
 func (f *experimentFlags) file(cmd *cobra.Command, runs ...store.Run) error {
 	if f.filing == nil || len(runs) == 0 {
 		return nil
@@ -105,7 +107,7 @@ func storyExperiment(r *storyreport.Report) store.Run {
 	var passedRuns, runs float64
 	var unpassed, passed []string
 	for _, s := range r.Stories {
-		if s.Model != storyreport.Replayed { // a recording repeats an earlier sample
+		if s.Model != storyreport.Replayed { // replayed runs are not new samples
 			passedRuns, runs = passedRuns+float64(s.PassedRuns), runs+float64(s.TotalRuns)
 		}
 		facts := append([]string{fmt.Sprintf("%d of %d runs passed", s.PassedRuns, s.TotalRuns)}, s.Marks()...)
@@ -121,7 +123,9 @@ func storyExperiment(r *storyreport.Report) store.Run {
 		lines = append(lines[:mostStoriesNamed], fmt.Sprintf("and %d more", more))
 	}
 	run.Result = strings.Join(append([]string{run.Result}, lines...), "\n")
-	run.Metrics = map[string]float64{"stories_passed": float64(r.Summary.Passed), "stories_failed": float64(r.Summary.Failed), "duration_ms": float64(r.DurationMs)}
+	run.Metrics = map[string]float64{
+		"stories_passed": float64(r.Summary.Passed), "stories_failed": float64(r.Summary.Failed), "duration_ms": float64(r.DurationMs),
+	}
 	if runs > 0 {
 		run.Metrics["pass_rate"] = math.Round(passedRuns/runs*1e4) / 1e4
 	}

@@ -15,11 +15,13 @@ import (
 // withheld is filed in place of text that could be a secret.
 const withheld = "(withheld)"
 
-// namingFlags take names, paths and choices. The text of any other flag is withheld, so a new one is safe until it is listed.
+// namingFlags lists the flags whose text is safe to record: names, paths and choices. The text of any other flag is
+// withheld, so a new flag cannot leak a secret by default.
 var namingFlags = strings.Fields(`agent baseline clock fail-on for format frames goal init-script model project report root
 	score screenshot seed seeds shard split tag viewport`)
 
-// flagParams returns the flags that were given, as an experiment's parameters. Each --set KEY=JSON is one of its own.
+// flagParams returns the flags that were given, as an experiment's parameters. Each --set KEY=JSON becomes a
+// separate parameter.
 func flagParams(cmd *cobra.Command) map[string]any {
 	params := map[string]any{}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
@@ -54,7 +56,7 @@ func flagTexts(flag *pflag.Flag) []string {
 
 func flagValue(flag *pflag.Flag, text string) any {
 	if u, err := url.Parse(text); err == nil && u.Scheme != "" && u.Host != "" {
-		return u.Scheme + "://" + u.Host // a path can hold a token as well as a query can
+		return u.Scheme + "://" + u.Host // the path and the query may both hold a token
 	}
 	if slices.Contains(namingFlags, flag.Name) || flag.Value.Type() == "duration" {
 		return figureOr(text, text)
@@ -82,7 +84,8 @@ func reportPaths(cmd *cobra.Command) (paths []string) {
 	return paths
 }
 
-// projectDir returns the folder of what a command tests. Behavior's --project is a name, and its folder is --root.
+// projectDir returns the folder of the project that a command tests. For behavior commands that is --root, because
+// their --project is a name.
 func projectDir(cmd *cobra.Command) string {
 	for _, name := range []string{"root", "project"} {
 		if flag := cmd.Flag(name); flag != nil {

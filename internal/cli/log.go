@@ -10,14 +10,14 @@ import (
 )
 
 const (
-	// maxLogBacklog is how many bytes of log wait for a slow reader. Past it, lines are dropped and counted.
+	// maxLogBacklog is how many bytes of log are buffered for a slow reader. Further lines are dropped and counted.
 	maxLogBacklog = 1 << 20
 	// logGrace is how long an ending server waits for its last lines to be read.
 	logGrace = 200 * time.Millisecond
 )
 
-// startServerLog makes the default logger write to out without ever waiting for it, so that a server
-// whose standard error nobody reads still answers and still stops. Defer finish.
+// startServerLog makes the default logger write to out without blocking. A server then still answers and stops when
+// nobody reads its standard error. The caller must defer finish.
 func startServerLog(out io.Writer, level slog.Leveler) (finish func()) {
 	log := &backlog{out: out}
 	slog.SetDefault(slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: level})))
@@ -30,7 +30,7 @@ type backlog struct {
 
 	mu      sync.Mutex
 	waiting bytes.Buffer
-	dropped int           // lines, after those that are waiting
+	dropped int           // the number of lines dropped after those in waiting
 	drained chan struct{} // closed when nothing is left to write; nil from then on
 }
 

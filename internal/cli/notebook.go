@@ -103,7 +103,8 @@ func newNotebookServiceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "service systemd|launchd",
 		Short: "Print a unit that keeps this notebook served",
-		Long:  "Print a systemd user unit or a LaunchAgent that runs this binary on this folder. It takes the flags of serve, and installs nothing.",
+		Long: "Print a systemd user unit or a LaunchAgent that runs this binary on this folder. " +
+			"It takes the flags of serve, and installs nothing.",
 		Example: `  ethogram notebook service systemd > ~/.config/systemd/user/ethogram-notebook.service
   ethogram notebook service launchd > ~/Library/LaunchAgents/local.ethogram.notebook.plist`,
 		Args:      oneArg,

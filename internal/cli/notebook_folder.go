@@ -13,8 +13,8 @@ import (
 	"github.com/ethogram/ethogram/internal/term"
 )
 
-// onNotebook completes a command that works on the folder with no server: it runs
-// do, and prints the result with show or, under --json, as the matching tool returns it.
+// onNotebook sets up a command that works directly on the notebook's folder, with no server. The command calls do
+// and prints the result with show. With --json, it prints the result as the matching tool returns it.
 func onNotebook[T any](
 	cmd *cobra.Command, do func(context.Context, *store.Store, []string) (T, error), show func(*term.Screen, T) error,
 ) *cobra.Command {
@@ -40,7 +40,7 @@ func onNotebook[T any](
 	return cmd
 }
 
-// printing makes a show for [onNotebook] of one that cannot fail.
+// printing adapts a print function that cannot fail to the show parameter of [onNotebook].
 func printing[T any](show func(*term.Screen, T)) func(*term.Screen, T) error {
 	return func(screen *term.Screen, result T) error {
 		show(screen, result)

@@ -19,6 +19,6 @@ func serveStdio(ctx context.Context, server *mcp.Server) error {
 	return transport.ServeStdio(transport.WhileParentLives(ctx), server, os.Stdin, frames)
 }
 
-// survivePipe makes a write to a closed stdout an error instead of our death, so that
-// children are still stopped and keys released.
+// survivePipe makes a write to a closed stdout return an error. By default SIGPIPE would end the process before it
+// had stopped its children and released its keys.
 func survivePipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

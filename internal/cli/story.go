@@ -69,7 +69,8 @@ func (f *storyFlags) runner(options runner.Options) *runner.Runner {
 
 func addTimeout(cmd *cobra.Command, name, what string, target *time.Duration, initial, most time.Duration) {
 	*target = initial
-	cmd.Flags().Var(timeoutValue{target, most}, name, fmt.Sprintf("how long %s may take, from %d to %d", what, minTimeout.Milliseconds(), most.Milliseconds()))
+	cmd.Flags().Var(timeoutValue{target, most}, name,
+		fmt.Sprintf("how long %s may take, from %d to %d", what, minTimeout.Milliseconds(), most.Milliseconds()))
 }
 
 // A timeoutValue is a flag in whole milliseconds.

@@ -94,8 +94,9 @@ func (o *storyCheckOptions) run(cmd *cobra.Command, args []string) error {
 	return o.reports.publish(cmd, o.check.Run(cmd.Context()), false)
 }
 
-// logs returns the traces that are left out of the project's revision, since they may be huge and still growing.
-// Files that are named for one Story stay in it, so that a report of them has the revision that `story list` gives.
+// logs returns the traces to leave out of the project's revision, because they may be huge and still growing. If
+// the command names a Story, its trace files stay in the revision and only folders are left out. A report on those
+// files then has the same revision as `story list` prints.
 func (o *storyCheckOptions) logs() []string {
 	return slices.DeleteFunc(slices.Clone(o.check.Traces.Names), func(name string) bool {
 		info, err := os.Stat(name)

@@ -53,7 +53,7 @@ points at its call. The page follows your edits. What the project's code prints 
 			}
 			p, err := dev.Project()
 			if err != nil {
-				report(cmd, err) // the page shows it too, and follows the repair
+				report(cmd, err) // not fatal: the page shows the error, and reloads when it is fixed
 			}
 			url := listener.URL() + "/"
 			fmt.Fprintf(cmd.OutOrStdout(), "Project: %s\nRoot: %s\nStories: %d\nLocal URL: %s\n",
@@ -72,7 +72,7 @@ points at its call. The page follows your edits. What the project's code prints 
 	return cmd
 }
 
-// openBrowser hands a URL to the desktop. The browser is the user's, and outlives us.
+// openBrowser opens a URL in the user's browser. The browser keeps running after this process ends.
 func openBrowser(url string) error {
 	opener := exec.Command("xdg-open", url)
 	switch runtime.GOOS {

@@ -107,7 +107,8 @@ func isYAML(name string) bool { return filepath.Ext(name) == ".yaml" || filepath
 
 func isYAMLStoryFile(name string) bool { return isYAML(name) && manifest.IsStoryFile(name) }
 
-// defaultPath names a Story from one run by its id, so that several can be drafted.
+// defaultPath returns the file for --write with no name. A draft from one run is named after its Story's id, so
+// that several such drafts do not collide.
 func (o *storyDraftOptions) defaultPath(made *draft.Draft) string {
 	name, folder := "drafted", made.Folder
 	if made.Runs == 1 {

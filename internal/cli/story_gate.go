@@ -14,7 +14,7 @@ import (
 // regression is the one value of --fail-on.
 const regression = "regression"
 
-// gateFlags set a report against a baseline.
+// gateFlags are the flags that compare a report with a baseline.
 type gateFlags struct {
 	path, failOn string
 	alpha        float64
@@ -50,7 +50,8 @@ func (f *gateFlags) read() (err error) {
 	return err
 }
 
-// admit returns why no gate could follow from the baseline, for a report that will have the Stories with these ids.
+// admit returns an error if --fail-on is set and the baseline does not fit report r. ids are the Stories that r
+// will have. It is called before the runs.
 func (f *gateFlags) admit(r *storyreport.Report, ids []string) error {
 	if f.failOn == "" {
 		return nil

@@ -60,7 +60,7 @@ func mergeReports(paths []string) (*storyreport.Report, error) {
 	return storyreport.Merge(parts)
 }
 
-// inherit takes the policy of earlier runs, but for the flags that were given.
+// inherit sets the policy to that of the merged reports. A flag that was given overrides its part of the policy.
 func (f *reportFlags) inherit(cmd *cobra.Command, policy storyreport.Policy) error {
 	given, earlier := cmd.Flags().Changed, policy
 	if given("min-pass-rate") {

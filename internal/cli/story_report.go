@@ -63,8 +63,8 @@ func (f *reportFlags) add(cmd *cobra.Command) {
 	f.experiment.add(cmd)
 }
 
-// prepare checks the flags before anything runs, since runs may be slow and costly.
-// It also reads the baseline, which a --report may be about to replace. Defer f.experiment.end.
+// prepare checks the flags before anything runs, because runs may be slow and costly. It also reads the baseline
+// now, because a --report may overwrite that file. The caller must defer f.experiment.end.
 func (f *reportFlags) prepare(cmd *cobra.Command) error {
 	if !(f.minPassRate >= 0 && f.minPassRate <= 1) {
 		return usage(fmt.Errorf("--min-pass-rate must be from 0 to 1, such as 0.9, not %v", f.minPassRate))
@@ -104,13 +104,14 @@ func (f *reportFlags) prepare(cmd *cobra.Command) error {
 	return nil
 }
 
-// refuse puts err in the report files, or CI would publish an older run's. It spares the baseline and other inputs.
+// refuse writes err to the report files and returns it. Otherwise CI would publish the reports of an older run. It
+// does not overwrite the baseline or any of inputs.
 func (f *reportFlags) refuse(err error, inputs ...string) error {
 	r := storyreport.New(f.minPassRate).Finish(err)
 	for _, file := range f.files {
 		isFile := func(input string) bool { return project.ResolveRoot(input) == project.ResolveRoot(file.path) }
 		if !isFile(f.gate.path) && !slices.ContainsFunc(inputs, isFile) {
-			_ = file.save(r) // err is what to mend first
+			_ = file.save(r) // err is the more useful error to report
 		}
 	}
 	return err
@@ -131,10 +132,10 @@ func (f *reportFlags) showsCalls() bool {
 	return f.json || f.gate.baseline != nil || slices.ContainsFunc(f.files, holdsRuns)
 }
 
-// publish writes a finished report everywhere it was asked for, and returns the
-// command's outcome. listed says that the Stories have been shown as they finished.
+// publish writes a finished report everywhere it was asked for, and returns the command's outcome. listed means
+// that each Story was already shown when it finished.
 //
-// Files are written even if nothing ran, or CI would publish an older run's.
+// The files are written even if nothing ran. Otherwise CI would publish the reports of an older run.
 func (f *reportFlags) publish(cmd *cobra.Command, r *storyreport.Report, listed bool) error {
 	if cmd.Flags().Changed("strict") {
 		r.Strict = f.strict
@@ -166,7 +167,8 @@ func (f *reportFlags) publish(cmd *cobra.Command, r *storyreport.Report, listed 
 	return exitFor(r.Verdict())
 }
 
-// exitFor returns the outcome of a command that has said all there is to say of a verdict.
+// exitFor returns the error that sets the exit code for a verdict. It adds no message, because the verdict is
+// already printed.
 func exitFor(verdict story.Verdict) error {
 	switch verdict {
 	case story.Pass:

@@ -120,7 +120,7 @@ func (o *storyRunOptions) run(cmd *cobra.Command) error {
 	survivePipe()
 	heap.Batch()
 
-	// Progress goes where the report will, unless that stream is for JSON or is no terminal.
+	// Progress goes to stdout, above the report. It goes to stderr if stdout carries JSON or is not a terminal.
 	screen := term.New(cmd.OutOrStdout())
 	listed := screen.Interactive() && !o.reports.json
 	if !listed {
@@ -143,12 +143,12 @@ func (o *storyRunOptions) run(cmd *cobra.Command) error {
 		}
 		code := report(cmd, outcome)
 		if !o.awaitChange(cmd, screen) {
-			return exitCode(code) // that of the last batch
+			return exitCode(code) // the exit code of the last batch
 		}
 	}
 }
 
-// awaitChange reports whether the project changed, as opposed to the user leaving.
+// awaitChange waits for the project to change. It returns false if the user stops the command first.
 func (o *storyRunOptions) awaitChange(cmd *cobra.Command, screen *term.Screen) bool {
 	if cmd.Context().Err() != nil {
 		return false
