@@ -6,9 +6,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Stat is [os.Stat] for a result that is kept, so that [os.SameFile] can later tell whether
-// the file was replaced. os.Stat leaves the file's identity to be read at the first comparison,
-// from whatever has the name by then, and without sharing a file that is in use.
+// Stat is [os.Stat] for a result that is kept, so that [os.SameFile] can later tell whether the file was replaced. On
+// Windows, os.Stat reads the file's identity only at the first comparison, when the path may name another file. That
+// read also fails if the file is in use. Stat reads the identity at once.
 func Stat(path string) (os.FileInfo, error) {
 	name, err := windows.UTF16PtrFromString(path)
 	if err != nil {
@@ -18,7 +18,7 @@ func Stat(path string) (os.FileInfo, error) {
 	handle, err := windows.CreateFile(name, windows.FILE_READ_ATTRIBUTES, shareAll, nil, windows.OPEN_EXISTING,
 		windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
 	if err != nil {
-		return os.Stat(path) // which reports the error, or copes with a path too long for that call
+		return os.Stat(path) // os.Stat reports the error, or handles a path that is too long for CreateFile
 	}
 	file := os.NewFile(uintptr(handle), path)
 	defer file.Close()

@@ -12,24 +12,24 @@ import (
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-// shellSyntax is what cmd.exe acts on. No quoting protects all of it, since a batch file
-// may hand its arguments to the shell a second time.
+// shellSyntax lists the characters that cmd.exe treats as syntax. No quoting protects all of them, since a batch file
+// may pass its arguments to the shell a second time.
 const shellSyntax = "\"%^&|<>!\r\n"
 
-// maxShim is far more bytes than any of npm's shims has.
+// maxShim is the most bytes read from a batch file. npm's shims are much smaller.
 const maxShim = 4 << 10
 
-// npmShim matches the whole of the batch file that npm writes for a package's program, once
-// each run of white space is one space. It captures a Node script, or else an .exe.
+// npmShim matches a whole shim: the batch file that npm writes to start a package's program. Each run of white space
+// must first be reduced to one space. Group 1 is a Node script, and group 2 is an .exe.
 var npmShim = lazy.Regexp(`^` +
 	regexp.QuoteMeta(`@ECHO off GOTO start :find_dp0 SET dp0=%~dp0 EXIT /b :start SETLOCAL CALL :find_dp0 `) + `(?:` +
 	regexp.QuoteMeta(`IF EXIST "%dp0%\node.exe" ( SET "_prog=%dp0%\node.exe" ) ELSE ( SET "_prog=node" `) + `(?:SET PATHEXT=\S+ )?` +
 	regexp.QuoteMeta(`) endLocal & goto #_undefined_# 2>NUL || title %COMSPEC% & `) + `(?:set PATHEXT=\S+ & )?` +
 	`"%_prog%" "%dp0%\\([^"%]+)"|"%dp0%\\([^"%]+\.exe)") %\*$`)
 
-// avoidShell keeps cmd's arguments away from cmd.exe, through which Windows runs a batch file.
-// An npm shim is replaced by the program that it starts. Any other batch file is refused an
-// argument that the shell would act on. cmd.Path must be the file's whole name.
+// avoidShell keeps cmd's arguments away from cmd.exe, which Windows uses to run a batch file. It replaces an npm shim
+// with the program that the shim starts. For any other batch file, it returns an error if an argument holds
+// [shellSyntax]. cmd.Path must include the file's extension.
 func avoidShell(cmd *exec.Cmd) error {
 	program := cmd.Path
 	if ext := strings.ToLower(filepath.Ext(program)); ext != ".bat" && ext != ".cmd" {

@@ -1,6 +1,6 @@
-// Package child runs a program together with whatever it starts: the whole group is stopped
-// as one, and none of it outlives us, even if we are killed. A descendant that puts itself in
-// another process group (a daemon) escapes on Unix.
+// Package child runs a program and all its descendants as one group. The group is stopped as a whole, and it ends
+// when this process ends, even if this process is killed. On Unix, a descendant that moves to another process group
+// (a daemon) escapes.
 package child
 
 import (
@@ -35,16 +35,17 @@ func Command(name string, args ...string) *exec.Cmd {
 	if name == "ethogram" {
 		if self, err := os.Executable(); err == nil {
 			cmd := exec.Command(self, args...)
-			cmd.Args[0] = name // its own file may have one of the originals' names
+			// Under a name such as behavior-mcp, the binary would act as that tool.
+			cmd.Args[0] = name
 			return cmd
 		}
 	}
 	return exec.Command(name, args...)
 }
 
-// Start starts cmd, which must come from [exec.Command] and is then the Process's to wait for.
-// When ctx ends the process is stopped. When it exits, the rest of its group is killed.
-// On Windows, no argument reaches the shell of a batch file as anything but text.
+// Start starts cmd, which must come from [exec.Command]. Wait on the returned Process, not on cmd. When ctx ends, the
+// process is stopped. When the process exits, the rest of its group is killed. On Windows, Start refuses to give a
+// batch file an argument that cmd.exe would treat as syntax.
 func Start(ctx context.Context, cmd *exec.Cmd) (*Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func Start(ctx context.Context, cmd *exec.Cmd) (*Process, error) {
 	go func() {
 		defer close(p.done)
 		if p.err = cmd.Wait(); errors.Is(p.err, exec.ErrWaitDelay) {
-			p.err = nil // it only left its input unread
+			p.err = nil // the program succeeded, but did not read all its input
 		}
 		release()
 		p.group.sweep()
@@ -85,8 +86,8 @@ func (p *Process) Wait() error {
 	return p.err
 }
 
-// Stop sends the group SIGTERM, then SIGKILL after 500 ms, and returns when it is gone.
-// On Windows, which has no polite signal, it kills at once.
+// Stop sends the group SIGTERM, then SIGKILL after 500 ms, and returns when the group is gone. Windows has no
+// SIGTERM, so there Stop kills the group at once.
 func (p *Process) Stop() {
 	p.group.terminate()
 	select {
@@ -103,8 +104,8 @@ func (p *Process) Kill() {
 	<-p.done
 }
 
-// outputs copies a child's output through pipes of our own. With exec's, Wait would not
-// return while a grandchild held one open, so we would never get to kill that grandchild.
+// outputs copies a child's output through pipes that this package owns. With the pipes of os/exec, Wait would block
+// while a grandchild held one open, and that grandchild is killed only after Wait returns.
 type outputs struct {
 	reads, writes []*os.File
 	copying       sync.WaitGroup
@@ -123,7 +124,7 @@ func (o *outputs) relay(stream *io.Writer) error {
 	*stream, o.reads, o.writes = w, append(o.reads, r), append(o.writes, w)
 	o.copying.Go(func() {
 		defer r.Close()
-		_, _ = io.Copy(lockedWriter{&o.mu, dest}, r) // a writer that fails knows it
+		_, _ = io.Copy(lockedWriter{&o.mu, dest}, r) // only dest can fail, and it can record its own error
 	})
 	return nil
 }

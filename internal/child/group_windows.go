@@ -18,8 +18,8 @@ import (
 // sweepLimit bounds the wait for killed processes to vanish.
 const sweepLimit = time.Second
 
-// A group is a job object. Windows kills its processes when the last handle closes,
-// which includes our own death.
+// A group is a job object. Windows kills a job's processes when the last handle to the job closes. That also happens
+// when this process dies.
 type group struct {
 	mu  sync.Mutex
 	job windows.Handle // 0 once swept
@@ -46,7 +46,7 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 	return g, nil
 }
 
-// resumeProcess stands in for ResumeThread, since Go closes the handle of the child's thread.
+// resumeProcess is used instead of ResumeThread, because Go closes the handle of the child's thread.
 var resumeProcess = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess")
 
 // start creates the process suspended, so that it can start nothing before it is in the job.
@@ -55,7 +55,7 @@ func (g *group) start(cmd *exec.Cmd) error {
 		cmd.Path, cmd.Err = programOf(cmd)
 	}
 	if cmd.Err == nil {
-		cmd.Err = avoidShell(cmd) // Start returns it, and closes the pipes
+		cmd.Err = avoidShell(cmd) // cmd.Start returns this error, and closes the pipes
 	}
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
@@ -108,7 +108,8 @@ func (g *group) kill() {
 	}
 }
 
-// sweep kills what the leader left behind and waits for it to go, since it may hold files open.
+// sweep kills the rest of the group after the program has exited. It waits for those processes to end, since they may
+// hold files open.
 func (g *group) sweep() {
 	g.kill()
 	for deadline := time.Now().Add(sweepLimit); g.active() && time.Now().Before(deadline); {

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// A Tail is a writer that keeps the end of what it is given, to quote a child's last words.
+// A Tail is a writer that keeps only the last Max bytes, so that an error can quote the end of a child's output.
 type Tail struct {
 	Max int // bytes to keep
 

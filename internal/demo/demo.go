@@ -124,7 +124,7 @@ func (d *demo) propose(ctx context.Context) error {
 		d.notebook(ctx, "add_gap", map[string]any{"query": "What should the agent do when no manager answers?", "source": proposal}))
 }
 
-// catch is the one command that writes straight to the screen, so that it has its colours.
+// catch runs the Story that fails. The command writes straight to the screen, so that its output keeps its colours.
 func (d *demo) catch(ctx context.Context) error {
 	cmd := d.start(ctx, "story run refusal-is-respected"+filing)
 	cmd.Stdout, cmd.Stderr = d.screen.Writer, d.screen.Writer
@@ -139,7 +139,7 @@ func (d *demo) mend(ctx context.Context) error {
 	return d.excerpt(ctx, 0, "story run"+filing, 3, 0)
 }
 
-// mutate adds a Story that passes, and that could never do anything else.
+// mutate adds a Story that can never fail, and shows that `story mutate` finds it.
 func (d *demo) mutate(ctx context.Context) error {
 	if err := d.writeStory("weak"); err != nil {
 		return err
@@ -154,7 +154,7 @@ func (d *demo) strengthen(ctx context.Context) error {
 	return d.excerpt(ctx, 0, "story mutate", 1, 1)
 }
 
-// writeStory shows only the Story's expectations, which are all that its versions differ in.
+// writeStory writes one version of the Story. It prints only the expectations, because the versions differ in nothing else.
 func (d *demo) writeStory(version string) error {
 	text, _ := files.ReadFile("files/own-order." + version + ".yaml") // embedded files can always be read
 	_, expectations, _ := strings.Cut(string(text), "then:\n")
@@ -212,7 +212,10 @@ func (d *demo) excerpt(ctx context.Context, wantCode int, line string, first, la
 
 // notebook calls one of the notebook's tools over MCP, as an agent would.
 func (d *demo) notebook(ctx context.Context, tool string, args map[string]any) error {
-	server := mcpclient.Server{Command: d.binary, Args: strings.Fields("notebook serve --stdio --dir notebook --client demo --scope read_write")}
+	server := mcpclient.Server{
+		Command: d.binary,
+		Args:    strings.Fields("notebook serve --stdio --dir notebook --client demo --scope read_write"),
+	}
 	session, err := mcpclient.Connect(ctx, server, d.dir)
 	if err != nil {
 		return err

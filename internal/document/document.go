@@ -1,5 +1,5 @@
-// Package document reads the YAML and JSON files that users write into [jsjson] values,
-// and remembers where each value stands so that a problem can name its line and column.
+// Package document reads the YAML and JSON files that users write into [jsjson] values. It can find the position of
+// each value, so that a problem can name its line and column.
 package document
 
 import (
@@ -17,8 +17,8 @@ import (
 const (
 	// maxBytes limits a file given to [Read].
 	maxBytes = 16 << 20
-	// maxValues limits the values in one text, before it is parsed: each takes hundreds of
-	// bytes to build and to check. YAML's are counted by [Marks].
+	// maxValues limits the values in one text. It is checked before parsing, because each value takes hundreds of
+	// bytes to build and to validate. For YAML, [Marks] estimates the count.
 	maxValues = 1 << 20
 	// maxDepth limits the nesting of YAML, aliases expanded. JSON has [jsjson.MaxDepth].
 	maxDepth = 256
@@ -32,7 +32,7 @@ const (
 type Options struct {
 	// LastKeyWins accepts a repeated key, which is otherwise an error.
 	LastKeyWins bool
-	// NoBareKeys refuses a key with no value between YAML's braces, which is nearly always a slip.
+	// NoBareKeys refuses a key with no value inside YAML's braces, as in {a:1}. That is nearly always a typing mistake.
 	NoBareKeys bool
 	// Scalar gives a YAML scalar its value. The default is [coreScalar].
 	Scalar func(*yaml.Node) (any, error)
@@ -40,7 +40,7 @@ type Options struct {
 	LineOffset int
 }
 
-// A Document is one parsed value and its place.
+// A Document is one parsed value and the file that it came from.
 type Document struct {
 	Source string     // the file, as the user would name it
 	Value  any        // a jsjson value
@@ -69,8 +69,8 @@ func Read(path, source string, opts Options) ([]*Document, error) {
 	return []*Document{doc}, nil
 }
 
-// Problem returns cause placed at the value that path leads to, by keys and indexes.
-// If there is no such value, the place is that of its nearest ancestor.
+// Problem returns a problem with the position of the value at path, which is a list of keys and indexes. If there is
+// no such value, the position is that of its nearest ancestor.
 func (d *Document) Problem(path []string, cause string) fault.Problem {
 	return d.Place(fault.Problem{Path: PathText(d.Value, path), Steps: path, Cause: cause})
 }

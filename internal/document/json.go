@@ -67,7 +67,8 @@ func position(text string, offset int) (line, column int) {
 	return strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[strings.LastIndex(before, "\n")+1:]) + 1
 }
 
-// jsonOffset finds a path in valid JSON. Problems are rare, so positions are not kept.
+// jsonOffset returns the byte offset of the value at path in valid JSON, or of its key if key is set. It reads the
+// text again, because problems are too rare to justify storing every position.
 func jsonOffset(text string, path []string, key bool) int {
 	dec := jsontext.NewDecoder(strings.NewReader(text), jsjson.AsJavaScript)
 	next := func() int {

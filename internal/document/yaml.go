@@ -54,8 +54,8 @@ func YAML(source, text string, opts Options) ([]*Document, error) {
 	}
 }
 
-// Marks counts the characters that can start a value of YAML. The library builds all of
-// a document before any value can be counted.
+// Marks counts the characters that can start a YAML value, as an estimate of the number of values. An exact count
+// would come too late, because the YAML library first builds the whole document.
 func Marks(text string) (count int) {
 	for _, mark := range []string{",", ":", "-", "?", "[", "{"} {
 		count += strings.Count(text, mark)
@@ -67,13 +67,15 @@ type converter struct {
 	Options
 	source string
 
-	aliases                 []*yaml.Node // those being expanded, outermost first
+	aliases                 []*yaml.Node // the aliases being expanded, outermost first
 	aliasValues, aliasBytes int
 }
 
-// errorAt reports a problem whose arguments come from the text.
+// errorAt reports a problem at n. args may quote the user's text, so they go in Cause and never in Rule.
 func (c *converter) errorAt(n *yaml.Node, format string, args ...any) error {
-	p := fault.Problem{Kind: fault.Syntax, Cause: fmt.Sprintf(format, args...), Rule: "cannot be read as it is written; put the value in quotes"}
+	p := fault.Problem{
+		Kind: fault.Syntax, Cause: fmt.Sprintf(format, args...), Rule: "cannot be read as it is written; put the value in quotes",
+	}
 	if len(args) == 0 {
 		p.Rule = p.Cause
 	}

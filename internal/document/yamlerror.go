@@ -16,10 +16,10 @@ import (
 
 var tooDeep = fault.Problem{Kind: fault.TooDeep, Cause: fmt.Sprintf("nested more than %d levels deep", maxDepth)}
 
-// libraryError takes apart the library's errors, which are only text.
+// libraryError splits an error of the YAML library into its line and message. The library gives them only as text.
 var libraryError = lazy.Regexp(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
-// hints say what usually causes an error of the library's.
+// hints give the usual cause of the YAML library's error messages.
 var hints = []struct{ message, hint string }{
 	{"mapping values are not allowed", `quote a value that contains ": ", and check the indentation`},
 	{"cannot start any token", "indent with spaces, not tabs, and quote a value that starts with @, ` or %"},
@@ -29,7 +29,7 @@ var hints = []struct{ message, hint string }{
 	{"did not find expected '-' indicator", "check the indentation"},
 }
 
-// syntaxProblem explains an error of the library's, at the line that causes it.
+// syntaxProblem explains an error from the YAML library, and finds the line that causes it.
 func syntaxProblem(text string, err error) fault.Problem {
 	m := libraryError().FindStringSubmatch(err.Error())
 	p := fault.Problem{Kind: fault.Syntax, Rule: m[2]}
@@ -59,8 +59,8 @@ func syntaxProblem(text string, err error) fault.Problem {
 	return p
 }
 
-// breakingLine returns the first line with which the text fails as it does whole. The library
-// reports the line where the enclosing list or mapping began, which may be far earlier.
+// breakingLine returns the smallest number of leading lines that give the same error as the whole text. The YAML
+// library reports the line where the enclosing list or mapping began, which may be far earlier.
 func breakingLine(lines []string, reported int, whole error) int {
 	first := min(max(reported, 1), len(lines))
 	return first + sort.Search(len(lines)-first, func(more int) bool {

@@ -75,13 +75,13 @@ func Functions() []string {
 // A reference is a key with the fields named after it, such as ball.x.
 type reference struct {
 	path []string
-	// key and flatKey index Expr.Keys: path[0], and its first two parts joined
-	// by a dot, which is how slices are stored. flatKey is -1 for a bare key.
+	// key and flatKey are indexes into Expr.Keys. key is for path[0]. flatKey is for a key with a dot in its
+	// name, such as "ball.x", which is tried if path[0] is absent. flatKey is -1 if path has one part.
 	key, flatKey int
 	optional     bool
 }
 
-// read takes the machine and the index of a reference.
+// read returns the value of a reference. Its arguments are the machine and the reference's index.
 func read(args ...any) (any, error) {
 	m := args[0].(*Machine)
 	ref := m.expr.references[args[1].(int)]
@@ -92,15 +92,16 @@ func read(args ...any) (any, error) {
 	return value, nil
 }
 
-// pay takes the machine, a value, and the steps that are due besides the value's own.
+// pay charges steps for a value, and returns the value. Its arguments are the machine, the value, and a number of
+// extra steps to charge.
 func pay(args ...any) (any, error) {
 	m := args[0].(*Machine)
 	m.steps += args[2].(int)
 	return args[1], m.charge(args[1])
 }
 
-// toText stands in for expr-lang's string, which writes the number 1234567 as 1.234567e+06.
-// Whatever is not text already becomes its JSON.
+// toText replaces expr-lang's string function, which writes the number 1234567 as 1.234567e+06. A value that is not a
+// string becomes its JSON text.
 func toText(args ...any) (any, error) {
 	if len(args) != 1 {
 		return nil, fmt.Errorf("got %d arguments, want 1", len(args))
@@ -119,7 +120,8 @@ func toJSON(v any) (string, error) {
 	return strings.TrimSuffix(text.String(), "\n"), err
 }
 
-// quote writes a text or a number as a JSON string, which a locator takes as data.
+// quote writes a text or a number as a JSON string, so that it can go into an element's locator without being read as
+// syntax.
 func quote(args ...any) (any, error) {
 	text, err := toText(args...)
 	if err != nil {
@@ -132,7 +134,7 @@ func quote(args ...any) (any, error) {
 	return nil, fmt.Errorf("got %v, want a text or a number", text)
 }
 
-// trim stands in for expr-lang's, which takes quadratic time unless the characters to cut are ASCII.
+// trim replaces expr-lang's trim, which takes quadratic time unless the characters to cut are ASCII.
 func trim(args ...any) (any, error) {
 	texts := make([]string, len(args))
 	for i, arg := range args {
@@ -154,7 +156,8 @@ func trim(args ...any) (any, error) {
 	return nil, fmt.Errorf("got %d arguments, want 1 or 2", len(args))
 }
 
-// field takes a value, a field name or index, and whether absence is allowed.
+// field returns an object's field or a list's item. Its arguments are the object or list, the name or index, and
+// whether a missing one gives nil instead of an error.
 func field(args ...any) (any, error) {
 	var value any
 	found := false
@@ -206,7 +209,8 @@ const (
 	degreeScale       = 1e9 // coarser, so that degrees(atan2(1, 1)) is 45
 )
 
-// rounded drops the last digits of a function, in which processors differ. It also makes sin(pi()) 0.
+// rounded rounds fn's result to 12 decimal places, because processors differ in the last digits. This also makes
+// sin(pi()) exactly 0.
 func rounded(count int, fn func([]float64) float64) func(...any) (any, error) {
 	return ofNumbers(count, func(n []float64) float64 { return roundTo(fn(n), trigonometryScale) })
 }

@@ -8,18 +8,18 @@ import (
 
 const (
 	cachedPatterns = 32
-	// MaxPatternParts bounds the work of a match for each byte of text.
+	// MaxPatternParts limits the size of a [Pattern], and so the work that a match does for each byte of text.
 	MaxPatternParts = 4096
-	// partsPerStep is how many parts a match may advance by one byte for one step.
+	// partsPerStep sets the cost of a search: len(text) * Parts / partsPerStep steps.
 	partsPerStep = 16
-	// rescansPerSearch is how many matches of captureAll cost as much as one search. Few patterns
-	// read the rest of the text again for each match, but those must not take minutes.
+	// rescansPerSearch is how many matches of captureAll cost as much as one search of the whole text. A few patterns
+	// read the rest of the text again for each match. Without this charge they could run for minutes.
 	rescansPerSearch = 64
 	maxGroups        = 32
 )
 
-// A Pattern is a regular expression and its number of parts, which a match may
-// have to advance for every byte of text.
+// A Pattern is a regular expression and its size. Parts counts its characters and operators, with counted repeats
+// written out. A match may have to try every part at every byte of text.
 type Pattern struct {
 	*regexp.Regexp
 	Parts int
@@ -60,14 +60,14 @@ func countParts(re *syntax.Regexp) int {
 	}
 }
 
-// A search is a text and a pattern, with the work of one pass paid for.
+// A search is a text and a pattern. Its steps are the cost of one pass over the text, which is already charged.
 type search struct {
 	Pattern
 	text  string
 	steps int
 }
 
-// prepare takes the machine, a text and a pattern.
+// prepare compiles a pattern and charges for one search. args are the machine, the text and the pattern.
 func prepare(name string, args []any) (search, error) {
 	m := args[0].(*Machine)
 	text, isText := args[1].(string)
@@ -97,13 +97,14 @@ func prepare(name string, args []any) (search, error) {
 	return s, nil
 }
 
-// match stands in for expr-lang's operator, so that the work is paid for before it is done.
+// match replaces expr-lang's matches operator, so that the steps are charged before the search runs.
 func match(args ...any) (any, error) {
 	s, err := prepare("matches", args)
 	return err == nil && s.MatchString(s.text), err
 }
 
-// capture also takes whether it may give nil for no match.
+// capture returns what the first match captured. Its arguments are those of prepare, and then whether no match gives
+// nil instead of an error.
 func capture(args ...any) (any, error) {
 	s, err := prepare(captureOne, args)
 	if err != nil {
@@ -132,7 +133,8 @@ func captureAll(args ...any) (any, error) {
 	return all, nil
 }
 
-// captured gives the match of a pattern without groups, its only group, its named groups as an object, or else a list.
+// captured returns the value of one match. If the pattern has named groups, that is an object of them. Otherwise it
+// is the list of groups, the only group, or the whole match if there is no group.
 func (p Pattern) captured(groups []string) any {
 	named, list := map[string]any{}, []any{}
 	for i, name := range p.SubexpNames()[1:] {

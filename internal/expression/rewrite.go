@@ -15,14 +15,14 @@ import (
 // against. In a source, $env["a key"] reads a key that is not an identifier.
 const environment = "$env"
 
-// A rewriter routes every read through this package's functions, and makes
-// whatever loops or builds pay steps. It visits children before their parent.
+// A rewriter changes a syntax tree so that every read calls this package's functions, and so that every operation
+// that loops or builds a value is charged steps. It visits children before their parent.
 type rewriter struct {
 	expr      *Expr
 	variables map[ast.Node]bool     // identifiers that a let binds
 	callees   map[ast.Node]bool     // identifiers that are called, not read
-	turnSteps map[ast.Node]int      // what the length of a loop's body adds to each turn
-	lookups   map[ast.Node]ast.Node // for a charge on a value that is only looked up, that lookup
+	turnSteps map[ast.Node]int      // for a loop's body, the extra steps that each turn costs
+	lookups   map[ast.Node]ast.Node // for a charge that lookup added, the node inside the charge
 	reads     map[ast.Node]*reference
 	fields    map[ast.Node]bool
 	captures  map[ast.Node]*ast.BoolNode // for each capture, whether it may find nothing
@@ -164,8 +164,8 @@ func (r *rewriter) identifier(node *ast.Node, n *ast.IdentifierNode) {
 	}
 }
 
-// lookup charges for a value that exists already. If only a part of it is
-// taken, member drops the charge: grid[y][x] pays for a cell, not for the grid.
+// lookup charges for reading a value that exists already. If the expression uses only a part of the value, member
+// removes the charge. So grid[y][x] is charged for one cell, not for the whole grid.
 func (r *rewriter) lookup(node *ast.Node) {
 	plain := *node
 	charged(node, 0)

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Codes raised by the shared core. A family's envelope maps them to its own.
+// Codes raised by the shared core. Each server's registry.Envelope maps them to that server's own codes.
 const (
 	UnknownTool      = "UNKNOWN_TOOL"
 	Forbidden        = "FORBIDDEN" // the tool is above the caller's tier
@@ -96,8 +96,8 @@ func Is(err error, code string) bool {
 	return ok && coded.Code == code
 }
 
-// WithoutPath returns the cause of a file error, for a message that names the file in its own
-// way and keeps the absolute path to itself. Any other error is returned as it is.
+// WithoutPath removes the operation and the path from a file error. Use it when the message names the file in another
+// way, or must not show the absolute path. Any other error is returned as it is.
 func WithoutPath(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err

@@ -65,8 +65,9 @@ func (p Problem) Key() string {
 	return p.Steps[0]
 }
 
-// WithoutInput returns the problem for a file of secrets: where it is and what was expected, but
-// nothing that was found there. The file's schema must name every key that it allows.
+// WithoutInput returns a copy of the problem that quotes nothing from the input, for a file that holds secrets. The
+// copy keeps the position and the rule. It also keeps the path, except for an unknown key, so the file's schema must
+// list every key that it allows.
 func (p Problem) WithoutInput() Problem {
 	safe := Problem{Source: p.Source, Line: p.Line, Column: p.Column, Kind: p.Kind, Rule: p.Rule, Cause: cmp.Or(p.Rule, "is not valid")}
 	if p.Kind != UnknownKey {
@@ -75,7 +76,7 @@ func (p Problem) WithoutInput() Problem {
 	return safe
 }
 
-// More is the last problem in a list that leaves n out.
+// More returns the last entry of a shortened list of problems. It says that n problems were left out.
 func More(n int) Problem {
 	text := fmt.Sprintf("and %d more problems", n)
 	return Problem{Kind: Omitted, Cause: text, Rule: text}

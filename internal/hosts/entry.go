@@ -12,8 +12,8 @@ type Entry struct {
 	Command string            `json:"command"`
 	Args    []string          `json:"args"`
 	Env     map[string]string `json:"env,omitempty"`
-	// Passed names the host's variables that the server gets. Their values are in no file.
-	// The key is Codex's; the other hosts have references in Env.
+	// Passed names the host's environment variables that the server gets. Their values are never written to a file.
+	// Only Codex has the env_vars key. For the other hosts, each name is written as a reference in Env.
 	Passed []string `json:"env_vars,omitempty"`
 }
 
@@ -27,12 +27,12 @@ func (e Entry) newlyPassed(older Entry) []string {
 
 const notebookFlag = "--dir"
 
-// folderFlags names the flag that gives each server its folder, by the words that start it.
+// folderFlags maps each server's subcommand to the flag that sets the server's folder.
 var folderFlags = map[[2]string]string{{"story", "serve"}: "--project", {"behavior", "run"}: "--root", {"notebook", "serve"}: notebookFlag}
 
 // server is an entry's arguments, taken apart.
 type server struct {
-	command   [2]string // zero if the entry starts none of ours
+	command   [2]string // zero if the entry starts no Ethogram server
 	flag, dir string    // dir is empty if the flag is not given
 	rest      []string
 }
@@ -61,8 +61,8 @@ func (e Entry) server() (s server) {
 // Folder returns the folder that the entry serves, or "" if it names none.
 func (e Entry) Folder() string { return e.server().dir }
 
-// Over returns the entry with the flags of an older one for the same server, since a person
-// may have added some, such as --scope read_only. The folder is the new one, unless keepFolder is set.
+// Over returns e with the flags of an older entry for the same server. A person may have added flags there, such as
+// --scope read_only. The folder comes from e, unless keepFolder is set.
 func (e Entry) Over(older Entry, keepFolder bool) Entry {
 	fresh, old := e.server(), older.server()
 	if old.flag == "" || old.command != fresh.command {

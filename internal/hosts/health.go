@@ -15,8 +15,8 @@ import (
 	"github.com/ethogram/ethogram/internal/term"
 )
 
-// Health checks that each entry for one of the programs, in the project's files and the
-// user's, points at something that can be started. programs are names without .exe.
+// Health checks that the hosts' entries for Ethogram can be started. It reads the project's files and the user's. An
+// entry is checked if its name starts with "ethogram-", or if its command is one of programs (names without .exe).
 func Health(project string, programs []string) health.Report {
 	var checks []health.Check
 	for _, h := range all {
@@ -67,7 +67,7 @@ func (h Host) entriesFor(path, project string) ([]Entry, error) {
 	return entries, err
 }
 
-// repositoryOf returns the folder under which Claude Code files a project: the root of its git
+// repositoryOf returns the folder under which Claude Code stores a project's settings: the root of the git
 // repository, or else the project itself.
 func repositoryOf(project string) string {
 	for dir := project; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -93,7 +93,7 @@ func (h Host) checkEntry(entry Entry, path, project string) health.Check {
 		return health.Passed(h.Name, "%s starts %s (%s)", h.Name, entry.Name, path)
 	}
 	missing := fmt.Errorf("%s in %s serves %s, which does not exist", entry.Name, path, dir)
-	if entry.server().flag == notebookFlag { // that server starts all the same, and can create it
+	if entry.server().flag == notebookFlag { // the notebook server starts without its folder, and can create it
 		return health.Check{ID: h.Name, Status: health.Warn, Summary: missing.Error(),
 			Remedy: fmt.Sprintf("Create it with `ethogram notebook init --dir %s`, or run `ethogram connect %s --write --notebook-dir FOLDER`.",
 				term.Word(dir), h.Name)}

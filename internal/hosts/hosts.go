@@ -1,5 +1,5 @@
-// Package hosts knows where MCP hosts keep their lists of servers, and adds ours to them
-// without disturbing what is there.
+// Package hosts knows where MCP hosts keep their lists of servers. It adds Ethogram's servers to those lists and
+// leaves the other entries unchanged.
 package hosts
 
 import (
@@ -26,8 +26,8 @@ type Host struct {
 type format interface {
 	// entries returns the servers by name.
 	entries(text string) (map[string]Entry, error)
-	// merge adds the entry. Of one with its name, it updates the command and the arguments
-	// and adds to the passed variables.
+	// merge adds the entry to text. If an entry of that name exists, merge updates its command and arguments, and
+	// adds to its passed variables.
 	merge(text string, entry Entry) (string, error)
 	// passes reports whether an entry can refer to the host's own variables.
 	passes() bool
@@ -52,8 +52,9 @@ func Find(name string) (Host, error) {
 	return Host{}, fmt.Errorf("the host must be one of %s, not %q%s", strings.Join(Names(), ", "), name, suggest.Hint(name, Names()))
 }
 
-// File returns the file that the host reads for a project: the project's own if the host has
-// such a thing, since the entries name that project. It is empty if the user has no home folder.
+// File returns the configuration file that the host reads for a project. If the host supports a file inside the
+// project, File prefers that one, because the entries name the project's folder. Otherwise it returns the user's
+// file, or "" if the user has no home folder.
 func (h Host) File(project string) string {
 	paths := below(project, h.projectFiles)
 	if len(paths) == 0 {

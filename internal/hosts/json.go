@@ -38,7 +38,7 @@ func parseJSON(text string) (hujson.Value, error) {
 	return root, nil
 }
 
-// member returns the value of an object's key: the last, as hosts read a repeated one.
+// member returns the value of an object's key. If the key is repeated it returns the last value, as hosts do.
 func member(v *hujson.Value, key string) *hujson.Value {
 	if object, ok := v.Value.(*hujson.Object); ok {
 		for i, m := range slices.Backward(object.Members) {
@@ -79,7 +79,7 @@ func (f jsonFormat) entriesAt(text string, path ...string) (map[string]Entry, er
 	return entries, nil
 }
 
-// decode reads what it can of a server, since another's entry may have any shape.
+// decode reads what it can of a server's entry. It ignores errors, since other programs' entries may have any shape.
 func (f jsonFormat) decode(name string, server json.RawMessage) Entry {
 	entry := Entry{Name: name}
 	var list listEntry
@@ -173,7 +173,8 @@ func setJSON(text string, path []string, value any) (string, error) {
 		added := "\n" + outer + unit + encode(key, "", "") + ": " + encode(value, outer+unit, unit) + "\n" + outer
 		return before + strings.ReplaceAll(added, "\n", eol) + text[closing:], nil
 	}
-	return text[:at.StartOffset] + strings.ReplaceAll(encode(value, strings.Repeat(unit, len(path)), unit), "\n", eol) + text[at.EndOffset:], nil
+	return text[:at.StartOffset] + strings.ReplaceAll(encode(value, strings.Repeat(unit, len(path)), unit), "\n", eol) +
+		text[at.EndOffset:], nil
 }
 
 func encode(v any, prefix, unit string) string {

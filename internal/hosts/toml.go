@@ -34,7 +34,7 @@ func (tomlFormat) entries(text string) (map[string]Entry, error) {
 	entries := map[string]Entry{}
 	for name, server := range servers {
 		entry := Entry{Name: name}
-		_ = jsjson.Into(server, &entry) // another's entry may have any shape
+		_ = jsjson.Into(server, &entry) // other programs' entries may have any shape
 		entries[name] = entry
 	}
 	return entries, err
@@ -42,8 +42,8 @@ func (tomlFormat) entries(text string) (map[string]Entry, error) {
 
 func (tomlFormat) passes() bool { return true }
 
-// merge edits by lines, since no library keeps comments, and then proves by parsing both
-// texts that the entry is right and that nothing else changed.
+// merge edits the text line by line, because no TOML library keeps comments. It then parses the old and the new text,
+// to check that the entry is right and that nothing else changed.
 func (f tomlFormat) merge(text string, entry Entry) (string, error) {
 	present, err := f.entries(text)
 	if err != nil {
@@ -62,7 +62,7 @@ func (f tomlFormat) merge(text string, entry Entry) (string, error) {
 	}
 	passed := slices.Concat(old.Passed, entry.newlyPassed(old))
 	if len(passed) > len(old.Passed) {
-		if slices.Contains(old.Passed, "") { // a table in the list, which writing names would drop
+		if slices.Contains(old.Passed, "") { // an item is a table, and rewriting the list would lose it
 			return "", fmt.Errorf("the env_vars of %s holds more than names", entry.Name)
 		}
 		edited = setTOML(edited, entry.Name, "env_vars", tomlList(passed))
@@ -75,7 +75,7 @@ func (f tomlFormat) merge(text string, entry Entry) (string, error) {
 	return edited, nil
 }
 
-// without returns valid text, parsed, less one server.
+// without parses text, which must be valid, and removes the named server.
 func without(text, name string) map[string]any {
 	all, _ := parseTOML(text)
 	servers, ok := all[tomlKey].(map[string]any)

@@ -35,8 +35,9 @@ func (l *Listener) allowedAddress(header string) bool {
 	})
 }
 
-// shareWithOrigin lets a page of an allowed origin read the answer, and reports whether the request is from one.
-// Such a page must send its own token: the browser's stored password is not shared with it.
+// shareWithOrigin reports whether the request comes from an allowed origin. If so, it sets the CORS headers that let
+// the page read the answer. The page must send its own token, because the headers do not allow the browser's stored
+// credentials.
 func (l *Listener) shareWithOrigin(w http.ResponseWriter, r *http.Request) bool {
 	origin := r.Header.Get("Origin")
 	if !slices.ContainsFunc(l.opts.AllowOrigins, func(allowed string) bool { return strings.EqualFold(allowed, origin) }) {
@@ -47,7 +48,8 @@ func (l *Listener) shareWithOrigin(w http.ResponseWriter, r *http.Request) bool 
 	return true
 }
 
-// answerPreflight tells a browser that it may send the request that it asks about. The question carries no token.
+// answerPreflight allows the method and headers that a CORS preflight request asks for. Browsers send no token with a
+// preflight request.
 func answerPreflight(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Access-Control-Allow-Methods", r.Header.Get("Access-Control-Request-Method"))
 	w.Header().Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))

@@ -12,8 +12,9 @@ import (
 	"time"
 )
 
-// guard refuses what a web page could send through its visitor's browser: a request under a
-// name that was rebound to this machine, or one from another origin.
+// guard refuses the requests that a web page could forge through its visitor's browser: those with an unknown Host
+// (DNS rebinding), and those from an origin that is not allowed. It also limits the body's size and the time of each
+// write.
 func (l *Listener) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -55,7 +56,7 @@ func WriteJSON(w http.ResponseWriter, status int, v any) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(data) // the client has gone
+	_, _ = w.Write(data) // an error means that the client has gone
 }
 
 func hostName(hostPort string) string {
@@ -64,7 +65,7 @@ func hostName(hostPort string) string {
 
 func (l *Listener) knownHost(name string) bool {
 	if ip := net.ParseIP(name); ip != nil && (ip.IsLoopback() || !l.Loopback()) {
-		return true // an address cannot be rebound
+		return true // DNS rebinding needs a name, and this is an IP address
 	}
 	return name == "localhost" || name == hostName(l.opts.Host) || l.admitted(name)
 }

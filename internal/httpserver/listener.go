@@ -38,7 +38,8 @@ type Options struct {
 	Port int
 	// AllowHosts are host names, such as a proxy's, accepted in Host and Origin besides our own.
 	AllowHosts []string
-	// AllowAddresses are further values of Host, each exact or, as "name:*", with any port. They admit no other origin.
+	// AllowAddresses are further accepted values of the Host header. Each is exact, or "name:*" for any port. Unlike
+	// AllowHosts, they do not apply to the Origin header.
 	AllowAddresses []string
 	// AllowOrigins are the exact origins of pages that may call the server and read its answers.
 	AllowOrigins []string
@@ -124,8 +125,8 @@ func (l *Listener) Serve(ctx context.Context, handler http.Handler) error {
 	return nil
 }
 
-// closeUnusedOn closes, when ctx ends, the connections that have sent nothing yet.
-// Browsers open those ahead of need, and Shutdown would wait for them.
+// closeUnusedOn returns a ConnState hook. When ctx ends, the hook closes the connections that have sent nothing yet.
+// Browsers open such connections in advance, and Shutdown would wait for them.
 func closeUnusedOn(ctx context.Context) func(net.Conn, http.ConnState) {
 	var unused sync.Map // net.Conn → the func that cancels its closing
 	return func(conn net.Conn, state http.ConnState) {

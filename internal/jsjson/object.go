@@ -11,7 +11,8 @@ import (
 	"slices"
 )
 
-// maxScanned is the size up to which looking through the keys beats a map, in time and in memory.
+// maxScanned is the most keys that an Object searches without an index. Up to this size, a linear search is faster
+// and smaller than a map.
 const maxScanned = 16
 
 // An Object is a JSON object that keeps its keys in the order they were first set.
@@ -19,7 +20,7 @@ const maxScanned = 16
 type Object struct {
 	keys   []string
 	values []any
-	index  map[string]int // of keys; nil up to maxScanned
+	index  map[string]int // each key's position; nil while there are at most maxScanned keys
 }
 
 // NewObject returns an object of alternating keys and values.

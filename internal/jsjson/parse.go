@@ -50,11 +50,11 @@ func Parse(data []byte) (any, error) {
 	return v, nil
 }
 
-// Count returns the number of values in JSON text, at every depth. It builds none of them:
-// dense text takes many times its size once parsed. For text that is not JSON it is a guess.
+// Count returns the number of values in JSON text, at every depth. It does not build the values, so a caller can
+// refuse text that would take too much memory to parse. For invalid JSON the count is only an estimate.
 func Count(data []byte) int {
 	count, inString := 1, false
-	var previous byte // white space aside
+	var previous byte // the last byte that was not white space
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
 		case c == '\\':
@@ -66,7 +66,7 @@ func Count(data []byte) int {
 			if c == ',' || c == '[' || c == '{' {
 				count++
 			} else if (c == ']' || c == '}') && (previous == '[' || previous == '{') {
-				count-- // it was empty
+				count-- // an empty array or object has no first member
 			}
 			previous = c
 		}
@@ -86,21 +86,22 @@ func syntaxError(err error, offset, size int) *SyntaxError {
 
 var errTooDeep = fmt.Errorf("nested more than %d levels deep", MaxDepth)
 
-// A parser holds the room that parsing needs, so that the next text can use it too.
+// A parser holds the buffers that parsing needs. Parsers are pooled, so that the buffers are reused.
 type parser struct {
 	dec      jsontext.Decoder
 	text     bytes.Buffer
 	unquoted []byte
-	// The members of the open objects and arrays, which get slices of the right size when they close.
+	// keys and values are stacks of the members of unfinished objects and arrays. When an object or array ends, its
+	// members are copied to slices of the exact size.
 	keys   []string
 	values []any
-	// Most texts repeat a few keys and short values, so recent ones are kept by a hash.
+	// strings and numbers cache recent short values by hash, because most texts repeat a few keys and values.
 	strings, numbers [512]any
 }
 
 var parsers = sync.Pool{New: func() any { return new(parser) }}
 
-// Above these sizes a value is not remembered, and a parser's room is not kept.
+// A value longer than maxRecent bytes is not cached. A parser with a buffer larger than maxRoom is not reused.
 const (
 	maxRecent = 32
 	maxRoom   = 1 << 16
@@ -151,12 +152,12 @@ func (p *parser) string() ([]byte, error) {
 	if text := quoted[1 : len(quoted)-1]; bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
 		return text, nil
 	}
-	p.unquoted, _ = jsontext.AppendUnquote(p.unquoted[:0], quoted) // it puts U+FFFD for what it complains of
+	p.unquoted, _ = jsontext.AppendUnquote(p.unquoted[:0], quoted) // on an error, the bad characters become U+FFFD
 	return p.unquoted, nil
 }
 
 func (p *parser) key() (string, error) {
-	if p.dec.PeekKind() != '"' { // reading it gives the error
+	if p.dec.PeekKind() != '"' { // not a string, so ReadToken returns the syntax error
 		_, err := p.dec.ReadToken()
 		return "", err
 	}
@@ -164,7 +165,7 @@ func (p *parser) key() (string, error) {
 	return recent[string](&p.strings, text).(string), err
 }
 
-// recent returns text as a T, which takes no new memory if it is still among those kept.
+// recent returns text as a T. If the cache kept already holds that value, recent returns it without allocating.
 func recent[T ~string](kept *[512]any, text []byte) any {
 	if len(text) == 0 || len(text) > maxRecent {
 		return T(text)

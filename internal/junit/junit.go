@@ -97,5 +97,5 @@ func (r Report) Write(w io.Writer) error {
 	return err
 }
 
-// Attachment is the line of a case's Output by which Jenkins and GitLab show a file with it.
+// Attachment returns a line to put in a case's Output. Jenkins and GitLab then show the file at path with the case.
 func Attachment(path string) string { return "[[ATTACHMENT|" + path + "]]" }

@@ -39,14 +39,15 @@ type Session struct {
 	*mcp.ClientSession
 	server    Server
 	stop      func()
-	cancelled atomic.Pointer[time.Time] // when a call last was
+	cancelled atomic.Pointer[time.Time] // when a call was last cancelled
 }
 
-// cancelGrace is how long a cancellation gets to leave before the session is closed.
-// The SDK sends it in the background, and drops it once closing has begun.
+// cancelGrace is how long Close waits after a call is cancelled. The SDK sends the cancellation in the background,
+// and drops it once closing has begun.
 const cancelGrace = 100 * time.Millisecond
 
-// CallTool is the SDK's, and lets [Session.Close] know of a cancellation.
+// CallTool calls a tool through the SDK. It notes a cancellation for [Session.Close], and removes credentials from
+// the error.
 func (s *Session) CallTool(ctx context.Context, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
 	result, err := s.ClientSession.CallTool(ctx, params)
 	if ctx.Err() != nil {
@@ -64,9 +65,9 @@ func (s *Session) Close() {
 	_ = s.ClientSession.Close()
 }
 
-// Connect starts or reaches the server. A command runs in dir, with our environment and the
-// entry's. ctx bounds the connecting only; the session lasts until it is closed.
-// No error of it or of [Session.CallTool] shows a credential of the entry.
+// Connect starts the server's command in dir, or connects to its URL. A command gets this process's environment and
+// the entry's Env. ctx limits only the connecting; the session lasts until it is closed. Errors from Connect and
+// [Session.CallTool] never show the entry's credentials.
 func Connect(ctx context.Context, server Server, dir string) (*Session, error) {
 	expanded, err := server.expanded()
 	if err != nil {
@@ -81,15 +82,17 @@ func Connect(ctx context.Context, server Server, dir string) (*Session, error) {
 }
 
 func connect(ctx context.Context, server Server, dir string) (*Session, error) {
-	client := mcp.NewClient(&mcp.Implementation{Name: "ethogram", Version: version.Number}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	client := mcp.NewClient(&mcp.Implementation{Name: "ethogram", Version: version.Number},
+		&mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 	switch {
 	case (server.Command == "") == (server.URL == ""):
 		return nil, errors.New(`give the server either a "command" or a "url"`)
 	case server.URL != "":
 		return dial(ctx, client, server)
 	}
-	// The SDK would open with server/discover and fall back only if that is refused, but older
-	// servers may exit or stay silent instead. A server of the newer era alone refuses initialize.
+	// Start with initialize. By default the SDK starts with server/discover, and falls back only if that is refused,
+	// but older servers may exit or stay silent instead. A server that speaks only the modern protocol refuses
+	// initialize, and is then started again.
 	session, err := start(ctx, client, server, dir, version.LegacyProtocols[0])
 	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
 		if modern, retryErr := start(ctx, client, server, dir, version.ModernProtocol); retryErr == nil {
@@ -107,7 +110,7 @@ func dial(ctx context.Context, client *mcp.Client, server Server) (*Session, err
 	pool := http.DefaultTransport.(*http.Transport).Clone()
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	stop := func() {
-		time.AfterFunc(exitGrace, func() { // the time it has to say goodbye
+		time.AfterFunc(exitGrace, func() { // the SDK gets this long to end the session
 			end()
 			pool.CloseIdleConnections()
 		})
@@ -145,7 +148,7 @@ func start(ctx context.Context, client *mcp.Client, server Server, dir, protocol
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	stderr := &child.Tail{Max: stderrKept}
-	// cmd.StdoutPipe would be closed by Wait, under the last reply.
+	// cmd.StdoutPipe is not used, because Wait could close it before the last reply is read.
 	stdout, childStdout, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -160,7 +163,7 @@ func start(ctx context.Context, client *mcp.Client, server Server, dir, protocol
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start %s: %w", server.Command, err), stdout.Close())
 	}
-	_ = childStdout.Close() // or we would never see the server's end
+	_ = childStdout.Close() // while this copy is open, reading stdout never gives EOF
 	stop := sync.OnceFunc(func() {
 		_ = stdin.Close()
 		select {

@@ -16,7 +16,7 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// Errors quote their input, so they have bounds of their own.
+// An error may quote the caller's input, so its size is limited too.
 const (
 	maxErrorText = 2000
 	maxProblems  = 100
@@ -118,7 +118,9 @@ func recoverInto(err *error, what string) {
 
 // BoundError returns a copy of an error that is small enough for a host.
 func BoundError(err *fault.Error) *fault.Error {
-	out := &fault.Error{Code: err.Code, Err: err.Err, Message: bound.Clip(err.Message, maxErrorText), Remedy: bound.Clip(err.Remedy, maxErrorText)}
+	out := &fault.Error{
+		Code: err.Code, Err: err.Err, Message: bound.Clip(err.Message, maxErrorText), Remedy: bound.Clip(err.Remedy, maxErrorText),
+	}
 	for i, p := range err.Problems {
 		if i == maxProblems-1 && len(err.Problems) > maxProblems {
 			out.Problems = append(out.Problems, fault.More(len(err.Problems)-i))
@@ -127,7 +129,7 @@ func BoundError(err *fault.Error) *fault.Error {
 		p.Source, p.Path, p.Cause = bound.Clip(p.Source, maxErrorText), bound.Clip(p.Path, maxErrorText), bound.Clip(p.Cause, maxErrorText)
 		out.Problems = append(out.Problems, p)
 	}
-	out.Fields = maps.Clone(err.Fields) // each keeps its Go type, unless it has to be cut
+	out.Fields = maps.Clone(err.Fields) // a field keeps its Go type unless it is cut
 	for key, value := range err.Fields {
 		if plain, convErr := jsjson.From(value); convErr == nil {
 			if cut, cuts, _ := bound.Apply(plain, nil, errorFieldLimits); len(cuts) > 0 {

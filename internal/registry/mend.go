@@ -22,7 +22,8 @@ type argumentReader struct {
 
 func (r argumentReader) parse(text []byte) (any, error) {
 	if jsjson.Count(text) > r.maxValues {
-		return nil, fault.New(fault.TooLarge, "the arguments hold more than the limit of %d values", r.maxValues).WithRemedy("Send less in one call.")
+		return nil, fault.New(fault.TooLarge, "the arguments hold more than the limit of %d values", r.maxValues).
+			WithRemedy("Send less in one call.")
 	}
 	v, err := jsjson.Parse(text)
 	if err != nil {
@@ -52,8 +53,8 @@ func (r argumentReader) object(raw []byte) (*jsjson.Object, error) {
 	return &jsjson.Object{}, nil
 }
 
-// mend undoes what hosts do to arguments. An unset option arrives as null, "" or "null", and any other value
-// may arrive as JSON in a string. A value that is valid as it stands stays.
+// mend repairs arguments that a host has altered. Hosts send an unset option as null, "" or "null", and may send any
+// other value as JSON inside a string. A value that is already valid is not changed.
 func (r argumentReader) mend(args *jsjson.Object, input *schema.Schema) (*jsjson.Object, error) {
 	shape := input.Shape()
 	out := &jsjson.Object{}
@@ -112,11 +113,14 @@ func unquote(value any, shape *schema.Shape) any {
 }
 
 func refuses(input *schema.Schema, key, text string) bool {
-	return slices.ContainsFunc(input.Validate(jsjson.NewObject(key, text)), func(p fault.Problem) bool { return slices.Equal(p.Steps, []string{key}) })
+	return slices.ContainsFunc(input.Validate(jsjson.NewObject(key, text)), func(p fault.Problem) bool {
+		return slices.Equal(p.Steps, []string{key})
+	})
 }
 
-// declared readies valid arguments for encoding/json. That would match an unknown key to a
-// field by letter case, and refuse 2.0 for an integer.
+// declared prepares valid arguments for encoding/json. It drops undeclared keys, which encoding/json could match to a
+// field by ignoring case. It also writes 2.0 as 2 where the schema wants an integer, because encoding/json refuses
+// 2.0 there.
 func declared(args *jsjson.Object, shape *schema.Shape) *jsjson.Object {
 	out := &jsjson.Object{}
 	for key, value := range args.All() {

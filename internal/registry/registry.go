@@ -83,7 +83,9 @@ func (r *Registry) List(tier Tier) []*mcp.Tool {
 		if !e.listedFor(tier) {
 			continue
 		}
-		tool := &mcp.Tool{Name: e.Name, Title: e.Title, Description: e.Description, Annotations: e.Annotations, InputSchema: forHosts(e.input.Inlined())}
+		tool := &mcp.Tool{
+			Name: e.Name, Title: e.Title, Description: e.Description, Annotations: e.Annotations, InputSchema: forHosts(e.input.Inlined()),
+		}
 		if envelope, ok := r.family.Envelope.(StructuredEnvelope); ok {
 			tool.OutputSchema = withoutExtensions(envelope.OutputSchema(e.output.Inlined()))
 		}
@@ -92,8 +94,8 @@ func (r *Registry) List(tier Tier) []*mcp.Tool {
 	return list
 }
 
-// forHosts narrows each list of types to its first, since several hosts refuse a list.
-// The server still accepts them all.
+// forHosts replaces each list of types in an input schema with its first type, since several hosts refuse a list. The
+// server still accepts every type in the list.
 func forHosts(input any) any {
 	return rewrite(input, func(keyword string, value any) any {
 		if types, ok := value.([]any); ok && keyword == "type" {
@@ -103,7 +105,7 @@ func forHosts(input any) any {
 	})
 }
 
-// withoutExtensions drops our own keyword, which a strict client-side validator would refuse.
+// withoutExtensions removes Ethogram's x-whole keyword, which a client's strict validator would refuse.
 func withoutExtensions(output any) any {
 	return rewrite(output, func(keyword string, value any) any {
 		if keyword == "x-whole" {

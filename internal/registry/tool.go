@@ -28,7 +28,7 @@ const (
 	Write
 )
 
-// A Caller is who a server answers to.
+// A Caller is the client that a server is answering.
 type Caller struct {
 	Name string // for history and logs; may be empty
 	Tier Tier
@@ -46,7 +46,7 @@ type Tool struct {
 	ReadActions []string
 	// Limits replace the family's for this tool.
 	Limits *bound.Limits
-	// More tells a caller how to get what a cut left out.
+	// More tells a caller how to get the rest of a truncated result.
 	More    string
 	Handler Handler
 }
@@ -75,8 +75,10 @@ type Call struct {
 // done must grow from one report to the next; total is 0 if unknown.
 func (c *Call) Progress(ctx context.Context, done, total float64, message string) {
 	if token := c.request.Params.GetProgressToken(); token != nil {
-		// A client that has gone away will not miss it.
-		_ = c.request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: done, Total: total, Message: message})
+		// The error is ignored: it means that the client has gone.
+		_ = c.request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+			ProgressToken: token, Progress: done, Total: total, Message: message,
+		})
 	}
 }
 

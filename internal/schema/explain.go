@@ -68,8 +68,9 @@ func leaves(e *jsonschema.ValidationError) []*jsonschema.ValidationError {
 	return []*jsonschema.ValidationError{e}
 }
 
-// likeliestBranch reports only the alternative that the writer seems to have meant:
-// one of the right type, with its constants right, and then with the fewest errors.
+// likeliestBranch returns the errors of the one anyOf or oneOf branch that the writer probably meant. It skips
+// branches of the wrong type, prefers those whose const keywords match, and then takes the one with the fewest
+// errors.
 func likeliestBranch(e *jsonschema.ValidationError) []*jsonschema.ValidationError {
 	var best []*jsonschema.ValidationError
 	bestCost := 0
@@ -134,8 +135,9 @@ func (s *Schema) describe(e *jsonschema.ValidationError, root any) []fault.Probl
 	return found
 }
 
-// ownWords returns what a schema's "x-errors" says of a keyword that is broken, or of a
-// property that is "absent". It is for rules that a pattern or a "not" states obscurely.
+// ownWords returns the message that a schema's "x-errors" gives for a failed keyword, or "". The keyword "absent"
+// stands for a missing property. Schemas use x-errors where the default message, as for a pattern or a "not", would
+// be unclear.
 func ownWords(sub *jsjson.Object, keyword string) string {
 	return jsjson.Field[string](jsjson.Field[*jsjson.Object](sub, "x-errors"), keyword)
 }
@@ -147,7 +149,7 @@ func keyword(k jsonschema.ErrorKind) string {
 	return strings.Join(k.KeywordPath(), "/")
 }
 
-// cause returns the rule that a value breaks, and the same with what was found.
+// cause returns the rule that a value breaks, and a whole message that also quotes the value.
 func cause(k jsonschema.ErrorKind, value any) (rule, whole string) {
 	got := ", not " + document.Show(value)
 	switch k := k.(type) {
@@ -194,7 +196,7 @@ func cause(k jsonschema.ErrorKind, value any) (rule, whole string) {
 	case *kind.FalseSchema, *kind.Not:
 		rule, got = "is not allowed here", ""
 	default:
-		return "", k.LocalizedString(message.NewPrinter(language.English)) // which may quote the value
+		return "", k.LocalizedString(message.NewPrinter(language.English)) // the library's text may quote the value, so it is not a rule
 	}
 	return rule, rule + got
 }

@@ -14,8 +14,8 @@ const (
 	stepsPerValue = 200
 )
 
-// A meter limits the work of a user's schema. References that double at each level would
-// otherwise take years, and the library has no way to stop.
+// A meter limits the work of validating against a user's schema. If each level of a schema refers twice to the next,
+// validation could take years, and the library cannot be cancelled.
 type meter struct {
 	mu   sync.Mutex // held for a whole validation
 	left int

@@ -22,7 +22,8 @@ func (g Goal) Order(a, b float64) int {
 	return cmp.Compare(b, a)
 }
 
-// A Verdict is what runs show about a difference. None says "the same": more runs might always reveal a small one.
+// A Verdict is what runs show about a difference. There is no verdict for "the same", because more runs could always
+// reveal a small difference.
 type Verdict string
 
 // The verdicts.
@@ -40,7 +41,7 @@ func (v Verdict) Words() string {
 	return string(v)
 }
 
-// A Difference is a variant's mean less its baseline's.
+// A Difference is a variant's mean minus its baseline's mean.
 type Difference struct {
 	Mean float64 `json:"mean"`
 	// Interval allows for the number of comparisons: with 95% confidence, all of their intervals hold at once.
@@ -80,7 +81,7 @@ func Compare(variant, baseline Sample, goal Goal, comparisons int) Difference {
 	return d
 }
 
-// pairsOf describes the variant's values less the baseline's, over the seeds that both have.
+// pairsOf describes the variant's values minus the baseline's, over the seeds that both have.
 func pairsOf(variant, baseline Sample) spread {
 	seeds := variant.seeds
 	if len(baseline.seeds) < len(seeds) {
@@ -96,9 +97,10 @@ func pairsOf(variant, baseline Sample) spread {
 	return spreadOf(differences, max(variant.spread.size, baseline.spread.size))
 }
 
-// leastSD is the smallest standard deviation that runs can vouch for: half of the smallest step between their values.
-// Scores such as 0 or 1 often tie by chance, and a t-test would take two wins against two losses for certainty.
-// Values with no ties always spread more than this, so the textbook tests hold for them.
+// leastSD returns a lower bound for a standard deviation: half of step, the smallest gap between two values. If step
+// is 0, the difference of the means is used as the gap. Scores such as 0 or 1 often tie by chance. Without the bound,
+// a t-test would treat two wins against two losses as certain. Values with no ties always have a larger deviation, so
+// the bound does not affect them.
 func leastSD(step, difference, size float64) float64 {
 	if step == 0 && math.Abs(difference) > size*rounding {
 		step = math.Abs(difference)
@@ -111,8 +113,9 @@ func pairedMargin(pairs spread, alpha float64) float64 {
 	return critical(alpha, pairs.n-1) * sd / math.Sqrt(pairs.n)
 }
 
-// unpairedMargin is the wider of Welch's margin and Student's pooled one, or 0 when there is none.
-// Welch's alone is too narrow when a sample of two or three happens to lie close together, beside a large one.
+// unpairedMargin returns the wider of Welch's margin and Student's pooled margin, or 0 if there is too little data.
+// Welch's margin alone is too narrow when a large sample is compared with two or three values that happen to be
+// close.
 func unpairedMargin(a, b spread, alpha float64) float64 {
 	least := leastSD(smallerStep(a.step, b.step), a.mean-b.mean, max(a.size, b.size))
 	if a.n < 2 || b.n < 2 || least == 0 {

@@ -10,7 +10,7 @@ import (
 const (
 	// MaxValue is the largest magnitude of a usable value. Below it, no sum or interval overflows.
 	MaxValue = 1e150
-	// rounding is the share of a value's size below which a gap is taken for floating-point error.
+	// rounding is a relative tolerance. A gap smaller than rounding times the values' size is floating-point error.
 	rounding = 1e-13
 )
 

@@ -15,8 +15,8 @@ type Ranking struct {
 	Ahead bool
 }
 
-// Rank orders samples by their means. The first was chosen for looking best, and any of them could have been,
-// so each comparison allows for the number of samples.
+// Rank orders samples by their means, and compares each with the first. Any of the samples could have come first by
+// chance, so each comparison is corrected for the number of samples.
 func Rank(samples []Sample, goal Goal) Ranking {
 	r := Ranking{Order: make([]int, len(samples)), Behind: make([]Difference, len(samples)), Ahead: len(samples) > 1}
 	for i := range r.Order {

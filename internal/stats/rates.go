@@ -8,7 +8,7 @@ type Rate struct{ Passed, Total int }
 // Share returns the rate as a number from 0 to 1.
 func (r Rate) Share() float64 { return float64(r.Passed) / float64(r.Total) }
 
-// A RatePair is one thing's rate at two times. Where a function takes several, each is a
+// A RatePair is one rate measured twice: before and after a change. Where a function takes several pairs, each is a
 // stratum: its two rates are compared with each other, and never with those of another pair.
 type RatePair struct{ Before, After Rate }
 
@@ -27,7 +27,7 @@ func (r Rate) Wilson() Interval {
 	centre := (k + z*z/2) / (n + z*z)
 	spread := z * math.Sqrt(k*(n-k)/n+z*z/4) / (n + z*z)
 	low, high := centre-spread, centre+spread
-	// Exact in theory, but not after rounding.
+	// These bounds are exactly 0 and 1 in theory, but rounding can move them.
 	if r.Passed == 0 {
 		low = 0
 	}
@@ -37,10 +37,10 @@ func (r Rate) Wilson() Interval {
 	return Interval{low, high}
 }
 
-// RateChange returns After less Before, and a 95% interval for that. There must be at least one pair.
+// RateChange returns After minus Before, and a 95% interval for that. There must be at least one pair.
 //
-// For one pair the interval is Newcombe's, which is built from the two Wilson intervals. Several
-// pairs are averaged with Mantel-Haenszel weights, and their intervals are combined in the same way.
+// For one pair the interval is Newcombe's, which is built from the two Wilson intervals. Several pairs are averaged
+// with Mantel-Haenszel weights, and their intervals are combined in the same way.
 func RateChange(pairs ...RatePair) (change float64, interval Interval) {
 	var weights, down, up float64
 	for _, p := range pairs {
@@ -54,12 +54,12 @@ func RateChange(pairs ...RatePair) (change float64, interval Interval) {
 	return change / weights, Interval{max((change-down)/weights, -1), min((change+up)/weights, 1)}
 }
 
-// AveragePair returns one pair to stand for several that are not independent, because each
-// trial counts in up to overlap of them. Its shares are the means of theirs. Its totals are
-// small enough that a test of it holds its level however the pairs are correlated.
+// AveragePair merges pairs that are not independent into one pair. overlap is the most pairs that one trial counts
+// in. The result's shares are the means of the pairs' shares. Its totals are reduced, so that a test of it keeps its
+// significance level however the pairs are correlated.
 //
-// The variance of a mean of k shares is at most overlap/k times that of one share at their mean,
-// whose total is the harmonic mean of theirs.
+// Each total is k/overlap times the harmonic mean of the k totals. The variance of the mean share is at most that of
+// one share with this total.
 func AveragePair(overlap int, pairs ...RatePair) RatePair {
 	average := func(side func(RatePair) Rate) Rate {
 		var shares, inverses float64

@@ -2,8 +2,8 @@ package stats
 
 import "slices"
 
-// negligible is the chance below which an outcome is left out. That keeps a
-// distribution about 20 standard deviations wide, however many trials there are.
+// negligible is the chance below which an outcome is left out of a distribution. This keeps the distribution about 20
+// standard deviations wide, however many trials there are.
 const negligible = 1e-22
 
 // RateTest returns two one-sided p-values. fall is the chance that After would have so few
@@ -27,7 +27,8 @@ func RateTest(pairs ...RatePair) (fall, rise float64) {
 	return min(fall, 1), min(rise, 1)
 }
 
-// WithinLevel reports whether a p-value is at most level. Exact p-values such as 1/20 often equal it, apart from rounding.
+// WithinLevel reports whether a p-value is at most level. It allows for rounding error, because exact p-values such
+// as 1/20 often equal the level.
 func WithinLevel(p, level float64) bool { return p <= level*(1+1e-9) }
 
 // countChances is the distribution of a count: chances[i] is the chance of first+i.

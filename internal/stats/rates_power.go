@@ -6,9 +6,9 @@ import (
 	"sort"
 )
 
-// DetectableFall returns how far every pair's true rate must fall from its Before for [RateTest] to
-// show that at the level, with a chance of power. Only the totals of After are read. ok is false
-// if not even a fall to no passes would be shown.
+// DetectableFall returns the smallest fall in every pair's true rate that [RateTest] would detect with probability
+// power, at the given significance level. The fall is measured from Before. Only the totals of After are read. ok is
+// false if even a fall to no passes would not be detected.
 //
 // The result is a normal approximation with a continuity correction, in steps of 0.001.
 func DetectableFall(level, power float64, pairs ...RatePair) (fall float64, ok bool) {
@@ -36,8 +36,8 @@ func DetectableFall(level, power float64, pairs ...RatePair) (fall float64, ok b
 	return min(float64(step)/steps, highest), true
 }
 
-// TrialsToShowFall returns the fewest trials, on each side, with which [RateTest] shows a fall
-// from a share of passes to none. The share and the level must be above 0.
+// TrialsToShowFall returns the fewest trials, both before and after, with which [RateTest] detects that a pass rate
+// fell from share to 0. share and level must be above 0.
 func TrialsToShowFall(level, share float64) int {
 	for n := 1; ; n++ {
 		passed := int(share*float64(n) + 1e-9)

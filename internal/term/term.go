@@ -74,11 +74,11 @@ func (s *Screen) Clear() {
 	}
 }
 
-// sequence matches the escape sequences that carry parameters, so that those go too.
+// sequence matches a whole escape sequence, so that its parameters are removed with it.
 var sequence = lazy.Regexp(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
 
-// Clean returns users' text without escape sequences, control characters or direction overrides.
-// Tabs and newlines stay. What a CI service would obey as a command gets a space that breaks it.
+// Clean returns users' text without escape sequences, control characters or direction overrides. Tabs and newlines
+// stay. Clean also puts a space inside each CI command, so that a CI service does not run it.
 func Clean(text string) string {
 	return defuse(strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
@@ -91,7 +91,8 @@ func Clean(text string) string {
 // Line is [Clean] for text that must stay on one line: each run of white space becomes a space.
 func Line(text string) string { return strings.Join(strings.Fields(Clean(text)), " ") }
 
-// The styling libraries build width tables at every start, which would double a server's.
+// columns measures text with displaywidth. The styling libraries are not used, because they build width tables at
+// every start, which would double a server's start-up time.
 var columns = displaywidth.Options{ControlSequences: true}
 
 // Width returns the columns that text, styled or not, takes up.

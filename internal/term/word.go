@@ -7,8 +7,8 @@ import (
 	"github.com/ethogram/ethogram/internal/lazy"
 )
 
-// Word writes text as one word of a command that a person can paste: for a POSIX shell, or on
-// Windows for PowerShell. cmd.exe reads it alike, unless it holds one of " $ ` %.
+// Word quotes text as one word of a command that a person can paste into a POSIX shell, or into PowerShell on
+// Windows. cmd.exe reads the PowerShell form the same way, unless text holds one of " $ ` %.
 func Word(text string) string {
 	if runtime.GOOS == "windows" {
 		return windowsWord(text)

@@ -26,7 +26,7 @@ var (
 	buildRace  = sync.OnceValues(func() (string, error) { return build("test-race", "1", "-race") })
 )
 
-// build keeps the binary in .build, where test packages share it and go build finds it current.
+// build builds the binary into .build. Test packages share it there, and go build skips the work if it is up to date.
 func build(name, cgo string, flags ...string) (string, error) {
 	if path := os.Getenv("ETHOGRAM_TEST_BINARY"); path != "" {
 		return path, nil
@@ -51,7 +51,7 @@ func build(name, cgo string, flags ...string) (string, error) {
 	return filepath.Join(dir, "ethogram"), nil
 }
 
-// startingEnv is from before any test moved HOME, and with it Go's caches.
+// startingEnv is the environment before any test changed HOME. Changing HOME also moves Go's caches.
 var startingEnv = os.Environ()
 
 // Binary returns the path of the built program, with the race detector if the tests have it.
@@ -116,8 +116,8 @@ func Command(t testing.TB, dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// PlainCommand is [Command] without the race detector, for tests that start so many processes,
-// or give them so much work, that it would make them ten times as slow.
+// PlainCommand is [Command] without the race detector. Use it in tests that start many processes or give them much
+// work, where the detector would be ten times slower.
 func PlainCommand(t testing.TB, dir string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := Command(t, dir, args...)

@@ -39,7 +39,7 @@ func (e Encoding) Encode(text string) []byte {
 // An EncodingError reports bytes that are not text.
 type EncodingError struct {
 	Line int  // counted from 1
-	NUL  bool // the text is valid UTF-8 but for its NULs, as UTF-16 with no mark often is
+	NUL  bool // the only fault is a NUL byte, as is common in UTF-16 with no byte-order mark
 }
 
 // Cause is the error without its line.
@@ -61,7 +61,7 @@ func Decode(data []byte) (string, Encoding, error) {
 			e.mark = mark
 		}
 	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces, and never fails
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // bad input is replaced, so there is no error
 	return string(text), e, Check(text)
 }
 

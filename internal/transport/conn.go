@@ -13,8 +13,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// The calls that have been read and not yet answered are at most so many, with so many bytes of parameters.
-// Past either, input waits to be read.
+// These limit the calls that have been read but not yet answered: their number, and the total bytes of their
+// parameters. At either limit, reading pauses.
 const (
 	maxOpenCalls = 1024
 	maxOpenBytes = 64 << 20
@@ -23,12 +23,12 @@ const (
 // methodListen stays open for as long as the client does.
 const methodListen = "subscriptions/listen"
 
-// A lineConn is an [mcp.Transport] and its one connection: a JSON-RPC message to a line.
+// A lineConn is an [mcp.Transport] and its one connection. Each line holds one JSON-RPC message.
 type lineConn struct {
 	incoming chan jsonrpc.Message
 	closed   chan struct{}
 	close    func()
-	greeted  bool // a handshake has begun; the reader's alone
+	greeted  bool // a handshake has begun; only the reading goroutine uses this
 
 	writing chan struct{} // a lock on out, full while a line is being written
 	out     io.Writer
@@ -123,8 +123,8 @@ func (c *lineConn) deliver(message jsonrpc.Message) {
 
 var impliedID, _ = jsonrpc.MakeID("ethogram:implied-initialize")
 
-// admit notes a call as open. A script that pipes in a bare tools/call has the handshake
-// made for it, as over stateless HTTP.
+// admit records a call as open, after waiting until the limits allow it. If the client sent no handshake, as when a
+// script pipes in a bare tools/call, admit makes the handshake first. Stateless HTTP does the same.
 func (c *lineConn) admit(call *jsonrpc.Request) {
 	if !c.greeted && call.Method != "ping" && call.Method != "server/discover" {
 		c.greeted = true
@@ -136,7 +136,7 @@ func (c *lineConn) admit(call *jsonrpc.Request) {
 	if call.Method == methodListen {
 		return
 	}
-	// A repeated id waits for its namesake's answer; the SDK would leave it unanswered.
+	// A call that reuses an open call's id waits until that call is answered. The SDK would never answer it otherwise.
 	c.waitUntil(nil, func() bool {
 		_, repeated := c.open[call.ID]
 		return !repeated && len(c.open) < maxOpenCalls && c.bytes+len(call.Params) <= maxOpenBytes
@@ -147,7 +147,7 @@ func (c *lineConn) admit(call *jsonrpc.Request) {
 	c.bytes += len(call.Params)
 }
 
-// namesItsVersion reports whether a request is of the era that needs no handshake.
+// namesItsVersion reports whether a request carries its protocol version in _meta. Such a request needs no handshake.
 func namesItsVersion(request *jsonrpc.Request) bool {
 	var params struct {
 		Meta map[string]any `json:"_meta"`

@@ -21,8 +21,8 @@ import (
 
 const pingInterval = 15 * time.Second
 
-// MCPHandler serves Streamable HTTP for both protocol eras, behind a [httpserver.Listener]. It is
-// stateless: a call needs no initialize and no session id. serverFor runs for every request.
+// MCPHandler serves Streamable HTTP for the modern and the legacy protocol versions, behind a [httpserver.Listener].
+// It is stateless: a call needs no initialize and no session id. serverFor runs for every request.
 func MCPHandler(serverFor func(*http.Request) *mcp.Server) http.Handler {
 	handler := func(plainJSON bool) http.Handler {
 		return mcp.NewStreamableHTTPHandler(serverFor, &mcp.StreamableHTTPOptions{
@@ -61,7 +61,8 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// post answers a bad body or version in JSON-RPC, where the SDK would use plain text.
+// post checks a POST request and passes it to the SDK. It refuses a bad body or version with a JSON-RPC error, where
+// the SDK would use plain text.
 func post(w http.ResponseWriter, r *http.Request, sdk http.Handler, legacy bool) {
 	body, err := io.ReadAll(r.Body)
 	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
@@ -79,7 +80,7 @@ func post(w http.ResponseWriter, r *http.Request, sdk http.Handler, legacy bool)
 		httpserver.WriteJSON(w, http.StatusBadRequest, refused)
 		return
 	}
-	// Requests of the newer era get the SDK's answer, which lists the versions it knows.
+	// A modern request with an unknown version goes to the SDK, whose answer lists the supported versions.
 	modern := r.Header.Get("Mcp-Protocol-Version") == version.ModernProtocol
 	if call, ok := message.(*jsonrpc.Request); ok && call.IsCall() && !legacy && !modern && !namesItsVersion(call) {
 		id, _ := json.Marshal(call.ID.Raw())
@@ -93,7 +94,7 @@ func post(w http.ResponseWriter, r *http.Request, sdk http.Handler, legacy bool)
 	sdk.ServeHTTP(w, r)
 }
 
-// idleStream is what a 2025 client gets for GET. A stateless server has nothing to push.
+// idleStream answers a legacy client's GET. It sends only pings, because a stateless server has nothing to push.
 func idleStream(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-cache, no-transform")
@@ -113,8 +114,8 @@ func idleStream(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// A crlfWriter ends an event's lines as the original notebook server does, for clients that
-// split on that. Messages are compact JSON, so every newline is a line end.
+// A crlfWriter ends each line of an event stream with CRLF. ebony-enriching does so, and some of its clients split on
+// CRLF. Messages are compact JSON, so no newline is inside a message.
 type crlfWriter struct{ http.ResponseWriter }
 
 func (w crlfWriter) Write(p []byte) (int, error) {

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// waitForExit sleeps, with no wake-ups, until a process has ended. It waits in Go's poller:
-// a blocking system call would keep a processor from the first requests for milliseconds.
+// waitForExit sleeps, with no wake-ups, until a process has ended. It waits in Go's poller. A blocking system call
+// would hold one of the scheduler's processors, and delay the first requests by milliseconds.
 func waitForExit(pid int) error {
 	fd, err := unix.PidfdOpen(pid, 0)
 	if err != nil {

@@ -23,8 +23,8 @@ const maxLine = 16 << 20
 // edge is how much of each end of an oversized line is kept, to find the request's id in.
 const edge = 512
 
-// A refusal is the answer to input that is not a message. If the request's id is not known it has none,
-// since MCP allows no null there and clients would discard the answer.
+// A refusal is the error sent for input that is not a valid message. If the request's id is unknown, the id is left
+// out. MCP does not allow a null id, and clients would discard the answer.
 type refusal struct {
 	Version string          `json:"jsonrpc"`
 	ID      json.RawMessage `json:"id,omitempty"`
@@ -35,8 +35,8 @@ func refuse(id json.RawMessage, code int64, format string, args ...any) *refusal
 	return &refusal{"2.0", id, jsonrpc.Error{Code: code, Message: fmt.Sprintf(format, args...)}}
 }
 
-// readFrame returns the next line as a message or as the refusal that it earns; a blank line
-// is neither. A last line with no newline comes together with io.EOF.
+// readFrame reads one line. It returns the message, or a refusal if the line is invalid, or neither for a blank line.
+// A last line with no newline is returned together with io.EOF.
 func readFrame(r *bufio.Reader, limit int) (jsonrpc.Message, *refusal, error) {
 	var line, head []byte
 	for {
@@ -59,7 +59,8 @@ func readFrame(r *bufio.Reader, limit int) (jsonrpc.Message, *refusal, error) {
 	}
 }
 
-// Clients write the id before or after params, beside the other two members.
+// Clients write the id either before or after params. Only jsonrpc and method can stand between the id and that end
+// of the message.
 const (
 	idMember    = `"id"\s*:\s*(-?(?:0|[1-9]\d*)|"[\w .:/-]*")\s*`
 	otherMember = `"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*`
@@ -84,15 +85,16 @@ func findID(head, tail []byte) json.RawMessage {
 }
 
 func tooLarge(head, tail []byte, limit int64) *refusal {
-	return refuse(findID(head, tail), jsonrpc.CodeInvalidRequest, "the message is larger than the limit of %s; send less in one call", textfile.Size(limit))
+	return refuse(findID(head, tail), jsonrpc.CodeInvalidRequest,
+		"the message is larger than the limit of %s; send less in one call", textfile.Size(limit))
 }
 
 func tooDeep(id json.RawMessage) *refusal {
 	return refuse(id, jsonrpc.CodeInvalidRequest, "the message is nested more than %d levels deep", jsjson.MaxDepth)
 }
 
-// exact reports whether the SDK, which reads a number as a float and keeps it as an integer,
-// would answer under this id and not under another.
+// exact reports whether the SDK would answer with this same id. The SDK reads a numeric id as a float and stores it
+// as an integer, which changes a fraction or a very large number.
 func exact(id json.RawMessage) bool {
 	n, err := strconv.ParseFloat(string(id), 64)
 	return err != nil || n == math.Trunc(n) && math.Abs(n) < 1<<53
@@ -113,7 +115,8 @@ func decode(data []byte) (jsonrpc.Message, *refusal) {
 		if strings.Contains(syntax.Error(), "exceeded max depth") {
 			return nil, tooDeep(findID(data[:edge], data[len(data)-edge:]))
 		}
-		return nil, refuse(nil, jsonrpc.CodeParseError, "invalid JSON at byte %d: %v; send one whole JSON-RPC message at a time", syntax.Offset, syntax)
+		return nil, refuse(nil, jsonrpc.CodeParseError,
+			"invalid JSON at byte %d: %v; send one whole JSON-RPC message at a time", syntax.Offset, syntax)
 	}
 	if data[0] == '[' {
 		return nil, refuse(nil, jsonrpc.CodeInvalidRequest, "batches are not supported; send one message at a time")
@@ -131,5 +134,6 @@ func decode(data []byte) (jsonrpc.Message, *refusal) {
 	if err != nil && strings.Contains(err.Error(), "depth") { // the SDK has a limit of its own
 		return nil, tooDeep(envelope.ID)
 	}
-	return nil, refuse(envelope.ID, jsonrpc.CodeInvalidRequest, `not a JSON-RPC message: it needs "jsonrpc": "2.0", a string "method", and for a call a string or number "id"`)
+	return nil, refuse(envelope.ID, jsonrpc.CodeInvalidRequest,
+		`not a JSON-RPC message: it needs "jsonrpc": "2.0", a string "method", and for a call a string or number "id"`)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// pollInterval paces the checks where the system cannot tell of an exit.
+// pollInterval is the time between checks on a system that cannot wait for the parent's exit.
 const pollInterval = time.Second
 
 func waitForParent() {

@@ -10,12 +10,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// maxTurns is how many calls of one kind may be running or waiting for their replies to be read.
-// A reply's size is not known until it is made, so this is what bounds the memory that unread replies hold.
+// maxTurns is how many calls of one kind may hold a turn. A call holds its turn from when it starts until its reply
+// is written. This limits the memory of unread replies, whose size is not known in advance.
 const maxTurns = 16
 
-// A kind is the calls that queue together. Each tool and action is its own, so that no call that stops
-// something queues behind the calls that wait for it.
+// A kind identifies the calls that share a queue. Each tool and action has its own queue. So a call that stops some
+// work never queues behind the calls that are waiting for that work.
 type kind struct{ method, tool, action string }
 
 func kindOf(method string, req mcp.Request) kind {
@@ -71,7 +71,8 @@ func (q *queues) take(ctx context.Context, k kind) (end func()) {
 	return func() { <-own.turns; leave() }
 }
 
-// pace starts each call when it has a turn, and ends its context when stop ends; the SDK would let it run on.
+// pace returns middleware that makes each call wait for a turn. It also cancels the call when stop ends, which the
+// SDK does not do.
 func pace(stop context.Context, conn *lineConn) mcp.Middleware {
 	waiting := &queues{byKind: map[kind]*queue{}}
 	return func(next mcp.MethodHandler) mcp.MethodHandler {

@@ -29,8 +29,8 @@ const (
 	screenshotsVariable = "ETHOGRAM_TEST_SCREENSHOTS"
 )
 
-// A Page is a tab that is its test's until the test ends. Whatever goes wrong in a method fails the test, and so does
-// any console error, uncaught exception, failed request or policy violation that AllowError has not named.
+// A Page is a browser tab that belongs to one test until the test ends. An error in any method fails the test. So
+// does any console error, uncaught exception, failed request or policy violation that AllowError has not named.
 type Page struct {
 	// Tab takes protocol commands that no method covers.
 	Tab *chrome.Session
@@ -152,7 +152,9 @@ func (p *Page) Click(selector string) {
 		})(`+element(selector)+`)`, &at) == nil && at != nil
 	})
 	for _, kind := range []input.DispatchMouseEventType{input.DispatchMouseEventTypeMousePressed, input.DispatchMouseEventTypeMouseReleased} {
-		call(p, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: kind, X: at.X, Y: at.Y, Button: input.MouseButtonLeft, ClickCount: 1})
+		call(p, input.DispatchMouseEvent, input.DispatchMouseEventParams{
+			Type: kind, X: at.X, Y: at.Y, Button: input.MouseButtonLeft, ClickCount: 1,
+		})
 	}
 }
 
@@ -185,14 +187,18 @@ func (p *Page) Type(text string) {
 // Phone gives the page the screen of a phone, 375 pixels wide.
 func (p *Page) Phone() {
 	p.t.Helper()
-	call(p, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: phoneWidth, Height: phoneHeight, DeviceScaleFactor: 1})
+	call(p, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{
+		Width: phoneWidth, Height: phoneHeight, DeviceScaleFactor: 1,
+	})
 	p.Wait(fmt.Sprintf("innerWidth === %d", phoneWidth))
 }
 
 // Dark makes the page prefer a dark colour scheme.
 func (p *Page) Dark() {
 	p.t.Helper()
-	call(p, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})
+	call(p, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}},
+	})
 }
 
 // Screenshot saves the whole page as NAME.png in the folder that ETHOGRAM_TEST_SCREENSHOTS names.
@@ -233,7 +239,8 @@ func (p *Page) hear(event chrome.Event) {
 		}
 	}
 	// The browser asks for an icon by itself, which is no fault of the page's.
-	if added, ok := chrome.As(event, log.EntryAdded); ok && added.Entry.Level == "error" && !strings.HasSuffix(added.Entry.URL, "/favicon.ico") {
+	if added, ok := chrome.As(event, log.EntryAdded); ok && added.Entry.Level == "error" &&
+		!strings.HasSuffix(added.Entry.URL, "/favicon.ico") {
 		text = added.Entry.Text + " " + added.Entry.URL
 	}
 	if text != "" {

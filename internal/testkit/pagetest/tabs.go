@@ -9,7 +9,7 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/chrome"
 )
 
-// wipeTimeout only decides between using a tab again and closing it.
+// wipeTimeout limits the time to clear a tab for reuse. After it the tab is closed, and no test fails.
 const wipeTimeout = 2 * time.Second
 
 // spare holds blank tabs. Starting a window and its renderer costs more than most tests do.
@@ -35,11 +35,11 @@ func returnTab(b *chrome.Browser, id target.ID, tab *chrome.Session) {
 	chrome.Send(b.Session, target.CloseTarget, target.CloseTargetParams{TargetID: id})
 }
 
-// wipe says whether the tab is now blank, with nobody attached to it.
+// wipe clears a tab and detaches from it. It reports whether the tab is now blank, with no session attached.
 func wipe(b *chrome.Browser, id target.ID, tab *chrome.Session) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), wipeTimeout)
 	defer cancel()
-	// The page leaves by itself, so that the tab keeps its renderer. Opening the document drops any beforeunload listener.
+	// A script does the navigation, so that the tab keeps its renderer. document.open removes any beforeunload listener.
 	if chrome.Evaluate(ctx, tab, `document.open(), location.replace("about:blank")`, nil) != nil {
 		return false
 	}

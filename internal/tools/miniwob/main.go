@@ -29,12 +29,13 @@ import (
 )
 
 const (
-	// winningReward is short of 1 because some tasks pay by the pixel or the millisecond. Half an answer earns less.
+	// winningReward is below 1 because some tasks reduce the reward by distance or time. A partly right answer earns
+	// less than this.
 	winningReward = 0.95
 	wantedTasks   = 50
 	shownLosses   = 3
 
-	// settings keep JavaScript from the trees.
+	// settings stop the trees from running JavaScript.
 	settings = `{"allowSensors": false, "deniedActions": ["page_call", "navigate", "call_tool"]}`
 	// episode runs a tree until the page shows its cover again, which it does after a win and a loss alike.
 	episode = `{"selector": [{"element_visible": "#sync-task-cover"}, {"steps": [%s, {"sleep": 60000}]}]}`
