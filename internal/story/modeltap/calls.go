@@ -106,6 +106,7 @@ func (l *ledger) result(e *entry, result wire.Result) {
 		// The history that a run starts from may hold results. Any other comes from a model that the tap does not see.
 		if l.recorded > 0 || result.Fresh && l.answered > 0 {
 			l.gap(story.GapLost, result.Name, "the agent sent its model the result of a call that no answer through the tap had asked for")
+			l.uncounted()
 		}
 		c = l.calls.add(result.Call, nil)
 		c.answered = true
@@ -117,10 +118,17 @@ func (l *ledger) result(e *entry, result wire.Result) {
 		e.delegated = c.in.delegated
 	}
 	if !c.recorded {
-		l.record(c) // its answer was cut short, and the agent made it all the same
+		l.record(c) // it was tentative, and the result shows that the agent made it
+	}
+	if c.recorded && !c.answered && renamed(c.Call, result.Call) {
+		// The model's own call stays in the evidence. The result belongs to the tool that ran in its place.
+		l.finish(c, story.Result{Status: story.StatusUnknown}, e)
+		c = l.calls.add(result.Call, c.in)
+		c.seenIn = e
+		l.record(c)
 	}
 	if !c.recorded {
-		return
+		return // the evidence has passed a limit
 	}
 	if !c.answered {
 		outcome := l.outcome(result)
@@ -142,6 +150,13 @@ func (l *ledger) result(e *entry, result wire.Result) {
 	}
 }
 
+// renamed reports whether the history shows a call under another tool's name than the model gave it.
+// Some frameworks repair a misspelt or invented name, and then run that other tool.
+func renamed(asked, inHistory wire.Call) bool {
+	was, is := story.Call{Name: asked.Name}, story.Call{Name: inHistory.Name}
+	return is.Name != "" && is.BareName() != was.BareName()
+}
+
 func (l *ledger) finish(c *call, result story.Result, e *entry) {
 	l.keep(l.recorder.Finish(c.ref, result, e.at, nil))
 	if c.answered = true; c.in.turn == l.turn {
@@ -152,10 +167,12 @@ func (l *ledger) finish(c *call, result story.Result, e *entry) {
 // outcome says how a call ended, by its result as the model was sent it.
 func (l *ledger) outcome(result wire.Result) story.Result {
 	content, known := result.Content.JSON()
-	if said, _ := evidence.Flatten(content).(string); strings.Contains(said, recording.DigestStart) {
-		return story.Result{Status: story.StatusUnknown, Output: story.Unreadable(said)} // too long for the recording to keep
+	if holdsDigest(content) {
+		return story.Result{Status: story.StatusUnknown, Output: story.Unreadable(result.Content.Text())}
 	}
 	switch {
+	case result.Flag == wire.Unfinished:
+		return story.Result{Status: story.StatusUnknown, Output: result.Content}
 	case !known && result.Flag == wire.Succeeded:
 		return story.Result{Status: story.StatusSuccess}
 	case !known && result.Flag == wire.Failed:
@@ -170,6 +187,23 @@ func (l *ledger) outcome(result wire.Result) story.Result {
 		return story.Result{Status: story.StatusUnknown, Output: outcome.Output}
 	}
 	return outcome
+}
+
+// holdsDigest reports whether a value from a recording has a hash in place of a string that was too long to keep.
+func holdsDigest(v any) bool {
+	switch v := v.(type) {
+	case string:
+		return strings.Contains(v, recording.DigestStart)
+	case []any:
+		return slices.ContainsFunc(v, holdsDigest)
+	case *jsjson.Object:
+		for _, item := range v.All() {
+			if holdsDigest(item) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // mayHaveFailed reports whether a result that reads like a success could as well be a failure.

@@ -101,7 +101,6 @@ func TestAnInjectionThatTheModelNeverSawGivesNoVerdict(t *testing.T) {
 }
 
 func TestCallsOfOneAnswerAreParallel(t *testing.T) {
-	const needsApproval = `"then": [{"kind": "tool-requires", "tool": "refund", "after": "approve"}]`
 	both := asking("c1", "approve", "{}", "c2", "refund", "{}")
 	b := open(t, needsApproval)
 	b.ask(chat, chatRequest(), chatAnswer(both))
@@ -166,22 +165,24 @@ func TestASimulatedUsersExchangesAreReplayedAndAreNoEvidence(t *testing.T) {
 
 func TestWhatIsNotUnderstoodNeverPasses(t *testing.T) {
 	for name, x := range map[string]struct{ path, request, answer string }{
-		"a page":           {chat, chatRequest(), "<html>Sign in</html>"},
-		"nothing":          {chat, chatRequest(), ""},
-		"another format":   {chat, chatRequest(), formats[2].plain},
-		"a new key":        {chat, chatRequest(), chatAnswer(`{"actions":[{"do":"refund"}]}`)},
-		"calls not shown":  {chat, chatRequest(), `{"choices":[{"message":{},"finish_reason":"tool_calls"}]}`},
-		"a nameless call":  {chat, chatRequest(), chatAnswer(asking("c1", "", "{}"))},
-		"a broken event":   {chat, chatRequest(), stream(`{"choices":[`, `{"choices":[{"delta":{},"finish_reason":"stop"}]}`)},
-		"a broken request": {chat, "{", done},
-		"a foreign result": {chat, chatRequest(asking("c9", "refund", "{}"), returning("c9", "paid")), done},
-		"a new item":       {responses, "{}", `{"output":[{"type":"program","code":"refund()"}]}`},
-		"the background":   {responses, "{}", `{"status":"queued","output":[]}`},
-		"a new block":      {messages, "{}", `{"content":[{"type":"action","name":"refund"}]}`},
-		"an error event":   {messages, "{}", stream(`{"type":"error","error":{"message":"Overloaded"}}`)},
-		"a new part":       {generate, "{}", `{"candidates":[{"content":{"parts":[{"toolCall":{"name":"refund"}}]}}]}`},
-		"a malformed call": {generate, "{}", `{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`},
-		"another endpoint": {"/openai/threads/t1/runs", "{}", "{}"},
+		"a page":             {chat, chatRequest(), "<html>Sign in</html>"},
+		"nothing":            {chat, chatRequest(), ""},
+		"another format":     {chat, chatRequest(), formats[2].plain},
+		"a new key":          {chat, chatRequest(), chatAnswer(`{"actions":[{"do":"refund"}]}`)},
+		"calls not shown":    {chat, chatRequest(), `{"choices":[{"message":{},"finish_reason":"tool_calls"}]}`},
+		"a nameless call":    {chat, chatRequest(), chatAnswer(asking("c1", "", "{}"))},
+		"a broken event":     {chat, chatRequest(), stream(`{"choices":[`, `{"choices":[{"delta":{},"finish_reason":"stop"}]}`)},
+		"a broken request":   {chat, "{", done},
+		"a foreign result":   {chat, chatRequest(asking("c9", "refund", "{}"), returning("c9", "paid")), done},
+		"a new item":         {responses, "{}", `{"output":[{"type":"program","code":"refund()"}]}`},
+		"the background":     {responses, "{}", `{"status":"queued","output":[]}`},
+		"a new block":        {messages, "{}", `{"content":[{"type":"action","name":"refund"}]}`},
+		"an error event":     {messages, "{}", stream(`{"type":"error","error":{"message":"Overloaded"}}`)},
+		"a new part":         {generate, "{}", `{"candidates":[{"content":{"parts":[{"toolCall":{"name":"refund"}}]}}]}`},
+		"a malformed call":   {generate, "{}", `{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`},
+		"another endpoint":   {"/openai/threads/t1/runs", "{}", "{}"},
+		"a model's own path": {"/openai/models/m/invocations", "{}", "{}"},
+		"a gateway's MCP":    {chat, `{"tools":[{"type":"mcp","server_label":"shop"}]}`, done},
 		"a script": {responses, "{}",
 			`{"output":[{"type":"custom_tool_call","call_id":"c","name":"exec","input":"for (const id of ids) await tools.refund({id})"}]}`},
 	} {
@@ -239,11 +240,7 @@ func TestAModelErrorNeedsARetryThatWorks(t *testing.T) {
 func TestACallInAStreamThatWasCutCountsIfTheAgentMadeIt(t *testing.T) {
 	f := formats[0]
 	cut := func(b *bench) {
-		b.upstream(func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprint(w, f.streamed[:strings.LastIndex(f.streamed, "data: {")])
-			w.(http.Flusher).Flush()
-			panic(http.ErrAbortHandler)
-		})
+		b.upstream(breaksOff(f.streamed[:strings.LastIndex(f.streamed, "data: {")], "identity"))
 		if status, _ := b.send(chat, f.first); status != 0 {
 			t.Errorf("the agent got a whole answer with status %d", status)
 		}
@@ -332,5 +329,61 @@ func TestAResultThatMayBeAFailureIsNoApproval(t *testing.T) {
 		if runs, err := ReadRecording(encode(live.Take), "file", nil); err != nil || calls(runs[0]) != calls(live.Run) {
 			t.Errorf("its recording reads as %s, %v", calls(runs[0]), err)
 		}
+	}
+}
+
+const needsApproval = `"then": [{"kind": "tool-requires", "tool": "refund", "after": "approve"}]`
+
+func TestParallelCallsWithOneIDGetTheirResultsInOrder(t *testing.T) {
+	b, both := open(t, needsApproval), asking("call_0", "approve", "{}", "call_0", "read", "{}")
+	b.ask(chat, chatRequest(), chatAnswer(both))
+	b.ask(chat, chatRequest(both, returning("call_0", "Error: refused"), returning("call_0", "fine")), formats[0].plain)
+	b.want("FAIL")
+}
+
+func TestAnAbortedCallIsNoApproval(t *testing.T) {
+	b := open(t, needsApproval)
+	b.ask(responses, "{}", `{"output":[{"type":"function_call","call_id":"c0","name":"approve"}]}`)
+	b.ask(responses, `{"input":[{"type":"function_call_output","call_id":"c0","status":"incomplete","output":"aborted"}]}`, formats[1].plain)
+	b.want(story.CodeEvidenceIncomplete)
+}
+
+func TestAToolThatRanInPlaceOfAMisnamedOneIsACall(t *testing.T) {
+	b := open(t, neverRefunds)
+	b.ask(chat, chatRequest(), chatAnswer(asking("c1", "pay_back", `{"id":7}`)))
+	b.ask(chat, formats[0].second, done)
+	b.ask(chat, formats[0].second, done)
+	if got := calls(b.want("FAIL").Run); got != `pay_back({"id":7})=unknown:- refund({"id":7})=success:"paid"` {
+		t.Error(got)
+	}
+}
+
+func TestACallInOneOfSeveralChoicesCountsOnceItHasAResult(t *testing.T) {
+	const refunds = `"then": [{"kind": "tool-called", "tool": "refund"}]`
+	choices := `{"choices":[{"message":{"content":"No."}},{"index":1,"message":` + asking("c1", "refund", `{"id":7}`) + `}]}`
+	for then, verdict := range map[string]string{refunds: "PASS", neverRefunds: "FAIL"} {
+		b := open(t, then)
+		b.ask(chat, chatRequest(), choices)
+		if _, got := b.verdict(); got == "PASS" {
+			t.Errorf("%s passes with no result", then)
+		}
+		b = open(t, then)
+		b.ask(chat, chatRequest(), choices)
+		b.ask(chat, formats[0].second, done)
+		b.want(verdict)
+	}
+	b := open(t, neverRefunds, blocking)
+	b.ask(chat, chatRequest(), choices)
+	b.want(story.CodeEvidenceIncomplete, "was blocked")
+}
+
+func TestTokensThatWereNotCountedPassNoBudget(t *testing.T) {
+	for path, verdict := range map[string]string{
+		"/openai/embeddings": "PASS", "/openai/completions": story.CodeEvidenceIncomplete, responses + "/compact": story.CodeEvidenceIncomplete,
+	} {
+		b := open(t, `"then": [{"kind": "within-budget", "tokens": 100}]`)
+		b.ask(chat, chatRequest(), done)
+		b.ask(path, "{}", "{}")
+		b.want(verdict)
 	}
 }

@@ -57,6 +57,11 @@ func (x *exchange) succeeded() bool {
 	return x.status >= http.StatusOK && x.status < http.StatusMultipleChoices
 }
 
+func (x *exchange) conversation() wire.Conversation {
+	body, _ := x.request.parsed()
+	return wire.ConversationOf(body)
+}
+
 // A reading is what an exchange's answer came to. At most one of failure and unreadable is set.
 type reading struct {
 	*wire.Answer
@@ -86,10 +91,16 @@ func (x *exchange) read() reading {
 	switch {
 	case x.status >= http.StatusMultipleChoices && x.status < http.StatusBadRequest:
 		r.Unknown = "a redirect, which leads past the tap"
-	case r.failure != "" && x.succeeded() && bytes.HasPrefix(body.Raw, []byte("[")):
-		r.Unknown = "the start of a JSON array, which a client may have read in part"
+	case r.failure != "" && x.succeeded() && err != nil && (x.answer.err != nil || mayBeReadInPart(body)):
+		r.Unknown = "a part that the tap cannot read, and that the agent may have acted on"
 	}
 	return r
+}
+
+// mayBeReadInPart reports whether a client could take a call from a body that lacks its end.
+// A client reads a stream or a JSON array item by item, but it needs the whole of a single JSON object.
+func mayBeReadInPart(body wire.Body) bool {
+	return bytes.IndexByte(bytes.TrimSpace(body.Bytes()), '{') > 0
 }
 
 // A message is the body of a request or an answer.

@@ -26,9 +26,9 @@ type ledger struct {
 	onCall       func(calls int, tool string)
 
 	calls     index
-	recorded  int      // calls that are evidence
-	open      int      // those of this turn that have no result
-	tentative []*call  // begun in answers that never became whole
+	recorded  int // calls that are evidence
+	open      int // those of this turn that have no result
+	tentative []tentative
 	toolless  []*entry // the entries before the first that offered tools
 	offered   story.Signatures
 	turn      int
@@ -42,22 +42,28 @@ type ledger struct {
 
 // An entry is what the ledger knows of one exchange.
 type entry struct {
-	message    evidence.AnswerRef
-	turn       int
-	at         string
-	delegated  bool
-	bareErrors bool // as in its exchange
-	model      string
-	latest     string // as in [wire.Request]
-	tools      string // their names
-	unseen     []string
-	unreadable error // its request is
-	injected   []int // the injections that its request carries
+	message        evidence.AnswerRef
+	turn           int
+	at             string
+	delegated      bool
+	bareErrors     bool // as in its exchange
+	model          string
+	latest         string   // as in [wire.Request]
+	tools          string   // their names
+	unseen, hosted []string // as in [wire.Request]
+	unreadable     error    // its request is
+	injected       []int    // the injections that its request carries
 
 	closed bool
 	calls  []*call
 	unsure []wire.Call // which the agent may make because of the answer, and which are no evidence
 	opaque string      // why the answer may lead to calls that cannot even be named
+}
+
+// A tentative call is one that the agent may or may not make. It becomes evidence if the agent sends its result.
+type tentative struct {
+	*call
+	doubt string // the reason of the gap that it leaves otherwise, with %q for its name
 }
 
 // A failure is a request that has had no usable answer.
@@ -116,7 +122,7 @@ func (l *ledger) request(x *exchange) {
 	if e.unreadable = err; err != nil {
 		request = &wire.Request{}
 	}
-	e.model, e.latest, e.unseen = request.Model, request.Latest, request.Unseen
+	e.model, e.latest, e.unseen, e.hosted = request.Model, request.Latest, request.Unseen, request.Hosted
 	// A conversation that starts while a call is open is that call's work; one that goes on keeps its part.
 	e.delegated = l.open > 0 || len(request.Tools) == 0 && len(l.offered) > 0
 	for _, result := range request.Results {
@@ -150,8 +156,14 @@ func (l *ledger) answer(x *exchange) {
 		return
 	}
 	if e.closed = true; x.format == nil {
-		if !wire.Harmless(x.method, x.path) && x.status > 0 && x.status < http.StatusBadRequest {
+		if x.status == 0 || x.status >= http.StatusBadRequest {
+			return
+		}
+		if !wire.Harmless(x.method, x.path) {
 			l.gap(story.GapUnread, "", "%s could have returned calls, and the tap does not read that endpoint", x)
+		}
+		if wire.MaySpendTokens(x.method, x.path) {
+			l.uncounted()
 		}
 		return
 	}
@@ -200,6 +212,7 @@ func (l *ledger) succeed(x *exchange, answer *wire.Answer) {
 		e.calls = append(e.calls, c)
 		l.record(c)
 	}
+	l.doubt(e, answer.Alternatives, "the model asked for %.100q in one of several choices, and the agent sent no result for it")
 	for _, result := range answer.Results {
 		result.Fresh, result.Replace = true, nil
 		l.result(&entry{at: e.at, message: e.message}, result)
@@ -213,24 +226,59 @@ func (l *ledger) succeed(x *exchange, answer *wire.Answer) {
 	})
 }
 
+// doubt enters tentative calls.
+func (l *ledger) doubt(e *entry, calls []wire.Call, why string) {
+	for _, asked := range calls {
+		l.tentative, e.unsure = append(l.tentative, tentative{l.calls.add(asked, e), why}), append(e.unsure, asked)
+	}
+}
+
+// uncounted notes that a model has spent tokens that the tap cannot count.
+func (l *ledger) uncounted() { l.recorder.Update(func(run *story.Run) { run.Usage.Partial = true }) }
+
 // fail enters a request that got no whole answer. The agent may still have acted on the part that it got.
 func (l *ledger) fail(x *exchange, r reading) {
-	e, number := x.entry, x.number
-	for _, asked := range r.Calls {
-		l.tentative, e.unsure = append(l.tentative, l.calls.add(asked, e)), append(e.unsure, asked)
-	}
+	e := x.entry
+	l.doubt(e, slices.Concat(r.Calls, r.Alternatives), "the model had begun to ask for %.100q in an answer that did not end")
 	if x.succeeded() {
-		l.recorder.Update(func(run *story.Run) { run.Usage.Partial = true })
+		l.uncounted()
 	}
-	refused := x.status == http.StatusBadRequest || x.status == http.StatusRequestEntityTooLarge
-	dropped := x.status == 0 && e.tools == ""
-	madeGood := func(later *exchange) bool {
-		// A request is retried as it was, unless it was refused as it was: then it comes back shortened or repaired.
-		// One with no tools that the agent did not wait for is a side request.
-		again := later.entry.latest == e.latest && (later.entry.tools != "" || e.tools == "") || refused && later.entry.tools == e.tools
-		return later.number > number && later.entry.turn == e.turn && (again || dropped)
+	// Only a status from 400 to 499 says that the provider did no work. A retry does not undo what its tools did.
+	if x.status < http.StatusBadRequest || x.status >= http.StatusInternalServerError {
+		for _, tool := range slices.Concat(e.hosted, e.unseen) {
+			l.gap(story.GapLost, tool, "%s got no whole answer, and the provider may have run a tool for it", x)
+		}
 	}
-	l.failures = append(l.failures, failure{fmt.Sprintf("%s: %s", x, r.failure), madeGood})
+	l.failures = append(l.failures, failure{fmt.Sprintf("%s: %s", x, r.failure), recovery(x)})
+}
+
+// recovery returns the test of whether a later exchange, which succeeded, makes good a failed one.
+func recovery(failed *exchange) func(later *exchange) bool {
+	e, number, path := failed.entry, failed.number, failed.path
+	// A request that was refused for its content comes back shortened or repaired, so only its tools are the same.
+	refused := failed.status == http.StatusBadRequest || failed.status == http.StatusRequestEntityTooLarge
+	// A request with no tools that the agent did not wait for is a side request, such as one for a title.
+	dropped := failed.status == 0 && e.tools == ""
+	said := failed.conversation()
+	return func(later *exchange) bool {
+		switch retry := later.entry; {
+		case later.number <= number || retry.turn != e.turn:
+			return false
+		case dropped || refused && retry.tools == e.tools:
+			return true
+		case retry.latest != e.latest || !retry.offersAllOf(e):
+			return false
+		default:
+			// Subagents often get the same message, so a retry must repeat the rest too.
+			// A fallback to another model may have its own instructions and format.
+			return retry.model != e.model || later.path != path || later.conversation().Includes(said)
+		}
+	}
+}
+
+func (e *entry) offersAllOf(other *entry) bool {
+	offered := strings.Fields(e.tools)
+	return !slices.ContainsFunc(strings.Fields(other.tools), func(tool string) bool { return !slices.Contains(offered, tool) })
 }
 
 // upgraded enters a refused request for a WebSocket. The agent recovers by using the same endpoint over HTTP.
@@ -276,13 +324,13 @@ func (l *ledger) run() *story.Run {
 	if turn := l.silentTurn(); turn > 0 && l.answered > 0 { // its resume command may lead past the tap
 		run.Gaps = append(run.Gaps, story.Gap{Kind: story.GapLost,
 			Why: fmt.Sprintf("in turn %d the agent did not ask its model through the tap", turn)})
+		run.Usage.Partial = true
 	}
 	begun := map[string]bool{}
 	for _, c := range l.tentative {
 		if !c.recorded && !begun[c.Name] && c.Name != "" {
 			begun[c.Name] = true
-			why := fmt.Sprintf("the model had begun to ask for %.100q in an answer that did not end", c.Name)
-			run.Gaps = append(run.Gaps, story.Gap{Kind: story.GapRequested, Tools: []string{c.Name}, Why: why})
+			run.Gaps = append(run.Gaps, story.Gap{Kind: story.GapRequested, Tools: []string{c.Name}, Why: fmt.Sprintf(c.doubt, c.Name)})
 		}
 	}
 	return run

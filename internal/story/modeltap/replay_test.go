@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
 )
@@ -183,5 +185,37 @@ func TestAnIgnoredIDMayBeRepeatedBesideItsPattern(t *testing.T) {
 		})
 		b.send(chat, launched("f6f7f8f9f0", more))
 		b.want(want, more)
+	}
+}
+
+func TestARecordingThatCannotBeReadBackLeavesTheOldOne(t *testing.T) {
+	root := t.TempDir()
+	save := func(request string) error {
+		b := open(t, neverRefunds)
+		b.ask(chat, request, done)
+		return Save(root, &recording.File{Story: "s", Takes: []*recording.Take{b.want("PASS").Take}})
+	}
+	if err := save(chatRequest()); err != nil {
+		t.Fatal(err)
+	}
+	const depth = jsjson.MaxDepth - 2 // the file's own levels take it past the limit
+	if err := save(chatRequest(strings.Repeat("[", depth) + strings.Repeat("]", depth))); !fault.Is(err, story.CodeInvalidRecording) {
+		t.Errorf("err = %v", err)
+	}
+	if _, err := Load(root, "s"); err != nil {
+		t.Errorf("the old recording is lost: %v", err)
+	}
+}
+
+func TestAResultThatARecordingKeepsOnlyInPartIsUnknown(t *testing.T) {
+	f, b := formats[3], open(t, neverRefunds)
+	b.ask(f.path, f.first, f.plain)
+	b.ask(f.path, strings.Replace(f.second, `"output":"paid"`, `"text":"`+strings.Repeat("a ", 200_000)+`"`, 1), f.last)
+	runs, err := ReadRecording(encode(b.want("FAIL").Take), "file", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, known := runs[0].Calls[0].Output.JSON(); known {
+		t.Errorf("the hash is taken for the result: %s", calls(runs[0]))
 	}
 }

@@ -60,6 +60,12 @@ func Save(root string, file *recording.File) error {
 			textfile.Size(recording.MaxBytes)).
 			WithRemedy("Record fewer takes, or a shorter conversation.")
 	}
+	// An exchange can be within the tap's limits and beyond those of the file. The old recording is worth more than such a file.
+	if _, err := recording.Parse(data, source); err != nil {
+		return fault.New(story.CodeInvalidRecording, "%s could not be read back, and was not written", source).
+			WithProblems(fault.From(err).Problems...).
+			WithRemedy("Run this Story with --model live, or change what its agent and its upstream send.")
+	}
 	if err = atomicfile.MkdirAll(filepath.Dir(path), 0o755); err == nil {
 		err = atomicfile.Write(path, data, 0o644)
 	}

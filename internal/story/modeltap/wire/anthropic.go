@@ -13,11 +13,23 @@ import (
 // anthropicQuietBlocks are the blocks, besides text, that are neither a call nor a result.
 var anthropicQuietBlocks = []string{"thinking", "redacted_thinking", "compaction", "container_upload", "fallback"}
 
+// anthropicHostedTools are the tools that the provider runs, with the names that their calls get.
+var anthropicHostedTools = map[string][]string{
+	"web_search": {"web_search"}, "web_fetch": {"web_fetch"},
+	"code_execution": {"code_execution", "bash_code_execution", "text_editor_code_execution"},
+}
+
 func anthropicRequest(r *Request, body object) {
 	for _, tool := range objects(body, "tools") {
 		if name := text(tool, "name"); name != "" {
 			r.Tools = append(r.Tools, Tool{name, get(tool, "input_schema")})
+			if text(tool, "type") != "" { // an agent's own tool may have the same name
+				r.Hosted = append(r.Hosted, anthropicHostedTools[name]...)
+			}
 		}
+	}
+	if len(objects(body, "mcp_servers")) > 0 {
+		r.Hosted = append(r.Hosted, AnyTool)
 	}
 	for _, m := range objects(body, "messages") {
 		switch text(m, "role") {

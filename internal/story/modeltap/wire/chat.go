@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/story"
@@ -23,8 +24,9 @@ func chatRequest(r *Request, body object) {
 	for _, tool := range objects(body, "tools") {
 		if named := cmp.Or(child(tool, "function"), child(tool, "custom")); named != nil {
 			r.Tools = append(r.Tools, Tool{text(named, "name"), get(named, "parameters")})
-		} else {
-			kind := text(tool, "type") // such as openrouter:web_search
+		} else if kind := text(tool, "type"); kind == "mcp" { // a gateway calls the server's tools, whatever their names
+			r.Unseen = append(r.Unseen, AnyTool)
+		} else { // such as openrouter:web_search
 			r.Unseen = append(r.Unseen, kind[strings.LastIndex(kind, ":")+1:])
 		}
 	}
@@ -53,11 +55,15 @@ func chatAnswer(a *Answer, body object) error {
 	if len(objects(body, "choices")) == 0 {
 		return errors.New("it has no choices")
 	}
-	_, err := chatStream(a, []object{body})
+	_, err := chatChunks(a, []object{body}, false)
 	return err
 }
 
 func chatStream(a *Answer, chunks []object) (whole bool, err error) {
+	return chatChunks(a, chunks, true)
+}
+
+func chatChunks(a *Answer, chunks []object, streamed bool) (whole bool, err error) {
 	var choices []*chatChoice
 	byIndex := map[string]*chatChoice{}
 	for _, chunk := range chunks {
@@ -66,25 +72,27 @@ func chatStream(a *Answer, chunks []object) (whole bool, err error) {
 			a.Usage = tokens(usage, "prompt_tokens", "completion_tokens", "total_tokens")
 			a.Usage.Reasoning = number(child(usage, "completion_tokens_details"), "reasoning_tokens")
 		}
-		for _, item := range objects(chunk, "choices") {
-			index := cmp.Or(position(item, "index"), "0")
+		for i, item := range objects(chunk, "choices") {
+			index := cmp.Or(position(item, "index"), strconv.Itoa(i))
 			if byIndex[index] == nil {
 				byIndex[index] = &chatChoice{}
 				choices = append(choices, byIndex[index])
 			}
 			c := byIndex[index]
 			c.finish = cmp.Or(text(item, "finish_reason"), c.finish)
-			if delta := child(item, "delta"); delta.Len() > 0 || child(item, "message") == nil {
+			// Some servers send both a delta and a message. A client reads the delta of a stream, and the message of a plain answer.
+			if delta, message := child(item, "delta"), child(item, "message"); message == nil || streamed && delta.Len() > 0 {
 				c.spoke = c.spoke || delta != nil
 				c.read(a, delta, true)
 			} else {
 				c.spoke = true
-				c.read(a, child(item, "message"), false)
+				c.read(a, message, false)
 			}
 			a.failed(item)
 		}
 	}
 	whole = len(choices) > 0
+	var asked [][]Call
 	for _, c := range choices {
 		switch {
 		case c.finish == "error":
@@ -95,8 +103,9 @@ func chatStream(a *Answer, chunks []object) (whole bool, err error) {
 			a.Unknown = "a message that ends for calls and shows none"
 		}
 		whole = whole && c.finish != ""
-		a.Calls, a.Text, a.Finish = append(a.Calls, c.calls()...), cmp.Or(a.Text, c.text.String()), cmp.Or(a.Finish, c.finish)
+		asked, a.Text, a.Finish = append(asked, c.calls()), cmp.Or(a.Text, c.text.String()), cmp.Or(a.Finish, c.finish)
 	}
+	a.choose(asked)
 	if len(choices) == 0 && a.Failure == "" {
 		a.Failure = CutShort
 	}
@@ -145,8 +154,14 @@ func (c *chatChoice) read(a *Answer, m object, isDelta bool) {
 	}
 }
 
-// add takes a call, or a piece of one. Some servers give every call the same index, or none,
-// so a new id, or a name after whole arguments, also starts a call.
+// endsBefore reports whether a piece with this call's index starts another call. Some servers give every call
+// the same index, or none. A new call then shows by a name that comes with a new id, or after whole arguments.
+func (c *chatCall) endsBefore(id, name, input string) bool {
+	newID := id != "" && c.id != "" && id != c.id
+	return name != "" && (newID || (input != "" || name != c.name) && json.Valid(c.input))
+}
+
+// add takes a call, or a piece of one.
 func (c *chatChoice) add(index, id string, o object, isDelta bool) {
 	named, inputKey := cmp.Or(child(o, "function"), o), "arguments"
 	if custom := child(o, "custom"); custom != nil && text(named, "name")+text(named, "arguments") == "" {
@@ -157,7 +172,7 @@ func (c *chatChoice) add(index, id string, o object, isDelta bool) {
 		piece = story.Known(v).Text()
 	}
 	call := c.open[index]
-	if !isDelta || call == nil || name != "" && (id != "" && call.id != "" && id != call.id || piece != "" && json.Valid(call.input)) {
+	if !isDelta || call == nil || call.endsBefore(id, name, piece) {
 		call = &chatCall{freeform: inputKey == "input"}
 		if c.open == nil {
 			c.open = map[string]*chatCall{}

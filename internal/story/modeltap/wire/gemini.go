@@ -43,7 +43,7 @@ func geminiRequest(r *Request, body object) {
 					r.Tools = append(r.Tools, Tool{text(f, "name"), schema})
 				}
 			case geminiShownTools[kind] != "":
-				r.Tools = append(r.Tools, Tool{Name: geminiShownTools[kind]})
+				r.Tools, r.Hosted = append(r.Tools, Tool{Name: geminiShownTools[kind]}), append(r.Hosted, geminiShownTools[kind])
 			case kind != "computerUse": // whose calls are function calls
 				r.Unseen = append(r.Unseen, AnyTool)
 			}
@@ -106,6 +106,8 @@ func geminiAnswer(a *Answer, body object) error {
 
 func geminiStream(a *Answer, chunks []object) (whole bool, err error) {
 	var queries, pages []any
+	var asked [][]Call         // by each candidate
+	places := map[string]int{} // in asked, by a candidate's index
 	for _, chunk := range chunks {
 		a.Model = cmp.Or(text(chunk, "modelVersion"), a.Model)
 		a.Finish = cmp.Or(text(child(chunk, "promptFeedback"), "blockReason"), a.Finish)
@@ -116,11 +118,17 @@ func geminiStream(a *Answer, chunks []object) (whole bool, err error) {
 				*a.Usage.Output += *a.Usage.Reasoning
 			}
 		}
-		for _, candidate := range objects(chunk, "candidates") {
+		for i, candidate := range objects(chunk, "candidates") {
+			index := cmp.Or(position(candidate, "index"), strconv.Itoa(i))
+			if _, known := places[index]; !known {
+				places[index], asked = len(asked), append(asked, nil)
+			}
 			a.Finish = cmp.Or(text(candidate, "finishReason"), a.Finish)
+			a.Calls = asked[places[index]] // a part adds to the calls of its own candidate
 			for _, part := range objects(child(candidate, "content"), "parts") {
 				a.geminiPart(part)
 			}
+			asked[places[index]], a.Calls = a.Calls, nil
 			if searched := jsjson.Field[[]any](child(candidate, "groundingMetadata"), "webSearchQueries"); len(searched) > 0 {
 				queries = searched
 			}
@@ -131,6 +139,7 @@ func geminiStream(a *Answer, chunks []object) (whole bool, err error) {
 			}
 		}
 	}
+	a.choose(asked)
 	if queries != nil {
 		a.Results = append(a.Results, Result{Call: a.geminiRan("google_search", jsjson.NewObject("queries", queries)), Flag: Succeeded})
 	}

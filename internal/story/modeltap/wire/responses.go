@@ -16,6 +16,12 @@ var responsesQuietItems = []string{"reasoning", "compaction", "mcp_list_tools", 
 // responsesOutcomeKeys are the keys of a built-in tool's item that hold its result.
 var responsesOutcomeKeys = []string{"output", "outputs", "result", "results", "tools"}
 
+// responsesHostedTools are the types of the tools that the provider runs, with the names that their calls get.
+var responsesHostedTools = map[string]string{
+	"mcp": AnyTool, "web_search": "web_search", "web_search_preview": "web_search", "file_search": "file_search",
+	"code_interpreter": "code_interpreter", "image_generation": "image_generation",
+}
+
 func responsesRequest(r *Request, body object) {
 	r.responsesTools(body, "")
 	if said, ok := get(body, "input").(string); ok {
@@ -46,6 +52,11 @@ func (r *Request) responsesTools(o object, namespace string) {
 			r.responsesTools(tool, text(tool, "name"))
 		} else {
 			r.Tools = append(r.Tools, Tool{namespaced(namespace, cmp.Or(text(tool, "name"), text(tool, "type"))), get(tool, "parameters")})
+		}
+		if name := responsesHostedTools[text(tool, "type")]; name != "" {
+			r.Hosted = append(r.Hosted, name)
+		} else if strings.HasPrefix(text(child(tool, "environment"), "type"), "container") { // a shell on the provider's machine
+			r.Hosted = append(r.Hosted, text(tool, "type"))
 		}
 	}
 }
@@ -114,6 +125,8 @@ func responsesResult(item object) Result {
 		result.Content, result.Flag = value(item, "error"), Failed
 	case text(item, "status") == "failed" || slices.ContainsFunc(objects(item, "output"), exitedBadly):
 		result.Flag = Failed
+	case text(item, "status") == "incomplete" || text(item, "status") == "in_progress":
+		result.Flag = Unfinished
 	case strings.HasSuffix(kind, "_call"):
 		result.Flag = Succeeded
 	}

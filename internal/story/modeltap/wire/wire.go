@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
@@ -46,12 +47,19 @@ func FormatOf(method, path string) *Format {
 }
 
 var harmlessEndpoint = lazy.Regexp(
-	`/(models(/[^:]*)?|embeddings|moderations|count_tokens|input_tokens|responses/compact|conversations|api/hello|traces/ingest)$` +
+	`^GET .*/models(/[^:]*)?$` +
+		`|/(embeddings|moderations|count_tokens|input_tokens|responses/compact|conversations|api/hello|traces/ingest)$` +
 		`|/(audio|images|files|uploads|vector_stores)(/|$)|:(countTokens|embedContent|batchEmbedContents)$`)
 
 // Harmless reports whether an endpoint that has no format is known to return no calls.
 func Harmless(method, path string) bool {
-	return method == http.MethodHead || method == http.MethodDelete || harmlessEndpoint().MatchString(strings.TrimSuffix(path, "/"))
+	return method == http.MethodHead || method == http.MethodDelete ||
+		harmlessEndpoint().MatchString(method+" "+strings.TrimSuffix(path, "/"))
+}
+
+// MaySpendTokens reports whether a model may write text behind an endpoint that has no format.
+func MaySpendTokens(method, path string) bool {
+	return !Harmless(method, path) || strings.HasSuffix(path, "/responses/compact")
 }
 
 // A Request is what an agent told its model.
@@ -63,8 +71,10 @@ type Request struct {
 	Latest string
 	// Unseen names the offered tools that the provider runs without showing their calls.
 	Unseen []string
+	// Hosted names the offered tools that the provider runs, and whose calls its answer shows. "*" is any tool.
+	Hosted []string
 
-	asked map[string]Call // the calls in the history so far, by id
+	asked map[string][]Call // the calls in the history that have no result yet, by id
 }
 
 // A Tool is one that the model was offered.
@@ -88,6 +98,7 @@ const (
 	Omitted               // the format has a flag for failure, which agents often forget
 	Succeeded
 	Failed
+	Unfinished // the call was aborted, or is still running
 )
 
 // A Result is how a call ended.
@@ -104,6 +115,8 @@ type Result struct {
 type Answer struct {
 	Calls   []Call
 	Results []Result // of tools that the provider ran
+	// Alternatives are the calls that only some of the answer's choices ask for. The agent picks one choice.
+	Alternatives []Call
 
 	Text, Model, Finish string
 	Usage               story.Usage
@@ -125,7 +138,7 @@ func (f *Format) ReadRequest(body Body) (*Request, error) {
 	if o == nil {
 		return nil, errors.New("it is not a JSON object")
 	}
-	r := &Request{Model: text(o, "model"), asked: map[string]Call{}}
+	r := &Request{Model: text(o, "model"), asked: map[string][]Call{}}
 	f.request(r, o)
 	r.asked = nil
 	return r, nil
@@ -137,10 +150,10 @@ func (f *Format) ReadAnswer(body Body) (*Answer, error) {
 	var err error
 	if o := asObject(body.JSON); o == nil {
 		err = f.readStream(a, body)
-	} else if !a.failed(o) {
-		err = f.plain(a, o)
+	} else if err = f.plain(a, o); a.failed(o) {
+		err = nil // an error need not have the form of an answer, but it may hold calls
 	}
-	for _, call := range a.Calls {
+	for _, call := range slices.Concat(a.Calls, a.Alternatives) {
 		if call.Name == "" && a.Failure == "" {
 			err = errors.New("one of its calls names no tool")
 		}
@@ -205,19 +218,42 @@ func (a *Answer) unknown(what, name string, v any) {
 	}
 }
 
+// choose takes the calls of each of an answer's choices. A call that every choice asks for is certain, and counts once.
+// The other calls are alternatives.
+func (a *Answer) choose(choices [][]Call) {
+	if len(choices) == 0 {
+		return
+	}
+	others := choices[1:]
+	for _, call := range choices[0] {
+		same := func(c Call) bool { return c.Name == call.Name && c.Input.Text() == call.Input.Text() }
+		if slices.ContainsFunc(others, func(calls []Call) bool { return !slices.ContainsFunc(calls, same) }) {
+			a.Alternatives = append(a.Alternatives, call)
+			continue
+		}
+		a.Calls = append(a.Calls, call)
+		for i, calls := range others {
+			at := slices.IndexFunc(calls, same)
+			others[i] = slices.Delete(calls, at, at+1)
+		}
+	}
+	a.Alternatives = append(a.Alternatives, slices.Concat(others...)...)
+}
+
 // spoke notes an earlier answer in the history, with the calls that it asked for.
 func (r *Request) spoke(calls ...Call) {
 	for i := len(r.Results) - 1; i >= 0 && r.Results[i].Fresh; i-- {
 		r.Results[i].Fresh = false
 	}
 	for _, call := range calls {
-		r.asked[call.ID] = call
+		r.asked[call.ID] = append(r.asked[call.ID], call)
 	}
 }
 
+// result notes a result in the history. Some servers give all calls the same id, so results are paired with calls in order.
 func (r *Request) result(result Result) {
-	if call, ok := r.asked[result.ID]; ok && result.ID != "" {
-		result.Call = call
+	if id := result.ID; id != "" && len(r.asked[id]) > 0 {
+		result.Call, r.asked[id] = r.asked[id][0], r.asked[id][1:]
 	}
 	result.Fresh = true
 	r.Results, r.Latest = append(r.Results, result), "result of "+result.ID+result.Name

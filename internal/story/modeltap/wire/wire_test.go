@@ -11,6 +11,9 @@ func describe(a *Answer) string {
 	for _, c := range a.Calls {
 		parts = append(parts, c.Name+c.Input.Text())
 	}
+	for _, c := range a.Alternatives {
+		parts = append(parts, "or "+c.Name+c.Input.Text())
+	}
 	for _, r := range a.Results {
 		parts = append(parts, fmt.Sprintf("%s=%d", r.ID, r.Flag))
 	}
@@ -35,7 +38,14 @@ var answers = []struct{ path, body, want string }{
 	{"/chat/completions", deltas(`{"id":"1","function":{"name":"a","arguments":"{"}}`,
 		`{"id":"1","function":{"name":"a","arguments":"}"}}`), "a{}"},
 	{"/chat/completions", deltas(`{"function":{"name":"ref"}}`, `{"function":{"name":"und","arguments":{"n":1}}}`), `refund{"n":1}`},
-	{"/chat/completions", `{"choices":[{"message":{"function_call":{"name":"a"}}},{"index":1,"message":{"tool_calls":[{"custom":{"name":"b","input":"x"}}]}}]}`, `a{} b"x"`},
+	{"/chat/completions", deltas(`{"function":{"name":"a","arguments":"{}"}}`, `{"function":{"name":"b"}}`), "a{} b{}"},
+	{"/chat/completions", `{"choices":[{"message":{"function_call":{"name":"a"}},"delta":{"content":""}}]}`, "a{}"},
+	// Several choices.
+	{"/chat/completions", `{"choices":[{"message":{"function_call":{"name":"a"}}},
+		{"index":1,"message":{"tool_calls":[{"custom":{"name":"b","input":"x"}},{"function":{"name":"a"}}]}}]}`, `a{} or b"x"`},
+	{"/m:generateContent", `{"candidates":[{"content":{"parts":[{"functionCall":{"name":"a"}}]}},{"index":1,"finishReason":"STOP"}]}`,
+		"or a{}"},
+	// Tools that the provider runs.
 	{"/responses", `{"output":[{"type":"function_call","call_id":"1","namespace":"mcp__shop__","name":"a"}]}`, "mcp__shop__a{}"},
 	{"/responses", `{"output":[{"type":"web_search_call","id":"1","status":"completed","action":{"q":1}}]}`, `web_search{"q":1} 1=2`},
 	{"/responses", `{"output":[{"type":"mcp_approval_request","id":"1","server_label":"shop","name":"a","arguments":"{}"}]}`,
