@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// parametersKey is where the original keeps the last parameters that were set.
+	// parametersKey is the blackboard key where behavior-mcp keeps the parameters that were set last.
 	parametersKey = "parameters"
 	// maxLoggedKeys bounds the keys that one audit event names. Values are never logged.
 	maxLoggedKeys = 50
@@ -23,7 +23,8 @@ const (
 // Blackboard returns an execution's blackboard, in order.
 func Blackboard(x store.Execution) *jsjson.Object { return parseObject(x.BlackboardJSON) }
 
-// parseObject reads stored JSON. The original could store any value there; one that is no object has no keys.
+// parseObject reads a stored JSON object. behavior-mcp could store any JSON value, so any other value reads as an
+// empty object.
 func parseObject(text string) *jsjson.Object {
 	value, _ := jsjson.Parse([]byte(text))
 	if object, ok := value.(*jsjson.Object); ok {
@@ -46,8 +47,8 @@ func plain(object *jsjson.Object) map[string]any {
 	return values
 }
 
-// An edit decides, from a blackboard as it stands, what to change. It runs off
-// the loop, in the transaction that stores the result.
+// An edit returns the changes to make to a blackboard. It runs in the transaction that stores the result, not on the
+// execution's goroutine.
 type edit func(tx *store.Tx, board *jsjson.Object) ([]behavior.Change, error)
 
 // editBlackboard changes the blackboard of a live or an ended execution. action names the change in the audit log.
@@ -73,7 +74,8 @@ func (p *Project) editBlackboard(ctx context.Context, id, action string, decide 
 			return record, err
 		}
 	}
-	// Or the write would hide that a dead process's execution is still to be closed.
+	// Reap first. An execution whose process died reads as interrupted. If this write stored that status, Reap would
+	// never write the execution's stop event and metrics.
 	if err := p.db.Reap(ctx); err != nil {
 		return record, err
 	}
@@ -166,7 +168,7 @@ func (p *Project) SetParameters(ctx context.Context, id string, parameters *jsjs
 			if err := write(); err != nil && !errors.Is(err, errUnstored) {
 				return err
 			}
-			// The page has the new sensors already, so their event is queued whatever the caller or the database does.
+			// The page already has the new sensors. So they are installed and logged even if ctx ends or the database fails.
 			err := x.do(context.WithoutCancel(ctx), func() error {
 				x.install(r)
 				x.outbox.log(store.NewEvent("execution", "set_sensors", id, "keys", slices.Sorted(maps.Keys(sensors))))
@@ -213,7 +215,7 @@ func (p *Project) ResetParameters(ctx context.Context, id string) (record store.
 	return record, err
 }
 
-// rebase adds a swap's parameters to the values that a reset returns to.
+// rebase adds the parameters given with a swap to the initial values that ResetParameters restores.
 func rebase(ctx context.Context, tx *store.Tx, id string, parameters *jsjson.Object) error {
 	given, err := tx.Parameters(ctx, id)
 	if err != nil || parameters.Len() == 0 {

@@ -13,10 +13,11 @@ import (
 	"github.com/ethogram/ethogram/internal/redact"
 )
 
-// A tree never sees a secret that it types; see secrets.go. It does see credentials and what the setting `redact`
-// matches, since its decisions must not depend on their being hidden. They are concealed here, on the way out.
+// This file hides credentials, and text that matches the `redact` setting, in what an execution shows or stores. The
+// tree itself sees the real values, so that hiding them cannot change its decisions. Secrets are different: a tree
+// never sees their values (see secrets.go).
 
-// concealed returns what to conceal of a load.
+// concealed returns the set of texts to hide in the output of a load's execution.
 func (p *Project) concealed(settings *config.Settings, load Load) *redact.Set {
 	page := ""
 	if target := load.Target; target != nil {
@@ -28,12 +29,13 @@ func (p *Project) concealed(settings *config.Settings, load Load) *redact.Set {
 	return settings.Concealed(page, load.ToolURL)
 }
 
-// Concealed returns what to conceal in words about a load, such as the command that repeats it.
+// Concealed returns the set of texts to hide in any description of a load, such as the command that repeats it.
 func (p *Project) Concealed(load Load) *redact.Set {
 	return p.concealed(p.engine.settings.Load(), load)
 }
 
-// concealRecord covers the fields that may quote a page or a tool. The others hold ids, names and counts.
+// concealRecord hides the set's texts in the fields that may quote a page or a tool. The other fields hold ids, names
+// and counts.
 func concealRecord(set *redact.Set, r store.Execution) store.Execution {
 	s := &r.State
 	r.Error, s.Firings, s.Questions = redact.In(set, r.Error), redact.In(set, s.Firings), redact.In(set, s.Questions)
@@ -55,7 +57,8 @@ func concealChanges(set *redact.Set, changes []behavior.Change) []behavior.Chang
 	return changes
 }
 
-// remember notes the parameters that a reset returns to, since the database has them concealed. It runs on the execution's goroutine.
+// remember keeps the real value of each parameter that the database holds only in concealed form, so that
+// ResetParameters can restore it. It runs on the execution's goroutine.
 func (x *execution) remember(parameters []behavior.Change) {
 	for _, c := range parameters {
 		if delete(x.given, c.Key); !reflect.DeepEqual(x.conceal.Value(c.Value), c.Value) {
@@ -64,7 +67,8 @@ func (x *execution) remember(parameters []behavior.Change) {
 	}
 }
 
-// revealed returns changes in which a parameter that comes back concealed is itself again. It runs on the execution's goroutine.
+// revealed returns a copy of changes. Where a value is the concealed form of a remembered parameter, the copy has the
+// real value. It runs on the execution's goroutine.
 func (x *execution) revealed(changes []behavior.Change) []behavior.Change {
 	changes = slices.Clone(changes)
 	for i, c := range changes {
@@ -75,7 +79,7 @@ func (x *execution) revealed(changes []behavior.Change) []behavior.Change {
 	return changes
 }
 
-// A shownTab is a tab for looking at.
+// A shownTab is a tab for inspection. It hides credentials in the results of Describe and Try.
 type shownTab struct {
 	pool.Tab
 	conceal *redact.Set

@@ -13,13 +13,13 @@ import (
 
 // A Command is a caller's order to one execution.
 type Command struct {
-	ExecutionID string // empty: the newest that the order makes sense for
+	ExecutionID string // if empty, the newest execution that the command can apply to
 	Reason      string
 	TraceID     string
 }
 
-// controllable returns the live execution with the id or, if that is empty, this
-// process's newest one that suits the first of the choices that any does.
+// controllable returns this process's live execution with the given id. If id is empty, it tries each of choices in
+// order, and returns the newest live execution that the choice accepts.
 func (p *Project) controllable(ctx context.Context, id string, choices ...func(store.Execution) bool) (*execution, error) {
 	if id == "" {
 		for _, suits := range choices {
@@ -62,9 +62,8 @@ func is(status behavior.Status) func(store.Execution) bool {
 	return func(x store.Execution) bool { return x.Status == status }
 }
 
-// Abort ends an execution; without an id, a running one before a paused one.
-// One that has ended already is returned as it is.
-// Stopping is never refused, and does not depend on the database.
+// Abort ends an execution. Without an id it picks the newest running one, or else the newest paused one. An execution
+// that has already ended is returned unchanged. Stopping is never refused, and does not depend on the database.
 func (p *Project) Abort(ctx context.Context, c Command) (store.Execution, error) {
 	x, err := p.controllable(ctx, c.ExecutionID, is(behavior.Running), is(behavior.Paused))
 	if errors.Is(err, errEndedAlready) {
@@ -76,7 +75,7 @@ func (p *Project) Abort(ctx context.Context, c Command) (store.Execution, error)
 	return p.abort(ctx, x, c)
 }
 
-// abortEnded answers for an execution that has ended, but not before that ending is stored.
+// abortEnded returns an execution that has already ended. It first makes sure that the ending is stored.
 func (p *Project) abortEnded(ctx context.Context, c Command) (store.Execution, error) {
 	if x := p.own(c.ExecutionID); x != nil {
 		return p.abort(ctx, x, c)
@@ -141,7 +140,7 @@ func (p *Project) Resume(ctx context.Context, c Command) (record store.Execution
 		x.setupMu.Lock()
 		defer x.setupMu.Unlock()
 		if x.tab != nil {
-			if err := x.configure(ctx, x.setup, nil); err != nil { // ends the page's rest
+			if err := x.configure(ctx, x.setup, nil); err != nil { // this also undoes tab.Rest
 				return err
 			}
 			if err := x.tab.Away(); err != nil {
@@ -180,7 +179,8 @@ func (p *Project) Unstick(ctx context.Context, c Command) (record store.Executio
 	return record, err
 }
 
-// steer makes a change inside the transaction that stores it, so a locked database changes nothing.
+// steer runs change on the execution's goroutine, from inside the transaction that stores the result. So if the
+// database is locked, the execution is not changed.
 func (p *Project) steer(ctx context.Context, x *execution, change func() error) (record store.Execution, err error) {
 	err = p.save(ctx, func(tx *store.Tx) error {
 		if err := x.do(ctx, change); err != nil {

@@ -30,7 +30,7 @@ func (p *Project) Resolver(ctx context.Context) behavior.Resolver {
 // Register validates a tree and stores it; see [store.Tx.Register].
 func (p *Project) Register(ctx context.Context, b store.Behavior) (_ store.Behavior, created bool, warnings []fault.Problem, _ error) {
 	err := p.permit(ctx, "manage_behaviors", func(settings *config.Settings) error {
-		// Compiled as the version it will be, which shows a tree that would include itself.
+		// Compile the tree under the version number that it will get. That detects a tree that would include itself.
 		highest, err := p.db.HighestVersion(ctx, b.Name)
 		if err != nil {
 			return err
@@ -55,7 +55,7 @@ func (p *Project) Register(ctx context.Context, b store.Behavior) (_ store.Behav
 	return b, created, warnings, err
 }
 
-// checkPolicy refuses a tree that has, or uses, a denied name.
+// checkPolicy refuses a tree if the policy denies its own name, or a name that it uses.
 func checkPolicy(program *behavior.Program, policy safety.Policy) error {
 	if err := policy.Check("behavior", program.Definition.Name); err != nil {
 		return err
@@ -71,7 +71,7 @@ func checkPolicy(program *behavior.Program, policy safety.Policy) error {
 	return nil
 }
 
-// checkNeeds refuses a tree that the policy denies, or that would reach for something it has not been given.
+// checkNeeds refuses a tree that the policy denies, or that needs a page or a tool server that the execution lacks.
 func checkNeeds(program *behavior.Program, settings *config.Settings, toolURL string, lacksPage bool) error {
 	if err := checkPolicy(program, settings.Policy); err != nil {
 		return err

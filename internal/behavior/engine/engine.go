@@ -1,12 +1,11 @@
-// Package engine runs trees: it paces their ticks, connects them to pages and
-// tools through the safety layers, and stores what they do without ever making
-// a tick wait.
+// Package engine runs trees. It paces their ticks, and connects them to pages and tools through the safety layers. It
+// stores what they do, and a tick never waits for the database.
 //
-// Each execution has one goroutine, which alone touches its evaluator; calls
-// reach it between ticks. After a tick it may publish its state, and everything
-// else reads what was published. While a project has executions, three more
-// goroutines store that state, watch the kill switch and the ticks, and pick up
-// changes made by other processes. With none, nothing wakes.
+// Each execution has one goroutine, and only that goroutine touches its evaluator. Calls run on it between ticks.
+// After a tick it may publish its state to its outbox, where other goroutines read it.
+//
+// While a project has executions, it has three more goroutines: persist stores the published state, guard watches the
+// kill switch and the ticks, and refresh picks up changes made by other processes. An idle project has no goroutines.
 package engine
 
 import (
@@ -42,10 +41,10 @@ type Engine struct {
 	Root *config.Root
 
 	now      func() time.Time // the real clock
-	epoch    time.Time        // of the grid that all executions tick on, so that they wake together
+	epoch    time.Time        // ticks are scheduled from this time, so that all executions wake together
 	limiter  safety.Limiter
-	settings atomic.Pointer[config.Settings] // the last good ones, for ticks to read
-	live     atomic.Int64                    // executions
+	settings atomic.Pointer[config.Settings] // the last valid settings, for ticks to read
+	live     atomic.Int64                    // the number of live executions
 	tabs     pool.Tabs
 	tools    *pool.Tools
 
@@ -61,7 +60,7 @@ func New(root *config.Root, now func() time.Time) *Engine {
 	return e
 }
 
-// currentSettings reads the settings, and shows them to the ticks that follow.
+// currentSettings reads the settings file, and makes the result the settings that later ticks use.
 func (e *Engine) currentSettings() (*config.Settings, error) {
 	settings, err := e.Root.Settings()
 	e.settings.Store(settings)
@@ -88,8 +87,8 @@ func (e *Engine) project(ctx context.Context, name string, settings *config.Sett
 	}
 	p, opened, err := e.open(ctx, at, settings, create)
 	if opened {
-		// This may wait for another process, so it holds no lock that a stop needs.
-		// Reads show a dead process's executions as interrupted even if it fails.
+		// Reap may wait for another process, so it runs outside e.mu, which a stop needs. Its error is ignored,
+		// because reads show a dead process's executions as interrupted anyway.
 		_ = p.db.Reap(ctx)
 	}
 	return p, err

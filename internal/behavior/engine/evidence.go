@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxPageErrors = 20 // different ones
+	maxPageErrors = 20 // distinct errors
 	maxOutside    = 8
 
 	screenshotsFolder = "screenshots"
@@ -25,7 +25,8 @@ const (
 	screenshotTimeout = 5 * time.Second
 )
 
-// noteEvidence keeps what the page reports about itself, and fails the execution for an error if it was asked to.
+// noteEvidence adds the page's HTTP status, errors and uses of real time to the execution's report. With
+// FailOnPageError, an error also fails the execution.
 func (x *execution) noteEvidence(update browser.Update) {
 	report := &x.record.State.Report
 	if report.HTTPStatus == 0 {
@@ -57,7 +58,8 @@ func (x *execution) noteEvidence(update browser.Update) {
 	}
 }
 
-// keepScreenshot saves a picture of the page if the execution failed or was asked to, and returns its path.
+// keepScreenshot saves a picture of the page if the execution failed, or if the load asked for one. It returns the
+// picture's path, or "".
 func (x *execution) keepScreenshot(how ending) string {
 	if x.tab == nil || how.hung || x.outbox.finalStatus(how) != behavior.Failed && !x.watchful.Screenshot {
 		return ""
@@ -66,7 +68,7 @@ func (x *execution) keepScreenshot(how ending) string {
 	defer cancel()
 	image, mediaType, err := x.tab.Screenshot(ctx)
 	if err != nil || len(image) == 0 {
-		return "" // the page is gone, hung, or where it may not be seen
+		return "" // the page is closed or hung, or pictures of it are not allowed
 	}
 	dir := filepath.Join(x.project.dir, screenshotsFolder)
 	path := filepath.Join(dir, fmt.Sprintf("%s.%s", x.id, strings.TrimPrefix(mediaType, "image/")))
@@ -79,7 +81,7 @@ func (x *execution) keepScreenshot(how ending) string {
 	}
 	all, _ := os.ReadDir(dir) // by name, and so oldest first
 	for _, old := range all[:max(len(all)-keptScreenshots, 0)] {
-		_ = os.Remove(filepath.Join(dir, old.Name())) // another execution may have been quicker
+		_ = os.Remove(filepath.Join(dir, old.Name())) // another execution may have removed it already
 	}
 	return path
 }
@@ -89,7 +91,7 @@ func (p *Project) Screenshot(x store.Execution) (image []byte, mediaType string,
 	if x.State.Screenshot == "" {
 		return nil, "", false
 	}
-	// Only the name counts: the project may have been moved, and its database edited.
+	// Use only the file's name from the stored path: the project may have moved, or the database may have been edited.
 	image, err := os.ReadFile(filepath.Join(p.dir, screenshotsFolder, filepath.Base(x.State.Screenshot)))
 	return image, "image/" + strings.TrimPrefix(filepath.Ext(x.State.Screenshot), "."), err == nil
 }

@@ -31,13 +31,15 @@ type execution struct {
 	halted   chan struct{} // closed when an ending is asked for
 	ended    chan struct{} // closed when the final state is published
 	order    atomic.Pointer[ending]
-	// heartbeat is when the execution last ticked or resumed, from the engine's epoch; atRest while paused.
+	// heartbeat is when the execution last ticked or resumed, in nanoseconds since the engine's epoch. It is atRest
+	// before the execution starts and while it is paused.
 	heartbeat atomic.Int64
 	endOnce   sync.Once
 	abandoned atomic.Bool
 	outbox    outbox
 
-	// setupMu orders the changes of tree, triggers and sensors, which wait for the page outside the loop.
+	// setupMu serializes changes to the tree, triggers and sensors. Those changes wait for the page, so they run
+	// outside the execution's goroutine.
 	setupMu sync.Mutex
 	setup   setup
 
@@ -61,15 +63,15 @@ type ending struct {
 	reason  string
 	traceID string
 	at      time.Time
-	hung    bool // the page would not answer
+	hung    bool // the watchdog ended it, so the page may not answer
 }
 
 func failure(reason string) ending {
 	return ending{status: behavior.Failed, cause: behavior.CauseFault, reason: reason}
 }
 
-// halt asks the execution to end, and releases its inputs without waiting for its
-// goroutine. Any goroutine may call it, and the first ending stands.
+// halt asks the execution to end, and releases its keys and buttons without waiting for its goroutine. Any goroutine
+// may call it. Only the first call has an effect.
 func (x *execution) halt(how ending) {
 	how.at = x.now()
 	if !x.order.CompareAndSwap(nil, &how) {
@@ -86,7 +88,8 @@ func (x *execution) isHalted() bool { return x.order.Load() != nil }
 // now reads the real clock.
 func (x *execution) now() time.Time { return x.project.engine.now() }
 
-// awaitEnd waits for a halted execution's final state, which the watchdog sees to if its goroutine is hung.
+// awaitEnd waits until a halted execution's state is final. If the execution's goroutine is hung, the watchdog makes
+// it final.
 func (x *execution) awaitEnd(ctx context.Context) error {
 	select {
 	case <-x.ended:
@@ -259,7 +262,7 @@ func (x *execution) refuse(what string, err error) {
 	}
 }
 
-// note keeps an event of the tree's, and returns the reason that it gives a waiter to wake, if any.
+// note logs an event from the tree. It returns the reason for [Project.Wait] to return, or "" if the event gives none.
 func (x *execution) note(event behavior.Event, now time.Time) string {
 	switch event.Kind {
 	case behavior.EventTrigger:
@@ -282,7 +285,7 @@ func (x *execution) note(event behavior.Event, now time.Time) string {
 	return ""
 }
 
-// takeFrame gives the tree what the page reports, and ticks if that is a new frame.
+// takeFrame passes an update from the page to the tree, and ticks if the update is a new frame and a tick is due.
 func (x *execution) takeFrame(update browser.Update) {
 	report := &x.record.State.Report
 	if update.URL != "" {
@@ -334,7 +337,7 @@ func (x *execution) pause(now time.Time, reason, traceID string) {
 		x.tab.Rest()
 	}
 	x.record.Error = store.Optional(reason)
-	// The original logs a pause as a stop, and its readers expect that.
+	// behavior-mcp logs a pause as a "stop" event, and programs that read its log expect that.
 	x.outbox.log(store.NewEvent("execution", "stop", x.id, "status", behavior.Paused, "error", reason, "trace_id", traceID))
 }
 
@@ -351,9 +354,9 @@ func (x *execution) finish() {
 	x.publish(x.now(), true)
 }
 
-// conclude frees what the execution holds and makes its published state final. An
-// ending that was asked for outranks the tree's own, so a tick that was refused
-// something cannot count as a success. The watchdog calls it for a goroutine that is hung.
+// conclude frees what the execution holds, and makes its published state final. An ending passed to halt overrides
+// the tree's own result, so a tree cannot succeed in a tick in which an action was refused. If the execution's
+// goroutine is hung, the watchdog calls conclude instead.
 func (x *execution) conclude() {
 	x.endOnce.Do(func() {
 		x.halt(ending{})
@@ -372,7 +375,8 @@ func (x *execution) conclude() {
 	})
 }
 
-// unsaved fails a run that would have counted as good, since its login is lost. One that has failed keeps its own reason.
+// unsaved returns the ending for an execution whose login could not be saved. The execution fails with err, unless it
+// has already failed for another reason.
 func (x *execution) unsaved(how ending, err error) ending {
 	if x.outbox.finalStatus(how) == behavior.Failed {
 		slog.Warn("a login was not saved", "execution", x.id, "error", err)

@@ -9,7 +9,7 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
-// A Permit is what a remote caller shows the intention gate.
+// A Permit is a remote caller's authorization: a dispatch token, and the intention that it is for.
 type Permit struct {
 	Token       *safety.Token
 	IntentionID string
@@ -25,8 +25,8 @@ type Dispatch struct {
 	SessionID, TraceID string
 }
 
-// gate applies the policy to the behavior's name and checks the token. spend
-// uses the token up, and is left until the call is otherwise known to be good.
+// gate checks the behavior's name against the policy, and checks the token. The returned spend uses the token up.
+// Call it after every other check has passed.
 func (p *Project) gate(settings *config.Settings, permit Permit, in safety.Intention) (spend func() error, _ error) {
 	if err := settings.Policy.Check("behavior", in.BehaviorName); err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func (p *Project) gate(settings *config.Settings, permit Permit, in safety.Inten
 	return func() error { return gate.Use(permit.Token, p.engine.now()) }, gate.Check(permit.Token, in, p.engine.now())
 }
 
-// admit takes a dispatch through the gate and compiles its tree.
+// admit checks a dispatch with [Project.gate], and compiles its tree.
 func (p *Project) admit(ctx context.Context, settings *config.Settings, d *Dispatch) (_ *behavior.Program, spend func() error, _ error) {
 	spend, err := p.gate(settings, d.Permit, safety.Intention{BehaviorName: d.Name, Parameters: d.Parameters})
 	if err != nil {

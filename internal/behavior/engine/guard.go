@@ -24,7 +24,7 @@ const (
 	abandonAfter = time.Second
 )
 
-// guard is the kill switch's watcher and the watchdog. It never waits for an execution, a page or the database.
+// guard polls the kill switch and runs the watchdog. It never waits for an execution, a page or the database.
 func (p *Project) guard(ctx context.Context) {
 	ticker := time.NewTicker(latchInterval)
 	defer ticker.Stop()
@@ -75,13 +75,13 @@ func (x *execution) watch(now time.Time) {
 	x.halt(how)
 }
 
-// Kill engages the kill switch of the root, and logs that in the named project. This
-// process's executions have ended when it returns; others' see the switch within latchInterval.
+// Kill engages the root's kill switch, and logs that in the named project. When Kill returns, this process's
+// executions have ended. Other processes see the switch within latchInterval.
 func (e *Engine) Kill(ctx context.Context, project, reason string) error {
 	reason = clip(reason)
 	latch := safety.NewLatch(e.Root.StateDir())
 	latchErr := latch.Engage(reason)
-	// Even if the latch cannot be written, what runs here stops.
+	// This process's executions stop even if the latch file cannot be written.
 	projects := e.openProjects()
 	for _, p := range projects {
 		p.haltAll(killed(latch.Killed(reason)), false)
@@ -108,12 +108,12 @@ func (p *Project) Kill(ctx context.Context, reason string) error {
 	return p.engine.Kill(ctx, p.Slug, reason)
 }
 
-// AuditSwitch logs that the kill switch was moved; action is "kill" or "reset".
+// AuditSwitch logs that the kill switch was engaged or cleared; action is "kill" or "reset".
 func (p *Project) AuditSwitch(ctx context.Context, action, reason string) error {
 	return p.audit(ctx, store.NewEvent("safety", action, p.Slug, "reason", clip(reason)))
 }
 
-// audit logs an event that goes with no change in the database. Without a database there is no log.
+// audit logs an event in a transaction of its own. It does nothing if the project has no database.
 func (p *Project) audit(ctx context.Context, event store.Event) error {
 	if !p.db.Exists() {
 		return nil

@@ -24,19 +24,19 @@ type Load struct {
 	Priority    float64
 	Target      *Target
 	ToolURL     string              // an MCP server for the call_tool leaves whose server the settings do not name
-	Triggers    []*behavior.Trigger // besides the project's
-	Secrets     map[string]string   // besides the settings': each key's environment variable
+	Triggers    []*behavior.Trigger // added to the project's triggers
+	Secrets     map[string]string   // each secret's environment variable, by key; added to those in the settings
 	TrialsID    string
 	Watchful
 
 	sessionID, intentionID, traceID, requestID string
 }
 
-// Watchful says what ends an execution early, and what it leaves to look at.
+// Watchful holds a load's options for ending an execution early, and for keeping a screenshot.
 type Watchful struct {
 	FailOnPageError bool
 	UntilTick       int64 // 0 is no limit
-	Screenshot      bool  // keep one however it ends, and not only if it fails
+	Screenshot      bool  // keep a screenshot after any ending, not only after a failure
 	Unattended      bool  // nobody can resume it, so it fails where it would pause
 }
 
@@ -49,8 +49,9 @@ func (p *Project) Load(ctx context.Context, load Load) (record store.Execution, 
 	return record, err
 }
 
-// Dispatch starts an execution for a remote caller. load gives the options; its
-// tree and parameters come from d. A requestID that was seen before returns that execution.
+// Dispatch starts an execution for a remote caller. d gives the tree and the parameters, and load gives the other
+// options. If requestID was used before for this behavior, Dispatch returns that earlier execution and starts
+// nothing.
 func (p *Project) Dispatch(ctx context.Context, d Dispatch, load Load, requestID string) (record store.Execution, warnings []fault.Problem, err error) {
 	err = p.permit(ctx, "load_behavior", func(settings *config.Settings) error {
 		if requestID != "" {
@@ -108,13 +109,13 @@ func (p *Project) start(ctx context.Context, settings *config.Settings, load Loa
 	}
 	if err != nil {
 		if x.tab != nil {
-			x.tab.KeepOpen = load.Target.ExecutionID != ""          // a page that was taken over goes back
+			x.tab.KeepOpen = load.Target.ExecutionID != ""          // a page that was taken over is kept open again
 			_ = p.engine.tabs.Leave(load.Target.ExecutionID, x.tab) // no tree has run, so there is no new login to lose
 		}
 		return store.Execution{}, err
 	}
 	record := x.outbox.latest().execution()
-	// Opening a page takes long enough for the switch to have been engaged since.
+	// Check the kill switch again: it may have been engaged while the page was opening.
 	if err := p.Latched(); err != nil {
 		x.halt(killed(err))
 	}
@@ -122,7 +123,7 @@ func (p *Project) start(ctx context.Context, settings *config.Settings, load Loa
 	return record, nil
 }
 
-// check refuses a load that could not start, for any reason that shows before a page is opened.
+// check refuses a load that could not start. It makes only the checks that need no open page.
 func (p *Project) check(settings *config.Settings, load Load) error {
 	target := load.Target
 	if err := checkNeeds(load.Program, settings, load.ToolURL, load.Program.NeedsPage() && target == nil); err != nil || target == nil {
@@ -169,7 +170,8 @@ func (p *Project) prepare(ctx context.Context, settings *config.Settings, load L
 	return x, err
 }
 
-// attach gives the execution its page. The triggers' selectors follow apart, so that a bad one does not keep it from opening.
+// attach gives the execution its page. The triggers' selectors are sent in a second step, so that a bad selector does
+// not stop the page from opening.
 func (x *execution) attach(ctx context.Context, load Load) (err error) {
 	target, bare := *load.Target, x.setup
 	target.InitScript = withParameters(target.InitScript, load.Parameters)
@@ -198,7 +200,8 @@ func (x *execution) enrol(ctx context.Context, load Load) error {
 	if err != nil {
 		return err
 	}
-	// With the databases elsewhere, only this shows a stop that the root is in use. Where it cannot be made, neither can a latch.
+	// Make the state folder even if the databases are elsewhere: `behavior stop` recognises a root in use by this
+	// folder. The error is ignored, because the kill switch's file could not be written there either.
 	_ = os.MkdirAll(p.engine.Root.StateDir(), 0o700)
 	x.record = store.Execution{
 		ID: x.id, Project: p.Slug, BehaviorName: definition.Name, BehaviorVersion: definition.Version,

@@ -11,28 +11,29 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-// What an execution may hold in memory while the database takes nothing.
+// These limit the audit events and the recording that an execution keeps in memory while they cannot be stored.
 const (
 	maxPendingEvents = 10_000
 	maxPendingBytes  = 8 << 20
 )
 
-// rewriteRate paces the storing of progress, in bytes a second. SQLite rewrites a row
-// whole, so one with a large blackboard waits for that much time, or that much recording.
+// rewriteRate limits how often an execution's progress is stored, in bytes of blackboard a second. SQLite rewrites
+// the whole row each time, so a large blackboard is stored less often. Waiting recording bytes, or an event, bring
+// the next write forward.
 const rewriteRate = 1 << 20
 
-// An outbox is all that an execution shares: its latest view, what is not stored
-// yet, and news for waiters. Its lock is never held across anything slow.
+// An outbox holds everything that an execution shares with other goroutines: its latest view, the data that is not
+// stored yet, and news for [Project.Wait]. Its lock is never held during slow work.
 type outbox struct {
 	mu   sync.Mutex
 	view view
-	// last is the view of an evaluator that has ended, held back until [outbox.seal].
-	// Shown sooner, it could be stored without its event, or be a success that is then overruled.
+	// last is the view of an evaluator that has ended. It is hidden until [outbox.seal]. Otherwise the ending could
+	// be stored without its audit event, or a success could be shown that halt then overrides.
 	last *view
 
-	published, saved uint64 // counts changes
+	published, saved uint64 // the numbers of the latest change, and of the latest stored one
 	savedAt          time.Time
-	savedBytes       int // of the blackboard
+	savedBytes       int // the blackboard's size when it was last stored
 	savedProgram     *behavior.Program
 	events           []store.Event
 	droppedEvents    int
@@ -42,11 +43,11 @@ type outbox struct {
 	fired            map[string]time.Time
 	storageError     string
 	sealed           bool // the view is final
-	closed           bool // and stored
+	closed           bool // the final view is stored
 	traceID          string
 
-	news    map[string]uint64 // each reason to wake, and the change that last brought it
-	heard   uint64            // the change that a waiter last returned at
+	news    map[string]uint64 // for each Wait reason, the number of the change that last gave it
+	heard   uint64            // the number of the latest change when Wait last returned
 	changed chan struct{}     // closed by the next news; nil with no waiter
 }
 
@@ -116,7 +117,7 @@ func (o *outbox) finalStatus(how ending) behavior.Status {
 	return how.status
 }
 
-// seal makes the view final. how is zero if the tree ended itself.
+// seal makes the view final. how has no status if the tree ended by itself.
 func (o *outbox) seal(how ending, screenshot string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -142,7 +143,8 @@ func (o *outbox) latest() view {
 	return v
 }
 
-// backlog reports whether anything is due to be stored, and since when; endings count as oldest.
+// backlog reports whether anything is due to be stored, and when the outbox was last stored. For an ended execution
+// that time is zero, so that it is stored first.
 func (o *outbox) backlog(now time.Time) (since time.Time, pending bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -167,10 +169,10 @@ type parcel struct {
 	traceID       string
 }
 
-// momentous reports whether the parcel holds more than the progress of a tree.
+// momentous reports whether the parcel holds an ending or an audit event. Those must be synced to disk.
 func (p parcel) momentous() bool { return p.final || len(p.events) > 0 }
 
-// peek returns what there is to store, and leaves it until [outbox.delivered].
+// peek returns what there is to store. The data stays in the outbox until [outbox.delivered].
 func (o *outbox) peek() parcel {
 	o.mu.Lock()
 	defer o.mu.Unlock()

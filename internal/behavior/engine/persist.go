@@ -14,16 +14,17 @@ import (
 )
 
 const (
-	// Storing has a budget, so that it cannot crowd out the ticks: with more
-	// executions than it covers, each is stored less often.
+	// In the background, at most saveBatch executions are stored each saveInterval, so that storing does not take the
+	// CPU from the ticks. With more executions, each is stored less often.
 	saveBatch    = 32
 	saveInterval = 100 * time.Millisecond
 
-	// settleBatch is how many endings go in one transaction, so a shutdown that runs out of time keeps most.
+	// settleBatch is how many endings go in one transaction. A shutdown that runs out of time still keeps the earlier
+	// batches.
 	settleBatch = 250
 
 	retryInterval = time.Second
-	// pruneEvery is the number of endings between two prunings. The first one also prunes.
+	// pruneEvery is the number of stored endings between two prunings of the database. The first ending also prunes.
 	pruneEvery = 25
 )
 
@@ -36,7 +37,7 @@ func (p *Project) wakeStorer() {
 
 // persist stores what executions publish, the longest waiting first, until ctx ends.
 func (p *Project) persist(ctx context.Context) {
-	defer p.wakeStorer() // in case it took a wake-up that was meant for its successor
+	defer p.wakeStorer() // this goroutine may have taken a wake-up meant for the next persist
 	failing := false
 	for ctx.Err() == nil {
 		batch := p.backlog()
@@ -83,7 +84,7 @@ func (p *Project) backlog() []*execution {
 
 // flush stores executions as they are at this moment, recordings included.
 func (p *Project) flush(ctx context.Context, executions ...*execution) error {
-	var published errgroup.Group // one by one, each would wait behind every other's tick
+	var published errgroup.Group // in parallel, since each call waits for a tick to finish
 	for _, x := range executions {
 		published.Go(func() error {
 			if err := x.do(ctx, func() error { return nil }); !errors.Is(err, errEnded) {
@@ -98,15 +99,15 @@ func (p *Project) flush(ctx context.Context, executions ...*execution) error {
 	return p.save(ctx, nil, executions...)
 }
 
-// saveInBackground waits for the disk only if there is an event or an ending to store. A call
-// that finds its own already stored writes nothing more, and must be able to rely on it.
+// saveInBackground stores a batch, and syncs to disk only if the batch has an audit event or an ending. Those are
+// never stored unsynced. A call that finds its event already stored writes nothing more, and reports success.
 func (p *Project) saveInBackground(ctx context.Context, batch []*execution) error {
 	if slices.ContainsFunc(batch, func(x *execution) bool { return x.outbox.peek().momentous() }) {
 		return p.save(ctx, nil, batch...)
 	}
 	err := p.db.UpdateUnsynced(ctx, func(tx *store.Tx) error {
 		for _, x := range batch {
-			if parcel := x.outbox.peek(); !parcel.momentous() { // else it has become so since, and goes next
+			if parcel := x.outbox.peek(); !parcel.momentous() { // an event or ending that came since waits for the next batch
 				if err := p.deliver(tx, x, parcel); err != nil {
 					return err
 				}
@@ -118,8 +119,8 @@ func (p *Project) saveInBackground(ctx context.Context, batch []*execution) erro
 	return err
 }
 
-// save runs change, if there is one, and then stores the executions' outboxes in
-// the same transaction. Whatever is not committed stays in them for the next try.
+// save runs change, if it is not nil, and then stores the executions' outboxes in the same transaction. If the
+// transaction fails, the data stays in the outboxes for the next try.
 func (p *Project) save(ctx context.Context, change func(*store.Tx) error, executions ...*execution) error {
 	if change == nil && len(executions) == 0 {
 		return nil
@@ -149,7 +150,7 @@ func (p *Project) save(ctx context.Context, change func(*store.Tx) error, execut
 	return err
 }
 
-// noteUndelivered reports whether err is the database's and, if so, shows it in the executions' status.
+// noteUndelivered reports whether err is a database error. If so, it sets the executions' StorageError.
 func noteUndelivered(err error, executions []*execution) bool {
 	if !fault.Is(err, store.CodeDatabase) {
 		return false
@@ -163,7 +164,8 @@ func noteUndelivered(err error, executions []*execution) bool {
 // errUnstored is the cause of an error that came after the change had been made.
 var errUnstored = errors.New("that is not stored")
 
-// unstored says what took effect in spite of err, which may be nil.
+// unstored returns an error which says that effect happened, but was not stored because of err. It returns nil if err
+// is nil.
 func unstored(effect string, err error) error {
 	if err == nil || errors.Is(err, errUnstored) {
 		return err

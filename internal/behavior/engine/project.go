@@ -27,7 +27,7 @@ type Project struct {
 	db       *store.Store
 	dir      string // of the database
 	engine   *Engine
-	latches  []safety.Latch // the root's, then the project's own if it lies elsewhere
+	latches  []safety.Latch // the root's latch, and the project's if its state folder differs
 	unsaved  chan struct{}  // wakes the goroutine that stores
 	triggers triggerCache
 	cache    programCache
@@ -105,7 +105,8 @@ func (p *Project) owned() []*execution {
 	return slices.Collect(maps.Values(p.executions))
 }
 
-// busy reports whether anything still needs the open database. Endings that wait to be stored need none that is lost.
+// busy reports whether any execution or task still needs the open database. If lost is set, the database cannot be
+// written, so executions that only wait to be stored do not count.
 func (p *Project) busy(lost bool) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -117,14 +118,14 @@ func (p *Project) busy(lost bool) bool {
 	return len(p.tasks) > 0
 }
 
-// ownedNewestFirst relies on ids, which sort by when they were made.
+// ownedNewestFirst returns this process's executions, newest first. Ids sort by creation time.
 func (p *Project) ownedNewestFirst() []*execution {
 	all := p.owned()
 	slices.SortFunc(all, func(a, b *execution) int { return strings.Compare(b.id, a.id) })
 	return all
 }
 
-// haltAll asks every execution to end. With forGood, later ones end as they start.
+// haltAll asks every execution and task to end. If forGood is set, executions that start later are halted at once.
 func (p *Project) haltAll(how ending, forGood bool) {
 	p.mu.Lock()
 	p.closed = p.closed || forGood
@@ -176,8 +177,8 @@ func (p *Project) Latched() error {
 	return nil
 }
 
-// permit runs a change if the settings and the kill switch allow changes at all,
-// and audits any refusal. what names the change for the log.
+// permit runs change, unless the settings, the kill switch or the state of the database forbid changes. It writes any
+// safety refusal to the audit log, where what names the call.
 func (p *Project) permit(ctx context.Context, what string, change func(*config.Settings) error) error {
 	settings, err := p.engine.currentSettings()
 	err = cmp.Or(err, p.Latched(), p.db.CheckInPlace())
@@ -200,7 +201,8 @@ func refusal(entityID, what string, err error) store.Event {
 	return store.NewEvent("safety", "refuse", entityID, "call", what, "reason", clip(fault.From(err).Message))
 }
 
-// Update runs one transaction, if changes are allowed. what names it in the log if they are not.
+// Update runs change in one transaction, if [Project.permit] allows it. what names the call in the audit log if it is
+// refused.
 func (p *Project) Update(ctx context.Context, what string, change func(*store.Tx) error) error {
 	return p.permit(ctx, what, func(*config.Settings) error { return p.db.Update(ctx, change) })
 }

@@ -22,7 +22,7 @@ func clip(message string) string { return bound.Clip(message, maxMessage) }
 
 // A view is an execution at one moment. It is never changed once published.
 type view struct {
-	record     store.Execution   // without the blackboard's JSON, which is written off the loop
+	record     store.Execution   // BlackboardJSON is left to execution(), so that no tick pays for it
 	blackboard []behavior.Change // in order
 	program    *behavior.Program // the one that was ticking
 	conceal    *redact.Set
@@ -31,11 +31,13 @@ type view struct {
 // execution returns the record as it is shown and stored.
 func (v view) execution() store.Execution {
 	v.record.BlackboardJSON = behavior.BlackboardJSON(concealChanges(v.conceal, v.blackboard))
-	// Messages quote values cut short.
+	// An error message may quote only the start of a value. Knowing gets the whole values, so that such parts are
+	// hidden too.
 	return concealRecord(v.conceal.Knowing(func(see func(string)) { see(behavior.BlackboardJSON(v.blackboard)) }), v.record)
 }
 
-// logf adds to the execution's recent log. A repeat of the last line is counted in it, but each firing has its own.
+// logf adds a line to the execution's recent log. A repeat of the last line only raises that line's count, except
+// that each firing of a trigger gets its own line.
 func (x *execution) logf(kind, format string, args ...any) {
 	entry := store.Log{Tick: x.core.Ticks(), Kind: kind, Message: clip(fmt.Sprintf(format, args...))}
 	logs := x.record.State.Logs
@@ -47,9 +49,8 @@ func (x *execution) logf(kind, format string, args ...any) {
 	x.record.State.Logs = logs[max(0, len(logs)-maxLogs):]
 }
 
-// publish shows the execution's state to other goroutines. With whole, the
-// recording so far goes along. It does too after an event, whose tick a reader may ask
-// for, and otherwise once every chunkInterval.
+// publish posts the execution's state to its outbox. It adds the new part of the recording if whole is set, or if
+// chunkInterval has passed. It also does so after an event, because a reader may ask for that event's tick.
 func (x *execution) publish(now time.Time, whole bool, news ...string) {
 	if !now.Before(x.nextPublish) {
 		x.meter.sample()

@@ -13,7 +13,7 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
-// What the original takes supplied frames to be called, and each to last.
+// When a caller supplies a recording's frames, behavior-mcp assumes this behavior name and this frame length.
 const (
 	suppliedName    = "behavior"
 	suppliedFrameMs = 16.6
@@ -25,7 +25,7 @@ func (p *Project) Recording(ctx context.Context, id string) (*behavior.Recording
 	if err != nil {
 		return nil, err
 	}
-	// The status is read first: by the time it says ended, the whole recording is there.
+	// Read the status before the recording. Once the status says ended, the recording is complete.
 	x, err := p.Execution(ctx, id)
 	if err != nil && !fault.Is(err, store.CodeNotFound) {
 		return nil, err
@@ -34,7 +34,8 @@ func (p *Project) Recording(ctx context.Context, id string) (*behavior.Recording
 	return recording, err
 }
 
-// readRecording also returns the bytes. ended says that they should run to the execution's end.
+// readRecording returns a recording and its bytes. If ended is set and the recording lacks the execution's end, its
+// Hole says so.
 func (p *Project) readRecording(ctx context.Context, id string, ended bool) (*behavior.Recording, []byte, error) {
 	if x := p.own(id); x != nil {
 		if err := p.flush(ctx, x); err != nil {
@@ -52,7 +53,7 @@ func (p *Project) readRecording(ctx context.Context, id string, ended bool) (*be
 	return recording, data, err
 }
 
-// Capture saves a recording under a name: the frames supplied or, if they are nil, what the execution has recorded.
+// Capture saves a recording under a name. It saves frames if they are not nil, and otherwise the execution's own recording.
 func (p *Project) Capture(ctx context.Context, executionID, name string, frames []any) (saved store.Recording, err error) {
 	err = p.permit(ctx, "replay_recording", func(*config.Settings) error {
 		x, err := p.Execution(ctx, executionID)

@@ -8,8 +8,9 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/store"
 )
 
-// An execution logs this many events of one kind in a period, which is all of those of a trigger with the
-// default cooldown. The rest become one event with their count, or a trigger could log on every tick for ever.
+// An execution logs at most maxRepeats events of one kind in each repeatPeriod. That is enough for a trigger with the
+// default cooldown. Further events are merged into one with a count, because a trigger could otherwise log on every
+// tick.
 const (
 	maxRepeats   = 60
 	repeatPeriod = time.Minute
@@ -18,7 +19,7 @@ const (
 // repeats counts the events that a tree or its page can cause again and again.
 type repeats struct {
 	since time.Time
-	kinds map[string]repeat // made by the first publication, which comes before any tick
+	kinds map[string]repeat // made by the first outbox.post, which comes before any tick
 }
 
 type repeat struct {
@@ -37,7 +38,7 @@ func (o *outbox) logRepeat(event store.Event) {
 	}
 }
 
-// sumUpRepeats logs what was only counted, and starts a new period. o.mu is held.
+// sumUpRepeats logs one summary event for each kind that passed maxRepeats, and starts a new period. o.mu must be held.
 func (o *outbox) sumUpRepeats(now time.Time) {
 	for _, kind := range slices.Sorted(maps.Keys(o.repeats.kinds)) {
 		if r := o.repeats.kinds[kind]; r.count > maxRepeats {

@@ -15,11 +15,11 @@ import (
 // secrets are what an execution must hide.
 type secrets struct {
 	*redact.Set      // nil if there is nothing
-	used        bool // one was given with the load, or its trees name one
+	used        bool // the load gave a secret, or the tree or a trigger reads one
 }
 
-// readSecrets takes the load's secrets and the settings' from the environment. One
-// of the settings' that is not there is left out, unless a tree names it.
+// readSecrets reads the secrets of the load and of the settings from the environment. An unset variable is an error,
+// except for a secret from the settings that neither the tree nor a trigger reads.
 func readSecrets(load Load, s setup) (found secrets, err error) {
 	variables := secretVariables(s.settings, load.Secrets)
 	var list []redact.Secret
@@ -30,7 +30,7 @@ func readSecrets(load Load, s setup) (found secrets, err error) {
 		switch value := os.Getenv(variables[key]); {
 		case value != "":
 			list = append(list, redact.Secret{Name: key, Value: value})
-		case used: // the variable goes unnamed: it may be the secret itself, given by mistake
+		case used: // the error omits the variable's name, which may be the secret itself, given by mistake
 			return found, fault.New(behavior.CodeValidation, "the environment variable for the secret %q is not set", key).
 				WithRemedy("Give a variable's name and not the value, as in --secret password=SITE_PASSWORD, and set it where ethogram starts.")
 		}
@@ -54,7 +54,8 @@ func secretVariables(settings *config.Settings, given map[string]string) map[str
 	return variables
 }
 
-// blackboard adds each secret's mark to the first blackboard, under its key.
+// blackboard returns the first blackboard: the parameters, plus each secret's key. A secret's key holds a
+// [redact.Mark] in place of the value.
 func (s secrets) blackboard(parameters []behavior.Change) []behavior.Change {
 	parameters = slices.Clip(redact.In(s.Set, parameters))
 	for _, secret := range s.Secrets() {
@@ -63,7 +64,8 @@ func (s secrets) blackboard(parameters []behavior.Change) []behavior.Change {
 	return parameters
 }
 
-// WithSecretMarks is the first blackboard of a simulation, which needs no secret's value.
+// WithSecretMarks returns the first blackboard of a simulation: the parameters, plus a [redact.Mark] for each secret.
+// It reads no secret's value.
 func WithSecretMarks(parameters []behavior.Change, settings *config.Settings, given map[string]string) []behavior.Change {
 	parameters = slices.Clip(parameters)
 	for _, key := range slices.Sorted(maps.Keys(secretVariables(settings, given))) {

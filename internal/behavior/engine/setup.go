@@ -18,7 +18,7 @@ import (
 // refreshInterval is how soon a live execution learns of edited settings, and of another process's triggers.
 const refreshInterval = time.Second
 
-// A setup is what an execution is set up with, and can be changed while it runs.
+// A setup is the part of an execution that can change while it runs: its tree, sensors, triggers and settings.
 type setup struct {
 	program  *behavior.Program
 	sensors  map[string]string
@@ -26,7 +26,7 @@ type setup struct {
 	extra    []*behavior.Trigger // given at load, and not stored
 	settings *config.Settings
 
-	// These follow from the above and the project's triggers.
+	// [setup.arm] derives these from the fields above and the project's triggers.
 	source        *triggerSet
 	triggers      []*behavior.Trigger
 	triggerErrors map[string]string
@@ -66,7 +66,8 @@ func (s setup) watches() []behavior.Watch {
 	return behavior.MergeWatches(lists...)
 }
 
-// install runs on the execution's goroutine.
+// install gives the evaluator the setup's triggers. A paused execution's page is put back to rest, because
+// configuring a page wakes it. install runs on the execution's goroutine.
 func (x *execution) install(s setup) {
 	x.core.SetTriggers(s.triggers)
 	x.record.State.TriggerErrors = s.triggerErrors
@@ -75,8 +76,8 @@ func (x *execution) install(s setup) {
 	}
 }
 
-// changeSetup changes the setup. The page hears first, since it may refuse a sensor or a
-// selector; then commit must pass the new setup to [execution.install].
+// changeSetup applies edit to a copy of the setup. The page gets the new setup first, since it may refuse a sensor or
+// a selector. Then commit runs, and must pass the new setup to [execution.install].
 func (x *execution) changeSetup(ctx context.Context, edit func(*setup), commit func(setup) error) error {
 	x.setupMu.Lock()
 	defer x.setupMu.Unlock()
@@ -100,7 +101,7 @@ func (x *execution) changeSetup(ctx context.Context, edit func(*setup), commit f
 	err := commit(next)
 	if err != nil && !errors.Is(err, errUnstored) {
 		if tell {
-			_ = x.configure(context.WithoutCancel(ctx), old, nil) // it took these settings before
+			_ = x.configure(context.WithoutCancel(ctx), old, nil) // the page accepted these settings before
 		}
 		return err
 	}
@@ -108,8 +109,8 @@ func (x *execution) changeSetup(ctx context.Context, edit func(*setup), commit f
 	return err
 }
 
-// fit gives the page a setup. Only a page can judge a selector, so a trigger with one
-// that it refuses is left out here, and keeps neither the tree nor the others from running.
+// fit configures the page for a setup. Only the page can tell whether a selector is valid. If it refuses a trigger's
+// selector, fit removes that trigger from s and notes the error. The tree and the other triggers still run.
 func (x *execution) fit(ctx context.Context, s *setup, alsoWatch []behavior.Watch) error {
 	err := x.configure(ctx, *s, alsoWatch)
 	if !fault.Is(err, behavior.CodeValidation) || len(s.triggers) == 0 {
@@ -180,7 +181,7 @@ func (x *execution) rearm(ctx context.Context, newSettings bool) {
 	switch {
 	case err == nil || ctx.Err() != nil:
 	case fault.Is(err, safety.Code) || newSettings && x.tab != nil:
-		// Going on would mean acting under safety rules that no longer hold.
+		// Fail the execution, or it would go on under outdated safety rules.
 		x.refuse("settings", err)
 	default:
 		_ = x.do(ctx, func() error {

@@ -27,7 +27,7 @@ func (x *execution) current(ctx context.Context) view {
 		return nil
 	})
 	if errors.Is(err, errEnded) {
-		_ = x.awaitEnd(ctx) // until then it reads as live
+		_ = x.awaitEnd(ctx) // the status reads as live until the final state is published
 	}
 	published := x.outbox.latest()
 	if err != nil {

@@ -28,8 +28,8 @@ type Target struct {
 	// These are for a new page only.
 	Stepped     bool
 	Seed        uint32
-	Unthrottled bool   // of a stepped page on this machine; so does the setting
-	InitScript  string // it can read the first blackboard as `parameters`
+	Unthrottled bool   // skip the real-time rate limit; for a stepped page on this machine only
+	InitScript  string // JavaScript, which can read the first blackboard as `parameters`
 	Viewport    browser.Viewport
 	Storage     browser.Storage
 	Browser     *chrome.Browser // to open the page in; nil starts one
@@ -66,7 +66,7 @@ func (t *Target) check(settings *config.Settings) error {
 	return nil
 }
 
-// withParameters puts a script in a block that has the constant `parameters`. Its lines keep their numbers.
+// withParameters wraps a script in a block that defines the constant `parameters`. The script's line numbers do not change.
 func withParameters(script string, parameters []behavior.Change) string {
 	if script == "" {
 		return ""
@@ -91,7 +91,8 @@ func checkSensors(settings *config.Settings, sensors map[string]string) error {
 	return nil
 }
 
-// acquire opens or takes over the target's page. It fills in r's sensors from a kept one.
+// acquire opens the target's page, or takes over a page that was kept open. If r has no sensors, it gets those of the
+// kept page.
 func (e *Engine) acquire(ctx context.Context, target Target, r *setup) (*pool.Lease, error) {
 	if target.ExecutionID != "" {
 		return e.takeOver(ctx, target, r)
@@ -118,7 +119,7 @@ func (e *Engine) takeOver(ctx context.Context, target Target, r *setup) (*pool.L
 	}
 	r.dropForbidden()
 	kept.Watch(nil)
-	kept.Take() // results for the last execution's action ids must not answer this one's
+	kept.Take() // drop the previous execution's results, whose action ids this one will reuse
 	err := kept.Configure(ctx, e.pageSettings(kept.Home, *r))
 	if err == nil {
 		err = kept.Away()

@@ -24,8 +24,8 @@ type task struct {
 // Now reads the engine's clock.
 func (p *Project) Now() time.Time { return p.engine.now() }
 
-// Vet refuses a load that could not start, without starting it. For a remote caller, d names the tree
-// and the parameters, which Vet fills in, and its token is used up. For a person at a terminal, d is nil.
+// Vet returns an error if a load could not start. It starts nothing. For a remote caller, Vet fills in the load's
+// tree and parameters from d, and uses up d's token. For a person at a terminal, d is nil.
 func (p *Project) Vet(ctx context.Context, load *Load, d *Dispatch) error {
 	return p.permit(ctx, "trials", func(settings *config.Settings) (err error) {
 		p.mu.Lock()
@@ -86,7 +86,7 @@ func (p *Project) StopTask(ctx context.Context, id, reason string) (bool, error)
 	}
 }
 
-// SaveTrials stores a run of trials as this process's. Like an execution's ending, that is never refused.
+// SaveTrials stores a run of trials, with this process as its owner. The kill switch and read-only mode do not block it.
 func (p *Project) SaveTrials(ctx context.Context, run store.Trials) (err error) {
 	if run.Owner, err = p.db.Claim(); err != nil {
 		return err

@@ -81,8 +81,8 @@ func (p *Project) compileTrigger(ctx context.Context, g store.Trigger) compiledT
 	return t
 }
 
-// pin holds a trigger to the versions in program. Otherwise registering a new one,
-// which needs no token, would put a tree that nobody approved into live executions.
+// pin fixes a trigger to the versions of the trees in program. Registering a new version needs no token, so without
+// pinning anyone could put an unapproved tree into live executions.
 func pin(g *store.Trigger, program *behavior.Program) {
 	g.BehaviorVersion, g.SubtreeVersions = program.Definition.Version, map[string]int{}
 	for _, d := range program.Pinned()[1:] {

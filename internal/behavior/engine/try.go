@@ -8,8 +8,8 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/store"
 )
 
-// Try reads a sensor once on an execution's page, and returns that execution's id. JavaScript can change the page,
-// so it needs the leave that any change does, and is audited.
+// Try reads a sensor once on an execution's page, and returns the result and the execution's id. A JavaScript sensor
+// can change the page, so it must pass [Project.permit] and is audited.
 func (p *Project) Try(ctx context.Context, id, sensor string) (browser.Try, string, error) {
 	tab, id, err := p.Tab(ctx, id)
 	if err == nil && browser.IsScript(sensor) {

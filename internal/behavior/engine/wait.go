@@ -21,9 +21,8 @@ const (
 // foreignPoll is how often Wait looks at an execution of another process.
 const foreignPoll = 100 * time.Millisecond
 
-// Wait returns when an execution needs attention, or after timeout. What happened
-// since the last Wait counts, so nothing is missed between two calls, and nothing
-// is reported twice.
+// Wait returns when an execution needs attention, or after timeout. For an execution of this process, events since
+// the previous Wait count too. So no event is missed between two calls, and none is reported twice.
 func (p *Project) Wait(ctx context.Context, id string, timeout time.Duration) (_ store.Execution, reason string, _ error) {
 	id, err := p.resolve(ctx, id)
 	if err != nil {
@@ -39,7 +38,7 @@ func (p *Project) Wait(ctx context.Context, id string, timeout time.Duration) (_
 	for {
 		v, reason, changed := x.outbox.newsSince(since)
 		if reason == WaitEnded {
-			// A failure shows as the record's storage error.
+			// If storing fails, the record's StorageError says so.
 			_ = p.settle(ctx, x)
 			v = x.outbox.latest()
 		}
@@ -63,8 +62,8 @@ func (o *outbox) lastHeard() uint64 {
 	return o.heard
 }
 
-// newsSince returns the most pressing news after a change that still holds or,
-// with none, a channel that the next news closes.
+// newsSince returns the most urgent Wait reason that arose after the given change and still applies. If there is
+// none, it returns a channel that the next news closes.
 func (o *outbox) newsSince(change uint64) (_ view, reason string, changed <-chan struct{}) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -93,7 +92,8 @@ func pressing(x store.Execution, ended bool, isNew func(reason string) bool) str
 	return ""
 }
 
-// waitStored watches the database, where only what changes during the call is news.
+// waitStored is Wait for an execution that this process does not hold. It polls the database, and reports only an
+// ending or what changes during the call.
 func (p *Project) waitStored(ctx context.Context, id string, deadline <-chan time.Time) (store.Execution, string, error) {
 	before, err := p.db.Execution(ctx, id)
 	for x := before; err == nil; x, err = p.db.Execution(ctx, id) {

@@ -11,17 +11,16 @@ import (
 	"github.com/ethogram/ethogram/internal/redact"
 )
 
-// A world is the only way from a tree to a page or a tool, so every outward
-// action meets the halt, the policy and the rate limit here. It implements
-// [behavior.World], and never blocks.
+// A world is the only way from a tree to a page or a tool. It checks each action against a halt, the policy and the
+// rate limit. It implements [behavior.World]. It never blocks, except in [world.admitStepped].
 type world struct {
 	x       *execution
-	toolURL string // answers for the servers that the settings do not name
+	toolURL string // the MCP server to use when the settings do not name the one called
 
 	turn       safety.Turn
 	waiting    bool  // holds a place in the limiter's queue
-	asked      bool  // in this tick
-	connecting bool  // a tool call was put off for its server, in the latest tick
+	asked      bool  // the tree asked the limiter during this tick
+	connecting bool  // in the latest tick, a tool call waited for its server to connect
 	refused    error // fails the execution after this tick
 
 	mu        sync.Mutex
@@ -79,7 +78,7 @@ func (w *world) onPage(act func(pool.Tab)) bool {
 	return w.x.tab != nil && w.admit(true) && w.x.tab.Act(w.x.isHalted, act)
 }
 
-// Release implements [behavior.World]. It is never held back.
+// Release implements [behavior.World]. The rate limit and the policy do not apply to it.
 func (w *world) Release(in behavior.Input) {
 	if w.x.tab != nil {
 		w.x.tab.Act(w.x.isHalted, func(p pool.Tab) { p.Release(in) })
@@ -96,7 +95,8 @@ func (w *world) Cancel(id uint64) {
 func (w *world) startTool(a behavior.Action) bool {
 	e := w.x.project.engine
 	c := e.tools.ConnectionFor(a, e.settings.Load(), w.toolURL)
-	// Calls admitted while connecting would all go out at once when it is done.
+	// Ask the rate limiter only once the server is connected. Otherwise the calls admitted while it connects would
+	// all be sent at once.
 	ready := c.Ready()
 	if w.connecting = w.connecting || !ready; !ready || !w.admit(false) {
 		return false
@@ -144,7 +144,7 @@ func (w *world) endToolCall(id uint64) bool {
 	return found
 }
 
-// close may be called from any goroutine.
+// close leaves the limiter's queue and cancels the tool calls. Any goroutine may call it.
 func (w *world) close() {
 	w.x.project.engine.limiter.Leave(&w.turn)
 	w.mu.Lock()

@@ -33,12 +33,13 @@ func (l Latch) Engage(reason string) error {
 	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
 		return fmt.Errorf("engage the kill switch: %w", err)
 	}
-	// The reason comes with the name, so that no watcher sees one without the other. It does not wait for the disk.
+	// Write the reason to a temporary file and link that into place, so that no watcher sees the latch without its
+	// reason. Syncing comes afterwards, so that stopping does not wait for the disk.
 	reason = strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes)], "")
 	staged := l.path + "." + rand.Text()
 	defer os.Remove(staged)
 	if os.WriteFile(staged, []byte(reason), 0o600) != nil || os.Link(staged, l.path) != nil {
-		// The name alone latches, so a disk that has no links, or is too full for the reason, is no failure.
+		// The disk has no hard links, or is full, or the latch is set already. An empty file is enough to set the latch.
 		f, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if errors.Is(err, fs.ErrExist) {
 			return nil
@@ -53,7 +54,7 @@ func (l Latch) Engage(reason string) error {
 	return nil
 }
 
-// sync makes the latch's state outlast a power cut. It holds now even if that fails.
+// sync makes the latch's state survive a power cut. Errors are ignored, because the state is in effect anyway.
 func (l Latch) sync() {
 	stateDir := filepath.Dir(l.path)
 	_ = atomicfile.SyncDir(stateDir)
@@ -73,7 +74,7 @@ func (l Latch) Reset() (bool, error) {
 	return true, nil
 }
 
-// Check returns a refusal while the latch is set, and also when that cannot be told.
+// Check returns a refusal if the latch is set, or if its state cannot be read.
 func (l Latch) Check() error {
 	_, err := os.Lstat(l.path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -92,10 +93,12 @@ type KilledError struct{ because string }
 
 func (e *KilledError) Error() string { return "the kill switch is engaged" + e.because }
 
-// Ending words it for an execution that it stopped. That stays true after a reset.
+// Ending returns the reason to store for an execution that the switch stopped. Unlike Error, the text is still true
+// after a reset.
 func (e *KilledError) Ending() string { return "stopped by the kill switch" + e.because }
 
-// Killed is the refusal given while the switch is engaged. It names the root, which may be a folder above.
+// Killed returns the refusal to give while the switch is engaged. Its remedy names the root, which may be a parent of
+// the user's current folder.
 func (l Latch) Killed(reason string) error {
 	if reason = strings.TrimSpace(reason); reason != "" {
 		reason = ": " + reason

@@ -51,7 +51,7 @@ func Origin(address *url.URL) string {
 // A Fence says which addresses a page may open and visit.
 type Fence struct {
 	Root      string   // the folder that file addresses must lie in
-	Home      string   // the address first opened, whose origin alone is allowed when Allowlist is nil
+	Home      string   // the address first opened; if Allowlist is nil, only its origin is allowed
 	Allowlist []string // origins
 }
 
@@ -83,7 +83,7 @@ func (f Fence) Check(address string) error {
 
 // parseOrigin returns an address's origin, or "", and the path of a file address.
 func parseOrigin(address string) (origin, path string) {
-	// Only the part that counts is parsed, since browsers accept paths that net/url refuses.
+	// Parse only the scheme and host, since browsers accept paths that net/url refuses.
 	parts := addressParts().FindStringSubmatch(address)
 	if parts == nil {
 		return "", ""
@@ -119,7 +119,7 @@ func (f Fence) File(name string) (string, error) {
 	return path, nil
 }
 
-// NewFile is like File, for one that may have yet to be made, with its folders.
+// NewFile is like File, but the file and its folders need not exist yet.
 func (f Fence) NewFile(name string) (string, error) {
 	path := filepath.Clean(name)
 	if !filepath.IsAbs(path) {
@@ -150,8 +150,8 @@ func (f Fence) resolve(path string) (resolved string, inside bool) {
 	return resolved, err == nil && f.contains(resolved)
 }
 
-// contains reports whether a path without links is inside the root.
-// Dot-files, and the root's own dot-folders, are outside, since they hold secrets.
+// contains reports whether a path without links is inside the root. Dot-files, and the dot-folders directly under the
+// root, count as outside, because they often hold secrets.
 func (f Fence) contains(path string) bool {
 	root, err := filepath.EvalSymlinks(f.Root)
 	if err != nil {

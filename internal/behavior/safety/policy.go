@@ -1,6 +1,5 @@
-// Package safety holds the guards between a tree and the world: the policy,
-// the rate limit, the intention gate and the kill switch. They restrain a
-// mistaken tree or model. They are no sandbox.
+// Package safety holds the checks on what a tree may do: the policy, the allowed origins, the rate limit, dispatch
+// tokens and the kill switch. They limit the harm from a mistaken tree or model. They are not a sandbox.
 package safety
 
 import (
@@ -18,7 +17,7 @@ var alwaysDenied = []string{"delete_item", "spend_currency", "irreversible_trade
 // A Policy is the names a project denies besides those that are always denied.
 type Policy []string
 
-// Check refuses a denied name, whatever its letter case. kind says what bears the name, for the message.
+// Check refuses a denied name, ignoring letter case. kind is a word for the error message, such as "behavior".
 func (p Policy) Check(kind, name string) error {
 	matches := func(denied string) bool { return strings.EqualFold(strings.TrimSpace(denied), strings.TrimSpace(name)) }
 	switch {

@@ -47,7 +47,7 @@ func NewEvent(entityType, action, entityID string, details ...any) Event {
 	return Event{EntityType: entityType, Action: action, EntityID: entityID, Timestamp: now(), DetailsJSON: encode(set)}
 }
 
-// Concealing returns the event with secrets hidden in why it happened. Its other details are ids and names.
+// Concealing returns the event with secrets hidden in its "reason" and "error" details. The other details are ids and names.
 func (e Event) Concealing(secrets *redact.Set) Event {
 	parsed, _ := jsjson.Parse([]byte(e.DetailsJSON)) // NewEvent wrote it
 	details := parsed.(*jsjson.Object)
@@ -60,7 +60,8 @@ func (e Event) Concealing(secrets *redact.Set) Event {
 	return e
 }
 
-// StandingFor returns the event with a count in its details: it is the last of that many, and the others are not logged.
+// StandingFor returns the event with a "count" detail. The event then represents count similar events, of which it is
+// the last.
 func (e Event) StandingFor(count int) Event {
 	parsed, _ := jsjson.Parse([]byte(e.DetailsJSON)) // NewEvent wrote it
 	details := parsed.(*jsjson.Object)
@@ -108,11 +109,11 @@ func (r Reader) Events(ctx context.Context, limit int) ([]Event, error) {
 type Audit struct {
 	Valid            bool   `json:"valid"`
 	TotalEvents      int64  `json:"total_events"`
-	PrunedEvents     int64  `json:"pruned_events,omitempty"` // the oldest of the total, of which only hashes are left
+	PrunedEvents     int64  `json:"pruned_events,omitempty"` // how many of TotalEvents were deleted, leaving only hashes
 	CorruptedEventID string `json:"corrupted_event_id,omitempty"`
 	Error            string `json:"error,omitempty"`
 	MerkleRoot       string `json:"merkle_root"`
-	// Checkpoint is SIZE:ROOT. Kept elsewhere, it shows later that the log has only grown.
+	// Checkpoint is SIZE:ROOT. A user can keep it and pass it to a later audit, to prove that the log was only appended to.
 	Checkpoint  string       `json:"checkpoint"`
 	Consistency *Consistency `json:"consistency,omitempty"`
 	Inclusion   *Inclusion   `json:"inclusion,omitempty"`
@@ -186,8 +187,8 @@ func (r Reader) audit(ctx context.Context, q AuditQuery) (Audit, error) {
 	return audit, err
 }
 
-// walkLog verifies the chain and builds the Merkle tree from hashes computed afresh, so no stored hash
-// is trusted, but for those of pruned events. After each event, passed is shown the head of each chain.
+// walkLog verifies the hash chain and adds each event to tree. It recomputes every hash, and trusts stored hashes
+// only for pruned events. After each event it calls passed with the latest hash of each project's chain.
 func (r Reader) walkLog(ctx context.Context, tree *merkle, wanted string, passed func(heads map[string]string)) (Audit, error) {
 	base, err := r.stump(ctx)
 	if err != nil {
@@ -198,7 +199,7 @@ func (r Reader) walkLog(ctx context.Context, tree *merkle, wanted string, passed
 		audit.fail("", "the record of the last pruning was edited")
 	}
 	audit.PrunedEvents = tree.size
-	// The original chains events by the project's name as each call spelt it.
+	// behavior-mcp keeps a separate chain for each spelling of the project's name.
 	heads := map[string]string{}
 	maps.Copy(heads, base.Heads)
 	err = each(ctx, r, (*Event).fields, func(e Event) error {

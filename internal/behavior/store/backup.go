@@ -45,7 +45,8 @@ func (r Reader) Backup(ctx context.Context, to string) error {
 	return nil
 }
 
-// staging gives work the absolute path of a database in a temporary folder inside dir.
+// staging makes a temporary folder inside dir, and calls work with the absolute path for a database there. It then
+// removes the folder.
 func staging(dir string, work func(path string) error) error {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
@@ -61,8 +62,9 @@ func staging(dir string, work func(path string) error) error {
 	return work(filepath.Join(dir, "behavior.db"))
 }
 
-// RestoreBackup puts a copy of a backup at path, and returns where the database that was there is kept, or "".
-// A process that has the old one open sees that it was replaced before it acknowledges another write.
+// RestoreBackup puts a copy of a backup at path. It moves the old database aside and returns where that is kept, or
+// "" if there was none. A process that has the old database open notices the change before it acknowledges another
+// write.
 func RestoreBackup(ctx context.Context, backup, path, slug string) (kept string, err error) {
 	if os.SameFile(statFiles(backup).db, statFiles(path).db) {
 		return "", badBackup(backup, errors.New("it is the project's own database"))
@@ -88,7 +90,8 @@ func badBackup(path string, err error) error {
 		WithRemedy("Give a file that `ethogram behavior backup` wrote.")
 }
 
-// prepareBackup makes a checked and migrated copy, in which nothing claims to be running.
+// prepareBackup copies a backup to staged, then checks and migrates the copy. No execution or run of trials in the
+// copy is left running.
 func prepareBackup(ctx context.Context, backup, staged, slug string) error {
 	if err := copyFile(backup, staged); err != nil {
 		return err
@@ -120,7 +123,8 @@ func copyFile(from, to string) error {
 	})
 }
 
-// checkIdle refuses a database that has live executions. One that is missing or damaged cannot say, and may be replaced.
+// checkIdle returns an error if the database has live executions. A missing or damaged database passes, so that it
+// can be replaced.
 func checkIdle(ctx context.Context, path string) error {
 	if statFiles(path).db == nil || statFiles(path+damagedSuffix).db != nil {
 		return nil
@@ -151,6 +155,6 @@ func moveAside(path string) (kept string, err error) {
 			}
 		}
 	}
-	_ = os.Remove(path + damagedSuffix) // if it stays, the next opening finds the database sound
+	_ = os.Remove(path + damagedSuffix) // if this fails, the next Open checks the new database and tries again
 	return kept, nil
 }

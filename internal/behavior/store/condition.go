@@ -2,7 +2,7 @@ package store
 
 import "context"
 
-// Stats counts what a database holds. The names are the original's.
+// Stats counts what a database holds. The JSON names are those of behavior-mcp.
 type Stats struct {
 	Behaviors  int    `json:"behaviorsCount"`
 	Executions int    `json:"executionsCount"`

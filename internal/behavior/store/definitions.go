@@ -66,9 +66,9 @@ func (r Reader) RequestedBehavior(ctx context.Context, requestID string) (Behavi
 	return first(ctx, r, (*Behavior).fields, selectBehaviors+`WHERE client_request_id = ? ORDER BY rowid LIMIT 1`, Optional(requestID))
 }
 
-// Register stores a definition from b's Name, TreeJSON and optional Version,
-// Description and ClientRequestID. If that tree is the version meant, or the same
-// request stored it before, it returns that definition and false.
+// Register stores a definition from b's Name, TreeJSON and optional Version, Description and ClientRequestID. It
+// stores nothing if the given version (by default the highest) already has this tree, or if the same request stored
+// this tree before. It then returns the existing definition and false.
 func (t *Tx) Register(b Behavior) (_ Behavior, created bool, _ error) {
 	b.TreeHash = behavior.Hash(b.TreeJSON)
 	if b.ClientRequestID != nil {

@@ -19,7 +19,7 @@ const (
 	CausePageError behavior.Cause = "page_error" // the page had an error, and the load said to fail on one
 )
 
-// An Execution is one run of a tree. It marshals as the original's record.
+// An Execution is one run of a tree. Its JSON is the same as behavior-mcp's record.
 type Execution struct {
 	ID              string          `json:"id"`
 	Project         string          `json:"project"`
@@ -40,15 +40,15 @@ type Execution struct {
 	State           State           `json:"-"`
 }
 
-// State is what is known of an execution besides its record. It is kept in
-// metadata_json, and is zero for an execution of the original.
+// State is what is known of an execution besides its record. It is kept in metadata_json, and is zero for an
+// execution that behavior-mcp stored.
 type State struct {
 	Version int    `json:"version"`
 	Owner   string `json:"owner,omitempty"`
 	PID     int    `json:"pid,omitempty"`
 	// Nodes has one character for each node of the tree that is ticking.
 	Nodes string `json:"nodes,omitempty"`
-	// TickMs is the slowest tick of each recent fifth of a second, oldest first.
+	// TickMs holds the duration of the slowest tick in each recent 200 ms interval, oldest first.
 	TickMs      []float64              `json:"tick_ms,omitempty"`
 	Fired       map[string]string      `json:"fired,omitempty"` // when each trigger last fired
 	Firings     []behavior.Firing      `json:"firings,omitempty"`
@@ -98,7 +98,7 @@ type PageError struct {
 	Kind    string `json:"kind"` // exception, console or request
 	Message string `json:"message"`
 	Source  string `json:"source,omitempty"`
-	Tick    int64  `json:"tick"` // the last one before it first happened
+	Tick    int64  `json:"tick"` // the last tick before the error first happened
 	Count   int    `json:"count"`
 }
 
@@ -150,13 +150,13 @@ func (x *Execution) fields() []any {
 		&x.CreatedAt, &x.UpdatedAt, jsonColumn{&x.State}}
 }
 
-// executions runs a query. One whose process is dead reads as interrupted,
-// whether or not [Store.Reap] has stored that yet.
+// executions runs a query for executions. A live execution whose process is dead is returned as interrupted, even
+// before [Store.Reap] has stored that.
 func (r Reader) executions(ctx context.Context, clause string, args ...any) ([]Execution, error) {
 	var found []Execution
 	var err error
 	alive := map[string]bool{}
-	// A process may store its endings and exit just after they were read, so a death calls for another reading.
+	// A process may store its endings and exit just after the query. So after finding a dead owner, query again.
 	for stale := true; stale; {
 		stale = false
 		found, err = list(ctx, r, (*Execution).fields, selectExecutions+clause, args...)
@@ -172,7 +172,7 @@ func (r Reader) executions(ctx context.Context, clause string, args ...any) ([]E
 		if x.Live() && !alive[x.State.Owner] {
 			x.Status, x.Error, x.State.Cause = behavior.Interrupted, new("the process that ran it is gone"), behavior.CauseFault
 		}
-		if !x.Live() { // the state may be from while it ran
+		if !x.Live() { // the state may have been stored while it still ran
 			x.State.Held, x.State.Stuck = nil, false
 		}
 	}
@@ -260,7 +260,7 @@ func (t *Tx) CloseExecution(x Execution, traceID string) error {
 		return err
 	}
 	if x.State.Version == 0 {
-		return nil // the original never ticked it, so there is no outcome
+		return nil // behavior-mcp stored it and ran no ticks, so there is no outcome
 	}
 	if err := t.putMetrics(x.Metrics()); err != nil {
 		return err
@@ -277,7 +277,7 @@ func (s *Store) Reap(ctx context.Context) error {
 		found, err := r.executions(ctx, `WHERE`+claimsLife)
 		return slices.DeleteFunc(found, Execution.Live), err
 	}
-	// Looking first keeps the usual case free of the write lock.
+	// Check outside a transaction first, so that the usual case takes no write lock.
 	if found, err := orphans(s.Reader); len(found) == 0 {
 		return err
 	}
@@ -295,7 +295,7 @@ func (s *Store) Reap(ctx context.Context) error {
 				return err
 			}
 			if x.State.Owner != "" {
-				_ = os.Remove(t.ownerPath(x.State.Owner)) // gone already after the first of its executions
+				_ = os.Remove(t.ownerPath(x.State.Owner)) // it is already gone if the owner had several executions
 			}
 		}
 		return nil

@@ -16,7 +16,8 @@ import (
 	"github.com/ethogram/ethogram/internal/sqlitedb"
 )
 
-// The files that lie beside a database. The last is ours: it tells every process that the database was found damaged.
+// Suffixes of the files beside a database. SQLite makes the first two. This package makes the third, to tell every
+// process that the database was found damaged.
 const (
 	walSuffix     = "-wal"
 	shmSuffix     = "-shm"
@@ -26,15 +27,15 @@ const (
 // DamageRemedy says what to do about a damaged database.
 const DamageRemedy = "Bring a backup back with `ethogram behavior restore FILE`, or move the database away to start afresh."
 
-// files is what a store knows of its files. SQLite trusts that nothing else touches them,
-// and would go on acknowledging writes that nobody can read again.
+// files records the identity and size of a store's files, to detect outside changes. SQLite assumes that nothing else
+// touches its files, and would go on acknowledging writes that can never be read back.
 type files struct {
 	path      string
 	salvaging sync.Once
 
 	mu     sync.Mutex
 	seen   fileInfos
-	folded string // [Store.foldedSoFar] when they were seen
+	folded string // the result of [Store.foldedSoFar] when seen was set
 	lost   error  // why nothing more may be written
 }
 
@@ -75,8 +76,9 @@ func (f *files) look() (fileInfos, error) {
 	return now, f.lost
 }
 
-// checkFiles runs before and after each write, in the writer's turn. Only a checkpoint may change
-// the database's own file, so after any other change the whole of it is checked.
+// checkFiles detects outside changes to the database's files. It runs before and after each write, while s.writing is
+// held. Only a checkpoint should change the main file. If that file changed without one, or the WAL shrank, the whole
+// database is checked.
 func (s *Store) checkFiles(ctx context.Context, written bool) error {
 	f := s.files
 	if f == nil {
@@ -104,11 +106,12 @@ func (s *Store) checkFiles(ctx context.Context, written bool) error {
 	return nil
 }
 
-// foldedSoFar is a text that changes with each checkpoint: the WAL's header, which is new
-// whenever the WAL starts again, and how many of its pages are in the database.
+// foldedSoFar returns a text that changes with each checkpoint. It holds the WAL's header, which changes whenever the
+// WAL restarts, and the number of WAL pages already copied into the database.
 func (s *Store) foldedSoFar(ctx context.Context) string {
 	var header [32]byte
-	if wal, err := os.Open(s.files.path + walSuffix); err == nil { // unlike the other two, it has no locks that closing would drop
+	// Closing a file drops this process's locks on it. SQLite locks the database and the -shm file, but not the WAL.
+	if wal, err := os.Open(s.files.path + walSuffix); err == nil {
 		_, _ = wal.Read(header[:]) // an empty WAL has none
 		_ = wal.Close()
 	}
@@ -117,12 +120,13 @@ func (s *Store) foldedSoFar(ctx context.Context) string {
 	return fmt.Sprintf("%x %d", header, folded)
 }
 
-// distrust checks a database that something else may have written over, and forgets the pages that were read before.
+// distrust checks a database that another program may have overwritten. If the database is sound, distrust clears
+// SQLite's page caches.
 func (s *Store) distrust(ctx context.Context) error {
 	f := s.files
 	err := checkSound(ctx, f.path)
 	if errors.Is(err, errDamaged) {
-		_ = os.WriteFile(f.path+damagedSuffix, nil, 0o600) // without it, only this process knows
+		_ = os.WriteFile(f.path+damagedSuffix, nil, 0o600) // if this fails, only this process knows of the damage
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.lost = err
@@ -151,7 +155,7 @@ func checkSound(ctx context.Context, path string) error {
 
 // examineWhole returns the first thing that is wrong with a database.
 func examineWhole(ctx context.Context, path string) error {
-	if info, err := os.Stat(path); err == nil && info.Size() == 0 { // SQLite would take it for a new one, and delete its WAL
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 { // SQLite would treat an empty file as new, and delete its WAL
 		return errors.New("the file is empty")
 	}
 	s, err := Examine(ctx, path, "")
@@ -164,12 +168,13 @@ func examineWhole(ctx context.Context, path string) error {
 		return errors.New(verdict)
 	}
 	if err == nil {
-		_, err = s.Stats(ctx) // it may be another program's
+		_, err = s.Stats(ctx) // this fails for another program's database
 	}
 	return err
 }
 
-// heedDamage refuses a database that was found damaged, until it is sound or gone.
+// heedDamage checks a database again if it is marked as damaged, and returns an error if it still is. It removes the
+// mark once the database is sound or gone.
 func heedDamage(ctx context.Context, path string) error {
 	if _, err := os.Stat(path + damagedSuffix); err != nil {
 		return nil
@@ -183,8 +188,9 @@ func heedDamage(ctx context.Context, path string) error {
 	return nil
 }
 
-// salvage moves the latest writes from the WAL into the database that they belong to, through the files that are
-// still open. That saves those of a deleted WAL, and keeps them out of another database that now has this name.
+// salvage runs after one of the database's files was deleted or replaced. It checkpoints the WAL into the old
+// database, through the file handles that are still open. That saves the writes in a deleted WAL. It also keeps those
+// writes out of a new database at the same path.
 func (s *Store) salvage(ctx context.Context) {
 	f := s.files
 	now := statFiles(f.path)
@@ -192,7 +198,7 @@ func (s *Store) salvage(ctx context.Context) {
 	seen, damaged := f.seen, errors.Is(f.lost, errDamaged)
 	f.mu.Unlock()
 	replaced := !os.SameFile(seen.db, now.db)
-	succeeded := now.wal != nil && now.wal.Size() > 0 && !os.SameFile(seen.wal, now.wal) // by another process's WAL
+	succeeded := now.wal != nil && now.wal.Size() > 0 && !os.SameFile(seen.wal, now.wal) // another process has written a new WAL
 	if damaged || succeeded && !replaced {
 		return
 	}

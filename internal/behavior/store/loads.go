@@ -15,7 +15,8 @@ func (r Reader) RequestedExecution(ctx context.Context, behaviorName, requestID 
 	return id, err
 }
 
-// Parameters returns an execution's parameters. For one of the original's, they are its blackboard.
+// Parameters returns an execution's parameters. If behavior-mcp stored the execution, its blackboard serves as the
+// initial parameters.
 func (r Reader) Parameters(ctx context.Context, id string) (Parameters, error) {
 	p, _, err := first(ctx, r, func(p *Parameters) []any { return []any{&p.InitialJSON, jsonColumn{&p.SetKeys}} },
 		`SELECT coalesce(initial_json, blackboard_json), set_keys_json FROM execution_state LEFT JOIN execution_loads ON id = execution_id WHERE id = ?`, id)

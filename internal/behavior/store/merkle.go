@@ -16,7 +16,7 @@ const maxLeaves = 1 << 60
 type merkle struct {
 	size   int64
 	hashes map[int64]tlog.Hash // by tlog's index
-	marked []int64             // each before it is added
+	marked []int64             // the leaves to keep proofs for; mark each before adding it
 }
 
 func (m *merkle) add(leaf []byte) error {
@@ -45,7 +45,7 @@ func (m *merkle) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 	return hashes, nil
 }
 
-// root returns the root of the first leaves: all of them, or those up to a marked one.
+// root returns the Merkle root of the first n leaves, where n is leaves. n must be the tree's size, or end at a marked leaf.
 func (m *merkle) root(leaves int64) (string, error) {
 	root, err := tlog.TreeHash(leaves, m)
 	return hexOf(root), err
@@ -61,7 +61,8 @@ func hexes(hashes []tlog.Hash) []string {
 	return texts
 }
 
-// edgeOf returns the indexes of the whole subtrees that the first leaves make up. Those are all that later leaves need of them.
+// edgeOf returns the hash indexes of the complete subtrees that together cover the given number of leaves. These
+// hashes (the edge) are enough to add more leaves and to compute later roots.
 func edgeOf(leaves int64) (indexes []int64) {
 	for level := 0; leaves>>level > 0; level++ {
 		if n := leaves >> level; n%2 == 1 {
@@ -71,7 +72,8 @@ func edgeOf(leaves int64) (indexes []int64) {
 	return indexes
 }
 
-// resume makes an empty tree stand for leaves of which only the edge is known, if the two fit together.
+// resume starts an empty tree from the edge of some earlier leaves; see [edgeOf]. It returns false if the edge does
+// not fit that number of leaves.
 func (m *merkle) resume(leaves int64, edge []tlog.Hash) bool {
 	indexes := edgeOf(leaves)
 	if leaves < 0 || leaves > maxLeaves || len(indexes) != len(edge) {

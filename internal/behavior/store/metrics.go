@@ -47,7 +47,8 @@ func (t *Tx) putMetrics(m Metrics) error {
 		m.TickCount, m.DurationMs, m.AvgTickMs, m.MaxTickMs, m.StuckCount, m.InterruptCount, m.CreatedAt)
 }
 
-// fields reads the state's measures first, for those that the table has no column for.
+// fields returns the scan targets of a row. The first is the JSON of the execution's measures, which supplies those
+// that the metrics table has no column for.
 func (m *Metrics) fields() []any {
 	return []any{jsonColumn{&m.Measures}, &m.ID, &m.Project, &m.ExecutionID, &m.SessionID, &m.IntentionID, &m.BehaviorName,
 		&m.BehaviorVersion, &m.Status, &m.TickCount, &m.DurationMs, &m.AvgTickMs, &m.MaxTickMs, &m.StuckCount, &m.InterruptCount,

@@ -3,7 +3,7 @@ package store
 // migrations are applied in order, each once and in one transaction. Add to the
 // end; never edit one that has shipped.
 var migrations = []string{
-	// 1: the original's tables, which a database may already have.
+	// 1: behavior-mcp's tables, which a database may already have.
 	`CREATE TABLE IF NOT EXISTS schema_meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 	INSERT INTO schema_meta (key, value) SELECT 'version', '1'
 		WHERE NOT EXISTS (SELECT 1 FROM schema_meta WHERE key = 'version');
@@ -64,7 +64,7 @@ var migrations = []string{
 		duration_ms REAL NOT NULL DEFAULT 0, tick INTEGER NOT NULL DEFAULT 0,
 		synced INTEGER NOT NULL DEFAULT 0, timestamp TEXT NOT NULL);`,
 
-	// 2: what a runtime that ticks keeps besides. The original's tables gain no columns.
+	// 2: the extra tables that ticking needs. behavior-mcp's tables gain no columns.
 	`CREATE TABLE execution_trees (
 		execution_id TEXT PRIMARY KEY REFERENCES execution_state (id) ON DELETE CASCADE,
 		definitions_json TEXT NOT NULL);
@@ -107,7 +107,7 @@ var migrations = []string{
 		id TEXT PRIMARY KEY, behavior_name TEXT NOT NULL, status TEXT NOT NULL, finished INTEGER NOT NULL, planned INTEGER NOT NULL,
 		verdict TEXT NOT NULL, owner TEXT NOT NULL, created_at TEXT NOT NULL, report_json TEXT NOT NULL);`,
 
-	// 5: which executions are trials, since they are listed and pruned apart.
+	// 5: which executions are trials, since those are listed and pruned separately.
 	`ALTER TABLE execution_loads ADD COLUMN trials_id TEXT;
 	CREATE INDEX ethogram_trials ON execution_loads (trials_id, execution_id) WHERE trials_id IS NOT NULL;`,
 }

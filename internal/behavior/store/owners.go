@@ -9,9 +9,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// An execution belongs to the process that holds the lock file it names. The
-// system drops the lock however the process dies, and no reused process id can
-// fake it.
+// ownersDir holds one lock file for each process that runs executions. An execution's State.Owner names its process's
+// file. The system releases the lock however the process dies. A process id would not do, because ids are reused.
 const ownersDir = "owners"
 
 // Claim returns the name under which this store owns executions, until Close.
@@ -50,7 +49,8 @@ func (r Reader) ownerPath(owner string) string {
 	return filepath.Join(r.dir, ownersDir, filepath.Base(owner))
 }
 
-// ownerAlive errs towards alive, since a dead owner's executions are ended for it.
+// ownerAlive reports whether the owner's lock is held. If that cannot be determined it returns true, because a wrong
+// false would mark live executions as interrupted.
 func (r Reader) ownerAlive(owner string) bool {
 	if owner == "" {
 		return false

@@ -1,11 +1,11 @@
 package store
 
-// Retention says how much of the past is kept. The audit log, snapshots, saved
-// recordings with their executions, and the original's executions always are.
+// Retention says how much history [Tx.Prune] keeps. Prune never deletes the audit log, snapshots, saved recordings
+// and their executions, or executions that behavior-mcp stored.
 type Retention struct {
 	Executions     int   // ended executions, with their metrics
-	Trials         int   // the same for those that are trials, which must not push the others out
-	RecordingBytes int64 // executions' own recordings in all, and as much again for trials
+	Trials         int   // ended trials, counted separately so that they do not push out other executions
+	RecordingBytes int64 // total size of executions' own recordings; trials get the same amount again
 	SyncedSpool    int   // drained spool entries
 	UnsyncedSpool  int   // spool entries that nothing has drained
 }
@@ -13,7 +13,7 @@ type Retention struct {
 // DefaultRetention is the rule that the runtime applies as executions end.
 var DefaultRetention = Retention{Executions: 1000, Trials: 5000, RecordingBytes: 256 << 20, SyncedSpool: 1000, UnsyncedSpool: 10_000}
 
-// Prune deletes the oldest of whatever exceeds the rule, and gives the room back to the file system.
+// Prune deletes the oldest rows that exceed keep, and returns the free space to the file system.
 func (t *Tx) Prune(keep Retention) error {
 	for among, kept := range map[string]int{` NOT IN` + trialIDs: keep.Executions, ` IN` + trialIDs: keep.Trials} {
 		err := t.exec(`DELETE FROM execution_state WHERE id IN (
@@ -39,6 +39,6 @@ func (t *Tx) Prune(keep Retention) error {
 			return err
 		}
 	}
-	// Each page given back may mean moving another, so one call gives back 64 MiB at most.
+	// Freeing a page may mean moving another, so one call frees at most 16,384 pages (64 MiB).
 	return t.exec(`PRAGMA incremental_vacuum(16384)`)
 }

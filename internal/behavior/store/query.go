@@ -66,8 +66,8 @@ func first[T any](ctx context.Context, r Reader, fields func(*T) []any, query st
 	return items[0], true, nil
 }
 
-// matching is the condition that a column equals a parameter, or that passes every row if its
-// value is empty. Deciding that in SQL would keep SQLite from using an index.
+// matching returns an SQL condition with one parameter, to be bound to value. The condition is column = value, or
+// always true if value is empty. Choosing between the two in SQL would keep SQLite from using an index.
 func matching(column, value string) string {
 	if value == "" {
 		return ` ? = '' `
@@ -75,11 +75,11 @@ func matching(column, value string) string {
 	return ` ` + column + ` = ? `
 }
 
-// column is the fields of a row that has only one.
+// column returns the scan targets of a row that has one column.
 func column[T any](value *T) []any { return []any{value} }
 
-// A jsonColumn decodes a column into its target. The original stored whatever it
-// was sent, so text of another shape leaves the target as it was and hides no row.
+// A jsonColumn decodes a JSON column into its target. It ignores decoding errors: behavior-mcp stored whatever it was
+// sent, and one bad value must not fail the whole query.
 type jsonColumn struct{ target any }
 
 // Scan implements [sql.Scanner].

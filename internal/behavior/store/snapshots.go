@@ -21,7 +21,7 @@ type Snapshot struct {
 	CreatedAt   string  `json:"created_at"`
 }
 
-// A row is a table row by column name, as the original saves it.
+// A row is a table row by column name, as behavior-mcp saves it in a snapshot.
 type row map[string]any
 
 type contents struct {
@@ -30,7 +30,7 @@ type contents struct {
 	Executions []row `json:"executions"`
 }
 
-// A table is one that snapshots hold.
+// A table describes a database table that snapshots include.
 type table struct {
 	key     string // in a snapshot
 	name    string
@@ -50,7 +50,8 @@ var (
 // maxSnapshotBytes bounds the JSON of a snapshot, which takes several times its size in memory.
 const maxSnapshotBytes = 64 << 20
 
-// present writes the state as a snapshot holds it, row by row, so that it stops soon after limit bytes.
+// present returns the current state as a snapshot's JSON. It builds the text row by row, and fails as soon as the
+// text passes limit bytes.
 func (r Reader) present(ctx context.Context, limit int) (string, error) {
 	var text strings.Builder
 	before := "{"
@@ -176,7 +177,8 @@ func (t *Tx) Restore(name string) (Restored, error) {
 		if status, _ := x["status"].(string); isLive(status) {
 			x["status"], x["error"] = behavior.Interrupted, "restored from the snapshot "+name
 		}
-		// The stored tree is that of a later moment. After a swap or a trigger, the saved node statuses would not fit it.
+		// The stored tree is newer than the snapshot. Delete it if a swap or a trigger has changed the tree since,
+		// because the snapshot's node statuses would not match it.
 		if err := t.exec(`DELETE FROM execution_trees WHERE execution_id IN (SELECT id FROM execution_state WHERE id = ?
 			AND (behavior_name, behavior_version, metadata_json ->> 'active_trigger') IS NOT (?, ?, ? ->> 'active_trigger'))`,
 			x["id"], x["behavior_name"], x["behavior_version"], x["metadata_json"]); err != nil {

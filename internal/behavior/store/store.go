@@ -1,8 +1,8 @@
-// Package store keeps one project's definitions, executions, triggers and audit
-// log in SQLite, in the original's tables. Several processes may share a database.
+// Package store keeps one project's definitions, executions, triggers and audit log in SQLite, in the tables that
+// behavior-mcp uses. Several processes may share a database.
 //
-// A database holds one project, so reads ignore the project column, where the
-// original kept the name as each call spelt it.
+// A database holds one project, so reads ignore the project column. behavior-mcp may have stored several spellings of
+// the project's name there.
 package store
 
 import (
@@ -32,7 +32,8 @@ const (
 const (
 	// A burst of reads waits for these few connections, rather than opening one each.
 	maxReaders = 4
-	// keptJournalBytes is what the WAL is cut back to. Left alone, it stays as large as the largest transaction.
+	// keptJournalBytes is the size that SQLite truncates the WAL to. By default the WAL stays as large as the largest
+	// transaction.
 	keptJournalBytes = 16 << 20
 )
 
@@ -70,7 +71,7 @@ func Open(ctx context.Context, path, slug string, options Options) (*Store, erro
 	busy, mmap := max(options.BusyTimeout, time.Millisecond), fmt.Sprintf("mmap_size(%d)", options.MmapBytes)
 	pragmas := []string{mmap, "synchronous(FULL)", fmt.Sprintf("journal_size_limit(%d)", keptJournalBytes)}
 	if _, err := os.Stat(path); err != nil {
-		// Only a new file can take this mode. On any other, asking for it would wait for the write lock.
+		// Only a new file can be given this mode. On an existing file, the pragma would wait for the write lock.
 		pragmas = append(pragmas, "auto_vacuum(INCREMENTAL)")
 	}
 	writer, err := openMigrated(ctx, path, sqlitedb.Options{BusyTimeout: busy, Pragmas: pragmas})
@@ -101,8 +102,7 @@ func openMigrated(ctx context.Context, path string, options sqlitedb.Options) (*
 	return db, nil
 }
 
-// Examine opens a database without changing it. It may not be migrated, so only
-// the original's tables are sure to be there.
+// Examine opens a database without changing it. It runs no migrations, so only behavior-mcp's tables are sure to exist.
 func Examine(ctx context.Context, path, slug string) (*Store, error) {
 	// A read-only connection would leave behind any journal files that it had to create.
 	_, noJournal := os.Stat(path + "-wal")
@@ -122,7 +122,8 @@ func Blank(ctx context.Context) (*Store, error) {
 	return newStore(db, db, "", ""), nil
 }
 
-// As returns a blank store under a project's name. Closing the first closes them all.
+// As returns a view of a [Blank] store under a project's name. Views share the blank store's connections, so close
+// only the blank store.
 func (s *Store) As(slug string) *Store { return newStore(s.readers, s.writer, "", slug) }
 
 // Exists reports whether the store is a database on disk.
@@ -134,8 +135,8 @@ func (r Reader) Absent() error {
 		WithRemedy("Register a behavior, or run `ethogram behavior init`.")
 }
 
-// Close closes the database and gives up its executions. The writer goes last, since
-// only it can fold the WAL into the file.
+// Close closes the database and releases this process's claim on its executions. The writer closes after the readers,
+// since only the writer can checkpoint the WAL.
 func (s *Store) Close() error {
 	readers := s.readers.Close()
 	if s.CheckInPlace() != nil {

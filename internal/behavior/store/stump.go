@@ -10,8 +10,8 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-// A stump is what is left of the audit log's pruned events: enough to go on with their chains and
-// their Merkle tree. It is the details of the pruning's own event, so the chain covers it.
+// A stump summarizes the audit log's pruned events. It holds enough to continue their hash chains and their Merkle
+// tree. It is stored as the details of the "prune" event, so the chain protects it too.
 type stump struct {
 	Size   int64             `json:"size"`
 	Hashes []tlog.Hash       `json:"hashes"` // see [edgeOf]

@@ -6,7 +6,7 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-// Two statuses of [Trials]. Running ones whose process is dead read as incomplete.
+// Two statuses of [Trials]. A running one whose process is dead is read as incomplete.
 const (
 	TrialsRunning    = "running"
 	TrialsIncomplete = "incomplete"
@@ -38,7 +38,7 @@ func (r Reader) trials(ctx context.Context, report, clause string, args ...any) 
 			dead[t.Owner] = true
 		}
 	}
-	if len(dead) > 0 { // a process may have stored its ending and exited just after the reading
+	if len(dead) > 0 { // the process may have stored its ending and exited just after the query
 		found, err = list(ctx, r, (*Trials).fields, query, args...)
 	}
 	for i, t := range found {

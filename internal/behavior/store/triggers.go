@@ -68,8 +68,8 @@ func (r Reader) Trigger(ctx context.Context, idOrName string) (Trigger, error) {
 		WithRemedy("See the triggers with register_trigger action list.")
 }
 
-// PutTrigger stores an enabled trigger. One of the same name gives up all but
-// its id and its dates.
+// PutTrigger stores an enabled trigger. It replaces any trigger of the same name, but keeps that trigger's id,
+// creation time and last firing time.
 func (t *Tx) PutTrigger(g Trigger) (Trigger, error) {
 	earlier, found, err := first(t.ctx, t.Reader, (*Trigger).fields, selectTriggers+`WHERE name = ? LIMIT 1`, g.Name)
 	if err != nil {

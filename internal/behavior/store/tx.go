@@ -20,14 +20,14 @@ type Tx struct {
 	committed  []func()
 }
 
-// Update runs change in one transaction, which survives a power cut once it has returned.
-// ctx ends only the wait for its turn: once begun, a change is made or fails whole.
+// Update runs change in one transaction. When Update returns nil, the transaction survives a power cut. ctx can
+// cancel only the wait behind other writes, not a transaction that has begun.
 func (s *Store) Update(ctx context.Context, change func(*Tx) error) error {
 	return s.update(ctx, "FULL", change)
 }
 
-// UpdateUnsynced is [Store.Update] for what nobody is told has been stored. It does not
-// wait for the disk, so a power cut may undo it until the next Update has written something.
+// UpdateUnsynced is like [Store.Update], but does not wait for the disk. A power cut may undo the change, until a
+// later Update has written something. Use it only for data that no caller is told has been stored.
 func (s *Store) UpdateUnsynced(ctx context.Context, change func(*Tx) error) error {
 	return s.update(ctx, "NORMAL", change)
 }
@@ -45,7 +45,8 @@ func (s *Store) update(ctx context.Context, synchronous string, change func(*Tx)
 	if err := s.checkFiles(t.ctx, false); err != nil {
 		return err
 	}
-	// SQLite takes this only between transactions. A connection opened anew starts at FULL.
+	// This pragma can be set only between transactions. If the connection is reopened meanwhile, it starts at FULL,
+	// which is safe.
 	if _, err := s.writer.ExecContext(t.ctx, "PRAGMA synchronous = "+synchronous); err != nil {
 		return storageError(err)
 	}
