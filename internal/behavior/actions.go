@@ -94,7 +94,7 @@ var generalActions = []*leaf{
 	semanticRequest,
 }
 
-// gameActions are the original's. Each notes its effect on the blackboard.
+// gameActions are the actions inherited from behavior-mcp. Each writes its effect to the blackboard.
 var gameActions = []*leaf{
 	noting("move_to", "current_destination", "destination", []any{0.0, 0.0, 0.0}),
 	noting("interact", "last_interaction", "target", "object"),

@@ -1,14 +1,11 @@
-// Package behavior is the pure centre of the behavior runtime: the tree format,
-// its leaves, the evaluator and its recordings.
+// Package behavior holds the tree format, its leaves, the evaluator and its recordings.
 //
-// [Compile] turns a tree into a [Program]. An [Evaluator] steps one with its
-// blackboard and triggers. It does no I/O and reads no clock: time and news
-// arrive as method calls, effects leave through a [World], and all of it is
-// recorded, so that [Recording.Replay] can run it again offline.
+// [Compile] turns a tree into a [Program]. An [Evaluator] ticks a program, with its blackboard and triggers. The
+// evaluator does no I/O and reads no clock: time and input arrive as method calls, and effects leave through a
+// [World]. All of that is recorded, so that [Recording.Replay] can run it again offline.
 //
-// Blackboard and parameter values are plain JSON as encoding/json decodes it
-// (nil, bool, float64, string, []any, map[string]any). They are shared rather
-// than copied, so nobody may change one after handing it over.
+// Blackboard and parameter values are plain JSON as encoding/json decodes it (nil, bool, float64, string, []any,
+// map[string]any). They are shared and not copied, so do not change a value after passing it in.
 package behavior
 
 // Limits on trees and on what an execution holds.

@@ -34,13 +34,13 @@ func BlackboardJSON(entries []Change) string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
-// A slot is the place of one key. Nodes hold their slots, so that a tick looks
-// nothing up; a slot that a node holds therefore outlives its value.
+// A slot stores the value of one key. Nodes keep pointers to their slots, so that a tick needs no map lookup. While a
+// node holds a slot, the slot stays even if its key is deleted.
 type slot struct {
 	value    any
 	present  bool
 	holders  int
-	revision uint64 // the blackboard's, when this slot last changed
+	revision uint64 // the blackboard's revision when this slot last changed
 	size     int    // of key and value; 0 when absent
 	key      string
 }
@@ -52,7 +52,7 @@ type blackboard struct {
 	revision uint64
 }
 
-// hold returns the lasting slot of key.
+// hold returns the slot of key, which then stays valid until release is called.
 func (b *blackboard) hold(key string) *slot {
 	s := b.slot(key)
 	s.holders++
@@ -107,7 +107,7 @@ func CheckBlackboard(entries []Change) error {
 	return err
 }
 
-// checkAll returns all of changes ready to apply, or none.
+// checkAll checks changes against the limits. It returns all of them ready to apply, or an error.
 func (b *blackboard) checkAll(changes []Change) ([]checkedChange, error) {
 	checked := make([]checkedChange, len(changes))
 	var err error
@@ -123,7 +123,7 @@ func (b *blackboard) checkAll(changes []Change) ([]checkedChange, error) {
 	return checked, nil
 }
 
-// room reports whether the blackboard would be within its limits after changes.
+// room returns an error if changes would take the blackboard past its limits.
 func (b *blackboard) room(changes ...checkedChange) error {
 	size, keys := b.size, len(b.order)
 	var sizes map[string]int // of keys that an earlier change touched

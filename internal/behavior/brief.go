@@ -9,7 +9,8 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// A Brief is the catalogue for a reader who pays by the token: names and parameters, without their meanings.
+// A Brief is a short form of the catalogue that costs a model few tokens. It lists names and parameters without
+// descriptions.
 type Brief struct {
 	Format      string `json:"format"`
 	Example     string `json:"example"`
@@ -73,7 +74,7 @@ func BriefCatalog() Brief {
 	return b
 }
 
-// outline gives "name(main!,other)".
+// outline returns a signature as "name(main!,other)". The main parameter comes first, and ! marks a required one.
 func (s *signature) outline(name string) string {
 	var names []string
 	for i := range s.parameters {
@@ -91,7 +92,7 @@ func (s *signature) outline(name string) string {
 	return name + "(" + strings.Join(names, ",") + ")"
 }
 
-// topics are the parts of the catalogue that are no node.
+// topics are the catalogue's entries that do not describe a node.
 var topics = []Entry{
 	{Name: "format", Description: formatDoc + " " + shortDoc},
 	{Name: shortSteps, Description: "Short for a `sequence` with `\"memory\": true`."},

@@ -29,7 +29,7 @@ type ParameterEntry struct {
 	Name        string   `json:"name"`
 	Aliases     []string `json:"aliases,omitempty"`
 	Type        string   `json:"type"`
-	Locator     bool     `json:"locator,omitempty"` // the string is one
+	Locator     bool     `json:"locator,omitempty"` // the string is a locator
 	Required    bool     `json:"required,omitempty"`
 	Default     any      `json:"default,omitempty"`
 	Description string   `json:"description"`

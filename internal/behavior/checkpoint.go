@@ -5,10 +5,11 @@ import (
 	"slices"
 )
 
-// A checkpoint puts a player back as it was after some tick. Nodes are bound to
-// slots and to each other by pointers, so it restores each value in its place
-// rather than building a copy. Whatever a leaf's closure remembers besides must
-// go by a revision, which means the same each time the recording is played.
+// A checkpoint is a list of functions that put a [Player] back as it was after some tick. Nodes point to slots and to
+// each other, so each value is restored in place and not copied elsewhere.
+//
+// Variables in a leaf's closure are not saved. A closure may therefore only cache a result under a revision number,
+// which is the same each time the recording is played.
 type checkpoint []func()
 
 func (c checkpoint) restore() {
@@ -21,7 +22,7 @@ func saveValue[T any](c *checkpoint, at *T) {
 	saveCopy(c, at, func(v T) T { return v })
 }
 
-// saveCopy is for what is changed in place, such as a slice or a map.
+// saveCopy saves a value that is changed in place, such as a slice or a map, by cloning it.
 func saveCopy[T any](c *checkpoint, at *T, clone func(T) T) {
 	saved := clone(*at)
 	*c = append(*c, func() { *at = clone(saved) })

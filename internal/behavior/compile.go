@@ -16,13 +16,13 @@ import (
 const (
 	// maxProblems bounds the problems, and the warnings, reported for one tree.
 	maxProblems = 50
-	// maxParts bounds a tree's expressions and patterns together. Compiled, they are hundreds of times their text.
+	// maxParts limits the total size of a tree's expressions and patterns, in their Parts. Compiled, they take
+	// hundreds of times the memory of their text.
 	maxParts = 200_000
 )
 
-// Compile validates a tree and expands its subtrees. It refuses the whole tree
-// for any fault, with a [*fault.Error] whose problems name the nodes' paths.
-// Without a resolver, a subtree is a fault.
+// Compile validates a tree and expands its subtrees. Any mistake refuses the whole tree, with a [*fault.Error] whose
+// problems name the nodes' paths. If resolve is nil, a subtree node is a mistake.
 func Compile(def Definition, resolve Resolver) (*Program, error) {
 	c := newCompiler(def, resolve)
 	at := place{path: rootPath, parent: -1}
@@ -252,7 +252,8 @@ func (c *compiler) countParts(s *spec, parts int) {
 	}
 }
 
-// withNodeFields adds the two parameters that may also stand on the node itself.
+// withNodeFields returns given plus the two parameters that may be written as fields of the node: a timeout's
+// timeout_ms and a subtree's name.
 func withNodeFields(s *spec, given, fields map[string]any) map[string]any {
 	merged := make(map[string]any, len(given))
 	maps.Copy(merged, given)

@@ -7,22 +7,25 @@ import (
 )
 
 const (
-	// MaxComputedWatches bounds the selectors that an execution's expressions have the page watch at one time.
+	// MaxComputedWatches limits the computed selectors that one execution watches at a time. A computed selector is
+	// one that comes from an expression.
 	MaxComputedWatches = 128
-	// maxRetired is how many selectors that are no longer watched are still known, for reports that are on their way.
+	// maxRetired is how many selectors keep their element after they stop being watched. Late reports from the page
+	// may still name them.
 	maxRetired = 256
 )
 
-// A binding is a condition whose parameters have expressions, tied to their present values.
+// A binding holds the test of a condition whose parameters have expressions. It is built for the current values of
+// those expressions.
 type binding struct {
 	args  arguments
 	test  func() outcome
-	slots []*slot // of the blackboard, held for the test
+	slots []*slot // the blackboard slots that test holds
 	watch string  // a computed selector
 }
 
-// testComputed binds the condition anew whenever its parameters change. It is
-// running from a new selector until the page has reported on that.
+// testComputed tests a condition whose parameters have expressions, and builds a new binding whenever their values
+// change. After the selector changes, it returns running until the page has reported on the new one.
 func (n *node) testComputed() outcome {
 	if n.binding == nil || n.template.stale() {
 		args, err := n.template.resolve()
@@ -76,11 +79,11 @@ func (s *spec) computesSelector() bool {
 	return s.leaf.is(needsPage) && isExpression(s.args["selector"])
 }
 
-// computedWatches are the selectors that conditions have worked out.
+// computedWatches tracks the selectors that conditions compute from expressions.
 type computedWatches struct {
 	selectors map[string]computedWatch
-	fixed     map[string]bool // those that a tree names outright, whose elements its nodes hold on to
-	retired   []string        // oldest first
+	fixed     map[string]bool // literal selectors; nodes point to their elements, which must not be deleted
+	retired   []string        // selectors that are no longer watched, oldest first
 	changed   bool
 }
 
@@ -130,8 +133,8 @@ func (x *Evaluator) unwatch(selector string) {
 	}
 }
 
-// TakeWatches returns what the page has to report besides [Evaluator.Watches], if that has
-// changed since the last call. The page must report on each of them once more, changed or not.
+// TakeWatches returns the computed selectors, if they have changed since the last call. The page must watch them in
+// addition to [Evaluator.Watches], and must report on each once more even if its element has not changed.
 func (x *Evaluator) TakeWatches() (watches []Watch, changed bool) {
 	if !x.computed.changed {
 		return nil, false

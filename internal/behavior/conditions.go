@@ -2,7 +2,7 @@ package behavior
 
 import "fmt"
 
-// Readings that the original assumes while a key is absent.
+// The values that behavior-mcp assumes for health and distance when the key is absent.
 const (
 	fullHealth = 100
 	farAway    = 999

@@ -19,9 +19,8 @@ func (x *Evaluator) Write(changes ...Change) error {
 	return err
 }
 
-// Sense merges data from a page, which is not trusted: a change to the key of a
-// lease or a semantic decision, or one that breaks a limit, is left out and
-// reported, and the others are made.
+// Sense merges untrusted data from a page into the blackboard. It skips a change that breaks a limit, or that writes
+// a [reserved] key, and lists those in the error. The other changes are made.
 func (x *Evaluator) Sense(changes ...Change) error {
 	var refused []error
 	for _, c := range changes {
@@ -88,8 +87,8 @@ func (x *Evaluator) SetHandlers(names []string) {
 	}
 }
 
-// Swap replaces the tree. Inputs are reconciled on the next tick, so a key that
-// both trees hold stays down. A trigger's behaviour that is running goes on.
+// Swap replaces the tree. Held inputs are released only on the next tick, so a key that both trees hold stays down.
+// If a trigger's behaviour is running, it continues.
 func (x *Evaluator) Swap(p *Program) {
 	if !x.status.Live() {
 		return

@@ -11,21 +11,21 @@ import (
 	"github.com/ethogram/ethogram/internal/redact"
 )
 
-// maxClockDriftMs is how far the wall clock may move against the monotonic one
-// before an execution takes note.
+// maxClockDriftMs is how far the wall clock may drift from the monotonic clock before the evaluator updates its epoch
+// and records that.
 const maxClockDriftMs = 20
 
 // Options configure an execution. The zero value loops for ever.
 type Options struct {
 	Mode           Mode          `json:"mode"`
-	Priority       float64       `json:"priority"`        // what a trigger must exceed
+	Priority       float64       `json:"priority"`        // only a trigger with a higher priority can fire
 	MaxDuration    time.Duration `json:"max_duration"`    // not counting pauses; 0 is no limit
 	StuckThreshold int           `json:"stuck_threshold"` // in ticks
 
 	Blackboard  []Change    `json:"-"`
 	Start       time.Time   `json:"-"` // the first tick's time if zero
 	RecordLimit int         `json:"-"` // in bytes; negative records nothing
-	Conceal     *redact.Set `json:"-"` // hidden in the recording, and not from the tree
+	Conceal     *redact.Set `json:"-"` // texts to hide in the recording; the tree still sees them
 }
 
 // An Evaluator steps the tree of one execution. Given the same calls it makes the same
@@ -46,7 +46,7 @@ type Evaluator struct {
 	triggers []*armedTrigger  // highest priority first
 	firing   *armedTrigger    // the one whose behaviour is running, if any
 	fired    map[string]int64 // when each trigger last fired
-	firings  []Firing         // the last of each trigger; replaced, never changed
+	firings  []Firing         // each trigger's last firing; snapshots share the slice, so it is copied on write
 
 	// Times are in milliseconds. Timers go by elapsed, which never runs
 	// backwards; dates on the blackboard are compared with epoch + elapsed.
@@ -62,7 +62,7 @@ type Evaluator struct {
 	unreconciled bool
 
 	decision decision // the last tick's
-	effects  []effect // since then
+	effects  []effect // the effects since the last tick
 	events   []Event
 	stillness
 	interrupts, dispatched int
@@ -74,7 +74,8 @@ type ending struct {
 	reason string
 }
 
-// stillness counts the ticks for which nothing has moved.
+// stillness detects a stuck tree. It counts the ticks in a row in which the same leaf was running and the blackboard
+// did not change.
 type stillness struct {
 	stillLeaf     *node
 	stillRevision uint64
@@ -178,7 +179,7 @@ func (x *Evaluator) walk() {
 	}
 }
 
-// whyFailed explains the root's failure, by a node that gave a reason on this tick if there is one.
+// whyFailed explains the root's failure. It quotes a node that reported a problem on this tick, if there is one.
 func (x *Evaluator) whyFailed() string {
 	for _, n := range slices.Backward(x.base.nodes) {
 		if n.problem != nil && n.problemTick == x.ticks {
@@ -226,9 +227,9 @@ func (x *Evaluator) decideEnding(status Status, cause Cause, reason string) outc
 	return ended
 }
 
-// end carries out the ending. It goes through every node rather than down from
-// the root, since a fault may have cut a tick short before the ancestors of a
-// running leaf were marked.
+// end applies the decided ending: it halts the nodes and releases the inputs. It visits every node, and does not
+// descend from the root, because a panic may have ended the tick before a running leaf's ancestors were marked as
+// running.
 func (x *Evaluator) end() {
 	x.status = x.ending.status
 	nodes := x.current().nodes

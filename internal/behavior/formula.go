@@ -13,9 +13,8 @@ import (
 // expressionKey marks an object in a node's parameters as an expression.
 const expressionKey = "$expr"
 
-// maxKeptBytes is the size up to which a node keeps its filled-in parameters.
-// Larger ones are worked out, and paid for in steps, on each tick that needs
-// them; otherwise each node of a tree could hold on to a megabyte.
+// maxKeptBytes is the largest size of evaluated parameters that a node caches. Larger ones are evaluated again, and
+// charged steps, on each tick that needs them. Otherwise every node of a tree could keep a megabyte.
 const maxKeptBytes = 4 << 10
 
 func isExpression(v any) bool {
@@ -24,14 +23,14 @@ func isExpression(v any) bool {
 	return ok
 }
 
-// A formula is an expression bound to an execution's slots. It keeps its result
-// until one of them changes, so a quiet tick evaluates and allocates nothing.
+// A formula is an expression bound to an execution's slots. It caches its result until one of the slots changes, so a
+// tick with no changes evaluates and allocates nothing.
 type formula struct {
 	exec      *Evaluator
 	expr      *expression.Expr
 	slots     []*slot
 	evaluated bool
-	revision  uint64 // the blackboard's, at the last evaluation
+	revision  uint64 // the blackboard's revision at the last evaluation
 	value     any
 	err       error
 }
@@ -76,7 +75,7 @@ func (f *formula) evaluate() (any, error) {
 type template struct {
 	spec     *spec
 	formulas map[string]*formula // by source
-	list     []*formula          // the same, for the walk of each tick
+	list     []*formula          // the same formulas, as a slice that is faster to scan on each tick
 	args     arguments
 	err      error
 }
@@ -92,7 +91,7 @@ func newTemplate(n *node) *template {
 
 func (t *template) stale() bool { return slices.ContainsFunc(t.list, (*formula).stale) }
 
-// resolve returns the node's arguments as the blackboard now makes them.
+// resolve returns the node's arguments, with expressions evaluated against the current blackboard.
 func (n *node) resolve() (arguments, error) {
 	if n.template == nil {
 		return n.spec.args, nil

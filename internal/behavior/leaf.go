@@ -43,7 +43,7 @@ type leaf struct {
 	act func(n *node, args arguments) outcome
 }
 
-// A trait is a fact about a leaf that warnings and the runtime go by.
+// A trait is a property of a leaf, which the warnings and the evaluator use.
 type trait uint8
 
 const (

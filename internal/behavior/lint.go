@@ -52,7 +52,7 @@ func (c *compiler) strayFields(s *spec, fields map[string]any) {
 
 // lint warns of shapes that do not do what they seem to.
 func (p *Program) lint() {
-	// Children come after their parent, so going backwards sums up each branch.
+	// Children come after their parent in specs, so a backward loop sees each child before its parent.
 	mayRun, caller := make([]bool, len(p.specs)), make([]*spec, len(p.specs))
 	for i, s := range slices.Backward(p.specs) {
 		mayRun[i] = mayRun[i] || s.leaf.is(lasts) || s.kind.repeats

@@ -13,14 +13,14 @@ const (
 	maxItems     = 10_000 // of a for_each
 )
 
-// A scope holds the names that a for_each or a subtree node gives to the nodes below it.
-// They hide blackboard keys there, so two uses of one subtree can run side by side.
+// A scope holds the local names that a for_each or a subtree node defines for the nodes below it. A local name hides
+// the blackboard key of the same name. Each node has its own scope, so two uses of one subtree can run at once.
 type scope struct {
 	slots []*slot
 	outer *scope
 }
 
-// slot returns what a key means at this node: a name from above it, or else the blackboard's.
+// slot returns the slot that key refers to at this node: the nearest local name, or else the blackboard's key.
 func (n *node) slot(key string) *slot {
 	for in := n.scope; in != nil; in = in.outer {
 		if at := slices.IndexFunc(in.slots, func(s *slot) bool { return s.key == key }); at >= 0 {
@@ -46,7 +46,7 @@ func (s *spec) localNames() []string {
 	return nil
 }
 
-// declare makes the node's own slots. A for_each keeps its list in one more, which has no name.
+// declare makes the slots for the node's local names. A for_each gets one more slot, with no name, for its list.
 func (n *node) declare() {
 	for _, name := range n.spec.localNames() {
 		n.locals = append(n.locals, &slot{key: name})
@@ -64,7 +64,7 @@ func (b *blackboard) setLocal(s *slot, value any) error {
 	if s.present && same(s.value, value) {
 		return nil
 	}
-	size, _ := measure(value, 0, 0) // it is part of a node's parameters, which were measured
+	size, _ := measure(value, 0, 0) // cannot fail: value is part of parameters that were measured already
 	if b.size+size-s.size > MaxBlackboardBytes {
 		return fmt.Errorf("with the lists of loops and the arguments of subtrees, the blackboard would be larger than %d bytes", MaxBlackboardBytes)
 	}
@@ -145,7 +145,7 @@ var forEachSignature = signature{
 	},
 }
 
-// tickForEach keeps its place in n.cursor, as a sequence does.
+// tickForEach keeps the index of the current item in n.cursor.
 func (n *node) tickForEach() outcome {
 	b, item, index, list := &n.exec.board, n.locals[0], n.locals[1], n.locals[2]
 	if n.last != running && n.cursor == 0 {

@@ -6,9 +6,8 @@ import (
 	"github.com/ethogram/ethogram/internal/expression"
 )
 
-// A node is the state of one node of a program in one execution. What every
-// visit touches comes first, and the rest is kept apart, so that a tick of a
-// large tree stays in the processor's cache.
+// A node is the state of one node of a program in one execution. It holds only the fields that every visit uses, so
+// that a large tree fits in the processor's cache. The other fields are in detail.
 type node struct {
 	step     func(*node) outcome
 	test     func() outcome // of a condition, or a guard that names one
@@ -36,8 +35,8 @@ type detail struct {
 	question map[string]any // asked and not yet answered
 	logged   string
 
-	scope, below *scope  // the names that this node sees, and those that its children do
-	locals       []*slot // its own
+	scope, below *scope  // the local names that this node sees, and those that its children see
+	locals       []*slot // the slots of the names that this node defines
 
 	needs       []*slot // keys whose absence is worth reporting
 	problem     error   // why the node last failed, if it can say
@@ -84,7 +83,7 @@ func newTree(x *Evaluator, p *Program) *tree {
 
 func (t *tree) root() *node { return &t.nodes[0] }
 
-// restart halts the tree and forgets the places that a halt keeps.
+// restart halts the tree, and also clears the state that survives a halt under memory "keep".
 func (t *tree) restart() {
 	t.root().halt()
 	for i := range t.nodes {
@@ -95,8 +94,8 @@ func (t *tree) restart() {
 	}
 }
 
-// tick visits the node. While its step runs, n.last is still the outcome of the
-// visit before, so a node is being entered when that is not running.
+// tick visits the node. During step, n.last still holds the previous visit's outcome. So a step knows that the node
+// is being entered if n.last is not running.
 func (n *node) tick() outcome {
 	result := n.step(n)
 	n.last, n.visited = result, n.exec.ticks
@@ -122,22 +121,22 @@ func (n *node) haltChildren() {
 	}
 }
 
-// abandon lets go of whatever a running leaf has in the world.
+// abandon drops a running leaf's question, its held input and its outward call.
 func (n *node) abandon() {
 	n.question = nil
 	n.letGo()
 	n.cancelRequest()
 }
 
-// need returns the slot of a key that the node is of little use without.
+// need returns the slot of a key, and marks the key to be reported in MissingKeys when it is absent.
 func (n *node) need(key string) *slot {
 	s := n.slot(key)
 	n.needs = append(n.needs, s)
 	return s
 }
 
-// cannotEvaluate notes why the node has no answer. Running out of steps ends
-// the execution, which would otherwise take that long on every tick.
+// cannotEvaluate records why the node has no result, and returns unknown. If expressions ran out of steps it ends the
+// execution, because every later tick could be just as slow.
 func (n *node) cannotEvaluate(err error) outcome {
 	n.problem, n.problemTick = err, n.exec.ticks
 	if errors.Is(err, expression.ErrTooMuchWork) {

@@ -38,7 +38,7 @@ type nodeType struct {
 	children arity
 	step     string // what a child adds to the path
 	signature
-	repeats bool // may be running although its child is not
+	repeats bool // it may return running when its child does not
 	tick    func(*node) outcome
 }
 

@@ -43,7 +43,8 @@ func (n *node) call(args arguments) outcome {
 	return running
 }
 
-// await reports on the node's request, unless it has to be made again.
+// await returns the outcome of the node's request. waiting is false if the request was cancelled and did not succeed,
+// so that the call must be made again.
 func (n *node) await() (result outcome, waiting bool) {
 	r := n.request
 	if !r.answered && !r.cancelled {
@@ -63,9 +64,9 @@ func (n *node) await() (result outcome, waiting bool) {
 	return n.write(r.into, r.value), true
 }
 
-// cancelRequest withdraws the call of a halted leaf. Under a parent that keeps
-// its place the request stays on file: if it went through after all, the leaf
-// succeeds on its return rather than, say, submitting a form twice.
+// cancelRequest cancels the call of a halted leaf. If the parent has memory "keep", the node remembers the request.
+// If the call then turns out to have succeeded, the leaf succeeds when it is next ticked. This avoids, for example,
+// submitting a form twice.
 func (n *node) cancelRequest() {
 	if n.request.id == 0 {
 		return
@@ -85,9 +86,8 @@ func (n *node) dropRequest() {
 	n.request = request{}
 }
 
-// Resolve delivers the result of an action, for its leaf to read on the next
-// tick. One whose leaf has been halted is only recorded: in a replay, another
-// tree may have kept its place and be waiting for it.
+// Resolve delivers the result of an action. Its leaf reads it on the next tick. If the leaf was halted and forgot the
+// request, the result is still recorded, because another tree replayed against the recording may be waiting for it.
 func (x *Evaluator) Resolve(r Result) {
 	n := x.requests[r.ID]
 	if r.ID > x.lastAction || n != nil && n.request.answered || !x.status.Live() {
@@ -129,7 +129,8 @@ func (n *node) letGo() {
 	n.input, x.unreconciled = Input{}, true
 }
 
-// indexOfInput finds the same button wherever it is held, or the same key under any of its names.
+// indexOfInput returns the index of in among inputs, or -1. A button matches at any position, and a key matches under
+// any of its names.
 func indexOfInput(inputs []Input, in Input) int {
 	return slices.IndexFunc(inputs, func(other Input) bool { return other.Button == in.Button && sameKey(other.Key, in.Key) })
 }
@@ -143,8 +144,8 @@ func sameKey(a, b string) bool {
 	return first.ID() == second.ID()
 }
 
-// reconcile makes the world hold exactly what the running leaves want. Because
-// it runs after the walk, a key that passes from one branch to another stays down.
+// reconcile presses and releases inputs until exactly those that running leaves want are down. It runs after the
+// whole tree is ticked, so a key that passes from one branch to another stays down.
 func (x *Evaluator) reconcile() {
 	if !x.unreconciled {
 		return

@@ -42,8 +42,8 @@ func checkKey(name any) error {
 	return err
 }
 
-// A parameter that is added to a leaf has no fallback: a recording holds each action's parameters with their
-// fallbacks filled in, and an older one must still replay.
+// Do not give a fallback to a parameter that is added to a released leaf. Recordings hold each action's parameters
+// with the fallbacks filled in, so older recordings would no longer replay identically.
 var (
 	repeatParameter    = parameter{name: "repeat", kind: flagValue, doc: "Auto-repeat: after 500 ms, 30 more keydowns a second."}
 	modifiersParameter = parameter{
@@ -65,7 +65,8 @@ const (
 	maxDragSteps = 600
 )
 
-// textsValue is listed as a string, which is what one of its parameters was when it was released.
+// textsValue accepts a string or a list of strings. The catalogue calls it "string", because a released parameter
+// that uses it had that type.
 var textsValue = valueType{"string", fmt.Sprintf("a string, or an array of up to %d", maxListItems), func(v any) bool {
 	list, isList := v.([]any)
 	other := func(item any) bool { return !is[string](item) && !isExpression(item) }
@@ -81,7 +82,7 @@ func checkModifiers(names any) error {
 	return nil
 }
 
-// checkPlace checks the parameters that say where the pointer goes: an element, a point, or else a distance.
+// checkPlace checks the parameters that say where the pointer goes: an element, a point, or (if relative is set) a distance.
 func checkPlace(args arguments, selector, x, y string, relative, required bool) error {
 	absolute, moved := args.has(selector) || args.has(x), relative && (args.has("dx") || args.has("dy"))
 	switch {
@@ -97,7 +98,8 @@ func checkPlace(args arguments, selector, x, y string, relative, required bool) 
 	return nil
 }
 
-// aimed declares a leaf that takes a selector, a point, a point of an element, or perhaps none of them.
+// aimed returns the signature of a leaf that aims at an element, a point, or a point inside an element. Unless
+// required is set, it may have no aim.
 func aimed(required bool, parameters ...parameter) signature {
 	return signature{parameters: parameters, together: func(args arguments) error {
 		return checkPlace(args, "selector", "x", "y", false, required)

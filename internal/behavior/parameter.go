@@ -64,11 +64,11 @@ type parameter struct {
 	doc      string
 	fallback any
 	required bool
-	// falsyIsUnset keeps the original's ||, under which 0, "" and false take the default.
+	// falsyIsUnset makes 0, "" and false take the default, as behavior-mcp does with JavaScript's ||.
 	falsyIsUnset bool
 	// nullIsValue stops null from counting as absent.
 	nullIsValue bool
-	// computed lets a node type's parameter hold expressions, as those of every leaf may.
+	// computed lets a parameter of a node type hold expressions. A leaf's parameters always may.
 	computed bool
 	// check, if set, looks further at a value of the right type.
 	check func(any) error
@@ -110,12 +110,12 @@ func (a arguments) has(name string) bool {
 // A signature declares the parameters of a node type or leaf.
 type signature struct {
 	parameters []parameter
-	// together, if set, checks which parameters are given with which.
+	// together, if set, checks rules that involve several parameters.
 	together func(arguments) error
 }
 
-// bind checks given and returns the arguments, or what is wrong. A value that
-// is an expression passes for now: it is bound again once it has a result.
+// bind checks given, and returns the arguments and any problems. If expressions is set, a value that is an expression
+// is accepted unchecked. It is checked later, when it has a result.
 func (s *signature) bind(given map[string]any, expressions bool) (arguments, []string) {
 	args := make(arguments, len(given))
 	maps.Copy(args, given)
@@ -152,7 +152,7 @@ func (s *signature) bind(given map[string]any, expressions bool) (arguments, []s
 	return args, problems
 }
 
-// misspelt points at the given name that was probably meant to be name.
+// misspelt returns a hint that names the given parameter that is probably a misspelling of name, or "".
 func (s *signature) misspelt(name string, given map[string]any) string {
 	if near, ok := suggest.Nearest(name, s.unread(given)); ok {
 		return fmt.Sprintf(" (it has %q)", near)

@@ -40,15 +40,16 @@ func (c *compiler) fillLocators(s *spec) {
 	}
 }
 
-// locatorExpression returns "" for a locator with no placeholder outside quotes. A placeholder
-// must be a whole value, and becomes a quoted text or a whole number, so what fills it is never syntax.
+// locatorExpression returns the source of an expression that builds locator, or "" if locator has no ${...}
+// placeholder outside quotes. A placeholder must be a whole value. Its result is inserted as a quoted text or a whole
+// number, so it can never be read as locator syntax.
 func locatorExpression(locator string) (string, error) {
 	if len(locator) > maxTemplateBytes {
 		return "", fmt.Errorf("with a ${...} in it a locator may be %d bytes long, and this one is %d", maxTemplateBytes, len(locator))
 	}
 	var parts []string
 	var shape strings.Builder // the locator so far, without its values
-	literal := 0              // where the text that is not in parts yet begins
+	literal := 0              // the start of the text that has not been added to parts
 	for at := 0; at < len(locator); {
 		if end := skipQuoted(locator, at); end > at {
 			shape.WriteString(`""`)
@@ -82,7 +83,8 @@ func locatorExpression(locator string) (string, error) {
 	return strings.Join(append(parts, jsonText(locator[literal:])), " + "), nil
 }
 
-// skipQuoted returns the end of the quoted text or the escape that starts at a place, or else that place.
+// skipQuoted returns the index after the quoted text or the escape that begins at start. If none begins there, it
+// returns start.
 func skipQuoted(text string, start int) int {
 	switch mark := text[start]; mark {
 	case '\\':

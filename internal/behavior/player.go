@@ -6,7 +6,7 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-// A player keeps this many checkpoints at most, at least so many ticks apart.
+// A Player keeps about maxCheckpoints checkpoints at most, and they are at least minCheckpointSpacing ticks apart.
 const (
 	maxCheckpoints       = 50
 	minCheckpointSpacing = 600
@@ -24,15 +24,15 @@ type Player struct {
 	checkpoints []checkpoint // the nth is from tick (n+1) * spacing
 	spacing     int64
 
-	other          *Program // stands in for one of the recorded trees
-	replaced       *Program // that tree, once it has been reached
-	place, swaps   int      // which tree that is, and how many swaps have passed
+	other          *Program // if set, runs in place of one of the recorded trees
+	replaced       *Program // the recorded tree that other replaces, once it is reached
+	place, swaps   int      // the swap at which other runs (0 is the load), and the swaps played so far
 	otherTicks     int64
-	watchesChecked bool // since the triggers last changed
+	watchesChecked bool // other's selectors were checked since the triggers last changed
 	blindSpot      string
 }
 
-// Player returns a player that stands before the first tick.
+// Player returns a player positioned before the first tick.
 func (r *Recording) Player() *Player {
 	return &Player{recording: r, cursor: r.cursor(), spacing: max(r.Ticks/maxCheckpoints, minCheckpointSpacing)}
 }
@@ -202,9 +202,9 @@ func (p *Player) setTriggers(recorded []recordedTrigger) error {
 	return nil
 }
 
-// A recordedWorld does nothing, and puts off what the real one put off.
+// A recordedWorld is the [World] of a replay. It has no effects. It answers "not now" wherever the recorded world did.
 type recordedWorld struct {
-	effects []effect // those of the recorded tick that have not been passed
+	effects []effect // the recorded tick's effects that are not consumed yet
 }
 
 func (w *recordedWorld) admit() bool {

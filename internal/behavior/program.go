@@ -19,8 +19,8 @@ type Definition struct {
 	JSON    string `json:"tree_json"`
 }
 
-// Canonical expands the short form in a jsjson value, and writes the tree as JavaScript's JSON.stringify
-// would. That text is what is stored and hashed. Anything else gives "", which does not compile.
+// Canonical returns the text of a tree that is stored and hashed. It expands the short form, and writes the result as
+// JavaScript's JSON.stringify would. tree must be a jsjson value; otherwise the result is "", which does not compile.
 func Canonical(tree any) string {
 	text, err := jsjson.Stringify(expander{}.node(tree, nil, 0))
 	if err != nil {
@@ -81,14 +81,14 @@ type spec struct {
 	parentKeeps bool
 	activePath  string // reported when this node decides a tick
 
-	written     map[string]any // the parameters
-	given       map[string]any // those, with the placeholders of locators as expressions
+	written     map[string]any // the parameters as written
+	given       map[string]any // written, with each locator that has a ${...} turned into an expression
 	args        arguments
 	limit       float64 // the one count or time that its type takes; 0 if absent
 	expressions map[string]*expression.Expr
 }
 
-// signature returns the parameters that the node takes, and subject what takes them.
+// signature returns the parameters of the node's leaf, or of its type if it has no leaf.
 func (s *spec) signature() *signature {
 	if s.leaf != nil {
 		return &s.leaf.signature
@@ -165,10 +165,12 @@ func (p *Program) has(t trait) *spec {
 	return nil
 }
 
-// Watches lists what the page has to report for the tree's conditions, but for selectors that they compute.
+// Watches lists the literal selectors that the page must watch for the tree's conditions. See [Evaluator.TakeWatches]
+// for computed ones.
 func (p *Program) Watches() []Watch {
 	var watches []Watch
-	// A computed selector may turn out to be one of these, and must not take a report without text for its answer.
+	// A computed selector may equal one of these literal ones. If it needs text, ask for text for all of them, so
+	// that it never reads a report that lacks the text.
 	allText := slices.ContainsFunc(p.specs, func(s *spec) bool { return s.leaf.is(readsText) && s.computesSelector() })
 	for _, s := range p.specs {
 		if s.leaf.is(needsPage) && s.leaf.test != nil && !s.computesSelector() {
@@ -205,7 +207,8 @@ const (
 // A Use is a name that a tree depends on, for a policy to judge before it runs.
 type Use struct{ Kind, Name, Path string }
 
-// Uses lists every such name. Those that an expression computes are known only at dispatch.
+// Uses lists the tree's leaves, subtrees, tools, servers and page handlers. It omits names that an expression
+// computes, which are known only when the action starts.
 func (p *Program) Uses() []Use {
 	var uses []Use
 	for _, s := range p.specs {

@@ -24,7 +24,7 @@ func (r Reading) String() string {
 	return r.Name + " = " + r.Value
 }
 
-// readings returns what the node's test goes by, as it stands.
+// readings returns the current values that the node's test depends on.
 func (n *node) readings() []Reading {
 	var readings []Reading
 	add := func(name string, value any, present bool) {

@@ -17,7 +17,7 @@ var (
 	namedFields = []string{"attribute", "style"}
 )
 
-// readParameters are shared by the read leaf and by a declared sensor.
+// readParameters are shared by the read leaf and by sensors that are declared without JavaScript.
 var readParameters = []parameter{
 	requiredSelector,
 	{
@@ -65,7 +65,7 @@ func ReadingOf(params map[string]any) (ElementReading, error) {
 	return ElementReading{Selector: args.text("selector"), Fields: fields, Named: is[[]any](args["what"]), All: args["all"] == true}, err
 }
 
-// DeclaredReading is like [ReadingOf] for a sensor, which has no parameters but those of the reading.
+// DeclaredReading is like [ReadingOf], for a sensor. It also refuses any parameter that is not in readParameters.
 func DeclaredReading(params map[string]any) (ElementReading, error) {
 	s := takes(readParameters...)
 	if unread := s.unread(params); len(unread) > 0 {

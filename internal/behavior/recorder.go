@@ -62,7 +62,7 @@ type recorder struct {
 	taken    int // bytes in earlier chunks
 	chunks   uint64
 	buffer   []byte
-	programs [][]Definition // not the compiled ones, which are many times larger
+	programs [][]Definition // definitions, because compiled programs are many times larger
 
 	decided, previous []byte // this tick's decision and the last one's
 
@@ -91,7 +91,8 @@ func (r *recorder) value(v any) any {
 
 func (r *recorder) text(text string) string { return r.value(text).(string) }
 
-// keep accepts b, which is the buffer with one more operation, if that fits.
+// keep makes b the buffer. b must be the buffer plus one operation. If b passes the size limit, keep marks the
+// recording as truncated and stops recording.
 func (r *recorder) keep(b []byte) {
 	if !r.on() {
 		return
@@ -215,7 +216,7 @@ func (x *Evaluator) TakeRecording() []byte {
 	r.chunks++
 	r.taken += len(chunk)
 	if r.buffer = r.buffer[:0]; !r.on() {
-		*r = recorder{limit: r.limit, chunks: r.chunks} // its buffers may be megabytes
+		*r = recorder{limit: r.limit, chunks: r.chunks} // free the buffers, which may be megabytes
 	}
 	return chunk
 }

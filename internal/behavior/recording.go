@@ -10,7 +10,8 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-// A Recording is what an execution consumed and decided, up to its first hole.
+// A Recording holds an execution's inputs and decisions. If a part is missing or damaged (a hole), it holds only what
+// came before.
 type Recording struct {
 	Behavior   Definition    // the tree that was loaded
 	Swapped    []Definition  // the trees that were swapped in, in order
@@ -203,7 +204,7 @@ var controlNames = map[op]string{opSwap: "swap", opPause: "pause", opResume: "re
 func (r *Recording) Frames(offset, limit int) []Frame {
 	frames := []Frame{}
 	var frame Frame
-	var shown *decision // the last frame's, which the ticks that repeat it share
+	var shown *decision // the previous frame's decision; ticks that repeat it share one Decision
 	for c := r.cursor(); len(c.data) > 0 && len(frames) < limit; {
 		switch o := c.next(); o.code {
 		case opTick, opSameTick:

@@ -18,7 +18,7 @@ type Verdict struct {
 	Complete        bool        `json:"complete"` // the recording runs to the execution's end
 	FirstDivergence *Divergence `json:"first_divergence,omitempty"`
 	Hole            string      `json:"hole,omitempty"` // what the recording lacks
-	Swap            int         `json:"swap,omitempty"` // which swapped-in tree the other one stood in for
+	Swap            int         `json:"swap,omitempty"` // the swap whose tree was replaced; 0 is the tree that was loaded
 }
 
 // A Divergence is the first tick that went differently.
@@ -29,10 +29,9 @@ type Divergence struct {
 	Replayed Decision `json:"replayed"`
 }
 
-// Replay runs the evaluator again on what was recorded, and compares every
-// decision. Given another program, it runs that in place of the recorded tree with
-// its name, else of one with its content, else of the one that was loaded.
-// A recording with a hole is never identical.
+// Replay runs the evaluator again on the recorded inputs, and compares every decision. If other is not nil, it runs
+// in place of one recorded tree: the one with the same name, or else the same content, or else the one that was
+// loaded. The verdict on a recording with a hole is never Identical.
 func (r *Recording) Replay(ctx context.Context, other *Program) (Verdict, error) {
 	if other == nil {
 		return r.ReplayInstead(ctx, nil, 0)
@@ -45,8 +44,8 @@ func (r *Recording) Replay(ctx context.Context, other *Program) (Verdict, error)
 	return r.ReplayInstead(ctx, other, max(swap, 0))
 }
 
-// ReplayInstead runs another program in place of the tree of the given swap, counted from 1, or with 0 of the tree
-// that was loaded. It compares only effects, since the paths of two trees may differ where their acts do not.
+// ReplayInstead runs other in place of the tree of the given swap. Swaps count from 1, and 0 means the tree that was
+// loaded. With other set it compares only effects, since two trees can do the same things from different nodes.
 func (r *Recording) ReplayInstead(ctx context.Context, other *Program, swap int) (Verdict, error) {
 	if swap < 0 || swap > len(r.Swapped) {
 		return Verdict{}, fault.New(CodeValidation, "there is no swap %d: the recording has %d", swap, len(r.Swapped)).
@@ -76,7 +75,8 @@ func (r *Recording) ReplayInstead(ctx context.Context, other *Program, swap int)
 			}
 		}
 	}
-	// The recorded tree is shown to decide alike. Of another, the hidden text might have changed a decision.
+	// If the recorded tree replays identically, the redaction did not matter. In any other case, the hidden text may
+	// have changed a decision.
 	if r.redacted && (other != nil || verdict.FirstDivergence != nil) {
 		verdict.Hole = cmp.Or(verdict.Hole, "some of what the tree saw was redacted, and a replay sees "+redact.Redacted+" in its place")
 	}
@@ -88,8 +88,8 @@ func sameEffect(a, b effect) bool {
 	return a.kind == b.kind && a.name == b.name && same(a.value, b.value)
 }
 
-// noteOtherTick notes a tick of the other tree, and anything that it would ask
-// of the page which the recorded run was not asking at the time.
+// noteOtherTick counts a tick of p.other. It sets blindSpot if p.other watches a selector, or its text, that the
+// recorded run was not watching then.
 func (p *Player) noteOtherTick() {
 	if p.otherTicks++; p.watchesChecked || p.blindSpot != "" {
 		return
@@ -108,7 +108,7 @@ func (p *Player) noteOtherTick() {
 	}
 }
 
-// unanswered names a selector that the other tree computed, and that the recording never reports on.
+// unanswered returns a message about a selector that p.other computed and that the recording has no report on, or "".
 func (p *Player) unanswered() string {
 	if p.exec == nil {
 		return ""

@@ -14,7 +14,7 @@ const (
 	decisionLifetimeMs = 5000
 )
 
-// LocksKey is where leases are kept.
+// LocksKey is the blackboard key that holds the leases that callers take with manage_blackboard.
 const LocksKey = "_locks"
 
 // DecisionKey returns the key that takes the answer to a question.
@@ -52,7 +52,8 @@ var semanticCheck = &leaf{
 	},
 }
 
-// readDecision unwraps an entry of the form {result, timestamp} and dates it.
+// readDecision returns the answer in a semantic_decision entry, and whether it is present and fresh. An entry of the
+// form {result, timestamp} is unwrapped, and its own timestamp replaces stamp.
 func readDecision(entry, stamp any, nowMs float64) (answer any, wrapped, fresh bool) {
 	answer = entry
 	if object, ok := entry.(map[string]any); ok {

@@ -21,10 +21,11 @@ const (
 
 var shortLabels = []string{"id", "description"}
 
-// An expander rewrites the short form, such as {"click": "text=Save"}, as the stored one. A node that has
-// a "type" keeps its fields and their order, and so its hash. What makes no sense stays for the compiler to refuse.
+// An expander rewrites the short form, such as {"click": "text=Save"}, as the stored form. A node that has a "type"
+// keeps its fields and their order, so its hash does not change. Invalid nodes are left as they are, for the compiler
+// to report.
 type expander struct {
-	origins map[*jsjson.Object][]string // where each node was written; nil if nobody asks
+	origins map[*jsjson.Object][]string // each node's path in the written tree; nil except in FieldPath
 }
 
 func (e expander) node(value any, at []string, depth int) any {
@@ -44,7 +45,7 @@ func (e expander) node(value any, at []string, depth int) any {
 	case e.origins == nil:
 		return value
 	default:
-		node = jsjson.NewObject() // stands for what will be refused, so that it has a place too
+		node = jsjson.NewObject() // a placeholder, so that an invalid node has an origin too
 	}
 	e.note(node, at)
 	return node
@@ -176,7 +177,8 @@ func shortKind(name string) (*nodeType, *signature) {
 	return findType(typeCondition), &findLeaf(conditions, name).signature
 }
 
-// shortParameters takes an object as the parameters, and anything else as the main one.
+// shortParameters returns the parameters of a short node. An object is the parameters themselves. Any other value, or
+// an expression, is the value of the main parameter.
 func shortParameters(declared *signature, value any) any {
 	if object, ok := value.(*jsjson.Object); ok {
 		if _, computed := object.Get(expressionKey); !computed {
@@ -219,8 +221,8 @@ func whyNoNode(value any) string {
 	return err.Error()
 }
 
-// FieldPath turns a node's path into the keys and indexes that lead to it in the jsjson value
-// that its tree was written as. For a node inside a subtree they lead to the subtree node.
+// FieldPath returns the keys and indexes that lead to a node in the tree as it was written, a jsjson value. nodePath
+// is the node's [NodeInfo.Path]. For a node inside a subtree, the result leads to the subtree node.
 func FieldPath(written any, nodePath string) []string {
 	e := expander{origins: map[*jsjson.Object][]string{}}
 	node, _ := e.node(written, []string{}, 0).(*jsjson.Object)

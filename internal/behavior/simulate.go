@@ -17,14 +17,14 @@ import (
 // Limits on a simulation.
 const (
 	MaxSimulatedTicks = 1_000_000
-	// Its report stops at this many steps, or with the one that passes this size.
+	// A simulation's report lists at most maxSimulatedSteps steps, and stops once they pass maxStepBytes.
 	maxSimulatedSteps = 200
 	maxStepBytes      = 128 << 10
 
 	defaultSimulatedTicks = 600
 )
 
-// Keys of a frame that stand for the world rather than the blackboard.
+// Keys of a frame that describe the simulated page and tools. They are not written to the blackboard.
 const (
 	pageFrameKey    = "$page"    // {selector: {visible, text}}
 	resultsFrameKey = "$results" // {tool, handler or action: result}
@@ -39,8 +39,8 @@ var simulationStart = time.UnixMilli(0)
 type SimOptions struct {
 	Mode       Mode
 	Blackboard []Change
-	// Frames are objects to merge into the blackboard, one before each tick.
-	// Each is decoded on its turn, since a million would take a gigabyte.
+	// Frames are objects to merge into the blackboard, one before each tick. Each is decoded only when its tick
+	// comes, since a million decoded frames would take a gigabyte.
 	Frames []json.RawMessage
 	// Ticks is how many to run: by default one for each frame, or 600 with no frames.
 	Ticks          int
@@ -62,7 +62,7 @@ type Simulation struct {
 	Missing    []string        `json:"missing_keys,omitempty"`
 	Errors     []NodeError     `json:"node_errors,omitempty"`
 	Warnings   []fault.Problem `json:"warnings,omitempty"`
-	// Steps are the first ticks that went differently from the one before.
+	// Steps are the ticks that had an event, or a different decision from the tick before. Only the first ones are kept.
 	Steps        []Step `json:"steps"`
 	StepsOmitted int    `json:"steps_omitted,omitempty"`
 

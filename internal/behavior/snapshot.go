@@ -9,8 +9,7 @@ import (
 	"github.com/ethogram/ethogram/internal/expression"
 )
 
-// A Snapshot is the state of an execution between two ticks, but for its
-// blackboard. It shares nothing that the execution will change.
+// A Snapshot is the state of an execution between two ticks, without its blackboard. Later ticks do not change it.
 type Snapshot struct {
 	Status     Status `json:"status"`
 	Cause      Cause  `json:"cause,omitempty"`
@@ -99,8 +98,8 @@ func (x *Evaluator) Snapshot() Snapshot {
 	return s
 }
 
-// shown returns the tree that the active path belongs to. For one tick after a
-// trigger's behaviour has finished, that is still the trigger's.
+// shown returns the tree that the active path belongs to, and its trigger's name if it has one. After a trigger's
+// behaviour finishes, that is still the trigger's tree until the next tick.
 func (x *Evaluator) shown() (*tree, string) {
 	for _, t := range x.triggers {
 		if t.tree != nil && x.active != nil && t.tree.owns(x.active) {

@@ -50,7 +50,7 @@ func findEntity(list any, matches func(entity) bool) entity {
 	return nil
 }
 
-// whileFresh makes a check false once the spatial slice has expired.
+// whileFresh returns a check that fails once the time in spatial._expires_at has passed, and otherwise tests holds.
 func whileFresh(n *node, holds func() bool) func() outcome {
 	expiry := n.slot("spatial._expires_at")
 	var parsed uint64 // the revision that expiresMs was read from
@@ -63,7 +63,8 @@ func whileFresh(n *node, holds func() bool) func() outcome {
 	}
 }
 
-// readTime reads a timestamp or epoch milliseconds. Anything else never comes.
+// readTime converts an RFC 3339 timestamp or epoch milliseconds to epoch milliseconds. Any other value gives +Inf,
+// which never expires.
 func readTime(v any) float64 {
 	switch v := v.(type) {
 	case float64:

@@ -148,7 +148,8 @@ func (n *node) tickRetry() outcome {
 	return n.round(result, result.failed())
 }
 
-// round counts a finished round, and yields the tick if there is to be another.
+// round counts a finished round of a repeater or a retry. It returns running if another round is due, so that the
+// round starts on the next tick.
 func (n *node) round(result outcome, again bool) outcome {
 	if n.last != running {
 		n.rounds = 0
@@ -191,7 +192,7 @@ func (n *node) tickAction() outcome {
 		n.abandon()
 		return n.cannotEvaluate(err)
 	}
-	if !n.spec.leaf.is(calls) { // a call's reason stands until the next has answered
+	if !n.spec.leaf.is(calls) { // a call's last error stays until the next call is answered
 		n.problem = nil
 	}
 	result := n.spec.leaf.act(n, args)

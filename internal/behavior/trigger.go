@@ -163,8 +163,8 @@ func (t *armedTrigger) test() outcome {
 	return n.last
 }
 
-// checkTriggers ends a "while" whose condition has cleared, then fires the
-// first trigger that holds and outranks what is running.
+// checkTriggers first ends a running While trigger whose condition no longer holds. It then fires the first trigger
+// that holds, is past its cooldown, and has a higher priority than what is running.
 func (x *Evaluator) checkTriggers() {
 	if x.firing != nil && x.firing.While && x.firing.test().failed() {
 		x.endInterruption()

@@ -91,7 +91,7 @@ type Element struct {
 	Selector string `json:"selector"`
 	Visible  bool   `json:"visible"`
 	Text     string `json:"text,omitempty"`
-	Err      string `json:"error,omitempty"` // the locator is malformed or ambiguous, or leads where it may not
+	Err      string `json:"error,omitempty"` // set if the locator is malformed, ambiguous or not allowed
 }
 
 // EventKind tells events apart.

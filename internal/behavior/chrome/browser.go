@@ -56,8 +56,8 @@ func (b *Browser) NewTab(ctx context.Context) (target.ID, error) {
 	return created.TargetID, nil
 }
 
-// NewIsolatedTab is like NewTab, for a tab that shares no cookies, storage or process with any other.
-// discard ends it with all of those, even if it is hung.
+// NewIsolatedTab is like NewTab, for a tab that shares no cookies, storage or process with any other. discard closes
+// the tab and deletes that state, even if the tab is hung.
 func (b *Browser) NewIsolatedTab(ctx context.Context) (_ target.ID, discard func(), _ error) {
 	made, err := Call(ctx, b.Session, target.CreateBrowserContext, target.CreateBrowserContextParams{})
 	if err != nil {
@@ -84,7 +84,8 @@ func (b *Browser) Attach(ctx context.Context, tab target.ID) (*Session, error) {
 	return b.Child(attached.SessionID), nil
 }
 
-// Close ends a browser that we started and removes its profile. Any other is left running.
+// Close ends a browser that Launch started, and removes its profile. For a browser that Connect reached, it only
+// disconnects.
 func (b *Browser) Close() {
 	if b.process != nil {
 		b.process.stop(b)
@@ -123,7 +124,7 @@ func (b *Browser) write() {
 		b.mu.Unlock()
 		for _, message := range messages {
 			if b.transport.Write(b.life, message) != nil {
-				_ = b.transport.Close() // which ends the reader, and so every session
+				_ = b.transport.Close() // this ends read, which ends every session
 				return
 			}
 		}
@@ -175,7 +176,7 @@ func (b *Browser) announce(id target.SessionID, event Event) {
 	}
 }
 
-// endSession fails every command that the session, or any session under it, still waits for.
+// endSession ends a session and the sessions under it. Their unanswered commands fail.
 func (b *Browser) endSession(id target.SessionID, why error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

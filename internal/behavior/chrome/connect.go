@@ -46,8 +46,8 @@ func dial(ctx context.Context, address string) (*remote.Conn, error) {
 	return remote.DialContext(ctx, u.String())
 }
 
-// socketAddress asks the browser for its socket. Only the path is taken from the answer, and no redirect
-// is followed, so the connection goes to the host that the user named and nowhere else.
+// socketAddress asks the browser for its WebSocket address. It replaces the scheme and host in the answer, and
+// follows no redirect. So the connection goes only to the host that the user named.
 func socketAddress(ctx context.Context, base *url.URL) (*url.URL, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base.JoinPath("json", "version").String(), nil)
 	if err != nil {

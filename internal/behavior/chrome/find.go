@@ -1,8 +1,8 @@
 // Package chrome finds, starts and talks to Chrome, Chromium or Edge.
 //
-// It uses chromedp's transports and protocol types under a small session layer of its own, because
-// input needs something that chromedp's sessions lack: commands that are sent in order without waiting
-// for the reply to the one before. A release must not queue behind a mouse move that a hidden tab holds up.
+// It uses chromedp's transports and protocol types, with its own small session layer. chromedp's sessions cannot send
+// commands in order without waiting for each reply. Input needs that: a hidden tab can delay the reply to a mouse
+// move, and a key release must not wait for it.
 package chrome
 
 import (

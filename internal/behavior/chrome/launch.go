@@ -21,7 +21,8 @@ import (
 
 const (
 	startTimeout = 45 * time.Second
-	// exitGrace is how long a browser has to close by itself before it is killed. A server has two seconds to exit.
+	// exitGrace is how long a browser has to close before it is killed. It is short because MCP hosts give a server
+	// only two seconds to exit.
 	exitGrace = 400 * time.Millisecond
 	// logLines is how much of its output is quoted when a browser does not start.
 	logLines = 5
@@ -39,8 +40,8 @@ type Options struct {
 
 // Launch starts a browser with a fresh profile and no tab. ctx limits the start only.
 //
-// The browser is reached through a pair of pipes, so it opens no port. It does not outlive this process,
-// however that ends: it exits when the pipes close, and is killed with its group if it is too stuck to.
+// The browser is reached through a pair of pipes, so it opens no port. It ends when this process ends for any reason:
+// it exits when the pipes close, and if it is hung it is killed with its process group.
 func Launch(ctx context.Context, options Options) (*Browser, error) {
 	program, err := Find()
 	if err != nil {
@@ -93,7 +94,7 @@ func arguments(options Options, profileDir string, root bool) []string {
 
 // quietFlags keep the browser from making connections, or asking questions, that no page asked for.
 var quietFlags = []string{
-	// No flag stops the account and component checks, so they are given nowhere to go.
+	// No flag turns off the account and component checks, so point them at an address that always fails.
 	"--component-updater=url-source=" + nowhere,
 	"--gaia-url=" + nowhere,
 	"--disable-background-networking",
@@ -193,9 +194,9 @@ func (p *process) stop(b *Browser) {
 	p.profile.remove()
 }
 
-// lastWords returns the end of the browser's output, each line on a line of its own.
+// lastWords returns the last lines of the browser's output, indented for an error message.
 func (p *process) lastWords() string {
-	log, _ := os.ReadFile(filepath.Join(p.profile.dir, logName)) // without it, the error is merely shorter
+	log, _ := os.ReadFile(filepath.Join(p.profile.dir, logName)) // if this fails, the error message only lacks the output
 	lines := slices.Collect(strings.Lines(strings.TrimSpace(string(log))))
 	var said strings.Builder
 	for _, line := range lines[max(0, len(lines)-logLines):] {

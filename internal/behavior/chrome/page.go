@@ -28,7 +28,7 @@ func Exception(details *runtime.ExceptionDetails) *ScriptError {
 	return &ScriptError{Text(details.Exception)}
 }
 
-// Text words a value of the page's. An error comes without its stack.
+// Text returns a JavaScript value from the page as readable text. For an Error it omits the stack.
 func Text(value *runtime.RemoteObject) string {
 	var text string
 	if json.Unmarshal(value.Value, &text) != nil || text == "" {
@@ -58,7 +58,8 @@ type Evaluation struct {
 	reply Reply[runtime.EvaluateResult]
 }
 
-// Start is like Evaluate, but does not wait. It runs in the context with a unique id or, if that is empty, in the top document.
+// Start is like Evaluate, but does not wait. contextID is the unique id of the JavaScript context to run in. If it is
+// empty, the script runs in the top document.
 func Start(s *Session, contextID, script string) Evaluation {
 	return Evaluation{Send(s, runtime.Evaluate, runtime.EvaluateParams{
 		Expression: script, UniqueContextID: contextID, AwaitPromise: new(true), ReturnByValue: new(true),
@@ -81,11 +82,11 @@ func (e Evaluation) Into(ctx context.Context, result any) error {
 	return json.Unmarshal(reply.Result.Value, result)
 }
 
-// Literal writes plain data as JavaScript, so that it reaches a script as data whatever it holds.
+// Literal returns data as a JavaScript literal. No content of data can be read as code.
 func Literal(data any) string {
 	text, err := json.Marshal(data)
 	if err != nil {
-		return "null" // as JSON.stringify writes the numbers that JSON lacks
+		return "null" // JSON.stringify also writes NaN and Infinity as null
 	}
 	return string(text)
 }

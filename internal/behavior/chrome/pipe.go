@@ -12,10 +12,12 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// maxMessageBytes is far above any answer that we ask for. Only what a page logs or throws gets there.
+// maxMessageBytes limits a message from the browser. Replies to this package's commands are far smaller. Only
+// something that a page logs or throws is expected to reach it.
 const maxMessageBytes = 32 << 20
 
-// A pipe is chromedp's transport, but for reading: it skips a message that is too long instead of holding it.
+// A pipe is chromedp's pipe transport with a different Read, which skips a message over maxMessageBytes and does not
+// keep it in memory.
 type pipe struct {
 	*chromedp.PipeConn
 	replies *bufio.Reader
@@ -37,7 +39,7 @@ func (p pipe) Read(_ context.Context, message *cdproto.Message) error {
 		case err != nil:
 			return err
 		case size > maxMessageBytes:
-			// Whoever waits for a reply is told. An event has no id.
+			// If the message is a reply, its command fails. An event has no id, and is dropped.
 			if _, err := fmt.Sscanf(string(text[:32]), `{"id":%d`, &message.ID); err == nil {
 				message.Error = &cdproto.Error{Message: fmt.Sprintf("the browser's answer is larger than %d MiB", maxMessageBytes>>20)}
 				return nil

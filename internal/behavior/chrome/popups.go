@@ -6,8 +6,8 @@ import (
 	"github.com/chromedp/cdproto/target"
 )
 
-// HoldNewTabs makes every tab that opens from now on wait before it runs any script. Those that nobody has
-// claimed go on at once. The reply comes when that is in force.
+// HoldNewTabs makes every tab that opens from now on pause before it runs any script. A tab that
+// [Browser.ClaimNewTab] has not claimed is resumed at once. The reply comes when the setting is in effect.
 func (b *Browser) HoldNewTabs() Reply[cdp.Empty] {
 	b.holding.Do(func() {
 		b.Listen(b.hearNewTab)
@@ -18,8 +18,8 @@ func (b *Browser) HoldNewTabs() Reply[cdp.Empty] {
 	return b.held
 }
 
-// ClaimNewTab gives prepare the session of a tab that has just been announced, and then lets the tab run.
-// It needs [Browser.HoldNewTabs]. prepare runs as a listener does, so it must not wait.
+// ClaimNewTab arranges for prepare to get the session of a new tab, before the tab runs any script. It needs
+// [Browser.HoldNewTabs]. prepare runs on the goroutine that reads from the browser, so it must not wait for a reply.
 func (b *Browser) ClaimNewTab(id target.ID, prepare func(*Session)) {
 	b.claims.Store(id, prepare)
 }

@@ -13,7 +13,7 @@ const (
 	profilePrefix = "ethogram-chrome-"
 	profileLock   = "ethogram.lock"
 	socketName    = "SingletonSocket"
-	// A profile this young may not have been locked by its maker yet.
+	// sweepProfiles skips a profile younger than this, because its owner may not have locked it yet.
 	profileGrace = time.Minute
 	// The browser's helper processes may write for a moment after it has gone.
 	removeAttempts = 20
@@ -41,7 +41,8 @@ func newProfile(program string) (*profile, error) {
 	return p, nil
 }
 
-// profileParent prefers the user's cache folder, which Ubuntu's snap of Chromium is not allowed to read.
+// profileParent returns the folder for profiles. That is under the user's cache folder, except for Ubuntu's snap of
+// Chromium, which may not read there.
 func profileParent(program string) string {
 	snap := strings.HasPrefix(program, "/snap/") || filepath.Base(program) == "chromium-browser"
 	if cache, err := os.UserCacheDir(); err == nil && !snap {
@@ -52,7 +53,7 @@ func profileParent(program string) string {
 	return os.TempDir()
 }
 
-// remove does what it can; a later sweep takes the rest.
+// remove deletes the profile. If it fails, a later sweepProfiles deletes what is left.
 func (p *profile) remove() {
 	_ = p.lock.Close()
 	// A browser that was killed leaves its socket's folder among the temporary files.
@@ -69,9 +70,9 @@ func (p *profile) remove() {
 	}
 }
 
-// sweepProfiles removes the profiles, cookies and all, of processes that were killed before they could.
+// sweepProfiles removes the profiles that killed processes left behind, with their cookies.
 func sweepProfiles(parent string) {
-	entries, _ := os.ReadDir(parent) // what cannot be listed cannot be swept
+	entries, _ := os.ReadDir(parent) // on an error, nothing is swept
 	for _, entry := range entries {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), profilePrefix) {
 			continue

@@ -115,7 +115,7 @@ func (r Reply[R]) Wait(ctx context.Context) (R, error) {
 	return result, err
 }
 
-// An Event is a message that the browser sent unasked. It is decoded only by those who want it.
+// An Event is a message from the browser that is not a reply. Its parameters are decoded only by [As].
 type Event struct {
 	method string
 	params jsonv2.Value

@@ -32,9 +32,8 @@ var (
 	notSlug = lazy.Regexp(`[^a-z0-9_]+`)
 )
 
-// A Root is the folder that a process works under, fixed when it starts. The
-// safety settings, the kill switch and the used tokens are this folder's,
-// whichever project a call names.
+// A Root is the folder that a process works under. It is fixed when the process starts. The safety settings, the kill
+// switch and the used tokens always come from this folder, whichever project a call names.
 type Root struct {
 	Dir string
 
@@ -43,7 +42,7 @@ type Root struct {
 	file     string // the folder of the settings file
 
 	mu       sync.Mutex
-	source   string // what settings were read from
+	source   string // the file text that settings was parsed from
 	settings *Settings
 }
 
@@ -65,7 +64,7 @@ func newRoot(dir, project string, explicit bool) *Root {
 	return &Root{Dir: dir, project: project, explicit: explicit, file: cmp.Or(env("PUTERVISION_PROJECT_DIR"), dir)}
 }
 
-// findRoot follows the original's order, so that it finds the same databases.
+// findRoot searches in the same order as behavior-mcp, so that it finds the same databases.
 func findRoot(cwd, slug string) string {
 	registry := readRegistry()
 	if dir := registry[slug]; isDir(dir) {
@@ -92,7 +91,7 @@ func findRoot(cwd, slug string) string {
 	return cwd
 }
 
-// upwards lists dir and its ancestors, short of stop and of the file system's root.
+// upwards lists dir and its ancestors, nearest first. It ends before stop, or before the file system's root.
 func upwards(dir, stop string) (dirs []string) {
 	for ; dir != stop && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		dirs = append(dirs, dir)
@@ -100,9 +99,9 @@ func upwards(dir, stop string) (dirs []string) {
 	return dirs
 }
 
-// InUse returns the root that the kill switch means: this one or, if it was found rather
-// than given and keeps nothing, the nearest above that does. A package.json in a
-// subfolder must not draw a stop away from the servers.
+// InUse returns the root whose kill switch a stop command should use. If r was given explicitly, that is r. Otherwise
+// it is the nearest folder, from r upwards, that has a state folder or a settings file. Without this, a package.json
+// in a subfolder would make the command miss the servers' root.
 func (r *Root) InUse() *Root {
 	if r.explicit {
 		return r
@@ -116,7 +115,7 @@ func (r *Root) InUse() *Root {
 	return r
 }
 
-// readRegistry reads the original's list of projects, which is never written here.
+// readRegistry reads behavior-mcp's list of projects and their folders. Ethogram never writes that list.
 func readRegistry() map[string]string {
 	path := env("BEHAVIOR_REGISTRY_PATH")
 	if home, err := os.UserHomeDir(); path == "" && err == nil {
@@ -137,13 +136,13 @@ func (r *Root) StateDir() string { return preferred(r.Dir, StateFolder, legacySt
 type Location struct {
 	Slug     string
 	Database string
-	// StateDir is that of the project's own root, which the registry may put elsewhere.
+	// StateDir is the state folder of the project's own root. The registry may name a different root than the process's.
 	StateDir string
 }
 
 // Locate returns the location of a project; an empty name means the default one.
 func (r *Root) Locate(project string) (Location, error) {
-	settings, _ := r.Settings() // reading goes on with a broken file
+	settings, _ := r.Settings() // reads still work when the settings file is broken
 	usual := cmp.Or(r.project, settings.ProjectName, filepath.Base(r.Dir))
 	slug := slugOf(cmp.Or(project, usual))
 	if slug == "" && project == "" && r.project == "" {

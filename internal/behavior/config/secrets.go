@@ -25,8 +25,9 @@ func (s *Settings) compileRedact(doc *document.Document) (problems []fault.Probl
 	return problems
 }
 
-// Concealed returns what is hidden in all that is shown and stored of a run: the matches of `redact`, and the
-// credentials of the servers, of our environment, and of the run's page and tool server. Either address may be empty.
+// Concealed returns the texts to hide in everything that a run shows or stores. They are the matches of the `redact`
+// setting, and the credentials in the servers' entries, the environment, page and toolURL. Either address may be
+// empty.
 func (s *Settings) Concealed(page, toolURL string) *redact.Set {
 	var found redact.Credentials
 	found.Inherited()

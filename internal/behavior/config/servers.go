@@ -9,7 +9,8 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// ServerNamed returns the name of the configured server that a call_tool means. With only one, it need not be named.
+// ServerNamed returns the name of the configured server that a call_tool refers to. name may be empty if only one
+// server is configured.
 func (s *Settings) ServerNamed(name string) (string, error) {
 	names := slices.Sorted(maps.Keys(s.Servers))
 	const remedy = "Name an entry of `servers` in " + FileName + ", or give `behavior play` --mcp URL."

@@ -78,8 +78,8 @@ func (r *Root) Gate(s *Settings) safety.Gate {
 // File returns the path of the settings file, which need not exist.
 func (r *Root) File() string { return preferred(r.file, FileName, legacyFileName) }
 
-// Settings reads the settings. The pointer stays the same for as long as the file
-// does. With an error it also returns the last good settings, or else the defaults.
+// Settings reads the settings. It returns the same pointer until the file's text changes. With an error it also
+// returns the last valid settings, or else the defaults.
 func (r *Root) Settings() (*Settings, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -132,7 +132,7 @@ func parse(source, text string) (*Settings, error) {
 	s := defaults()
 	s.Secret = jsjson.Field[string](values, "hmacSecret")
 	s.Warnings = dropUnknownKeys(doc, values)
-	// Through Plain, so that 60.0 and 6e1 are integers.
+	// Plain turns numbers into float64, so that 60.0 and 6e1 can be decoded as integers.
 	if err := jsjson.Into(jsjson.Plain(values), s); err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ func dropUnknownKeys(doc *document.Document, values *jsjson.Object) (warnings []
 	return warnings
 }
 
-// overrides are the variables that take the place of a key, with how their text is read.
+// overrides lists the environment variables that override a setting, and how each one's text is parsed.
 var overrides = []struct {
 	variable, key string
 	read          func(string) any

@@ -20,7 +20,8 @@ import (
 
 const (
 	maxFramesBytes = 32 << 20
-	// maxFrameValues is more than a blackboard can hold, where each value counts two bytes or more.
+	// maxFrameValues limits the JSON values in one frame. Each value takes at least two bytes of a blackboard, so
+	// more could never fit.
 	maxFrameValues = behavior.MaxBlackboardBytes / 2
 )
 
@@ -95,7 +96,8 @@ func ParseSensors(settings []string) (map[string]string, error) {
 	return sensors, nil
 }
 
-// ParseSecrets reads secrets written as KEY=VARIABLE. Its errors quote nothing, which could be a secret given by mistake.
+// ParseSecrets reads secrets written as KEY=VARIABLE. Its error does not quote the input, which could be a secret
+// given by mistake.
 func ParseSecrets(settings []string) (map[string]string, error) {
 	secrets := map[string]string{}
 	for _, setting := range settings {
@@ -111,7 +113,7 @@ func ParseSecrets(settings []string) (map[string]string, error) {
 // ParseViewport reads a size written as WIDTHxHEIGHT. Empty text is no size.
 func ParseViewport(text string) (size browser.Viewport, _ error) {
 	width, height, _ := strings.Cut(text, "x")
-	size.Width, _ = strconv.Atoi(width) // what is no number is 0
+	size.Width, _ = strconv.Atoi(width) // text that is not a number gives 0
 	size.Height, _ = strconv.Atoi(height)
 	if text != "" && min(size.Width, size.Height) < 1 {
 		return size, fmt.Errorf("--viewport %s is not WIDTHxHEIGHT; write 800x600", text)

@@ -8,7 +8,7 @@ import (
 	"github.com/ethogram/ethogram/internal/term"
 )
 
-// JUnit returns the run as a report of one case. A run that exits with 1 is a failure, and with 2 an error.
+// JUnit returns the run as a report of one case. Exit code 1 from [Outcome.Judge] becomes a failure, and 2 an error.
 func (o *Outcome) JUnit() junit.Report {
 	x := o.Execution
 	started, _ := time.Parse(time.RFC3339, x.CreatedAt) // we wrote it

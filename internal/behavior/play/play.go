@@ -59,7 +59,7 @@ func (o Options) mode() behavior.Mode {
 	return behavior.Loop
 }
 
-// A Verdict is what a run shows, in the words of a notebook's experiment.
+// A Verdict is what a run shows. The values are the same as those of a notebook's experiment.
 type Verdict string
 
 // The verdicts.
@@ -81,8 +81,8 @@ type Outcome struct {
 	simulation *behavior.Simulation
 }
 
-// Judge returns the verdict, and the exit code that goes with it. Running out of
-// time or frames is how a loop is meant to end, but leaves a single run undecided.
+// Judge returns the verdict and its exit code. Running out of time or frames is inconclusive. That is the normal end
+// of a looping tree, so the exit code is 0; in mode once it is 2.
 func (o *Outcome) Judge() (verdict Verdict, exitCode int) {
 	switch x := o.Execution; {
 	case x.State.Cause == behavior.CauseFinished && x.Status == behavior.Success:
@@ -95,7 +95,7 @@ func (o *Outcome) Judge() (verdict Verdict, exitCode int) {
 	return Inconclusive, 2
 }
 
-// choose finds the tree, and prints the warnings about it and the settings. Nothing is made on disk.
+// choose finds the tree, and prints the warnings about it and the settings. It writes nothing to disk.
 func choose(ctx context.Context, runtime *engine.Engine, options Options, screen *term.Screen) (*subject, error) {
 	settings, err := runtime.Root.Settings()
 	if err != nil {
@@ -159,7 +159,7 @@ func Run(ctx context.Context, runtime *engine.Engine, options Options, screen *t
 			return nil, err
 		}
 	}
-	// Waiting for an execution that has ended stores that ending.
+	// Wait stores the execution's ending, and shows whether that failed.
 	if ended, _, _ := project.Wait(ctx, started.ID, 0); ended.State.StorageError != "" {
 		printWarnings(screen, []fault.Problem{{Cause: "the end of this run is not stored: " + ended.State.StorageError}})
 	}
@@ -177,7 +177,7 @@ func Run(ctx context.Context, runtime *engine.Engine, options Options, screen *t
 	return outcome, err
 }
 
-// OutsideWarning says what it means that a page used things which the stepped clock does not govern.
+// OutsideWarning returns the warning for a page that used features which the stepped clock does not control.
 func OutsideWarning(used []string) string {
 	return "a seed may not repeat exactly, because the page uses what the stepped clock does not govern: " + strings.Join(used, "; ")
 }

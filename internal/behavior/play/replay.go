@@ -9,8 +9,8 @@ import (
 	"github.com/ethogram/ethogram/internal/term"
 )
 
-// Replay runs a recording, or an execution's own, offline. If tree is not empty
-// it names another tree to run in place of the recorded one, or of the one of a swap.
+// Replay runs a saved recording, or an execution's own, offline. If tree is not empty, that tree runs in place of a
+// recorded one. swap chooses which; see [behavior.Recording.ReplayInstead].
 func Replay(ctx context.Context, project *engine.Project, id, tree string, swap *int) (behavior.Verdict, error) {
 	var other *behavior.Program
 	if tree != "" {

@@ -29,7 +29,7 @@ type subject struct {
 	project  *engine.Project
 	settings *config.Settings
 
-	// A sample brings these along.
+	// Only a sample sets these.
 	url      string
 	sensors  map[string]string
 	triggers []*behavior.Trigger
@@ -49,7 +49,7 @@ func find(ctx context.Context, project *engine.Project, name string) (*subject, 
 		return &subject{program: program}, err
 	}
 	if strings.ContainsAny(name, `./\`) {
-		return fromFile(name, nil) // for the file system's account of what is wrong
+		return fromFile(name, nil) // name looks like a path, so report the file system's error
 	}
 	for _, d := range behavior.Defaults() {
 		if d.Name == name {
@@ -72,7 +72,8 @@ func readTree(path string) (*document.Document, error) {
 	return documents[0], nil
 }
 
-// orBeside looks for a subtree that is not registered among the files in dir.
+// orBeside returns a resolver that tries resolve first. If a subtree is not registered, it looks for a file of that
+// name in dir.
 func orBeside(resolve behavior.Resolver, dir string) behavior.Resolver {
 	return func(name string, version int) (behavior.Definition, error) {
 		registered, err := resolve(name, version)

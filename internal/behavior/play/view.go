@@ -29,8 +29,8 @@ type view struct {
 	snapshot behavior.Snapshot
 }
 
-// lines draws the view in at most height lines, where it can. The tree gets
-// what the blackboard and the notes leave.
+// lines draws the view, in at most height lines if possible. The tree gets the lines that the blackboard and the
+// notes do not use.
 func (v view) lines(height int) []string {
 	below := slices.Concat(section(v.blackboard(), height/3, v.Dim), section(v.notes(), height/4, v.Dim))
 	lines := slices.Concat([]string{v.heading(), ""}, v.tree(max(height-len(below)-2, minTreeRows)), below)
@@ -102,7 +102,7 @@ func (v view) tree(most int) []string {
 	}
 	from, to := 0, len(nodes)
 	if len(nodes) > most {
-		// Moving by half a window at a time keeps the picture still.
+		// Scroll by half a window at a time, so that the view does not move on every tick.
 		window := most - 2
 		step := max(window/2, 1)
 		from = max(min(active/step*step-step/2, len(nodes)-window), 0)
@@ -145,7 +145,7 @@ func (v view) node(n behavior.NodeInfo, letter rune) string {
 		return strings.TrimSpace(style(text) + " " + details)
 	}
 	text = strings.TrimSpace(text + " " + details)
-	if v.Dim(text) == text && unicode.IsLower(letter) { // there is no colour to say so
+	if v.Dim(text) == text && unicode.IsLower(letter) { // without colour, dimming does not show
 		return text + " (earlier)"
 	}
 	return v.Dim(text)
@@ -170,7 +170,7 @@ func (v view) blackboard() []string {
 	return rows
 }
 
-// notes says what is held, and why the tree may not be doing what it should.
+// notes lists the held inputs, the latest log lines, and anything that may keep the tree from working.
 func (v view) notes() []string {
 	var rows []string
 	width, _ := v.Size()

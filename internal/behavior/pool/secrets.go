@@ -17,14 +17,15 @@ var ErrNoPictures = fault.New(behavior.CodeValidation, "a run that uses a secret
 	WithRemedy("Use get_status action page, or sensors; secrets are hidden in those.")
 
 const (
-	// settlingFrames are held back after the last key, since the first may have been read before that landed.
+	// settlingFrames is how many frames are withheld after a secret's last key. The first of them may have been read
+	// before that key arrived.
 	settlingFrames = 2
 	withheld       = "(withheld, since a secret was being typed)"
 )
 
-// A secretTab is the only place where secrets and a page meet. A tree knows only their
-// marks: these become values on the way in, and values become marks on the way out.
-// Each method of [Tab] that returns something from the page must have its own here.
+// A secretTab is the only place where a secret's value reaches a page. A tree sees only a [redact.Mark] for each
+// secret. secretTab replaces marks with values in the text of actions, and values with marks in everything that the
+// page returns. It must override each method of [Tab] that returns data from the page.
 type secretTab struct {
 	Tab
 
@@ -32,7 +33,7 @@ type secretTab struct {
 	secrets *redact.Set
 	used    bool
 
-	// While a secret is typed key by key, each frame would tell one more character.
+	// These fields withhold updates while a secret is typed, because each frame could reveal one more character.
 	typing   map[uint64]bool
 	settling int
 	url      string
@@ -40,8 +41,8 @@ type secretTab struct {
 	results  []behavior.Result
 }
 
-// Hide gives the tab secrets, besides any that it has. With used, it allows no screenshot even
-// before one is typed. Call it before the lease is shared.
+// Hide adds secrets to those that the tab hides. If used is set, screenshots are refused from now on, and not only
+// after a secret is typed. Call Hide before the lease is shared.
 func (l *Lease) Hide(secrets *redact.Set, used bool) error {
 	t, wrapped := l.Tab.(*secretTab)
 	switch {
@@ -60,7 +61,7 @@ func (l *Lease) Hide(secrets *redact.Set, used bool) error {
 	return err
 }
 
-// hiding returns the secrets as they are to be hidden just now.
+// hiding returns the set of texts to hide. While a secret is being typed, it also covers the beginnings of secrets.
 func (t *secretTab) hiding() *redact.Set {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -80,7 +81,8 @@ func (t *secretTab) Start(a behavior.Action) {
 	t.Tab.Start(a)
 }
 
-// interrupt notes that typing was given up, which may leave the beginning of a secret in the page.
+// interrupt ends the typing actions that stopped selects. They may have left the beginning of a secret in the page,
+// so beginnings are hidden from then on.
 func (t *secretTab) interrupt(stopped func(id uint64, _ bool) bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -95,7 +97,8 @@ func (t *secretTab) Cancel(id uint64) {
 	t.Tab.Cancel(id)
 }
 
-// Rest comes before every takeover, after which actions are numbered from 1 again.
+// Rest also forgets the typing actions and their results. Another execution may take the tab over next, and it reuses
+// the action ids.
 func (t *secretTab) Rest() {
 	t.interrupt(func(uint64, bool) bool { return true })
 	t.mu.Lock()
@@ -117,13 +120,14 @@ func (t *secretTab) Take() browser.Update {
 	}
 	hidden := redact.In(secrets, u)
 	for i, e := range u.Elements {
-		hidden.Elements[i].Selector = e.Selector // the tree's own words, by which it knows the answer
+		hidden.Elements[i].Selector = e.Selector // the tree matches answers by selector, so that must not change
 	}
 	t.url = u.URL
 	return hidden
 }
 
-// holdBack takes out of an update what could tell single keys, and the result that lets the tree go on.
+// holdBack removes from an update everything that could reveal the keys typed so far. It also delays the typing
+// action's result, so that the tree does not continue before its data is current.
 func (t *secretTab) holdBack(u *browser.Update) {
 	u.Results = slices.DeleteFunc(u.Results, func(r behavior.Result) bool {
 		if !t.typing[r.ID] {
@@ -136,7 +140,7 @@ func (t *secretTab) holdBack(u *browser.Update) {
 		return true
 	})
 	for i, r := range u.Results {
-		if r.Value != nil { // a read beside the typing
+		if r.Value != nil { // a read that ran during the typing
 			u.Results[i] = behavior.Result{ID: r.ID, Err: "the result is " + withheld}
 		}
 	}
@@ -155,7 +159,7 @@ func (t *secretTab) holdBack(u *browser.Update) {
 	}
 }
 
-// catchUp adds what was held back to the first frame after that.
+// catchUp adds the changes and results that holdBack kept to the next frame.
 func (t *secretTab) catchUp(u *browser.Update) {
 	if !u.Frame || len(t.results)+len(t.changes) == 0 {
 		return

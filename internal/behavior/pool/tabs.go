@@ -17,7 +17,7 @@ import (
 var ErrClosing = fault.New(behavior.CodeExecution, "the runtime is shutting down").WithRemedy("Start it again.")
 
 const (
-	// MaxTabs bounds the tabs of one process, driven and kept.
+	// MaxTabs limits the tabs of one process, both in use and kept open.
 	MaxTabs = 16
 	// settleTimeout bounds the wait for a page to acknowledge that its inputs are released.
 	settleTimeout = 500 * time.Millisecond
@@ -73,8 +73,8 @@ type Lease struct {
 	gone    bool // the execution has let go of the tab
 }
 
-// Act passes something from the tree to the tab, unless the execution is
-// halted. The lock puts it either before [Lease.LetGo] or nowhere.
+// Act calls act with the tab, unless the execution is halted. It holds the same lock as [Lease.LetGo], so no key can
+// be pressed after LetGo has released them all.
 func (l *Lease) Act(halted func() bool, act func(Tab)) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -94,7 +94,8 @@ func (l *Lease) LetGo() {
 	}
 }
 
-// AwaitRelease waits until the page has taken the releases. One that cannot is hung or closed, and sees no key anyway.
+// AwaitRelease waits until the page has received the releases of keys and buttons. It gives up after settleTimeout,
+// since the page is then hung or closed.
 func (l *Lease) AwaitRelease() {
 	ctx, cancel := context.WithTimeout(context.Background(), settleTimeout)
 	defer cancel()
@@ -185,7 +186,7 @@ func (ts *Tabs) Discard(l *Lease) {
 	}()
 }
 
-// Keep puts a tab to rest, for an execution that takes it over.
+// Keep puts a tab to rest and keeps it open, so that a later execution can take it over.
 func (ts *Tabs) Keep(executionID string, l *Lease) {
 	l.Rest()
 	ts.mu.Lock()
@@ -207,7 +208,7 @@ func (ts *Tabs) Peek(executionID string) *Lease {
 	return ts.kept[executionID]
 }
 
-// Take is like Peek, and makes the tab the caller's.
+// Take is like Peek, but also removes the tab from the kept ones. The caller then owns it.
 func (ts *Tabs) Take(executionID string) *Lease {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
@@ -216,7 +217,8 @@ func (ts *Tabs) Take(executionID string) *Lease {
 	return l
 }
 
-// Leave releases an ended execution's tab and saves its login, then keeps or closes it. The error is that of saving.
+// Leave releases the inputs of an ended execution's tab, and saves its login. It then keeps or closes the tab. It
+// returns any error from saving.
 func (ts *Tabs) Leave(executionID string, l *Lease) error {
 	l.LetGo()
 	l.mu.Lock()
@@ -234,7 +236,7 @@ func (ts *Tabs) Leave(executionID string, l *Lease) error {
 	return err
 }
 
-// Close closes the kept pages and waits for every tab, since the executions close theirs as they end.
+// Close closes the kept tabs, and waits until every tab is closed. Executions close their own tabs as they end.
 func (ts *Tabs) Close() {
 	ts.mu.Lock()
 	for _, l := range ts.kept {

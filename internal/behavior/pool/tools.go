@@ -42,7 +42,7 @@ func NewTools(dir string) *Tools {
 	return &Tools{dir: dir, life: life, end: end, connections: map[serverKey]*Connection{}}
 }
 
-// A serverKey is an entry of the settings, or else the address that a load gave.
+// A serverKey identifies a server by its name in the settings, or by the URL that a load gave.
 type serverKey struct{ name, url string }
 
 // A Connection leads to one MCP server.
@@ -67,8 +67,8 @@ func (t *Tools) ConnectionFor(a behavior.Action, settings *config.Settings, tool
 	return t.connect(serverKey{name: name}, settings.Servers[name])
 }
 
-// RetireEdited drops the connections whose entries the settings no longer have.
-// Each ends once the calls under way on it are answered or cancelled.
+// RetireEdited drops the connections whose entries in the settings were changed or removed. Each one closes once its
+// calls in progress have ended.
 func (t *Tools) RetireEdited(settings *config.Settings) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -165,7 +165,7 @@ func (c *Connection) serve(life context.Context, dir string) {
 	}
 	c.ready.Store(true)
 	if c.err != nil {
-		// The failure stands for a while, or a looping tree would start a process on every tick.
+		// Keep the failed connection for a while. Otherwise a looping tree would start a process on every tick.
 		select {
 		case <-time.After(retryInterval):
 		case <-life.Done():

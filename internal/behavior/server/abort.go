@@ -20,7 +20,7 @@ type abortArgs struct {
 	TraceID     string `json:"trace_id"`
 }
 
-// An outcome is where an execution stands after an order.
+// An outcome is the reply to abort, pause, resume or unstick: the execution's state afterwards.
 type outcome struct {
 	IntentionID  string          `json:"intention_id"`
 	ExecutionID  string          `json:"execution_id"`
@@ -56,7 +56,7 @@ type command = func(*engine.Project, context.Context, engine.Command) (store.Exe
 // order returns the action that gives a command. extra is added to its reply.
 func order(give command, extra ...any) func(context.Context, *engine.Project, abortArgs) (any, error) {
 	return func(ctx context.Context, p *engine.Project, in abortArgs) (any, error) {
-		if in.TrialsID != "" { // or the order would go to the newest execution
+		if in.TrialsID != "" { // if ignored, the command would go to the newest execution
 			return nil, fault.New(behavior.CodeValidation, "the action %s is for one execution", in.Action).
 				WithRemedy("To stop trials, use the action cancel_trials.")
 		}

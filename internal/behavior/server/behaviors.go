@@ -55,7 +55,8 @@ func behaviorsTool(e *engine.Engine) registry.Tool {
 	}
 }
 
-// parseText parses an argument that carries JSON as text, under the limit that others have.
+// parseText parses an argument that carries JSON as text. It applies the same limit on values as the registry does to
+// other arguments.
 func parseText(name string, text []byte) (any, error) {
 	if jsjson.Count(text) > registry.DefaultMaxValues {
 		return nil, fault.New(behavior.CodeValidation, "%s holds more than the limit of %d values", name, registry.DefaultMaxValues)
@@ -163,7 +164,7 @@ func simulate(ctx context.Context, e *engine.Engine, p *engine.Project, in behav
 	if err != nil {
 		return nil, err
 	}
-	settings, _ := e.Root.Settings() // a simulation does nothing that a broken file would have forbidden
+	settings, _ := e.Root.Settings() // a simulation has no effects, so it can run when the settings file is broken
 	options := behavior.SimOptions{
 		Mode: in.Mode, Blackboard: engine.WithSecretMarks(engine.Changes(in.Parameters), settings, nil),
 		Frames: in.Frames, Ticks: int(in.Ticks), Triggers: triggers,
@@ -188,7 +189,7 @@ func (in behaviorsArgs) program(ctx context.Context, p *engine.Project) (*behavi
 	return p.Compile(ctx, in.Name, int(in.Version))
 }
 
-// inTime stops work that would outlast the host's patience.
+// inTime runs work, and cancels it after maxCallTime with an error that gives remedy.
 func inTime(ctx context.Context, remedy string, work func(context.Context) (any, error)) (any, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxCallTime)
 	defer cancel()

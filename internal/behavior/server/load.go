@@ -14,7 +14,7 @@ import (
 	"github.com/ethogram/ethogram/internal/registry"
 )
 
-// gated is the arguments that the intention gate reads.
+// gated holds the arguments that authorize a dispatch; see [engine.Permit].
 type gated struct {
 	Token       *safety.Token `json:"dispatch_token"`
 	IntentionID string        `json:"intention_id"`
@@ -110,7 +110,7 @@ func (t *targetArgs) target(root string) (*engine.Target, error) {
 	}, nil
 }
 
-// options returns the load that the arguments describe, but for its tree and parameters.
+// options returns the load that the arguments describe, without its tree and parameters.
 func (in loadArgs) options(root string) (engine.Load, error) {
 	if in.BehaviorName == "" {
 		return engine.Load{}, in.needs("behavior_name")

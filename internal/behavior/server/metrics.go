@@ -136,7 +136,8 @@ func drainSpool(ctx context.Context, p *engine.Project, in metricsArgs) (any, er
 	return jsjson.NewObject("action", in.Action, "drained_count", len(drained), "entries", drained, "more", more), err
 }
 
-// sendable replaces a blackboard that no reply could hold, which would block the spool for good.
+// sendable replaces the blackboard of an entry that is too large for any reply. Such an entry could never be drained,
+// and would block the entries after it.
 func sendable(entries []store.SpoolEntry, err error) ([]store.SpoolEntry, error) {
 	for i, e := range entries {
 		if len(e.Parameters) > pageBytes && sizeOf(e) > wholeBytes-pageBytes {

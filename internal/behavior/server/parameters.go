@@ -51,7 +51,7 @@ func onExecution[In interface {
 
 func setParameters(ctx context.Context, p *engine.Project, in parametersArgs) (any, error) {
 	if in.Parameters == nil && in.Sensors == nil {
-		in.Parameters = &jsjson.Object{} // as in the original
+		in.Parameters = &jsjson.Object{} // behavior-mcp treats no parameters as {}
 	}
 	x, err := p.SetParameters(ctx, in.ExecutionID, in.Parameters, browser.Sensors(in.Sensors))
 	return engine.Blackboard(x), err

@@ -16,13 +16,13 @@ import (
 const (
 	defaultLimit = 50
 	maxLimit     = 1000
-	// pageBytes ends a page of a list early: hosts move longer results out of the model's sight.
+	// pageBytes ends a page of a list early, because hosts do not show the model all of a longer result.
 	pageBytes = 40 << 10
 	// maxCallTime is under the minute after which hosts give up on a call.
 	maxCallTime = 50 * time.Second
 )
 
-// paging is the arguments of a list. As in the original, they need not be whole numbers.
+// paging holds the arguments of a list. behavior-mcp accepts fractions for them, so they are floats.
 type paging struct {
 	Limit  float64 `json:"limit"`
 	Offset float64 `json:"offset"`
@@ -56,8 +56,8 @@ func fit[T any](items []T, page store.Range) (kept []T, more bool) {
 	return kept, false
 }
 
-// enough fetches what [fit] needs to fill a page, and little more: a row can hold
-// megabytes, and a page may be asked to have a thousand.
+// enough fetches the rows that [fit] needs to fill a page, starting with a few and asking for more as needed.
+// Fetching the whole limit at once could load a thousand rows of megabytes each.
 func enough[T any](page store.Range, fetch func(store.Range) ([]T, error)) ([]T, error) {
 	const growth = 4
 	for limit := growth; ; limit *= growth {
@@ -94,8 +94,8 @@ func listedIn[T any](items []T, page store.Range, err error, wrap func(kept []T)
 	return result, nil
 }
 
-// created returns a record as the reply that makes it, which leaves unset fields
-// out, followed by the pairs in extra whose values are set.
+// created returns the reply to a call that creates or changes a record. It holds the record's fields, then the
+// key-value pairs in extra. Null values, empty strings and empty lists of problems are left out.
 func created(record any, extra ...any) (any, error) {
 	value, err := jsjson.From(record)
 	if err != nil {

@@ -83,7 +83,8 @@ func addResources(s *mcp.Server, e *engine.Engine, tools *registry.Registry, dec
 	}
 }
 
-// resource answers with bounded JSON. A cut is followed by a text that says so.
+// resource returns a handler that sends read's result as JSON within the limits. If the JSON is truncated, a second
+// text says so.
 func resource(read func(ctx context.Context, uri string) (any, error)) mcp.ResourceHandler {
 	return func(ctx context.Context, req *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 		uri := req.Params.URI

@@ -1,4 +1,4 @@
-// Package server is the behavior runtime's MCP face: its tools, resources and prompts.
+// Package server is the behavior runtime's MCP server: its tools, resources and prompts.
 package server
 
 import (
@@ -26,16 +26,16 @@ To tune or test a tree, load_behavior trials plays it over many seeds, repeatabl
 To learn a page first, register {"type":"action","name":"idle"} and load it with a target, then use get_status page and screenshot, and swap in your tree.`
 
 const (
-	// wholeBytes is the most of a reply that holds something whole. With the wire's
-	// escapes it stays under the 10 MiB at which clients drop the connection.
+	// wholeBytes limits a reply that holds a value which may not be truncated, such as a tree. After JSON escaping it
+	// stays under the 10 MiB at which clients drop the connection.
 	wholeBytes = 6 << 20
-	// maxIndented is the longest reply that is indented, which can multiply its size.
+	// maxIndented is the size of the largest reply that is indented. Indenting can multiply a reply's size.
 	maxIndented = 512 << 10
 )
 
 var limits = bound.Limits{String: 32 << 10, Items: 2000, Keys: behavior.MaxKeys, Depth: behavior.MaxValueDepth + 8, Nodes: 50_000, Bytes: 256 << 10}
 
-// roomy are the limits of a tool whose replies hold something that comes whole or not at all.
+// roomy returns larger limits, for a tool whose replies hold values that may not be truncated.
 func roomy(bytes int) *bound.Limits {
 	l := limits
 	l.Nodes, l.Bytes = 0, bytes
@@ -105,7 +105,7 @@ func hints(readOnly, destructive bool) *mcp.ToolAnnotations {
 	return &mcp.ToolAnnotations{ReadOnlyHint: readOnly, IdempotentHint: readOnly, DestructiveHint: &destructive, OpenWorldHint: new(false)}
 }
 
-// envelope is the original's: one text block of JSON, and {error, code, advice} on failure.
+// envelope gives results the form that behavior-mcp does: one text block of JSON, which is {error, code, advice} on failure.
 type envelope struct{}
 
 // Success implements [registry.Envelope].

@@ -43,7 +43,7 @@ func statusOf(x store.Execution) status {
 		s.Suggestions = []suggestion{abort, suggest("abort_behavior", "unstick", x.ID, "Or halt the tree and start it again.")}
 	}
 	if len(s.Questions) > 0 && x.Live() {
-		// Hosts that take value for text would send "true", which answers nothing.
+		// Suggest value_json. Some hosts send value as a string, and the string "true" is not a valid answer.
 		answer := suggest("manage_blackboard", "set", x.ID, "Answer the first open question. Add value_json: true, false, or the JSON that the tree expects.")
 		answer.Args.Set("key", behavior.DecisionKey(fmt.Sprint(s.Questions[0]["key"])))
 		s.Suggestions = append(s.Suggestions, answer)
@@ -73,7 +73,7 @@ func statusTool(e *engine.Engine) registry.Tool {
 	}
 }
 
-// orIdle answers for a project that has had no execution.
+// orIdle wraps an action, so that it answers with the status "idle" in a project that has had no execution.
 func orIdle(run func(context.Context, *engine.Project, statusArgs) (any, error)) func(context.Context, *engine.Project, statusArgs) (any, error) {
 	return func(ctx context.Context, p *engine.Project, in statusArgs) (any, error) {
 		reply, err := run(ctx, p, in)

@@ -17,7 +17,7 @@ import (
 
 const (
 	trialsPoll = 100 * time.Millisecond
-	// shownTrials is how many trials a reply lists unless it is asked for more, shared among the variants.
+	// shownTrials is how many trials a reply lists by default. The number is divided among the variants.
 	shownTrials = 60
 )
 
@@ -43,7 +43,7 @@ func replyWith(report *trials.Report, asked paging) trialsReply {
 	part.Limit--
 	for i := range report.Variants {
 		all := report.Variants[i].Trials
-		// Those that were amiss come first, since they are what is looked for.
+		// Trials that failed or have no score come first, since callers look for those.
 		amiss := slices.DeleteFunc(slices.Clone(all), func(t trials.Trial) bool { return !t.Amiss() })
 		report.Variants[i].Trials = slice(append(amiss, slices.DeleteFunc(slices.Clone(all), trials.Trial.Amiss)...), part)
 		reply.Omitted += len(all) - len(report.Variants[i].Trials)
@@ -70,12 +70,12 @@ func startTrials(ctx context.Context, p *engine.Project, in loadArgs) (any, erro
 	}
 	plan := trials.Plan{Load: load, Seeds: in.Seeds, Score: in.Score, Goal: in.Goal, Jobs: int(in.Jobs)}
 	for key, values := range in.Vary.All() {
-		list, _ := jsjson.Plain(values).([]any) // the schema has seen to that
+		list, _ := jsjson.Plain(values).([]any) // the input schema requires a list
 		plan.Vary = append(plan.Vary, trials.Axis{Key: key, Values: list})
 	}
 	plan.Repeat = func(seed uint32, parameters []behavior.Change) string {
 		if load.Target.InitScript != "" {
-			return "" // a command takes a file; the action load with this seed repeats it
+			return "" // the command takes its init script only as a file
 		}
 		return play.Options{
 			Tree: in.BehaviorName, Scope: []string{"--root", p.Root(), "--project", p.Slug}, Blackboard: parameters,

@@ -30,12 +30,12 @@ const (
 
 // A Plan says which trials to play. Every variant plays every seed.
 type Plan struct {
-	Load  engine.Load // of each trial, but for its seed and what varies
+	Load  engine.Load // the load of every trial, except for the seed and the varied parameters
 	Seeds string      // such as 1-50,77
 	Vary  []Axis
 	Score string // an expression over the last blackboard; empty scores 1 for a trial that does not fail
 	Goal  stats.Goal
-	Jobs  int    // trials at once; 0 goes by the processors
+	Jobs  int    // how many trials run at once; 0 chooses by the number of processors
 	Shard string // I/N, or empty for all
 
 	// Repeat returns the command that plays one trial again, or "".
@@ -52,7 +52,7 @@ type Axis struct {
 type schedule struct {
 	Plan
 	variants [][]behavior.Change
-	all, own []uint32 // seeds: of every shard, and of this one
+	all, own []uint32 // the seeds of all shards, and of this one
 	score    *expression.Expr
 }
 
@@ -117,13 +117,13 @@ func parseSeeds(text string) ([]uint32, error) {
 	return slices.Compact(seeds), nil
 }
 
-// shardOf deals the seeds out in turn, so that a shard has every variant of its seeds.
+// shardOf returns the seeds of shard I/N: every Nth seed, starting with the Ith. A shard plays every variant on its seeds.
 func shardOf(seeds []uint32, shard string) (own []uint32, _ error) {
 	if shard == "" {
 		return seeds, nil
 	}
 	indexText, countText, _ := strings.Cut(shard, "/")
-	index, _ := strconv.Atoi(indexText) // what is no number is 0
+	index, _ := strconv.Atoi(indexText) // text that is not a number gives 0
 	count, _ := strconv.Atoi(countText)
 	if index < 1 || index > count || count > len(seeds) {
 		return nil, refuse("%.40q is not a shard of %d seeds", shard, len(seeds)).
@@ -135,7 +135,7 @@ func shardOf(seeds []uint32, shard string) (own []uint32, _ error) {
 	return own, nil
 }
 
-// ParseAxis reads KEY=A,B,C. The values are JSON, and a word that is not is text.
+// ParseAxis reads KEY=A,B,C. Each value is JSON; a word that is not valid JSON is taken as a string.
 func ParseAxis(text string) (Axis, error) {
 	if !utf8.ValidString(text) {
 		return Axis{}, fmt.Errorf("%.80q is not UTF-8", text)
@@ -201,7 +201,8 @@ func (s *schedule) parameters(variant int) []behavior.Change {
 	return append(fixed, varied...)
 }
 
-// fingerprint is the same for the shards of one plan. It leaves out the address, since each may have its own server.
+// fingerprint returns a hash that is the same for all shards of one plan. It leaves out the URL, since each shard may
+// use its own server.
 func (s *schedule) fingerprint() string {
 	load, target := s.Load, s.Load.Target
 	var trees []string

@@ -51,7 +51,7 @@ func (r *Report) Measure() string {
 	return fmt.Sprintf("%s, %s is better", cmp.Or(r.Score, "1 unless the trial fails"), better)
 }
 
-// AllWarnings returns the warnings, and the one about what lies outside the stepped clock.
+// AllWarnings returns the warnings, plus one if the page used features that the stepped clock does not control.
 func (r *Report) AllWarnings() []string {
 	if len(r.OutsideClock) == 0 {
 		return r.Warnings
@@ -126,7 +126,7 @@ func (r *Report) Print(screen *term.Screen) {
 	}
 }
 
-// printTrouble describes the first trials that were amiss, and returns the page time of them all.
+// printTrouble describes the first trials that failed or have no score. It returns the total page time of all trials.
 func (r *Report) printTrouble(screen *term.Screen) (played time.Duration) {
 	amiss, noisy, example := 0, 0, ""
 	for _, v := range r.Variants {

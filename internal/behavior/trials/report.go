@@ -33,7 +33,7 @@ type Outcome string
 const (
 	Passed     Outcome = "passed"     // the tree succeeded
 	Lasted     Outcome = "lasted"     // it looped for the whole time
-	Failed     Outcome = "failed"     // the tree or an expect failed, or the page had an error that was to count
+	Failed     Outcome = "failed"     // the tree or an expect failed, or the page had an error under FailOnPageError
 	Unfinished Outcome = "unfinished" // it was to run once, and the time ran out
 	Errored    Outcome = "error"      // the page hung, crashed or left, so the trial says nothing about the tree
 )
@@ -130,7 +130,7 @@ func (v Variant) Tally() string {
 	return strings.Join(words, ", ")
 }
 
-// ranked returns a copy with all that follows from the trials worked out.
+// ranked returns a copy of the report with the statistics, the order of the variants and the verdict filled in.
 func (r Report) ranked() *Report {
 	r.Variants, r.Finished = slices.Clone(r.Variants), 0
 	samples := make([]stats.Sample, len(r.Variants))
@@ -166,13 +166,15 @@ func (v *Variant) summarize() stats.Sample {
 	if v.N > 0 {
 		v.Mean = new(sample.Mean)
 	}
-	if v.N > 0 && times[0]+times[1] == v.N { // a rate, and twenty passes of twenty do not make it certain
+	// Every score is 0 or 1, so this is a pass rate. Wilson's interval keeps a width even when every trial passes.
+	if v.N > 0 && times[0]+times[1] == v.N {
 		v.Interval = new(stats.Rate{Passed: times[1], Total: v.N}.Wilson())
 	}
 	return sample
 }
 
-// judge names a winner only when nothing but the scores could have made it one.
+// judge returns whether the first variant is the winner, and the verdict in words. It names no winner if the run is
+// incomplete, or if missing scores could explain the lead.
 func (r *Report) judge(ahead bool) (bool, string) {
 	if len(r.Variants) < 2 {
 		return false, ""
@@ -188,7 +190,7 @@ func (r *Report) judge(ahead bool) (bool, string) {
 	case best.N == 0:
 		return false, "No trial has a score, so nothing can be compared."
 	case r.Status != Complete:
-		// Whoever stops when one variant looks good would find more winners than there are.
+		// Stopping as soon as one variant looks good would produce false winners.
 		return false, "No winner is named before every trial has been played."
 	case gaps > 0:
 		return false, fmt.Sprintf("No winner: %s has the best mean, but has no score on %d of the seeds that others scored on.",
@@ -210,7 +212,8 @@ func (v Variant) differsFrom(other Variant) bool {
 	return !slices.EqualFunc(v.Trials, other.Trials, func(a, b Trial) bool { return reflect.DeepEqual(a.Score, b.Score) })
 }
 
-// gaps counts the seeds on which the first variant has no score and another has. Those may be just the ones that it does badly on.
+// gaps counts the seeds on which the first variant has no score but another variant has one. The first variant might
+// have done badly on exactly those seeds.
 func (r *Report) gaps() (n int) {
 	scored := map[uint32]bool{}
 	for _, v := range r.Variants[1:] {

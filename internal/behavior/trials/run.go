@@ -54,8 +54,8 @@ type Run struct {
 	err     error // why it could not go on, or be stored
 }
 
-// Start checks a plan and begins to play it. It goes on until it is over or [engine.Project.StopTask] is given its ID.
-// admit is called once the plan is known to be good, and may still refuse it.
+// Start checks a plan and starts playing it in the background. To stop it early, pass the report's ID to
+// [engine.Project.StopTask]. admit is called after the plan's own checks, and may still refuse it.
 func Start(ctx context.Context, p *engine.Project, plan Plan, admit func(*engine.Load) error) (*Run, error) {
 	plan.Load.MaxDuration, plan.Load.Unattended = cmp.Or(plan.Load.MaxDuration, DefaultDuration), true
 	plan.Seeds, plan.Goal = cmp.Or(plan.Seeds, DefaultSeeds), cmp.Or(plan.Goal, stats.Max)
@@ -100,7 +100,7 @@ func (r *Run) Done() <-chan struct{} { return r.done }
 // Err says, once Done is closed, what kept the trials from being played or stored. Being stopped is no error.
 func (r *Run) Err() error { return r.err }
 
-// save needs r.mu held, once the trials have begun.
+// save stores the report. Once the trials have begun, r.mu must be held.
 func (r *Run) save(ctx context.Context) error {
 	r.savedAt = r.project.Now()
 	r.report.TookMs = r.savedAt.Sub(r.began).Milliseconds()
@@ -111,7 +111,7 @@ func (r *Run) save(ctx context.Context) error {
 	})
 }
 
-// play goes seed by seed, so that whatever has finished can be compared.
+// play runs all variants on one seed before it starts the next, so that a partial run can still be compared.
 func (r *Run) play(ctx context.Context) {
 	defer close(r.done)
 	jobs, playing := errgroup.WithContext(ctx)
@@ -139,7 +139,7 @@ func (r *Run) play(ctx context.Context) {
 	}
 }
 
-// sharedBrowser starts the browser, or another if a page has brought it down.
+// sharedBrowser returns the browser that all trials use. It starts a new one if there is none, or if the last one crashed.
 func (r *Run) sharedBrowser(ctx context.Context) (_ *chrome.Browser, err error) {
 	r.launching.Lock()
 	defer r.launching.Unlock()
@@ -153,7 +153,8 @@ func (r *Run) sharedBrowser(ctx context.Context) (_ *chrome.Browser, err error) 
 	return r.browser, err
 }
 
-// playOne returns an error only for what would spoil every other trial too.
+// playOne plays one trial and adds it to the report. It returns an error only for a problem that would affect every
+// other trial too.
 func (r *Run) playOne(ctx context.Context, variant int, seed uint32) (err error) {
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -186,7 +187,7 @@ func (r *Run) playOne(ctx context.Context, variant int, seed uint32) (err error)
 	r.report.Variants[variant].Trials = append(r.report.Variants[variant].Trials, trial)
 	r.report.noteOutside(x.State.OutsideClock)
 	r.report.warn(r.warningsOf(x)...)
-	// Each save writes all the trials, so there are fewer as they grow. One that fails is made up for by the next.
+	// Each save writes all the trials, so a larger plan saves less often. If a save fails, the next one covers it.
 	if wait := saveInterval * time.Duration(1+r.report.Planned/1000); r.project.Now().Sub(r.savedAt) >= wait {
 		_ = r.save(ctx)
 	}
@@ -205,10 +206,10 @@ func (r *Run) execute(ctx context.Context, load engine.Load) (store.Execution, e
 	}
 	windDown, cancel := context.WithTimeout(context.WithoutCancel(ctx), windDownTimeout)
 	defer cancel()
-	// This stores the ending of one that has ended.
+	// Abort stops the execution if it is still live. Either way it stores the ending.
 	ended, err := r.project.Abort(windDown, engine.Command{ExecutionID: started.ID, Reason: "the trials were stopped"})
 	if ended.ID != "" && !ended.Live() {
-		err = nil // an ending that is not stored yet is retried, and the result stands
+		err = nil // the engine retries storing the ending, and the result is still valid
 	}
 	return ended, err
 }
@@ -247,7 +248,7 @@ func (r *Run) trialOf(seed uint32, x store.Execution) Trial {
 	return t
 }
 
-// warningsOf returns what may have kept a trial from playing as it was meant to, however it ended.
+// warningsOf returns the problems that may have changed how a trial played, whatever its outcome.
 func (r *Run) warningsOf(x store.Execution) (warnings []string) {
 	state := x.State
 	for _, key := range state.MissingKeys {

@@ -53,7 +53,8 @@ func clock(timestamp string) string {
 	return t.Local().Format("2 Jan 15:04:05")
 }
 
-// The chart's own coordinates. It is one unit wide for each sample, and never so narrow that bars look like blocks.
+// The chart's size, in its own coordinates. Each sample is one unit wide. The minimum width keeps a few bars from
+// looking like blocks.
 const (
 	chartHeight   = 100
 	minChartWidth = 40
@@ -68,7 +69,7 @@ type chart struct {
 
 type bar struct {
 	X, Y, Height float64
-	Late         bool // the tick took longer than the time between two
+	Late         bool // the tick took longer than the tick period
 }
 
 func newChart(samples []float64, tickRate float64) *chart {

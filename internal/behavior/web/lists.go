@@ -15,7 +15,7 @@ import (
 // listRows is the length of one page of a list.
 const listRows = 100
 
-// A surround is what every page shows: the kill switch, and its button.
+// A surround holds what every page shows: the kill switch's state and its button.
 type surround struct {
 	Project string
 	Latched *fault.Error

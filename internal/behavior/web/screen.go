@@ -24,14 +24,14 @@ const (
 // A screen is everything that the page shows.
 type screen struct {
 	surround
-	Listed     bool // the next three were asked for
+	Listed     bool // Executions, Newer and Trials are filled in
 	Executions []store.Execution
 	Newer      *store.Execution // a live one that began after the one on show
 	Trials     *store.Trials    // the newest run, if it is running or newer than every execution
 
 	Execution *store.Execution // nil in a project that has none
-	// Tick is the recorded tick on show, or 0 for the latest state. Snapshot,
-	// Blackboard and the tree are those of that moment.
+	// Tick is the recorded tick being shown, or 0 for the latest state. Snapshot, Blackboard and the tree are those
+	// of that tick.
 	Tick       int64
 	Snapshot   behavior.Snapshot
 	Decision   behavior.Decision
@@ -100,7 +100,8 @@ func (s *server) compose(r *http.Request, project *engine.Project, q query) (*sc
 	return shown, shown.listTriggers(ctx, project, armed)
 }
 
-// list puts the live executions first, then the newest that have ended. Trials would crowd them out, and have pages of their own.
+// list fills in the list of executions: the live ones first, then the newest ended ones. It leaves out trials, which
+// would fill the list and have their own pages.
 func (s *screen) list(ctx context.Context, project *engine.Project) error {
 	live, err := project.LiveExecutions(ctx)
 	if err != nil {
@@ -125,7 +126,7 @@ func (s *screen) list(ctx context.Context, project *engine.Project) error {
 
 func (s *screen) latest(snapshot behavior.Snapshot) {
 	s.Snapshot = snapshot
-	parsed, _ := jsjson.Parse([]byte(s.Execution.BlackboardJSON)) // the original stored anything
+	parsed, _ := jsjson.Parse([]byte(s.Execution.BlackboardJSON)) // behavior-mcp may have stored any text here
 	if board, ok := parsed.(*jsjson.Object); ok {
 		for key, value := range board.All() {
 			s.addEntry(key, value, false)

@@ -12,11 +12,11 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-// rememberedTicks is how many moments up to the one on show are kept. A replay
-// can only run forwards, so without them each step back would start from a checkpoint.
+// rememberedTicks is how many ticks are cached, ending at the one being shown. A replay runs only forwards, so
+// without the cache each step back would start again from a checkpoint.
 const rememberedTicks = 120
 
-// A scrubber replays the recording that was looked at last.
+// A scrubber shows any tick of a recording, by replaying it. It keeps only the recording that was viewed last.
 type scrubber struct {
 	mu        sync.Mutex
 	id        string
@@ -40,7 +40,7 @@ func (s *scrubber) seek(ctx context.Context, project *engine.Project, id string,
 	}
 	tick = max(min(tick, s.recording.Ticks), 1)
 	if err := s.cover(ctx, tick); err != nil {
-		if ctx.Err() == nil { // a seek that was given up leaves the player, and its checkpoints, good
+		if ctx.Err() == nil { // after a cancelled seek, the player and its checkpoints are still valid
 			s.id = ""
 		}
 		return position{}, err
@@ -53,7 +53,7 @@ func (s *scrubber) seek(ctx context.Context, project *engine.Project, id string,
 	return found, nil
 }
 
-// load reads an execution's recording, unless the one in hand reaches the tick or is all that there will be.
+// load reads an execution's recording. It keeps the loaded one if that already includes tick, or cannot grow any more.
 func (s *scrubber) load(ctx context.Context, project *engine.Project, id string, tick int64) error {
 	if id == s.id && (tick <= s.recording.Ticks || s.recording.Complete || s.recording.Hole != "") {
 		return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/ethogram/ethogram/internal/webpage"
 )
 
-// The plot's scale takes up this much of its width, in per cent, so that a dot at either end is whole.
+// The margin and the width of the plot's scale, in per cent. The margin keeps a dot at either end from being cut off.
 const plotMargin, plotWidth = 2.0, 96.0
 
 // dotRows is how many heights the dots are spread over, so that equal scores do not hide one another.

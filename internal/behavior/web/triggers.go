@@ -35,7 +35,8 @@ func (s *screen) addTrigger(info behavior.TriggerInfo, state, tone string) {
 	s.Triggers = append(s.Triggers, row)
 }
 
-// listTriggers takes the past from the recording. Only a live execution's present is the project's list.
+// listTriggers fills in the triggers. For the latest state of a live execution they come from the project. Otherwise
+// they come from the recording.
 func (s *screen) listTriggers(ctx context.Context, project *engine.Project, recorded []behavior.TriggerInfo) error {
 	x := s.Execution
 	if s.Tick == 0 && x.Live() {

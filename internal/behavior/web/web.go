@@ -73,7 +73,8 @@ func readTick(r *http.Request) (int64, error) {
 	return tick, nil
 }
 
-// page opens the project for each request, since its database may not have been there at the last.
+// page returns a handler that opens the project on every request, because the database may have been created since
+// the last one.
 func (s *server) page(serve func(http.ResponseWriter, *http.Request, *engine.Project) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		project, err := s.engine.Existing(r.Context(), "")

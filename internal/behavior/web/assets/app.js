@@ -9,13 +9,13 @@ const SLOW_MS = 500;
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** An execution, or else a list or a run of trials, which is fetched whole. */
+/** The element to keep current: an execution's view, or a listing (a list or a run of trials), which is fetched whole. */
 const view = byId("view") ?? byId("listing");
 const isListing = view?.id === "listing";
 
 /** The recorded tick that is wanted, or 0 for the latest state. */
 let wanted = Number(view?.dataset.tick);
-/** Whether the address names an execution. If not, the page moves on to new ones. */
+/** Whether the address names an execution. If not, the page switches to each new execution. */
 let pinned = location.pathname !== "/";
 /** While the recording plays: when it started, and from which tick. @type {{at: number, tick: number} | null} */
 let playing = null;
@@ -25,7 +25,7 @@ let timer = 0;
 let request = null;
 /** @type {HTMLElement[]} */
 let nodes = [];
-/** Whether a button is down. What is under it must not change before the click. */
+/** Whether the mouse button is down. The page is not updated then, so that the click still hits its target. */
 let pressing = false;
 
 const lastTick = () => Number(view.dataset.ticks);
@@ -38,7 +38,7 @@ function schedule(ms) {
 }
 
 async function refresh() {
-  if (request || document.hidden) return; // each of these schedules another when it ends
+  if (request || document.hidden) return; // the end of the request, or a visibilitychange, schedules the next refresh
   const { signal } = (request = new AbortController());
   if (playing) advance(playing);
   const asked = wanted;
@@ -67,7 +67,7 @@ async function refresh() {
 }
 
 /**
- * Shows that a replay is taking long, and gives it up once another tick is wanted.
+ * Shows that a replay is taking long, and cancels its request once another tick is wanted.
  * @param {number} asked
  */
 function whileSlow(asked) {
@@ -92,7 +92,7 @@ function query() {
  */
 function show(fresh, asked) {
   const next = /** @type {HTMLElement} */ (fresh.getElementById(view.id));
-  // Every panel shows one moment, so while text is selected they all stand still. The kill switch does not.
+  // All panels show the same tick, so none is updated while text is selected. The kill switch is still updated.
   const selection = getSelection();
   const selecting = Boolean(selection && !selection.isCollapsed && view.contains(selection.anchorNode));
   view.classList.toggle("held", selecting);
@@ -103,7 +103,7 @@ function show(fresh, asked) {
   Object.assign(view.dataset, next.dataset);
   next.querySelectorAll("[data-part]").forEach(place);
   if (!view.dataset.id) return;
-  // The recording may stop short of the tick that was asked for. That of a live execution will get there.
+  // The recording may end before the requested tick. For a live execution, wait: its recording will reach that tick.
   const shown = Number(view.dataset.tick);
   const coming = isLive() && asked <= lastTick() && !playing && !byId("hole");
   if (shown < asked && wanted === asked && !coming) go(playing && isLive() ? 0 : shown);
