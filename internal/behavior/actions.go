@@ -32,8 +32,9 @@ var generalActions = []*leaf{
 		},
 	},
 	{
-		name:      "wait",
-		doc:       "Succeeds when the execution's tick number is a multiple of `ticks`, and is running otherwise. To wait from entry, use `sleep`.",
+		name: "wait",
+		doc: "Succeeds when the execution's tick number is a multiple of `ticks`, and is running otherwise. " +
+			"To wait from entry, use `sleep`.",
 		traits:    lasts,
 		signature: takes(parameter{name: "ticks", kind: numberValue, fallback: 10.0, falsyIsUnset: true, doc: "The period."}),
 		act: func(n *node, args arguments) outcome {
@@ -84,7 +85,10 @@ var generalActions = []*leaf{
 		doc:    "Calls a tool of an MCP server. Running until it answers, and cancelled on halt; an error result fails.",
 		traits: lasts | calls,
 		signature: takes(
-			parameter{name: "server", kind: nameValue, doc: "A name in the config's `servers`. Without it, the server of `play --mcp`, or else the config's only one."},
+			parameter{
+				name: "server", kind: nameValue,
+				doc: "A name in the config's `servers`. Without it, the server of `play --mcp`, or else the config's only one.",
+			},
 			parameter{name: "tool", kind: nameValue, required: true, doc: "The tool's name."},
 			parameter{name: "args", kind: objectValue, doc: "The tool's arguments."},
 			intoParameter,

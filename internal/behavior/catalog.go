@@ -48,7 +48,8 @@ const formatDoc = "A tree is its root node: `{id?, type, name?, parameters?, chi
 
 const shortDoc = "A node without a `type` is in the short form, which is expanded before the tree is hashed: `{NAME: {parameters}}`, " +
 	"`{NAME: value}` for the first required parameter (else the first), or a bare `NAME`. With children it is `{TYPE: [children]}` or " +
-	"`{TYPE: parameters, do: [children]}`. `{steps: [...]}` is a sequence with memory, which several children of a one-child type become too. " +
+	"`{TYPE: parameters, do: [children]}`. " +
+	"`{steps: [...]}` is a sequence with memory, which several children of a one-child type become too. " +
 	"`guard` takes an expression or a node, and `for_each` an expression."
 
 const exampleTree = `{"type":"selector","children":[` +
@@ -57,7 +58,8 @@ const exampleTree = `{"type":"selector","children":[` +
 	`{"type":"action","name":"sleep","parameters":{"ms":100}},` +
 	`{"type":"action","name":"set","parameters":{"key":"count","value":{"$expr":"(count ?? 0) + 1"}}}]}]}`
 
-const expressionDoc = "Expressions are written in expr-lang: arithmetic, comparisons, `and`, `or`, `not`, `in`, `contains`, `matches`, `? :`, " +
+const expressionDoc = "Expressions are written in expr-lang: arithmetic, comparisons, " +
+	"`and`, `or`, `not`, `in`, `contains`, `matches`, `? :`, " +
 	"and predicates such as `any(enemies, .distance < 5)`. A name is a blackboard key. `a.b` is a field of the key `a`, or else the " +
 	"flat key `a.b`; `$env[\"my key\"]` reads any key. Reading what is absent makes the node fail; `a ?? 0` and `a?.b` allow it. " +
 	"Angles are in radians, and pi is `pi()`. `capture(text, pattern)` gives the first match's only group, its named groups as an object, " +
@@ -65,7 +67,8 @@ const expressionDoc = "Expressions are written in expr-lang: arithmetic, compari
 	"`captureAll` lists that for every match. In a locator, `${...}` as a whole value, as in `text=${name}`, is filled in as data; " +
 	"`quote(x)` does the same inside an expression. There is no clock, randomness or I/O."
 
-const simulationDoc = "Each frame is an object that is merged into the blackboard before one tick. The clock starts at epoch millisecond 0. " +
+const simulationDoc = "Each frame is an object that is merged into the blackboard before one tick. " +
+	"The clock starts at epoch millisecond 0. " +
 	"Outward actions touch nothing, and succeed on the next tick. In a frame, " +
 	"`\"$page\": {\"#banner\": {\"visible\": true, \"text\": \"Hello\"}}` describes elements, which are absent until then, and " +
 	"`\"$results\": {\"lookup\": {\"total\": 3}}` gives the result of later calls of a tool, page handler or action; " +
@@ -99,7 +102,9 @@ func leafEntries(leaves []*leaf) []Entry {
 func (s *signature) entries() []ParameterEntry {
 	var entries []ParameterEntry
 	for _, p := range s.parameters {
-		entry := ParameterEntry{Name: p.name, Aliases: p.aliases, Type: p.kind.name, Required: p.required, Default: p.fallback, Description: p.doc}
+		entry := ParameterEntry{
+			Name: p.name, Aliases: p.aliases, Type: p.kind.name, Required: p.required, Default: p.fallback, Description: p.doc,
+		}
 		if entry.Type == locatorValue.name {
 			entry.Type, entry.Locator = textValue.name, true
 		}

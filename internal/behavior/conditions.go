@@ -14,8 +14,9 @@ var exprParameter = parameter{
 }
 
 var exprCondition = &leaf{
-	name:      "expr",
-	doc:       "True when the expression is. One that cannot be evaluated, such as one that reads a missing key, fails, under an `inverter` too.",
+	name: "expr",
+	doc: "True when the expression is. " +
+		"One that cannot be evaluated, such as one that reads a missing key, fails, under an `inverter` too.",
 	traits:    evaluates,
 	signature: takes(exprParameter),
 	test: func(n *node, args arguments) func() outcome {
@@ -85,7 +86,9 @@ var gameConditions = []*leaf{
 func atMost(a, b float64) bool { return a <= b }
 
 // comparison declares a condition that compares a fixed key with its one parameter.
-func comparison(name, key string, absent float64, relation, limitName string, limit float64, holds func(reading, limit float64) bool) *leaf {
+func comparison(
+	name, key string, absent float64, relation, limitName string, limit float64, holds func(reading, limit float64) bool,
+) *leaf {
 	return &leaf{
 		name:      name,
 		doc:       fmt.Sprintf("True when the key `%s` (%v if absent) %s `%s`.", key, absent, relation, limitName),

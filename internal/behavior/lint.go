@@ -103,11 +103,13 @@ func (p *Program) lintSequence(s *spec, mayRun []bool, caller []*spec) {
 		switch {
 		case s.remembers() || !mayRun[child.index]:
 		case earlier != nil:
-			p.warn(s.Path, `this sequence starts again on every tick, so it repeats the %s at %s while a later child is running; give it "parameters": {"memory": true}`,
+			p.warn(s.Path, `this sequence starts again on every tick, so it repeats the %s at %s while a later child is running; `+
+				`give it "parameters": {"memory": true}`,
 				earlier.leaf.name, earlier.Path)
 			return
 		case slept:
-			p.warn(s.Path, `this sequence starts again on every tick, so its sleep starts again and halts the running child after it; give it "parameters": {"memory": true}`)
+			p.warn(s.Path, `this sequence starts again on every tick, so its sleep starts again and halts the running child after it; `+
+				`give it "parameters": {"memory": true}`)
 			return
 		}
 		if child.leaf.is(holds) && i < len(s.children)-1 {

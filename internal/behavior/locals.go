@@ -66,7 +66,8 @@ func (b *blackboard) setLocal(s *slot, value any) error {
 	}
 	size, _ := measure(value, 0, 0) // cannot fail: value is part of parameters that were measured already
 	if b.size+size-s.size > MaxBlackboardBytes {
-		return fmt.Errorf("with the lists of loops and the arguments of subtrees, the blackboard would be larger than %d bytes", MaxBlackboardBytes)
+		return fmt.Errorf("with the lists of loops and the arguments of subtrees, the blackboard would be larger than %d bytes",
+			MaxBlackboardBytes)
 	}
 	b.revision++
 	b.size += size - s.size

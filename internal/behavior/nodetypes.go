@@ -93,7 +93,8 @@ var nodeTypes = []*nodeType{
 	},
 	{
 		name: typeParallel, children: someChildren, step: "par",
-		doc:       "Ticks its unfinished children in order. Succeeds as soon as enough have succeeded, fails as soon as that is out of reach, and halts the rest.",
+		doc: "Ticks its unfinished children in order. " +
+			"Succeeds as soon as enough have succeeded, fails as soon as that is out of reach, and halts the rest.",
 		signature: takes(parameter{name: "success_count", kind: countValue, doc: "How many must succeed; all if absent."}),
 		tick:      (*node).tickParallel,
 	},

@@ -189,12 +189,13 @@ var pageActions = []*leaf{
 		parameter{name: "files", kind: textsValue, required: true, doc: "A path inside the project, or a list of them."},
 		timeoutParameter,
 	)),
-	pageAction("answer_dialog", "Sets the answer to the next `alert`, `confirm` or `prompt`. Put it before the step that opens that.", 0, takes(
-		parameter{name: "accept", kind: flagValue, fallback: true, doc: "OK, or with false Cancel."},
-		parameter{name: "text", kind: textValue, doc: "What to enter in a `prompt`."},
-		parameter{name: "pattern", kind: textValue, doc: "An RE2 regular expression that its message must match.", check: checkPattern},
-		parameter{name: "timeout_ms", kind: durationValue, fallback: 2 * elementTimeoutMs, doc: "How long the answer stands."},
-	)),
+	pageAction("answer_dialog",
+		"Sets the answer to the next `alert`, `confirm` or `prompt`. Put it before the step that opens that.", 0, takes(
+			parameter{name: "accept", kind: flagValue, fallback: true, doc: "OK, or with false Cancel."},
+			parameter{name: "text", kind: textValue, doc: "What to enter in a `prompt`."},
+			parameter{name: "pattern", kind: textValue, doc: "An RE2 regular expression that its message must match.", check: checkPattern},
+			parameter{name: "timeout_ms", kind: durationValue, fallback: 2 * elementTimeoutMs, doc: "How long the answer stands."},
+		)),
 	pageAction("follow_tab", "Makes the tree go on in the next tab that the page opens. Put it before the step that opens that.", 0, takes()),
 	pageAction("close_tab", "Closes a tab that the tree has followed, and goes back to the one before.", 0, takes()),
 	pageAction("navigate", "Opens an address. Running until the page has loaded.", 0, takes(

@@ -67,12 +67,15 @@ func readDecision(entry, stamp any, nowMs float64) (answer any, wrapped, fresh b
 
 var semanticRequest = &leaf{
 	name: "request_semantic_evaluation",
-	doc: "Asks a model a question: writes `semantic_request_K` on every tick and is always running. The answer goes in `semantic_decision_K`. " +
+	doc: "Asks a model a question: writes `semantic_request_K` on every tick and is always running. " +
+		"The answer goes in `semantic_decision_K`. " +
 		"Put it after a `semantic_check` in a `selector`, so that the answer halts it.",
 	traits: lasts | holds,
 	signature: takes(
 		semanticKey,
-		parameter{name: "query", aliases: []string{"statement", "question"}, kind: textValue, falsyIsUnset: true, doc: "The question; K if absent."},
+		parameter{
+			name: "query", aliases: []string{"statement", "question"}, kind: textValue, falsyIsUnset: true, doc: "The question; K if absent.",
+		},
 		parameter{name: "target", kind: anyValue, doc: "What the question is about."},
 		parameter{name: "context_data", kind: anyValue, doc: "Anything else that the model should see."},
 	),

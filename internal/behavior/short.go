@@ -104,7 +104,8 @@ func shortName(keys []string) (string, error) {
 	case at >= 0 && len(names) == 1:
 		return names[0], nil
 	case at >= 0:
-		return "", fmt.Errorf(`a short node has one name, and this has %s; parameters go under the name, as in {"click": {"selector": "#a", "count": 2}}`,
+		return "", fmt.Errorf(`a short node has one name, and this has %s; `+
+			`parameters go under the name, as in {"click": {"selector": "#a", "count": 2}}`,
 			shorten(strings.Join(names, ", "), maxNameBytes))
 	case len(names) == 1 && !slices.Contains(nodeFields, names[0]):
 		return "", fmt.Errorf("%q is no node type, condition or action%s", shorten(names[0], maxNameBytes), suggest.Hint(names[0], known))

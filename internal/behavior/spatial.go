@@ -85,8 +85,13 @@ var spatialConditions = []*leaf{
 		doc: "True when an entity in `spatial.nearby_entities` (else `nearby_entities`) is close enough and fits. " +
 			"An entity is `{id, type, distance, status?, affordance_mask?}`." + spatialDoc,
 		signature: takes(
-			parameter{name: "radius", aliases: []string{"max_distance", "distance"}, kind: numberValue, fallback: 10.0, doc: "The greatest distance."},
-			parameter{name: "entity_type", aliases: []string{"type"}, kind: textValue, falsyIsUnset: true, doc: "Text that its `type` must contain, in any case."},
+			parameter{
+				name: "radius", aliases: []string{"max_distance", "distance"}, kind: numberValue, fallback: 10.0, doc: "The greatest distance.",
+			},
+			parameter{
+				name: "entity_type", aliases: []string{"type"}, kind: textValue, falsyIsUnset: true,
+				doc: "Text that its `type` must contain, in any case.",
+			},
 			parameter{name: "required_affordances", aliases: []string{"affordance_mask"}, kind: maskValue, doc: "Bits that its mask must have."},
 		),
 		test: func(n *node, args arguments) func() outcome {
@@ -144,9 +149,13 @@ var spatialConditions = []*leaf{
 	},
 	{
 		name: "path_clear", aliases: []string{"PathClear"},
-		doc: "True unless an entity in `spatial.nearby_entities` is too close and has a mask without TRAVERSABLE, or with OCCLUDER or THREAT." + spatialDoc,
+		doc: "True unless an entity in `spatial.nearby_entities` is too close " +
+			"and has a mask without TRAVERSABLE, or with OCCLUDER or THREAT." + spatialDoc,
 		signature: takes(
-			parameter{name: "clearance_threshold", aliases: []string{"min_clearance"}, kind: numberValue, fallback: 1.5, doc: "The distance below which an entity may block."},
+			parameter{
+				name: "clearance_threshold", aliases: []string{"min_clearance"}, kind: numberValue, fallback: 1.5,
+				doc: "The distance below which an entity may block.",
+			},
 		),
 		test: func(n *node, args arguments) func() outcome {
 			entities, clearance := n.slot(entitiesKey), args.number("clearance_threshold")

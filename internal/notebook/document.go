@@ -148,7 +148,8 @@ func (d Document) Encode() ([]byte, error) {
 		w.WriteString("\n" + body + "\n")
 	}
 	if w.Len() > MaxWriteBytes {
-		return nil, fault.New(fault.TooLarge, "the record would take %d bytes, over the limit of %s", w.Len(), textfile.Size(MaxWriteBytes)).WithRemedy(remedy)
+		return nil, fault.New(fault.TooLarge, "the record would take %d bytes, over the limit of %s", w.Len(), textfile.Size(MaxWriteBytes)).
+			WithRemedy(remedy)
 	}
 	data := []byte(w.String())
 	if _, err := Parse(data); err != nil {

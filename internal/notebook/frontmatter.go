@@ -39,7 +39,8 @@ var dialect = document.Options{LastKeyWins: true, Scalar: func(n *yaml.Node) (an
 func (s source) frontmatter() (*jsjson.Object, error) {
 	line := s.linesBefore() + 1
 	if len(s.block) > MaxWriteBytes && document.Marks(s.block) > maxMarks {
-		return nil, &ParseError{line, fmt.Sprintf("the frontmatter has more than the limit of %d commas, colons, dashes and brackets; move bulky data to the body", maxMarks)}
+		return nil, &ParseError{line, fmt.Sprintf(
+			"the frontmatter has more than the limit of %d commas, colons, dashes and brackets; move bulky data to the body", maxMarks)}
 	}
 	var docs []*document.Document
 	var err error

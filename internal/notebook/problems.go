@@ -28,7 +28,9 @@ func (d Document) Problems(file string) []fault.Problem {
 	case ExperimentsDir:
 		problems := experimentSchema.Validate(d.Frontmatter)
 		if _, ok := RunTime(file); !ok {
-			problems = append(problems, fault.Problem{Cause: "its name is not a time like 2026-03-01T10-00-00-000000Z.md, so read_experiment cannot reach it"})
+			problems = append(problems, fault.Problem{
+				Cause: "its name is not a time like 2026-03-01T10-00-00-000000Z.md, so read_experiment cannot reach it",
+			})
 		}
 		return problems
 	}

@@ -97,7 +97,9 @@ func NewProposal(frontmatter *jsjson.Object, body string) (Document, error) {
 	for key, value := range frontmatter.All() {
 		d.Frontmatter.Set(key, value)
 		if slices.Contains(reservedKeys, key) {
-			problems = append(problems, fault.Problem{Path: key, Steps: []string{key}, Cause: "ebony-enriching cannot open a folder in which a proposal has this key; rename it"})
+			problems = append(problems, fault.Problem{
+				Path: key, Steps: []string{key}, Cause: "ebony-enriching cannot open a folder in which a proposal has this key; rename it",
+			})
 		}
 	}
 	if problems = append(problems, d.proposalProblems()...); len(problems) > 0 {

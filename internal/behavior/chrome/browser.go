@@ -67,8 +67,12 @@ func (b *Browser) NewIsolatedTab(ctx context.Context) (_ target.ID, discard func
 	discard = func() {
 		Send(b.Session, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: id})
 	}
-	Send(b.Session, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorDeny, BrowserContextID: id})
-	created, err := Call(ctx, b.Session, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", NewWindow: new(true), BrowserContextID: id})
+	Send(b.Session, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
+		Behavior: browser.SetDownloadBehaviorBehaviorDeny, BrowserContextID: id,
+	})
+	created, err := Call(ctx, b.Session, target.CreateTarget, target.CreateTargetParams{
+		URL: "about:blank", NewWindow: new(true), BrowserContextID: id,
+	})
 	if err != nil {
 		return "", discard, fmt.Errorf("opening a tab: %w", err)
 	}

@@ -61,7 +61,9 @@ func Launch(ctx context.Context, options Options) (*Browser, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, startTimeout, errors.New("it gave no answer in "+startTimeout.String()))
 	defer cancel()
 	// A page must not be able to write to the user's Downloads folder.
-	_, err = Call(limited, b.Session, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorDeny})
+	_, err = Call(limited, b.Session, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
+		Behavior: browser.SetDownloadBehaviorBehaviorDeny,
+	})
 	if err == nil {
 		return b, nil
 	}

@@ -149,7 +149,8 @@ func (r *Root) Locate(project string) (Location, error) {
 		slug = "default" // a folder's name need not hold a Latin letter
 	}
 	if slug == "" || len(slug) > maxSlugLength {
-		return Location{}, fault.New(behavior.CodeValidation, "the project name %.300q needs a letter from a to z or a digit, and at most %d characters",
+		return Location{}, fault.New(behavior.CodeValidation,
+			"the project name %.300q needs a letter from a to z or a digit, and at most %d characters",
 			cmp.Or(project, usual), maxSlugLength).WithRemedy("Use a name such as my-game.")
 	}
 	home := r

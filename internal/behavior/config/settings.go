@@ -141,7 +141,8 @@ func parse(source, text string) (*Settings, error) {
 	}
 	if s.MaxActionsPerSec > safety.MaxActionsPerSecond {
 		s.MaxActionsPerSec = safety.MaxActionsPerSecond
-		s.Warnings = append(s.Warnings, doc.Problem([]string{"maxActionsPerSec"}, fmt.Sprintf("counts as %d, the most allowed", s.MaxActionsPerSec)))
+		s.Warnings = append(s.Warnings,
+			doc.Problem([]string{"maxActionsPerSec"}, fmt.Sprintf("counts as %d, the most allowed", s.MaxActionsPerSec)))
 	}
 	return s, nil
 }

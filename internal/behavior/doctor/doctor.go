@@ -36,7 +36,9 @@ func Check(ctx context.Context, root *config.Root) health.Report {
 	if exists(at.Database) {
 		checks = append(checks, checkDatabase(ctx, root, at)...)
 	} else {
-		checks = append(checks, health.Check{ID: "database", Status: health.Skip, Summary: fmt.Sprintf("project %q has no database yet", at.Slug), Remedy: initRemedy})
+		checks = append(checks, health.Check{
+			ID: "database", Status: health.Skip, Summary: fmt.Sprintf("project %q has no database yet", at.Slug), Remedy: initRemedy,
+		})
 	}
 	return health.NewReport(family, append(checks, checkBrowser())...)
 }

@@ -127,7 +127,9 @@ func blackboardEvent(id, action string, changes []behavior.Change) store.Event {
 
 // EditBlackboard makes the changes that decide derives from an execution's blackboard, all or none.
 // action names the call in the audit log.
-func (p *Project) EditBlackboard(ctx context.Context, id, action string, decide func(*jsjson.Object) []behavior.Change) (record store.Execution, err error) {
+func (p *Project) EditBlackboard(
+	ctx context.Context, id, action string, decide func(*jsjson.Object) []behavior.Change,
+) (record store.Execution, err error) {
 	err = p.permit(ctx, "manage_blackboard", func(*config.Settings) error {
 		record, err = p.editBlackboard(ctx, id, action, func(_ *store.Tx, board *jsjson.Object) ([]behavior.Change, error) {
 			return decide(board), nil
@@ -138,7 +140,9 @@ func (p *Project) EditBlackboard(ctx context.Context, id, action string, decide 
 }
 
 // SetParameters merges parameters into the blackboard and replaces the page's sensors. Either may be nil.
-func (p *Project) SetParameters(ctx context.Context, id string, parameters *jsjson.Object, sensors map[string]string) (record store.Execution, err error) {
+func (p *Project) SetParameters(
+	ctx context.Context, id string, parameters *jsjson.Object, sensors map[string]string,
+) (record store.Execution, err error) {
 	write := func() error {
 		record, err = p.editBlackboard(ctx, id, "set_parameters", func(tx *store.Tx, _ *jsjson.Object) ([]behavior.Change, error) {
 			if parameters == nil {
@@ -187,7 +191,8 @@ func (p *Project) SetParameters(ctx context.Context, id string, parameters *jsjs
 func (p *Project) sensing(ctx context.Context, id string) (*execution, error) {
 	x, err := p.controllable(ctx, id)
 	if err == nil && x.tab == nil {
-		return nil, fault.New(behavior.CodeValidation, "execution %s has no page for sensors to read", id).WithRemedy("Load the behavior with a target.")
+		return nil, fault.New(behavior.CodeValidation, "execution %s has no page for sensors to read", id).
+			WithRemedy("Load the behavior with a target.")
 	}
 	return x, err
 }

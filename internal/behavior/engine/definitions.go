@@ -20,7 +20,8 @@ func (p *Project) Resolver(ctx context.Context) behavior.Resolver {
 			return behavior.Definition{}, err
 		}
 		if behavior.Hash(b.TreeJSON) != b.TreeHash {
-			return behavior.Definition{}, fault.New(safety.Code, "version %d of %q does not match its hash: the database was edited", b.Version, name).
+			return behavior.Definition{}, fault.New(safety.Code,
+				"version %d of %q does not match its hash: the database was edited", b.Version, name).
 				WithRemedy("Register the tree again, or restore a snapshot.")
 		}
 		return behavior.Definition{Name: b.Name, Version: b.Version, JSON: b.TreeJSON}, nil

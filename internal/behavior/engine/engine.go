@@ -5,7 +5,7 @@
 // After a tick it may publish its state to its outbox, where other goroutines read it.
 //
 // While a project has executions, it has three more goroutines: persist stores the published state, guard watches the
-// kill switch and the ticks, and refresh picks up changes made by other processes. An idle project has no goroutines.
+// kill switch and the ticks, and refresh picks up changes made by other processes. All three end with the last execution.
 package engine
 
 import (
@@ -94,7 +94,9 @@ func (e *Engine) project(ctx context.Context, name string, settings *config.Sett
 	return p, err
 }
 
-func (e *Engine) open(ctx context.Context, at config.Location, settings *config.Settings, create bool) (_ *Project, opened bool, err error) {
+func (e *Engine) open(
+	ctx context.Context, at config.Location, settings *config.Settings, create bool,
+) (_ *Project, opened bool, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.projects == nil {

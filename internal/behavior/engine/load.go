@@ -52,14 +52,18 @@ func (p *Project) Load(ctx context.Context, load Load) (record store.Execution, 
 // Dispatch starts an execution for a remote caller. d gives the tree and the parameters, and load gives the other
 // options. If requestID was used before for this behavior, Dispatch returns that earlier execution and starts
 // nothing.
-func (p *Project) Dispatch(ctx context.Context, d Dispatch, load Load, requestID string) (record store.Execution, warnings []fault.Problem, err error) {
+func (p *Project) Dispatch(
+	ctx context.Context, d Dispatch, load Load, requestID string,
+) (record store.Execution, warnings []fault.Problem, err error) {
 	err = p.permit(ctx, "load_behavior", func(settings *config.Settings) error {
 		if requestID != "" {
 			p.requestMu.Lock()
 			defer p.requestMu.Unlock()
 			earlier, err := p.db.RequestedExecution(ctx, d.Name, requestID)
 			if err == nil && earlier != "" {
-				warnings = []fault.Problem{{Path: "client_request_id", Cause: "was used before, so this is the earlier execution and nothing new is started"}}
+				warnings = []fault.Problem{{
+					Path: "client_request_id", Cause: "was used before, so this is the earlier execution and nothing new is started",
+				}}
 				record, err = p.Execution(ctx, earlier)
 			}
 			if err != nil || earlier != "" {
@@ -225,7 +229,8 @@ func (x *execution) enrol(ctx context.Context, load Load) error {
 		x.record.State.OwnTriggers = append(x.record.State.OwnTriggers, t.Describe())
 	}
 	x.install(x.setup)
-	x.outbox.log(store.NewEvent("execution", "start", x.id, "behavior_name", definition.Name, "intention_id", load.intentionID, "trace_id", load.traceID))
+	x.outbox.log(store.NewEvent("execution", "start", x.id,
+		"behavior_name", definition.Name, "intention_id", load.intentionID, "trace_id", load.traceID))
 	x.publish(now, true)
 	return p.db.Update(ctx, func(tx *store.Tx) error {
 		if err := p.deliver(tx, x, x.outbox.peek()); err != nil {

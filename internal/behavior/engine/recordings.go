@@ -48,7 +48,8 @@ func (p *Project) readRecording(ctx context.Context, id string, ended bool) (*be
 	}
 	recording, err := behavior.ReadRecording(data)
 	if err == nil && ended && !recording.Complete {
-		recording.Hole = cmp.Or(recording.Hole, fmt.Sprintf("the recording stops after tick %d: the execution's end was not stored", recording.Ticks))
+		recording.Hole = cmp.Or(recording.Hole,
+			fmt.Sprintf("the recording stops after tick %d: the execution's end was not stored", recording.Ticks))
 	}
 	return recording, data, err
 }

@@ -39,7 +39,8 @@ func readSecrets(load Load, s setup) (found secrets, err error) {
 		return found, nil
 	}
 	if found.Set, err = redact.New(list...); err != nil {
-		return found, fault.New(behavior.CodeValidation, "%w", err).WithRemedy("Correct the variable, or give the value as an ordinary parameter.")
+		return found, fault.New(behavior.CodeValidation, "%w", err).
+			WithRemedy("Correct the variable, or give the value as an ordinary parameter.")
 	}
 	if found.used && load.Screenshot {
 		return found, pool.ErrNoPictures

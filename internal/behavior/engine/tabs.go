@@ -108,7 +108,8 @@ func (e *Engine) takeOver(ctx context.Context, target Target, r *setup) (*pool.L
 	kept := e.tabs.Take(target.ExecutionID)
 	if kept == nil {
 		return nil, fault.New(store.CodeNotFound, "execution %q has left no page open in this process", target.ExecutionID).
-			WithRemedy("A page can be taken over once, after an execution loaded with target.keep_open has ended. To change a live one's tree, use swap.")
+			WithRemedy("A page can be taken over once, after an execution loaded with target.keep_open has ended. " +
+				"To change a live one's tree, use swap.")
 	}
 	if err := kept.Err(); err != nil {
 		e.tabs.Discard(kept)

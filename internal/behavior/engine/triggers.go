@@ -107,7 +107,9 @@ func (p *Project) ArmedTriggers(ctx context.Context, behaviorName string) ([]*be
 
 // RegisterTrigger stores a trigger, through the intention gate, and arms it in
 // live executions. Its behavior may be registered later; a warning says so.
-func (p *Project) RegisterTrigger(ctx context.Context, g store.Trigger, permit Permit) (_ store.Trigger, warnings []fault.Problem, _ error) {
+func (p *Project) RegisterTrigger(
+	ctx context.Context, g store.Trigger, permit Permit,
+) (_ store.Trigger, warnings []fault.Problem, _ error) {
 	err := p.permit(ctx, "register_trigger", func(settings *config.Settings) (err error) {
 		spend, err := p.gate(settings, permit, safety.Intention{BehaviorName: g.BehaviorName, Parameters: g.ConditionParams})
 		if err != nil {
@@ -118,7 +120,9 @@ func (p *Project) RegisterTrigger(ctx context.Context, g store.Trigger, permit P
 		}
 		switch t := p.compileTrigger(ctx, g); {
 		case fault.Is(t.err, store.CodeNotFound) && permit.Token == nil:
-			warnings = append(warnings, fault.Problem{Path: "behavior_name", Cause: fault.From(t.err).Message + "; the trigger cannot fire until it is registered"})
+			warnings = append(warnings, fault.Problem{
+				Path: "behavior_name", Cause: fault.From(t.err).Message + "; the trigger cannot fire until it is registered",
+			})
 		case t.err != nil:
 			return t.err
 		case permit.Token != nil:
@@ -130,7 +134,9 @@ func (p *Project) RegisterTrigger(ctx context.Context, g store.Trigger, permit P
 			}
 		}
 		if g.Priority <= 0 {
-			warnings = append(warnings, fault.Problem{Path: "priority", Cause: "a trigger fires only above the execution's priority, which is 0 unless given"})
+			warnings = append(warnings, fault.Problem{
+				Path: "priority", Cause: "a trigger fires only above the execution's priority, which is 0 unless given",
+			})
 		}
 		return p.db.Update(ctx, func(tx *store.Tx) error {
 			stored, err := tx.Triggers(ctx)
@@ -138,7 +144,8 @@ func (p *Project) RegisterTrigger(ctx context.Context, g store.Trigger, permit P
 				return err
 			}
 			if len(stored) >= maxTriggers && !slices.ContainsFunc(stored, func(s store.Trigger) bool { return s.Name == g.Name }) {
-				return fault.New(behavior.CodeValidation, "the project has %d triggers, which is the limit", maxTriggers).WithRemedy("Remove one first.")
+				return fault.New(behavior.CodeValidation, "the project has %d triggers, which is the limit", maxTriggers).
+					WithRemedy("Remove one first.")
 			}
 			if g, err = tx.PutTrigger(g); err != nil {
 				return err

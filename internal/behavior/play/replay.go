@@ -43,7 +43,8 @@ func PrintVerdict(screen *term.Screen, verdict behavior.Verdict) {
 	case verdict.Identical:
 		fmt.Fprintf(screen, "%s over %s\n", screen.Green("identical"), ticks(verdict.Ticks))
 	default:
-		fmt.Fprintf(screen, "%s: no difference in %s, but the recording is not enough to tell\n", screen.Yellow("not identical"), ticks(verdict.Ticks))
+		fmt.Fprintf(screen, "%s: no difference in %s, but the recording is not enough to tell\n",
+			screen.Yellow("not identical"), ticks(verdict.Ticks))
 	}
 	switch {
 	case verdict.Hole != "":

@@ -67,7 +67,8 @@ func readTree(path string) (*document.Document, error) {
 		return nil, err
 	}
 	if len(documents) != 1 {
-		return nil, fault.New(fault.InvalidFile, "%s holds %d documents", path, len(documents)).WithRemedy("A tree's file holds its root node and nothing else.")
+		return nil, fault.New(fault.InvalidFile, "%s holds %d documents", path, len(documents)).
+			WithRemedy("A tree's file holds its root node and nothing else.")
 	}
 	return documents[0], nil
 }

@@ -37,9 +37,12 @@ type outcome struct {
 func abortTool(e *engine.Engine) registry.Tool {
 	return registry.Tool{
 		Name: "abort_behavior", Title: "Stop, pause or resume", Tier: registry.Write, Annotations: hints(false, false),
-		Description: "Control an execution. `abort` ends it and `pause` halts it; both release every key and button. `resume` goes on after a pause. " +
-			"`unstick` halts the tree and starts it again from its root. `cancel_trials` stops a run of trials and reports those that had finished. " +
-			"`kill` is the emergency stop: it ends every execution of every process under this root, and nothing runs again until a person resets it in a terminal.",
+		Description: "Control an execution. `abort` ends it and `pause` halts it; both release every key and button. " +
+			"`resume` goes on after a pause. " +
+			"`unstick` halts the tree and starts it again from its root. " +
+			"`cancel_trials` stops a run of trials and reports those that had finished. " +
+			"`kill` is the emergency stop: it ends every execution of every process under this root, " +
+			"and nothing runs again until a person resets it in a terminal.",
 		Handler: actions(e, map[string]action[abortArgs]{
 			"abort":         {run: order((*engine.Project).Abort)},
 			"pause":         {run: order((*engine.Project).Pause)},

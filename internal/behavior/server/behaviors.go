@@ -38,12 +38,16 @@ func behaviorsTool(e *engine.Engine) registry.Tool {
 		return simulate(ctx, e, p, in)
 	}
 	return registry.Tool{
-		Name: "manage_behaviors", Title: "Write behavior trees", Tier: registry.Write, ReadActions: []string{"list", "get", "catalog", "simulate"}, Annotations: hints(false, false),
-		Description: "Write and keep behavior trees. Start with `catalog` and `brief: true`: it gives the tree format and every node with its parameters. `catalog` with `name` explains those named. " +
+		Name: "manage_behaviors", Title: "Write behavior trees", Tier: registry.Write,
+		ReadActions: []string{"list", "get", "catalog", "simulate"}, Annotations: hints(false, false),
+		Description: "Write and keep behavior trees. " +
+			"Start with `catalog` and `brief: true`: it gives the tree format and every node with its parameters. " +
+			"`catalog` with `name` explains those named. " +
 			"`simulate` runs a tree on a virtual clock against `frames` that you supply, and touches nothing. " +
 			"`register` checks a tree and stores it; a stored version never changes, so a different tree takes the next version. " +
 			"`synthesize` registers a flat tree from `steps`. `get` and `list` read them back.",
-		Limits: roomy(wholeBytes), More: "Action get returns a tree whole if it fits in a reply, and `ethogram behavior inspect --json` always does.",
+		Limits: roomy(wholeBytes),
+		More:   "Action get returns a tree whole if it fits in a reply, and `ethogram behavior inspect --json` always does.",
 		Handler: actions(e, map[string]action[behaviorsArgs]{
 			"register":   {run: register, founds: true},
 			"synthesize": {run: synthesize, founds: true},
@@ -76,7 +80,8 @@ func (in behaviorsArgs) tree() (string, error) {
 	if fault.Is(err, behavior.CodeValidation) {
 		return "", err
 	} else if err != nil {
-		return "", fault.New(behavior.CodeExecution, "tree_json is not JSON: %w", err).WithRemedy("Correct it, or send the tree as an object in tree.")
+		return "", fault.New(behavior.CodeExecution, "tree_json is not JSON: %w", err).
+			WithRemedy("Correct it, or send the tree as an object in tree.")
 	}
 	return behavior.Canonical(tree), nil
 }
@@ -125,7 +130,9 @@ func synthesize(ctx context.Context, p *engine.Project, in behaviorsArgs) (any, 
 	case err != nil:
 		return nil, err
 	case found && earlier.TreeJSON != text:
-		warning := fault.Problem{Path: "client_request_id", Cause: "was used before, so this is the earlier record and the steps sent now are not stored"}
+		warning := fault.Problem{
+			Path: "client_request_id", Cause: "was used before, so this is the earlier record and the steps sent now are not stored",
+		}
 		return created(earlier, append(extra, "created", false, "warnings", []fault.Problem{warning})...)
 	}
 	return registerTree(ctx, p, in, text, extra...)

@@ -21,9 +21,11 @@ type databaseArgs struct {
 
 func databaseTool(e *engine.Engine) registry.Tool {
 	return registry.Tool{
-		Name: "manage_runtime_db", Title: "Audit and snapshots", Tier: registry.Write, ReadActions: []string{"stats", "audit", "doctor", "diff"}, Annotations: hints(false, true),
+		Name: "manage_runtime_db", Title: "Audit and snapshots", Tier: registry.Write,
+		ReadActions: []string{"stats", "audit", "doctor", "diff"}, Annotations: hints(false, true),
 		Description: "Look after the project's database. `stats` counts; `doctor` checks the file and the log. " +
-			"`audit` verifies the log of every change and returns its Merkle root and a `checkpoint`; give an earlier checkpoint to prove that the log has only grown, " +
+			"`audit` verifies the log of every change and returns its Merkle root and a `checkpoint`; " +
+			"give an earlier checkpoint to prove that the log has only grown, " +
 			"or an `event_id` for an inclusion proof. `snapshot` saves behaviors, triggers and executions under a name. " +
 			"`diff` compares a snapshot with now or with another, and without a name lists them. " +
 			"`restore` brings one back; it is refused while an execution is live, snapshots first, and never rewinds the log.",
@@ -43,7 +45,9 @@ func databaseStats(ctx context.Context, p *engine.Project, _ databaseArgs) (any,
 }
 
 func audit(ctx context.Context, p *engine.Project, in databaseArgs) (any, error) {
-	return p.Stored().Audit(ctx, store.AuditQuery{Checkpoint: in.Checkpoint, EventID: in.EventID, Events: int(min(max(in.Limit, 0), maxLimit))})
+	return p.Stored().Audit(ctx, store.AuditQuery{
+		Checkpoint: in.Checkpoint, EventID: in.EventID, Events: int(min(max(in.Limit, 0), maxLimit)),
+	})
 }
 
 func doctor(ctx context.Context, p *engine.Project, _ databaseArgs) (any, error) {

@@ -28,9 +28,11 @@ type metricsArgs struct {
 
 func metricsTool(e *engine.Engine) registry.Tool {
 	return registry.Tool{
-		Name: "get_metrics", Title: "Measurements", Tier: registry.Write, ReadActions: []string{"current", "history", "aggregate", "compare", "spool"}, Annotations: hints(true, false),
+		Name: "get_metrics", Title: "Measurements", Tier: registry.Write,
+		ReadActions: []string{"current", "history", "aggregate", "compare", "spool"}, Annotations: hints(true, false),
 		Description: "Measured tick times, tick rate, late ticks, actions, interrupts and stuck counts. " +
-			"`current` covers live executions, or the newest if none is live. `history` covers ended ones. `aggregate` sums ended executions up for each behavior. " +
+			"`current` covers live executions, or the newest if none is live. `history` covers ended ones. " +
+			"`aggregate` sums ended executions up for each behavior. " +
 			"`compare` sets a behavior's versions, or the given `execution_ids`, beside the first of them. " +
 			"`spool` lists outcomes waiting for another system; `drain_spool` returns them and marks exactly those as synced.",
 		Limits: roomy(wholeBytes),

@@ -24,7 +24,8 @@ func parametersTool(e *engine.Engine) registry.Tool {
 	return registry.Tool{
 		Name: "set_parameters", Title: "Tune an execution", Tier: registry.Write, ReadActions: []string{"get"}, Annotations: hints(false, false),
 		Description: "Tune an execution while it runs. `set` merges `parameters` into the top level of its blackboard, where nodes read them, " +
-			"and can replace its page's `sensors`. `reset` returns to the values given at load. `get` changes nothing. Each returns the whole blackboard. " +
+			"and can replace its page's `sensors`. `reset` returns to the values given at load. " +
+			"`get` changes nothing. Each returns the whole blackboard. " +
 			"`try` tries a `selector` or a `sensor` on its page once, and returns the matches and the value, or the error.",
 		More: "Read one key whole with manage_blackboard action get.",
 		Handler: actions(e, map[string]action[parametersArgs]{

@@ -66,7 +66,10 @@ func addPrompts(s *mcp.Server) {
 				pairs = append(pairs, "{"+argument.Name+"}", cmp.Or(value, "not stated"))
 			}
 			text := strings.NewReplacer(pairs...).Replace(p.text)
-			return &mcp.GetPromptResult{Description: p.Description, Messages: []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: text}}}}, nil
+			return &mcp.GetPromptResult{
+				Description: p.Description,
+				Messages:    []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: text}}},
+			}, nil
 		})
 	}
 }

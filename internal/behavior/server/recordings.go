@@ -46,11 +46,13 @@ type framesPart struct {
 
 func recordingTool(e *engine.Engine) registry.Tool {
 	return registry.Tool{
-		Name: "replay_recording", Title: "Record and replay", Tier: registry.Write, ReadActions: []string{"list", "get", "replay"}, Annotations: hints(false, false),
+		Name: "replay_recording", Title: "Record and replay", Tier: registry.Write,
+		ReadActions: []string{"list", "get", "replay"}, Annotations: hints(false, false),
 		Description: "Every execution records what each tick consumed and decided. `get` pages through those ticks. " +
 			"`replay` runs the evaluator again offline and says whether every decision is `identical`; " +
 			"with a `behavior_name` it shows the first tick at which that tree would have acted differently. " +
-			"Both take an `execution_id` or a `recording_id`. `capture` saves a recording so that it is never pruned, and `list` shows the saved ones.",
+			"Both take an `execution_id` or a `recording_id`. " +
+			"`capture` saves a recording so that it is never pruned, and `list` shows the saved ones.",
 		More: "Action get with a recording_id pages through the frames.",
 		Handler: actions(e, map[string]action[recordingArgs]{
 			"capture": onExecution(capture),
@@ -98,7 +100,9 @@ func getRecording(ctx context.Context, p *engine.Project, in recordingArgs) (any
 	if err != nil {
 		return nil, err
 	}
-	header := framesPart{ID: id, BehaviorName: recording.Behavior.Name, TotalFrames: recording.Ticks, DurationMs: recording.DurationMs, Hole: recording.Hole}
+	header := framesPart{
+		ID: id, BehaviorName: recording.Behavior.Name, TotalFrames: recording.Ticks, DurationMs: recording.DurationMs, Hole: recording.Hole,
+	}
 	return withFrames(header, recording.Frames(page.Offset, page.Limit), page, nil)
 }
 

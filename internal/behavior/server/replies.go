@@ -89,7 +89,9 @@ func listedIn[T any](items []T, page store.Range, err error, wrap func(kept []T)
 	kept, more := fit(items, page)
 	result := registry.Result{Data: wrap(kept)}
 	if more {
-		result.Extra = []mcp.Content{&mcp.TextContent{Text: fmt.Sprintf("This list is truncated. Call again with offset %d for the next page.", page.Offset+len(kept))}}
+		result.Extra = []mcp.Content{&mcp.TextContent{
+			Text: fmt.Sprintf("This list is truncated. Call again with offset %d for the next page.", page.Offset+len(kept)),
+		}}
 	}
 	return result, nil
 }

@@ -32,7 +32,8 @@ var projectResources = []struct {
 }{
 	{"status", "The newest execution.", newest(jsjson.NewObject("status", "idle"), func(x store.Execution) any { return statusOf(x) })},
 	{"active_tree", "The newest running execution and its behavior.", activeTree},
-	{"blackboard", "The newest execution's blackboard, as a JSON string that holds JSON.", newest("{}", func(x store.Execution) any { return x.BlackboardJSON })},
+	{"blackboard", "The newest execution's blackboard, as a JSON string that holds JSON.",
+		newest("{}", func(x store.Execution) any { return x.BlackboardJSON })},
 	{"watchdog", "Whether the newest execution is stuck.", watchdog},
 	{"behaviors", "The registered behaviors.", func(ctx context.Context, p *engine.Project) (any, error) {
 		return p.Stored().Behaviors(ctx, store.Range{Limit: limits.Items + 1})
@@ -50,7 +51,9 @@ var projectResources = []struct {
 
 func addResources(s *mcp.Server, e *engine.Engine, tools *registry.Registry, declared []registry.Tool) {
 	for _, r := range projectResources {
-		template := &mcp.ResourceTemplate{URITemplate: runtimePrefix + "{project}/" + r.name, Name: r.name, Description: r.description, MIMEType: jsonType}
+		template := &mcp.ResourceTemplate{
+			URITemplate: runtimePrefix + "{project}/" + r.name, Name: r.name, Description: r.description, MIMEType: jsonType,
+		}
 		s.AddResourceTemplate(template, resource(func(ctx context.Context, uri string) (any, error) {
 			name, err := url.PathUnescape(strings.TrimSuffix(strings.TrimPrefix(uri, runtimePrefix), "/"+r.name))
 			if err != nil {
@@ -63,7 +66,9 @@ func addResources(s *mcp.Server, e *engine.Engine, tools *registry.Registry, dec
 			return r.read(ctx, project)
 		}))
 	}
-	s.AddResource(&mcp.Resource{URI: runtimePrefix + "health", Name: "health", Description: "That the server answers, and its version.", MIMEType: jsonType},
+	s.AddResource(&mcp.Resource{
+		URI: runtimePrefix + "health", Name: "health", Description: "That the server answers, and its version.", MIMEType: jsonType,
+	},
 		resource(func(context.Context, string) (any, error) {
 			return jsjson.NewObject("status", "healthy", "version", version.Number, "timestamp", store.Timestamp(time.Now())), nil
 		}))
@@ -76,10 +81,14 @@ func addResources(s *mcp.Server, e *engine.Engine, tools *registry.Registry, dec
 		}
 		return nil, mcp.ResourceNotFoundError(uri)
 	})
-	s.AddResourceTemplate(&mcp.ResourceTemplate{URITemplate: docsPrefix + "{toolName}", Name: "docs", Description: "A tool's description and input schema.", MIMEType: jsonType}, docs)
+	s.AddResourceTemplate(&mcp.ResourceTemplate{
+		URITemplate: docsPrefix + "{toolName}", Name: "docs", Description: "A tool's description and input schema.", MIMEType: jsonType,
+	}, docs)
 	for _, tool := range declared {
 		name := tool.Name
-		s.AddResource(&mcp.Resource{URI: docsPrefix + name, Name: "docs-" + name, Description: "The description and input schema of " + name + ".", MIMEType: jsonType}, docs)
+		s.AddResource(&mcp.Resource{
+			URI: docsPrefix + name, Name: "docs-" + name, Description: "The description and input schema of " + name + ".", MIMEType: jsonType,
+		}, docs)
 	}
 }
 

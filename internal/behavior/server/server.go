@@ -33,7 +33,9 @@ const (
 	maxIndented = 512 << 10
 )
 
-var limits = bound.Limits{String: 32 << 10, Items: 2000, Keys: behavior.MaxKeys, Depth: behavior.MaxValueDepth + 8, Nodes: 50_000, Bytes: 256 << 10}
+var limits = bound.Limits{
+	String: 32 << 10, Items: 2000, Keys: behavior.MaxKeys, Depth: behavior.MaxValueDepth + 8, Nodes: 50_000, Bytes: 256 << 10,
+}
 
 // roomy returns larger limits, for a tool whose replies hold values that may not be truncated.
 func roomy(bytes int) *bound.Limits {
@@ -133,7 +135,8 @@ func (envelope) Failure(_ string, err *fault.Error) (*mcp.CallToolResult, error)
 	case fault.Internal, fault.TooLarge, fault.Cancelled:
 		code = behavior.CodeExecution
 	}
-	body := jsjson.NewObject("error", err.Detail(), "code", code, "advice", cmp.Or(err.Remedy, "Correct what the error names, and call again."))
+	body := jsjson.NewObject("error", err.Detail(), "code", code,
+		"advice", cmp.Or(err.Remedy, "Correct what the error names, and call again."))
 	if len(err.Problems) > 0 {
 		body.Set("problems", err.Problems)
 	}

@@ -38,13 +38,15 @@ type status struct {
 func statusOf(x store.Execution) status {
 	s := status{Execution: x, Report: x.State.Report}
 	if s.Stuck {
-		abort := suggest("abort_behavior", "abort", x.ID, "The same leaf has been running with an unchanged blackboard. That ends nothing by itself.")
+		abort := suggest("abort_behavior", "abort", x.ID,
+			"The same leaf has been running with an unchanged blackboard. That ends nothing by itself.")
 		abort.Args.Set("reason", "stuck")
 		s.Suggestions = []suggestion{abort, suggest("abort_behavior", "unstick", x.ID, "Or halt the tree and start it again.")}
 	}
 	if len(s.Questions) > 0 && x.Live() {
 		// Suggest value_json. Some hosts send value as a string, and the string "true" is not a valid answer.
-		answer := suggest("manage_blackboard", "set", x.ID, "Answer the first open question. Add value_json: true, false, or the JSON that the tree expects.")
+		answer := suggest("manage_blackboard", "set", x.ID,
+			"Answer the first open question. Add value_json: true, false, or the JSON that the tree expects.")
 		answer.Args.Set("key", behavior.DecisionKey(fmt.Sprint(s.Questions[0]["key"])))
 		s.Suggestions = append(s.Suggestions, answer)
 	}
@@ -54,12 +56,16 @@ func statusOf(x store.Execution) status {
 func statusTool(e *engine.Engine) registry.Tool {
 	return registry.Tool{
 		Name: "get_status", Title: "Look at an execution", Tier: registry.Read, Annotations: hints(true, false),
-		Description: "Look at an execution, by default the newest. `current` is its record, with `missing_keys`, `node_errors`, `sensor_errors` and `page_errors` " +
+		Description: "Look at an execution, by default the newest. " +
+			"`current` is its record, with `missing_keys`, `node_errors`, `sensor_errors` and `page_errors` " +
 			"when something is amiss, and open questions in `semantic_requests`. " +
-			"`wait` blocks until it ends, a trigger interrupts it, it is stuck, it leaves its origin or it asks a question, and says which in `wait_reason`: use it instead of polling. " +
+			"`wait` blocks until it ends, a trigger interrupts it, it is stuck, it leaves its origin or it asks a question, " +
+			"and says which in `wait_reason`: use it instead of polling. " +
 			"`tree_state` adds every node's last status. `history` lists executions. " +
 			"`trials` waits for a run of trials and gives its ranking, with the trials that failed first. " +
-			"`screenshot` is an image of its page, or the one kept when it failed; `page` gives the address, the text, the interactive elements with locators, frames, storage keys, and the page's own globals for sensors.",
+			"`screenshot` is an image of its page, or the one kept when it failed; " +
+			"`page` gives the address, the text, the interactive elements with locators, frames, storage keys, " +
+			"and the page's own globals for sensors.",
 		More: "Read the blackboard key by key with manage_blackboard.",
 		Handler: actions(e, map[string]action[statusArgs]{
 			"current":    {run: orIdle(currentStatus)},
@@ -74,7 +80,9 @@ func statusTool(e *engine.Engine) registry.Tool {
 }
 
 // orIdle wraps an action, so that it answers with the status "idle" in a project that has had no execution.
-func orIdle(run func(context.Context, *engine.Project, statusArgs) (any, error)) func(context.Context, *engine.Project, statusArgs) (any, error) {
+func orIdle(
+	run func(context.Context, *engine.Project, statusArgs) (any, error),
+) func(context.Context, *engine.Project, statusArgs) (any, error) {
 	return func(ctx context.Context, p *engine.Project, in statusArgs) (any, error) {
 		reply, err := run(ctx, p, in)
 		if errors.Is(err, engine.ErrIdle) {

@@ -34,7 +34,8 @@ func triggerTool(e *engine.Engine) registry.Tool {
 	return registry.Tool{
 		Name: "register_trigger", Title: "Interrupt trees", Tier: registry.Write, ReadActions: []string{"list"}, Annotations: hints(false, false),
 		Description: "Manage triggers: conditions checked before every tick of every running execution in the project. " +
-			"One that holds, with a priority above what is running, halts the tree and runs its own behavior once on the same blackboard and page; " +
+			"One that holds, with a priority above what is running, " +
+			"halts the tree and runs its own behavior once on the same blackboard and page; " +
 			"then the tree starts again from its root. `register` adds one or replaces it by name, and reaches live executions at once. " +
 			"`list`, `enable`, `disable` and `remove` do as they say.",
 		Handler: actions(e, map[string]action[triggerArgs]{
@@ -52,8 +53,9 @@ func registerTrigger(ctx context.Context, p *engine.Project, in triggerArgs) (an
 		return nil, in.needs("name, behavior_name and condition_type")
 	}
 	trigger, warnings, err := p.RegisterTrigger(ctx, store.Trigger{
-		Name: in.Name, BehaviorName: in.BehaviorName, ConditionType: in.ConditionType, ConditionParams: cmp.Or(in.ConditionParams, &jsjson.Object{}),
-		Priority: *cmp.Or(in.Priority, new(defaultPriority)), CooldownMs: *cmp.Or(in.CooldownMs, new(defaultCooldownMs)),
+		Name: in.Name, BehaviorName: in.BehaviorName, ConditionType: in.ConditionType,
+		ConditionParams: cmp.Or(in.ConditionParams, &jsjson.Object{}),
+		Priority:        *cmp.Or(in.Priority, new(defaultPriority)), CooldownMs: *cmp.Or(in.CooldownMs, new(defaultCooldownMs)),
 		TriggerScope: store.TriggerScope{AppliesTo: in.AppliesTo, While: in.While},
 	}, engine.Permit(in.gated))
 	if err != nil {

@@ -52,7 +52,8 @@ func (r Reader) Behavior(ctx context.Context, name string, version int) (Behavio
 
 // HighestVersion returns a behavior's highest version, or 0 if it has none.
 func (r Reader) HighestVersion(ctx context.Context, name string) (int, error) {
-	version, _, err := first(ctx, r, column[int], `SELECT CAST(version AS INTEGER) FROM behavior_definitions WHERE name = ? ORDER BY version DESC LIMIT 1`, name)
+	version, _, err := first(ctx, r, column[int],
+		`SELECT CAST(version AS INTEGER) FROM behavior_definitions WHERE name = ? ORDER BY version DESC LIMIT 1`, name)
 	return version, err
 }
 
@@ -73,7 +74,8 @@ func (t *Tx) Register(b Behavior) (_ Behavior, created bool, _ error) {
 	b.TreeHash = behavior.Hash(b.TreeJSON)
 	if b.ClientRequestID != nil {
 		earlier, found, err := first(t.ctx, t.Reader, (*Behavior).fields,
-			selectBehaviors+`INDEXED BY ethogram_definitions_requested WHERE name = ? AND client_request_id = ? AND tree_json = ? AND ? IN (0, version) LIMIT 1`,
+			selectBehaviors+`INDEXED BY ethogram_definitions_requested
+				WHERE name = ? AND client_request_id = ? AND tree_json = ? AND ? IN (0, version) LIMIT 1`,
 			b.Name, b.ClientRequestID, b.TreeJSON, b.Version)
 		if found || err != nil {
 			return earlier, false, err
@@ -84,13 +86,15 @@ func (t *Tx) Register(b Behavior) (_ Behavior, created bool, _ error) {
 	case err != nil || found && stored.TreeJSON == b.TreeJSON && stored.TreeHash == b.TreeHash:
 		return stored, false, err
 	case found && b.Version != 0:
-		return b, false, fault.New(behavior.CodeValidation, "version %d of %q is another tree, and a registered version never changes", b.Version, b.Name).
+		return b, false, fault.New(behavior.CodeValidation,
+			"version %d of %q is another tree, and a registered version never changes", b.Version, b.Name).
 			WithRemedy("Leave version out, and the tree takes the next one.")
 	case b.Version == 0:
 		b.Version = stored.Version + 1
 	}
 	b.ID, b.Project, b.IsActive, b.CreatedAt = NewID(), t.slug, true, now()
-	err = t.exec(`INSERT INTO behavior_definitions (id, project, name, version, description, tree_json, tree_hash, is_active, client_request_id, created_at)
+	err = t.exec(`INSERT INTO behavior_definitions
+		(id, project, name, version, description, tree_json, tree_hash, is_active, client_request_id, created_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, ?)`,
 		b.ID, b.Project, b.Name, b.Version, b.Description, b.TreeJSON, b.TreeHash, b.ClientRequestID, b.CreatedAt)
 	if err != nil {

@@ -44,7 +44,9 @@ func (s *Store) Diff(ctx context.Context, from, to string) (Diff, error) {
 	}
 	d := Diff{
 		From: from, To: Optional(to), Identical: true,
-		Behaviors:  behaviorTable.compare(before.Behaviors, after.Behaviors, func(r row) string { return fmt.Sprintf("%v@%v", r["name"], r["version"]) }),
+		Behaviors: behaviorTable.compare(before.Behaviors, after.Behaviors, func(r row) string {
+			return fmt.Sprintf("%v@%v", r["name"], r["version"])
+		}),
 		Triggers:   triggerTable.compare(before.Triggers, after.Triggers, func(r row) string { return fmt.Sprint(r["name"]) }),
 		Executions: executionTable.compare(before.Executions, after.Executions, func(r row) string { return fmt.Sprint(r["id"]) }),
 	}

@@ -19,7 +19,8 @@ func (r Reader) RequestedExecution(ctx context.Context, behaviorName, requestID 
 // initial parameters.
 func (r Reader) Parameters(ctx context.Context, id string) (Parameters, error) {
 	p, _, err := first(ctx, r, func(p *Parameters) []any { return []any{&p.InitialJSON, jsonColumn{&p.SetKeys}} },
-		`SELECT coalesce(initial_json, blackboard_json), set_keys_json FROM execution_state LEFT JOIN execution_loads ON id = execution_id WHERE id = ?`, id)
+		`SELECT coalesce(initial_json, blackboard_json), set_keys_json
+			FROM execution_state LEFT JOIN execution_loads ON id = execution_id WHERE id = ?`, id)
 	return p, err
 }
 

@@ -42,7 +42,8 @@ func (x Execution) Metrics() Metrics {
 
 func (t *Tx) putMetrics(m Metrics) error {
 	return t.exec(`INSERT OR REPLACE INTO execution_metrics (id, project, execution_id, session_id, intention_id, behavior_name, status,
-		tick_count, duration_ms, avg_tick_ms, max_tick_ms, stuck_count, interrupt_count, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		tick_count, duration_ms, avg_tick_ms, max_tick_ms, stuck_count, interrupt_count, created_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		m.ID, m.Project, m.ExecutionID, m.SessionID, m.IntentionID, m.BehaviorName, m.Status,
 		m.TickCount, m.DurationMs, m.AvgTickMs, m.MaxTickMs, m.StuckCount, m.InterruptCount, m.CreatedAt)
 }

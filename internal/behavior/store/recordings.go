@@ -76,7 +76,8 @@ func (t *Tx) AppendChunk(executionID string, chunk []byte) error {
 // SaveRecording stores a recording; data is nil when a caller supplied the frames.
 func (t *Tx) SaveRecording(c Recording, data []byte) (Recording, error) {
 	c.ID, c.Project, c.CreatedAt, c.Replayable = NewID(), t.slug, now(), data != nil
-	err := t.exec(`INSERT INTO recordings (id, project, execution_id, behavior_name, total_frames, frames_json, duration_ms, created_at, metadata_json)
+	err := t.exec(`INSERT INTO recordings
+		(id, project, execution_id, behavior_name, total_frames, frames_json, duration_ms, created_at, metadata_json)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		c.ID, c.Project, c.ExecutionID, c.BehaviorName, c.TotalFrames, c.FramesJSON, c.DurationMs, c.CreatedAt, encode(c.RecordingState))
 	if err == nil && data != nil {

@@ -41,7 +41,8 @@ var (
 	behaviorTable = table{"behaviors", "behavior_definitions", strings.Fields(
 		"id project name version description tree_json tree_hash is_active metadata_json client_request_id created_at")}
 	triggerTable = table{"triggers", "triggers", strings.Fields(
-		"id project name behavior_name condition_type condition_params_json priority cooldown_ms last_fired_at is_enabled metadata_json created_at updated_at")}
+		"id project name behavior_name condition_type condition_params_json priority cooldown_ms " +
+			"last_fired_at is_enabled metadata_json created_at updated_at")}
 	executionTable = table{"executions", "execution_state", strings.Fields(
 		"id project behavior_name behavior_version session_id intention_id status active_node_path blackboard_json current_tick " +
 			"tick_rate_hz duration_ms stuck_score error metadata_json created_at updated_at")}
@@ -68,7 +69,8 @@ func (r Reader) present(ctx context.Context, limit int) (string, error) {
 			text.WriteString(separator)
 			text.Write(data)
 			if separator = ","; text.Len() > limit {
-				return fault.New(behavior.CodeValidation, "the behaviors, triggers and executions come to more than the %d bytes that a snapshot holds", limit).
+				return fault.New(behavior.CodeValidation,
+					"the behaviors, triggers and executions come to more than the %d bytes that a snapshot holds", limit).
 					WithRemedy("Delete large values from ended executions with manage_blackboard, or copy the database while no server has it open.")
 			}
 			return err
@@ -93,7 +95,8 @@ func (t table) fields(values *[]any) []any {
 // Snapshots lists snapshots, newest first.
 func (r Reader) Snapshots(ctx context.Context, part Range) ([]Snapshot, error) {
 	return list(ctx, r, func(s *Snapshot) []any { return []any{&s.ID, &s.Name, &s.Description, &s.CreatedAt} },
-		`SELECT id, name, description, created_at FROM snapshots ORDER BY created_at DESC, rowid DESC LIMIT ? OFFSET ?`, part.limit(), part.Offset)
+		`SELECT id, name, description, created_at FROM snapshots ORDER BY created_at DESC, rowid DESC LIMIT ? OFFSET ?`,
+		part.limit(), part.Offset)
 }
 
 // TakeSnapshot saves the present state, over any snapshot of that name.
@@ -171,7 +174,8 @@ func (t *Tx) Restore(name string) (Restored, error) {
 	backup, err := t.TakeSnapshot("before_restore_"+NewID(), new("Taken before restoring "+name))
 	if err != nil {
 		cause := fault.From(err)
-		return Restored{}, fault.New(cause.Code, "the present state must be saved before a restore, but %s", cause.Message).WithRemedy("%s", cause.Remedy)
+		return Restored{}, fault.New(cause.Code, "the present state must be saved before a restore, but %s", cause.Message).
+			WithRemedy("%s", cause.Remedy)
 	}
 	for _, x := range saved.Executions {
 		if status, _ := x["status"].(string); isLive(status) {
@@ -188,7 +192,9 @@ func (t *Tx) Restore(name string) (Restored, error) {
 	if err := t.exec(`DELETE FROM behavior_definitions; DELETE FROM triggers`); err != nil {
 		return Restored{}, err
 	}
-	for table, rows := range map[*table][]row{&behaviorTable: saved.Behaviors, &triggerTable: saved.Triggers, &executionTable: saved.Executions} {
+	for table, rows := range map[*table][]row{
+		&behaviorTable: saved.Behaviors, &triggerTable: saved.Triggers, &executionTable: saved.Executions,
+	} {
 		for _, row := range rows {
 			if err := t.upsert(*table, row); err != nil {
 				return Restored{}, err

@@ -164,7 +164,8 @@ const lockedRemedy = "Another process holds the database's write lock. Try again
 
 // storageError gives a database's error a code and a remedy, and leaves others as they are.
 func storageError(err error) error {
-	if _, coded := errors.AsType[*fault.Error](err); coded || err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if _, coded := errors.AsType[*fault.Error](err); coded || err == nil ||
+		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	remedy := "Run `ethogram behavior doctor`."

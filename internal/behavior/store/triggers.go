@@ -127,7 +127,8 @@ func (t *Tx) StampTrigger(name, firedAt string) error {
 func (r Reader) Revision(ctx context.Context) (string, error) {
 	revision, _, err := first(ctx, r, column[string], `SELECT json_array(
 		(SELECT json_array(rowid, id) FROM behavior_definitions ORDER BY rowid DESC LIMIT 1),
-		(SELECT json_group_array(json_array(id, behavior_name, condition_type, condition_params_json, priority, cooldown_ms, is_enabled, metadata_json))
+		(SELECT json_group_array(json_array(id, behavior_name, condition_type, condition_params_json,
+		priority, cooldown_ms, is_enabled, metadata_json))
 			FROM triggers))`)
 	return revision, err
 }

@@ -111,7 +111,7 @@ func (r *Run) save(ctx context.Context) error {
 	})
 }
 
-// play runs all variants on one seed before it starts the next, so that a partial run can still be compared.
+// play starts every variant on one seed before the next seed, so that a partial run can still be compared.
 func (r *Run) play(ctx context.Context) {
 	defer close(r.done)
 	jobs, playing := errgroup.WithContext(ctx)

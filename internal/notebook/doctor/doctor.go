@@ -33,7 +33,8 @@ func Run(ctx context.Context, dir string) health.Report {
 	}
 	defer s.Close()
 	if _, err := os.Lstat(s.Dir()); os.IsNotExist(err) {
-		return health.NotSetUp(reportName, "no notebook at "+s.Dir(), "Run `ethogram notebook init --dir FOLDER`. If yours is elsewhere, name it with --dir or --notebook-dir.")
+		return health.NotSetUp(reportName, "no notebook at "+s.Dir(),
+			"Run `ethogram notebook init --dir FOLDER`. If yours is elsewhere, name it with --dir or --notebook-dir.")
 	}
 	e := examination{store: s, files: map[string]index.File{}, byDir: map[string][]index.File{}, ids: map[string][]index.File{}}
 	if _, err = os.ReadDir(s.Dir()); err == nil {
@@ -113,7 +114,10 @@ func (f *finding) check() health.Check {
 }
 
 func (e *examination) checkFiles() health.Check {
-	found := finding{id: "files", severity: health.Fail, fine: "every file is valid", bad: "some files are not valid", cure: "Mend them by hand. The other files are not affected."}
+	found := finding{
+		id: "files", severity: health.Fail, fine: "every file is valid",
+		bad: "some files are not valid", cure: "Mend them by hand. The other files are not affected.",
+	}
 	for _, file := range slices.Sorted(maps.Keys(e.files)) {
 		f := e.files[file]
 		if f.Broken != nil {
@@ -160,8 +164,14 @@ func (e *examination) chosen(id string) *index.File {
 }
 
 func (e *examination) checkIDs() []health.Check {
-	ambiguous := finding{id: "ids", severity: health.Fail, fine: "every id leads to one proposal", bad: "some ids cannot be used, since several files have them", cure: "Delete the copies, or give each its own id."}
-	copies := finding{id: "copies", severity: health.Warn, fine: "no stray copies", bad: "some files repeat another", cure: "Merge what you need from each copy, then delete it."}
+	ambiguous := finding{
+		id: "ids", severity: health.Fail, fine: "every id leads to one proposal",
+		bad: "some ids cannot be used, since several files have them", cure: "Delete the copies, or give each its own id.",
+	}
+	copies := finding{
+		id: "copies", severity: health.Warn, fine: "no stray copies",
+		bad: "some files repeat another", cure: "Merge what you need from each copy, then delete it.",
+	}
 	spellings := map[string]string{}
 	for _, id := range slices.Sorted(maps.Keys(e.ids)) {
 		used := e.chosen(id)
@@ -187,7 +197,10 @@ func (e *examination) checkIDs() []health.Check {
 }
 
 func (e *examination) checkLinks() health.Check {
-	found := finding{id: "links", severity: health.Warn, fine: "every link leads somewhere", bad: "some links are loose", cure: "Correct the ids by hand, or link the proposals again with supersede_proposal."}
+	found := finding{
+		id: "links", severity: health.Warn, fine: "every link leads somewhere",
+		bad: "some links are loose", cure: "Correct the ids by hand, or link the proposals again with supersede_proposal.",
+	}
 	if e.JournalError != nil {
 		return health.Failed(found.id, e.JournalError, "Delete "+store.JournalFile+".")
 	} else if e.Interrupted {

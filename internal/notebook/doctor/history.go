@@ -18,13 +18,15 @@ func (e *examination) checkHistory() []health.Check {
 		cure: "Restore those files from a backup, or delete them to go on without those versions.",
 	}
 	altered := finding{
-		id: "experiments", severity: health.Fail, fine: "no experiment was altered after it was written", bad: "some experiments are not as they were written",
+		id: "experiments", severity: health.Fail, fine: "no experiment was altered after it was written",
+		bad: "some experiments are not as they were written",
 		cure: "Each version file holds the text as written, below its first line. " +
 			"Restore it, or delete the version file to accept the change. " +
 			"To correct a run, retract it and write another. To comment on it, type a note below its frontmatter.",
 	}
 	overwritten := finding{
-		id: "overwritten", severity: health.Warn, fine: "no acknowledged write was overwritten from outside", bad: "some acknowledged writes were changed from outside",
+		id: "overwritten", severity: health.Warn, fine: "no acknowledged write was overwritten from outside",
+		bad:  "some acknowledged writes were changed from outside",
 		cure: "If that was meant, nothing needs doing. If not, the text is in " + store.HistoryDir + ", and read_history returns a proposal's.",
 	}
 	openGaps := map[string]bool{}
@@ -96,7 +98,8 @@ func (e *examination) compareRecord(overwritten *finding, kind string, versions 
 		overwritten.add(last.Path, "deleted since revision %s was written %s", last.Revision, credit(last))
 	case is(last):
 		if n := len(earlier); n > 0 && earlier[n-1].Number == last.Number && earlier[n-1].Revision != last.Revision {
-			overwritten.add(current.Path, "two machines changed it at once, and revision %s, written %s, lost", earlier[n-1].Revision, credit(earlier[n-1]))
+			overwritten.add(current.Path, "two machines changed it at once, and revision %s, written %s, lost",
+				earlier[n-1].Revision, credit(earlier[n-1]))
 		}
 	case slices.ContainsFunc(earlier, is):
 		overwritten.add(current.Path, "an older version was saved over revision %s, written %s", last.Revision, credit(last))

@@ -28,7 +28,8 @@ var Scopes = []string{scopeReadOnly, "read_write", "remove_destructive"}
 func parseScope(text string) (string, error) {
 	scope := cmp.Or(strings.ToLower(strings.TrimSpace(text)), Scopes[1])
 	if !slices.Contains(Scopes, scope) {
-		return "", fmt.Errorf("the scope (--scope or EBONY_SCOPE) must be one of %s, not %q%s", strings.Join(Scopes, ", "), text, suggest.Hint(scope, Scopes))
+		return "", fmt.Errorf("the scope (--scope or EBONY_SCOPE) must be one of %s, not %q%s",
+			strings.Join(Scopes, ", "), text, suggest.Hint(scope, Scopes))
 	}
 	return scope, nil
 }

@@ -50,7 +50,10 @@ func (s *Server) routes(tokens []token, log *slog.Logger) (http.Handler, error) 
 		return map[string]any{"ok": true, "version": version.Number, "uptime_seconds": time.Since(started).Seconds()}
 	}))
 	get("/admin/version", answer(func() any {
-		return map[string]any{"name": serverName, "version": version.Number, "scope": s.options.Scope, "ebony_dir": s.store.Dir(), "ebony_exists": s.store.Exists()}
+		return map[string]any{
+			"name": serverName, "version": version.Number, "scope": s.options.Scope,
+			"ebony_dir": s.store.Dir(), "ebony_exists": s.store.Exists(),
+		}
 	}))
 	get("/openapi.json", answer(func() any { return openAPI() }))
 	web.Assets(mux)
@@ -59,7 +62,9 @@ func (s *Server) routes(tokens []token, log *slog.Logger) (http.Handler, error) 
 	}
 	mux.Handle("/", web.NotFound(s.store))
 
-	compress, err := gzhttp.NewWrapper(gzhttp.MinSize(minGzipBytes), gzhttp.EnableZstd(false), gzhttp.ExceptContentTypes([]string{"text/event-stream"}))
+	compress, err := gzhttp.NewWrapper(
+		gzhttp.MinSize(minGzipBytes), gzhttp.EnableZstd(false), gzhttp.ExceptContentTypes([]string{"text/event-stream"}),
+	)
 	if err != nil {
 		return nil, err
 	}

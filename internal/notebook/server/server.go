@@ -195,7 +195,8 @@ func (s *Server) ListenAndServe(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	log.Info("serving the notebook", "url", listener.URL(), "mcp", listener.URL()+"/mcp", "dir", s.store.Dir(), "scope", s.options.Scope, "tokens", len(tokens))
+	log.Info("serving the notebook", "url", listener.URL(), "mcp", listener.URL()+"/mcp",
+		"dir", s.store.Dir(), "scope", s.options.Scope, "tokens", len(tokens))
 	if !s.store.Exists() {
 		log.Warn("the folder does not exist yet; create it with the bootstrap tool or `ethogram notebook init --dir FOLDER`")
 	}

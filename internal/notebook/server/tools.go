@@ -89,7 +89,8 @@ func tools(s *store.Store) []registry.Tool {
 				`and the old text stays in read_history. To change only a status, use update_proposal_status. `+
 				"The result names similar proposals, with their status: check them for a duplicate."),
 		declare(s, "update_proposal_status", change, s.UpdateStatus,
-			"Set a proposal's status, and optionally its test status and test cost. Any transition is allowed. The rest of the file stays as it is."),
+			"Set a proposal's status, and optionally its test status and test cost. Any transition is allowed. "+
+				"The rest of the file stays as it is."),
 		declare(s, "supersede_proposal", change, s.Supersede,
 			"Record that one proposal replaces another, by linking both. Their statuses stay as they are. A cycle is refused."),
 		declare(s, toolWriteExperiment, effect{writes: true, accumulates: true}, s.WriteExperiment,
@@ -104,9 +105,11 @@ func tools(s *store.Store) []registry.Tool {
 				"Use it before writing a proposal, to see what has been tried. "+
 				"results have every word; near, if it is there, holds close matches that have only some."),
 		declare(s, "read_dossier", read, s.ReadDossier,
-			"Read one proposal with its experiments, its chain of supersessions and the gaps it closed. An experiment is stale if the proposal's body has changed since it ran."),
+			"Read one proposal with its experiments, its chain of supersessions and the gaps it closed. "+
+				"An experiment is stale if the proposal's body has changed since it ran."),
 		declare(s, "read_history", read, s.History,
-			"List who changed a proposal and when, hand edits included. With a revision, also return that version's whole text, which recovers anything overwritten."),
+			"List who changed a proposal and when, hand edits included. "+
+				"With a revision, also return that version's whole text, which recovers anything overwritten."),
 		declare(s, "resolve_gap", change, s.ResolveGap,
 			"Close an open question and keep it with its answer, where search_notebook finds it."),
 		declare(s, "compare_experiments", read, s.Compare,

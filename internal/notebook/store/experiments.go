@@ -83,7 +83,9 @@ func (s *Store) WriteExperiment(ctx context.Context, req ExperimentWrite) (Exper
 				WithRemedy("Give another run_timestamp, or leave it out.")
 		}
 		file := notebook.ExperimentPath(req.ProposalID, at)
-		return experimentRef(file), w.commit(nil, change{before: snapshot{path: file}, after: data, subject: subject{notebook.ExperimentsDir, req.ProposalID}})
+		return experimentRef(file), w.commit(nil, change{
+			before: snapshot{path: file}, after: data, subject: subject{notebook.ExperimentsDir, req.ProposalID},
+		})
 	})
 }
 

@@ -55,7 +55,9 @@ func BeginFiling(ctx context.Context, dir, proposalID string) (*Filing, error) {
 // File records a run and returns the absolute path of its experiment. It may be
 // called more than once, and finishes even if ctx was cancelled during the run.
 func (f *Filing) File(ctx context.Context, run Run) (string, error) {
-	experiment := notebook.Experiment{ProposalID: f.proposal.ID, Input: run.Input, Result: run.Result, Link: &f.proposal.Path, Outcome: run.Outcome}
+	experiment := notebook.Experiment{
+		ProposalID: f.proposal.ID, Input: run.Input, Result: run.Result, Link: &f.proposal.Path, Outcome: run.Outcome,
+	}
 	values := map[string]any{"metrics": run.Metrics, "params": run.Params, "commit": f.checkout.commit, "dirty": f.checkout.dirty}
 	if len(run.Artifacts) > 0 {
 		values["artifacts"] = f.artifacts(run.Artifacts)
@@ -63,7 +65,8 @@ func (f *Filing) File(ctx context.Context, run Run) (string, error) {
 	if err := jsjson.Into(values, &experiment); err != nil {
 		return "", fmt.Errorf("metrics or parameters: %w", err)
 	}
-	ref, err := f.store.WriteExperiment(WithClient(context.WithoutCancel(ctx), run.By), ExperimentWrite{Experiment: experiment, testedBody: f.proposal.HashBody()})
+	ref, err := f.store.WriteExperiment(WithClient(context.WithoutCancel(ctx), run.By),
+		ExperimentWrite{Experiment: experiment, testedBody: f.proposal.HashBody()})
 	if err != nil {
 		return "", err
 	}

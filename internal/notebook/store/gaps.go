@@ -142,7 +142,8 @@ func (s *Store) AddGap(ctx context.Context, req GapRequest) (GapAdded, error) {
 			return result, fault.New(notebook.CodeTooLarge, "the gap is over the limit of %s", textfile.Size(notebook.MaxWriteBytes)).
 				WithRemedy("Ask the question in a few lines, and name a file for the details.")
 		case len(c.after) > notebook.MaxGapsBytes:
-			return result, fault.New(notebook.CodeTooLarge, "%s would be over the limit of %s", notebook.GapsFile, textfile.Size(notebook.MaxGapsBytes)).
+			return result, fault.New(notebook.CodeTooLarge, "%s would be over the limit of %s",
+				notebook.GapsFile, textfile.Size(notebook.MaxGapsBytes)).
 				WithRemedy("Resolve or remove some gaps first.")
 		}
 		return result, w.commit(nil, c)

@@ -105,7 +105,9 @@ func (s *Store) putProposal(ctx context.Context, doc notebook.Document, req Prop
 	}
 	id, mode := doc.Text("id"), cmp.Or(req.Mode, ModeCreate)
 	return writingProposals(ctx, s, "write_proposal", func(w *writer) (ProposalWritten, error) {
-		result := ProposalWritten{ID: id, Mode: mode, Kind: doc.Text("proposal_kind"), Status: doc.Text(notebook.KeyStatus), Revision: notebook.Revision(data)}
+		result := ProposalWritten{
+			ID: id, Mode: mode, Kind: doc.Text("proposal_kind"), Status: doc.Text(notebook.KeyStatus), Revision: notebook.Revision(data),
+		}
 		var old *index.File
 		err := s.view(ctx, func(v *index.View) error {
 			m, err := s.match(ctx, v, id)
@@ -141,7 +143,8 @@ func (s *Store) putProposal(ctx context.Context, doc notebook.Document, req Prop
 
 func (m matches) conflict(existing []string) error {
 	return fault.New(notebook.CodeIDConflict, "the id %q is taken by %s", m.id, strings.Join(existing, ", ")).
-		With("id", m.id).With("existing_paths", existing).WithRemedy(`Choose another id, or use mode "update" to replace the one file that has it.`)
+		With("id", m.id).With("existing_paths", existing).
+		WithRemedy(`Choose another id, or use mode "update" to replace the one file that has it.`)
 }
 
 // occupant returns the file that is at path, or would be on macOS and Windows.

@@ -45,7 +45,8 @@ type SearchResults struct {
 func (s *Store) Search(ctx context.Context, req SearchRequest) (SearchResults, error) {
 	err := need("query", notebook.Flatten(req.Query))
 	if len(req.Query) > maxQueryBytes {
-		err = fault.New(notebook.CodeTooLarge, "the query is over the limit of %d bytes", maxQueryBytes).WithRemedy("Search for a few distinctive words.")
+		err = fault.New(notebook.CodeTooLarge, "the query is over the limit of %d bytes", maxQueryBytes).
+			WithRemedy("Search for a few distinctive words.")
 	}
 	if err == nil && req.Type != "" {
 		err = oneOf("type", req.Type, SearchTypes)

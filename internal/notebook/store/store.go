@@ -144,7 +144,8 @@ func (s *Store) Require() error {
 		return nil
 	}
 	return fault.New(notebook.CodeNotInitialized, "there is no notebook at %s", s.root).
-		WithRemedy("Create it with the bootstrap tool or `ethogram notebook init --dir FOLDER`. If yours is elsewhere, name it with --dir or --notebook-dir.")
+		WithRemedy("Create it with the bootstrap tool or `ethogram notebook init --dir FOLDER`. " +
+			"If yours is elsewhere, name it with --dir or --notebook-dir.")
 }
 
 func (s *Store) full(file string) string { return filepath.Join(s.root, filepath.FromSlash(file)) }

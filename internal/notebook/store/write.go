@@ -133,7 +133,9 @@ func (w *writer) alreadyMade(c change) bool {
 }
 
 func (w *writer) stageChange(c change) (stagedChange, error) {
-	version := notebook.Version{ID: c.subject.id, Path: c.before.path, At: notebook.At(w.now()).String(), By: w.by, Tool: w.tool, Text: c.after}
+	version := notebook.Version{
+		ID: c.subject.id, Path: c.before.path, At: notebook.At(w.now()).String(), By: w.by, Tool: w.tool, Text: c.after,
+	}
 	if c.moveTo != "" {
 		version.Path = c.moveTo
 	}

@@ -66,7 +66,9 @@ func Proposals(s *term.Screen, list store.ProposalList) {
 	}
 	rows := [][]string{{s.Dim("ID"), s.Dim("STATUS"), s.Dim("KIND"), s.Dim("TITLE")}}
 	for _, p := range list.Proposals {
-		row := []string{cmp.Or(line(p.ID), line(notebook.Stem(p.Path))), status(s, p.Status), line(p.Kind), term.Fit(line(p.Title), maxTitleWidth)}
+		row := []string{
+			cmp.Or(line(p.ID), line(notebook.Stem(p.Path))), status(s, p.Status), line(p.Kind), term.Fit(line(p.Title), maxTitleWidth),
+		}
 		if p.ParseError != "" {
 			row[1], row[3] = s.Red("unreadable"), line(p.ParseError)
 		} else if !p.Valid {

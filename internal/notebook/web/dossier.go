@@ -56,7 +56,8 @@ func (p pages) dossier(r *http.Request) (string, any, error) {
 	}
 	data := dossierData{
 		Dossier: dossier, Tally: tally, Title: titleOr(proposal.Value("title"), proposal.ID), Status: notebook.Display(proposal.List().Status),
-		Problems: proposal.Problems(proposal.Path), Versions: versions(history.Versions), VersionCount: len(history.Versions), Damaged: history.Damaged,
+		Problems: proposal.Problems(proposal.Path),
+		Versions: versions(history.Versions), VersionCount: len(history.Versions), Damaged: history.Damaged,
 	}
 	for key, value := range proposal.Frontmatter.All() {
 		if !slices.Contains(headingKeys, key) && plainValue(value) != "" {
