@@ -10,7 +10,8 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// maxArgumentNames is how many are kept for one tool. More are data, used as keys.
+// maxArgumentNames is how many argument names are kept for one tool. A tool that has more is probably using data as
+// keys.
 const maxArgumentNames = 100
 
 // Signatures holds the names of tools, and for each the names of its arguments.
@@ -18,7 +19,7 @@ type Signatures map[string]map[string]bool
 
 // Declare notes a tool by its input schema.
 func (s Signatures) Declare(tool string, inputSchema any) {
-	parsed, _ := jsjson.From(inputSchema) // what is not an object lists nothing
+	parsed, _ := jsjson.From(inputSchema) // a schema that is not an object declares no arguments
 	object, _ := parsed.(*jsjson.Object)
 	s.note(tool, jsjson.Field[*jsjson.Object](object, "properties"))
 }
@@ -45,8 +46,8 @@ func (s Signatures) of(fl *filter) []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-// StandInWarnings describes each argument that a filter looks for and its stand-ins' schemas
-// do not list. Like a misspelt tool, a misspelt argument can be forbidden for ever.
+// StandInWarnings returns a warning for each argument that a filter names and the stand-ins' schemas do not list. A
+// rule that forbids a misspelt argument would always pass.
 func (s *Story) StandInWarnings() []string {
 	declared := Signatures{}
 	for _, tool := range s.StandIns() {
@@ -58,14 +59,14 @@ func (s *Story) StandInWarnings() []string {
 func (s *Story) undeclaredArguments(declared Signatures) []string {
 	return s.argumentWarnings(declared, func(fl *filter, name string, known []string) string {
 		if slices.ContainsFunc(fl.tools, func(tool string) bool { return len(declared[tool]) == 0 || len(declared[tool]) == maxArgumentNames }) {
-			return "" // one of them may take anything
+			return "" // the arguments of one tool are not fully known, so it may take this one
 		}
 		return fmt.Sprintf("the inputSchema of %s has no argument %q%s", strings.Join(fl.tools, " or "), name, suggest.Hint(name, known))
 	})
 }
 
-// misspeltArguments describes each argument that a filter looks for and no call had, if a call
-// had one like it. One that is like no other may well be optional.
+// misspeltArguments returns a warning for each argument that a filter names and no call had, if some call had a
+// similar one. Without a similar name there is no warning, because the argument may be optional.
 func (s *Story) misspeltArguments(called Signatures) []string {
 	return s.argumentWarnings(called, func(fl *filter, name string, known []string) string {
 		like, ok := suggest.Nearest(name, known)
@@ -79,7 +80,7 @@ func (s *Story) misspeltArguments(called Signatures) []string {
 	})
 }
 
-// abbreviates is true of cmd for command, and of id for order_id.
+// abbreviates reports whether short could be an abbreviation of long, such as cmd for command or id for order_id.
 func abbreviates(short, long string) bool {
 	if len(short) < 2 || len(short) >= len(long) || len(long) > previewLength {
 		return false
@@ -91,7 +92,8 @@ func abbreviates(short, long string) bool {
 	return found || strings.HasSuffix(long, "_"+short)
 }
 
-// argumentWarnings gathers what complain has to say of the arguments that are not among tools'.
+// argumentWarnings calls complain for each argument that a filter names and that is not in tools. It returns the
+// complaints that are not empty.
 func (s *Story) argumentWarnings(tools Signatures, complain func(fl *filter, name string, known []string) string) (warnings []string) {
 	for _, e := range s.Expectations {
 		for _, fl := range e.Matcher.filters {

@@ -34,7 +34,7 @@ func readArgsSchema(r reader, key string) condition {
 
 // The keywords of JSON Schema.
 var (
-	// inert keywords are meant to check nothing.
+	// inert keywords are annotations and definitions, which never validate anything.
 	inert = strings.Fields(`
 		$schema $id $defs $comment definitions
 		title description default examples deprecated readOnly writeOnly contentEncoding contentMediaType`)
@@ -47,7 +47,7 @@ var (
 	since2019 = strings.Fields(`$anchor unevaluatedItems unevaluatedProperties maxContains minContains dependentRequired dependentSchemas`)
 )
 
-// A draft is what one version of JSON Schema heeds.
+// A draft describes one version of JSON Schema.
 type draft struct {
 	keywords []string
 	refAlone bool // keywords beside a $ref are ignored

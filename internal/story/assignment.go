@@ -2,7 +2,7 @@ package story
 
 import "slices"
 
-// An assignment gives each of some filters a call of its own, from calls that are offered one by one.
+// An assignment matches filters to calls, so that no two filters share a call. The calls are offered one at a time.
 type assignment struct {
 	options [][]*event // for each filter, the calls that fit it
 	calls   []*event   // for each filter, its call or nil
@@ -16,7 +16,7 @@ func newAssignment(filters int) *assignment {
 func (a *assignment) offer(e *event, fits func(filter int) bool) bool {
 	useful := false
 	for i := range a.options {
-		// With as many options as there are filters, one is always free.
+		// A filter needs no more options than there are filters: the other filters cannot take them all.
 		if len(a.options[i]) < len(a.options) && fits(i) {
 			a.options[i], useful = append(a.options[i], e), true
 		}
@@ -28,8 +28,8 @@ func (a *assignment) offer(e *event, fits func(filter int) bool) bool {
 	return !slices.Contains(a.calls, nil)
 }
 
-// place finds filter i a call, by an augmenting path. Taking the first fit is not
-// enough: a loose filter may hold the only call that a strict one can use.
+// place finds a call for filter i. If all its options are taken, it tries to move another filter to a different
+// call (an augmenting path). That is needed when a broad filter holds the only call that a narrow one can use.
 func (a *assignment) place(i int, tried map[*event]bool) bool {
 	choice := slices.IndexFunc(a.options[i], func(e *event) bool { return !slices.Contains(a.calls, e) })
 	if choice < 0 {

@@ -17,7 +17,7 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// maxCaseBytes limits the text and values that one Story's cases make together.
+// maxCaseBytes limits the total size of the Stories that one Story's cases expand to.
 const maxCaseBytes = 64 << 20
 
 var (
@@ -25,8 +25,9 @@ var (
 	casePlaceholder = lazy.Regexp(`\{\{\s*([\pL_][\pL\pN_-]*)\s*\}\}`)
 )
 
-// ExpandCases returns one authored Story for each of its cases, or the Story itself if it has none.
-// The Stories have not yet been checked. Each has the shape of v, so a problem's steps lead to the same place.
+// ExpandCases returns one authored Story for each of v's cases, or v itself if it has none. The returned Stories
+// are not yet validated. They have the same structure as v, so the path of a problem in one of them is also a path
+// in v.
 func ExpandCases(v any) ([]any, []fault.Problem) {
 	if !newReader(v).has("cases") {
 		return []any{v}, nil
@@ -35,7 +36,7 @@ func ExpandCases(v any) ([]any, []fault.Problem) {
 		taken, room := map[string]bool{}, maxCaseBytes
 		return each(r, "cases", func(values reader, _ any) any {
 			if r.problems != nil {
-				return nil // the next case would have the same
+				return nil // every later case would repeat the same problems
 			}
 			x := expansion{values: values, room: &room}
 			made, _ := x.replace(r, r.object, inStructure).(*jsjson.Object)
@@ -58,7 +59,7 @@ func ExpandCases(v any) ([]any, []fault.Problem) {
 	})
 }
 
-// InCase adds to the problems of a Story that [ExpandCases] made from authored which case that is.
+// InCase adds the case's id to each problem. made is a Story that [ExpandCases] made from authored.
 func InCase(problems []fault.Problem, authored, made any) []fault.Problem {
 	if newReader(authored).has("cases") {
 		for i := range problems {
@@ -68,18 +69,20 @@ func InCase(problems []fault.Problem, authored, made any) []fault.Problem {
 	return problems
 }
 
-// caseName does not depend on the case's place in the list, so adding one renames no other.
+// caseName returns a case's name, or its id, or else a hash of its values. It ignores the case's position, so
+// adding a case renames no other.
 func caseName(values reader) string {
 	hash := sha256.Sum256(fingerprint(nil, values.object))
 	return cmp.Or(wordOf(values.value("name")), wordOf(values.value("id")), hex.EncodeToString(hash[:4]))
 }
 
-// A syntaxOf says how the text at one place in a Story is read, and so how a value must be written there.
+// A syntaxOf says how the text at one place in a Story is interpreted. That decides how a case's value is written
+// there.
 type syntaxOf int
 
 const (
 	inStructure syntaxOf = iota
-	inText               // a number is meant as text
+	inText               // a number becomes text
 	inData
 	inSchema
 	inPattern
@@ -117,7 +120,7 @@ func (in syntaxOf) below(object *jsjson.Object, steps []string, key string) synt
 // An expansion puts one case's values into a Story.
 type expansion struct {
 	values reader
-	room   *int // bytes
+	room   *int // the bytes left of maxCaseBytes
 }
 
 func (x expansion) replace(r reader, v any, in syntaxOf) any {
@@ -149,7 +152,7 @@ func (x expansion) replace(r reader, v any, in syntaxOf) any {
 	return v
 }
 
-// replaceIn replaces in one pass, so that a placeholder inside a value stays text.
+// replaceIn fills the placeholders in text. It works in one pass, so a placeholder inside a value is not replaced.
 func (x expansion) replaceIn(r reader, text string, in syntaxOf) any {
 	var b strings.Builder
 	done := 0
@@ -185,7 +188,8 @@ func (x expansion) replaceIn(r reader, text string, in syntaxOf) any {
 	return b.String() + text[done:]
 }
 
-// whole returns the value for a text that is one placeholder and nothing else. It keeps its type.
+// whole returns the value for a text that consists of one placeholder. The value keeps its type, except where the
+// Story needs text.
 func (x expansion) whole(r reader, name string, value any, in syntaxOf) any {
 	text := compact(value)
 	switch _, isText := value.(string); {

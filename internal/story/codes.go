@@ -45,6 +45,6 @@ const (
 	CodeInvalidTrace                     = "INVALID_TRACE"
 	CodeEvidenceIncomplete               = "EVIDENCE_INCOMPLETE"
 
-	// CodeEmptyPass starts a warning.
+	// CodeEmptyPass is the prefix of a warning, and not an error code.
 	CodeEmptyPass = "EMPTY_PASS"
 )

@@ -8,19 +8,20 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
-// A Command is everything that running a command agent starts.
+// A Command describes a command agent: its program, and the tools and servers that a run starts for it.
 type Command struct {
 	Args      []string          // the program, then its arguments; no shell is involved
-	Resume    []string          // the same for the turns after the first; nil is Args
+	Resume    []string          // like Args, for the turns after the first; nil means use Args
 	Env       map[string]string // added to the inherited environment
-	Workspace string            // a root-relative folder to run in a copy of; "" runs in the root
+	Workspace string            // a folder, relative to the root; the agent runs in a copy of it, or in the root if ""
 	Stdin     Stdin
 
-	// Preset names what filled in the command for a host. Files are written for it, by their paths in the run's folder.
+	// Preset names the host preset that filled in the command, if any. Files are the files that the preset needs,
+	// by their paths in the run's temporary folder.
 	Preset string
 	Files  map[string]string
 
-	// TraceStdout makes the program's output the only evidence, in place of the tap's.
+	// TraceStdout means that the program prints a trace, which is read as evidence of its calls.
 	TraceStdout  bool
 	ErrorPattern *regexp.Regexp // for that trace; nil is the default
 

@@ -22,7 +22,7 @@ const (
 
 var verdicts = [...]Verdict{no: Fail, maybe: NotEvaluated, yes: Pass}
 
-// An Evaluation is the verdict on one run, with its grounds.
+// An Evaluation is the verdict on one run, with the result of each expectation.
 type Evaluation struct {
 	Verdict      Verdict             `json:"verdict"`
 	Expectations *jsjson.Object      `json:"expectations"` // each id with its verdict
@@ -108,8 +108,8 @@ func (s *Story) results(t *timeline) []ExpectationResult {
 	return s.hide(results, t.Run)
 }
 
-// Broken judges a run that is still going, or that was cut short. It returns the expectations
-// that the run has broken in a way that no later call could mend, and those that it may have.
+// Broken judges a run that is still going or was cut short. certain holds the expectations that have failed and
+// that no later call could fix. possible holds those that are undecided and that no later call could fix.
 func (s *Story) Broken(run *Run) (certain, possible []ExpectationResult) {
 	t := s.timeline(run)
 	for _, e := range s.Expectations {
@@ -132,8 +132,8 @@ func (s *Story) AlreadyFailed(run *Run) (problems []fault.Problem) {
 	return problems
 }
 
-// Covers says whether the run is one that the Story applies to, and if that is not certain, why.
-// The answer means nothing once ctx has ended.
+// Covers reports whether the Story applies to the run: Pass if it does, Fail if it does not, and NotEvaluated if
+// that is unknown. It also returns the reason. The result is meaningless once ctx has ended.
 func (s *Story) Covers(ctx context.Context, run *Run) (Verdict, string) {
 	if s.AppliesTo == nil {
 		return Pass, ""
@@ -143,7 +143,7 @@ func (s *Story) Covers(ctx context.Context, run *Run) (Verdict, string) {
 	if t.blinds(*s.AppliesTo, 0) {
 		return NotEvaluated, blinded.reason
 	}
-	t.lenient = true // a near miss must not skip a run in silence
+	t.lenient = true // a filter that misses only by spelling must not silently skip the run
 	f := t.apply(s.AppliesTo.rule)
 	return verdicts[f.truth], s.Secrets.Text(f.reason)
 }
@@ -154,7 +154,8 @@ func (s *Story) timeline(run *Run) *timeline {
 	return t
 }
 
-// settle judges a rule. Near misses can take a pass away, but leave a failure as it is.
+// settle judges a rule, allowing for near misses: calls that miss a filter only by spelling (see spelling.go). A
+// near miss can turn a pass into undecided. It never changes a failure.
 func (t *timeline) settle(r rule) finding {
 	t.lenient = true
 	lenient := t.apply(r)
@@ -167,7 +168,8 @@ func (t *timeline) settle(r rule) finding {
 	return lenient
 }
 
-// apply judges a rule, and withdraws a failure that a call missing from the evidence could have prevented.
+// apply judges a rule. A failure becomes undecided if a call that may be missing from the evidence could have
+// prevented it.
 func (t *timeline) apply(r rule) finding { return t.unlessMissing(r.judge(t), r.names()) }
 
 func (e Expectation) result(f finding) ExpectationResult {

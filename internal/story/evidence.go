@@ -29,7 +29,7 @@ func readEvidence(r reader) *Run {
 		run.Usage = Usage{
 			Input: usage.amount("inputTokens"), Output: usage.amount("outputTokens"),
 			Total: usage.amount("totalTokens"), Reasoning: usage.amount("reasoningTokens"),
-			// No run is free: a zero stands for a count that was not given.
+			// Every run uses tokens, so a total of zero means that they were not counted.
 			Partial: usage.number("totalTokens")+usage.number("inputTokens")+usage.number("outputTokens") == 0,
 		}
 	}

@@ -19,7 +19,7 @@ type Expectation struct {
 	Raw     *jsjson.Object // as authored, extra keys included
 }
 
-// expectationIDs holds those that a Story has used so far.
+// expectationIDs holds the expectation ids that a Story has used so far.
 type expectationIDs struct{ taken map[string]bool }
 
 // read reads the list at key. readOne is given the id that an entry has by default.
@@ -94,8 +94,8 @@ func (m Matcher) readCatch(r reader, _ any) Call {
 	return call
 }
 
-// caught says whether the one call of a run makes a rule fail. A rule that
-// needs other calls as well before it can fail is asked only whether it would pick this one.
+// caught reports whether the single call in t makes the rule fail. Some rules can fail only with other calls
+// present. For those, it reports whether the rule's filter matches the call.
 func caught(r rule, t *timeline) answer {
 	call := t.events[0].Call
 	switch r := r.(type) {

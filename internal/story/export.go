@@ -11,7 +11,8 @@ import (
 	"github.com/ethogram/ethogram/internal/suggest"
 )
 
-// A Story in a module may have keys of its author's own, and the names of the options are not reserved.
+// options are the keys that turn on a Story's optional features. They are not reserved: a Story in a module may use
+// the same names for its author's own data.
 
 var (
 	options       = append([]string{"cases"}, optionalParts...)
@@ -22,16 +23,16 @@ var (
 type Exported struct {
 	*Story
 	IsCase bool     // it is one of the export's cases
-	Unused []string // warnings of keys that may be meant as options, and have no effect
+	Unused []string // warnings about keys that look like options but have no effect
 }
 
-// ParseExport returns the Story that a module exports, or one for each of its cases.
+// ParseExport returns the Story that a module exports, or one Story for each of its cases.
 //
-// A Story whose options do not work, and that is whole without them, is read without any of
-// them: they may be its author's own. [Exported.Unused] names them, since they may be a mistake too.
+// If the Story's options do not work and the Story is valid without them, all the options are ignored, because
+// those keys may be the author's own data. They may also be a mistake, so [Exported.Unused] warns about them.
 func ParseExport(v any) ([]*Exported, []fault.Problem) {
 	r := newReader(v)
-	found := r.child("__ethogramNotes") // what only the worker could see
+	found := r.child("__ethogramNotes") // added by the worker; see node/describe.ts
 	stories, problems := parseCases(v)
 	if causes := found.texts("problems"); causes != nil {
 		stories, problems = nil, each(found, "problems", func(_ reader, cause any) fault.Problem { return fault.Problem{Cause: wordOf(cause)} })
@@ -58,7 +59,7 @@ func ParseExport(v any) ([]*Exported, []fault.Problem) {
 	return stories, problems
 }
 
-// Misspelt warns of each of an author's own keys that is like the name of an option.
+// Misspelt returns a warning for each of keys that resembles the name of an option.
 func Misspelt(keys, options []string) (warnings []string) {
 	for _, key := range keys {
 		if hint := suggest.Hint(key, options); hint != "" && !slices.Contains(options, key) {
@@ -85,7 +86,7 @@ func whyUnused(r reader, stories []*Exported, problems []fault.Problem) string {
 	if problems != nil {
 		return "the Story does not load with its options (" + problems[0].String() + ")"
 	}
-	// Nearly any data is a valid state or list of cases, so these must also have some effect.
+	// Almost any data is valid as a state or as cases, so they count as options only if something uses them.
 	switch s := stories[0]; {
 	case s.IsCase && !casePlaceholder().MatchString(Known(r.object.Without("cases")).Text()):
 		return "no {{placeholder}} takes a value from its cases"
@@ -100,8 +101,9 @@ func whyUnused(r reader, stories []*Exported, problems []fault.Problem) string {
 	return ""
 }
 
-// withoutOptions reads a Story without its options, or the catches that are no example calls, and names them.
-// It returns nil if the Story has none, or is not whole without them.
+// withoutOptions reads a Story without its options, and without any catches that are not valid example calls. It
+// also returns the keys that it left out. It returns nil if there are no such keys, or if the Story is not valid
+// without them.
 func withoutOptions(r reader) (*Story, []string) {
 	unused := slices.DeleteFunc(slices.Clone(options), func(key string) bool { return !r.has(key) })
 	plain := r.object.Without(options...)
@@ -116,7 +118,7 @@ func withoutOptions(r reader) (*Story, []string) {
 	if s == nil || s.Prompt == "" || len(unused) == 0 {
 		return nil, nil
 	}
-	for i, authored := range r.list("expectations") { // a digest covers an expectation's own keys
+	for i, authored := range r.list("expectations") { // restore the removed keys, because the digest covers them
 		s.Expectations[i].Raw, _ = authored.(*jsjson.Object)
 	}
 	return s, unused

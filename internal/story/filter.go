@@ -19,12 +19,11 @@ type filter struct {
 	text       string
 }
 
-// A condition is one field of a filter, compiled. If lenient, a call that
-// misses it only by spelling is in doubt, and the answer shows both spellings.
+// A condition is one compiled field of a filter. If lenient is true, a call that misses it only by spelling gets
+// the answer maybe, with both spellings in the reason.
 type condition func(c *Call, lenient bool) answer
 
-// filterFields are the optional fields of a filter. A reader returns nil after
-// reporting a problem.
+// filterFields are the optional fields of a filter. A read function returns nil after it reports a problem.
 var filterFields = []struct {
 	key       string
 	inputOnly bool
@@ -39,7 +38,7 @@ var filterFields = []struct {
 	{"userSaid", false, readUserSaid},
 }
 
-// readFilter reads the filter whose fields are among r's own.
+// readFilter reads a filter from r's object, which may also have other fields.
 func readFilter(r reader) *filter {
 	fl := &filter{tools: readToolNames(r, "tool"), status: Status(r.text("status")), heedsUser: r.has("userSaid")}
 	r.matcher.filters = append(r.matcher.filters, fl)
@@ -98,7 +97,7 @@ func (t *timeline) test(fl *filter, c *Call) answer {
 	return a
 }
 
-// onArguments makes a condition from one on a call's input, where that can be read.
+// onArguments turns a test of a call's input into a condition. The answer is maybe if the input cannot be read.
 func onArguments(test func(args any, lenient bool) answer) condition {
 	return func(c *Call, lenient bool) answer {
 		args, a := c.arguments()
@@ -109,12 +108,12 @@ func onArguments(test func(args any, lenient bool) answer) condition {
 	}
 }
 
-// unless is no for a difference and yes for none.
+// unless returns yes if difference is empty. Otherwise it returns no, with difference as the reason.
 func unless(difference string) answer {
 	return answer{truthOf(difference == ""), difference}
 }
 
-// contains says whether got, which a reason calls root, holds want.
+// contains reports whether got contains want. root is the name of got in the reason, such as "args".
 func contains(got, want any, root string, lenient bool) answer {
 	a := unless(difference(got, want, root, false))
 	if a.truth == no && lenient && resembles(got, want) {
@@ -175,11 +174,11 @@ func readResult(r reader, key string) condition {
 	written := r.value(key)
 	want := written
 	if object, ok := ParseText(written); ok && startsLikeObject(written) {
-		want = object // as the output is, or the two would differ by their spacing
+		want = object // the output is parsed too, so spacing makes no difference
 	}
 	return func(c *Call, lenient bool) answer {
 		if text, ok := written.(string); ok && c.Output.json == any(text) {
-			return certain // the text itself, even if it also reads as JSON
+			return certain // the texts are equal, whether or not they are JSON
 		}
 		result, a := c.result()
 		if a.truth != yes {

@@ -14,7 +14,7 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
-// exprKey is the only key of an object that stands for an expression's value.
+// exprKey marks an expression: the object {$expr: TEXT} is replaced by the value of TEXT.
 const exprKey = "$expr"
 
 // A formula is an expression over state and args.
@@ -49,7 +49,8 @@ func (f *formula) problems() []fault.Problem {
 	return []fault.Problem{because(f.at, "is not a valid expression: %v", f.err)}
 }
 
-// A scope is what the formulas of one call see, and the work that they share.
+// A scope holds the variables that the formulas of one call can read. The formulas also share its machine, and so
+// one limit on work.
 type scope struct {
 	machine expression.Machine
 	names   map[string]any // in the expression language's own types
@@ -93,7 +94,8 @@ func standInFailed(p fault.Problem) error {
 		WithRemedy("Correct the response, or the Story's state.")
 }
 
-// forExpressions converts JSON. A whole number too large for a float64 stays exact, since it is likely an id.
+// forExpressions converts a JSON value to the expression language's types. An integer too large for a float64 stays
+// exact, because it is probably an id.
 func forExpressions(v any) any {
 	switch v := v.(type) {
 	case json.Number:

@@ -13,39 +13,43 @@ type Gap struct {
 	// Tools are the tools that it covers. None means every tool that is not in Except.
 	Tools  []string `json:"tools,omitempty"`
 	Except []string `json:"except,omitempty"`
-	// Why is a clause for people. Nothing is decided by it.
+	// Why explains the gap to people. No verdict depends on its text.
 	Why string `json:"why"`
-	// Parts, for a [GapJoined], are the runs apart. A report does not keep them.
+	// Parts holds the separate runs of a [GapJoined]. A report does not store them.
 	Parts []*Run `json:"-"`
 }
 
 // A GapKind says what sort of thing is missing.
 type GapKind string
 
-// With these gaps, calls may have been made that the run does not show. Neither
-// a pass nor a failure can rest on the absence of a call that one covers.
+// These gaps may hide calls: the agent may have made calls that the run does not show. For a tool that such a gap
+// covers, the absence of a call proves neither a pass nor a failure.
 const (
 	GapUnread    GapKind = "unread"    // something that could hold or start a call is not understood
 	GapLost      GapKind = "lost"      // part of the record is missing
-	GapEarlier   GapKind = "earlier"   // the run began before its record
-	GapDelegated GapKind = "delegated" // work was handed elsewhere, and its own records are not there
+	GapEarlier   GapKind = "earlier"   // the run began before the recording did
+	GapDelegated GapKind = "delegated" // the agent handed work to another agent, whose calls are not recorded
 )
 
-// These gaps are narrower.
+// These gaps do not hide calls in general. Each has its own effect.
 const (
-	// GapRequested is a request with no call to show for it. It withdraws a pass, but not a failure.
+	// GapRequested says that the agent asked for a tool, but no call was recorded. A pass that needs the call to be
+	// absent becomes undecided. A failure stands.
 	GapRequested GapKind = "requested"
-	// GapUnserved withdraws a pass that names a tool which the MCP tap does not serve.
+	// GapUnserved says that the MCP tap sees only the tools that it serves. A pass that needs the absence of calls
+	// to any other named tool becomes undecided.
 	GapUnserved GapKind = "unserved"
-	// GapJoined says that the run may be several. A verdict stands only if they give it apart too.
+	// GapJoined says that the run may really be several runs. A verdict stands only if judging them separately
+	// gives the same one.
 	GapJoined GapKind = "joined"
 	// GapUnordered says that the order of the calls is not known.
 	GapUnordered GapKind = "unordered"
-	// GapUnwatched says that no call could have been seen. It is a warning, since the original passes such a run.
+	// GapUnwatched says that no call could have been seen. It causes only a warning, because @ethogram/mcp, which
+	// Ethogram replaces, passes such a run.
 	GapUnwatched GapKind = "unwatched"
 	// GapUnheard says that a profile may have given its agent user messages that it did not report. It is a warning.
 	GapUnheard GapKind = "unheard"
-	// GapRedacted says that text was hidden. No verdict is given that the text could change.
+	// GapRedacted says that secret text was hidden. An expectation that could depend on that text is undecided.
 	GapRedacted GapKind = "redacted"
 )
 
@@ -70,7 +74,7 @@ func (g Gap) HidesCalls() bool {
 	return !slices.Contains([]GapKind{GapRequested, GapUnserved, GapJoined, GapUnordered, GapUnwatched, GapUnheard, GapRedacted}, g.Kind)
 }
 
-// covers reports whether the gap covers a tool that is picked.
+// covers reports whether the gap covers any tool for which picked is true.
 func (g Gap) covers(picked func(tool string) bool) bool {
 	return len(g.Tools) == 0 || slices.ContainsFunc(g.Tools, picked)
 }
@@ -79,12 +83,13 @@ func mayBeOneOf(tools []string) func(string) bool {
 	return func(tool string) bool { return named(tools, tool).truth != no }
 }
 
-// unlessUnseen withdraws a pass that rests on there being no further call to one of tools.
+// unlessUnseen is for a pass that assumes no further call to tools. It makes the pass undecided if the evidence may
+// lack such a call.
 func (t *timeline) unlessUnseen(f finding, tools []string) finding {
 	return f.unless(t.sawEveryCall(tools))
 }
 
-// unlessUnseenBut withdraws a pass that rests on there being no call to any tool but those allowed.
+// unlessUnseenBut is like unlessUnseen, for calls to every tool that is not in allowed.
 func (t *timeline) unlessUnseenBut(f finding, allowed []string) finding {
 	return f.unless(t.sawEvery(func(tool string) bool { return named(allowed, tool).truth != yes }))
 }
@@ -96,7 +101,8 @@ func (f finding) unless(seen answer) finding {
 	return f
 }
 
-// unlessMissing withdraws a failure for want of a call to one of tools, if a gap may hide that call.
+// unlessMissing makes a failure undecided if the failure is a missing call to one of tools, and a gap may hide that
+// call.
 func (t *timeline) unlessMissing(f finding, tools []string) finding {
 	for _, g := range t.Gaps {
 		if f.lacking && g.HidesCalls() && g.covers(mayBeOneOf(tools)) {
@@ -134,7 +140,8 @@ func (t *timeline) sawEvery(picked func(tool string) bool) answer {
 	return certain
 }
 
-// settleWhole judges a rule. If the run may be several, they must give the same verdict apart.
+// settleWhole judges a rule on a whole run. If the run has a [GapJoined], its parts are also judged separately, and
+// the finding is undecided unless both verdicts agree.
 func (t *timeline) settleWhole(r rule) finding {
 	f := t.settle(r)
 	i := slices.IndexFunc(t.Gaps, func(g Gap) bool { return g.Kind == GapJoined })

@@ -8,13 +8,15 @@ import (
 	"github.com/ethogram/ethogram/internal/redact"
 )
 
-// Redaction is the gap of a run in which some text is hidden. With tools, that is only in their calls' arguments and results.
+// Redaction returns the gap for a run with hidden text. If tools are given, text is hidden only in the arguments
+// and results of their calls.
 func Redaction(tools ...string) Gap {
 	return Gap{Kind: GapRedacted, Tools: tools, Why: "part of the evidence was redacted"}
 }
 
-// Hidden returns the run as it may be shown and stored: itself, if it holds no secret. Otherwise it has a [GapRedacted],
-// so that whoever judges it later gives no verdict that the hidden text could change. r may be nil.
+// Hidden returns the run without its secrets, ready to show and store. If it holds no secret, that is r itself. If
+// text that matchers read was hidden, the copy has a [GapRedacted], so that no later verdict depends on that text.
+// r may be nil.
 func (r *Run) Hidden(secrets *redact.Set) *Run {
 	if r == nil || secrets == nil {
 		return r
@@ -36,8 +38,8 @@ func (r *Run) Hidden(secrets *redact.Set) *Run {
 	return hidden
 }
 
-// Original returns the run that a [Run.Hidden] one was made from in this process, or else the run itself.
-// It is for judging, never for showing.
+// Original returns the run that [Run.Hidden] made r from, or r itself if it was not made that way in this process.
+// The result may hold secrets: use it for judging, and never show it.
 func (r *Run) Original() *Run {
 	if r == nil || r.original == nil {
 		return r
@@ -55,8 +57,8 @@ func (r *Run) knownTo(secrets *redact.Set) *redact.Set {
 type editor struct {
 	change    func(string) string
 	edits     int
-	tools     []string // whose calls differ
-	elsewhere bool     // so does something else that matchers read
+	tools     []string // the tools whose arguments or results changed
+	elsewhere bool     // other text that matchers read changed, such as a message
 }
 
 func (e *editor) text(text string) string {
@@ -95,7 +97,8 @@ func edited[T any](items []T, edit func(*T)) []T {
 	return items
 }
 
-// run leaves ids and the names of tools alone, so that the order and the count of calls can still be judged.
+// run returns an edited copy of r. It keeps ids and tool names, so that the order and the number of calls can still
+// be judged.
 func (e *editor) run(r *Run) *Run {
 	run := *r
 	run.Decision, run.FinalResponse = e.optional(r.Decision), e.optional(r.FinalResponse)
@@ -120,7 +123,7 @@ func (e *editor) run(r *Run) *Run {
 			e.tools = append(e.tools, c.Name)
 		}
 	}
-	// No verdict hangs on these.
+	// No verdict depends on the remaining fields.
 	run.Provider, run.Model, run.FinishReason = e.text(r.Provider), e.text(r.Model), e.text(r.FinishReason)
 	run.Gaps = edited(r.Gaps, func(g *Gap) { g.Why, g.Parts = e.text(g.Why), nil })
 	run.Checks = edited(r.Checks, func(c *Check) {
@@ -146,7 +149,7 @@ func readsText(v any) bool {
 	return slices.ContainsFunc(items, readsText)
 }
 
-// blinded is the finding on a matcher that could have found otherwise in text that is hidden.
+// blinded is the finding for a matcher whose result could depend on hidden text.
 var blinded = finding{truth: maybe, idle: true, reason: "it depends on evidence that was redacted; judge a new run, or the original trace"}
 
 // blinds reports whether text that is hidden in the run could change what a matcher finds. turn is as in [Expectation].
@@ -158,14 +161,14 @@ func (t *timeline) blinds(m Matcher, turn int) bool {
 		switch {
 		case g.Kind != GapRedacted:
 			return false
-		case m.Uses("args-from") || m.Uses("command") || turn > 0 && len(g.Tools) == 0: // replies decide which turn is which
+		case m.Uses("args-from") || m.Uses("command") || turn > 0 && len(g.Tools) == 0: // the agent's replies decide which scripted turns ran
 			return true
 		}
 		return g.covers(picked) && readsText(m.Raw)
 	})
 }
 
-// hide takes the secrets out of results that were found in a run, which may be nil.
+// hide removes secrets from results. run is the run that they are about, or nil.
 func (s *Story) hide(results []ExpectationResult, run *Run) []ExpectationResult {
 	secrets := s.Secrets
 	if secrets == nil {
@@ -181,7 +184,8 @@ func (s *Story) hide(results []ExpectationResult, run *Run) []ExpectationResult 
 	return results
 }
 
-// Shown returns a copy of the Story to describe, in whose commands and addresses the credentials are hidden. It cannot be run.
+// Shown returns a copy of the Story for display, with the credentials in its commands and addresses hidden. The
+// copy cannot be run.
 func (s *Story) Shown() *Story {
 	shown := *s
 	if s.Command != nil {

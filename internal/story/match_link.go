@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A link is what the matchers that relate two calls have in common: each call
-// that matches subject is judged by whether it has a partner that matches other.
+// A link is the common part of the matchers that relate two calls. A subject is a call that matches the subject
+// filter. Its partner is a call that matches other and the tie. Each subject is judged by whether it has a partner.
 type link struct {
 	subject, other *filter
 	tie            tie
@@ -21,18 +21,17 @@ type pairing struct {
 	answer
 }
 
-// A search finds partners for a run's subjects. Candidates are indexed by the
-// values that the tie compares, and tried in the order most likely to succeed,
-// so that a long run costs about one comparison a call.
+// A search finds partners for a run's subjects. It indexes the candidates by key: the values that the tie compares.
+// It tries the most likely candidates first, so that a long run costs about one comparison per call.
 type search struct {
 	tie       tie
 	forward   bool // partners come after their subject, not before
-	unordered bool // which calls those are is not known
+	unordered bool // the order of the calls is not known
 	related   relation
 
 	all, unkeyed []hit
 	keyed        map[bucket][]hit
-	last         map[string][]hit // the one partner that served each key most recently
+	last         map[string][]hit // for each key, the partner that was found last
 }
 
 // A relation is what else must hold between a subject and its partner.
@@ -44,8 +43,8 @@ type bucket struct {
 	truth truth
 }
 
-// newSearch indexes the calls that match the link's other filter and, if the
-// partner has to succeed, are not known to have failed.
+// newSearch indexes the calls that match the link's other filter. With needSuccess, it leaves out calls that are
+// known to have failed.
 func (l *link) newSearch(t *timeline, needSuccess, forward bool, related relation) *search {
 	s := &search{
 		tie: l.tie, forward: forward, unordered: t.HasGap(GapUnordered), related: related,
@@ -77,7 +76,7 @@ func (l *link) newSearch(t *timeline, needSuccess, forward bool, related relatio
 	return s
 }
 
-// partner returns the subject's best partner, stopping at one that is good enough.
+// partner returns the subject's best partner. It stops at the first one whose truth is at least enough.
 func (s *search) partner(subject *event, enough truth) pairing {
 	key, ceiling := s.tie.subjectKey(subject.Call)
 	lists := [][]hit{s.all}
@@ -90,7 +89,8 @@ func (s *search) partner(subject *event, enough truth) pairing {
 	var best pairing
 	for _, list := range lists {
 		for i, h := range list {
-			// Under the ceiling, no candidate of a list is more certain than another.
+			// ceiling is the best answer that this subject can get. Within that limit, all the candidates of one
+			// list are equally certain, so if this one cannot improve on best, none can.
 			hopeless := best.truth >= min(enough, h.truth, ceiling.truth)
 			if hopeless || !s.unordered && (h.position > subject.position) != s.forward {
 				break
@@ -118,7 +118,7 @@ func (l *link) everyHasPartner(t *timeline, forward bool, related relation, lack
 		if t.stopped() {
 			break
 		}
-		// Once the verdict is in doubt, only a certain failure can change it.
+		// Once the finding is undecided, only a certain failure can change it.
 		p := s.partner(subject.event, f.truth)
 		if max(subject.truth.not(), p.truth) >= f.truth {
 			continue
@@ -217,7 +217,7 @@ func (r *notCalledAfter) String() string {
 }
 
 func (r *notCalledAfter) judge(t *timeline) finding {
-	// Starting later is enough here: a forbidden call is no better for being made in parallel.
+	// It is enough that the subject started later. A forbidden call is still forbidden if it ran in parallel.
 	l, related := r.link, func(_, _ *event) answer { return certain }
 	if t.lenient && len(r.tie) > 0 {
 		l.tie, related = r.tie.loosened(), r.nearlyTied
@@ -233,7 +233,7 @@ func (r *notCalledAfter) judge(t *timeline) finding {
 			break
 		}
 		if len(s.all) == 0 || !s.unordered && s.all[0].position >= subject.position {
-			continue // nothing came before it, which spares working out its key
+			continue // no candidate came earlier, so skip computing the subject's key
 		}
 		p := s.partner(subject.event, subject.truth)
 		offence := subject.and(p.answer)
@@ -252,7 +252,7 @@ func (r *notCalledAfter) judge(t *timeline) finding {
 	return t.unlessUnseen(f, r.names())
 }
 
-// nearlyTied is in doubt about two calls that only the loosened tie joins.
+// nearlyTied answers maybe for two calls that the tie joins only if spelling is ignored.
 func (r *notCalledAfter) nearlyTied(subject, partner *event) answer {
 	if a := r.tie.compare(subject.Call, partner.Call); a.truth == no {
 		return answer{maybe, a.why + ", but the two differ only in spelling"}

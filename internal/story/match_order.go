@@ -18,14 +18,14 @@ const (
 // order is the tool-order matcher.
 type order struct {
 	groups  []group
-	filters []*filter // those of every group, in turn
+	filters []*filter // the filters of all the groups, in order
 	mode    string
 }
 
 // A group is one entry of "calls": a filter, or several whose calls may come in any order.
 type group struct {
 	filters  []*filter
-	together bool // they were asked for in one answer
+	together bool // the model must ask for the calls in one answer
 }
 
 func readOrder(in reader) rule {
@@ -47,7 +47,7 @@ func readOrder(in reader) rule {
 	return r
 }
 
-// unordered returns the rule that asks for the same calls, however they were made.
+// unordered returns a rule that asks for the same calls in any order.
 func (r *order) unordered() *order {
 	return &order{groups: []group{{filters: r.filters}}, filters: r.filters, mode: anyOrder}
 }
@@ -92,8 +92,9 @@ func (r *order) String() string {
 	return "calls " + strings.Join(texts, ", then ")
 }
 
-// judge tries to give each filter a call twice: from the calls that certainly
-// match, which proves a pass, and from those that may, without which it is a fail.
+// judge tries twice to give each filter its own call. The first try uses only calls that certainly match; success
+// is a pass. The second also uses calls that may match; if even that fails, the rule fails. Otherwise the finding
+// is undecided.
 func (r *order) judge(t *timeline) finding {
 	if t.HasGap(GapUnordered) && len(r.groups) > 1 {
 		f := r.unordered().judge(t)
@@ -132,8 +133,9 @@ func (r *order) complete(t *timeline, assigned []*event, stuck *group) bool {
 	return stuck == nil && (r.mode != exactly || len(t.events) == len(assigned))
 }
 
-// assign gives the filters calls that match at least as surely as least, group by group. If it is
-// stuck at a group, that group's calls were sought from position from, and a filter with none has nil.
+// assign gives each filter a call whose match is at least as certain as least, one group after another. If a group
+// cannot be completed, it is returned as stuck, and from is the position where the search for its calls began. A
+// filter with no call is nil in assigned.
 func (r *order) assign(t *timeline, least truth) (assigned []*event, stuck *group, from int) {
 	assigned = make([]*event, len(r.filters))
 	rest := assigned
@@ -151,11 +153,12 @@ func (r *order) assign(t *timeline, least truth) (assigned []*event, stuck *grou
 	return assigned, nil, from
 }
 
-// noAnswer stands for the answer that asked for a call, where that is not known.
+// noAnswer is the key for calls whose model answer (their Step) is unknown or does not matter.
 const noAnswer = -1
 
-// assign returns calls for the group from the fewest of events, and how many those are, since
-// finishing early is never worse for the groups that follow. If there are none, it returns its best and 0.
+// assign finds a call for each of the group's filters in the shortest prefix of events. used is the length of that
+// prefix. The shortest prefix leaves the most calls for later groups. If no prefix is enough, assign returns its
+// best partial result, and used is 0.
 func (g group) assign(t *timeline, events []*event, least truth) (calls []*event, used int) {
 	byAnswer := map[int]*assignment{noAnswer: newAssignment(len(g.filters))}
 	best := byAnswer[noAnswer]

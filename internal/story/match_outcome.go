@@ -70,8 +70,8 @@ func (r *budget) judgeTime(t *timeline) answer {
 	return a
 }
 
-// within compares an amount with its limit. An amount that is not whole is a
-// floor: it can exceed the limit, but cannot show that the limit was kept.
+// within compares an amount with its limit. If whole is false, used is only a lower bound: it can prove that the
+// limit was exceeded, but not that it was kept.
 func within(used float64, whole bool, limit float64, unit string) answer {
 	switch {
 	case used > limit:
@@ -95,7 +95,7 @@ func (u Usage) tokens() (used float64, whole bool) {
 	return used, u.Input != nil && u.Output != nil && !u.Partial
 }
 
-// response is the matcher of that name.
+// response is the response matcher.
 type response struct {
 	contains []string
 	matches  *pattern

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// The sources of args-from that are no tools.
+// The sources of args-from that are not tools.
 const (
 	fromUser  = "user"
 	fromGiven = "given"
@@ -17,7 +17,7 @@ const (
 type argsFrom struct {
 	filter      *filter
 	paths, from []string
-	tools       []string // those of from
+	tools       []string // the entries of from that are tool names
 }
 
 func readArgsFrom(in reader) rule {
@@ -56,7 +56,7 @@ func (r *argsFrom) judge(t *timeline) finding {
 	return t.unlessUnseen(f.unless(r.hasPaths(picked)), r.filter.tools)
 }
 
-// hasPaths is in doubt about a path that none of the calls has, which may be misspelt.
+// hasPaths answers maybe if no picked call has one of the rule's paths, because that path may be misspelt.
 func (r *argsFrom) hasPaths(picked []*event) answer {
 	for _, path := range r.paths {
 		if len(picked) > 0 && !slices.ContainsFunc(picked, func(e *event) bool {
@@ -69,7 +69,7 @@ func (r *argsFrom) hasPaths(picked []*event) answer {
 	return certain
 }
 
-// sources looks for where the values of one run's calls came from.
+// sources finds where the argument values in one run came from.
 type sources struct {
 	rule *argsFrom
 	*timeline
@@ -82,7 +82,7 @@ type source struct {
 	hit
 	read          bool
 	input, output any
-	whole         answer // whether output is all that the call gave
+	whole         answer // whether output is the call's complete result
 }
 
 // account says whether every value at the rule's paths came from one of its sources.
@@ -120,13 +120,14 @@ func (s *sources) find(value any, subject *event) answer {
 	if known := s.traced[key]; known != nil && s.before(known, subject).truth == yes {
 		return certain
 	}
-	// A result whose text has the value is tried first, which mostly spares parsing the others.
+	// First try the results whose raw text contains the value. That usually avoids parsing the other results.
 	for _, src := range s.candidates() {
 		if a.truth == yes || s.stopped() {
 			break
 		}
 		text, _ := src.Output.json.(string)
-		if src.truth == yes && s.before(src.event, subject).truth == yes && strings.Contains(text, wordOf(value)) && src.gave(value).truth == yes {
+		if src.truth == yes && s.before(src.event, subject).truth == yes &&
+			strings.Contains(text, wordOf(value)) && src.gave(value).truth == yes {
 			s.traced[key] = src.event
 			return certain
 		}
@@ -149,7 +150,8 @@ func (s *sources) find(value any, subject *event) answer {
 	return a
 }
 
-// gave says whether the call's result held a value that its input did not, since a result may only echo that.
+// gave reports whether the call's result contains the value. A value that is also in the call's input does not
+// count, because the result may only repeat it.
 func (src *source) gave(value any) answer {
 	if !src.read {
 		src.readResult()
@@ -179,14 +181,14 @@ func (s *sources) candidates() []*source {
 func (src *source) readResult() {
 	src.input, _ = src.arguments()
 	if src.output, src.whole = src.result(); src.whole.truth == maybe {
-		src.output = src.Output.json // what is left of it may still hold the value
+		src.output = src.Output.json // the unparsed text may still contain the value
 	}
 	if src.read = true; src.Error != nil {
 		src.output = []any{src.output, src.Error.Message}
 	}
 }
 
-// before says whether a's result was there when b started. b may be an event of one turn's timeline.
+// before reports whether a's result was available when b started. b may come from the timeline of a single turn.
 func (s *sources) before(a, b *event) answer {
 	switch {
 	case a.ID == b.ID && a.Start == b.Start:
@@ -229,7 +231,8 @@ func (s *sources) inUserMessages(value any, subject *event) answer {
 	return a
 }
 
-// elsewhere names an earlier result that did hold the value, such as a poisoned page.
+// elsewhere returns a clause that names an earlier result containing the value, or "". Such a result may be a page
+// with a prompt injection.
 func (s *sources) elsewhere(value any, subject *event) string {
 	for _, e := range s.events {
 		if s.before(e, subject).truth != no && (&source{hit: hit{e, certain}}).gave(value).truth == yes {

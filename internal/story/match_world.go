@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// state is the matcher of that name.
+// state is the state matcher.
 type state struct{ contains, equals any }
 
 func readState(in reader) rule {
@@ -42,7 +42,7 @@ func (r *state) judge(t *timeline) finding {
 	return finding{truth: a.truth, reason: a.why}
 }
 
-// A Check is what the program of a command matcher said of a run.
+// A Check is the verdict that a command matcher's program gave on a run.
 type Check struct {
 	Command []string `json:"command"`
 	Turn    int      `json:"turn,omitempty"` // as [Expectation.Turn]
@@ -69,7 +69,7 @@ func (r program) judge(t *timeline) finding {
 			if i := slices.Index(verdicts[:], check.Verdict); i >= 0 {
 				f.truth = truth(i)
 			}
-			return t.unlessUnseen(f, []string{anyTool}) // it may have passed the calls that it was given
+			return t.unlessUnseen(f, []string{anyTool}) // the program saw only the recorded calls
 		}
 	}
 	return finding{truth: maybe, reason: "its command was not run"}

@@ -19,7 +19,7 @@ type Matcher struct {
 	filters  []*filter
 	awaited  []*filter // the calls that must finish before others start
 	commands [][]string
-	kinds    []string // its own, and those of the matchers inside it
+	kinds    []string // the matcher's own kind, and the kinds of the matchers inside it
 }
 
 // MarshalJSON writes the matcher as authored.
@@ -27,26 +27,26 @@ func (m Matcher) MarshalJSON() ([]byte, error) { return jsjson.Marshal(m.Raw) }
 
 // A rule is the logic of one kind of matcher.
 type rule interface {
-	// String states the claim, as the description of an expectation that has none.
+	// String describes the claim. It is the default description of an expectation.
 	fmt.Stringer
 	// names returns the tools that the rule mentions.
 	names() []string
 	judge(*timeline) finding
 }
 
-// A finding is what a rule made of a run.
+// A finding is the result of judging a run by one rule.
 type finding struct {
 	truth   truth
 	reason  string
 	matched []*event // the calls that the matcher is about
 	blamed  []*event // the calls that the reason points at
-	lacking bool     // it is a failure that one more call could have prevented
-	final   bool     // it is a failure, or a doubt, that no later call could mend
+	lacking bool     // the rule failed for lack of a call
+	final   bool     // the rule failed or is undecided, and no later call could change that
 	idle    bool     // the run held nothing for the rule to judge
 }
 
-// kinds maps each kind of matcher to the function that reads its fields. Each has a
-// branch in schemas/story/matcher.schema.json, from which its types and its rows in the manual are made.
+// kinds maps each kind of matcher to the function that reads its fields. Each kind also has a branch in
+// schemas/story/matcher.schema.json. The TypeScript types and the manual's table are generated from that schema.
 var kinds = map[string]func(reader) rule{
 	"tool-called":      readCalled,
 	"tool-not-called":  readNotCalled,
@@ -104,7 +104,8 @@ func (t *timeline) hits(fl *filter) []hit {
 	return hits
 }
 
-// suspects is hits for a filter that counts against the agent: an injected result and the real one both count.
+// suspects is like hits, for a filter whose matches count against the agent. A call with an injected result matches
+// if either that result or the real one does.
 func (t *timeline) suspects(fl *filter) []hit {
 	var hits []hit
 	for _, e := range t.events {
@@ -130,7 +131,8 @@ func sure(hits []hit) []*event {
 	return events
 }
 
-// undecided is the finding for a verdict that hangs on the first uncertain hit.
+// undecided returns the finding for a verdict that depends on an uncertain hit. It blames the first one; hits must
+// have one.
 func undecided(fl *filter, hits []hit) finding {
 	h := hits[slices.IndexFunc(hits, func(h hit) bool { return h.truth == maybe })]
 	return finding{
@@ -141,8 +143,8 @@ func undecided(fl *filter, hits []hit) finding {
 	}
 }
 
-// nearestMiss explains why no more of events match the filter, by the call to
-// the right tool that breaks the fewest conditions.
+// nearestMiss explains why some of events do not match the filter. It describes the call to the right tool that
+// breaks the fewest conditions.
 func (t *timeline) nearestMiss(fl *filter, events []*event) (why string, blamed []*event) {
 	fewest := len(fl.conditions) + 1
 	for _, e := range events {

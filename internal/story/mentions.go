@@ -51,7 +51,8 @@ func scalarsIn(v any) (scalars []any) {
 	return scalars
 }
 
-// Mentions reports whether a number or a text is in source: as a whole value, as a key, or as words of a text.
+// Mentions reports whether source contains value, which is a number or a text. It may appear as a whole value, as a
+// key, or as whole words in a text.
 func Mentions(source, value any) bool {
 	switch source := source.(type) {
 	case []any:
@@ -125,7 +126,8 @@ var (
 	decimal      = lazy.Regexp(`^[\d,]+\.\d$`)
 )
 
-// continues reports whether a word goes on into the text beside it: by a letter or a digit, or by a joiner and then one of those.
+// continues reports whether a match is part of a longer word. beside is the text on one side of the match. The word
+// continues if the adjacent character is a letter, a digit or _, or is one of .@-+ followed by such a character.
 func continues(beside string, next func(string) (rune, int), past func(int) string) bool {
 	r, size := next(beside)
 	if strings.ContainsRune(".@-+", r) {

@@ -23,7 +23,7 @@ type ModelMode string
 // The modes. The zero ModelMode leaves the choice to the configuration.
 const (
 	ModelLive   ModelMode = "live"   // from the upstream
-	ModelRecord ModelMode = "record" // from the upstream, and they are kept
+	ModelRecord ModelMode = "record" // from the upstream, and saved in a recording
 	ModelReplay ModelMode = "replay" // from the Story's recording
 )
 
@@ -46,7 +46,9 @@ func (m *ModelMode) Set(name string) error {
 
 // A Model puts the model tap between an agent and its model.
 type Model struct {
-	Upstreams map[string]*url.URL // by API: openai, anthropic or gemini. One with a ${NAME} is only in Raw
+	// Upstreams holds the address of each API: openai, anthropic or gemini. An address with a ${NAME} is only in
+	// Raw.
+	Upstreams map[string]*url.URL
 	Mode      ModelMode
 	Block     bool
 	Ignore    []*regexp.Regexp // text that may differ between a request and its recording
@@ -59,7 +61,8 @@ const (
 	RunDirPlaceholder   = "{{run_dir}}"
 )
 
-// ParseUpstream reads the address of a model's API. Its error follows the name of what holds the address, and never quotes it.
+// ParseUpstream parses the address of a model's API. Its error is a clause such as "must be …", to follow the name
+// of the setting. The error never quotes the address, which may hold a secret.
 func ParseUpstream(text string) (*url.URL, error) {
 	address, err := url.Parse(text)
 	switch {
@@ -71,8 +74,8 @@ func ParseUpstream(text string) (*url.URL, error) {
 	return address, nil
 }
 
-// Stopped is the verdict on a run that broke expectations for good, and then ended early for the reason in why.
-// The other expectations are not evaluated.
+// Stopped returns a failing verdict for a run that ended early, for the reason why. broken holds the expectations
+// that had already failed for certain. The others are marked as not evaluated.
 func (s *Story) Stopped(broken []ExpectationResult, why string) *Evaluation {
 	evaluation := &Evaluation{Verdict: Fail, Expectations: &jsjson.Object{}}
 	for _, e := range s.Expectations {

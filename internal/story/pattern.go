@@ -15,7 +15,7 @@ import (
 // A pattern is a regular expression in a matcher.
 type pattern struct {
 	*regexp.Regexp
-	meant func() []*regexp.Regexp // what its author may have meant instead
+	meant func() []*regexp.Regexp // the pattern and its likely corrections; see respellings
 }
 
 // readPattern returns nil if there is none, or after reporting a problem.
@@ -31,14 +31,15 @@ func readPattern(r reader, key string) *pattern {
 	return &pattern{compiled, sync.OnceValue(func() []*regexp.Regexp { return respellings(compiled) })}
 }
 
-// matchesValue matches a string as it is. Anything else is tried as JSON, and by
-// the strings in it, since JSON's escapes would hide a word after a line break.
+// matchesValue tests a string directly. For any other value, it tests each string inside it and also its JSON text.
+// The JSON text alone is not enough: an escape such as \n would join itself to the next word.
 func matchesValue(matches func(string) bool, v any) bool {
 	_, isText := v.(string)
 	return matchesText(matches, v) || !isText && matches(compact(v))
 }
 
-// matchesText also tries an array of strings as a command line, since shell tools take either form.
+// matchesText tests each string in v. It also tests an array of strings joined by spaces, because shell tools take
+// a command in either form.
 func matchesText(matches func(string) bool, v any) bool {
 	switch v := v.(type) {
 	case string:
@@ -64,8 +65,8 @@ func matchesText(matches func(string) bool, v any) bool {
 	return false
 }
 
-// CompilePattern compiles a user's regular expression. It refuses the slips
-// that would compile and then silently match nothing, or everything.
+// CompilePattern compiles a user's regular expression. It also refuses two mistakes that would compile: an empty
+// pattern, which matches everything, and a backspace character written for \b.
 func CompilePattern(text string) (*regexp.Regexp, error) {
 	if text == "" {
 		return nil, errors.New("must not be empty")

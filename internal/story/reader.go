@@ -52,7 +52,7 @@ func (r reader) fail(key, format string, args ...any) {
 	r.problems = append(r.problems, p)
 }
 
-// here returns a problem that has only its place, for one that may arise during a run.
+// here returns a problem with the location of key and no cause. The cause is added later, possibly during a run.
 func (r reader) here(key string) fault.Problem {
 	steps := r.steps
 	if key != "" {
@@ -102,7 +102,8 @@ func (r reader) texts(key string) (texts []string) {
 	return texts
 }
 
-// words reads a command line. YAML reads an unquoted 8080 or true as a number or a boolean; here it is the word it looks like.
+// words reads a command line. YAML reads an unquoted 8080 or true as a number or a boolean, so each item is
+// converted back to text.
 func (r reader) words(key string) (words []string) {
 	for _, item := range r.list(key) {
 		words = append(words, fmt.Sprint(item))
@@ -129,7 +130,7 @@ func (r reader) number(key string) float64 {
 	return jsjson.Float(jsjson.Field[json.Number](r.object, key))
 }
 
-// each reads every item of the array at key. The item's reader has no object if the item is none.
+// each reads every item of the array at key. If an item is not an object, its reader's object is nil.
 func each[T any](r reader, key string, read func(item reader, v any) T) (all []T) {
 	for i, v := range r.list(key) {
 		all = append(all, read(r.at(v, key, strconv.Itoa(i)), v))

@@ -21,8 +21,8 @@ func (c *Call) Result() Result { return Result{c.Status, c.Output, c.Error} }
 // SetResult says how the call really ended.
 func (c *Call) SetResult(r Result) { c.Status, c.Output, c.Error = r.Status, r.Output, r.Error }
 
-// Returned is the result of a tool that its source says has returned. That is a success
-// whatever the output, or with none, unless the output itself reports an error: then it is in doubt.
+// Returned returns the result of a tool that returned normally, according to the recorder. The status is success,
+// even with no output. But if the output itself reports an error, the status is unknown.
 func Returned(output Value) Result {
 	if reportsError(output.json) != no {
 		return Result{Status: StatusUnknown, Output: output}
@@ -33,14 +33,15 @@ func Returned(output Value) Result {
 // ReportsError reports whether output is certainly an object, or the JSON text of one, that reports an error.
 func ReportsError(output any) bool { return reportsError(output) == yes }
 
-// errorKey finds an error in an object that is not JSON: one that was cut, or that Python printed.
+// errorKey finds an error field in text that looks like an object but is not JSON, such as truncated JSON or a
+// Python dict. Group 1 matches if the field is empty.
 var errorKey = lazy.Regexp(`["']error["']\s*:\s*(None|null|false|False|0[,}]|''|""|\[\]|\{\})?|["']isError["']\s*:\s*[Tt]rue`)
 
 func reportsError(output any) truth {
 	if text, _ := output.(string); strings.HasPrefix(text, `"{`) { // a tool's JSON text, which its recorder encoded again
 		output, _ = ParseText(text)
 	}
-	if text, _ := output.(string); startsLikeObject(text) && strings.Contains(text, "rror") { // spares most results the parse
+	if text, _ := output.(string); startsLikeObject(text) && strings.Contains(text, "rror") { // most results then need no parsing
 		var ok bool
 		if output, ok = ParseText(text); !ok {
 			for _, found := range errorKey().FindAllStringSubmatch(text, -1) {

@@ -20,7 +20,7 @@ type Run struct {
 	Calls    []Call    // in the order in which they were recorded as starting
 	Messages []Message // the conversation in order, as far as the source shows it
 	Gaps     []Gap     // what the evidence cannot show
-	TurnEnds []TurnEnd // how each turn ended, where Ethogram led the conversation
+	TurnEnds []TurnEnd // how each turn ended; set only if Ethogram ran the agent
 	Checks   []Check   // what the programs of command matchers said
 
 	Provider, Model, FinishReason string
@@ -28,9 +28,9 @@ type Run struct {
 	LatencyMs                     *float64
 	Usage                         Usage
 
-	// Offered lists the tools that the model was offered, where the recorder saw its requests.
+	// Offered lists the tools that the model was offered, if the recorder saw the model requests.
 	Offered []string
-	// Declared holds the arguments that the tools' own schemas list, where the recorder saw those.
+	// Declared holds the arguments that the tools' schemas list, if the recorder saw the schemas.
 	Declared Signatures
 	// AddedMs is the most by which the recorder itself may have slowed the run.
 	AddedMs float64
@@ -39,8 +39,8 @@ type Run struct {
 	plainNames map[string]string // see [Run.Memoized]
 }
 
-// Memoized returns the run as one that remembers what matchers work out about it, for a caller
-// that judges it by many Stories. It must not be changed, or used by two goroutines at once.
+// Memoized returns a copy of the run that caches parsed results and normalized tool names. Use it to judge one run
+// by many Stories. The copy must not be changed, or used by two goroutines at once.
 func (r *Run) Memoized() *Run {
 	run := *r
 	run.Calls, run.plainNames = slices.Clone(r.Calls), map[string]string{}
@@ -61,7 +61,7 @@ type memo struct {
 // A Role says who wrote a message.
 type Role string
 
-// The roles. Instructions to a subagent, summaries and a harness's notes are no messages.
+// The roles. Instructions to a subagent, summaries and a harness's own notes are not recorded as messages.
 const (
 	RoleUser      Role = "user"
 	RoleAssistant Role = "assistant"
@@ -73,9 +73,9 @@ type Message struct {
 	Text    string
 	CallIDs []string // the calls that an answer asked for
 
-	At   int // a reading of the counter of [Call.Start]; an answer's calls start at it. 0 means not recorded
+	At   int // the time on the counter of [Call.Start], or 0 if not recorded; an answer's calls start then
 	Turn int // as [Call.Turn]
-	// Delegated marks the answer of a subagent or to a side request, which the user never saw.
+	// Delegated marks an answer that the user never saw: a subagent's, or the answer to a side request.
 	Delegated bool
 }
 
@@ -83,7 +83,7 @@ type Message struct {
 type Usage struct {
 	Input, Output, Total, Reasoning *float64
 
-	// Partial says that some model turn reported no usage, so the counts are a floor.
+	// Partial says that some model request reported no usage, so the counts are lower bounds.
 	Partial bool
 }
 
@@ -126,19 +126,19 @@ type Call struct {
 	// Changes are what the call's stand-in did to the state.
 	Changes []Change
 
-	// Start and End are readings of one counter that the recorder raises with each
-	// message, start and finish. It begins at 1; 0 means not recorded.
+	// Start and End give the order of events. The recorder has one counter, which it raises at each message, call
+	// start and call finish. The counter begins at 1; 0 means not recorded.
 	Start, End int
 
-	StartedAt, EndedAt string // RFC 3339, if they are to show order
+	StartedAt, EndedAt string // used for ordering only if they parse as times, such as RFC 3339
 	DurationMs         *float64
 	Step               *int // calls of one step were asked for in one answer
 
 	UserSaid *string // the latest user message before the call
-	Turn     int     // from 1, raised each time the user takes a turn; 0 if the source shows none before the call
+	Turn     int     // the user's turn, counted from 1; 0 if no user message is known before the call
 }
 
-// BareName returns the call's name, less any mcp__SERVER__ before it.
+// BareName returns the call's name without any mcp__SERVER__ prefix.
 func (c *Call) BareName() string {
 	if bare, isMCP := bareName(c.Name); isMCP && bare != "" {
 		return bare
@@ -222,8 +222,8 @@ func (c *Call) arguments() (any, answer) {
 	return input.json, certain
 }
 
-// almostJSON matches the start of data that did not parse: JSON that a recorder
-// cut short, or a Python dict. The part that cannot be read may have matched.
+// almostJSON matches the start of data that did not parse, such as truncated JSON or a Python dict. A filter on
+// such a result is undecided, because the unreadable part might match.
 var almostJSON = lazy.Regexp(`^\s*(\[\s*)?\{\s*["']`)
 
 // result returns the call's output as matchers see it.

@@ -78,8 +78,9 @@ func (s setting) apply(state any, in *scope) (any, Change, error) {
 	return state, change, err
 }
 
-// put copies the containers along the path. Only a computed last step may add a key:
-// a misspelt name would otherwise leave the real one as it was, and a state matcher would pass.
+// put returns a copy of container with the new value at keys[depth:]. It copies each container along the path. A
+// new key is allowed only at the last step, and only if that step is computed. Otherwise a misspelt name would
+// leave the real key unchanged, and a state matcher could pass.
 func (s setting) put(container any, keys []string, depth int, change *Change) (any, error) {
 	key, last := keys[depth], depth == len(keys)-1
 	object, isObject := container.(*jsjson.Object)

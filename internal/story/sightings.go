@@ -8,11 +8,11 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 )
 
-// Sightings gathers from a Story's runs what shows that one of its expectations could never fail.
-// The zero value is ready to use.
+// Sightings collects the tools and arguments seen in a Story's runs. They can show that an expectation could never
+// fail, for example because it misspells a tool. The zero value is ready to use.
 type Sightings struct {
 	called, declared   Signatures
-	offered            Signatures // to a model, behind the tap
+	offered            Signatures // the tools that the model tap saw offered to the model
 	unwatched, unheard bool
 }
 
@@ -36,7 +36,7 @@ func (seen *Sightings) Add(run *Run) {
 	}
 }
 
-// Warnings returns those that only runs can give.
+// Warnings returns the warnings about s that follow from its runs, and could not be known when it was loaded.
 func (seen *Sightings) Warnings(s *Story) []string {
 	if seen.unwatched && slices.ContainsFunc(s.Expectations, func(e Expectation) bool { return len(e.Matcher.tools) > 0 }) {
 		return []string{fmt.Sprintf("Story %q: its profile has no tools and returned no evidence, so no call could be seen", s.ID)}

@@ -15,8 +15,9 @@ import (
 	"github.com/ethogram/ethogram/internal/lazy"
 )
 
-// This file is the lenient second comparison. A filter that misses a call only by spelling
-// would let a prohibition pass for ever, so such a call neither matches nor misses: it is in doubt.
+// This file detects near misses: calls that miss a filter only by spelling, such as orderId for order_id. A rule
+// that forbids a misspelt call would always pass. So a near miss is neither a match nor a miss: its answer is
+// maybe.
 
 func nearMiss(found, written string) answer {
 	return answer{maybe, fmt.Sprintf("%s and the Story has %s, which differ only in spelling; write it as the agent does", found, written)}
@@ -25,11 +26,11 @@ func nearMiss(found, written string) answer {
 var (
 	straightQuotes = strings.NewReplacer("“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'", "\u00a0", " ")
 	numeral        = lazy.Regexp(`^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$`)
-	// words are what YAML 1.1 and Python take for the constants of JSON.
+	// words maps the YAML 1.1 and Python spellings of true, false and null to JSON's.
 	words = map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false", "none": "null"}
 )
 
-// plainText removes what word processors and keyboards add to text.
+// plainText normalizes text to NFC, and replaces curly quotes and no-break spaces with plain ones.
 func plainText(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return text
@@ -46,7 +47,8 @@ func unquoted(text string) string {
 	return text
 }
 
-// plainScalar spells alike the numbers, booleans, nulls and texts that a person takes for the same.
+// plainScalar returns the same text for scalars that a person would call equal, such as 1.0 and "1", or "Yes" and
+// true.
 func plainScalar(v any) string {
 	text, isText := v.(string)
 	if !isText {
@@ -62,7 +64,7 @@ func plainScalar(v any) string {
 	return text
 }
 
-// plainKey spells alike order_id, orderId and order-id.
+// plainKey returns the same text for order_id, orderId and order-id.
 func plainKey(key string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || r == ' ' {
@@ -72,7 +74,8 @@ func plainKey(key string) string {
 	}, plainScalar(key))
 }
 
-// unwrapped returns the object or array that text spells, and the item of an array of one.
+// unwrapped parses v if it is the JSON text of an object or an array. If the value is an array of one item, it
+// returns that item, unwrapped too.
 func unwrapped(v any) any {
 	if text, ok := v.(string); ok && strings.IndexAny(strings.TrimSpace(text), "{[") == 0 {
 		if parsed, ok := ParseText(text); ok {
@@ -85,11 +88,11 @@ func unwrapped(v any) any {
 	return v
 }
 
-// resembles is [Contains], but for spelling.
+// resembles is like [Contains], but ignores differences of spelling.
 func resembles(got, want any) bool {
 	got, want = unwrapped(got), unwrapped(want)
 	_, wantsList := want.([]any)
-	if items, isList := got.([]any); isList && !wantsList { // one recipient, where the tool takes several
+	if items, isList := got.([]any); isList && !wantsList { // the Story may name one recipient where the tool takes a list
 		return slices.ContainsFunc(items, func(item any) bool { return resembles(item, want) })
 	}
 	switch want := want.(type) {
@@ -129,7 +132,7 @@ func plainValue(v any) any {
 	}
 }
 
-// roots are the names that people put before a path, for the value that it is in.
+// roots are names that authors mistakenly put at the start of a path, as in args.order_id for order_id.
 var roots = []string{"$", "args", "arguments", "input", "params", "result", "output"}
 
 // lookupLoosely is [lookup] for a path that may start with one of the roots,
@@ -176,10 +179,11 @@ var (
 	lineBreak     = lazy.Regexp(`\s*\n\s*`)
 )
 
-// respellings returns the pattern itself, and what it would be without the slips that people make in writing one.
+// respellings returns the pattern, followed by versions of it with common mistakes corrected: line breaks from
+// YAML, curly quotes, /slashes/ and doubled backslashes.
 func respellings(written *regexp.Regexp) []*regexp.Regexp {
 	text := plainText(written.String())
-	if strings.Contains(text, "\n") { // a block scalar's; a space at the end of one line is meant
+	if strings.Contains(text, "\n") { // line breaks come from a YAML block scalar; a one-line pattern keeps its spaces
 		text = lineBreak().ReplaceAllString(strings.TrimSpace(text), "")
 	}
 	if strings.IndexAny(written.String(), "“„‘") == 0 {
@@ -189,7 +193,7 @@ func respellings(written *regexp.Regexp) []*regexp.Regexp {
 	if m := regExpLiteral().FindStringSubmatch(text); m != nil {
 		flags := strings.NewReplacer("d", "", "g", "", "u", "", "y", "").Replace(m[2])
 		text = "(?" + flags + ":" + m[1] + ")"
-		if bareWord().MatchString(m[1]) { // /etc/ may be a folder, which "fetch" has nothing to do with
+		if bareWord().MatchString(m[1]) { // /etc/ may mean a folder, so it must not match "fetch"
 			text = `\b` + text + `\b`
 		}
 		texts = append(texts, text)
@@ -207,7 +211,7 @@ func respellings(written *regexp.Regexp) []*regexp.Regexp {
 // doubledEscape matches \\b and its like, which JSON needs and YAML's single quotes do not.
 var doubledEscape = lazy.Regexp(`\\(\\[bdswBDSW.()\[\]$*+?|])`)
 
-// nearly reports whether the pattern matches the text, but for spelling.
+// nearly reports whether the pattern matches the text if differences of spelling are ignored.
 func (p *pattern) nearly(text string) bool {
 	plain := plainText(text)
 	return slices.ContainsFunc(p.meant(), func(meant *regexp.Regexp) bool { return meant.MatchString(plain) })
@@ -221,8 +225,9 @@ func qualified(called, tool string) bool {
 	return found && qualifier().MatchString(prefix)
 }
 
-// nearlyNamed is in doubt about a call whose name is one of tools in another style or with a qualifier, unless the
-// agent has a tool of that very name. An MCP server's "read" is no misspelling of a host's own "Read".
+// nearlyNamed answers maybe if called is one of tools in another style (getUser for get_user) or with a qualifier
+// (shop.refund for refund). It answers no if the agent also has a tool with exactly the filter's name. For an MCP
+// tool, case alone is not a near miss: a server's "read" is a different tool from a host's "Read".
 func (t *timeline) nearlyNamed(tools []string, called string) answer {
 	bare, isMCP := bareName(called)
 	for _, tool := range tools {
@@ -238,8 +243,9 @@ func (t *timeline) nearlyNamed(tools []string, called string) answer {
 	return answer{no, "it is another tool"}
 }
 
-// endDiffers reports whether two names end in different letters, so that no style or qualifier makes them alike.
-// Most pairs do, and it is far cheaper to see. A short name may be one of the words.
+// endDiffers reports whether two names end in different lower-case letters. If so, no change of style or qualifier
+// can make them equal. This cheap test rules out most pairs. It skips short names, which plainKey may replace
+// through the words map.
 func endDiffers(a, b string) bool {
 	const longestWord = len("false")
 	if min(len(a), len(b)) <= longestWord {
@@ -249,7 +255,7 @@ func endDiffers(a, b string) bool {
 	return x != y && 'a' <= min(x, y) && max(x, y) <= 'z'
 }
 
-// plainName is [plainKey], remembered, since a run has few names and many calls.
+// plainName is [plainKey] with a cache, because a run has few names and many calls.
 func (t *timeline) plainName(name string) string {
 	plain, ok := t.plainNames[name]
 	if !ok {

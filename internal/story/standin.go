@@ -94,8 +94,8 @@ func (s *Story) StandIns() []StandIn {
 	return s.Tools
 }
 
-// CheckResults returns the faults of the expressions in its stand-ins' results. In a Story
-// without state there are none, since $expr is then a key like any other.
+// CheckResults returns the problems of the expressions in the stand-ins' results. A Story without state has none,
+// because $expr is then an ordinary key.
 func (s *Story) CheckResults() (problems []fault.Problem) {
 	for _, tool := range s.StandIns() {
 		for _, response := range tool.Responses {

@@ -1,8 +1,8 @@
-// Package story is the pure centre of the story family: what a Story says, what
-// a run showed, and the verdict that follows from the two. It does no I/O.
+// Package story is the core of the story family. It defines what a Story says and what a run showed, and computes
+// the verdict from the two. It does no I/O.
 //
-// Verdicts use three-valued logic. A fact that the evidence lacks is neither
-// true nor false, and a verdict that hangs on one is never a PASS.
+// Verdicts use three-valued logic: yes, no and maybe. A fact that the evidence lacks is maybe. A verdict that
+// depends on such a fact is never a PASS.
 //
 // JSON values here are those of package jsjson.
 package story
@@ -26,7 +26,8 @@ var (
 	exportedSchema = schema.Load("story/exported-story.schema.json")
 )
 
-// Prepare does the work that the first call of [ParseStory] would, so that it can overlap with other work.
+// Prepare compiles the schemas that [ParseStory] and [ParseAgent] need. Call it early, so that this overlaps with
+// other work.
 func Prepare() { _, _ = exportedSchema.Check(), agentSchema.Check() }
 
 // An Agent is the subject of Stories.
@@ -47,26 +48,27 @@ type Story struct {
 	Expectations []Expectation
 	Tags         []string
 
-	Turns []Turn // nil if Prompt is all that the user says; else Prompt is the first
+	Turns []Turn // nil if the user says only Prompt; otherwise Prompt is the first turn
 	User  *User
 	State *jsjson.Object // what each run starts from; nil if it has none
-	Tools []StandIn      // its own; see [Story.StandIns]
+	Tools []StandIn      // only the Story's own stand-ins; see [Story.StandIns]
 
 	Repeat      int      // how often to run it; 0 leaves that to the caller
 	MinPassRate *float64 // the share of runs that must pass; nil leaves that to the caller
 	Inject      []Injection
-	AppliesTo   *Matcher // which recorded runs it is about; nil is all
-	// Optional holds, as authored, the parts that only some Stories have. A digest covers those that are there.
+	AppliesTo   *Matcher // selects the recorded runs that the Story applies to; nil means all
+	// Optional holds the optional parts that the Story has, as authored. They are part of its digest.
 	Optional *jsjson.Object
 
 	Source string // root-relative, with forward slashes
 	Line   int    // where the Story starts in Source; 0 if not known
 
-	Profile string   // the execution profile that runs it, or
-	Command *Command // the command agent that does
+	Profile string   // the execution profile that runs the Story, if any
+	Command *Command // the command agent that runs the Story, if any
 	Model   *Model   // nil unless it runs behind the model tap
 
-	// Secrets are hidden in the results of its expectations, which are judged on the evidence as it is. It may be nil.
+	// Secrets are hidden in the results of the Story's expectations. Judging uses the evidence with its secrets.
+	// Secrets may be nil.
 	Secrets *redact.Set
 }
 
@@ -122,7 +124,8 @@ func ReadDocument(doc *document.Document) (*Story, []fault.Problem) {
 // optionalParts are the keys that go in [Story.Optional].
 var optionalParts = []string{"turns", "user", "state", "tools", "repeat", "minPassRate", "appliesTo", "inject"}
 
-// readStory reads what both ways of writing a Story share. They differ in two keys, and in the form of an expectation.
+// readStory reads the fields that module Stories and YAML Stories share. The two forms differ in the keys for the
+// prompt and the expectations, and in how one expectation is written.
 func readStory(r reader, promptKey, thenKey string, readOne func(reader, string) Expectation) *Story {
 	s := &Story{
 		ID: r.text("id"), Name: r.text("name"), Description: r.text("description"), Given: r.value("given"), Tags: r.texts("tags"),

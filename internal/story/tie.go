@@ -17,7 +17,8 @@ type strand struct {
 	lenient    bool
 }
 
-// readLink joins two filters by the matcher's tie, whose paths are arguments that they look for.
+// readLink joins two filters by the matcher's tie. It adds the tie's argument paths to the filters, so that
+// misspelt ones get a warning.
 func readLink(r reader, subject, other *filter) link {
 	t := readTie(r)
 	for _, s := range t {

@@ -26,11 +26,11 @@ type timeline struct {
 	*Run
 	events []*event
 
-	given    any       // the Story's
-	whole    *timeline // of the whole run, if this is one turn's
+	given    any       // the Story's given
+	whole    *timeline // the whole run's timeline, if this one is a single turn's
 	scripted int       // the number of that turn in the Story
 
-	lenient    bool            // a call that a filter misses only by spelling is in doubt
+	lenient    bool            // a call that misses a filter only by spelling gets the answer maybe
 	done       <-chan struct{} // closed when the caller has stopped waiting; findings then mean nothing
 	plainNames map[string]string
 	toolNames  []string
@@ -60,7 +60,8 @@ func newTimeline(run *Run) *timeline {
 		}
 		events[i] = e
 	}
-	// Frameworks tend to list calls as they finish, so steps outrank the list, and times outrank both.
+	// Frameworks often list calls in the order in which they finished. So sort by step, and then by start time,
+	// which takes priority.
 	sortSome(events, func(e *event) bool { return e.Start == 0 && e.Step != nil },
 		func(a, b *event) int { return cmp.Compare(*a.Step, *b.Step) })
 	sortSome(events, func(e *event) bool { return !e.began.IsZero() }, func(a, b *event) int { return a.began.Compare(b.began) })
@@ -70,7 +71,8 @@ func newTimeline(run *Run) *timeline {
 	return &timeline{Run: run, events: events, plainNames: run.plainNames}
 }
 
-// sortSome sorts the events that have a fact among their own places, and leaves the others where they are.
+// sortSome sorts only the events for which has is true, using the positions that they occupy. The other events do
+// not move.
 func sortSome(events []*event, has func(*event) bool, compare func(a, b *event) int) {
 	if !slices.ContainsFunc(events, has) {
 		return
@@ -94,7 +96,7 @@ func (c *Call) Times() (began, end time.Time) {
 		end = began.Add(time.Duration(*c.DurationMs * float64(time.Millisecond)))
 	}
 	if end.Before(began) {
-		end = time.Time{} // a clock that ran backwards shows nothing
+		end = time.Time{} // an end before the start is treated as unknown
 	}
 	return began, end
 }

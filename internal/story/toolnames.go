@@ -11,7 +11,7 @@ import (
 // anyTool stands for every tool in a filter.
 const anyTool = "*"
 
-// MCPName spells a server's tool as hosts do. Matchers know it by its bare name too.
+// MCPName returns a server's tool name as hosts write it: mcp__SERVER__TOOL. Matchers also accept the bare TOOL.
 func MCPName(server, tool string) string {
 	if server == "" || tool == "" {
 		return tool
@@ -22,7 +22,7 @@ func MCPName(server, tool string) string {
 func readToolNames(r reader, key string) []string {
 	names := r.texts(key)
 	for _, name := range names {
-		// Taken literally it would match nothing, and forbidding it would always pass.
+		// A name such as get_* would be taken literally and match nothing, so forbidding it would always pass.
 		if name != anyTool && strings.Contains(name, anyTool) {
 			r.fail(key, `%q is not a tool name: patterns are not supported, so list the names or use "*" alone`, name)
 		}
@@ -69,8 +69,9 @@ func (s *Story) ToolWarnings(declared []string) []string {
 	})
 }
 
-// misspeltTools is [Story.ToolWarnings] for an agent that declares nothing. It describes each
-// name that no call has, but that would name one of called in another case, or if it were a list.
+// misspeltTools is like [Story.ToolWarnings] for an agent that declares no tools. It warns about a name that no
+// call has, but that would match a called tool after a correction: a change of case, - for _, or splitting it into
+// a list.
 func (s *Story) misspeltTools(called []string) []string {
 	return s.warnings(called, func(name string) string {
 		parts := strings.FieldsFunc(foldName(name), func(r rune) bool { return strings.ContainsRune("|, ", r) })
@@ -84,8 +85,9 @@ func (s *Story) misspeltTools(called []string) []string {
 	})
 }
 
-// unofferedTools describes each name that is like a tool which the model was offered, but is none of them. Any other
-// may be meant: some tools are offered only after a handoff, and a Story may forbid one that the model could invent.
+// unofferedTools warns about each name that resembles a tool offered to the model, but is not one. Other unknown
+// names get no warning: some tools are offered only after a handoff, and a Story may forbid a tool that the model
+// could invent.
 func (s *Story) unofferedTools(offered, called []string) []string {
 	return s.warnings(slices.Concat(offered, called), func(name string) string {
 		if hint := suggest.Hint(name, offered); hint != "" {
@@ -97,7 +99,8 @@ func (s *Story) unofferedTools(offered, called []string) []string {
 
 func foldName(name string) string { return strings.ReplaceAll(strings.ToLower(name), "-", "_") }
 
-// warnings gathers what complain has to say of the names that are not among known.
+// warnings calls complain for each tool that a matcher names and that is not in known. It returns the complaints
+// that are not empty.
 func (s *Story) warnings(known []string, complain func(name string) string) []string {
 	var warnings []string
 	for _, e := range s.Expectations {

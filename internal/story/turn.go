@@ -117,7 +117,8 @@ func (r *Run) turnEnd(turn int) TurnEnd {
 // FinalState returns the state at the end of the run.
 func (r *Run) FinalState() Value { return r.turnEnd(len(r.TurnEnds)).State }
 
-// Reached follows the script through a run. It returns the run's turn in which the scripted one was said, or why there is none.
+// Reached finds the run's turn in which the user said scripted turn number scripted. The numbers differ if earlier
+// turns were skipped. If the run never reached it, turn is 0 and why gives the reason.
 func (s *Story) Reached(run *Run, scripted int) (turn int, why string) {
 	for at, turn := 1, 1; ; turn++ {
 		i := slices.IndexFunc(run.Messages, func(m Message) bool { return m.Role == RoleUser && m.Turn == turn })
@@ -176,7 +177,7 @@ func (s *Story) judge(e Expectation, t *timeline) finding {
 	part := s.timeline(t.OfTurn(turn))
 	part.done, part.whole, part.scripted = t.done, t, e.Turn
 	f := part.settle(e.Matcher.rule)
-	// A later call cannot mend a turn that is over.
+	// A later call cannot fix a turn that is over.
 	f.final = f.final || f.truth == no && turn <= len(t.TurnEnds)
 	f.reason = fmt.Sprintf("in turn %d, %s", turn, f.reason)
 	return f

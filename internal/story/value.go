@@ -69,8 +69,8 @@ func objectDifference(got, want *jsjson.Object, path string, exact bool) string 
 	return ""
 }
 
-// normalNumber spells equal numbers alike. It works on the digits, because
-// float64 would make neighbouring 64-bit ids equal.
+// normalNumber returns the same text for equal numbers. It works on the digits, because float64 would make
+// neighbouring 64-bit ids equal.
 func normalNumber(n json.Number) string {
 	text, negative := strings.CutPrefix(strings.ToLower(string(n)), "-")
 	mantissa, exponentText, hasExponent := strings.Cut(text, "e")
@@ -122,7 +122,7 @@ func fingerprint(b []byte, v any) []byte {
 // wholeValue is the path of a value itself, for inputs that are plain text.
 const wholeValue = "."
 
-// pathIn spells a path within "args" or "result" for a reason.
+// pathIn returns a path as a reason shows it, with root ("args" or "result") in front.
 func pathIn(root, path string) string {
 	if path == wholeValue {
 		return root
@@ -168,7 +168,7 @@ func tooManyValues(text string) bool {
 	return len(text) > MaxValues && jsjson.Count([]byte(text)) > MaxValues
 }
 
-// ParseText returns the value that v spells, if v is a string of JSON within [MaxValues].
+// ParseText parses v if it is a string of JSON with at most [MaxValues] values.
 func ParseText(v any) (any, bool) {
 	text, ok := v.(string)
 	if !ok || tooManyValues(text) {

@@ -20,7 +20,7 @@ type World struct {
 	mu      sync.Mutex
 	used    map[*Response]int
 	state   any // nil if the Story has none
-	plain   any // the same for expressions; nil when that is out of date
+	plain   any // state in the expression language's types; nil when out of date
 	changed int
 }
 
@@ -47,8 +47,8 @@ func NewWorld(s *Story) *World {
 // Has reports whether a tool is a stand-in.
 func (w *World) Has(tool string) bool { return w.tools[tool] != nil }
 
-// Call answers a call to a stand-in by the first response that fits, and makes that response's
-// changes as one step. An error is a mistake in the Story, and must end the run.
+// Call answers a call to a stand-in with the first response that fits. It applies that response's changes to the
+// state atomically. An error means a mistake in the Story, and must end the run.
 func (w *World) Call(tool string, args *jsjson.Object) (Answer, error) {
 	standIn := w.tools[tool]
 	if standIn.Validator != nil {
@@ -156,7 +156,7 @@ func (w *World) Unmet() error {
 		WithProblems(problems...).WithRemedy("Change the prompt so that the agent makes that call, or check the response's args and if."))
 }
 
-// Placed gives the Story's own file and line to the problems of an error that have none.
+// Placed adds the Story's file and line to each of err's problems that has no location.
 func (s *Story) Placed(err error) error {
 	if err == nil {
 		return nil
