@@ -33,7 +33,8 @@ func invalidArgument(name, cause string) error {
 		WithProblems(fault.Problem{Path: name, Cause: cause})
 }
 
-// open returns the traces, which no name or link can lead out of the project. The caller closes their Within.
+// open returns the traces that args name. No name or link can lead outside the project. The caller must close
+// files.Within.
 func (s *server) open(args traceArgs) (corpus.Files, error) {
 	files := corpus.Files{Lines: args.Lines, Options: trace.Options{Format: args.Format, Split: args.Split}}
 	if err := files.Options.Check(); err != nil {
@@ -60,6 +61,20 @@ func (s *server) open(args traceArgs) (corpus.Files, error) {
 	return files, nil
 }
 
+// startReading opens a tool's traces and starts its progress reports. Unless it returns an error, the caller must call done.
+func (s *server) startReading(
+	ctx context.Context, call *registry.Call, args traceArgs,
+) (files corpus.Files, tell func(message string), done func(), err error) {
+	if files, err = s.open(args); err != nil {
+		return files, nil, nil, err
+	}
+	progress := startProgress(ctx, call)
+	return files, progress.report, func() {
+		progress.stop()
+		files.Within.Close()
+	}, nil
+}
+
 type draftArgs struct {
 	traceArgs
 	MaxRules     int      `json:"maxRules"`
@@ -69,14 +84,12 @@ type draftArgs struct {
 }
 
 func (s *server) draftStories(ctx context.Context, call *registry.Call, args draftArgs) (any, error) {
-	files, err := s.open(args.traceArgs)
+	files, tell, done, err := s.startReading(ctx, call, args.traceArgs)
 	if err != nil {
 		return nil, err
 	}
-	defer files.Within.Close()
-	progress := startProgress(ctx, call)
-	defer progress.stop()
-	progress.report("Reading the traces")
+	defer done()
+	tell("Reading the traces")
 	made, err := draft.Make(ctx, s.runner, draft.Request{
 		Traces: files, Rules: args.MaxRules, Writes: args.WritingTools, Reads: args.ReadingTools, Agent: args.Agent,
 	})
@@ -110,14 +123,12 @@ type checkArgs struct {
 }
 
 func (s *server) checkTraces(ctx context.Context, call *registry.Call, args checkArgs) (any, error) {
-	files, err := s.open(args.traceArgs)
+	files, tell, done, err := s.startReading(ctx, call, args.traceArgs)
 	if err != nil {
 		return nil, err
 	}
-	defer files.Within.Close()
-	progress := startProgress(ctx, call)
-	defer progress.stop()
-	progress.report("Loading the project")
+	defer done()
+	tell("Loading the project")
 	check := suite.Check{
 		Runner: s.runner, Traces: files, Brief: true, Selection: suite.Selection{Patterns: args.StoryIDs, Tags: args.Tags},
 		Policy: report.Policy{MinPassRate: *cmp.Or(args.MinPassRate, new(1.0))},
@@ -133,7 +144,7 @@ func (s *server) checkTraces(ctx context.Context, call *registry.Call, args chec
 	if err != nil {
 		return nil, s.afterLoad(err)
 	}
-	progress.report("Judging the traces")
+	tell("Judging the traces")
 	r := check.Judge(ctx, p, stories)
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -142,7 +153,7 @@ func (s *server) checkTraces(ctx context.Context, call *registry.Call, args chec
 	return registry.Result{Data: view, Summary: withWarnings(view.summary(), view.Warnings)}, nil
 }
 
-// loadForCheck returns the project, or for a draft one that has the draft's Stories in place of its own.
+// loadForCheck loads the project. If text is a draft, it returns a project that has only the draft's Stories.
 func (s *server) loadForCheck(ctx context.Context, text string) (*project.Project, error) {
 	if text == "" {
 		return s.runner.Inspect(ctx)
@@ -170,7 +181,8 @@ func (s *server) loadForCheck(ctx context.Context, text string) (*project.Projec
 	return p, nil
 }
 
-// admit lets a command matcher start its program only as it lets a run start: with consent, and from files that the caller has seen.
+// admit refuses command matchers unless they meet the conditions for a run: the user has consented, and the caller
+// has seen this revision of the files.
 func (args checkArgs) admit(p *project.Project, stories []*project.Story) error {
 	var programs []fault.Problem
 	for _, s := range stories {
@@ -186,7 +198,8 @@ func (args checkArgs) admit(p *project.Project, stories []*project.Story) error 
 		return fault.New(story.CodeExecutionAcknowledgementRequired, "a command matcher runs only from a Story in the project's files").
 			WithProblems(programs...).WithRemedy("Save the Story in the project, or leave it out with storyIds.")
 	case programs != nil && (!args.Acknowledged || args.Revision == ""):
-		return fault.New(story.CodeExecutionAcknowledgementRequired, "a command matcher starts a program for each run, and that was not acknowledged").
+		return fault.New(story.CodeExecutionAcknowledgementRequired,
+			"a command matcher starts a program for each run, and that was not acknowledged").
 			WithProblems(programs...).
 			WithRemedy("Ask the user. Then set acknowledgeExternalEffects to true, and expectedRevision to the revision from ethogram_get_story.")
 	case args.Draft == "" && args.Revision != "" && args.Revision != p.Revision:
@@ -196,8 +209,8 @@ func (args checkArgs) admit(p *project.Project, stories []*project.Story) error 
 	return nil
 }
 
-// afterLoad says on an error whether the project's code may have run, as the runner's own errors do.
-// Only a project with a package.json has any.
+// afterLoad adds effectsMayHaveOccurred to an error that lacks it, as the runner's errors have. It is true if the
+// project has a package.json, and so is taken to have code that the load ran.
 func (s *server) afterLoad(err error) error {
 	const field = "effectsMayHaveOccurred"
 	coded := fault.From(err)
