@@ -18,11 +18,13 @@ import (
 
 const (
 	maxProfileID = 200 // UTF-16 code units
-	// maxHints bounds the search for near names, each of which compares with every id.
+	// maxHints stops the "did you mean" hints after this many problems, because each hint compares a name with
+	// every id.
 	maxHints = 100
 )
 
-// An assembly turns loaded files into a project. It notes every problem; the first gives the code.
+// An assembly turns loaded files into a project. It collects every problem in one error, which has the code of the
+// first.
 type assembly struct {
 	*Loader
 	entries  map[entryKey]*worker.Entry
@@ -64,7 +66,7 @@ func (a *assembly) assemble(found sources) (*Project, error) {
 	for _, file := range found.profiles {
 		a.readProfiles(file)
 	}
-	if a.err == nil { // otherwise things are missing, and every reference to them would be a problem
+	if a.err == nil { // after an error, some items are missing, and each reference to them would add a false problem
 		a.connect()
 	}
 	if a.err != nil {
@@ -73,20 +75,23 @@ func (a *assembly) assemble(found sources) (*Project, error) {
 	return a.project, nil
 }
 
-// exports returns a file's exports of a kind that have not come before, or notes that it has none at all.
+// exports returns a file's exports of one kind, without those that an earlier export repeats. It records a problem
+// if the file failed to load or has no such export.
 func (a *assembly) exports(kind worker.Kind, file, wanted string) []worker.Export {
 	entry := a.entries[entryKey{kind, file}]
 	if len(entry.Problems) > 0 {
 		a.fail(exportCodes[kind], place(entry.Problems, file, 0)...)
 	} else if len(entry.Exports) == 0 {
-		a.fail(exportCodes[kind], fault.Problem{Source: file, Cause: "it exports no " + wanted + "; arrays and objects that hold some are not opened"})
+		a.fail(exportCodes[kind], fault.Problem{
+			Source: file, Cause: "it exports no " + wanted + "; arrays and objects that hold some are not opened",
+		})
 	}
 	return slices.DeleteFunc(entry.Exports, worker.Export.Repeated)
 }
 
 func (a *assembly) line(e worker.Export) int { return a.program.ExportLine(e.Module, e.Name) }
 
-// about says which export the problems belong to.
+// about adds the file, line and name of an export to its problems.
 func (a *assembly) about(e worker.Export, file string, problems []fault.Problem) []fault.Problem {
 	problems = place(problems, file, a.line(e))
 	for i := range problems {
@@ -95,8 +100,8 @@ func (a *assembly) about(e worker.Export, file string, problems []fault.Problem)
 	return problems
 }
 
-// readAgents takes what has the shape of an Agent. With no marker to go by, another
-// object with an id is no mistake, unless the file has nothing better.
+// readAgents reads the exports that have the shape of an Agent. Agents have no type marker, so an invalid object
+// with an id may be something else. It is an error only if the file has no valid Agent.
 func (a *assembly) readAgents(file string) {
 	valid := slices.ContainsFunc(a.entries[entryKey{worker.Agents, file}].Exports, worker.Export.Repeated)
 	var nearMisses []fault.Problem
@@ -145,7 +150,7 @@ func (a *assembly) readStories(file string) {
 		for _, s := range stories {
 			s.Source, s.Line = file, a.line(e)
 			added := &Story{Story: s.Story, unused: s.Unused}
-			if !s.IsCase { // a case reaches its profile as data
+			if !s.IsCase { // a case has no export of its own, so bind sends it inline
 				added.Job.Story = e
 			}
 			a.project.Stories = append(a.project.Stories, added)
@@ -169,8 +174,8 @@ func parseStory(v worker.Value) (*story.Story, []fault.Problem) {
 	return stories[0].Story, nil
 }
 
-// AsRun returns the Story as the worker that ran it had it. A file that uses the clock
-// or random numbers gives each process another, and a run is judged by its own.
+// AsRun returns the Story as the worker built it for a run; v is that worker's value. A file that uses the clock or
+// random numbers builds a different Story in each process, and each run is judged by its own.
 func (s *Story) AsRun(v worker.Value) (*story.Story, error) {
 	if s.Job.Inline != nil || (bytes.Equal(v.JSON, s.Job.Story.JSON) && len(v.Problems) == 0) {
 		return s.Story, nil
@@ -243,7 +248,7 @@ func (a *assembly) connect() {
 	}
 }
 
-// bind returns the Story's warnings.
+// bind connects a Story to its Agent and its profile, and returns the Story's warnings.
 func (a *assembly) bind(s *Story, agents map[string]story.Agent, profiles map[string]profile) []string {
 	refuse := func(code, format string, args ...any) []string {
 		a.fail(code, fault.Problem{Source: s.Source, Line: s.Line, Cause: fmt.Sprintf("Story %q ", s.ID) + fmt.Sprintf(format, args...)})
@@ -253,7 +258,8 @@ func (a *assembly) bind(s *Story, agents map[string]story.Agent, profiles map[st
 		s.Model = a.project.Config.Model
 	}
 	if len(s.Inject) > 0 && s.Model == nil && s.Executable() {
-		return refuse(story.CodeInvalidStoryExport, "has inject, which needs the model tap; add `model` to its agent, or for a profile to the configuration")
+		return refuse(story.CodeInvalidStoryExport,
+			"has inject, which needs the model tap; add `model` to its agent, or for a profile to the configuration")
 	}
 	if s.Command != nil {
 		return s.loadWarnings(s.Command.Declared())
@@ -263,17 +269,19 @@ func (a *assembly) bind(s *Story, agents map[string]story.Agent, profiles map[st
 	}
 	agent, ok := agents[s.Agent.ID]
 	if !ok {
-		return refuse(story.CodeUnknownStoryAgent, "names the Agent %q, which no Agent file exports and the configuration does not list%s", s.Agent.ID, hint(a, s.Agent.ID, agents))
+		return refuse(story.CodeUnknownStoryAgent,
+			"names the Agent %q, which no Agent file exports and the configuration does not list%s", s.Agent.ID, hint(a, s.Agent.ID, agents))
 	}
 	if s.Profile == "" {
 		return refuse(story.CodeUnknownExecutionProfile, "names no profile to run it; give execution.profile (in YAML, profile)")
 	}
 	runsIt, ok := profiles[s.Profile]
 	if !ok {
-		return refuse(story.CodeUnknownExecutionProfile, "names the profile %q, which no profile file exports%s", s.Profile, hint(a, s.Profile, profiles))
+		return refuse(story.CodeUnknownExecutionProfile,
+			"names the profile %q, which no profile file exports%s", s.Profile, hint(a, s.Profile, profiles))
 	}
 	s.Job.Config, s.Job.Profile, s.Job.Tools = a.configModule, runsIt.Export, runsIt.tools
-	if s.Job.Story.Module == nil { // a YAML Story reaches its profile as defineStory would have made it
+	if s.Job.Story.Module == nil { // a YAML Story or a case is sent inline, in the form that defineStory returns
 		s.Agent = agent
 		s.Job.Inline = s.fields()
 		s.Job.Inline.Set("__ethogramType", "story")

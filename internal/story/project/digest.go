@@ -26,7 +26,7 @@ func (s *Story) Contract() *jsjson.Object {
 	return contract
 }
 
-// ShownContract returns the contract without the project's secrets. The digest covers them all the same.
+// ShownContract returns the contract without the project's secrets. The digest is still computed with them.
 func (s *Story) ShownContract() *jsjson.Object {
 	return s.Secrets.Object((&Story{Story: s.Shown()}).Contract())
 }
@@ -63,8 +63,8 @@ func (s *Story) Digest() string {
 type digester struct {
 	hash     hash.Hash
 	collator *collate.Collator
-	// unset holds keys whose value was undefined. The original hashes that bare word,
-	// and a digest that it gave out stays valid here.
+	// unset holds the keys whose value was undefined. @ethogram/mcp hashes the word undefined for them. We do the
+	// same, so that its digests stay valid.
 	unset map[*jsjson.Object][]string
 }
 

@@ -106,7 +106,7 @@ func (d *discovery) confine(folder string) (string, bool) {
 	return path, true
 }
 
-// relative returns "" for a path that has no way from the root, such as one on another drive.
+// relative returns path relative to the root, or "" if that is impossible, as for a path on another drive.
 func (d *discovery) relative(path string) string {
 	rel, _ := filepath.Rel(d.root, path)
 	return filepath.ToSlash(rel)

@@ -40,7 +40,7 @@ func ResolveRoot(dir string) string {
 	return dir
 }
 
-// CheckRoot returns an error unless a path from [ResolveRoot] is a folder, and still no link.
+// CheckRoot returns an error unless root, a path from [ResolveRoot], is a folder and has not since become a link.
 func CheckRoot(root string) error {
 	info, err := os.Lstat(root)
 	switch {
@@ -103,7 +103,8 @@ func FindConfig(root string) (string, error) {
 		WithRemedy("Keep one of them; both take the same keys.")
 }
 
-// Misplaced says where the configuration seems to be, for a root that has none. It is "" if there is no sign of one.
+// Misplaced returns a remedy for a root with no configuration, if it finds a misnamed one there or a project in a
+// parent folder. Otherwise it returns "".
 func Misplaced(root string) string {
 	if _, err := FindConfig(root); !fault.Is(err, story.CodeMissingEthogramConfig) {
 		return ""
@@ -122,7 +123,7 @@ func Misplaced(root string) string {
 	return ""
 }
 
-// NeedsPackage reports whether the root must have a package.json: all do but those with ethogram.yaml.
+// NeedsPackage reports whether the root must have a package.json. Only a root with ethogram.yaml needs none.
 func NeedsPackage(root string) bool {
 	_, err := os.Lstat(filepath.Join(root, manifest.FileName))
 	return err != nil
@@ -136,7 +137,7 @@ func ConfigMaySetScope(root string) bool {
 	return err == nil && scopeKeys().MatchString(text)
 }
 
-// isLink counts a Windows junction too, which Go reports as irregular.
+// isLink reports whether a file is a symbolic link or a Windows junction, which Go reports as irregular.
 func isLink(mode fs.FileMode) bool { return mode&(fs.ModeSymlink|fs.ModeIrregular) != 0 }
 
 func isFolder(path string) bool {
@@ -148,7 +149,7 @@ func escape(problems ...fault.Problem) error {
 	return fault.New(story.CodeProjectPathEscape, "a path is a link or leads outside the project").WithProblems(problems...)
 }
 
-// reason words a file error without its path.
+// reason returns the text of a file error without its path.
 func reason(err error) string {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "it does not exist"

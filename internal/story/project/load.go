@@ -153,7 +153,7 @@ func (l *Loader) paths(g group) []string {
 	return paths
 }
 
-// blame returns the code of the first kind whose files, or what they import, do not compile.
+// blame returns the error code for the first group whose files, or their imports, do not compile.
 func (l *Loader) blame(ctx context.Context, groups []group) string {
 	for _, g := range groups[:len(groups)-1] {
 		if _, err := compile.New(l.root).Add(ctx, l.paths(g)...); err != nil {

@@ -27,17 +27,17 @@ type Project struct {
 	Agents   []story.Agent   // in discovery order
 	Stories  []*Story        // in discovery order
 	Warnings []fault.Problem // of all the Stories
-	Unloaded []fault.Problem // what seems meant as a Story or a setting, and was not loaded
+	Unloaded []fault.Problem // files and keys that look like Stories or settings, but were not loaded
 
 	byID map[string]*Story
 }
 
-// A Story is one of a project's, with what it takes to run it.
+// A Story is a Story of a project, with what is needed to run it.
 type Story struct {
 	*story.Story
 	Job      worker.Job // set if a profile runs it
 	Warnings []string
-	unused   []string // those of its Warnings that are about keys
+	unused   []string // the Warnings that are about unused keys
 }
 
 // An Adapter says how a project's Stories are written and run.
@@ -103,7 +103,8 @@ func compareCodeUnits(a, b string) int {
 	return slices.Compare(utf16.Encode([]rune(a)), utf16.Encode([]rune(b)))
 }
 
-// RunWarnings returns what runs have shown to be doubtful in a Story whose load showed nothing.
+// RunWarnings returns the warnings that follow from a Story's runs. It returns nil if loading already warned about
+// the Story's tools or arguments.
 func (s *Story) RunWarnings(seen *story.Sightings) []string {
 	if len(s.Warnings) > len(s.unused) {
 		return nil

@@ -24,7 +24,7 @@ var (
 		".behavior-mcp", ".ethogram", ".git", ".next", ".turbo", ".venv", ".vercel",
 		"__pycache__", "build", "coverage", "dist", "node_modules", "venv",
 	}
-	// passing matches the files that editors, the Finder and our own writes leave beside the real ones for a while.
+	// passing matches temporary files: those of editors, of the macOS Finder, and of our own atomic writes.
 	passing = lazy.Regexp(`^(\..+\.(sw[a-px]|kate-swp)|.+~|\.#.+|#.+#|4913|.+___jb_(tmp|old)___|\.DS_Store|\.ethogram-.+\.tmp)$`)
 )
 
@@ -36,7 +36,7 @@ type Scope struct {
 	everyFile bool
 }
 
-// Without returns the scope less some files, given as absolute paths.
+// Without returns the scope with paths left out. It replaces any paths that an earlier call left out.
 func (s Scope) Without(root string, paths []string) Scope {
 	s.outputs = nil
 	for _, output := range paths {
@@ -89,7 +89,8 @@ type file struct {
 
 // files lists the covered files in code-unit order. Links and unreadable folders are passed over.
 func (s Scope) files(ctx context.Context, root string) ([]file, error) {
-	// `ethogram story run > out.txt` must not make itself stale.
+	// Skip the files that our output is redirected to. Otherwise `ethogram story run > out.txt` would change the
+	// project during its own run.
 	stdout, _ := os.Stdout.Stat()
 	stderr, _ := os.Stderr.Stat()
 

@@ -22,7 +22,8 @@ import (
 
 const readBuffer = 64 << 10
 
-// Sums of single files never leave the process, so a fast keyed hash will do.
+// sumSeed seeds the hashes of single files. Those never leave the process, so a fast hash that is not cryptographic
+// is enough.
 var sumSeed = maphash.MakeSeed()
 
 // A Snapshot is the state of a project's files at one moment.
@@ -93,10 +94,11 @@ func (s *Snapshot) read(ctx context.Context, path string, revision io.Writer, bu
 	return nil
 }
 
-// Accept reads a file again that Ethogram itself has written, so that it is no change. The revision stays as it was.
+// Accept rehashes a file that Ethogram itself has written, so that it does not count as changed. The revision stays
+// the same.
 func (s *Snapshot) Accept(path string) {
 	if _, covered := s.sums[path]; covered {
-		_ = s.read(context.Background(), path, io.Discard, make([]byte, readBuffer)) // otherwise it counts as changed
+		_ = s.read(context.Background(), path, io.Discard, make([]byte, readBuffer)) // if this fails, the file counts as changed
 	}
 }
 
@@ -110,7 +112,7 @@ func (s *Snapshot) Changes(ctx context.Context) (changed, added []fault.Problem,
 	return changed, added, nil
 }
 
-// Until is [Snapshot.Changes] up to a later snapshot.
+// Until is like [Snapshot.Changes], but compares with the later snapshot now.
 func (s *Snapshot) Until(now *Snapshot) (changed, added []fault.Problem) {
 	if now.Revision == s.Revision {
 		return nil, nil
