@@ -25,11 +25,12 @@ const (
 type Batch struct {
 	Runner    *runner.Runner
 	Selection Selection
-	Model     story.ModelMode // the zero mode is each agent's own
+	Model     story.ModelMode // with the zero mode, each agent keeps its own
 	Jobs      int             // runs in parallel
-	// Repeat is the runs of each Story that has no repeat of its own. 0 is one run, or under replay one for each take.
+	// Repeat is the number of runs for a Story that sets no repeat. 0 means one run, or under replay one run for
+	// each take.
 	Repeat int
-	// Frugal leaves out the Stories' own repeats, unless their runs are being recorded.
+	// Frugal ignores each Story's own repeat, unless the Story is being recorded.
 	Frugal bool
 	Policy report.Policy
 	// Admit, unless nil, may refuse the batch before anything runs. It gets the report so far and the Stories' ids.
@@ -41,7 +42,7 @@ type Batch struct {
 	last *runner.Session
 }
 
-// An Observer hears how a batch goes, from several goroutines at once.
+// An Observer is told of a batch's progress. Its methods are called from several goroutines at once.
 type Observer interface {
 	// Expect gives the number of Stories.
 	Expect(stories int)
@@ -51,8 +52,8 @@ type Observer interface {
 	Done(*report.Story)
 }
 
-// Run loads the project and runs the batch. There is always a report: it holds the
-// reason if nothing could run, and marks the runs that an ended ctx cut off.
+// Run loads the project and runs the batch. It always returns a report. If nothing could run, the report holds the
+// reason. If ctx ends, the unfinished runs are marked as interrupted.
 func (b *Batch) Run(ctx context.Context, progress Observer) *report.Report {
 	r := newReport(b.Policy, b.Selection)
 	session, err := b.Runner.OpenAs(ctx, b.Model)
@@ -78,7 +79,7 @@ func (b *Batch) Run(ctx context.Context, progress Observer) *report.Report {
 		r.Warnings = append(r.Warnings, placed(s, s.RunWarnings(&seen))...)
 	}
 	if err := session.Verify(); err != nil {
-		for i := range r.Stories { // no verdict can be tied to a revision any more
+		for i := range r.Stories { // the files changed, so no verdict belongs to a known revision
 			discard(&r.Stories[i], err)
 		}
 	} else if ctx.Err() == nil {
@@ -98,8 +99,8 @@ func (b *Batch) records(s *project.Story) bool {
 	return b.Adapt == nil && s.Model != nil && cmp.Or(b.Model, s.Model.Mode) == story.ModelRecord
 }
 
-// saveRecordings marks a Story as recorded only once its file is written, since a gate
-// takes the mark to mean that a replay has the same answers.
+// saveRecordings writes the recordings. It marks a Story as recorded only after its file is written, because a gate
+// assumes that a replay of a recorded Story has the same answers.
 func (b *Batch) saveRecordings(r *report.Report, session *runner.Session, stories []*project.Story) {
 	for i, s := range stories {
 		if !b.records(s) {
@@ -136,8 +137,8 @@ func startStory(policy report.Policy, s *project.Story) *report.Story {
 	return policy.Start(s.Story, ContractOf(s))
 }
 
-// ContractOf returns a Story as a report keeps it. Its own stand-ins are set apart from
-// its agent's, since a gate takes a change to them for an edit of the Story.
+// ContractOf returns a Story's contract as a report stores it. The Story's own stand-ins get a separate key, tools.
+// A gate treats a change to them as an edit of the Story, but ignores a change to the agent's.
 func ContractOf(s *project.Story) *jsjson.Object {
 	contract, tools := s.ShownContract(), &jsjson.Object{}
 	for _, tool := range s.Tools {
@@ -161,7 +162,7 @@ func (b *Batch) runAll(ctx context.Context, session *runner.Session, stories []*
 	all := make([]*repeats, len(stories))
 	for i, s := range stories {
 		all[i] = newRepeats(b.Policy, s, b.planned(session, s))
-		all[i].stopEarly = b.Policy.StopEarly && !b.records(s) // or the bias would be in every replay
+		all[i].stopEarly = b.Policy.StopEarly && !b.records(s) // stopping early would bias the recording, and so every replay
 		if b.Adapt != nil {
 			all[i].story = new(*s)
 			all[i].story.Story = b.Adapt(s.Story)
@@ -203,7 +204,7 @@ func runOnce(ctx context.Context, session *runner.Session, of *repeats, n int, p
 	return RunOf(result, err)
 }
 
-// RunOf returns what the runner made of a run as a report holds it. result may be nil.
+// RunOf converts the runner's result to a report's run. result may be nil.
 func RunOf(result *runner.Result, err error) report.Run {
 	if result == nil {
 		return report.NewRun(nil, nil, err, 0)

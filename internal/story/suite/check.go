@@ -23,7 +23,7 @@ type Check struct {
 	Selection Selection
 	Traces    corpus.Files
 	Policy    report.Policy
-	// Brief keeps only the first run of each way to fail, so that memory does not grow with the traces.
+	// Brief keeps only the first run of each kind of failure, so that memory does not grow with the traces.
 	Brief bool
 	// Admit is as for a [Batch].
 	Admit func(r *report.Report, ids []string) error
@@ -64,7 +64,7 @@ func (c *Check) fill(ctx context.Context, r *report.Report, p *project.Project, 
 	traces.Options.ErrorPattern = p.Config.ErrorPattern
 	place, secrets := program.Place{Root: p.Root, Dir: p.Root}, p.Config.Secrets
 	warnings, err := corpus.Each(ctx, traces, func(run corpus.Run) judged { return c.judge(ctx, place, stories, run, secrets) }, t.add)
-	if err != nil { // one last run says so, so that the traces left unread cannot pass
+	if err != nil { // add the error as one more run, so that no Story passes while traces are unread
 		t.add(judged{runs: slices.Repeat([]*report.Run{new(report.NewRun(nil, nil, err, 0))}, len(stories))})
 	}
 	r.Warnings = append(r.Warnings, warnings...)
@@ -78,7 +78,7 @@ func (c *Check) fill(ctx context.Context, r *report.Report, p *project.Project, 
 	return r.Finish(nil)
 }
 
-// judged is what each Story made of one run: nil if it does not apply to it.
+// judged holds each Story's result for one run. An entry of runs is nil if that Story does not apply to the run.
 type judged struct {
 	evidence *story.Run
 	runs     []*report.Run
@@ -106,7 +106,7 @@ func (c *Check) judge(ctx context.Context, place program.Place, stories []*proje
 			if checked, evaluation, err = c.evaluateInTime(limit.from(began), place, s.Story, memoized); evaluation == nil && err == nil {
 				continue
 			}
-			if checked != memoized { // what is kept must not hold the parsed results too
+			if checked != memoized { // keep the checks, but not the memoized run with its parsed results
 				evidence = new(*evidence)
 				evidence.Checks = checked.Checks
 			}
@@ -128,8 +128,8 @@ func (c *Check) judge(ctx context.Context, place program.Place, stories []*proje
 	return j
 }
 
-// A timeLimit gives each Story its time for one run. Most take microseconds, of which a timer
-// would be a good part, so those that start within a millisecond share one.
+// A timeLimit gives each Story a deadline for judging one run. Most Stories take microseconds, and a timer for each
+// would add much to that. So Stories that start within one millisecond share a timer.
 type timeLimit struct {
 	parent, ctx context.Context
 	length      time.Duration
@@ -152,18 +152,20 @@ func (l *timeLimit) stop() {
 	}
 }
 
-// alreadyFailed adds to the error of a trace that breaks off what its calls so far had broken.
-// It keeps those calls only for a Story that is known to apply to them.
+// alreadyFailed handles a trace that ends in an error. start is the part that could be read. It adds to err the
+// expectations that start had already failed. It returns start only if the Story certainly applies to it.
 func alreadyFailed(ctx context.Context, s *story.Story, start *story.Run, err error) (*story.Run, error) {
 	if covered, _ := s.Covers(ctx, start); covered != story.Pass {
 		return nil, err
 	}
-	own := *fault.From(err) // the Stories share err
+	own := *fault.From(err) // copied, because all the Stories share err
 	own.Problems = slices.Concat(own.Problems, s.AlreadyFailed(start))
 	return start, &own
 }
 
-func (c *Check) evaluateInTime(ctx context.Context, place program.Place, s *story.Story, run *story.Run) (*story.Run, *story.Evaluation, error) {
+func (c *Check) evaluateInTime(
+	ctx context.Context, place program.Place, s *story.Story, run *story.Run,
+) (*story.Run, *story.Evaluation, error) {
 	run, evaluation, err := evaluate(ctx, place, s, run)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fault.New(story.CodeProjectWorkerTimeout, "judging the run took longer than %v", c.Runner.RunTimeout()).
@@ -196,7 +198,8 @@ func evaluate(ctx context.Context, place program.Place, s *story.Story, run *sto
 type tally struct {
 	results []*report.Story
 	seen    story.Sightings
-	// empty holds, for a Story that has only had passes with a warning, that warning.
+	// empty holds the warnings of each Story's first run, by the Story's index, as long as every later run had a
+	// warning too.
 	empty map[int][]string
 }
 
@@ -213,8 +216,8 @@ func (t *tally) add(j judged) {
 	}
 }
 
-// noteWarnings keeps a run's warnings, such as EMPTY_PASS, for as long as every run of the Story has had some.
-// Among the runs of a log, one with no calls is ordinary.
+// noteWarnings moves a run's warnings, such as EMPTY_PASS, to t.empty. They are reported only if every run of the
+// Story has one, because a log normally has some runs with no calls.
 func (t *tally) noteWarnings(i int, run *report.Run) {
 	var warnings []string
 	if run.EvaluationResult != nil {

@@ -17,7 +17,7 @@ type repeats struct {
 
 	mu        sync.Mutex
 	result    *report.Story
-	runs      []*report.Run // by number; nil until made, and for ever if spared
+	runs      []*report.Run // by run number; nil until the run is made, or if it was skipped
 	attempted int
 }
 
@@ -57,8 +57,9 @@ func (r *repeats) attempt(n int, run func() report.Run) (final bool) {
 	return true
 }
 
-// schedule yields each run's Story and number. It takes one Story after another, so that verdicts come early.
-// With inTurns it takes one run of each at a time, so that few runs are under way when a verdict is settled.
+// schedule yields the Story and the number of each run. By default it finishes one Story before the next, so that
+// verdicts come early. With inTurns it yields one run of each Story in turn, so that few of a Story's runs are
+// under way when its verdict is settled.
 func schedule(all []*repeats, inTurns bool) iter.Seq2[*repeats, int] {
 	type slot struct {
 		of *repeats

@@ -10,8 +10,8 @@ import (
 	"github.com/ethogram/ethogram/internal/story/runner"
 )
 
-// Reported loads the project, and returns the selected Stories that a report holds runs of, as they are now.
-// One that was named by its id is returned even if the report lacks it, so that it is not passed over in silence.
+// Reported loads the project, and returns the current version of each selected Story that the report has runs of. A
+// Story named by its id is returned even if the report lacks it, so that it is not skipped silently.
 func Reported(ctx context.Context, r *runner.Runner, selection Selection, from *report.Report) ([]*story.Story, error) {
 	p, err := r.Inspect(ctx)
 	if err != nil {
