@@ -52,7 +52,8 @@ func (c *checker) commandLine(args, known, path []string) {
 
 var placeholder = lazy.Regexp(`\{\{\s*\w+\s*\}\}`)
 
-// placeholders refuses a misspelt placeholder. Braces that look like none are the program's own.
+// placeholders refuses a misspelt placeholder in arg. A {{word}} that resembles no placeholder is left for the
+// program.
 func (c *checker) placeholders(arg string, known, path []string) {
 	for _, found := range placeholder().FindAllString(arg, -1) {
 		if slices.Contains(known, found) {

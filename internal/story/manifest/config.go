@@ -67,11 +67,12 @@ func ReadConfig(root string) (*Config, error) {
 	return c.config(docs[0].Value, FileName)
 }
 
-// configKeys are the keys of ethogram.config.mjs that must be valid. It may have
-// others, and a name that is no string, as it may for the original.
+// configKeys are the keys of ethogram.config.mjs that must be valid. The file may also have other keys, and a name
+// that is not a string, because @ethogram/mcp allows both.
 var configKeys = []string{"agentDirectories", "storyDirectories", "executionDirectories", "ignore", "errorPattern", "agents"}
 
-// configOptions may also be keys of the author's own.
+// configOptions are the keys that an author may already use for other data. An invalid one is ignored with a
+// warning.
 var configOptions = []string{"strict", "model"}
 
 // ParseConfig checks the default export of a configuration module. An option that is not valid is left out, with a warning.
@@ -100,7 +101,7 @@ func ParseConfig(v any, source string) (*Config, error) {
 func checkModule(v *jsjson.Object, source string) (*Config, error) {
 	known := &jsjson.Object{}
 	for key, value := range v.All() {
-		// A list under redact must be valid too: to go on without it would show what it was to hide.
+		// A list under redact must be valid too. Ignoring it would show the secrets that it was meant to hide.
 		if slices.Contains(configKeys, key) || slices.Contains(configOptions, key) || key == "redact" && isList(value) {
 			known.Set(key, value)
 		}
@@ -144,7 +145,8 @@ type checker struct {
 }
 
 func (c *checker) fail(path []string, format string, args ...any) {
-	c.problems = append(c.problems, c.place(fault.Problem{Steps: path, Path: document.PathText(c.root, path), Cause: fmt.Sprintf(format, args...)}))
+	p := fault.Problem{Steps: path, Path: document.PathText(c.root, path), Cause: fmt.Sprintf(format, args...)}
+	c.problems = append(c.problems, c.place(p))
 }
 
 // at extends a path with keys and indexes, without sharing its memory.
@@ -209,8 +211,8 @@ func newAgent(o *jsjson.Object, source string) story.Agent {
 	return a
 }
 
-// words returns the list at key as text, or else the defaults. YAML reads an
-// unquoted 8080 or true as a number or a boolean; here it is the word it looks like.
+// words returns the list at key as text, or the defaults if there is none. YAML reads an unquoted 8080 or true as a
+// number or a boolean, so each item is converted back to text.
 func words(o *jsjson.Object, key string, defaults ...string) []string {
 	v, _ := o.Get(key)
 	switch v := v.(type) {

@@ -26,7 +26,7 @@ func (c *checker) model(holder *jsjson.Object, path []string) *story.Model {
 		Block: jsjson.Field[bool](o, "block"), Raw: o,
 	}
 	for api, text := range wordMap(o, "upstream") {
-		if strings.Contains(text, "${") { // it is filled in when it is needed, which in a replay is never
+		if strings.Contains(text, "${") { // the variable is read on first use, so a replay does not need it
 			continue
 		}
 		var err error

@@ -10,18 +10,19 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// A preset starts a coding agent behind both taps. Each run has a home of its own, so that
+// A preset starts a coding agent with the MCP tap and the model tap. Each run has its own home folder, so that
 // neither the user's settings nor another run's conversation reaches the model.
 type preset struct {
 	program       string
 	first, resume []string // after the program and the user's flags
 	env, files    map[string]string
-	ignore        []string // what the host's requests say of the machine or the moment
+	ignore        []string // patterns for request text that varies with the machine or the time
 }
 
 const presetHome = story.RunDirPlaceholder + "/home"
 
-// claudeSession is the same in every run, since it is part of paths that the model is told.
+// claudeSession is a fixed session id. It appears in paths that are sent to the model, so it must be the same in
+// every run.
 const claudeSession = "00000000-0000-4000-8000-000000000001"
 
 var claudeFlags = []string{"--mcp-config", story.MCPConfigPlaceholder, "--strict-mcp-config", "--allowedTools", "mcp__ethogram", "--print"}
@@ -70,7 +71,7 @@ mcp_servers.ethogram = {url = "{{mcp_url}}", default_tools_approval_mode = "appr
 	},
 }
 
-// preset completes an agent that names one. What the agent says itself stands.
+// preset fills in the command of an agent that names a preset. The agent's own settings take precedence.
 func (c *checker) preset(agent *Agent, o *jsjson.Object, path []string) {
 	name, command := jsjson.Field[string](o, "preset"), agent.Command
 	p, ok := presets[name]
@@ -87,7 +88,7 @@ func (c *checker) preset(agent *Agent, o *jsjson.Object, path []string) {
 		command.Resume = slices.Concat(command.Args, p.resume)
 	}
 	command.Args = slices.Concat(command.Args, p.first)
-	// These hosts add their input to the prompt, so the JSON would tell the model the Story's id.
+	// These hosts add their standard input to the prompt. The JSON input would reveal the Story's id to the model.
 	command.Preset, command.Files, command.Stdin = name, p.files, cmp.Or(command.Stdin, story.StdinPrompt)
 	if command.Stdin == story.StdinJSON {
 		c.fail(at(path, "stdin"), "cannot be json with a preset: the host would show it to the model, with the Story's id")

@@ -8,7 +8,8 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// secrets returns what to hide in all that a project shows: the credentials of its configuration and of our environment, and its patterns.
+// secrets returns what to hide in any output about the project: the credentials in its configuration and in our
+// environment, and text that matches its redact patterns.
 func (c *checker) secrets(o *jsjson.Object, config *Config) *redact.Set {
 	var patterns []*regexp.Regexp
 	for i, text := range jsjson.Field[[]any](o, "redact") {

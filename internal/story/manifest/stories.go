@@ -13,7 +13,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// maxProblems is about how many are spelt out for one file.
+// maxProblems is roughly how many problems are listed for one file.
 const maxProblems = 100
 
 var (
@@ -26,11 +26,11 @@ func IsStoryFile(name string) bool {
 	return strings.HasSuffix(name, ".story.yaml") || strings.HasSuffix(name, ".story.yml") || strings.HasSuffix(name, ".story.json")
 }
 
-// ReadStories reads the Stories of one file, one a document. source is the
-// file's path below root, with forward slashes.
+// ReadStories reads the Stories of one file. Each YAML document is one Story. source is the file's path below root,
+// with forward slashes.
 //
-// A Story whose agent is not one of the configuration's has only Agent.ID set
-// and no Command; the caller looks for that agent among the project's modules.
+// A Story whose agent is not in the configuration has only Agent.ID set, and no Command. The caller looks for that
+// agent among the project's modules.
 func (config *Config) ReadStories(root, source string) ([]*story.Story, error) {
 	docs, err := document.Read(filepath.Join(root, filepath.FromSlash(source)), source, storyDialect)
 	if err != nil {
@@ -104,7 +104,7 @@ func (c *checker) story(doc *document.Document, config *Config) (s *story.Story)
 	return s
 }
 
-// bind gives the Story its command agent, with the Story's own tools and workspace laid over it.
+// bind gives the Story its command agent. The Story's own tools and workspace override the agent's.
 func (c *checker) bind(s *story.Story, o *jsjson.Object, config *Config) {
 	if s.Agent.ID != "" && s.Prompt == "" && s.User == nil {
 		c.fail([]string{"when"}, "is required, since the Story has an agent; or give turns or user")
