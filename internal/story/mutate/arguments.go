@@ -11,22 +11,22 @@ import (
 )
 
 const (
-	maxPaths = 40 // of one call, that are changed
-	maxItems = 2  // of one array, that are changed
+	maxPaths = 40 // values that are mutated in one call
+	maxItems = 2  // items that are mutated in one array
 )
 
 // A leaf is a value with nothing inside it.
 type leaf struct {
 	path  string // with * for an index
 	value any
-	// replace returns the whole value with another in this place. The original is not touched.
+	// replace returns a copy of the whole value with other in place of this leaf.
 	replace func(other any) any
 }
 
 // omitted, given to a leaf's replace, takes the leaf out.
 type omitted struct{}
 
-// leaves yields those of a value.
+// leaves yields the leaves of a JSON value.
 func leaves(v any) iter.Seq[leaf] {
 	return func(yield func(leaf) bool) { leaf{"", v, func(other any) any { return other }}.walk(yield) }
 }
@@ -71,8 +71,8 @@ func withItem(items []any, i int, value any) []any {
 	return slices.Replace(slices.Clone(items), i, i+1, value)
 }
 
-// wrongInputs yields the input with one value wrong, and that value's path. A wrong value is
-// a slip of the right one, the value from another call to the tool, or no value at all.
+// wrongInputs yields copies of input that each have one wrong value, with that value's path. The wrong value comes
+// from [slips] or from another call to the tool, or the value is left out.
 func wrongInputs(input any, t *tool) iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		n := 0
@@ -100,7 +100,7 @@ func wrongInputs(input any, t *tool) iter.Seq2[string, any] {
 	}
 }
 
-// slips returns a value that is nearly right, and one that is far off.
+// slips returns wrong values for v. For a number or a text, one is nearly right and one is far off.
 func slips(v any) []any {
 	switch v := v.(type) {
 	case bool:

@@ -118,7 +118,7 @@ func (sd *seed) spoil(i int, t *tool, emit emitter) {
 	}
 }
 
-// reorder sets call i against the latest earlier call to each other tool.
+// reorder makes the mistakes of order between call i and the latest earlier call to each other tool.
 func (sd *seed) reorder(i int, latest map[string]int, emit emitter) {
 	later := sd.Calls[i]
 	for other, j := range latest {
@@ -155,7 +155,8 @@ func (sd *seed) placed(c story.Call, in slot) story.Call {
 	return c
 }
 
-// add makes calls that the run did not, at both ends of each turn: to the agent's other tools, and those under catches.
+// add makes mutants with one extra call, at the start or the end of a turn. The call is to a tool that the turn did
+// not use, or is an example from catches.
 func (sd *seed) add(tools *toolbox, emit emitter) {
 	for _, turn := range sd.turns() {
 		for _, in := range turn.slots {

@@ -1,8 +1,9 @@
-// Package mutate shows whether Stories can fail. It takes runs that passed, makes the mistakes that agents
-// make, and judges each again. It starts no agent, no model and no program.
+// Package mutate shows whether Stories can fail. It takes runs that passed (seeds), adds one typical agent mistake
+// to each copy (a mutant), and judges the mutants. It starts no agent, no model and no program.
 //
 // Mutants come from the evidence, the declared tools and the examples under catches. They never come from a
-// matcher, which would then always seem to work: a misspelt argument would be misspelt in its mutant too.
+// matcher: a matcher with a misspelt argument would then get a mutant with the same misspelling, and would seem to
+// work.
 package mutate
 
 import (
@@ -18,7 +19,8 @@ import (
 	"github.com/ethogram/ethogram/internal/story/report"
 )
 
-// maxSeeds is how many different passing runs of one Story are mutated. Beyond that, a run must call a tool that those do not.
+// maxSeeds is how many different passing runs of one Story are mutated. A further run is mutated only if it calls a
+// tool that no earlier seed calls.
 const maxSeeds = 20
 
 // A Result is what the mutants showed. Its JSON form is described by schemas/story/mutation.schema.json.
@@ -44,24 +46,24 @@ type Story struct {
 	ID       string `json:"id"`
 	Source   string `json:"source"`
 	Line     int    `json:"line,omitempty"`
-	Runs     int    `json:"runs"` // that were mutated
+	Runs     int    `json:"runs"` // the number of runs that were mutated
 	Replayed bool   `json:"replayed,omitempty"`
-	Skipped  string `json:"skipped,omitempty"` // why no run was
+	Skipped  string `json:"skipped,omitempty"` // why no run was mutated
 	Score
-	Survived   []Mistake `json:"survived"` // those that it never caught
+	Survived   []Mistake `json:"survived"` // the mistakes that the Story never caught
 	NeverFails []Finding `json:"neverFails"`
 	Untested   []Finding `json:"untested"`
 
 	agent  string
-	caught map[Mistake]bool // for each that was made
-	named  []string         // the tools of the expectations that may yet fail
+	caught map[Mistake]bool // for each mistake that was made, whether it was caught
+	named  []string         // the tools named by expectations that are not in NeverFails
 }
 
 // A Finding is an expectation that nothing made fail.
 type Finding struct {
 	ID          string `json:"id"`
 	Description string `json:"description"`
-	Path        string `json:"path,omitempty"` // the one that nothing has
+	Path        string `json:"path,omitempty"` // a path in the matcher that no schema or call has
 	Hint        string `json:"hint"`
 }
 
@@ -70,7 +72,7 @@ type Missed struct {
 	Agent string `json:"agent,omitempty"`
 	Mistake
 	Description string   `json:"description"`
-	Stories     []string `json:"stories"` // in whose runs it was made
+	Stories     []string `json:"stories"` // the Stories in whose runs the mistake was made
 }
 
 // A Tool is one of an agent's tools.
@@ -115,8 +117,8 @@ func WithoutCommands(s *story.Story) *story.Story {
 // A trial is one Story under examination.
 type trial struct {
 	*Story
-	story  *story.Story    // less the expectations that need a program
-	failed map[string]bool // the ids of those that something has made fail
+	story  *story.Story    // without the expectations that need a program
+	failed map[string]bool // the ids of the expectations that some run or mutant failed
 }
 
 func examine(ctx context.Context, s *story.Story, ran *report.Story, tools *toolbox) Story {
@@ -168,7 +170,7 @@ func (t *trial) judge(run *story.Run) (why string) {
 	return why
 }
 
-// seeds returns the different runs that pass, and sets Skipped to why another did not.
+// seeds returns the distinct runs that pass. If a run does not pass, it sets Skipped to the reason.
 func (t *trial) seeds(ctx context.Context, ran *report.Story) (seeds []*seed) {
 	if ran == nil {
 		t.Skipped = "the report holds no run of it"
@@ -202,7 +204,7 @@ func (t *trial) seeds(ctx context.Context, ran *report.Story) (seeds []*seed) {
 	return seeds
 }
 
-// whole reports whether a run ended as it should. One that only an expectation left undecided did.
+// whole reports whether a run reached its end. A run whose only problem is an undecided expectation did.
 func whole(run report.Run) bool {
 	undecided := func(e story.ExpectationResult) bool { return e.Verdict == story.NotEvaluated }
 	return run.Evidence != nil && (run.Error == nil || slices.ContainsFunc(run.Results, undecided))
@@ -253,8 +255,8 @@ func (r *Result) missedBy(agent string) (missed []Missed, constrained map[string
 	return missed, constrained
 }
 
-// Verdict decides the exit code. It is a failure if an expectation can never fail, and
-// else there is no verdict if a Story could not be examined.
+// Verdict decides the exit code. It is Fail if an expectation can never fail. Otherwise it is NotEvaluated if a
+// Story had no run to mutate.
 func (r *Result) Verdict() story.Verdict {
 	switch {
 	case slices.ContainsFunc(r.Stories, func(s Story) bool { return len(s.NeverFails) > 0 }):

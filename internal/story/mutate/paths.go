@@ -28,7 +28,7 @@ func (t *trial) classify(e story.Expectation, tools *toolbox) {
 		finding.Hint = hint(e.Matcher, tools)
 		t.Untested = append(t.Untested, finding)
 	}
-	if e.Matcher.Kind != "only-tools" { // which names the tools that it leaves free
+	if e.Matcher.Kind != "only-tools" { // only-tools names the tools that it does not constrain
 		t.named = append(t.named, e.Matcher.Tools()...)
 	}
 }
@@ -69,7 +69,7 @@ func pathsIn(v any) (paths []path) {
 	o, _ := v.(*jsjson.Object)
 	add := func(tools []string, side string, steps ...string) {
 		for _, s := range steps {
-			if s != "" && s != "." { // which are the whole value
+			if s != "" && s != "." { // these two mean the whole value
 				paths = append(paths, path{tools, side, s})
 			}
 		}
@@ -175,7 +175,8 @@ func (b *toolbox) has(p path) bool {
 	return false
 }
 
-// opaque are the keywords under which a schema may have any path, as far as [allows] can tell.
+// opaque lists the schema keywords that [allows] does not follow. A schema with one of them is assumed to allow any
+// path.
 var opaque = []string{"$ref", "allOf", "anyOf", "oneOf", "patternProperties", "prefixItems"}
 
 // allows reports whether a JSON Schema describes a path.

@@ -10,21 +10,23 @@ import (
 	"github.com/ethogram/ethogram/internal/story/report"
 )
 
-// spacing is the distance between two readings of a seed's counter. It leaves room for a call between any two events.
+// spacing multiplies the Start and End of a seed's calls. That leaves room to insert a call between any two events.
 const spacing = 8
 
-// A seed is a run made ready for mutation: whatever told the order of its calls, now only the counter does.
+// A seed is a run prepared for mutation. The order of its calls is given only by their Start and End, even if the
+// recorder gave times or steps.
 type seed struct {
 	*story.Run
 	story *story.Story
-	last  int // the counter's highest reading
-	steps int // above every Step
+	last  int // the highest Start, End or At in the run
+	steps int // a step number higher than any in the run
 }
 
 func newSeed(s *story.Story, evidence *story.Run) *seed {
 	run := *evidence
 	run.Calls, run.Messages = slices.Clone(run.Calls), slices.Clone(run.Messages)
-	// That gap keeps an old report from passing a new Story. Here it would only hide what the Story catches.
+	// GapOfOldReport stops an old report from passing a new Story. Here it would make findings undecided, and hide
+	// which mistakes the Story catches.
 	run.Gaps = slices.DeleteFunc(slices.Clone(run.Gaps), func(g story.Gap) bool { return g.Why == report.GapOfOldReport.Why })
 	if slices.ContainsFunc(run.Calls, func(c story.Call) bool { return c.Start == 0 }) {
 		count(&run)
@@ -53,7 +55,8 @@ func newSeed(s *story.Story, evidence *story.Run) *seed {
 	return sd
 }
 
-// count puts calls that have only times or steps on the counter. Those of one step, or that overlap, share a start.
+// count sets Start and End for calls that have only times or steps. Calls of one step, or that overlap in time, get
+// the same Start.
 func count(run *story.Run) {
 	began := func(c story.Call) int64 { start, _ := c.Times(); return start.UnixMicro() }
 	switch calls := run.Calls; {
@@ -70,7 +73,7 @@ func count(run *story.Run) {
 		run.Calls[i].Start, run.Calls[i].End = reading-1, reading
 	}
 	for i := range run.Messages {
-		run.Messages[i].At = 0 // their turns place them
+		run.Messages[i].At = 0 // the message's Turn gives its position instead
 	}
 }
 
@@ -134,7 +137,7 @@ type span struct {
 // maxTurns is how many turns of a run get added calls: the first ones, and the last.
 const maxTurns = 12
 
-// turns returns the run's turns. One that does not show its user's messages on the counter is a single turn.
+// turns returns the run's turns. If the user's messages have no position (At), the whole run is one turn.
 func (sd *seed) turns() (spans []span) {
 	var openings []slot
 	for i, m := range sd.Messages {

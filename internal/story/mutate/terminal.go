@@ -13,7 +13,7 @@ import (
 // maxListed is how many entries of one section the terminal shows.
 const maxListed = 60
 
-// WriteTerminal writes the result for a person. What is surely wrong comes last, where it stays in view.
+// WriteTerminal writes the result for a person. The certain faults come last, so that they stay on the screen.
 func WriteTerminal(screen *term.Screen, r *Result) error {
 	out := bufio.NewWriter(screen)
 	section := func(title string, style func(string) string, entries []string) {
@@ -63,7 +63,8 @@ func WriteTerminal(screen *term.Screen, r *Result) error {
 	return out.Flush()
 }
 
-// folded joins neighbours that differ only in the argument or the other tool, which are the most numerous.
+// folded joins adjacent mistakes that differ only in their argument or their other tool. Those kinds would
+// otherwise fill the list.
 func folded(all []Missed) (lines []Missed) {
 	either := func(a, b string) string { return strings.Trim(a+", "+b, ", ") }
 	for _, m := range all {

@@ -110,7 +110,7 @@ func (t *tool) noteStandIn(s story.StandIn) {
 	}
 }
 
-// finish makes up a call to each tool that nothing has called.
+// finish sorts the tools' names, and invents an example call for each tool that has none.
 func (b *toolbox) finish() {
 	b.sorted = slices.Sorted(maps.Keys(b.tools))
 	for name, t := range b.tools {
