@@ -38,7 +38,7 @@ const (
 //go:embed typescript yaml
 var starters embed.FS
 
-// An Action is what became of a file.
+// An Action is what [Write] did with a file.
 type Action string
 
 // The actions.
@@ -48,18 +48,19 @@ const (
 	Preserved Action = "Preserved"
 )
 
-// A File is one of a starter's.
+// A File is one file of a starter.
 type File struct {
 	Path   string // from the project's root, with slashes
 	Action Action
 
 	text string
-	// start, unless empty, is how every version of a configuration begins. A file that begins so is kept as it is.
+	// start, unless empty, is the text that every version of this configuration file begins with. An existing file
+	// that begins with it is kept.
 	start string
 }
 
-// Write puts a starter in dir; with existing, only what a project with an agent of its own needs.
-// It replaces nothing of the user's: if one file is in the way, it writes none.
+// Write writes a starter in dir. With existing, it writes only what a project that has its own agent needs. It
+// never overwrites a user's file: if one conflicts, it writes nothing.
 func Write(dir string, existing bool) ([]File, error) {
 	files, err := choose(dir, existing)
 	if err != nil {
@@ -113,8 +114,9 @@ func choose(dir string, existing bool) ([]File, error) {
 	return append(files, File{Path: declarationsFile, text: worker.Declarations}), nil
 }
 
-// upstreams names the makers' hosts, since the model tap sends a key only where the configuration says.
-// A variable that already leads to a gateway is left in charge, or that gateway's key would go to the maker.
+// upstreams returns the model providers' addresses as configuration text, because the model tap sends a key only to
+// a configured address. It leaves out an API whose address variable is already set. That variable may point to a
+// gateway, whose key must not go to the provider.
 func upstreams() string {
 	var entries []string
 	for api, address := range modeltap.UnsetUpstreams() {
@@ -123,7 +125,7 @@ func upstreams() string {
 	return "{" + strings.Join(entries, ", ") + "}"
 }
 
-// existingManifest begins a project without Node around an agent that already exists.
+// existingManifest is the ethogram.yaml that `init --existing` writes for a project without Node.
 const existingManifest = `# Name your agent here, and put its Stories in stories/*.story.yaml.
 # Ethogram starts it as it is, and stands between it and its model.
 strict: true # a warning, such as a misspelt tool, fails the run
@@ -136,7 +138,7 @@ agents:
       upstream: %s
 `
 
-// existingConfig is the same for a project with Node, as the end of its configuration.
+// existingConfig is the end of the ethogram.config.mjs that `init --existing` writes for a project with Node.
 const existingConfig = `  // Ethogram starts your agent as it is, and stands between it and its model.
   agents: [
     {
