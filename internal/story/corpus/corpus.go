@@ -35,13 +35,13 @@ type Files struct {
 
 // A Run is one recorded run, or why it cannot be read.
 type Run struct {
-	Source string // its file, with the line and its name there if it has those
+	Source string // the file, followed by :LINE and #NAME if the run has them
 	trace.Part
 }
 
-// Each calls work for every run, on several goroutines, and then use for what work returned, in the
-// order of the runs. Every name gives at least one run. Each stops early only if ctx ends. The
-// warnings name what was left out of folders.
+// Each calls work for every run, on several goroutines. It then calls use with each result, on the caller's
+// goroutine and in the order of the runs. Every name gives at least one run, which may be an error. Each stops
+// early only if ctx ends. The warnings name the files in folders that were not read.
 func Each[T any](ctx context.Context, f Files, work func(Run) T, use func(T)) (warnings []string, err error) {
 	names, warnings := f.expand()
 	workers := runtime.GOMAXPROCS(0)
@@ -57,7 +57,7 @@ func Each[T any](ctx context.Context, f Files, work func(Run) T, use func(T)) (w
 			}
 		}()
 	}
-	// A read from a pipe cannot be interrupted, so it happens where it can be left behind.
+	// A read from a pipe cannot be interrupted. Reading on this goroutine lets Each return without waiting for it.
 	go func() {
 		defer close(results)
 		defer close(tasks)
@@ -79,8 +79,8 @@ func Each[T any](ctx context.Context, f Files, work func(Run) T, use func(T)) (w
 	return warnings, ctx.Err()
 }
 
-// prepare does a job's work, and returns what is left for the caller's goroutine.
-// That includes a panic, which a server can survive only there.
+// prepare calls work for a job's runs. The function that it returns calls use, and must run on the caller's
+// goroutine. If work panicked, that function panics again, because a server can recover only on its own goroutine.
 func prepare[T any](j job, work func(Run) T, use func(T)) (finish func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -116,7 +116,7 @@ type job struct {
 	reads  []func() []trace.Part
 }
 
-// linesPerJob spreads the cost of handing a job to a worker.
+// linesPerJob is how many lines one job reads. Batching them reduces the cost of passing jobs to workers.
 const linesPerJob = 16
 
 func (j job) runs() (runs []Run) {
@@ -173,7 +173,8 @@ func (f Files) readWhole(name, source string) []trace.Part {
 	return trace.ReadAll(in, source, opts)
 }
 
-// readLines yields j whenever it is full, and leaves the last lines in it.
+// readLines adds the file's lines to j, and yields j each time it is full. The last lines stay in j for the caller
+// to yield.
 func (f Files) readLines(name string, j *job, yield func(job) bool) bool {
 	in, done, err := f.open(name)
 	if err != nil {

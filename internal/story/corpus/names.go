@@ -10,16 +10,16 @@ import (
 	"strings"
 )
 
-// The files of a folder that are taken for traces. Any may also end in .gz.
+// traceExtensions are the extensions of the files that are read from a folder. Each may be followed by .gz.
 var traceExtensions = []string{".json", ".jsonl", ".ndjson"}
 
 const traceNames = ".json, .jsonl or .ndjson"
 
-// anywhere opens any name that the system does, where [os.DirFS] takes only those below its folder.
+// anywhere is an [fs.FS] that opens any path. [os.DirFS] opens only paths below its folder.
 type anywhere struct{}
 
 func (anywhere) Open(name string) (fs.File, error)     { return os.Open(name) }
-func (anywhere) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) } // opening a pipe would use it up
+func (anywhere) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) } // opening a pipe to stat it could consume it
 
 func (f Files) fs() fs.FS {
 	if f.Within != nil {
@@ -28,8 +28,8 @@ func (f Files) fs() fs.FS {
 	return anywhere{}
 }
 
-// expand replaces a folder with its traces, and a glob that names no file with its matches,
-// for shells that do not. What gives no file stays, and is reported when it is opened.
+// expand replaces each folder with its traces. It also expands globs, because some shells do not. A name that
+// matches no file is kept, so that opening it reports the error.
 func (f Files) expand() (names, warnings []string) {
 	for _, name := range f.Names {
 		if name = filepath.ToSlash(name); f.Within != nil {
@@ -62,7 +62,8 @@ func (f Files) tracesIn(folder string) (traces, others []string) {
 			traces = append(traces, name) // so that it is reported
 		case name == folder:
 		case entry.IsDir():
-			// The folder that is named for a Claude Code transcript is read with it.
+			// A folder NAME beside NAME.jsonl holds that Claude Code transcript's subagents. It is read with the
+			// transcript.
 			if _, err := fs.Stat(f.fs(), name+".jsonl"); err == nil && f.isFolder(name+"/subagents") || isHidden(name) {
 				return fs.SkipDir
 			}

@@ -15,7 +15,7 @@ import (
 
 const gzipMagic = "\x1f\x8b"
 
-// open returns a file's text, which gzip may have compressed.
+// open returns a file's text, and decompresses it if it is gzip.
 func (f Files) open(name string) (text io.Reader, done func(), err error) {
 	if text, done, err = f.openBytes(name); err != nil {
 		return nil, nil, err
@@ -59,8 +59,8 @@ func (f Files) openBytes(name string) (in io.Reader, done func(), err error) {
 	return in, func() { file.Close() }, err
 }
 
-// KeepPipes lets the runs be read more than once. What comes from standard input or another
-// pipe is then copied to a temporary file, which the function that it returns deletes.
+// KeepPipes lets the runs be read more than once, by copying standard input and other pipes to temporary files. The
+// returned function deletes the copies.
 func (f *Files) KeepPipes() (discard func()) {
 	p := &pipes{copies: map[string]*os.File{}}
 	f.pipes = p
@@ -97,7 +97,7 @@ func (p *pipes) keep(name string, in io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it is a pipe, and no copy of it can be kept: %w", err)
 	}
-	_ = os.Remove(file.Name()) // where an open file can be deleted, not even a kill leaves the log behind
+	_ = os.Remove(file.Name()) // delete it now if the system allows, so that a killed process leaves no copy
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.copies[name] = file

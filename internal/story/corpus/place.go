@@ -23,7 +23,8 @@ type place struct {
 
 var placePattern = lazy.Regexp(`(?s)^(.+?)(?::([1-9]\d{0,8}))?(?:#(.+))?$`)
 
-// onePlace reads a name that is no file as FILE:LINE, FILE#NAME or both.
+// onePlace parses name as FILE:LINE, FILE#NAME or FILE:LINE#NAME. It reports true only if FILE exists and no file
+// has the whole name.
 func (f Files) onePlace(name string) (place, bool) {
 	parts := placePattern().FindStringSubmatch(name)
 	if parts == nil || parts[1] == name {
@@ -76,7 +77,7 @@ func (f Files) readLine(at place) []trace.Part {
 			return at.missing(err)
 		}
 	}
-	// Blank lines stand for those that were passed, so that an error has the right number.
+	// Blank lines replace the skipped ones, so that errors have the right line number.
 	for read := range trace.Lines(io.MultiReader(strings.NewReader(strings.Repeat("\n", at.line-1)), in), at.file, f.Options) {
 		if parts := read(); parts[0].Line == at.line {
 			return parts
