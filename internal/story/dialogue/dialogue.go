@@ -31,7 +31,7 @@ type Agent interface {
 type Dialogue struct {
 	Story *story.Story
 	World *story.World
-	// User and Checks are where the simulated user and the command matchers start.
+	// User and Checks say where the simulated user's program and the command matchers' programs run.
 	User, Checks program.Place
 
 	history  []story.Line
@@ -41,8 +41,8 @@ type Dialogue struct {
 	checks   []story.Check
 }
 
-// Lead takes the agent through the conversation, and runs the command matchers while its
-// workspace is still there. With an error, the run holds the calls made until then.
+// Lead takes the agent through the conversation. It also runs the command matchers, because they may need the
+// agent's workspace, which is deleted afterwards. With an error, the run holds the calls made before it.
 func (d *Dialogue) Lead(ctx context.Context, agent Agent) (*story.Run, error) {
 	d.history = []story.Line{}
 	err := d.converse(ctx, agent)
@@ -89,7 +89,8 @@ func (d *Dialogue) converse(ctx context.Context, agent Agent) error {
 	}
 }
 
-// next returns what the user says in a turn, if anything: by the script while that lasts, and then by the simulated user.
+// next returns what the user says in a turn. It uses the script first, and then the simulated user. more is false
+// when the conversation is over.
 func (d *Dialogue) next(ctx context.Context, number int, reply string) (prompt string, more bool, err error) {
 	s := d.Story
 	if !d.offBook {
