@@ -31,7 +31,7 @@ type Diagnosis struct {
 
 	Load    bool             // whether the project's code was allowed to run
 	Project *project.Project // nil unless it was loaded
-	// Doubts are what a project that loads may still have wrong.
+	// Doubts are warnings about a project that loads.
 	Doubts []fault.Problem
 }
 
@@ -54,7 +54,7 @@ func Diagnose(ctx context.Context, r *runner.Runner, load bool) *Diagnosis {
 		check := Check{ID: id, Summary: summary}
 		if err != nil {
 			check.Err = r.Tidy(err)
-			check.Err.Fields = fault.From(err).Fields // whether the project's code had run
+			check.Err.Fields = fault.From(err).Fields // they say whether the project's code had run
 			check.Summary = check.Err.Message
 		}
 		d.Checks = append(d.Checks, check)
@@ -100,13 +100,15 @@ func missingPrograms(p *project.Project) (problems []fault.Problem) {
 	for _, agent := range p.Config.Agents {
 		program := agent.Command.Args[0]
 		if _, err := exec.LookPath(program); err != nil && !strings.ContainsAny(program, `/\{`) && program != "ethogram" {
-			problems = append(problems, fault.Problem{Source: agent.Source, Cause: fmt.Sprintf(`agent %q starts "%s", which is not on PATH`, agent.ID, program)})
+			problems = append(problems, fault.Problem{
+				Source: agent.Source, Cause: fmt.Sprintf(`agent %q starts "%s", which is not on PATH`, agent.ID, program),
+			})
 		}
 	}
 	return problems
 }
 
-// Health is the family's part of `ethogram doctor`.
+// Health returns the story section of `ethogram doctor`.
 func Health(ctx context.Context, dir string, load bool) health.Report {
 	r := runner.New(dir, runner.Options{})
 	if _, err := project.FindConfig(r.Root()); fault.Is(err, story.CodeMissingEthogramConfig) && project.CheckRoot(r.Root()) == nil {
@@ -115,7 +117,8 @@ func Health(ctx context.Context, dir string, load bool) health.Report {
 	return Diagnose(ctx, r, load).Report()
 }
 
-// Report returns the diagnosis for its owner to read.
+// Report returns the diagnosis for the project's owner. Unlike the support bundle, it includes the details of
+// errors.
 func (d *Diagnosis) Report() health.Report {
 	var checks []health.Check
 	for _, check := range d.Checks {
