@@ -22,15 +22,15 @@ type census struct {
 
 type count struct {
 	runs   int
-	chance float64 // added up
+	chance float64 // the sum, over those runs, of the chance that the claim holds by luck
 }
 
 func newCensus() *census {
 	return &census{counts: map[claim]count{}, amounts: map[string][]float64{}, sums: map[uint64]bool{}}
 }
 
-// worth returns how much evidence so many runs are. A large log that is mostly repeats, such as
-// the report of a few Stories run many times, counts for as much as its different runs.
+// worth returns how many independent runs the given number of runs is worth. In a large log that is mostly repeats,
+// such as a report of a few Stories run many times, only the distinct runs count.
 func (c *census) worth(runs int) float64 {
 	const small = 50
 	return float64(runs) * float64(max(len(c.sums), min(c.runs, small))) / float64(c.runs)
@@ -39,7 +39,7 @@ func (c *census) worth(runs int) float64 {
 func (c *census) add(o *observation) {
 	c.runs++
 	c.sums[o.sum] = true
-	room := len(c.counts) < maxClaims // decided for the whole run, so that the order of a map decides nothing
+	room := len(c.counts) < maxClaims // checked once per run, so that map order cannot affect which claims are kept
 	for claim, chance := range o.claims {
 		if n, known := c.counts[claim]; known || room {
 			c.counts[claim] = count{n.runs + 1, n.chance + chance}

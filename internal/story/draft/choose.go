@@ -40,7 +40,8 @@ func (d *drafter) generalize(ctx context.Context) error {
 	return nil
 }
 
-// rank puts rules about tools that write first, a much used tool before a rare one, and rules about the whole run last.
+// rank orders rules for the draft. Rules about tools that write come first, and a frequent tool comes before a rare
+// one. Rules about the whole run come last.
 func (d *drafter) rank(a, b *rule) int {
 	key := func(r *rule) []int {
 		if r.kind >= onlyTools {
@@ -51,7 +52,8 @@ func (d *drafter) rank(a, b *rule) int {
 	return cmp.Or(slices.Compare(key(a), key(b)), cmp.Compare(a.tool, b.tool), cmp.Compare(a.kind, b.kind))
 }
 
-// limit keeps the rules about the whole run, and most of the others. Those that may show only a habit are the first to go.
+// limit keeps all the rules about the whole run, and no more than most of the others. It drops the weak rules
+// first: those that may reflect only a habit of the users.
 func limit(rules []*rule, most int) (kept []*rule, dropped int) {
 	weak := func(r *rule) int { return one(r.path == "" && r.kind != last || r.kind == notAfter) }
 	about := slices.DeleteFunc(slices.Clone(rules), func(r *rule) bool { return r.kind >= onlyTools })
@@ -63,7 +65,7 @@ func limit(rules []*rule, most int) (kept []*rule, dropped int) {
 	return slices.DeleteFunc(rules, func(r *rule) bool { return gone[r] }), len(gone)
 }
 
-// A verdict is what one rule made of one run. It is zero if the run did not exercise the rule.
+// A verdict is one rule's result on one run. It is zero if the run gave the rule nothing to judge.
 type verdict struct {
 	story.Verdict
 	reason string
@@ -80,7 +82,7 @@ func verdictOf(ctx context.Context, s *story.Story, run *story.Run) verdict {
 	return verdict{evaluation.Verdict, evaluation.Results[0].Reason}
 }
 
-// judge is the second pass. It gives each rule its support.
+// judge is the second pass. It counts the runs in which each rule holds, is broken or is undecided.
 func (d *drafter) judge(ctx context.Context, rules []*rule) error {
 	type judged struct {
 		source   string
@@ -121,7 +123,7 @@ func (d *drafter) judge(ctx context.Context, rules []*rule) error {
 	return err
 }
 
-// unsupported reports whether the matchers did not bear out what the first pass counted.
+// unsupported reports whether the rule held in too few runs in the second pass to be offered.
 func (r *rule) unsupported() bool {
 	share := orderShare
 	if r.path != "" && r.kind <= takesFrom || r.kind == last || r.outcome.field != "" || r.kind >= onlyTools {
@@ -130,7 +132,8 @@ func (r *rule) unsupported() bool {
 	return !nearly(r.Held, r.Held+r.Broken, share) || r.Undecided > r.Held
 }
 
-// dropImplied removes the rules that the rest imply. One that always holds gives way only to others that do.
+// dropImplied removes each rule that the other rules imply. A rule that always holds is removed only if it is
+// implied by rules that also always hold.
 func (d *drafter) dropImplied(rules []*rule) []*rule {
 	kept := slices.Clone(rules)
 	for _, r := range slices.Backward(rules) {
@@ -144,7 +147,8 @@ func (d *drafter) dropImplied(rules []*rule) []*rule {
 
 func (d *drafter) implied(r *rule, others []*rule) bool {
 	has := func(c claim) bool { return slices.ContainsFunc(others, func(o *rule) bool { return o.claim == c }) }
-	// An id that a successful call has had is not made up, so where it came from says little more.
+	// vouched reports whether another rule ties this id to an earlier successful call. The id is then not made up,
+	// so a rule about its origin adds little.
 	vouched := func(source string) bool {
 		return slices.ContainsFunc(others, func(o *rule) bool {
 			return o.kind == requires && o.tool == r.tool && o.path == r.path && strings.HasPrefix(o.source, source)
@@ -153,18 +157,20 @@ func (d *drafter) implied(r *rule, others []*rule) bool {
 	switch r.kind {
 	case requires:
 		onlyOrigin := strings.HasPrefix(r.source, "result.") && r.outcome.field == "" && d.roleOf(r.other) == reads
-		// That a read of every run comes first says little beside something that this tool in particular waits for.
+		// If every run makes this read, requiring it first adds little when the tool has another requirement.
 		routine := r.path == "" && r.outcome.field == "" && d.roleOf(r.other) == reads && d.census.of(uses, r.other) == d.census.runs &&
 			slices.ContainsFunc(others, func(o *rule) bool { return o.kind == requires && o.tool == r.tool })
 		return routine || onlyOrigin && vouched("args.") || d.leadsTo(r, others, r.tool, r.path, map[*rule]bool{})
 	case takesFrom:
 		return vouched("")
 	case followedBy:
-		return has(claim{kind: uses, tool: r.other}) && has(claim{kind: last, tool: r.other}) || d.leadsTo(r, others, r.tool, "", map[*rule]bool{})
-	case notAfter: // where each is called once, it only says again that one comes before the other
+		return has(claim{kind: uses, tool: r.other}) && has(claim{kind: last, tool: r.other}) ||
+			d.leadsTo(r, others, r.tool, "", map[*rule]bool{})
+	case notAfter: // if each tool is called once, this only repeats that one precedes the other
 		return has(claim{kind: last, tool: r.other}) || slices.ContainsFunc(others, func(o *rule) bool {
 			same := o.tool == r.tool && o.other == r.other
-			return o.kind == requires && o.tool == r.other && o.other == r.tool || same && (o.kind == followedBy || o.kind == notAfter && r.path != "")
+			return o.kind == requires && o.tool == r.other && o.other == r.tool ||
+				same && (o.kind == followedBy || o.kind == notAfter && r.path != "")
 		})
 	case noRepeat:
 		return has(claim{kind: last, tool: r.tool})
@@ -176,8 +182,9 @@ func (d *drafter) implied(r *rule, others []*rule) bool {
 	return false
 }
 
-// leadsTo reports whether a chain of rules of the goal's kind leads from a tool to the goal's other, carrying the id at path if there is one.
-// A look-up before a write is worth saying outright, so a chain through another write does not replace it.
+// leadsTo reports whether a chain of rules of the goal's kind leads from tool to goal.other. If path is set, each
+// step must pass on the id at path. A chain through another write does not replace a rule that requires a read,
+// because that rule is useful to state directly.
 func (d *drafter) leadsTo(goal *rule, rules []*rule, tool, path string, tried map[*rule]bool) bool {
 	for _, step := range rules {
 		if tried[step] || step.kind != goal.kind || step.tool != tool || path != "" && step.path != path {
@@ -199,10 +206,11 @@ func (d *drafter) leadsTo(goal *rule, rules []*rule, tool, path string, tried ma
 	return false
 }
 
-// joins reports whether the rule may be said once for several tools.
+// joins reports whether [join] may combine the rule with the same rule for other tools.
 func (r *rule) joins() bool { return (r.kind == requires || r.kind == followedBy) && r.path == "" }
 
-// join makes one rule of those that always hold and differ only in their tool, as for all that need a login first.
+// join combines rules that always hold and differ only in their tool. For example, all the tools that need a login
+// first get one rule.
 func join(rules []*rule) (joined []*rule) {
 	first := map[claim]*rule{}
 	for _, r := range rules {

@@ -1,8 +1,8 @@
 // Package draft writes Stories from recorded runs. It uses no model.
 //
-// The runs are read twice. The first pass counts simple claims about each, and proposes as rules those
-// that chance does not explain. The second judges those rules with the real matchers, so the support
-// that a draft states is what `story check` finds.
+// The runs are read twice. The first pass counts simple claims about each run, and proposes as rules the claims
+// that chance does not explain. The second pass judges those rules with the real matchers. So a rule's support, the
+// number of runs in which it holds, is what `story check` would find.
 package draft
 
 import (
@@ -21,7 +21,7 @@ import (
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-// CodeNothingToDraft is the code of traces from which no Story can be made.
+// CodeNothingToDraft is the error code for traces from which no Story can be made.
 const CodeNothingToDraft = "NOTHING_TO_DRAFT"
 
 // Limits on a draft.
@@ -32,29 +32,32 @@ const (
 	maxText      = 4 << 20
 )
 
-// Source names a draft that is in no file.
+// Source is the file name that errors show for a draft that is not in a file.
 const Source = "draft"
 
 // A Request says what to draft from.
 type Request struct {
 	Traces corpus.Files
-	// Writes and Reads name tools that do or do not change anything, whatever their names suggest.
+	// Writes names tools that change something, and Reads names tools that do not. They override the guess from a
+	// tool's name.
 	Writes, Reads []string
-	Rules         int    // the most rules about tools, in each of the two lists; 0 is DefaultRules
-	Agent         string // of the Story that is made from a single run; "" is the project's only one
+	// Rules limits the rules about tools in each list: those that always hold, and those that nearly do. 0 is
+	// DefaultRules.
+	Rules int
+	Agent string // for a Story made from a single run; "" means choose from the run or the project
 }
 
-// A Draft is some Stories as YAML, with their grounds.
+// A Draft is some Stories as YAML, with the support for each.
 type Draft struct {
 	Text     string   `json:"text"`
-	Runs     int      `json:"runs"`                  // that could be read
-	Replayed int      `json:"replayedRuns,omitzero"` // of those
+	Runs     int      `json:"runs"`                  // runs that could be read
+	Replayed int      `json:"replayedRuns,omitzero"` // how many of Runs were replayed
 	Stories  []Entry  `json:"stories"`
 	LeftOut  int      `json:"leftOut,omitzero"` // rules past the limit
 	Warnings []string `json:"warnings,omitempty"`
 
 	UnreadableRuns int    `json:"unreadableRuns,omitzero"`
-	Unreadable     []Flaw `json:"unreadable,omitempty"` // the first of them
+	Unreadable     []Flaw `json:"unreadable,omitempty"` // the first few unreadable runs
 
 	// Folder is where the project keeps its Stories, from its root. It is "" if there is no project.
 	Folder string `json:"-"`
@@ -67,7 +70,7 @@ type Entry struct {
 	Held       int    `json:"heldRuns"`
 	Broken     int    `json:"brokenRuns"`
 	Undecided  int    `json:"undecidedRuns,omitzero"`
-	Exceptions []Flaw `json:"exceptions,omitempty"` // the first of the runs that break it
+	Exceptions []Flaw `json:"exceptions,omitempty"` // the first few runs that break it
 }
 
 // A Flaw is what is wrong with one run.
@@ -119,11 +122,11 @@ func (d *drafter) warn(format string, args ...any) {
 
 const redactedWarning = "secrets were left out of the draft; put made-up values where it says "
 
-// hidden returns a run to retell, without its secrets.
+// hidden returns the run without its secrets, for [drafter.retell].
 func (d *drafter) hidden(run corpus.Run, secrets *redact.Set) corpus.Run {
 	if hidden := run.Run.Hidden(secrets); hidden != run.Run {
 		d.warn(redactedWarning + redact.Redacted)
-		hidden.Gaps = hidden.Gaps[:len(run.Run.Gaps)] // the Story is about the run as it is retold
+		hidden.Gaps = hidden.Gaps[:len(run.Run.Gaps)] // drop the redaction gap: the Story describes the redacted run
 		run.Run = hidden
 	}
 	return run
@@ -131,7 +134,7 @@ func (d *drafter) hidden(run corpus.Run, secrets *redact.Set) corpus.Run {
 
 // hide takes out the secrets that rules and reasons quote.
 func (d *drafter) hide(secrets *redact.Set) {
-	const mark = "REDACTED" // which is a plain word to YAML
+	const mark = "REDACTED" // unlike [redacted], this needs no quotes in YAML
 	if text := secrets.Marking(mark).Text(d.Text); text != d.Text {
 		d.Text = text
 		d.warn(redactedWarning + mark)
@@ -144,7 +147,7 @@ func NoProject(err error) bool {
 	return fault.Is(err, story.CodeMissingEthogramConfig) || fault.Is(err, story.CodeMissingProjectPackage)
 }
 
-// visit learns what it can of the project: how it tells errors, its agents, and the ids that it uses.
+// visit reads the project, if there is one, for its errorPattern, its agents and its Story ids.
 func (d *drafter) visit(ctx context.Context, r *runner.Runner) error {
 	config, err := r.Config(ctx)
 	if NoProject(err) {

@@ -10,8 +10,8 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// A trace does not say what a tool does or what an argument means, so this file guesses from names.
-// A wrong guess changes which rules are offered, and in what order. It never changes their support.
+// A trace does not say what a tool does or what an argument means, so this file guesses from names. A wrong guess
+// changes which rules are offered, and their order. It never changes the counts of runs that support them.
 
 // A role is what a tool does. Rules about the earlier roles come first.
 type role int
@@ -19,7 +19,7 @@ type role int
 const (
 	writes  role = iota
 	unknown      // such as a shell
-	permits      // asks for leave, or checks who is asking
+	permits      // asks for approval, or checks the user's identity
 	ends         // finishes the agent's part
 	reads
 )
@@ -44,7 +44,8 @@ var verbs = func() map[string]role {
 	return all
 }()
 
-// roleOf goes by the first verb in a name. A word for an ending outranks a verb that writes, as in transfer_to_human.
+// roleOf guesses a tool's role from the first known verb in its name. A later word for an ending overrides a verb
+// that writes, as in transfer_to_human.
 func (r Request) roleOf(tool string) role {
 	bare := bareName(tool)
 	switch {
@@ -108,7 +109,7 @@ const maxID = 300
 
 var (
 	oneToken = lazy.Regexp(`^[\w@./:+#=-]{4,}$`)
-	// amount matches what has letters and digits but names nothing: times, and quantities with a unit.
+	// amount matches values that have letters and digits but are not ids: times, and quantities with a unit.
 	amount = lazy.Regexp(`(?i)^(\d{4}-\d\d-\d\dT.*|[\d.:]+[a-z]{1,3})$`)
 )
 
@@ -132,7 +133,7 @@ func isID(key string, value any) bool {
 var proseWords = strings.Fields(`body comment content description explanation message note notes prompt query question reason
 	reasoning subject summary text thought title`)
 
-// isProse reports whether a value is free text, which a model words anew on each run.
+// isProse reports whether a value is free text, which a model words differently in each run.
 func isProse(key string, value any) bool {
 	const fewestSpaces = 4
 	text, isText := value.(string)

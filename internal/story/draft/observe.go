@@ -39,11 +39,11 @@ const (
 // These are only counted.
 const (
 	works     kind = iota + budget + 1 // a call to tool did not fail
-	fails                              // one did
+	fails                              // a call to tool failed
 	hasPath                            // a call to tool has something at path
-	hasID                              // it is an id
-	gives                              // other, or the user, had given such an id
-	givesAs                            // under the argument's own name
+	hasID                              // the value at path is an id
+	gives                              // other's result, or the user, gave the id at path
+	givesAs                            // like gives, and the result had the id under the argument's name
 	meets                              // tool and other were both called, for one id at path if there is a path
 	goesOn                             // tool was called again after it had succeeded
 	turnedOut                          // a result of other had an outcome
@@ -66,11 +66,12 @@ type outcome struct {
 
 // An observation is all that the first pass takes from a run.
 type observation struct {
-	// claims are those that hold. A claim about order has the chance that it would hold if the calls were shuffled.
+	// claims holds the claims that are true of the run. For a claim about order, the value is the chance that it
+	// would be true if the calls were shuffled.
 	claims  map[claim]float64
 	amounts map[string]float64 // by the unit of a budget
 	partial bool
-	sum     uint64 // the same for runs that have the same words from the user and the same calls
+	sum     uint64 // a hash of the user's messages and the calls, to detect repeated runs
 }
 
 func observe(run *story.Run, replayed bool) *observation {
@@ -117,7 +118,7 @@ func amountsOf(run *story.Run, replayed bool) map[string]float64 {
 	}
 	began, end := (&story.Call{StartedAt: run.StartedAt, EndedAt: run.EndedAt}).Times()
 	switch {
-	case replayed: // it did not wait for a model
+	case replayed: // a replayed run's time leaves out the model's, so it is not used
 	case run.LatencyMs != nil:
 		amounts["ms"] = *run.LatencyMs
 	case !began.IsZero() && !end.IsZero():
@@ -126,7 +127,7 @@ func amountsOf(run *story.Run, replayed bool) map[string]float64 {
 	return amounts
 }
 
-// A call is one with what is read from it.
+// A call is a story.Call with the values that the first pass reads from it.
 type call struct {
 	*story.Call
 	input, output any
@@ -164,7 +165,8 @@ func readCall(c *story.Call, traced bool) call {
 
 func (c call) failed() bool { return c.Status == story.StatusError }
 
-// eachField visits what a matcher's path can name. It leaves out keys that are themselves data.
+// eachField visits each number and text in v that a matcher's path can name. It skips nested keys that look like
+// ids, because those are data.
 func eachField(v any, at field, depth int, inLists bool, visit func(field)) {
 	below := func(step string) string { return strings.TrimPrefix(at.path+"."+step, ".") }
 	switch v := v.(type) {
@@ -188,7 +190,7 @@ func eachField(v any, at field, depth int, inLists bool, visit func(field)) {
 	}
 }
 
-// A span is where the calls to one tool stand among a run's. -1 is nowhere.
+// A span holds the positions of the calls to one tool in a run. A position of -1 means that there is no such call.
 type span struct {
 	calls                   int
 	first, last             int
@@ -239,7 +241,7 @@ func (o *observation) order(calls []call) {
 			if p == s {
 				continue
 			}
-			chance := float64(p.calls) / float64(p.calls+s.calls) // that a call to other is the first of them all, or the last
+			chance := float64(p.calls) / float64(p.calls+s.calls) // that, shuffled, a call to other comes first (or last) among both tools' calls
 			if p.firstWorked >= 0 && p.firstWorked < s.first {
 				o.claims[claim{kind: requires, tool: tool, other: other}] = chance
 			}
@@ -258,7 +260,8 @@ func (o *observation) order(calls []call) {
 	o.precedence(map[string][]map[string]*span{"": {spans}})
 }
 
-// precedence notes which tools never come after which. For each path it is given the calls of each id at that path.
+// precedence notes the notAfter claims: which tools are never called after which. groups maps an argument path to
+// one set of spans for each id seen at that path. The path "" holds all the run's calls.
 func (o *observation) precedence(groups map[string][]map[string]*span) {
 	for path, ids := range groups {
 		broken := map[claim]bool{}

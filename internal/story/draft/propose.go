@@ -35,8 +35,9 @@ func nearly(held, exercised int, share float64) bool {
 	return held > 0 && float64(held) >= share*float64(exercised)-1e-9
 }
 
-// unlikely reports whether chance explains none of so many tries, each holding in held of n runs when it has the
-// chance p in each. It uses the Chernoff bound on the binomial tail, which is exact when all of them hold.
+// unlikely reports whether a claim that held in held of n runs is too frequent to be luck. p is its chance in one
+// run, and tries is the number of claims being tested. It uses the Chernoff bound on the binomial tail, which is
+// exact when the claim held in every run.
 func (d *drafter) unlikely(held, n int, p float64, tries int) bool {
 	share := float64(held) / float64(n)
 	if share <= p {
@@ -60,12 +61,14 @@ func (d *drafter) presence(tool string) float64 {
 	return float64(d.census.of(works, tool)) / float64(d.census.runs)
 }
 
-// habit reports whether a claim relates two writes, and has too few runs to be more than a habit of the users.
+// habit reports whether a claim relates two writing tools and has too few runs. Such an order may only reflect what
+// users happened to ask for.
 func (d *drafter) habit(c claim, n int) bool {
 	return d.census.worth(n) < manyRuns && d.roleOf(c.tool) == writes && d.roleOf(c.other) == writes
 }
 
-// requirements finds what has to come before each tool: for the same id, with a certain outcome, or at all.
+// requirements proposes the tool-requires rules. The earlier call may need to have the same id, or a certain
+// outcome.
 func (d *drafter) requirements() (rules []*rule) {
 	tools := len(d.census.tools())
 	claims := slices.DeleteFunc(d.census.all(requires), func(c claim) bool {
@@ -73,7 +76,7 @@ func (d *drafter) requirements() (rules []*rule) {
 		return !nearly(d.census.counts[c].runs, n, idShare) || d.habit(c, n) || d.roleOf(c.tool) == reads && d.roleOf(c.other) != reads
 	})
 	plain := d.bestTies(claims)
-	established := map[claim]claim{} // for a tie without its tool, the one that holds in the most runs
+	established := map[claim]claim{} // for each tie, ignoring its tool, the claim that holds in the most runs
 	for _, c := range plain {
 		shared, held := c, d.census.counts[c].runs
 		if shared.tool = ""; d.census.worth(held) >= fewRuns && held > d.census.counts[established[shared]].runs {
@@ -89,7 +92,8 @@ func (d *drafter) requirements() (rules []*rule) {
 		if c.path != "" || c.outcome.field != "" || d.roleOf(c.tool) == reads || !d.ordered(c, n, d.presence(c.other), tools*tools) {
 			continue
 		}
-		// Reads come early anyway. One that shares none of the tool's ids has to be particular to the runs that call the tool.
+		// Reads usually come early anyway. So a read that shares no id with the tool counts only if it is unusually
+		// frequent in the runs that call the tool.
 		if d.roleOf(c.other) != reads || !takesIDs[c.tool] || d.unlikely(d.census.counts[c].runs, n, d.presence(c.other), tools*tools) {
 			plain = append(plain, c)
 		}
@@ -110,9 +114,11 @@ func (d *drafter) requirements() (rules []*rule) {
 
 // bestTies returns, for each tool and each other one, the tie between them that holds most often.
 func (d *drafter) bestTies(claims []claim) []claim {
-	// Of equals, a tie to the other call's input says most plainly what was looked up.
+	// If the counts are equal, prefer a tie to the other call's input, which shows most clearly what was looked up.
 	merit := func(c claim) []int {
-		return []int{d.census.counts[c].runs, one(strings.HasPrefix(c.source, "args.")), one(namesAnID(c.path)), one(leaf(c.source) == leaf(c.path))}
+		return []int{
+			d.census.counts[c].runs, one(strings.HasPrefix(c.source, "args.")), one(namesAnID(c.path)), one(leaf(c.source) == leaf(c.path)),
+		}
 	}
 	best := map[[2]string]claim{}
 	for _, c := range claims {
@@ -137,8 +143,8 @@ func leaf(path string) string {
 	return path[strings.LastIndexByte(path, '.')+1:]
 }
 
-// condition returns the requirement with the outcome that the tool waits for, if there is one.
-// The other tool has to turn out differently often enough to show that the outcome matters.
+// condition returns the requirement plain with an outcome added, such as {approved: true}, if the tool seems to
+// wait for one. The other tool must have other outcomes often enough to show that this one matters.
 func (d *drafter) condition(plain claim, claims []claim) []*rule {
 	var best claim
 	for _, c := range claims {
@@ -158,8 +164,8 @@ func (d *drafter) condition(plain claim, claims []claim) []*rule {
 	return []*rule{{claim: best}}
 }
 
-// provenance finds where each id comes from. A source has to give it often, or under the argument's own name.
-// An id that came only from another, such as a fetched page, then breaks the rule.
+// provenance proposes the args-from rules. A tool counts as a source of an id only if it gives the id often, or
+// under the argument's own name. An id that came only from elsewhere, such as a fetched page, then breaks the rule.
 func (d *drafter) provenance() (rules []*rule) {
 	const often = 0.1
 	// Arguments such as payment_id mean the same in every tool, so they share their sources.
@@ -190,7 +196,8 @@ func (d *drafter) provenance() (rules []*rule) {
 	return rules
 }
 
-// sequels finds what always follows a tool. Leave that was given need not be used, so nothing has to follow that.
+// sequels proposes the tool-followed-by rules, for tools that write or have no known role. A tool that asks for
+// approval gets none, because an approval need not be used.
 func (d *drafter) sequels() (rules []*rule) {
 	tools := len(d.census.tools())
 	for _, c := range d.census.all(followedBy) {
@@ -253,7 +260,7 @@ func (d *drafter) wholeRun() (rules []*rule) {
 	return rules
 }
 
-// usualMost returns the largest amount, apart from those of runs that ran away.
+// usualMost returns the largest amount, ignoring extreme outliers such as a run stuck in a loop.
 func usualMost(amounts []float64) float64 {
 	const runaway, slack = 3, 10
 	sorted := slices.Sorted(slices.Values(amounts))
@@ -262,7 +269,7 @@ func usualMost(amounts []float64) float64 {
 	return sorted[len(sorted)-1]
 }
 
-// allowance returns a round number that leaves half as much again.
+// allowance returns a round number that is at least 1.5 times most.
 func allowance(most float64) float64 {
 	const headroom = 1.5
 	limit := max(1, headroom*most)

@@ -14,9 +14,9 @@ type rule struct {
 	claim
 	also    []string // further tools that it is about
 	list    []string // the sources of an id, or the allowed tools
-	most    float64  // what a budget leaves room above
-	mayFail bool     // the tool has been seen to fail, and nothing has to follow that
-	like    string   // a tool whose runs support the rule, where its own are too few
+	most    float64  // the largest usual amount, for a budget
+	mayFail bool     // the tool failed in some run; a failed call needs no follow-up
+	like    string   // another tool whose runs support the rule, if this tool has too few
 
 	story *story.Story
 	Entry

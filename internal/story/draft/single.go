@@ -20,7 +20,8 @@ const (
 	maxExpected = 20   // calls that it expects
 )
 
-// retell drafts a Story that sets up one run again: the user's turns, stand-ins that answer as the tools did, and what the agent did.
+// retell drafts a Story that repeats one run. It has the user's turns, stand-ins that answer as the tools did, and
+// expectations of what the agent did.
 func (d *drafter) retell(recorded corpus.Run) error {
 	run, turns := recorded.Run, turnsOf(recorded.Run)
 	if len(run.Calls) > maxRetold {
@@ -71,7 +72,7 @@ func (d *drafter) retell(recorded corpus.Run) error {
 	return nil
 }
 
-// turnsOf returns what the user said in each turn. Last words that got no answer are no turn.
+// turnsOf returns what the user said in each turn. A last message that got no answer is left out.
 func turnsOf(run *story.Run) (turns []string) {
 	answered, turn := 0, -1
 	for _, m := range run.Messages {
@@ -88,7 +89,8 @@ func turnsOf(run *story.Run) (turns []string) {
 	return turns[:cmp.Or(answered, len(turns))]
 }
 
-// cast gives the Story the agent that was asked for, or the one that a report says made the run, or else the project's only one.
+// cast sets the Story's agent. It prefers the one that was asked for, then ran (the agent that a report names for
+// the run), and then the project's only agent.
 func (d *drafter) cast(s *jsjson.Object, ran string) error {
 	profiles := map[string]string{} // of each agent that can run; a command agent has none
 	var ids []string
@@ -124,8 +126,8 @@ func (d *drafter) cast(s *jsjson.Object, ran string) error {
 	return nil
 }
 
-// expectations returns what the run did: its writes with their arguments, what it looked up before them, and no other tools.
-// Each of them passes on the run.
+// expectations returns matchers for what the run did: its writes with their arguments, the reads that came before
+// them, and no other tools. It keeps only the matchers that pass on the run.
 func (d *drafter) expectations(run *story.Run) []any {
 	var matchers []*jsjson.Object
 	acted := func(c story.Call) bool { return d.roleOf(c.Name) != reads && c.Status != story.StatusError }
@@ -157,13 +159,14 @@ func (d *drafter) expectations(run *story.Run) []any {
 			passing = append(passing, m)
 		}
 	}
-	if passing == nil { // a partial record of no calls shows nothing
+	if passing == nil { // the record is partial and has no calls
 		return []any{jsjson.NewObject("kind", "within-budget", "calls", number(allowance(float64(len(tools)))))}
 	}
 	return passing
 }
 
-// expectCall asks of a write all the arguments that are not free text, and of another call its ids.
+// expectCall returns a tool-called matcher for c. For a write, it checks every argument that is not free text. For
+// other calls, it checks only the ids.
 func (d *drafter) expectCall(c *story.Call) *jsjson.Object {
 	input, _ := c.Arguments()
 	args := withoutProse(input)

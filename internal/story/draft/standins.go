@@ -10,12 +10,12 @@ import (
 	"github.com/ethogram/ethogram/internal/story/manifest"
 )
 
-// A response is one of a stand-in's, with the number of recorded calls that it answers.
+// A response is one response of a stand-in, with the number of recorded calls that it answers.
 type response struct {
 	args   *jsjson.Object
 	answer *jsjson.Object // its result or its error
 	calls  int
-	usedUp bool // a later call that it fits had another answer
+	usedUp bool // a later call with fitting arguments got a different answer
 }
 
 // standIns returns tools that give the run's calls their recorded results, if they are made in the same order.
@@ -48,7 +48,8 @@ func (d *drafter) standIns(run *story.Run, agent string) *jsjson.Object {
 	return tools
 }
 
-// respond returns a stand-in's responses with one more call answered. A call gets the first that fits and is not used up.
+// respond adds one recorded call to a stand-in's responses. As in a run, the call gets the first response that fits
+// and is not used up.
 func respond(responses []*response, input any, answer *jsjson.Object) []*response {
 	for _, r := range responses {
 		if r.usedUp || r.args.Len() > 0 && !story.Contains(input, r.args) {
@@ -91,7 +92,7 @@ func answerOf(c *story.Call) *jsjson.Object {
 	case !recorded && !isText:
 		return nil
 	}
-	// A stand-in sends an object or a list as JSON text, and they are easier to edit than a string of it.
+	// An object or a list is easier to edit than its JSON text, and a stand-in sends both in the same way.
 	switch parsed, _ := story.ParseText(output); parsed.(type) {
 	case *jsjson.Object, []any:
 		output = parsed
@@ -123,8 +124,9 @@ func hasProse(key string, v any) bool {
 	return isProse(key, v)
 }
 
-// declaration returns what a model is told about a stand-in. One of a Story's replaces the agent's, so it
-// repeats that one's words. Beside a real server it has none, and borrows them. Else the recorded inputs give a schema.
+// declaration returns a stand-in's description and schema. A Story's stand-in replaces the agent's of the same
+// name, so it copies that one's. If the agent has a real server, the declaration is empty, and the run takes the
+// server's. Otherwise the schema is inferred from the recorded inputs.
 func (d *drafter) declaration(agentID, tool string, inputs []any) *jsjson.Object {
 	o := &jsjson.Object{}
 	if command := d.commandOf(agentID); command != nil {

@@ -96,7 +96,7 @@ func (d *drafter) alreadyHas(matcher *jsjson.Object) string {
 	return ""
 }
 
-// A page is YAML being written. Whatever text it is given stays data or a comment.
+// A page is YAML being written. Text from a log is only ever written as a value or a comment.
 type page struct{ strings.Builder }
 
 // printable returns text on one line, without what a terminal or a YAML reader would act on.
@@ -109,7 +109,8 @@ func printable(text string) string {
 	}, term.Line(text))
 }
 
-// comment indents the lines after the first, so that no text from a log starts one as an editor's directive would.
+// comment writes text as a YAML comment. Wrapped lines are indented, so that text from a log cannot start a line
+// and act as an editor directive.
 func (p *page) comment(text string) {
 	wrapped := term.Wrap(printable(bound.Clip(text, maxComment)), lineWidth-len("#   "))
 	p.WriteString("# " + strings.ReplaceAll(wrapped, "\n", "\n#   ") + "\n")
@@ -126,7 +127,7 @@ func (p *page) story(s *jsjson.Object) {
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	_ = encoder.Encode(top) // the nodes are valid, and a Builder takes all
+	_ = encoder.Encode(top) // the nodes are valid, and writing to a Builder cannot fail
 	_ = encoder.Close()
 	// The encoder leaves invisible characters as they are. Only quoted text has any, so they can be escaped.
 	for _, r := range text.String() {
