@@ -14,8 +14,8 @@ import (
 
 const notReady = "not-ready"
 
-// A SupportBundle is a diagnosis that is safe to share: it holds no path, prompt or environment
-// value. That leaves out an error's details, which may quote any of them.
+// A SupportBundle is a diagnosis that is safe to share: it holds no path, prompt or environment value. It leaves
+// out the details of errors, because they may quote those.
 type SupportBundle struct {
 	Status   string         `json:"status"`
 	Mode     string         `json:"mode"`
@@ -79,7 +79,7 @@ func viewCheck(check doctor.Check) checkView {
 	view := checkView{ID: check.ID, Status: "fail", Summary: check.Err.Message, Code: check.Err.Code, Remediation: check.Err.Remedy}
 	switch check.ID {
 	case doctor.NodeCheck:
-		view.Code = "" // the contract has none for this check
+		view.Code = "" // the tool's contract defines no code for this check
 	case doctor.LoadCheck:
 		failure := viewError(check.Err, false)
 		view.Message, view.OperationID = failure.Message, failure.OperationID

@@ -18,7 +18,7 @@ import (
 	"github.com/ethogram/ethogram/internal/version"
 )
 
-// What a word of a question is worth to an article, by where the article has it.
+// The score that an article gets for a word of the question depends on where the article has that word.
 const (
 	keywordScore  = 8
 	headingScore  = 6 // in its id, title or summary
@@ -29,7 +29,8 @@ const (
 	maxAnswers = 3
 )
 
-const unknownAnswer = "Ethogram's manual does not cover this question. Do not guess an answer on its behalf; index lists what the manual does cover."
+const unknownAnswer = "Ethogram's manual does not cover this question. " +
+	"Do not guess an answer on its behalf; index lists what the manual does cover."
 
 var limitations = []string{
 	"A PASS covers the listed expectations in one observed run. It does not show that the agent is correct or safe.",
@@ -78,25 +79,29 @@ func explain(_ context.Context, _ *registry.Call, args explainArgs) (any, error)
 	)}, nil
 }
 
-// stopWords say nothing of a question's subject, in English or Portuguese. Everyday
-// words are among them, or an article's summary would answer questions on anything.
-const stopWords = `about after all already also an and any are as at be been before best between both but by can could describe did do does done
-	each explain first for from get give good had has have help here how if in into is it its just keep kept know let like made make many may me mean means
-	more most much must my need new no not of on once one only or other our out own please put same say says should show so some such tell than that the their
-	them then there these they thing things this those three time to two up us very want was way we were what when where whether which while who whose why
-	will with without work working works would write written you your
+// stopWords are the English and Portuguese words that a search ignores. They include everyday words, which would
+// otherwise match an article's summary for any question.
+const stopWords = `
+	about after all already also an and any are as at be been before best between both but by can could describe did do
+	does done each explain first for from get give good had has have help here how if in into is it its just keep kept know
+	let like made make many may me mean means more most much must my need new no not of on once one only or other our out
+	own please put same say says should show so some such tell than that the their them then there these they thing things
+	this those three time to two up us very want was way we were what when where whether which while who whose why will
+	with without work working works would write written you your
 	day days world talk right next over several find finds take takes
 	ethogram ran run running runs support supported supporting supports use used uses using
-	ao aos as com como da das de do dos ela ele em era essa esse esta este eu explica explique faz fazer foi funciona isso isto mais me meu minha na nao nas no nos
-	onde os ou para pode por porque posso qual quais quando que quem se ser serve sobre sua seu tem um uma voce
+	ao aos as com como da das de do dos ela ele em era essa esse esta este eu explica explique faz fazer foi funciona isso
+	isto mais me meu minha na nao nas no nos onde os ou para pode por porque posso qual quais quando que quem se ser serve
+	sobre sua seu tem um uma voce
 	executa executar roda rodar suporta suportar suporte usa usar uso`
 
 var (
 	wordPattern = lazy.Regexp(`[a-z0-9-]+`)
-	// bareQuestion only asks what the product is, does, or how it works.
+	// bareQuestion matches a question that only asks what Ethogram is, what it does or how it works.
 	bareQuestion = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(please |por favor )?(can you |could you |pode )?(me )?` +
-			`(what( is| s| does| can)?|how does|explain( what| how)?|describe|tell me (about|what|how)|o que( e)?( que)?|para que( serve)?|como( funciona)?|explique( o que e| como funciona)?|explica|descreva)` +
+			`(what( is| s| does| can)?|how does|explain( what| how)?|describe|tell me (about|what|how)|` +
+			`o que( e)?( que)?|para que( serve)?|como( funciona)?|explique( o que e| como funciona)?|explica|descreva)` +
 			`( the| o)? ethogram( is( for)?| for| do| does| work| works| faz| funciona| serve)?( please| to me)?$`)
 	})
 )
@@ -116,7 +121,8 @@ var scores = sync.OnceValue(func() map[*article]map[string]int {
 	all := map[*article]map[string]int{}
 	for _, a := range articles() {
 		worth := map[string]int{}
-		for score, text := range map[int]string{bodyScore: a.body, headingScore: a.ID + " " + a.Title + " " + a.Summary, keywordScore: a.keywords} {
+		texts := map[int]string{bodyScore: a.body, headingScore: a.ID + " " + a.Title + " " + a.Summary, keywordScore: a.keywords}
+		for score, text := range texts {
 			for _, word := range plainWords(text) {
 				if len(word) > 1 {
 					worth[word] = max(worth[word], score)

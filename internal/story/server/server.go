@@ -1,5 +1,5 @@
 // Package server is the story family's MCP server: its tools, resources and prompts.
-// It writes nothing. Each request that needs the project loads it afresh, but for the later pages of a list.
+// It writes nothing. Each request that needs the project loads it again, except for the later pages of a list.
 package server
 
 import (
@@ -66,28 +66,35 @@ func (s *server) tools() []registry.Tool {
 		Annotations: runsCode, Tier: registry.Write, Handler: registry.Typed(s.doctor),
 	}, {
 		Name: "ethogram_get_project", Title: "Get the project",
-		Description: "Returns the project's name, revision and Agents, with how many Stories each has. It loads the project's modules, but runs no Story.",
+		Description: "Returns the project's name, revision and Agents, with how many Stories each has. " +
+			"It loads the project's modules, but runs no Story.",
 		Annotations: runsCode, Tier: registry.Write, Handler: s.getProject,
 		More: "ethogram_list_stories names the Agent of each Story, and ethogram://agents/{agentId} reads any Agent.",
 	}, {
 		Name: "ethogram_list_stories", Title: "List Stories",
-		Description: "Lists Stories by id, a page at a time, optionally those of one Agent or those that contain some text. It loads the project's modules, but runs no Story.",
+		Description: "Lists Stories by id, a page at a time, optionally those of one Agent or those that contain some text. " +
+			"It loads the project's modules, but runs no Story.",
 		Annotations: runsCode, Tier: registry.Write, Handler: registry.Typed(s.listStories),
 	}, {
 		Name: "ethogram_get_story", Title: "Get a Story",
-		Description: "Returns one whole Story: situation, prompt, expectations, and any command that it would start, with the revision and storyDigest that ethogram_run_story needs. " +
+		Description: "Returns one whole Story: situation, prompt, expectations, and any command that it would start, with the " +
+			"revision and storyDigest that ethogram_run_story needs. " +
 			"It loads the project's modules, but runs no Story.",
-		Annotations: runsCode, Tier: registry.Write, Limits: &bound.Limits{}, Handler: registry.Typed(s.getStory), // viewStory bounds it, part by part
+		Annotations: runsCode, Tier: registry.Write, Handler: registry.Typed(s.getStory),
+		Limits: &bound.Limits{}, // viewStory limits each part itself
 	}, {
 		Name: runTool, Title: "Run a Story",
-		Description: "Runs the real agent on one Story, once, and returns its tool calls with a PASS or FAIL verdict and the reason for each expectation. " +
-			"The agent may call models and change outside systems: read the Story with ethogram_get_story and get the user's consent first, and do not retry unasked. " +
+		Description: "Runs the real agent on one Story, once, and returns its tool calls with a PASS or FAIL verdict and the " +
+			"reason for each expectation. " +
+			"The agent may call models and change outside systems: read the Story with ethogram_get_story and get the " +
+			"user's consent first, and do not retry unasked. " +
 			"It is refused if the project has changed since. An error means that the run was not evaluated.",
 		Annotations: runsCode, Tier: registry.Write, Limits: &runLimits, Handler: registry.Typed(s.runStory),
 		More: "The verdict and the counts are from the whole run. `ethogram story run ID --json` reports a run without cuts.",
 	}, {
 		Name: "ethogram_draft_stories", Title: "Draft Stories from logs",
-		Description: "Returns YAML Stories for the rules that recorded runs keep, each with its support. Rules that a few runs break list those runs, " +
+		Description: "Returns YAML Stories for the rules that recorded runs keep, each with its support. " +
+			"Rules that a few runs break list those runs, " +
 			"which are the likely bugs. From a single run it returns a Story that runs it again. It saves nothing, and uses no model. " +
 			"It loads the project's modules, but starts no agent. Try the text with ethogram_check_traces.",
 		Annotations: runsCode, Tier: registry.Write, Limits: &logLimits, Handler: registry.Typed(s.draftStories),
@@ -95,7 +102,8 @@ func (s *server) tools() []registry.Tool {
 		Name: "ethogram_check_traces", Title: "Check recorded runs",
 		Description: "Judges the project's Stories, or the YAML text of a draft, against recorded runs in files of the project. " +
 			"Failures are grouped by expectation and reason, with counts, examples and the calls that broke it. " +
-			"It loads the project's modules, but starts no agent. A Story with a command matcher starts a program, so that needs the user's consent.",
+			"It loads the project's modules, but starts no agent. " +
+			"A Story with a command matcher starts a program, so that needs the user's consent.",
 		Annotations: runsCode, Tier: registry.Write, Limits: &logLimits, Handler: registry.Typed(s.checkTraces),
 		More: "The verdict and the counts are from all the Stories. Name fewer with storyIds, or use `ethogram story check`.",
 	}}

@@ -62,7 +62,7 @@ type runArgs struct {
 	Model        story.ModelMode `json:"model"`
 }
 
-// admit lets a Story run only if it is the one that the caller was shown, whole.
+// admit lets a Story run only if it has the digest that the caller was shown, and was shown without cuts.
 func (args runArgs) admit(s *project.Story) error {
 	if s.Digest() != args.Digest {
 		return fault.New(story.CodeStaleProject, "the Story is not the one that expectedStoryDigest describes")
@@ -100,7 +100,8 @@ func (s *server) runStory(ctx context.Context, call *registry.Call, args runArgs
 	if err != nil {
 		return nil, err
 	}
-	view := jsjson.NewObject("status", "completed", "revision", args.Revision, "execution", result.Outcome(), "boundaryEvidence", result.Boundary(),
+	view := jsjson.NewObject("status", "completed", "revision", args.Revision,
+		"execution", result.Outcome(), "boundaryEvidence", result.Boundary(),
 		"effectsMayHaveOccurred", true, "retrySafe", false,
 		"provenance", jsjson.NewObject("story", authored, "observedRun", "consumer-observed-or-framework-reported",
 			"evaluationResult", "ethogram-evaluated", "providerAndModel", "framework-reported-unverified"),
@@ -132,7 +133,8 @@ func summarizeRun(result *runner.Result) string {
 		result.Evaluation.Verdict, result.Story.ID, held, len(result.Evaluation.Results), len(result.Run.Calls), replayed, failures)
 }
 
-// trim removes the space around an argument, of which at least least characters must be left.
+// trim removes the space around an argument. It returns an error if fewer than least characters remain. An empty
+// argument is allowed.
 func trim(name string, text *string, least int) error {
 	if *text == "" {
 		return nil

@@ -39,24 +39,27 @@ type checkedStory struct {
 	Failures    []failure `json:"failures,omitempty"`
 }
 
-// A failure is a group of runs, with the calls that its reason points at in the first of them.
+// A failure is a group of runs, with the calls that its reason refers to in the group's first run.
 type failure struct {
 	report.Group
 	Calls []story.ObservedCall `json:"calls,omitempty"`
 }
 
-// viewVerdicts takes the function that hides the root's path, which the program of a command matcher may print.
+// viewVerdicts builds the tool's result from a report. hideRoot removes the root's path, which a command matcher's
+// program may print.
 func viewVerdicts(r *report.Report, hideRoot func(string) string) *verdictsView {
 	v := &verdictsView{Verdict: r.Verdict(), Revision: r.Revision, Summary: r.Summary, Stories: []checkedStory{}, Warnings: r.Warnings}
 	if v.strict = r.FailsOnWarnings(); len(r.Stories) == 0 {
 		v.Verdict = report.NotEvaluated // no Story applied to any run, which a model must not take for a pass
 	}
 	for i, s := range r.Stories {
-		checked := checkedStory{ID: s.ID, Tally: s.Tally, ErrorRuns: s.ErrorRuns, SkippedRuns: s.SkippedRuns, Replayed: s.Model == report.Replayed}
+		checked := checkedStory{
+			ID: s.ID, Tally: s.Tally, ErrorRuns: s.ErrorRuns, SkippedRuns: s.SkippedRuns, Replayed: s.Model == report.Replayed,
+		}
 		for _, group := range s.Commonest() {
 			group.Reason = hideRoot(group.Reason)
 			switch unreadable := group.Expectation == "" && group.Description == story.CodeInvalidTrace; {
-			case unreadable && i == 0: // every Story has the same
+			case unreadable && i == 0: // every Story lists the same unreadable runs
 				v.Unreadable = append(v.Unreadable, failure{Group: group})
 			case unreadable:
 			case len(checked.Failures) == maxFailures:
@@ -67,7 +70,7 @@ func viewVerdicts(r *report.Report, hideRoot func(string) string) *verdictsView 
 		}
 		v.Stories = append(v.Stories, checked)
 	}
-	// A cut takes the end of the list.
+	// Stories with failures come first, because truncation removes the end of the list.
 	slices.SortStableFunc(v.Stories, func(a, b checkedStory) int { return min(len(b.Failures), 1) - min(len(a.Failures), 1) })
 	return v
 }
@@ -101,7 +104,8 @@ func (v *verdictsView) blamedCalls(s *report.Story, group report.Group) (calls [
 }
 
 func (v *verdictsView) summary() string {
-	text := fmt.Sprintf("%s. Stories passed: %d, failed: %d, not evaluated: %d.", v.Verdict, v.Summary.Passed, v.Summary.Failed, v.Summary.Errors)
+	text := fmt.Sprintf("%s. Stories passed: %d, failed: %d, not evaluated: %d.",
+		v.Verdict, v.Summary.Passed, v.Summary.Failed, v.Summary.Errors)
 	if slices.ContainsFunc(v.Stories, func(s checkedStory) bool { return s.Replayed }) {
 		text += " In some runs the model's answers were replayed from a recording."
 	}
@@ -114,7 +118,8 @@ func (v *verdictsView) summary() string {
 	}
 	for _, s := range v.Stories {
 		for _, f := range s.Failures {
-			lines = append(lines, fmt.Sprintf("%s %q in %d of %d runs, such as %q: %s", f.Verdict, s.ID, f.Runs, s.TotalRuns, f.Examples[0], f.Reason))
+			lines = append(lines, fmt.Sprintf("%s %q in %d of %d runs, such as %q: %s",
+				f.Verdict, s.ID, f.Runs, s.TotalRuns, f.Examples[0], f.Reason))
 		}
 	}
 	lines = lines[:min(len(lines), maxSummaryLines)]

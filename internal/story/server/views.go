@@ -22,7 +22,8 @@ const (
 
 var (
 	viewLimits = limits(maxDepth, 25_000, 2<<20)
-	// A Story's given, each matcher and each scripted result count their depth from their own top.
+	// The depth of a Story's given, of each matcher and of each scripted result is counted from that part, and not
+	// from the view's root.
 	partLimits    = limits(maxDepth, 10_000, 512<<10)
 	commandLimits = limits(maxDepth+resultDepthInCommand, partLimits.Nodes, partLimits.Bytes)
 	storyLimits   = limits(0, viewLimits.Nodes, viewLimits.Bytes)
@@ -89,7 +90,7 @@ func viewAgentSummary(a story.Agent, stories int) *jsjson.Object {
 	return view
 }
 
-// viewProject is not yet bounded.
+// viewProject returns the project's view. The caller must apply the output bounds.
 func viewProject(p *project.Project) *jsjson.Object {
 	counts := map[string]int{}
 	var warnings []string
@@ -136,8 +137,8 @@ const (
 	warningNoAgent = "This Story has no agent to run. It checks recorded traces, with `ethogram story check`."
 )
 
-// viewStory returns a Story within the output bounds. One that had to be cut gets no
-// digest: nobody can consent to running what they were not shown.
+// viewStory returns a Story within the output bounds. A Story that had to be cut gets no digest, so it cannot be
+// run: a user cannot consent to parts that were not shown.
 func viewStory(s *project.Story, revision string) (*jsjson.Object, error) {
 	var c cutter
 	shape, shown := storySchema.Shape(), s.Shown()
@@ -159,7 +160,8 @@ func viewStory(s *project.Story, revision string) (*jsjson.Object, error) {
 	if s.Command != nil {
 		view.Set("command", c.apply(shown.Command.Describe(), shape.Properties["command"], commandLimits))
 	}
-	// The digest covers these, and the user's program is one more thing that a run starts.
+	// The optional parts are shown because the digest covers them, and because a run starts the simulated user's
+	// program.
 	for key, part := range s.Optional.All() {
 		view.Set(key, c.apply(part, shape.Properties[key], commandLimits))
 	}
