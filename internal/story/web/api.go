@@ -34,7 +34,8 @@ type apiError struct {
 
 func newAPIError(err *fault.Error) apiError { return apiError{err.Code, err.Message, err.Problems} }
 
-// A runtime names one load of one server, so that a run is of what the caller saw.
+// A runtime identifies one load of the project in one server. A run request carries it, so that only the version
+// that the caller saw is run.
 type runtime struct {
 	InstanceID string `json:"instanceId"`
 	Revision   int    `json:"revision"`

@@ -57,10 +57,10 @@ func (d *Dev) begin(ctx context.Context, ids []string, mode story.ModelMode) (*b
 	return b, nil
 }
 
-// finish gives up the right to run. refusal is why nothing ran, or nil.
+// finish ends the batch, so that another can begin. refusal is why nothing ran, or nil.
 //
-// The failures of several Stories go to the head of the list. One run moves
-// nothing, so that the list keeps still while its failures are worked through.
+// After a batch of several Stories, those that did not pass move to the top of the list. A batch of one Story moves
+// nothing, so that the list stays still while the user fixes the failures one by one.
 func (b *batch) finish(refusal *fault.Error) {
 	d := b.dev
 	defer d.batches.Done()
@@ -79,7 +79,7 @@ func (b *batch) finish(refusal *fault.Error) {
 	})
 }
 
-// of says which revision the runs are of.
+// of records the revision that the batch runs.
 func (b *batch) of(revision string) {
 	files := b.dev.refresh().files
 	b.dev.update(func() {
@@ -105,7 +105,7 @@ func (b *batch) Begin(id string, _, _ int) (onCall func(calls int, tool string),
 // Done is part of [suite.Observer]. A Story that was stopped before it began keeps its earlier result.
 func (b *batch) Done(s *report.Story) {
 	kept := *s
-	kept.Runs = slices.Clone(s.Runs) // the batch may yet change its own
+	kept.Runs = slices.Clone(s.Runs) // copied, because the suite may still discard these runs
 	seen := &story.Sightings{}
 	for _, run := range kept.Runs {
 		seen.Add(run.Evidence)
@@ -128,10 +128,10 @@ func (b *batch) run(ids []string) {
 	}
 	r := all.Run(b.ctx, b)
 	for tries := 1; r.Error != nil && r.Error.Code == story.CodeStaleProject && tries < maxReloads; tries++ {
-		r = all.Run(b.ctx, b) // a file was being saved, and no agent has started
+		r = all.Run(b.ctx, b) // a file changed during the load; no agent has started, so a retry is safe
 	}
 	for i, s := range r.Stories {
-		if s.ErrorRuns > 0 || s.Model == report.Recorded { // which may be known only after the last look at the files
+		if s.ErrorRuns > 0 || s.Model == report.Recorded { // both can be set after Done, when the files are verified
 			b.Done(&r.Stories[i])
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// A contractView is what a Story says. It is drawn from the contract, which a report keeps,
-// so that a result stands beside the Story that it was a result of.
+// A contractView shows what a Story says. It is built from the contract that a report stores, so a result is shown
+// with the Story as it was when it ran.
 type contractView struct {
 	Description  string
 	Given        []fact
@@ -28,7 +28,7 @@ var ownPlace = []string{
 func viewContract(contract *jsjson.Object) contractView {
 	given, _ := contract.Get("given")
 	view := contractView{Description: jsjson.Field[string](contract, "description"), Given: givenFacts(given)}
-	var turnOf []int // of the first expectations, which are those of the turns
+	var turnOf []int // the turn of each expectation; those of turns come first
 	for i, turn := range jsjson.Field[[]any](contract, "turns") {
 		long, _ := turn.(*jsjson.Object)
 		if long != nil {

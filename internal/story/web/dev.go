@@ -19,14 +19,14 @@ import (
 	"github.com/ethogram/ethogram/internal/webpage"
 )
 
-// maxReloads bounds one refresh, for files that keep changing.
+// maxReloads limits the loads in one refresh, in case the files keep changing.
 const maxReloads = 3
 
-// noProject are the codes of a folder that holds no project to mend.
+// noProject lists the error codes that mean that the folder holds no project at all.
 var noProject = []string{story.CodeInvalidProjectRoot, story.CodeMissingProjectPackage, story.CodeMissingEthogramConfig}
 
-// Dev is the state behind `ethogram dev`: the project as last loaded, and each Story's last result.
-// It looks for changes when it is asked something, and so is idle while no page is open.
+// Dev is the state behind `ethogram dev`: the project as last loaded, and each Story's last result. It checks the
+// files only when it gets a request, so it is idle while no page is open.
 type Dev struct {
 	runner   *runner.Runner
 	jobs     int
@@ -49,15 +49,16 @@ type Dev struct {
 
 // loaded is the outcome of the latest load.
 type loaded struct {
-	project  *project.Project  // the last that did load; before that, one with no Stories
+	project  *project.Project  // the last project that loaded; until then, one with no Stories
 	files    *project.Snapshot // as they are now; nil if they cannot be read
 	err      *fault.Error
 	revision int // counted from 1
-	// since holds the files that differ from an earlier snapshot's. A batch's results share one, so it is worked out once.
+	// since caches the files that have changed since each earlier snapshot. All the results of a batch share one
+	// snapshot.
 	since map[*project.Snapshot][]fault.Problem
 }
 
-// A result is a Story's runs in the last batch that had it.
+// A result holds a Story's runs from the last batch that ran it.
 type result struct {
 	story    *report.Story    // as it was then, with the runs
 	seen     *story.Sightings // in the runs
@@ -66,7 +67,7 @@ type result struct {
 	files    *project.Snapshot // of that revision, or nil
 }
 
-// NewDev loads the project. One that is broken is served with its error, but a folder with none is refused.
+// NewDev loads the project. A broken project is served with its error, but a folder with no project is refused.
 // jobs is how many Stories may run at once. The caller must call Close.
 func NewDev(ctx context.Context, r *runner.Runner, jobs int) (*Dev, error) {
 	d := &Dev{runner: r, jobs: jobs, instance: uuid.NewString(), results: map[string]result{}}
@@ -166,7 +167,7 @@ func (d *Dev) Handler() http.Handler {
 // version changes when the page should be drawn again. d.mu must be held.
 func (d *Dev) version() string { return d.instance + ":" + strconv.Itoa(d.changes) }
 
-// A status is what changes too often to draw the page again for.
+// A status holds the batch's progress. It changes often, so the page polls it without redrawing the view.
 type status struct {
 	Version  string `json:"version"`
 	Done     int    `json:"done"`

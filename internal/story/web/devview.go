@@ -21,7 +21,7 @@ type devView struct {
 	Name, Version string
 	Problem       *fault.Error // the project does not load
 	Refusal       *fault.Error
-	Warnings      []string // about no one Story
+	Warnings      []string // those that belong to no single Story
 	Tapped        bool     // some Story has the model tap
 	Groups        *groups  // nil if the list was not asked for
 	Story         *storyView
@@ -65,8 +65,8 @@ func (d *Dev) view(id string, withList bool) devView {
 	return view
 }
 
-// stale reports whether the files have changed since a result, and names them if it can. Another
-// Story's recording does not count, and nor does the one that the result's own runs made.
+// stale reports whether the files have changed since a result, and lists them if it can. It ignores other Stories'
+// recordings, and the recording that the result's own runs wrote.
 func (d *Dev) stale(r result) (stale bool, changed []fault.Problem) {
 	now := d.loaded
 	switch {
@@ -119,7 +119,7 @@ func (d *Dev) viewStory(s *project.Story) *storyView {
 	return view
 }
 
-// warnings returns all that is doubtful about a Story and this result of it.
+// warnings returns the warnings about a Story and about this result.
 func (r result) warnings(s *project.Story) []string {
 	all := slices.Concat(s.Warnings, s.RunWarnings(r.seen), runWarnings(r.story))
 	if r.mode == story.ModelReplay && s.Model == nil {

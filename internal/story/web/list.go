@@ -25,7 +25,7 @@ type entry struct {
 	Verdict story.Verdict
 	Reason  string
 	Badges  []badge
-	Also    []string // what else the filter by verdict finds it under
+	Also    []string // other values of the verdict filter that match this row
 
 	Stale, Running, Runnable bool
 }
@@ -46,7 +46,7 @@ func (e *entry) markRuns(s *report.Story) {
 	e.mark("info", s.Marks()...)
 }
 
-// warn marks a Story that has warnings, so that an empty pass is not lost among the earned ones.
+// warn marks a Story that has warnings, so that a pass that may have tested nothing stands out.
 func (e *entry) warn(warnings []string) {
 	if len(warnings) > 0 {
 		e.mark("warn", "warning")
@@ -80,7 +80,7 @@ type group struct {
 // Chunks returns the entries in parts, so that a browser can pass over those that are out of view.
 func (g *group) Chunks() [][]entry { return slices.Collect(slices.Chunk(g.Entries, chunkSize)) }
 
-// A groupKey tells an Agent's group from any other of the same title.
+// A groupKey identifies a group. It includes the Agent's id, because two groups may have the same title.
 type groupKey struct{ agent, title string }
 
 func agentGroup(id, name string) groupKey { return groupKey{id, cmp.Or(name, id, "Recorded traces")} }

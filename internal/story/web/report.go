@@ -32,10 +32,10 @@ type resultView struct {
 	Verdict story.Verdict // the one that counts: the gate's, if there is one
 	Facts   []fact
 	Marks   []string
-	Gate    string // what the gate has against it
+	Gate    string // why the Story blocks the gate, or ""
 
 	Change *report.Change
-	Since  string // how it stands against the baseline
+	Since  string // how the Story compares with the baseline
 	Tone   string
 }
 

@@ -45,7 +45,7 @@ func viewMessages(messages []story.Message) (views []messageView) {
 	return views
 }
 
-// A callView works out its texts only if it is shown.
+// A callView shows one call. Its methods build the texts, so a call that is not shown costs little.
 type callView struct {
 	Number   int
 	Anchor   string
@@ -105,15 +105,15 @@ func valueFact(label string, v story.Value) fact {
 	return fact{label, indented(compactJSON)}
 }
 
-// An axis places a call from start to end, or says that the evidence lacks what it takes.
-// An end of +Inf is a call that never finished.
+// An axis is one way to place calls on the timeline. place returns false if the evidence lacks the facts that it
+// needs. An end of +Inf is a call that never finished.
 type axis struct {
 	caption string
 	place   func(position int, call *story.Call) (start, end float64, ok bool)
 }
 
-// axes are tried in order. The recorder's counter comes before the clock: it is what
-// the matchers go by, and it shows overlap between calls that take no time.
+// axes are tried in order. The recorder's counter comes before the clock, because the matchers use it, and because
+// it shows overlap even between calls that take no time.
 var axes = []axis{
 	{"Each bar runs from a call's start to its finish, in the order of events. Bars that overlap ran in parallel.",
 		func(_ int, c *story.Call) (float64, float64, bool) {

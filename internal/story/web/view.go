@@ -36,7 +36,7 @@ type storyView struct {
 	Only     *runView   // its run, if it has just one
 	Groups   []runGroup // or else its runs
 	MoreRuns int
-	Ways     []report.Group // in which recorded runs did not pass
+	Ways     []report.Group // the kinds of failure among recorded runs
 	Brief    bool           // Groups hold only some examples
 
 	Live   *liveView   // on the dev page
@@ -72,14 +72,15 @@ func viewStory(s *report.Story, anchor string) *storyView {
 	counts := map[story.Verdict]int{
 		story.Pass: s.PassedRuns, report.NotEvaluated: s.ErrorRuns, story.Fail: s.TotalRuns - s.PassedRuns - s.ErrorRuns,
 	}
-	room := maxShownRuns // where there are too many, runs that passed are the first to go
+	room := maxShownRuns // if there are too many runs, passing ones are left out first
 	for _, verdict := range []story.Verdict{story.Fail, report.NotEvaluated, story.Pass} {
 		group := runGroup{Verdict: verdict, Count: counts[verdict]}
 		for i, run := range s.Runs {
 			if run.Verdict() != verdict {
 				continue
 			}
-			// However many runs failed, those that were not evaluated decide the Story's verdict.
+			// Always show some runs of each verdict. Even after many failures, a run that was not evaluated may
+			// decide the Story's verdict.
 			if room <= 0 && len(group.Runs) >= minShownRuns {
 				view.MoreRuns++
 				continue
@@ -122,7 +123,7 @@ func viewRun(run report.Run, contract contractView, anchor string) runView {
 		view.Marks = []string{"recorded"}
 	}
 	for _, gap := range evidence.Gaps {
-		if gap.Kind != story.GapUnserved { // which every run behind the MCP tap has
+		if gap.Kind != story.GapUnserved { // every run that uses the MCP tap has this gap
 			view.Gaps = append(view.Gaps, clip(gap.Why))
 		}
 	}
@@ -132,13 +133,13 @@ func viewRun(run report.Run, contract contractView, anchor string) runView {
 	} else {
 		results = run.EvaluationResult.Results
 	}
-	// A run that broke has results only for the expectations that it had already failed.
+	// A run that ended in an error may have results only for the expectations that it had already failed.
 	if run.Error != nil && len(results) < len(contract.Expectations) {
 		view.Expectations = slices.Clone(contract.Expectations)
 	}
 	for _, result := range results {
 		e := view.judged(result)
-		e.Idle = e.Idle && contract.Expectations != nil // a report with no contracts does not know
+		e.Idle = e.Idle && contract.Expectations != nil // a report from the first release has no contract, and does not record this
 		if i := slices.IndexFunc(contract.Expectations, func(other expectationView) bool { return other.ID == e.ID }); i >= 0 {
 			e.Turn = contract.Expectations[i].Turn
 		}

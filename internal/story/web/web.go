@@ -20,10 +20,10 @@ var site = func() *webpage.Site {
 	return webpage.New("story", files, template.FuncMap{"look": lookOf})
 }()
 
-// missing stands for the verdict of a Story that only the baseline has.
+// missing is shown as the verdict of a Story that is only in the baseline.
 const missing story.Verdict = "MISSING"
 
-// A look is how a verdict or a status is shown. The sign says it without colour.
+// A look is how a verdict or a status is shown. The sign makes it readable without colour.
 type look struct{ Tone, Sign, Word string }
 
 var looks = map[any]look{

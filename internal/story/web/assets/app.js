@@ -87,7 +87,8 @@ function applyFilters() {
         item.hidden = row ? !matches(row) : isFiltered()
       }
       chunk.hidden = items.every((item) => item.hidden)
-      // Out of view a chunk is not laid out, and its last height would be wrong.
+      // The browser does not lay out a chunk that is out of view, and would keep using its height from before the
+      // filter.
       chunk.style.containIntrinsicHeight = `auto ${items.filter((item) => !item.hidden).length * rowHeight}px`
     }
     group.hidden = chunks.every((chunk) => chunk.hidden)
@@ -97,7 +98,9 @@ function applyFilters() {
   if (isDev) labelRunAll()
 }
 
-/** Marks the row of the Story that is shown. The list is one stop for Tab, and the arrow keys move within it. */
+/**
+ * Marks the row of the Story that is shown. Only one row can be reached with Tab; the arrow keys move between rows.
+ */
 function markCurrent() {
   const id = shownStory()?.dataset.id
   const visible = visibleRows()
@@ -123,7 +126,7 @@ function showTop(element) {
   else if (top < 0 || top > innerHeight * 0.6) scrollBy(0, top - 16)
 }
 
-/** Follows a change to another Story. */
+/** Updates the list and the title after another Story is shown. */
 function storyOpened() {
   const story = shownStory()
   markCurrent()
@@ -199,7 +202,10 @@ function onLink(event) {
 
 /** @typedef {{version: string, done: number, total: number, activity: string}} Status */
 
-/** What was last drawn, as the server sent it. A part that comes back the same is left alone, with its scroll and open folds. */
+/**
+ * The HTML that was last drawn, as the server sent it. A part whose HTML has not changed is not replaced, so it
+ * keeps its scroll position and open sections.
+ */
 const drawn = { version: byId('dev')?.dataset.version, pane: byId('pane')?.outerHTML, rows: rows().map((row) => row.outerHTML) }
 const modelChoice = /** @type {HTMLSelectElement} */ (byId('model'))
 let latestDraw = 0
@@ -245,7 +251,7 @@ function drawList(fresh) {
   const outline = (within) => all('h2, a', within).map((part) => part.dataset.id ?? part.textContent).join('\n')
   const [oldRows, freshRows] = [rows(), all('a', fresh)]
   const markup = freshRows.map((row) => row.outerHTML)
-  // The place is kept by the first row in view, since rows above it may grow or move.
+  // Keep the first visible row at the same place on the screen, because rows above it may grow or move.
   const listTop = list.getBoundingClientRect().top
   const anchor = list.scrollTop > 0 ? visibleRows().find((row) => row.getBoundingClientRect().top >= listTop) : undefined
   const anchorTop = anchor?.getBoundingClientRect().top ?? 0
