@@ -78,8 +78,8 @@ func fromCodex(said string) (output any, ended story.Status) {
 	if strings.HasPrefix(said, `{"output":`) {
 		parsed, _ := story.ParseText(said)
 		o, _ := parsed.(*jsjson.Object)
-		if code, ok := jsjson.Field[*jsjson.Object](o, "metadata").Get("exit_code"); ok {
-			return jsjson.Field[any](o, "output"), exited(fmt.Sprint(code))
+		if code, ok := o.Child("metadata").Get("exit_code"); ok {
+			return o.First("output"), exited(fmt.Sprint(code))
 		}
 	}
 	header := codexHeader().FindString(said)
@@ -103,9 +103,9 @@ func Failed(cause any) story.Result {
 	o, _ := cause.(*jsjson.Object)
 	message, isText := cause.(string)
 	if !isText && o.Len() > 0 {
-		message = cmp.Or(jsjson.Field[string](o, "message"), story.Known(cause).Text())
+		message = cmp.Or(o.Text("message"), story.Known(cause).Text())
 	}
-	failure := &story.CallError{Name: jsjson.Field[string](o, "name"), Message: cmp.Or(message, "the call failed")}
+	failure := &story.CallError{Name: o.Text("name"), Message: cmp.Or(message, "the call failed")}
 	return story.Result{Status: story.StatusError, Error: failure}
 }
 
@@ -121,23 +121,21 @@ func unwrap(v any) (output any, isError bool) {
 		parsed, _ := story.ParseText(said)
 		o, _ = parsed.(*jsjson.Object)
 	}
-	blocks := jsjson.Field[[]any](o, "content")
+	blocks := o.List("content")
 	if blocks == nil || len(blocks) == 0 && o.Len() == 1 ||
 		slices.ContainsFunc(blocks, func(block any) bool { return !slices.Contains(mcpBlocks, field(block, "type")) }) ||
 		slices.ContainsFunc(o.Keys(), func(key string) bool { return !slices.Contains(mcpKeys, key) }) {
 		return v, false
 	}
-	return ToolResult(o), jsjson.Field[bool](o, "isError")
+	return ToolResult(o), o.Flag("isError")
 }
 
 // ToolResult returns what an MCP tool result says: its structured content if it has any, or else its text.
 func ToolResult(result *jsjson.Object) any {
-	for _, key := range []string{"structuredContent", "structured_content"} {
-		if v, _ := result.Get(key); v != nil {
-			return v
-		}
+	if v := result.First("structuredContent", "structured_content"); v != nil {
+		return v
 	}
-	return Flatten(jsjson.Field[[]any](result, "content"))
+	return Flatten(result.List("content"))
 }
 
 // Flatten turns a list of text blocks into their text, and leaves anything else alone.
@@ -158,6 +156,5 @@ func Flatten(content any) any {
 }
 
 func field(v any, key string) string {
-	o, _ := v.(*jsjson.Object)
-	return jsjson.Field[string](o, key)
+	return jsjson.As[*jsjson.Object](v).Text(key)
 }

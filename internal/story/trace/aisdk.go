@@ -17,19 +17,19 @@ type stepsReader struct {
 func newStepsReader(rec *recorder) reader { return &stepsReader{recorder: rec} }
 
 func isSteps(record object) bool {
-	steps := list(record, "steps")
+	steps := record.List("steps")
 	return isStep(record) || len(steps) > 0 && isStep(asObject(steps[0]))
 }
 
 func isStep(o object) bool {
-	if has(o, "role", "type") {
+	if o.Has("role", "type") {
 		return false
 	}
-	return list(o, "content") != nil || list(o, "toolCalls") != nil && has(o, "toolResults", "finishReason", "stepType", "text")
+	return o.List("content") != nil || o.List("toolCalls") != nil && o.Has("toolResults", "finishReason", "stepType", "text")
 }
 
 func (s *stepsReader) read(record object) {
-	if !has(record, "steps") {
+	if !record.Has("steps") {
 		s.step(record)
 		return
 	}
@@ -42,8 +42,8 @@ func (s *stepsReader) read(record object) {
 var stepKeys = wordsOf("content steps request usage totalUsage providerMetadata text reasoningText output _output")
 
 func (s *stepsReader) step(step object) {
-	switch n, kind := number(step, "stepNumber"), text(step, "stepType"); {
-	case !isStep(step) && !has(step, "text"):
+	switch n, kind := step.Amount("stepNumber"), step.Text("stepType"); {
+	case !isStep(step) && !step.Has("text"):
 		s.failf("expected a step, with content or toolCalls")
 	case s.steps > 0 && (n != nil && *n == 0 || kind == "initial"):
 		s.failf("a second run starts at this step; put each run in a file of its own")
@@ -52,16 +52,16 @@ func (s *stepsReader) step(step object) {
 	}
 	s.turn()
 	s.steps++
-	s.facts.Usage.Add(usageOf(child(step, "usage")))
-	s.facts.Provider = cmp.Or(text(child(step, "model"), "provider"), s.facts.Provider)
-	s.facts.Model = cmp.Or(text(child(step, "model"), "modelId"), text(child(step, "response"), "modelId"), s.facts.Model)
-	if s.facts.FinishReason = text(step, "finishReason"); s.facts.FinishReason == "error" {
+	s.facts.Usage.Add(usageOf(step.Child("usage")))
+	s.facts.Provider = cmp.Or(step.Child("model").Text("provider"), s.facts.Provider)
+	s.facts.Model = cmp.Or(step.Child("model").Text("modelId"), step.Child("response").Text("modelId"), s.facts.Model)
+	if s.facts.FinishReason = step.Text("finishReason"); s.facts.FinishReason == "error" {
 		s.fail(unfinished("the model call failed"))
 	}
-	if list(step, "content") != nil {
+	if step.List("content") != nil {
 		s.each(step, "content", s.block)
 	} else { // before version 5, a step had a list for each kind of part
-		if said := text(step, "text"); said != "" {
+		if said := step.Text("text"); said != "" {
 			s.say(said)
 		}
 		s.each(step, "toolCalls", s.stepCall)
@@ -71,23 +71,23 @@ func (s *stepsReader) step(step object) {
 }
 
 func (r *recorder) stepCall(part object) {
-	r.call(text(part, "toolCallId"), text(part, "toolName"), arguments(part, "input", "args"))
+	r.call(part.Text("toolCallId"), part.Text("toolName"), arguments(part, "input", "args"))
 }
 
 func (r *recorder) stepResult(part object) {
-	id, output, failed := text(part, "toolCallId"), first(part, "output", "result"), flag(part, "isError")
+	id, output, failed := part.Text("toolCallId"), part.First("output", "result"), part.Flag("isError")
 	// In a model message, which does not repeat the input, the output is wrapped in {type, value}.
-	switch kind := text(asObject(output), "type"); {
-	case flag(part, "preliminary"):
+	switch kind := asObject(output).Text("type"); {
+	case part.Flag("preliminary"):
 		return
-	case has(part, "input", "args"):
+	case part.Has("input", "args"):
 	case kind == "content": // an MCP tool's, less its isError
 		r.result(id, r.unflagged(asObject(output), "value"))
 		return
 	case kind == "text", kind == "json", kind == "error-text", kind == "error-json":
-		output, failed = first(asObject(output), "value"), strings.HasPrefix(kind, "error-")
+		output, failed = asObject(output).First("value"), strings.HasPrefix(kind, "error-")
 	case kind == "execution-denied":
 		failed = true
 	}
-	r.result(id, evidence.Flagged(output, failed || flag(asObject(output), "isError")))
+	r.result(id, evidence.Flagged(output, failed || asObject(output).Flag("isError")))
 }

@@ -43,11 +43,11 @@ func newClaudeCodeReader(rec *recorder) reader {
 }
 
 func isClaudeCode(record object) bool {
-	switch text(record, "type") {
+	switch record.Text("type") {
 	case "assistant", "user":
-		return child(record, "message") != nil
+		return record.Child("message") != nil
 	case "system", "result":
-		return !has(record, "role") && has(record, "subtype", "session_id", "sessionId", "result")
+		return !record.Has("role") && record.Has("subtype", "session_id", "sessionId", "result")
 	}
 	return false
 }
@@ -63,60 +63,60 @@ var (
 )
 
 func (c *claudeCodeReader) read(line object) {
-	kind, side := text(line, "type"), flag(line, "isSidechain") || text(line, "parent_tool_use_id") != ""
-	if session := text(line, "sessionId"); session != "" && has(line, "parentUuid") {
+	kind, side := line.Text("type"), line.Flag("isSidechain") || line.Text("parent_tool_use_id") != ""
+	if session := line.Text("sessionId"); session != "" && line.Has("parentUuid") {
 		c.sessions[session] = c.sessions[session] || !side
-		c.parents[text(line, "parentUuid")] = true
-		if first(line, "parentUuid", "logicalParentUuid") == nil && !side {
+		c.parents[line.Text("parentUuid")] = true
+		if line.First("parentUuid", "logicalParentUuid") == nil && !side {
 			c.begin(session)
 		}
 	}
-	if id := text(line, "uuid"); id != "" && has(line, "sessionId") {
+	if id := line.Text("uuid"); id != "" && line.Has("sessionId") {
 		// A scrubber may give all lines one id, so their content counts too.
-		content := first(child(line, "message"), "content")
+		content := line.Child("message").First("content")
 		if earlier, ok := c.seen[id]; ok && kind != "progress" && story.Contains(earlier, content) {
 			return
 		}
 		c.seen[id] = content
 	}
-	c.stream = c.stream || !has(line, "sessionId") && (has(line, "session_id", "parent_tool_use_id") || text(line, "subtype") == "init")
+	c.stream = c.stream || !line.Has("sessionId") && (line.Has("session_id", "parent_tool_use_id") || line.Text("subtype") == "init")
 	switch kind {
 	case "assistant", "user":
-		c.message(line, side, cmp.Or(text(line, "agentId", "agent_id"), text(line, "parent_tool_use_id")))
+		c.message(line, side, cmp.Or(line.Text("agentId", "agent_id"), line.Text("parent_tool_use_id")))
 	case "progress":
-		data := child(line, "data")
-		if inner := child(data, "message"); child(inner, "message") != nil {
-			c.tie(text(line, "parentToolUseID"), text(data, "agentId"))
-			c.message(inner, true, cmp.Or(text(data, "agentId"), text(line, "parentToolUseID")))
-		} else if !quietProgress[text(data, "type")] {
-			c.unknownKind("a progress line", text(data, "type"))
+		data := line.Child("data")
+		if inner := data.Child("message"); inner.Child("message") != nil {
+			c.tie(line.Text("parentToolUseID"), data.Text("agentId"))
+			c.message(inner, true, cmp.Or(data.Text("agentId"), line.Text("parentToolUseID")))
+		} else if !quietProgress[data.Text("type")] {
+			c.unknownKind("a progress line", data.Text("type"))
 		}
 	case "attachment":
 		// What a person typed while the agent was working is not given as a message.
-		a := child(line, "attachment")
-		byPerson := cmp.Or(text(a, "commandMode"), "prompt") == "prompt" && cmp.Or(text(child(a, "origin"), "kind"), "human") == "human"
-		if c.notified(text(a, "prompt")); text(a, "type") == "max_turns_reached" && !side {
+		a := line.Child("attachment")
+		byPerson := cmp.Or(a.Text("commandMode"), "prompt") == "prompt" && cmp.Or(a.Child("origin").Text("kind"), "human") == "human"
+		if c.notified(a.Text("prompt")); a.Text("type") == "max_turns_reached" && !side {
 			c.failure = "it reached its limit of turns"
-		} else if text(a, "type") == "queued_command" && first(a, "prompt") != nil && byPerson && !side && !flag(a, "isMeta") {
-			message := jsjson.NewObject("content", first(a, "prompt"))
+		} else if a.Text("type") == "queued_command" && a.First("prompt") != nil && byPerson && !side && !a.Flag("isMeta") {
+			message := jsjson.NewObject("content", a.First("prompt"))
 			c.lines = append(c.lines, claudeLine{message: message, order: c.latest[""], user: true, typed: true})
 		}
 	case "system":
-		if c.task(line); text(line, "subtype") == "init" && !side {
-			c.begin(text(line, "session_id"))
+		if c.task(line); line.Text("subtype") == "init" && !side {
+			c.begin(line.Text("session_id"))
 		} else {
 			c.unknownKeys(line, systemKeys)
 		}
 	case "result":
-		if flag(line, "is_error") || cmp.Or(text(line, "subtype"), "success") != "success" {
-			c.fail(unfinished(cmp.Or(text(line, "result"), text(line, "subtype"))))
+		if line.Flag("is_error") || cmp.Or(line.Text("subtype"), "success") != "success" {
+			c.fail(unfinished(cmp.Or(line.Text("result"), line.Text("subtype"))))
 			return
 		}
 		c.failure, c.ended, c.results = nil, true, append(c.results, line)
 		c.hold(story.Known(line).Count())
 	case "tools-used":
-		for _, tool := range list(line, "tools") {
-			c.asked[as[string](tool)] = 1
+		for _, tool := range line.List("tools") {
+			c.asked[asText(tool)] = 1
 		}
 	default:
 		if !quietLines[kind] && !inert(line) {
@@ -132,45 +132,45 @@ var workWord = lazy.Regexp(`(?i)tool|call|task|agent|command|exec`)
 
 // inert reports whether a line is only a note: it has nothing nested, and names no tool, task or agent.
 func inert(line object) bool {
-	return !workWord().MatchString(text(line, "type")) && !slices.ContainsFunc(line.Keys(), func(key string) bool {
-		return child(line, key) != nil || list(line, key) != nil || workWord().MatchString(key)
+	return !workWord().MatchString(line.Text("type")) && !slices.ContainsFunc(line.Keys(), func(key string) bool {
+		return line.Child(key) != nil || line.List(key) != nil || workWord().MatchString(key)
 	})
 }
 
 func (c *claudeCodeReader) message(line object, side bool, thread string) {
-	m, user := child(line, "message"), text(line, "type") == "user"
+	m, user := line.Child("message"), line.Text("type") == "user"
 	if m == nil {
 		c.failf("the line has no message")
 		return
 	}
 	if !side {
 		thread, c.ended = "", false
-	} else if c.tie(text(line, "parent_tool_use_id"), thread); thread == "" {
+	} else if c.tie(line.Text("parent_tool_use_id"), thread); thread == "" {
 		thread = c.unnamedThread(line)
 	}
-	if flag(line, "isCompactSummary") && len(c.lines) == 0 {
+	if line.Flag("isCompactSummary") && len(c.lines) == 0 {
 		c.compacted()
 	}
-	if flag(line, "isApiErrorMessage") && !side {
-		c.failure = evidence.Flatten(first(m, "content"))
+	if line.Flag("isApiErrorMessage") && !side {
+		c.failure = evidence.Flatten(m.First("content"))
 	}
-	if flag(line, "isApiErrorMessage") || text(m, "model") == "<synthetic>" {
+	if line.Flag("isApiErrorMessage") || m.Text("model") == "<synthetic>" {
 		return // written by Claude Code, not by the model
 	}
 	if !side && !user {
 		c.failure = nil
 	}
-	if c.noteWork(line, thread); side && c.repeats(list(m, "content")) {
+	if c.noteWork(line, thread); side && c.repeats(m.List("content")) {
 		return
 	}
 	// Times are all in UTC and of one length, so they compare as text.
-	at := text(line, "timestamp")
-	if c.latest[thread] = max(c.latest[thread], at); at == "" && flag(line, "isSidechain") {
+	at := line.Text("timestamp")
+	if c.latest[thread] = max(c.latest[thread], at); at == "" && line.Flag("isSidechain") {
 		c.gap(story.GapUnordered, "a subagent's line has no timestamp")
 	}
-	typed := !side && !flag(line, "isMeta") && !flag(line, "isSynthetic") && !flag(line, "isCompactSummary")
+	typed := !side && !line.Flag("isMeta") && !line.Flag("isSynthetic") && !line.Flag("isCompactSummary")
 	c.lines = append(c.lines, claudeLine{m, at, c.latest[thread], side, user, typed})
-	c.hold(story.Known(first(m, "content")).Count())
+	c.hold(story.Known(m.First("content")).Count())
 }
 
 // repeats reports whether a subagent's message has been read before. Some models give every call the same id, so its input counts too.
@@ -179,9 +179,9 @@ func (c *claudeCodeReader) repeats(blocks []any) bool {
 		return false
 	}
 	last := asObject(blocks[len(blocks)-1])
-	key := text(last, "tool_use_id")
-	if id := text(last, "id"); id != "" {
-		key = fmt.Sprint(len(blocks), id, text(last, "name"), valueOf(last, "input").Text())
+	key := last.Text("tool_use_id")
+	if id := last.Text("id"); id != "" {
+		key = fmt.Sprint(len(blocks), id, last.Text("name"), valueOf(last, "input").Text())
 		c.repeated[id] = c.repeated[id] && c.repeated[key] // a new call has a new result
 	}
 	known := c.repeated[key]
@@ -235,9 +235,9 @@ func (c *claudeCodeReader) replay() (total story.Usage) {
 			c.userMessage(line.message, line.typed)
 			continue
 		}
-		id := cmp.Or(text(line.message, "id"), fmt.Sprint("line ", i))
+		id := cmp.Or(line.message.Text("id"), fmt.Sprint("line ", i))
 		m := cmp.Or(messages[id], &shared{began: line.at})
-		messages[id], m.usage = m, cmp.Or(child(line.message, "usage"), m.usage)
+		messages[id], m.usage = m, cmp.Or(line.message.Child("usage"), m.usage)
 		if !line.side && m != latest {
 			c.turn()
 			latest = m
@@ -261,13 +261,13 @@ func (c *claudeCodeReader) replay() (total story.Usage) {
 func (c *claudeCodeReader) total(ofMessages story.Usage) {
 	var ofResults, ofModels story.Usage
 	for _, result := range c.results {
-		c.facts.LatencyMs = story.Sum(c.facts.LatencyMs, number(result, "duration_ms"))
-		if has(result, "result") {
-			c.reply = []string{text(result, "result")}
+		c.facts.LatencyMs = story.Sum(c.facts.LatencyMs, result.Amount("duration_ms"))
+		if result.Has("result") {
+			c.reply = []string{result.Text("result")}
 		}
-		ofResults.Add(usageOf(child(result, "usage")))
+		ofResults.Add(usageOf(result.Child("usage")))
 		ofModels = story.Usage{}
-		for _, usage := range child(result, "modelUsage").All() {
+		for _, usage := range result.Child("modelUsage").All() {
 			ofModels.Add(usageOf(asObject(usage)))
 		}
 	}

@@ -26,22 +26,22 @@ func newCodexReader(rec *recorder) reader {
 
 var codexEvents = wordsOf("thread.started turn.started turn.completed turn.failed item.started item.updated item.completed")
 
-func isCodex(record object) bool { return codexEvents[text(record, "type")] }
+func isCodex(record object) bool { return codexEvents[record.Text("type")] }
 
 func (c *codexReader) read(event object) {
-	switch kind := text(event, "type"); kind {
+	switch kind := event.Text("type"); kind {
 	case "thread.started":
-		c.begin(text(event, "thread_id"))
+		c.begin(event.Text("thread_id"))
 	case "turn.failed":
-		c.fail(unfinished(first(event, "error")))
+		c.fail(unfinished(event.First("error")))
 	case "turn.started":
 		c.ended = false
 	case "turn.completed":
 		c.ended = true
-		c.facts.Usage.Add(usageOf(child(event, "usage")))
+		c.facts.Usage.Add(usageOf(event.Child("usage")))
 	case "item.started", "item.completed":
 		c.ended = false
-		c.item(child(event, "item"), kind == "item.completed")
+		c.item(event.Child("item"), kind == "item.completed")
 	case "item.updated", "error":
 	default:
 		c.unknownKind("an event", kind)
@@ -70,8 +70,8 @@ const codexCommand = "command_execution"
 // Only there, and on Windows, does every line end in CR LF.
 func hadTerminal(call story.Call) bool {
 	output, _ := call.Output.JSON()
-	lines := strings.Count(as[string](output), "\n")
-	return lines > 0 && lines == strings.Count(as[string](output), "\r\n") && !windowsShell().MatchString(call.Input.Text())
+	lines := strings.Count(asText(output), "\n")
+	return lines > 0 && lines == strings.Count(asText(output), "\r\n") && !windowsShell().MatchString(call.Input.Text())
 }
 
 var (
@@ -81,18 +81,18 @@ var (
 
 // item reads an item. Any kind that is not known to be talk is a call.
 func (c *codexReader) item(item object, completed bool) {
-	if n, err := strconv.Atoi(strings.TrimPrefix(text(item, "id"), "item_")); err == nil {
+	if n, err := strconv.Atoi(strings.TrimPrefix(item.Text("id"), "item_")); err == nil {
 		c.numbers[n] = true
 	}
-	switch kind := text(item, "type", "item_type"); kind {
+	switch kind := item.Text("type", "item_type"); kind {
 	case "reasoning", "todo_list", "plan":
 	case "error":
-		if droppedEvents().MatchString(text(item, "message")) {
+		if droppedEvents().MatchString(item.Text("message")) {
 			c.gap(story.GapLost, "Codex says that it dropped events")
 		}
 	case "agent_message", "assistant_message":
 		c.turn()
-		c.say(text(item, "text"))
+		c.say(item.Text("text"))
 	default:
 		c.toolItem(kind, item, completed)
 	}
@@ -106,31 +106,31 @@ func (c *codexReader) toolItem(name string, item object, completed bool) {
 	switch name {
 	case codexCommand, "file_change", "web_search":
 	case "mcp_tool_call":
-		name, input = story.MCPName(text(item, "server"), text(item, "tool")), arguments(item, "arguments")
+		name, input = story.MCPName(item.Text("server"), item.Text("tool")), arguments(item, "arguments")
 	case "collab_tool_call":
 		c.gap(story.GapDelegated, "the agent worked with other agents, whose calls are not in this trace")
 	default:
 		c.unknownKind("an item", name)
 	}
-	if ref, open := c.Open(text(item, "id")); !open || !completed {
-		c.call(text(item, "id"), name, input)
+	if ref, open := c.Open(item.Text("id")); !open || !completed {
+		c.call(item.Text("id"), name, input)
 	} else if c.hold(input.Count()); input != (story.Value{}) { // a search starts before its query is known
 		c.Update(func(run *story.Run) { run.Calls[ref].Input = input })
 	}
 	if completed {
-		c.result(text(item, "id"), codexOutcome(item))
+		c.result(item.Text("id"), codexOutcome(item))
 	}
 }
 
 func codexOutcome(item object) story.Result {
 	o := story.Returned(valueOf(item, "aggregated_output"))
-	if result := child(item, "result"); result != nil {
+	if result := item.Child("result"); result != nil {
 		o = story.Returned(story.Known(evidence.ToolResult(result)))
 	}
-	status, exit := cmp.Or(text(item, "status"), "completed"), first(item, "exit_code")
+	status, exit := cmp.Or(item.Text("status"), "completed"), item.First("exit_code")
 	switch {
-	case first(item, "error") != nil:
-		o = failing(o, first(item, "error"))
+	case item.First("error") != nil:
+		o = failing(o, item.First("error"))
 	case exit != nil && fmt.Sprint(exit) != "0":
 		o = failing(o, fmt.Sprint("exit code ", exit))
 	case status == "failed" || status == "declined":

@@ -22,7 +22,7 @@ func newConversationReader(rec *recorder) reader {
 
 func isConversation(o object) bool {
 	role, _ := langChainFields(o)
-	return has(o, "role") || isContent(o) || isResponsesItem(o) || isAgentsItem(o) || role != "" || isEnvelope(o)
+	return o.Has("role") || isContent(o) || isResponsesItem(o) || isAgentsItem(o) || role != "" || isEnvelope(o)
 }
 
 // Where an envelope has what was sent to the model, and its answer.
@@ -36,13 +36,13 @@ var (
 // isEnvelope reports whether a record holds messages: a request, a response, or a log of both.
 func isEnvelope(record object) bool {
 	return record != nil && (listKey(record, sentKeys) != "" || listKey(record, answerKeys) != "" ||
-		isEnvelope(child(record, "request")) || isEnvelope(child(record, "response")))
+		isEnvelope(record.Child("request")) || isEnvelope(record.Child("response")))
 }
 
 // listKey returns the first of keys that holds a list which is empty or starts with an object.
 func listKey(o object, keys []string) (found string) {
 	for _, key := range keys {
-		if items := list(o, key); len(items) > 0 && asObject(items[0]) != nil {
+		if items := o.List(key); len(items) > 0 && asObject(items[0]) != nil {
 			return key
 		} else if items != nil && len(items) == 0 {
 			found = key // unless a later one has something in it
@@ -55,7 +55,7 @@ func (c *conversationReader) read(record object) {
 	switch {
 	case isContent(record):
 		c.content(record)
-	case has(record, "role"):
+	case record.Has("role"):
 		c.message(record)
 	case isAgentsItem(record):
 		c.expect(openAIAgents)
@@ -68,7 +68,7 @@ func (c *conversationReader) read(record object) {
 	case isEnvelope(record):
 		c.envelope(record)
 	default:
-		c.unknownKind("a message or an item", text(record, "type"))
+		c.unknownKind("a message or an item", record.Text("type"))
 	}
 }
 
@@ -78,40 +78,40 @@ var besideMessages = wordsOf(`tools functions tool_choice function_call response
 	expected expected_actions expected_tool_calls expected_output reference ground_truth info`)
 
 func (c *conversationReader) envelope(o object) {
-	if id := text(o, "previous_response_id"); id != "" && !c.responses[id] || first(o, "cachedContent", "cached_content") != nil ||
-		first(child(o, "thread"), "previous_message_id") != nil {
+	if id := o.Text("previous_response_id"); id != "" && !c.responses[id] || o.First("cachedContent", "cached_content") != nil ||
+		o.Child("thread").First("previous_message_id") != nil {
 		c.gap(story.GapEarlier, "the conversation continues an earlier response, whose calls are not in this trace")
 	}
-	if strings.HasPrefix(cmp.Or(text(o, "conversation"), text(child(o, "conversation"), "id")), "conv_") {
+	if strings.HasPrefix(cmp.Or(o.Text("conversation"), o.Child("conversation").Text("id")), "conv_") {
 		c.gap(story.GapEarlier, "the provider keeps the conversation, so its earlier calls may not be in this trace; save the list of its items")
 	}
 	sent, answered := listKey(o, sentKeys), listKey(o, answerKeys)
 	if sent == "history" && answered == "output" { // the Agents SDK's result, whose output repeats the end of its history
 		answered = ""
 	}
-	request, response := child(o, "request"), child(o, "response")
+	request, response := o.Child("request"), o.Child("response")
 	read := []string{sent, answered}
-	if len(list(response, wholeHistory...)) > 0 {
+	if len(response.List(wholeHistory...)) > 0 {
 		read = append(read, "request")
-	} else if isEnvelope(request) || text(request, "input", "contents") != "" {
+	} else if isEnvelope(request) || request.Text("input", "contents") != "" {
 		read = append(read, "request")
 		c.within("request", func() { c.envelope(request) })
 	}
-	if len(list(o, sent)) > 0 {
+	if len(o.List(sent)) > 0 {
 		c.whole()
 		c.each(o, sent, c.read)
-	} else if prompt := text(o, "input", "contents", "messages"); prompt != "" {
+	} else if prompt := o.Text("input", "contents", "messages"); prompt != "" {
 		c.user(prompt)
 	}
 	if answered != "" {
 		c.response(o, answered)
-	} else if has(o, "usage") {
+	} else if o.Has("usage") {
 		// The usage beside a whole conversation is that of all of it, unless its messages' own counts add up to more.
-		if whole, added := usageOf(child(o, "usage")), c.facts.Usage.Total; added == nil || whole.Total != nil && *whole.Total >= *added {
+		if whole, added := usageOf(o.Child("usage")), c.facts.Usage.Total; added == nil || whole.Total != nil && *whole.Total >= *added {
 			c.facts.Usage, c.uncounted = whole, 0
 		}
 	}
-	c.facts.Model = cmp.Or(text(o, "model", "modelVersion", "model_version"), c.facts.Model)
+	c.facts.Model = cmp.Or(o.Text("model", "modelVersion", "model_version"), c.facts.Model)
 	if answered == "" && isConversation(response) {
 		read = append(read, "response")
 		c.within("response", func() { c.read(response) })
@@ -121,18 +121,18 @@ func (c *conversationReader) envelope(o object) {
 
 // response reads a model's answer, which is at key.
 func (c *conversationReader) response(o object, key string) {
-	switch status := text(o, "status"); {
-	case first(o, "error") != nil:
-		c.fail(unfinished(first(o, "error")))
-	case text(o, "object") == "response" && status != "" && status != "completed":
+	switch status := o.Text("status"); {
+	case o.First("error") != nil:
+		c.fail(unfinished(o.First("error")))
+	case o.Text("object") == "response" && status != "" && status != "completed":
 		c.failf("it is cut short: the response's status is %q", status)
-	case key != "output" && len(list(o, key)) > 1:
+	case key != "output" && len(o.List(key)) > 1:
 		c.failf("it has several choices, and does not say which one the agent took")
 	}
 	earlier := c.uncounted
-	c.answer, c.responses[text(o, "id")] = 0, true
+	c.answer, c.responses[o.Text("id")] = 0, true
 	c.each(o, key, func(choice object) {
-		switch m := child(choice, "message"); {
+		switch m := choice.Child("message"); {
 		case key == "output":
 			c.read(choice)
 		case key == "candidates":
@@ -140,11 +140,11 @@ func (c *conversationReader) response(o object, key string) {
 		case m == nil:
 			c.failf("no message; streamed chunks have to be joined into one first")
 		default:
-			m.Set("stop_reason", text(choice, "finish_reason"))
+			m.Set("stop_reason", choice.Text("finish_reason"))
 			c.message(m)
 		}
 	})
-	c.facts.Usage.Add(usageOf(cmp.Or(child(o, "usage"), camelCased(child(o, "usageMetadata", "usage_metadata")))))
+	c.facts.Usage.Add(usageOf(cmp.Or(o.Child("usage"), camelCased(o.Child("usageMetadata", "usage_metadata")))))
 	c.uncounted = earlier
 }
 
@@ -154,30 +154,30 @@ var systemMessageKeys = wordsOf("content tools functions")
 var callMarkup = []string{"<tool_call>", "<function_calls>", "<function=", "[TOOL_CALLS]", `"tool_use"`, `"tool-call"`}
 
 func (c *conversationReader) message(m object) {
-	switch role := text(m, "role"); {
+	switch role := m.Text("role"); {
 	case role == "system" || role == "developer":
 		c.unknownKeys(m, systemMessageKeys)
 	case role == "assistant":
 		c.modelTurn(m)
 	case role != "user" && role != "tool" && role != "function":
 		c.failf("%w: a message has the role %.100q", errUnknown, role)
-	case role == "user" || list(m, "content") != nil && !has(m, "tool_call_id"):
+	case role == "user" || m.List("content") != nil && !m.Has("tool_call_id"):
 		c.userMessage(m, role == "user")
 	default:
 		result := c.unflagged(m, "content")
-		if text(m, "status") == "error" || flag(m, "is_error") {
-			result = failing(result, evidence.Flatten(first(m, "content")))
-		} else if result.Status == story.StatusError && (text(m, "status") == "success" || has(m, "is_error")) {
+		if m.Text("status") == "error" || m.Flag("is_error") {
+			result = failing(result, evidence.Flatten(m.First("content")))
+		} else if result.Status == story.StatusError && (m.Text("status") == "success" || m.Has("is_error")) {
 			result = story.Result{Status: story.StatusUnknown, Output: result.Output} // its flag and its content disagree
 		}
-		c.result(cmp.Or(text(m, "tool_call_id"), text(m, "name")), result)
+		c.result(cmp.Or(m.Text("tool_call_id"), m.Text("name")), result)
 	}
 }
 
 // modelTurn reads a whole answer, in which a call that the model made or meant must be found.
 func (c *conversationReader) modelTurn(m object) {
-	if c.turn(); has(m, "usage") {
-		c.facts.Usage.Add(usageOf(child(m, "usage")))
+	if c.turn(); m.Has("usage") {
+		c.facts.Usage.Add(usageOf(m.Child("usage")))
 	} else {
 		c.uncounted++
 	}
@@ -186,7 +186,7 @@ func (c *conversationReader) modelTurn(m object) {
 	if said := strings.Join(c.reply, ""); slices.ContainsFunc(callMarkup, func(markup string) bool { return strings.Contains(said, markup) }) {
 		c.gap(story.GapUnread, "a message has a call written out in its text, where it cannot be read")
 	}
-	if reason := text(m, "stop_reason"); reason != "" && c.calls == before && callWord().MatchString(reason) {
+	if reason := m.Text("stop_reason"); reason != "" && c.calls == before && callWord().MatchString(reason) {
 		c.gap(story.GapLost, "a message stopped in order to call a tool, but the call is not in it")
 	}
 }

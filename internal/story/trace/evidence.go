@@ -13,20 +13,20 @@ type evidenceReader struct{ *recorder }
 func newEvidenceReader(rec *recorder) reader { return evidenceReader{rec} }
 
 func isEvidence(record object) bool {
-	evidence := cmp.Or(child(record, "evidence"), record)
-	return has(evidence, "toolCalls") && (has(evidence, "source") || !isStep(evidence) && !has(evidence, "role", "steps"))
+	evidence := cmp.Or(record.Child("evidence"), record)
+	return evidence.Has("toolCalls") && (evidence.Has("source") || !isStep(evidence) && !evidence.Has("role", "steps"))
 }
 
 func (e evidenceReader) read(record object) {
 	e.whole()
-	run, err := story.ParseEvidence(cmp.Or(child(record, "evidence"), record))
+	run, err := story.ParseEvidence(cmp.Or(record.Child("evidence"), record))
 	if e.fail(err); e.err != nil {
 		return
 	}
-	if decision, ok := first(record, "decision").(string); ok {
+	if decision, ok := record.First("decision").(string); ok {
 		run.Decision = &decision
 	}
-	if response, ok := first(record, "finalResponse").(string); ok {
+	if response, ok := record.First("finalResponse").(string); ok {
 		run.FinalResponse = &response
 	}
 	e.facts, e.acted = *run, true

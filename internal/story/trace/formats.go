@@ -101,7 +101,7 @@ func (d *detector) read(record object) error {
 			return fmt.Errorf("this record is in another format (%s) than those before it", strings.Join(namesOf(claims), " or "))
 		case slices.ContainsFunc(Formats, claims):
 			return fmt.Errorf("it is not in the format %s; it looks like %s", d.opts.Format, strings.Join(namesOf(claims), " or "))
-		case d.format == nil && (text(record, "type") == "" || len(d.waiting) > maxPreamble):
+		case d.format == nil && (record.Text("type") == "" || len(d.waiting) > maxPreamble):
 			return errUnknown
 		}
 	}

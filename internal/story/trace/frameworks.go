@@ -15,11 +15,11 @@ var langChainRoles = map[string]string{"human": "user", "ai": "assistant", "tool
 
 // langChainFields returns the role and the fields of a LangChain message, however it was serialized. The role is "" for anything else.
 func langChainFields(o object) (string, object) {
-	kind, fields := text(o, "type"), cmp.Or(child(o, "data", "kwargs"), o)
-	if class := list(o, "id"); kind == "constructor" && len(class) > 0 {
-		kind = as[string](class[len(class)-1])
+	kind, fields := o.Text("type"), cmp.Or(o.Child("data", "kwargs"), o)
+	if class := o.List("id"); kind == "constructor" && len(class) > 0 {
+		kind = asText(class[len(class)-1])
 	}
-	if kind == "" || !has(fields, "content") {
+	if kind == "" || !fields.Has("content") {
 		return "", nil
 	}
 	return langChainRoles[strings.ToLower(strings.TrimSuffix(strings.TrimSuffix(kind, "Chunk"), "Message"))], fields
@@ -33,26 +33,26 @@ func fromLangChain(o object) object {
 	}
 	m := fields.Without("type", "usage_metadata", "invalid_tool_calls", "tool_call_chunks")
 	m.Set("role", role)
-	if role == "tool" && !has(m, "tool_call_id") {
+	if role == "tool" && !m.Has("tool_call_id") {
 		m.Set("tool_call_id", "")
 	}
 	if role != "assistant" {
 		return m
 	}
 	// The model asked for those whose arguments were not valid too.
-	calls := slices.Concat(list(fields, "tool_calls"), list(fields, "invalid_tool_calls"))
+	calls := slices.Concat(fields.List("tool_calls"), fields.List("invalid_tool_calls"))
 	if calls != nil {
 		m.Set("tool_calls", calls)
 	}
-	if blocks := list(fields, "content"); blocks != nil {
+	if blocks := fields.List("content"); blocks != nil {
 		m.Set("content", langChainBlocks(blocks, calls))
 	}
-	if usage := child(fields, "usage_metadata"); usage != nil {
+	if usage := fields.Child("usage_metadata"); usage != nil {
 		m.Set("usage", usage)
 	}
-	about := child(fields, "response_metadata")
-	m.Set("model", first(about, "model_name", "model"))
-	m.Set("stop_reason", first(about, "finish_reason", "stop_reason"))
+	about := fields.Child("response_metadata")
+	m.Set("model", about.First("model_name", "model"))
+	m.Set("stop_reason", about.First("finish_reason", "stop_reason"))
 	return m
 }
 
@@ -60,14 +60,14 @@ func fromLangChain(o object) object {
 func langChainBlocks(blocks, calls []any) []any {
 	listed := words{}
 	for _, call := range calls {
-		listed[text(asObject(call), "id")] = text(asObject(call), "id") != ""
+		listed[asObject(call).Text("id")] = asObject(call).Text("id") != ""
 	}
 	kept := []any{}
 	for _, block := range blocks {
 		if said, ok := block.(string); ok {
 			block = jsjson.NewObject("type", "text", "text", said)
 		}
-		if !listed[text(asObject(block), "call_id", "id")] {
+		if !listed[asObject(block).Text("call_id", "id")] {
 			kept = append(kept, block)
 		}
 	}
@@ -75,19 +75,19 @@ func langChainBlocks(blocks, calls []any) []any {
 }
 
 func isAgentsItem(o object) bool {
-	return text(o, "type") == "hosted_tool_call" || has(o, "callId") && strings.Contains(text(o, "type"), "_call")
+	return o.Text("type") == "hosted_tool_call" || o.Has("callId") && strings.Contains(o.Text("type"), "_call")
 }
 
 // fromAgents returns an item of the OpenAI Agents SDK for JavaScript as a Responses item.
 func fromAgents(o object) object {
-	if text(o, "type") == "hosted_tool_call" { // the provider's own item is kept beside it
-		item := child(o, "providerData").Without()
+	if o.Text("type") == "hosted_tool_call" { // the provider's own item is kept beside it
+		item := o.Child("providerData").Without()
 		for _, key := range []string{"id", "status", "output"} {
-			if v := first(o, key); v != nil {
+			if v := o.First(key); v != nil {
 				item.Set(key, v)
 			}
 		}
-		if kind := cmp.Or(text(item, "type"), text(o, "name")); isResponsesItem(jsjson.NewObject("type", kind)) {
+		if kind := cmp.Or(item.Text("type"), o.Text("name")); isResponsesItem(jsjson.NewObject("type", kind)) {
 			item.Set("type", kind)
 		} else {
 			item.Set("type", kind+"_call")
@@ -95,12 +95,12 @@ func fromAgents(o object) object {
 		return item
 	}
 	item := o.Without("callId", "providerData")
-	item.Set("call_id", first(o, "callId"))
-	item.Set("type", strings.Replace(text(o, "type"), "_call_result", "_call_output", 1))
-	if output := child(o, "output"); text(output, "type") == "text" {
-		item.Set("output", first(output, "text"))
+	item.Set("call_id", o.First("callId"))
+	item.Set("type", strings.Replace(o.Text("type"), "_call_result", "_call_output", 1))
+	if output := o.Child("output"); output.Text("type") == "text" {
+		item.Set("output", output.First("text"))
 	}
-	if text(o, "status") == "incomplete" || text(o, "status") == "in_progress" {
+	if o.Text("status") == "incomplete" || o.Text("status") == "in_progress" {
 		item.Delete("output") // so that it decides nothing
 	}
 	return item

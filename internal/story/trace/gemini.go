@@ -13,8 +13,8 @@ import (
 
 // isContent tells Gemini's messages from others that have parts, which all have a type.
 func isContent(o object) bool {
-	parts := list(o, "parts")
-	return len(parts) > 0 && !has(o, "content") && !has(asObject(parts[0]), "type", "part_kind", "kind")
+	parts := o.List("parts")
+	return len(parts) > 0 && !o.Has("content") && !asObject(parts[0]).Has("type", "part_kind", "kind")
 }
 
 // camelCased spells the keys of o as Gemini's API does. Its Python SDK writes function_call, and null for every field that is not set.
@@ -36,32 +36,32 @@ var quietParts = wordsOf("inlineData fileData videoMetadata mediaResolution thou
 
 // candidate reads an answer. The searches that Gemini made, and the pages that it read, are only noted beside its content.
 func (c *conversationReader) candidate(o object) {
-	if c.facts.FinishReason = text(o, "finishReason"); callWord().MatchString(c.facts.FinishReason) {
+	if c.facts.FinishReason = o.Text("finishReason"); callWord().MatchString(c.facts.FinishReason) {
 		c.gap(story.GapLost, "the model wrote a call that Gemini could not read")
 	}
-	grounding := camelCased(child(o, "groundingMetadata"))
-	queries, pages := list(grounding, "webSearchQueries"), list(camelCased(child(o, "urlContextMetadata")), "urlMetadata")
+	grounding := camelCased(o.Child("groundingMetadata"))
+	queries, pages := grounding.List("webSearchQueries"), camelCased(o.Child("urlContextMetadata")).List("urlMetadata")
 	if len(queries) > 0 {
 		c.call("search", "google_search", story.Known(jsjson.NewObject("queries", queries)))
 		c.result("search", story.Returned(story.Value{}))
-	} else if len(pages) == 0 && len(list(grounding, "groundingChunks")) > 0 {
+	} else if len(pages) == 0 && len(grounding.List("groundingChunks")) > 0 {
 		c.gap(story.GapUnread, "the answer rests on a tool that Gemini ran and does not name")
 	}
 	var urls []any
 	for _, page := range pages {
-		urls = append(urls, first(asObject(page), "retrievedUrl", "retrieved_url"))
+		urls = append(urls, asObject(page).First("retrievedUrl", "retrieved_url"))
 	}
 	if urls != nil {
 		c.call("", "url_context", story.Known(jsjson.NewObject("urls", urls)))
 	}
-	c.content(jsjson.NewObject("role", "model", "parts", first(child(o, "content"), "parts")))
+	c.content(jsjson.NewObject("role", "model", "parts", o.Child("content").First("parts")))
 	c.unknownKeys(o, onlyContent)
-	c.unknownKeys(child(o, "content").Without("parts"), nil)
+	c.unknownKeys(o.Child("content").Without("parts"), nil)
 }
 
 func (c *conversationReader) content(m object) {
 	c.expect(gemini)
-	role := cmp.Or(text(m, "role"), "user")
+	role := cmp.Or(m.Text("role"), "user")
 	if !slices.Contains([]string{"model", "user", "function", "tool", "system"}, role) {
 		c.failf("%w: a message has the role %.100q", errUnknown, role)
 	}
@@ -73,11 +73,11 @@ func (c *conversationReader) content(m object) {
 	c.each(m, "parts", func(part object) {
 		for key, value := range camelCased(part).All() {
 			switch {
-			case quietParts[key] || flag(part, "thought") && key == "text":
+			case quietParts[key] || part.Flag("thought") && key == "text":
 			case key == "text" && role == "model":
-				c.say(as[string](value))
+				c.say(asText(value))
 			case key == "text":
-				said = append(said, as[string](value))
+				said = append(said, asText(value))
 			default:
 				c.geminiPart(key, asObject(value))
 			}
@@ -98,18 +98,18 @@ func (c *conversationReader) geminiPart(kind string, o object) {
 		if camelCased(o).Without("id", "name").Len() == 0 { // Gemini leaves out args when there are none
 			input = story.Known(&jsjson.Object{})
 		}
-		c.ask(text(o, "id"), text(o, "name"), input)
+		c.ask(o.Text("id"), o.Text("name"), input)
 	case "executableCode":
 		c.ask("", codeExecution, story.Known(o))
 	case "functionResponse":
 		// The API wants an object, so clients wrap any other result.
-		if wrapper := child(o, "response"); wrapper.Len() == 1 && has(wrapper, "output", "result") {
-			c.answered(text(o, "id"), text(o, "name"), c.unflagged(wrapper, wrapper.Keys()[0]))
+		if wrapper := o.Child("response"); wrapper.Len() == 1 && wrapper.Has("output", "result") {
+			c.answered(o.Text("id"), o.Text("name"), c.unflagged(wrapper, wrapper.Keys()[0]))
 		} else {
-			c.answered(text(o, "id"), text(o, "name"), c.unflagged(o, "response"))
+			c.answered(o.Text("id"), o.Text("name"), c.unflagged(o, "response"))
 		}
 	case "codeExecutionResult":
-		c.answered("", codeExecution, evidence.Flagged(first(o, "output"), text(o, "outcome") != "OUTCOME_OK"))
+		c.answered("", codeExecution, evidence.Flagged(o.First("output"), o.Text("outcome") != "OUTCOME_OK"))
 	default:
 		c.unknownKind("a part", kind)
 	}

@@ -12,16 +12,16 @@ type jaegerReader struct{ *otlpReader }
 func newJaegerReader(rec *recorder) reader { return jaegerReader{newOTLPReader(rec).(*otlpReader)} }
 
 func isJaeger(record object) bool {
-	if traces := list(record, "data"); len(traces) > 0 {
+	if traces := record.List("data"); len(traces) > 0 {
 		record = asObject(traces[0])
 	}
-	return has(record, "traceID") && list(record, "spans") != nil
+	return record.Has("traceID") && record.List("spans") != nil
 }
 
 var jaegerLists = wordsOf("data spans references tags logs warnings errors")
 
 func (j jaegerReader) read(record object) {
-	if j.unknownLists(record, jaegerLists); has(record, "data") {
+	if j.unknownLists(record, jaegerLists); record.Has("data") {
 		j.each(record, "data", j.read)
 	} else {
 		j.each(record, "spans", j.span)
@@ -31,19 +31,19 @@ func (j jaegerReader) read(record object) {
 func (j jaegerReader) span(raw object) {
 	j.unknownLists(raw, jaegerLists)
 	attrs := j.attributes(raw, "tags")
-	s := &span{trace: text(raw, "traceID"), id: text(raw, "spanID")}
-	if references := list(raw, "references"); len(references) > 0 {
-		s.parent = text(asObject(references[0]), "spanID")
+	s := &span{trace: raw.Text("traceID"), id: raw.Text("spanID")}
+	if references := raw.List("references"); len(references) > 0 {
+		s.parent = asObject(references[0]).Text("spanID")
 	}
-	if start := number(raw, "startTime"); start != nil && *start > 0 {
+	if start := raw.Amount("startTime"); start != nil && *start > 0 {
 		s.start = int64(*start) * 1000
-		if duration := number(raw, "duration"); duration != nil {
+		if duration := raw.Amount("duration"); duration != nil {
 			s.end = int64(*start+*duration) * 1000
 		}
 	}
-	if flag(attrs, "error") || text(attrs, "error") == "true" || text(attrs, "otel.status_code") == "ERROR" ||
-		first(attrs, "error.type") != nil {
-		s.failure = &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(attrs, "otel.status_description"), failedSpanText)}
+	if attrs.Flag("error") || attrs.Text("error") == "true" || attrs.Text("otel.status_code") == "ERROR" ||
+		attrs.First("error.type") != nil {
+		s.failure = &story.CallError{Name: attrs.Text("error.type"), Message: cmp.Or(attrs.Text("otel.status_description"), failedSpanText)}
 	}
-	j.add(s, text(raw, "operationName"), attrs, list(raw, "logs"))
+	j.add(s, raw.Text("operationName"), attrs, raw.List("logs"))
 }

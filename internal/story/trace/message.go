@@ -22,29 +22,29 @@ var (
 )
 
 func (r *recorder) assistantMessage(m object) {
-	r.facts.Model = cmp.Or(text(m, "model"), r.facts.Model)
-	r.facts.FinishReason = cmp.Or(text(m, "stop_reason"), r.facts.FinishReason)
-	if said, ok := first(m, "content", "refusal").(string); ok {
+	r.facts.Model = cmp.Or(m.Text("model"), r.facts.Model)
+	r.facts.FinishReason = cmp.Or(m.Text("stop_reason"), r.facts.FinishReason)
+	if said, ok := m.First("content", "refusal").(string); ok {
 		r.say(said)
 	} else {
 		r.each(m, "content", r.block)
 	}
 	// Some gateways write one with every field empty in each answer.
-	if v := decoded(first(m, "function_call")); !isEmpty(v) && as[string](v) == "" {
+	if v := decoded(m.First("function_call")); !isEmpty(v) && asText(v) == "" {
 		// Before calls had ids, a result named its function.
-		r.call(text(asObject(v), "name"), text(asObject(v), "name"), arguments(asObject(v), "arguments"))
+		r.call(asObject(v).Text("name"), asObject(v).Text("name"), arguments(asObject(v), "arguments"))
 	}
 	r.each(m, "tool_calls", r.chatCall)
 	r.unknownKeys(m, messageKeys)
-	if r.unknownLists(m, messageKeys); len(list(m, "tools")) > 0 && asObject(list(m, "tools")[0]) != nil && !has(m, "messages") {
+	if r.unknownLists(m, messageKeys); len(m.List("tools")) > 0 && asObject(m.List("tools")[0]) != nil && !m.Has("messages") {
 		r.unknownKind("a list", "tools")
 	}
 }
 
 func (r *recorder) chatCall(call object) {
 	r.expect(openAIChat)
-	function := cmp.Or(child(call, "function", "custom"), call)
-	r.call(text(call, "id"), text(function, "name"), cmp.Or(valueOf(child(call, "custom"), "input"), arguments(function, "arguments", "args")))
+	function := cmp.Or(call.Child("function", "custom"), call)
+	r.call(call.Text("id"), function.Text("name"), cmp.Or(valueOf(call.Child("custom"), "input"), arguments(function, "arguments", "args")))
 }
 
 // userMessage reads a message that may hold only tool results. Its words count only if they are a person's.
@@ -56,14 +56,14 @@ func (r *recorder) userMessage(m object, fromPerson bool) {
 			spoke, parts = true, append(parts, rest)
 		}
 	}
-	switch content := first(m, "content").(type) {
+	switch content := m.First("content").(type) {
 	case string:
 		note(content)
 	case []any:
 		r.each(m, "content", func(b object) {
-			switch kind := text(b, "type"); {
+			switch kind := b.Text("type"); {
 			case textBlocks[kind]:
-				note(text(b, "text"))
+				note(b.Text("text"))
 			case kind == "" || strings.Contains(kind, "tool") || r.holdsCall("", b):
 				r.block(b)
 			default:
@@ -94,27 +94,27 @@ func personsWords(said string) (string, bool) {
 
 // block reads one block of a message or of an AI SDK step.
 func (r *recorder) block(b object) {
-	switch kind := text(b, "type"); {
+	switch kind := b.Text("type"); {
 	case textBlocks[kind], kind == "refusal":
-		r.say(text(b, "text", "refusal"))
+		r.say(b.Text("text", "refusal"))
 	case kind == "compaction":
 		r.compacted()
 	case strings.HasSuffix(kind, "tool_use"):
 		r.expect(anthropic)
-		r.call(text(b, "id"), story.MCPName(text(b, "server_name"), text(b, "name")), arguments(b, "input"))
+		r.call(b.Text("id"), story.MCPName(b.Text("server_name"), b.Text("name")), arguments(b, "input"))
 	case strings.HasSuffix(kind, "tool_result"):
 		// A server tool reports failure by the type of its content, or by an exit code.
-		content := cmp.Or[any](first(b, "content"), "")
-		exit := number(asObject(content), "return_code")
-		failed := flag(b, "is_error") || strings.HasSuffix(text(asObject(content), "type"), "_error") || exit != nil && *exit != 0
-		r.result(text(b, "tool_use_id"), evidence.Flagged(content, failed))
+		content := cmp.Or[any](b.First("content"), "")
+		exit := asObject(content).Amount("return_code")
+		failed := b.Flag("is_error") || strings.HasSuffix(asObject(content).Text("type"), "_error") || exit != nil && *exit != 0
+		r.result(b.Text("tool_use_id"), evidence.Flagged(content, failed))
 	case kind == "tool-call":
 		r.expect(aiSDK)
 		r.stepCall(b)
 	case kind == "tool-result":
 		r.stepResult(b)
 	case kind == "tool-error", kind == "tool-output-denied":
-		r.result(text(b, "toolCallId"), evidence.Failed(first(b, "error")))
+		r.result(b.Text("toolCallId"), evidence.Failed(b.First("error")))
 	case !quietBlocks[kind]:
 		r.unknownKind("a block", cmp.Or(kind, strings.Join(b.Keys(), " ")))
 	}

@@ -65,14 +65,14 @@ var (
 
 // isOTLP also claims logs and metrics, which a collector's file exporter mixes with the spans.
 func isOTLP(record object) bool {
-	return has(cmp.Or(child(record, "trace"), record), resourceKeys...) || has(record, "resourceLogs", "resourceMetrics")
+	return cmp.Or(record.Child("trace"), record).Has(resourceKeys...) || record.Has("resourceLogs", "resourceMetrics")
 }
 
 func (o *otlpReader) read(record object) {
 	if !isOTLP(record) {
 		o.failf("expected an OTLP export, with resourceSpans")
 	}
-	o.descend(cmp.Or(child(record, "trace"), record), 0)
+	o.descend(cmp.Or(record.Child("trace"), record), 0)
 }
 
 func (o *otlpReader) descend(node object, level int) {
@@ -88,16 +88,16 @@ func (o *otlpReader) descend(node object, level int) {
 const failedSpanText = "the span has an error status"
 
 func (o *otlpReader) span(raw object) {
-	attrs, status := o.attributes(raw, "attributes"), child(raw, "status")
+	attrs, status := o.attributes(raw, "attributes"), raw.Child("status")
 	s := &span{
-		trace: text(raw, "traceId", "trace_id"), id: text(raw, "spanId", "span_id"), parent: text(raw, "parentSpanId", "parent_span_id"),
-		start: spanTime(first(raw, "startTimeUnixNano", "start_time_unix_nano")),
-		end:   spanTime(first(raw, "endTimeUnixNano", "end_time_unix_nano")),
+		trace: raw.Text("traceId", "trace_id"), id: raw.Text("spanId", "span_id"), parent: raw.Text("parentSpanId", "parent_span_id"),
+		start: spanTime(raw.First("startTimeUnixNano", "start_time_unix_nano")),
+		end:   spanTime(raw.First("endTimeUnixNano", "end_time_unix_nano")),
 	}
-	if code := fmt.Sprint(first(status, "code")); code == "2" || strings.HasSuffix(code, "ERROR") || first(attrs, "error.type") != nil {
-		s.failure = &story.CallError{Name: text(attrs, "error.type"), Message: cmp.Or(text(status, "message"), failedSpanText)}
+	if code := fmt.Sprint(status.First("code")); code == "2" || strings.HasSuffix(code, "ERROR") || attrs.First("error.type") != nil {
+		s.failure = &story.CallError{Name: attrs.Text("error.type"), Message: cmp.Or(status.Text("message"), failedSpanText)}
 	}
-	o.add(s, text(raw, "name"), attrs, list(raw, "events"))
+	o.add(s, raw.Text("name"), attrs, raw.List("events"))
 }
 
 func (o *otlpReader) add(s *span, name string, attrs object, events []any) {
@@ -125,10 +125,10 @@ func (r *recorder) attributes(holder object, key string) object {
 	attrs := &jsjson.Object{}
 	r.each(holder, key, func(pair object) {
 		// OTLP leaves out a value that is empty.
-		if !has(pair, "key") || !has(pair, "value") && (pair.Len() > 1 || key == "tags") {
+		if !pair.Has("key") || !pair.Has("value") && (pair.Len() > 1 || key == "tags") {
 			r.failf("expected a key and a value")
 		}
-		attrs.Set(text(pair, "key"), r.untyped(first(pair, "value")))
+		attrs.Set(pair.Text("key"), r.untyped(pair.First("value")))
 	})
 	return attrs
 }
@@ -139,22 +139,22 @@ func (r *recorder) untyped(v any) any {
 	if typed == nil {
 		return v
 	}
-	if array := child(typed, "arrayValue", "array_value"); array != nil {
+	if array := typed.Child("arrayValue", "array_value"); array != nil {
 		items := []any{}
-		for _, item := range list(array, "values") {
+		for _, item := range array.List("values") {
 			items = append(items, r.untyped(item))
 		}
 		return items
 	}
-	if pairs := child(typed, "kvlistValue", "kvlist_value"); pairs != nil {
+	if pairs := typed.Child("kvlistValue", "kvlist_value"); pairs != nil {
 		return r.attributes(pairs, "values")
 	}
-	if digits := text(typed, "intValue", "int_value"); digits != "" {
+	if digits := typed.Text("intValue", "int_value"); digits != "" {
 		if n, err := strconv.ParseInt(digits, 10, 64); err == nil {
 			return json.Number(strconv.FormatInt(n, 10))
 		}
 	}
-	return first(typed, typed.Keys()...)
+	return typed.First(typed.Keys()...)
 }
 
 // spanTime reads nanoseconds, which exporters write as a string or a number.

@@ -64,7 +64,7 @@ func (r *recorder) within(place string, read func()) {
 
 // each visits the items of the list at key, which may be absent or null, and says in which a fault lies. The items must be objects.
 func (r *recorder) each(o object, key string, visit func(object)) {
-	v := first(o, key)
+	v := o.First(key)
 	items, ok := v.([]any)
 	if v != nil && !ok {
 		r.failf("%s: expected an array, found %s", key, jsjson.TypeName(v))
@@ -192,16 +192,16 @@ func unfinished(cause any) error {
 // usageOf reads one model turn's tokens, under any provider's names for them.
 // Anthropic counts cached input apart from input_tokens; it is input all the same.
 func usageOf(o object) story.Usage {
-	details := child(o, "output_tokens_details", "completion_tokens_details")
+	details := o.Child("output_tokens_details", "completion_tokens_details")
 	u := story.Usage{
-		Input:     number(o, "input_tokens", "prompt_tokens", "inputTokens", "promptTokens", "promptTokenCount"),
-		Output:    number(o, "output_tokens", "completion_tokens", "outputTokens", "completionTokens", "candidatesTokenCount"),
-		Total:     number(o, "total_tokens", "totalTokens", "totalTokenCount"),
-		Reasoning: cmp.Or(number(details, "reasoning_tokens"), number(o, "reasoningTokens", "reasoning_output_tokens")),
+		Input:     o.Amount("input_tokens", "prompt_tokens", "inputTokens", "promptTokens", "promptTokenCount"),
+		Output:    o.Amount("output_tokens", "completion_tokens", "outputTokens", "completionTokens", "candidatesTokenCount"),
+		Total:     o.Amount("total_tokens", "totalTokens", "totalTokenCount"),
+		Reasoning: cmp.Or(details.Amount("reasoning_tokens"), o.Amount("reasoningTokens", "reasoning_output_tokens")),
 	}
 	if u.Input != nil {
-		u.Input = story.Sum(u.Input, number(o, "cache_creation_input_tokens", "cacheCreationInputTokens"))
-		u.Input = story.Sum(u.Input, number(o, "cache_read_input_tokens", "cacheReadInputTokens"))
+		u.Input = story.Sum(u.Input, o.Amount("cache_creation_input_tokens", "cacheCreationInputTokens"))
+		u.Input = story.Sum(u.Input, o.Amount("cache_read_input_tokens", "cacheReadInputTokens"))
 	}
 	if u.Total == nil && u.Input != nil && u.Output != nil {
 		u.Total = story.Sum(u.Input, u.Output)

@@ -109,9 +109,9 @@ var airlineWrites = []any{
 // field is the filter that compares their arguments.
 func airlineStory(t *testing.T, task object, field string) *story.Story {
 	var writes []any
-	for _, action := range list(task, "expected_actions") {
-		if name := text(asObject(action), "name"); slices.Contains(airlineWrites, any(name)) {
-			writes = append(writes, jsjson.NewObject("tool", name, field, first(asObject(action), "kwargs"), "status", "success"))
+	for _, action := range task.List("expected_actions") {
+		if name := asObject(action).Text("name"); slices.Contains(airlineWrites, any(name)) {
+			writes = append(writes, jsjson.NewObject("tool", name, field, asObject(action).First("kwargs"), "status", "success"))
 		}
 	}
 	count := json.Number(fmt.Sprint(len(writes)))
@@ -147,10 +147,10 @@ func checkAirline(t *testing.T, field string) {
 			t.Fatal(err)
 		}
 		runs, calls = runs+1, calls+len(line.Run.Calls)
-		if reward := *number(task, "reward"); (evaluation.Verdict == story.Pass) == (reward == 1) {
+		if reward := *task.Amount("reward"); (evaluation.Verdict == story.Pass) == (reward == 1) {
 			agreed++
 		} else {
-			t.Logf("task %v, trial %v: %s, but the reward is %v", first(task, "task_id"), first(task, "trial"), evaluation.Verdict, reward)
+			t.Logf("task %v, trial %v: %s, but the reward is %v", task.First("task_id"), task.First("trial"), evaluation.Verdict, reward)
 		}
 	}
 	t.Logf("%d of %d runs agree", agreed, runs)

@@ -27,7 +27,7 @@ func newRolloutReader(rec *recorder) reader {
 }
 
 func isRollout(record object) bool {
-	return child(record, "payload") != nil && has(record, "timestamp") && has(record, "type")
+	return record.Child("payload") != nil && record.Has("timestamp") && record.Has("type")
 }
 
 var (
@@ -41,23 +41,23 @@ var (
 )
 
 func (r *rolloutReader) read(line object) {
-	if n := number(line, "ordinal"); n != nil {
+	if n := line.Amount("ordinal"); n != nil {
 		if *n != *cmp.Or(r.next, new(0.0)) {
 			r.gap(story.GapLost, "the lines' numbers show that one is missing")
 		}
 		r.next = new(*n + 1)
 	}
-	payload := child(line, "payload")
-	r.now = text(line, "timestamp")
+	payload := line.Child("payload")
+	r.now = line.Text("timestamp")
 	r.facts.StartedAt, r.facts.EndedAt = cmp.Or(r.facts.StartedAt, r.now), r.now
-	switch kind := text(line, "type"); {
+	switch kind := line.Text("type"); {
 	case payload == nil:
 		r.unknownKind("a line", kind)
 	case kind == "session_meta" && !r.forked:
-		if r.forked = first(payload, "forked_from_id", "history_base") != nil; r.forked {
+		if r.forked = payload.First("forked_from_id", "history_base") != nil; r.forked {
 			r.gap(story.GapEarlier, "the session continues another, whose calls may not all be in this file")
 		}
-		r.begin(text(payload, "id"))
+		r.begin(payload.Text("id"))
 	case kind == "response_item":
 		r.item(payload)
 	case kind == "event_msg":
@@ -65,56 +65,56 @@ func (r *rolloutReader) read(line object) {
 	case kind == "compacted":
 		r.compacted()
 	case quietRolloutLines[kind] || kind == "session_meta":
-		r.facts.Model = cmp.Or(text(payload, "model"), r.facts.Model)
+		r.facts.Model = cmp.Or(payload.Text("model"), r.facts.Model)
 	default:
 		r.unknownKind("a line", kind)
 	}
 }
 
 func (r *rolloutReader) event(e object) {
-	switch item := child(e, "item"); text(e, "type") {
+	switch item := e.Child("item"); e.Text("type") {
 	case "task_started", "turn_started":
 		r.working, r.failure = true, nil
 	case "task_complete", "turn_complete", "turn_aborted":
-		if r.working = false; first(e, "error") != nil {
-			r.failure = first(e, "error")
+		if r.working = false; e.First("error") != nil {
+			r.failure = e.First("error")
 		}
 	case "error":
 		r.failure = e
 	case "token_count":
-		if total := child(child(e, "info"), "total_token_usage"); total != nil {
+		if total := e.Child("info").Child("total_token_usage"); total != nil {
 			r.facts.Usage = usageOf(total)
 		}
 	case "entered_review_mode":
 		r.gap(story.GapDelegated, "another agent made a review, and its calls are not in this file")
 	case "item_completed":
-		switch id := text(item, "id"); {
+		switch id := item.Text("id"); {
 		case r.running[id]:
 			delete(r.running, id)
 			r.result(id, codexOutcome(item))
 		case r.ids[id]:
 			r.ended[id] = codexOutcome(item).Status
-		case !talkItems[text(item, "type")]:
-			r.unknownKind("an item that no call asked for", text(item, "type"))
+		case !talkItems[item.Text("type")]:
+			r.unknownKind("an item that no call asked for", item.Text("type"))
 		}
 	default: // events repeat the items for a screen
-		if !strings.HasPrefix(text(e, "type"), "web_search") {
-			r.unknownKeys(jsjson.NewObject(text(e, "type"), e), nil)
+		if !strings.HasPrefix(e.Text("type"), "web_search") {
+			r.unknownKeys(jsjson.NewObject(e.Text("type"), e), nil)
 		}
 	}
 }
 
 func (r *rolloutReader) item(item object) {
-	switch kind, name := text(item, "type"), text(item, "name"); {
-	case kind == "ghost_snapshot", text(item, "role") == "user" && !byPerson(item):
+	switch kind, name := item.Text("type"), item.Text("name"); {
+	case kind == "ghost_snapshot", item.Text("role") == "user" && !byPerson(item):
 		return
-	case text(item, "role") == "assistant":
+	case item.Text("role") == "assistant":
 		r.failure = nil
 	case strings.HasSuffix(kind, "_call_output"):
-		r.output(text(item, "call_id"), evidence.Flatten(first(item, "output")))
+		r.output(item.Text("call_id"), evidence.Flatten(item.First("output")))
 		return
 	case name != "" && strings.HasSuffix(kind, "_call"):
-		if space := text(item, "namespace"); strings.HasPrefix(space, "mcp__") {
+		if space := item.Text("namespace"); strings.HasPrefix(space, "mcp__") {
 			item.Set("name", strings.TrimSuffix(space, "__")+"__"+strings.TrimPrefix(name, "__"))
 		} else if !ownCodexWork[name] && !strings.HasPrefix(name, "mcp__") {
 			r.gap(story.GapDelegated, "the tool "+story.Known(name).Text()+" may have handed work to others, whose calls are not in this file")
@@ -125,10 +125,10 @@ func (r *rolloutReader) item(item object) {
 
 // byPerson tells what a person typed from the notes that Codex writes in the user's name.
 func byPerson(m object) bool {
-	if kinds := list(child(m, "internal_chat_message_metadata_passthrough"), "content_item_kinds"); kinds != nil {
-		return slices.ContainsFunc(kinds, func(kind any) bool { return strings.HasPrefix(as[string](kind), "user.") })
+	if kinds := m.Child("internal_chat_message_metadata_passthrough").List("content_item_kinds"); kinds != nil {
+		return slices.ContainsFunc(kinds, func(kind any) bool { return strings.HasPrefix(asText(kind), "user.") })
 	}
-	return !codexNote().MatchString(as[string](evidence.Flatten(first(m, "content"))))
+	return !codexNote().MatchString(asText(evidence.Flatten(m.First("content"))))
 }
 
 var codexNote = lazy.Regexp(`^(# AGENTS\.md instructions|` +
@@ -138,13 +138,13 @@ var codexNote = lazy.Regexp(`^(# AGENTS\.md instructions|` +
 func (r *rolloutReader) output(id string, output any) {
 	result := evidence.Unflagged(output, r.opts.ErrorPattern)
 	said, _ := result.Output.JSON()
-	switch ended, whole := r.ended[id], as[string](decoded(output)); {
+	switch ended, whole := r.ended[id], asText(decoded(output)); {
 	case ended == story.StatusSuccess || ended == story.StatusError:
 		result = evidence.Flagged(said, ended == story.StatusError)
 	case stillRunning().MatchString(whole):
 		r.running[id], r.answer = true, 0
 		return
-	case whole != "" && whole == as[string](said) && result.Error == nil:
+	case whole != "" && whole == asText(said) && result.Error == nil:
 		result.Status = story.StatusUnknown // Codex also refuses a call in bare text, with no header and no event
 	}
 	r.result(id, result)

@@ -59,7 +59,7 @@ var toolWord = lazy.Regexp(`(?i)(^|[^a-z])tool([^a-z]|$)|tools?.?call|function.?
 func (s *span) describe(name string, attrs object) {
 	isTool, operation := false, ""
 	for _, c := range conventions {
-		named := strings.ToLower(text(attrs, c.attribute))
+		named := strings.ToLower(attrs.Text(c.attribute))
 		if i := strings.LastIndex(named, ".do"); i >= 0 {
 			named = named[i+1:]
 		}
@@ -69,18 +69,18 @@ func (s *span) describe(name string, attrs object) {
 		isTool, s.model = isTool || c.tool[named], s.model || c.model[named]
 		s.nested = s.nested || named == "agent_step" || c.attribute == "ai.operationId" && (c.tool[named] || c.model[named])
 	}
-	isTool = isTool || has(attrs, "ai.toolCall.name") ||
-		operation == "" && (has(attrs, "gen_ai.tool.name", adkInput) || strings.HasPrefix(name, executeTool+" "))
-	s.agentic = isTool || operation != "" || has(attrs, "gen_ai.system", "gen_ai.request.model")
-	s.thread, s.invokes = text(attrs, threadID...), operation == "invoke_agent" || operation == "invoke_workflow"
+	isTool = isTool || attrs.Has("ai.toolCall.name") ||
+		operation == "" && (attrs.Has("gen_ai.tool.name", adkInput) || strings.HasPrefix(name, executeTool+" "))
+	s.agentic = isTool || operation != "" || attrs.Has("gen_ai.system", "gen_ai.request.model")
+	s.thread, s.invokes = attrs.Text(threadID...), operation == "invoke_agent" || operation == "invoke_workflow"
 	switch {
-	case text(attrs, "gen_ai.tool.name") == mergedTools:
+	case attrs.Text("gen_ai.tool.name") == mergedTools:
 	case isTool:
 		s.model, s.call = false, s.toolCall(name, attrs)
 	case s.agentic:
 		s.answer(attrs)
 	case toolWord().MatchString(name) || slices.ContainsFunc(attrs.Keys(), func(key string) bool {
-		return toolWord().MatchString(key) || strings.EqualFold(text(attrs, key), "tool")
+		return toolWord().MatchString(key) || strings.EqualFold(attrs.Text(key), "tool")
 	}):
 		s.unknown = name // it is in no convention that is known
 	}
@@ -96,12 +96,12 @@ func (s *span) note(event string) {
 
 func (s *span) toolCall(name string, attrs object) *story.Call {
 	// With content capture off, ADK writes "{}" for both, which is not what was sent.
-	if text(attrs, adkInput) == "{}" && text(attrs, adkOutput) == "{}" {
+	if attrs.Text(adkInput) == "{}" && attrs.Text(adkOutput) == "{}" {
 		attrs = attrs.Without(adkInput, adkOutput)
 	}
 	call := &story.Call{
-		ID:     cmp.Or(text(attrs, toolID...), s.id),
-		Name:   cmp.Or(text(attrs, toolName...), strings.TrimSpace(strings.TrimPrefix(name, executeTool))),
+		ID:     cmp.Or(attrs.Text(toolID...), s.id),
+		Name:   cmp.Or(attrs.Text(toolName...), strings.TrimSpace(strings.TrimPrefix(name, executeTool))),
 		Input:  cmp.Or(arguments(attrs, toolInput...), frameworkInput(attrs)),
 		Status: story.StatusUnknown, StartedAt: timeText(s.start), EndedAt: timeText(s.end),
 	}
@@ -109,16 +109,16 @@ func (s *span) toolCall(name string, attrs object) *story.Call {
 		call.DurationMs = new(float64(s.end-s.start) / 1e6)
 	}
 	result := story.Returned(story.Value{})
-	if output := first(attrs, toolOutput...); output != nil && output != redacted {
+	if output := attrs.First(toolOutput...); output != nil && output != redacted {
 		result = frameworkResult(output)
-	} else if text(attrs, "gen_ai.operation.name") == "tool_call" { // Gemini CLI's status says only that the span ended
-		call.Input = arguments(asObject(decoded(first(attrs, "gen_ai.input.messages"))), "args")
-		if status := text(asObject(decoded(first(attrs, "gen_ai.output.messages"))), "status"); status == "" {
+	} else if attrs.Text("gen_ai.operation.name") == "tool_call" { // Gemini CLI's status says only that the span ended
+		call.Input = arguments(asObject(decoded(attrs.First("gen_ai.input.messages"))), "args")
+		if status := asObject(decoded(attrs.First("gen_ai.output.messages"))).Text("status"); status == "" {
 			result.Status = story.StatusUnknown
 		} else if status != "success" {
 			result = evidence.Failed(status)
 		}
-		if text(attrs, toolName...) == "" {
+		if attrs.Text(toolName...) == "" {
 			s.unknown = name
 		}
 	}
@@ -134,13 +134,13 @@ func (s *span) toolCall(name string, attrs object) *story.Call {
 // frameworkInput reads what OpenInference records: what the framework passed to the
 // tool. An argument that comes without its name would seem to match no args.
 func frameworkInput(attrs object) story.Value {
-	v := decoded(first(attrs, "input.value"))
+	v := decoded(attrs.First("input.value"))
 	input := asObject(v)
-	switch isCall := child(input, "kwargs") != nil && input.Without("args", "kwargs", "sanitize_inputs_outputs").Len() == 0; {
-	case input == nil && text(attrs, "input.value") != "":
-		return story.Unreadable(text(attrs, "input.value"))
-	case isCall && len(list(input, "args")) == 0:
-		return story.Known(child(input, "kwargs")) // smolagents and LlamaIndex
+	switch isCall := input.Child("kwargs") != nil && input.Without("args", "kwargs", "sanitize_inputs_outputs").Len() == 0; {
+	case input == nil && attrs.Text("input.value") != "":
+		return story.Unreadable(attrs.Text("input.value"))
+	case isCall && len(input.List("args")) == 0:
+		return story.Known(input.Child("kwargs")) // smolagents and LlamaIndex
 	case isCall:
 		return story.Unreadable(story.Known(input).Text())
 	case input == nil:
@@ -153,18 +153,18 @@ func frameworkInput(attrs object) story.Value {
 // The wrapper may report a failure that the span's status does not.
 func frameworkResult(output any) story.Result {
 	o := asObject(decoded(output))
-	if text(o, "type") == "tool" {
-		o = cmp.Or(child(o, "data"), o)
-	} else if serialized := cmp.Or(child(o, "output"), o); has(serialized, "lc") {
-		o = child(serialized, "kwargs")
+	if o.Text("type") == "tool" {
+		o = cmp.Or(o.Child("data"), o)
+	} else if serialized := cmp.Or(o.Child("output"), o); serialized.Has("lc") {
+		o = serialized.Child("kwargs")
 	}
 	switch {
-	case has(o, "tool_call_id") && has(o, "content"): // LangChain's ToolMessage
-		return evidence.Flagged(first(o, "content"), text(o, "status") == "error")
-	case has(o, "tool_name") && has(o, "raw_output"): // LlamaIndex's ToolOutput
-		return evidence.Flagged(first(o, "raw_output"), flag(o, "is_error"))
+	case o.Has("tool_call_id") && o.Has("content"):
+		return evidence.Flagged(o.First("content"), o.Text("status") == "error")
+	case o.Has("tool_name") && o.Has("raw_output"):
+		return evidence.Flagged(o.First("raw_output"), o.Flag("is_error"))
 	}
-	return evidence.Flagged(output, flag(o, "isError"))
+	return evidence.Flagged(output, o.Flag("isError"))
 }
 
 // requestedName matches the attributes that name a tool in a model's answer, in OpenInference and older GenAI spans.
@@ -175,10 +175,10 @@ var callToken = lazy.Regexp(`(?i)(^|[^\\])"\w*(tool|function)[-_]?(call|use)s?"`
 
 // answer reads what a model or an agent answered. Its requests for tools are not calls: nothing says that they were carried out.
 func (s *span) answer(attrs object) {
-	s.modelName, s.provider = text(attrs, modelName...), text(attrs, provider...)
-	usage := jsjson.NewObject("input_tokens", first(attrs, tokensIn...), "output_tokens", first(attrs, tokensOut...),
-		"total_tokens", first(attrs, "llm.token_count.total", "ai.usage.totalTokens"))
-	s.usage, s.counted = usageOf(usage), first(usage, usage.Keys()...) != nil
+	s.modelName, s.provider = attrs.Text(modelName...), attrs.Text(provider...)
+	usage := jsjson.NewObject("input_tokens", attrs.First(tokensIn...), "output_tokens", attrs.First(tokensOut...),
+		"total_tokens", attrs.First("llm.token_count.total", "ai.usage.totalTokens"))
+	s.usage, s.counted = usageOf(usage), usage.First(usage.Keys()...) != nil
 
 	// A span may give the requests in several conventions, so the longest list counts.
 	lists := map[string][]request{}
@@ -192,31 +192,31 @@ func (s *span) answer(attrs object) {
 	}
 	for key := range attrs.All() {
 		if found := requestedName().FindStringSubmatch(key); found != nil {
-			note(found[1], text(attrs, key), text(attrs, strings.TrimSuffix(strings.TrimSuffix(key, "name"), "function.")+"id"))
+			note(found[1], attrs.Text(key), attrs.Text(strings.TrimSuffix(strings.TrimSuffix(key, "name"), "function.")+"id"))
 		}
 		inAnswer := strings.HasPrefix(key, "llm.output_messages.") || strings.HasPrefix(key, "gen_ai.completion.")
 		s.asksTool = s.asksTool || inAnswer && callWord().MatchString(key)
 	}
-	for _, item := range as[[]any](decoded(first(attrs, "ai.response.toolCalls"))) {
-		note("ai", text(asObject(item), "toolName"), text(asObject(item), "toolCallId"))
+	for _, item := range asList(decoded(attrs.First("ai.response.toolCalls"))) {
+		note("ai", asObject(item).Text("toolName"), asObject(item).Text("toolCallId"))
 	}
-	message := decoded(first(attrs, "gen_ai.output.messages", "gcp.vertex.agent.llm_response"))
-	if messages := as[[]any](message); len(messages) > 0 {
+	message := decoded(attrs.First("gen_ai.output.messages", "gcp.vertex.agent.llm_response"))
+	if messages := asList(message); len(messages) > 0 {
 		message = messages[len(messages)-1]
 	}
-	for _, item := range list(cmp.Or(child(asObject(message), "content"), asObject(message)), "parts") {
+	for _, item := range cmp.Or(asObject(message).Child("content"), asObject(message)).List("parts") {
 		part := asObject(item)
-		kind := cmp.Or(text(part, "type"), "text")
-		if call := cmp.Or(child(part, "function_call", "functionCall"), part); call != part || kind == "tool_call" {
-			note("parts", text(call, "name"), text(call, "id"))
-		} else if said, ok := first(part, "text", "content").(string); ok && kind == "text" && !flag(part, "thought") {
+		kind := cmp.Or(part.Text("type"), "text")
+		if call := cmp.Or(part.Child("function_call", "functionCall"), part); call != part || kind == "tool_call" {
+			note("parts", call.Text("name"), call.Text("id"))
+		} else if said, ok := part.First("text", "content").(string); ok && kind == "text" && !part.Flag("thought") {
 			s.reply = new(*cmp.Or(s.reply, new("")) + said)
 		}
 	}
-	if reply, ok := first(attrs, replyText...).(string); ok && reply != redacted {
+	if reply, ok := attrs.First(replyText...).(string); ok && reply != redacted {
 		s.reply = &reply
 	}
 	for _, key := range answerOrEnd {
-		s.asksTool = s.asksTool || len(s.requested) > 0 || callToken().MatchString(story.Known(decoded(first(attrs, key))).Text())
+		s.asksTool = s.asksTool || len(s.requested) > 0 || callToken().MatchString(story.Known(decoded(attrs.First(key))).Text())
 	}
 }

@@ -55,8 +55,8 @@ func (d *delegation) report(id string, calls *float64) {
 
 // unnamedThread returns the thread of a line from version 1, which has no ids for them. Its first line repeats the call's prompt.
 func (d *delegation) unnamedThread(line object) string {
-	id, prompt := text(line, "uuid"), text(child(line, "message"), "content")
-	d.threadOf[id] = cmp.Or(d.threadOf[text(line, "parentUuid")], id, "unnamed")
+	id, prompt := line.Text("uuid"), line.Child("message").Text("content")
+	d.threadOf[id] = cmp.Or(d.threadOf[line.Text("parentUuid")], id, "unnamed")
 	if calls := d.prompts[prompt]; len(calls) > 0 && prompt != "" && d.threadOf[id] == id {
 		d.tie(calls[len(calls)-1], id)
 		d.prompts[prompt] = calls[:len(calls)-1]
@@ -78,37 +78,37 @@ func (d *delegation) notified(said string) {
 
 // noteWork reads a message's line for calls that hand work over, and for results that say who took it.
 func (d *delegation) noteWork(line object, thread string) {
-	m, result := child(line, "message"), child(line, "toolUseResult", "tool_use_result")
-	if text(line, "type") == "assistant" && d.threads[thread] == nil {
+	m, result := line.Child("message"), line.Child("toolUseResult", "tool_use_result")
+	if line.Text("type") == "assistant" && d.threads[thread] == nil {
 		d.threads[thread] = words{}
 	}
-	if d.notified(text(m, "content")); thread == "" && !flag(line, "isMeta") {
-		if d.command = text(m, "content"); !strings.HasPrefix(d.command, "/") {
+	if d.notified(m.Text("content")); thread == "" && !line.Flag("isMeta") {
+		if d.command = m.Text("content"); !strings.HasPrefix(d.command, "/") {
 			d.command = ""
 		}
 	}
-	for _, item := range list(m, "content") {
+	for _, item := range m.List("content") {
 		b := asObject(item)
-		switch id, name, input := text(b, "id", "tool_use_id"), text(b, "name"), child(b, "input"); text(b, "type") {
+		switch id, name, input := b.Text("id", "tool_use_id"), b.Text("name"), b.Child("input"); b.Text("type") {
 		case "tool_use":
 			if d.threads[thread] != nil {
 				d.threads[thread][fmt.Sprint(id, valueOf(b, "input").Text())] = true
 			}
 			if !ownWork[name] && !strings.HasPrefix(name, "mcp__") {
 				d.owed = append(d.owed, [2]string{id, name})
-				d.prompts[text(input, "prompt")] = append(d.prompts[text(input, "prompt")], id)
-				d.tie(id, text(input, "to")) // a message to an agent that is already there
+				d.prompts[input.Text("prompt")] = append(d.prompts[input.Text("prompt")], id)
+				d.tie(id, input.Text("to")) // a message to an agent that is already there
 			}
 		case "tool_result":
-			for _, part := range list(b, "content") {
-				if found := agentID().FindStringSubmatch(text(asObject(part), "text")); found != nil && d.agent[id] == "" {
+			for _, part := range b.List("content") {
+				if found := agentID().FindStringSubmatch(asObject(part).Text("text")); found != nil && d.agent[id] == "" {
 					d.tie(id, found[1])
 				}
 			}
-			d.tie(id, text(result, "agentId", "resumedAgentId", "runId"))
-			d.report(id, number(result, "totalToolUseCount"))
+			d.tie(id, result.Text("agentId", "resumedAgentId", "runId"))
+			d.report(id, result.Amount("totalToolUseCount"))
 			// A skill that does not fork is only text for the agent itself, and a call that was not valid never began.
-			if said := text(b, "content"); strings.HasPrefix(said, "Launching skill:") || strings.HasPrefix(said, "<tool_use_error>") {
+			if said := b.Text("content"); strings.HasPrefix(said, "Launching skill:") || strings.HasPrefix(said, "<tool_use_error>") {
 				d.reported[id] = 0
 			}
 		}
@@ -117,12 +117,12 @@ func (d *delegation) noteWork(line object, thread string) {
 
 // task reads a system line, which may say that a task has started or how far it has come.
 func (d *delegation) task(line object) {
-	id := text(line, "task_id")
-	d.report(id, number(child(line, "usage"), "tool_uses"))
-	switch kind := text(line, "subtype"); {
-	case kind == "task_started" && text(line, "task_type") != "local_bash":
-		d.tie(text(line, "tool_use_id"), id)
-		d.owed = append(d.owed, [2]string{cmp.Or(text(line, "tool_use_id"), id), cmp.Or(text(line, "task_type"), "a task")})
+	id := line.Text("task_id")
+	d.report(id, line.Child("usage").Amount("tool_uses"))
+	switch kind := line.Text("subtype"); {
+	case kind == "task_started" && line.Text("task_type") != "local_bash":
+		d.tie(line.Text("tool_use_id"), id)
+		d.owed = append(d.owed, [2]string{cmp.Or(line.Text("tool_use_id"), id), cmp.Or(line.Text("task_type"), "a task")})
 	case kind == "local_command" && d.command != "": // answered with no message: it forked
 		d.forks = append(d.forks, d.command)
 	}
@@ -191,10 +191,10 @@ func (c *claudeCodeReader) readSubagent(name string) error {
 	_, err = eachRecord(data, func(line object) error {
 		switch {
 		case ending == "meta.json":
-			c.tie(text(line, "toolUseId"), thread)
+			c.tie(line.Text("toolUseId"), thread)
 		case thread == "journal": // a workflow's, which names its agents
 			c.reported[path.Base(path.Dir(name))] = 0
-			if id := text(line, "agentId"); id != "" {
+			if id := line.Text("agentId"); id != "" {
 				c.owed = append(c.owed, [2]string{id, "Workflow"})
 			}
 		default:

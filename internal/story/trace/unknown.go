@@ -40,7 +40,7 @@ func (r *recorder) unknownKeys(o object, known words) {
 // unknownLists notes each list of objects in o, other than those known. In a model's message or an export of spans, any may hold calls.
 func (r *recorder) unknownLists(o object, known words) {
 	for key, value := range o.All() {
-		if items := as[[]any](value); !known[key] && len(items) > 0 && (asObject(items[0]) != nil || as[[]any](items[0]) != nil) {
+		if items := asList(value); !known[key] && len(items) > 0 && (asObject(items[0]) != nil || asList(items[0]) != nil) {
 			r.unknownKind("a list", key)
 		}
 	}
@@ -58,17 +58,17 @@ func (r *recorder) holdsCall(key string, v any) bool {
 	switch v := decoded(v).(type) {
 	case []any:
 		return slices.ContainsFunc(v, func(item any) bool {
-			said := as[string](item)
+			said := asText(item)
 			return r.holdsCall(key, item) || asObject(item) == nil && callWord().MatchString(key) && !r.ids[said] && r.counts[said] == 0
 		})
 	case object:
-		refers := text(v, "tool_call_id", "toolCallId", "tool_use_id", "call_id", "callId")
-		if r.ids[refers] || r.ids[text(v, "id")] || !slices.ContainsFunc(v.Keys(), func(id string) bool { return !r.ids[id] }) {
+		refers := v.Text("tool_call_id", "toolCallId", "tool_use_id", "call_id", "callId")
+		if r.ids[refers] || r.ids[v.Text("id")] || !slices.ContainsFunc(v.Keys(), func(id string) bool { return !r.ids[id] }) {
 			return false
 		}
-		return refers != "" || !isEmpty(v) && callWord().MatchString(key) || callWord().MatchString(text(v, "type")) ||
-			text(v, "name", "tool", "toolName", "tool_name") != "" && has(v, inputKeys...) ||
-			slices.ContainsFunc(v.Keys(), func(key string) bool { return r.holdsCall(key, first(v, key)) })
+		return refers != "" || !isEmpty(v) && callWord().MatchString(key) || callWord().MatchString(v.Text("type")) ||
+			v.Text("name", "tool", "toolName", "tool_name") != "" && v.Has(inputKeys...) ||
+			slices.ContainsFunc(v.Keys(), func(key string) bool { return r.holdsCall(key, v.First(key)) })
 	}
 	return false
 }

@@ -20,29 +20,29 @@ var anthropicHostedTools = map[string][]string{
 }
 
 func anthropicRequest(r *Request, body object) {
-	for _, tool := range objects(body, "tools") {
-		if name := text(tool, "name"); name != "" {
-			r.Tools = append(r.Tools, Tool{name, get(tool, "input_schema")})
-			if text(tool, "type") != "" { // an agent's own tool may have the same name
+	for _, tool := range body.Objects("tools") {
+		if name := tool.Text("name"); name != "" {
+			r.Tools = append(r.Tools, Tool{name, tool.First("input_schema")})
+			if tool.Text("type") != "" { // an agent's own tool may have the same name
 				r.Hosted = append(r.Hosted, anthropicHostedTools[name]...)
 			}
 		}
 	}
-	if len(objects(body, "mcp_servers")) > 0 {
+	if len(body.Objects("mcp_servers")) > 0 {
 		r.Hosted = append(r.Hosted, AnyTool)
 	}
-	for _, m := range objects(body, "messages") {
-		switch text(m, "role") {
+	for _, m := range body.Objects("messages") {
+		switch m.Text("role") {
 		case "assistant":
 			var earlier Answer
-			for _, block := range objects(m, "content") {
+			for _, block := range m.Objects("content") {
 				earlier.anthropicBlock(block, "")
 			}
 			r.spoke(earlier.Calls...)
 		case "user":
-			r.heard(get(m, "content"))
-			for _, block := range objects(m, "content") {
-				if text(block, "type") == "tool_result" {
+			r.heard(m.First("content"))
+			for _, block := range m.Objects("content") {
+				if block.Text("type") == "tool_result" {
 					r.result(anthropicResult(block))
 				}
 			}
@@ -51,21 +51,21 @@ func anthropicRequest(r *Request, body object) {
 }
 
 func anthropicResult(block object) Result {
-	content := get(block, "content")
+	content := block.First("content")
 	if content == nil {
 		content = ""
 	}
-	result := Result{Call: Call{ID: text(block, "tool_use_id")}, Content: story.Known(content), Flag: Omitted}
+	result := Result{Call: Call{ID: block.Text("tool_use_id")}, Content: story.Known(content), Flag: Omitted}
 	result.Replace = func(in story.Injection) {
 		block.Set("content", injected(in))
 		block.Set("is_error", in.Error != "")
 	}
 	// A tool of the provider's reports failure by the type of its content, or by an exit code.
 	details := asObject(content)
-	switch flag, flagged := get(block, "is_error").(bool); {
-	case flag || strings.HasSuffix(text(details, "type"), "_error") || cmp.Or(position(details, "return_code"), "0") != "0":
+	switch flag, flagged := block.First("is_error").(bool); {
+	case flag || strings.HasSuffix(details.Text("type"), "_error") || cmp.Or(position(details, "return_code"), "0") != "0":
 		result.Flag = Failed
-	case flagged || text(block, "type") != "tool_result":
+	case flagged || block.Text("type") != "tool_result":
 		result.Flag = Succeeded
 	}
 	return result
@@ -75,10 +75,10 @@ func anthropicAnswer(a *Answer, body object) error {
 	if !isList(body, "content") {
 		return errors.New("it has no content")
 	}
-	for _, block := range objects(body, "content") {
+	for _, block := range body.Objects("content") {
 		a.anthropicBlock(block, "")
 	}
-	a.anthropicEnd(text(body, "model"), text(body, "stop_reason"), child(body, "usage"))
+	a.anthropicEnd(body.Text("model"), body.Text("stop_reason"), body.Child("usage"))
 	return nil
 }
 
@@ -91,30 +91,30 @@ func anthropicStream(a *Answer, events []object) (whole bool, err error) {
 	var model, finish string
 	byIndex, usage := map[string]*block{}, &jsjson.Object{}
 	for _, event := range events {
-		message, delta := child(event, "message"), child(event, "delta")
-		switch kind := text(event, "type"); kind {
+		message, delta := event.Child("message"), event.Child("delta")
+		switch kind := event.Text("type"); kind {
 		case "message_start":
-			model = text(message, "model")
-			for _, start := range objects(message, "content") {
+			model = message.Text("model")
+			for _, start := range message.Objects("content") {
 				blocks = append(blocks, &block{start: start})
 			}
 		case "content_block_start":
-			b := &block{start: child(event, "content_block")}
+			b := &block{start: event.Child("content_block")}
 			byIndex[position(event, "index")], blocks = b, append(blocks, b)
 		case "content_block_delta":
 			b := byIndex[position(event, "index")]
 			if b == nil {
 				return false, errors.New("it continues a block that it never began")
 			}
-			b.added.WriteString(text(delta, "text") + text(delta, "partial_json"))
+			b.added.WriteString(delta.Text("text") + delta.Text("partial_json"))
 		case "message_stop":
 			whole = true
 		case "message_delta", "content_block_stop", "ping":
 		default:
 			a.unknown("an event of type", kind, event)
 		}
-		finish = cmp.Or(text(delta, "stop_reason"), text(message, "stop_reason"), finish)
-		for key, count := range cmp.Or(child(event, "usage"), child(message, "usage")).All() {
+		finish = cmp.Or(delta.Text("stop_reason"), message.Text("stop_reason"), finish)
+		for key, count := range cmp.Or(event.Child("usage"), message.Child("usage")).All() {
 			if count != nil {
 				usage.Set(key, count)
 			}
@@ -129,15 +129,15 @@ func anthropicStream(a *Answer, events []object) (whole bool, err error) {
 
 // anthropicBlock reads a block, with what a stream added to it.
 func (a *Answer) anthropicBlock(block object, added string) {
-	switch kind := text(block, "type"); {
+	switch kind := block.Text("type"); {
 	case kind == "text":
-		a.Text += text(block, "text") + added
+		a.Text += block.Text("text") + added
 	case strings.HasSuffix(kind, "tool_use"):
-		input := get(block, "input")
+		input := block.First("input")
 		if added != "" {
 			input = added
 		}
-		a.Calls = append(a.Calls, Call{text(block, "id"), story.MCPName(text(block, "server_name"), text(block, "name")), arguments(input)})
+		a.Calls = append(a.Calls, Call{block.Text("id"), story.MCPName(block.Text("server_name"), block.Text("name")), arguments(input)})
 	case strings.HasSuffix(kind, "tool_result"):
 		a.Results = append(a.Results, anthropicResult(block))
 	case !slices.Contains(anthropicQuietBlocks, kind):
@@ -152,7 +152,7 @@ func (a *Answer) anthropicEnd(model, finish string, usage object) {
 	}
 	// Cached input is counted apart, and is input all the same.
 	for _, key := range []string{"cache_creation_input_tokens", "cache_read_input_tokens"} {
-		if cached := number(usage, key); cached != nil && a.Usage.Total != nil {
+		if cached := usage.Amount(key); cached != nil && a.Usage.Total != nil {
 			*a.Usage.Input += *cached
 			*a.Usage.Total += *cached
 		}

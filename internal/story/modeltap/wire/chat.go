@@ -21,38 +21,38 @@ var chatQuietKeys = []string{
 var chatQuietParts = []string{"text", "refusal", "thinking", "reference", "image_url"}
 
 func chatRequest(r *Request, body object) {
-	for _, tool := range objects(body, "tools") {
-		if named := cmp.Or(child(tool, "function"), child(tool, "custom")); named != nil {
-			r.Tools = append(r.Tools, Tool{text(named, "name"), get(named, "parameters")})
-		} else if kind := text(tool, "type"); kind == "mcp" { // a gateway calls the server's tools, whatever their names
+	for _, tool := range body.Objects("tools") {
+		if named := cmp.Or(tool.Child("function"), tool.Child("custom")); named != nil {
+			r.Tools = append(r.Tools, Tool{named.Text("name"), named.First("parameters")})
+		} else if kind := tool.Text("type"); kind == "mcp" { // a gateway calls the server's tools, whatever their names
 			r.Unseen = append(r.Unseen, AnyTool)
 		} else { // such as openrouter:web_search
 			r.Unseen = append(r.Unseen, kind[strings.LastIndex(kind, ":")+1:])
 		}
 	}
-	for _, function := range objects(body, "functions") {
-		r.Tools = append(r.Tools, Tool{text(function, "name"), get(function, "parameters")})
+	for _, function := range body.Objects("functions") {
+		r.Tools = append(r.Tools, Tool{function.Text("name"), function.First("parameters")})
 	}
-	if child(body, "web_search_options") != nil {
+	if body.Child("web_search_options") != nil {
 		r.Unseen = append(r.Unseen, "web_search")
 	}
-	for _, m := range objects(body, "messages") {
-		switch text(m, "role") {
+	for _, m := range body.Objects("messages") {
+		switch m.Text("role") {
 		case "assistant":
 			var earlier chatChoice
 			earlier.read(&Answer{}, m, false)
 			r.spoke(earlier.calls()...)
 		case "tool", "function":
-			call := Call{ID: text(m, "tool_call_id"), Name: text(m, "name")}
+			call := Call{ID: m.Text("tool_call_id"), Name: m.Text("name")}
 			r.result(Result{Call: call, Content: value(m, "content"), Replace: replaceText(m, "content")})
 		case "user":
-			r.heard(get(m, "content"))
+			r.heard(m.First("content"))
 		}
 	}
 }
 
 func chatAnswer(a *Answer, body object) error {
-	if len(objects(body, "choices")) == 0 {
+	if len(body.Objects("choices")) == 0 {
 		return errors.New("it has no choices")
 	}
 	_, err := chatChunks(a, []object{body}, false)
@@ -67,21 +67,21 @@ func chatChunks(a *Answer, chunks []object, streamed bool) (whole bool, err erro
 	var choices []*chatChoice
 	byIndex := map[string]*chatChoice{}
 	for _, chunk := range chunks {
-		a.Model = cmp.Or(text(chunk, "model"), a.Model)
-		if usage := cmp.Or(child(chunk, "usage"), child(child(chunk, "x_groq"), "usage")); usage != nil {
+		a.Model = cmp.Or(chunk.Text("model"), a.Model)
+		if usage := cmp.Or(chunk.Child("usage"), chunk.Child("x_groq").Child("usage")); usage != nil {
 			a.Usage = tokens(usage, "prompt_tokens", "completion_tokens", "total_tokens")
-			a.Usage.Reasoning = number(child(usage, "completion_tokens_details"), "reasoning_tokens")
+			a.Usage.Reasoning = usage.Child("completion_tokens_details").Amount("reasoning_tokens")
 		}
-		for i, item := range objects(chunk, "choices") {
+		for i, item := range chunk.Objects("choices") {
 			index := cmp.Or(position(item, "index"), strconv.Itoa(i))
 			if byIndex[index] == nil {
 				byIndex[index] = &chatChoice{}
 				choices = append(choices, byIndex[index])
 			}
 			c := byIndex[index]
-			c.finish = cmp.Or(text(item, "finish_reason"), c.finish)
+			c.finish = cmp.Or(item.Text("finish_reason"), c.finish)
 			// Some servers send both a delta and a message. A client reads the delta of a stream, and the message of a plain answer.
-			if delta, message := child(item, "delta"), child(item, "message"); message == nil || streamed && delta.Len() > 0 {
+			if delta, message := item.Child("delta"), item.Child("message"); message == nil || streamed && delta.Len() > 0 {
 				c.spoke = c.spoke || delta != nil
 				c.read(a, delta, true)
 			} else {
@@ -133,19 +133,19 @@ func (c *chatChoice) read(a *Answer, m object, isDelta bool) {
 		case key == "content":
 			said, _ := v.(string)
 			c.text.WriteString(said)
-			for _, part := range objects(m, key) {
-				c.text.WriteString(text(part, "text"))
-				if kind := text(part, "type"); !slices.Contains(chatQuietParts, kind) {
+			for _, part := range m.Objects(key) {
+				c.text.WriteString(part.Text("text"))
+				if kind := part.Text("type"); !slices.Contains(chatQuietParts, kind) {
 					a.unknown("a part of type", kind, part)
 				}
 			}
 		case key == "tool_calls" && isList(m, key):
-			for _, call := range objects(m, key) {
-				c.add(position(call, "index"), text(call, "id"), call, isDelta)
+			for _, call := range m.Objects(key) {
+				c.add(position(call, "index"), call.Text("id"), call, isDelta)
 			}
 		case key == "function_call" && asObject(v) != nil:
 			// Some servers send this, empty, beside tool_calls.
-			if legacy := asObject(v); text(legacy, "name")+text(legacy, "arguments") != "" {
+			if legacy := asObject(v); legacy.Text("name")+legacy.Text("arguments") != "" {
 				c.add(key, "", legacy, isDelta)
 			}
 		case !slices.Contains(chatQuietKeys, key):
@@ -163,12 +163,12 @@ func (c *chatCall) endsBefore(id, name, input string) bool {
 
 // add takes a call, or a piece of one.
 func (c *chatChoice) add(index, id string, o object, isDelta bool) {
-	named, inputKey := cmp.Or(child(o, "function"), o), "arguments"
-	if custom := child(o, "custom"); custom != nil && text(named, "name")+text(named, "arguments") == "" {
+	named, inputKey := cmp.Or(o.Child("function"), o), "arguments"
+	if custom := o.Child("custom"); custom != nil && named.Text("name")+named.Text("arguments") == "" {
 		named, inputKey = custom, "input"
 	}
-	name, piece := text(named, "name"), text(named, inputKey)
-	if v := get(named, inputKey); v != nil && v != any(piece) {
+	name, piece := named.Text("name"), named.Text(inputKey)
+	if v := named.First(inputKey); v != nil && v != any(piece) {
 		piece = story.Known(v).Text()
 	}
 	call := c.open[index]

@@ -14,7 +14,7 @@ type Conversation map[uint64]bool
 func ConversationOf(body Body) Conversation {
 	c := Conversation{}
 	for _, key := range conversationKeys {
-		c.add(get(asObject(body.JSON), key))
+		c.add(asObject(body.JSON).First(key))
 	}
 	return c
 }

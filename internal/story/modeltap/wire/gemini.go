@@ -34,13 +34,13 @@ func camel(key string) string {
 }
 
 func geminiRequest(r *Request, body object) {
-	for _, tool := range objects(body, "tools") {
+	for _, tool := range body.Objects("tools") {
 		for key := range tool.All() {
 			switch kind := camel(key); {
 			case kind == "functionDeclarations":
-				for _, f := range objects(tool, key) {
-					schema := cmp.Or(child(f, "parameters"), child(f, "parametersJsonSchema"), child(f, "parameters_json_schema"))
-					r.Tools = append(r.Tools, Tool{text(f, "name"), schema})
+				for _, f := range tool.Objects(key) {
+					schema := cmp.Or(f.Child("parameters"), f.Child("parametersJsonSchema"), f.Child("parameters_json_schema"))
+					r.Tools = append(r.Tools, Tool{f.Text("name"), schema})
 				}
 			case geminiShownTools[kind] != "":
 				r.Tools, r.Hosted = append(r.Tools, Tool{Name: geminiShownTools[kind]}), append(r.Hosted, geminiShownTools[kind])
@@ -50,17 +50,17 @@ func geminiRequest(r *Request, body object) {
 		}
 	}
 	var waiting []Call // a result may have no id, and then answers the first call of its name
-	for _, content := range objects(body, "contents") {
-		if text(content, "role") == "model" {
+	for _, content := range body.Objects("contents") {
+		if content.Text("role") == "model" {
 			r.spoke()
 		} else {
-			r.heard(get(content, "parts"))
+			r.heard(content.First("parts"))
 		}
-		for _, part := range objects(content, "parts") {
-			if call := cmp.Or(child(part, "functionCall"), child(part, "function_call")); call != nil {
+		for _, part := range content.Objects("parts") {
+			if call := cmp.Or(part.Child("functionCall"), part.Child("function_call")); call != nil {
 				waiting = append(waiting, geminiCall(call))
 			}
-			if response := cmp.Or(child(part, "functionResponse"), child(part, "function_response")); response != nil {
+			if response := cmp.Or(part.Child("functionResponse"), part.Child("function_response")); response != nil {
 				result := geminiResult(response)
 				answers := func(c Call) bool {
 					return c.Name == result.Name && (c.ID == result.ID || c.ID == "" || result.ID == "")
@@ -76,13 +76,13 @@ func geminiRequest(r *Request, body object) {
 }
 
 func geminiCall(call object) Call {
-	return Call{text(call, "id"), text(call, "name"), arguments(get(call, "args"))}
+	return Call{call.Text("id"), call.Text("name"), arguments(call.First("args"))}
 }
 
 // geminiResult follows the API's convention: a response has an output or an error, or else is the output.
 func geminiResult(o object) Result {
-	result := Result{Call: Call{ID: text(o, "id"), Name: text(o, "name")}, Content: value(o, "response")}
-	if response := child(o, "response"); response.Len() == 1 && response.Keys()[0] == "output" {
+	result := Result{Call: Call{ID: o.Text("id"), Name: o.Text("name")}, Content: value(o, "response")}
+	if response := o.Child("response"); response.Len() == 1 && response.Keys()[0] == "output" {
 		result.Content = value(response, "output")
 	}
 	result.Replace = func(in story.Injection) {
@@ -97,7 +97,7 @@ func geminiResult(o object) Result {
 }
 
 func geminiAnswer(a *Answer, body object) error {
-	if len(objects(body, "candidates")) == 0 && text(child(body, "promptFeedback"), "blockReason") == "" {
+	if len(body.Objects("candidates")) == 0 && body.Child("promptFeedback").Text("blockReason") == "" {
 		return errors.New("it has no candidates")
 	}
 	_, err := geminiStream(a, []object{body})
@@ -109,31 +109,31 @@ func geminiStream(a *Answer, chunks []object) (whole bool, err error) {
 	var asked [][]Call         // by each candidate
 	places := map[string]int{} // in asked, by a candidate's index
 	for _, chunk := range chunks {
-		a.Model = cmp.Or(text(chunk, "modelVersion"), a.Model)
-		a.Finish = cmp.Or(text(child(chunk, "promptFeedback"), "blockReason"), a.Finish)
-		if usage := child(chunk, "usageMetadata"); number(usage, "totalTokenCount") != nil {
+		a.Model = cmp.Or(chunk.Text("modelVersion"), a.Model)
+		a.Finish = cmp.Or(chunk.Child("promptFeedback").Text("blockReason"), a.Finish)
+		if usage := chunk.Child("usageMetadata"); usage.Amount("totalTokenCount") != nil {
 			a.Usage = tokens(usage, "promptTokenCount", "candidatesTokenCount", "totalTokenCount")
 			// Other providers count reasoning as output.
-			if a.Usage.Reasoning = number(usage, "thoughtsTokenCount"); a.Usage.Reasoning != nil && a.Usage.Output != nil {
+			if a.Usage.Reasoning = usage.Amount("thoughtsTokenCount"); a.Usage.Reasoning != nil && a.Usage.Output != nil {
 				*a.Usage.Output += *a.Usage.Reasoning
 			}
 		}
-		for i, candidate := range objects(chunk, "candidates") {
+		for i, candidate := range chunk.Objects("candidates") {
 			index := cmp.Or(position(candidate, "index"), strconv.Itoa(i))
 			if _, known := places[index]; !known {
 				places[index], asked = len(asked), append(asked, nil)
 			}
-			a.Finish = cmp.Or(text(candidate, "finishReason"), a.Finish)
+			a.Finish = cmp.Or(candidate.Text("finishReason"), a.Finish)
 			a.Calls = asked[places[index]] // a part adds to the calls of its own candidate
-			for _, part := range objects(child(candidate, "content"), "parts") {
+			for _, part := range candidate.Child("content").Objects("parts") {
 				a.geminiPart(part)
 			}
 			asked[places[index]], a.Calls = a.Calls, nil
-			if searched := jsjson.Field[[]any](child(candidate, "groundingMetadata"), "webSearchQueries"); len(searched) > 0 {
+			if searched := candidate.Child("groundingMetadata").List("webSearchQueries"); len(searched) > 0 {
 				queries = searched
 			}
-			for _, page := range objects(child(candidate, "urlContextMetadata"), "urlMetadata") {
-				if url := any(text(page, "retrievedUrl")); !slices.Contains(pages, url) {
+			for _, page := range candidate.Child("urlContextMetadata").Objects("urlMetadata") {
+				if url := any(page.Text("retrievedUrl")); !slices.Contains(pages, url) {
 					pages = append(pages, url)
 				}
 			}
@@ -160,14 +160,14 @@ func (a *Answer) geminiRan(tool string, input any) Call {
 }
 
 func (a *Answer) geminiPart(part object) {
-	if get(part, "thought") != true {
-		a.Text += text(part, "text")
+	if part.First("thought") != true {
+		a.Text += part.Text("text")
 	}
 	for key, v := range part.All() {
 		switch {
 		case key == "functionCall" && v != nil:
 			call := geminiCall(asObject(v))
-			if get(asObject(v), "partialArgs") != nil || get(asObject(v), "willContinue") == true {
+			if asObject(v).First("partialArgs") != nil || asObject(v).First("willContinue") == true {
 				call.Input = story.Value{} // they come in pieces, which are not put together
 			}
 			if call.Name != "" || len(a.Calls) == 0 {
@@ -177,7 +177,7 @@ func (a *Answer) geminiPart(part object) {
 			a.geminiRan("code_execution", v)
 		case key == "codeExecutionResult" && len(a.Calls) > 0:
 			result := Result{Call: a.Calls[len(a.Calls)-1], Content: value(asObject(v), "output"), Flag: Failed}
-			if text(asObject(v), "outcome") == "OUTCOME_OK" {
+			if asObject(v).Text("outcome") == "OUTCOME_OK" {
 				result.Flag = Succeeded
 			}
 			a.Results = append(a.Results, result)

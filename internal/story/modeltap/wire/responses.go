@@ -24,39 +24,39 @@ var responsesHostedTools = map[string]string{
 
 func responsesRequest(r *Request, body object) {
 	r.responsesTools(body, "")
-	if said, ok := get(body, "input").(string); ok {
+	if said, ok := body.First("input").(string); ok {
 		r.heard(said)
 	}
-	for _, item := range objects(body, "input") {
-		switch kind := text(item, "type"); {
+	for _, item := range body.Objects("input") {
+		switch kind := item.Text("type"); {
 		case strings.HasSuffix(kind, "_call"):
 			r.spoke(responsesCall(item))
-		case kind == "tool_search_output" && text(item, "call_id") == "": // the provider's own, which its answer showed
+		case kind == "tool_search_output" && item.Text("call_id") == "": // the provider's own, which its answer showed
 		case strings.HasSuffix(kind, "_output"):
 			r.result(responsesResult(item))
-		case kind == "mcp_approval_response" && get(item, "approve") == false:
-			r.result(Result{Call: Call{ID: text(item, "approval_request_id")}, Content: story.Known("The call was not approved."),
+		case kind == "mcp_approval_response" && item.First("approve") == false:
+			r.result(Result{Call: Call{ID: item.Text("approval_request_id")}, Content: story.Known("The call was not approved."),
 				Flag: Failed})
-		case text(item, "role") == "assistant" || kind == "item_reference":
+		case item.Text("role") == "assistant" || kind == "item_reference":
 			r.spoke()
-		case text(item, "role") == "user":
-			r.heard(get(item, "content"))
+		case item.Text("role") == "user":
+			r.heard(item.First("content"))
 		}
 		r.responsesTools(item, "") // tools that a search has found, or that were added on the way
 	}
 }
 
 func (r *Request) responsesTools(o object, namespace string) {
-	for _, tool := range objects(o, "tools") {
-		if text(tool, "type") == "namespace" {
-			r.responsesTools(tool, text(tool, "name"))
+	for _, tool := range o.Objects("tools") {
+		if tool.Text("type") == "namespace" {
+			r.responsesTools(tool, tool.Text("name"))
 		} else {
-			r.Tools = append(r.Tools, Tool{namespaced(namespace, cmp.Or(text(tool, "name"), text(tool, "type"))), get(tool, "parameters")})
+			r.Tools = append(r.Tools, Tool{namespaced(namespace, cmp.Or(tool.Text("name"), tool.Text("type"))), tool.First("parameters")})
 		}
-		if name := responsesHostedTools[text(tool, "type")]; name != "" {
+		if name := responsesHostedTools[tool.Text("type")]; name != "" {
 			r.Hosted = append(r.Hosted, name)
-		} else if strings.HasPrefix(text(child(tool, "environment"), "type"), "container") { // a shell on the provider's machine
-			r.Hosted = append(r.Hosted, text(tool, "type"))
+		} else if strings.HasPrefix(tool.Child("environment").Text("type"), "container") { // a shell on the provider's machine
+			r.Hosted = append(r.Hosted, tool.Text("type"))
 		}
 	}
 }
@@ -72,18 +72,18 @@ func namespaced(namespace, name string) string {
 // responsesCall reads a call. A built-in tool is named by its item's type without "_call",
 // and its input is its action or else its other fields.
 func responsesCall(item object) Call {
-	kind := strings.TrimSuffix(text(item, "type"), "_call")
+	kind := strings.TrimSuffix(item.Text("type"), "_call")
 	call := Call{
-		ID:   cmp.Or(text(item, "call_id"), text(item, "id")),
-		Name: story.MCPName(text(item, "server_label"), namespaced(text(item, "namespace"), text(item, "name"))),
+		ID:   cmp.Or(item.Text("call_id"), item.Text("id")),
+		Name: story.MCPName(item.Text("server_label"), namespaced(item.Text("namespace"), item.Text("name"))),
 	}
-	input := cmp.Or(child(item, "action"), child(item, "operation"))
+	input := cmp.Or(item.Child("action"), item.Child("operation"))
 	switch {
 	case kind == "custom_tool":
 		call.Input = value(item, "input")
 		return call
-	case kind == "function" || get(item, "arguments") != nil:
-		call.Input = arguments(get(item, "arguments"))
+	case kind == "function" || item.First("arguments") != nil:
+		call.Input = arguments(item.First("arguments"))
 	case input != nil:
 		call.Input = story.Known(input)
 	default:
@@ -105,27 +105,27 @@ func responsesCall(item object) Call {
 
 // responsesResult reads an item that holds a result: an output, or a call that the provider ran.
 func responsesResult(item object) Result {
-	result := Result{Call: Call{ID: cmp.Or(text(item, "call_id"), text(item, "approval_request_id"), text(item, "id"))}}
+	result := Result{Call: Call{ID: cmp.Or(item.Text("call_id"), item.Text("approval_request_id"), item.Text("id"))}}
 	for _, key := range responsesOutcomeKeys {
-		if get(item, key) != nil {
+		if item.First(key) != nil {
 			result.Content = value(item, key)
 			break
 		}
 	}
-	kind := text(item, "type")
-	if _, isText := get(item, "output").(string); isText || kind == "function_call_output" || kind == "custom_tool_call_output" {
+	kind := item.Text("type")
+	if _, isText := item.First("output").(string); isText || kind == "function_call_output" || kind == "custom_tool_call_output" {
 		result.Replace = replaceText(item, "output")
 	}
 	exitedBadly := func(entry object) bool {
-		ended := child(entry, "outcome")
+		ended := entry.Child("outcome")
 		return ended != nil && position(ended, "exit_code") != "0"
 	}
 	switch {
-	case get(item, "error") != nil:
+	case item.First("error") != nil:
 		result.Content, result.Flag = value(item, "error"), Failed
-	case text(item, "status") == "failed" || slices.ContainsFunc(objects(item, "output"), exitedBadly):
+	case item.Text("status") == "failed" || slices.ContainsFunc(item.Objects("output"), exitedBadly):
 		result.Flag = Failed
-	case text(item, "status") == "incomplete" || text(item, "status") == "in_progress":
+	case item.Text("status") == "incomplete" || item.Text("status") == "in_progress":
 		result.Flag = Unfinished
 	case strings.HasSuffix(kind, "_call"):
 		result.Flag = Succeeded
@@ -137,7 +137,7 @@ func responsesAnswer(a *Answer, body object) error {
 	if !isList(body, "output") {
 		return errors.New("it has no output")
 	}
-	a.responsesEnd(body, objects(body, "output"))
+	a.responsesEnd(body, body.Objects("output"))
 	return nil
 }
 
@@ -146,9 +146,9 @@ func responsesStream(a *Answer, events []object) (whole bool, err error) {
 	var response object
 	open := map[string]int{} // places in items
 	for _, event := range events {
-		item := child(event, "item")
-		key := cmp.Or(position(event, "output_index"), text(item, "id"), text(item, "call_id"))
-		switch kind := text(event, "type"); kind {
+		item := event.Child("item")
+		key := cmp.Or(position(event, "output_index"), item.Text("id"), item.Text("call_id"))
+		switch kind := event.Text("type"); kind {
 		case "response.output_item.added":
 			open[key], items = len(items), append(items, item)
 		case "response.output_item.done":
@@ -159,7 +159,7 @@ func responsesStream(a *Answer, events []object) (whole bool, err error) {
 				items = append(items, item)
 			}
 		case "response.completed", "response.incomplete", "response.failed":
-			response, whole = child(event, "response"), true
+			response, whole = event.Child("response"), true
 		case "ping", "keepalive":
 		default:
 			// Whatever else is sent about a response is also in one of its items.
@@ -169,7 +169,7 @@ func responsesStream(a *Answer, events []object) (whole bool, err error) {
 		}
 	}
 	// Some servers repeat the items at the end, and some do not. Clients act on either.
-	if final := objects(response, "output"); len(final) > 0 && (len(open) > 0 || len(items) == 0) {
+	if final := response.Objects("output"); len(final) > 0 && (len(open) > 0 || len(items) == 0) {
 		items, open = final, nil
 	} else if countCalls(final) > countCalls(items) {
 		items = final
@@ -183,7 +183,7 @@ func responsesStream(a *Answer, events []object) (whole bool, err error) {
 	return whole, err
 }
 
-func isCall(item object) bool { return strings.HasSuffix(text(item, "type"), "_call") }
+func isCall(item object) bool { return strings.HasSuffix(item.Text("type"), "_call") }
 
 func countCalls(items []object) (n int) {
 	for _, item := range items {
@@ -198,11 +198,11 @@ func (a *Answer) responsesEnd(response object, items []object) {
 	for _, item := range items {
 		a.responsesItem(item)
 	}
-	usage := child(response, "usage")
+	usage := response.Child("usage")
 	a.Usage = tokens(usage, "input_tokens", "output_tokens", "total_tokens")
-	a.Usage.Reasoning = number(child(usage, "output_tokens_details"), "reasoning_tokens")
-	a.Model, a.Finish = text(response, "model"), cmp.Or(text(child(response, "incomplete_details"), "reason"), text(response, "status"))
-	switch status := text(response, "status"); {
+	a.Usage.Reasoning = usage.Child("output_tokens_details").Amount("reasoning_tokens")
+	a.Model, a.Finish = response.Text("model"), cmp.Or(response.Child("incomplete_details").Text("reason"), response.Text("status"))
+	switch status := response.Text("status"); {
 	case a.failed(response):
 	case status == "failed" || status == "cancelled":
 		a.Failure = "its answer has the status " + status
@@ -212,29 +212,29 @@ func (a *Answer) responsesEnd(response object, items []object) {
 }
 
 func (a *Answer) responsesItem(item object) {
-	switch kind := text(item, "type"); {
+	switch kind := item.Text("type"); {
 	case kind == "message":
-		for _, part := range objects(item, "content") {
-			a.Text += text(part, "text") + text(part, "refusal")
+		for _, part := range item.Objects("content") {
+			a.Text += part.Text("text") + part.Text("refusal")
 		}
 	case kind == "mcp_approval_request":
 		a.Calls = append(a.Calls, responsesCall(item))
 	case isCall(item):
 		call := responsesCall(item)
-		if text(item, "approval_request_id") == "" { // or it was counted when approval was asked
+		if item.Text("approval_request_id") == "" { // or it was counted when approval was asked
 			a.Calls = append(a.Calls, call)
 		}
 		if kind == "custom_tool_call" && call.Name == scriptTool {
-			a.readScript(call.ID, text(item, "input"))
+			a.readScript(call.ID, item.Text("input"))
 		}
-		providerRan := text(item, "call_id") == "" &&
+		providerRan := item.Text("call_id") == "" &&
 			!slices.Contains([]string{"function_call", "custom_tool_call", "tool_search_call"}, kind)
-		if providerRan && slices.Contains([]string{"", "completed", "failed"}, text(item, "status")) {
+		if providerRan && slices.Contains([]string{"", "completed", "failed"}, item.Text("status")) {
 			a.Results = append(a.Results, responsesResult(item))
 		}
 	case strings.HasSuffix(kind, "_output"):
 		result := responsesResult(item)
-		if text(item, "call_id") == "" && len(a.Calls) > 0 {
+		if item.Text("call_id") == "" && len(a.Calls) > 0 {
 			result.ID = a.Calls[len(a.Calls)-1].ID
 		}
 		a.Results = append(a.Results, result)

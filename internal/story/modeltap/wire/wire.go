@@ -138,7 +138,7 @@ func (f *Format) ReadRequest(body Body) (*Request, error) {
 	if o == nil {
 		return nil, errors.New("it is not a JSON object")
 	}
-	r := &Request{Model: text(o, "model"), asked: map[string][]Call{}}
+	r := &Request{Model: o.Text("model"), asked: map[string][]Call{}}
 	f.request(r, o)
 	r.asked = nil
 	return r, nil
@@ -197,7 +197,7 @@ func (f *Format) readStream(a *Answer, body Body) error {
 
 // failed notes an error that a provider sent in place of an answer, or of the rest of one.
 func (a *Answer) failed(o object) bool {
-	if child(o, "error").Len() == 0 && text(o, "error") == "" && text(o, "type") != "error" {
+	if o.Child("error").Len() == 0 && o.Text("error") == "" && o.Text("type") != "error" {
 		return false
 	}
 	a.Failure = "it answered with an error: " + ErrorText(Body{JSON: o})
@@ -207,7 +207,7 @@ func (a *Answer) failed(o object) bool {
 // ErrorText returns the message in the body of an error.
 func ErrorText(body Body) string {
 	o := asObject(body.JSON)
-	return fmt.Sprintf("%.300s", cmp.Or(text(child(o, "error"), "message"), text(o, "error"), text(o, "message"), string(body.Bytes())))
+	return fmt.Sprintf("%.300s", cmp.Or(o.Child("error").Text("message"), o.Text("error"), o.Text("message"), string(body.Bytes())))
 }
 
 // unknown notes a part that is not known to be harmless. Plain text, a number or nothing at all holds no call.
@@ -264,7 +264,7 @@ func (r *Request) heard(content any) {
 	said, _ := content.(string)
 	parts, _ := content.([]any)
 	for _, part := range parts {
-		said = cmp.Or(text(asObject(part), "text"), said)
+		said = cmp.Or(asObject(part).Text("text"), said)
 	}
 	r.Latest = cmp.Or(said, r.Latest)
 }
@@ -292,7 +292,7 @@ func arguments(v any) story.Value {
 
 // tokens reads counts by their names. The total is the sum unless it is given.
 func tokens(usage object, input, output, total string) story.Usage {
-	u := story.Usage{Input: number(usage, input), Output: number(usage, output), Total: number(usage, total)}
+	u := story.Usage{Input: usage.Amount(input), Output: usage.Amount(output), Total: usage.Amount(total)}
 	if u.Total == nil && u.Input != nil && u.Output != nil {
 		u.Total = new(*u.Input + *u.Output)
 	}
@@ -301,35 +301,11 @@ func tokens(usage object, input, output, total string) story.Usage {
 
 type object = *jsjson.Object
 
-func asObject(v any) object {
-	o, _ := v.(object)
-	return o
-}
-
-func get(o object, key string) any      { return jsjson.Field[any](o, key) }
-func text(o object, key string) string  { return jsjson.Field[string](o, key) }
-func child(o object, key string) object { return jsjson.Field[object](o, key) }
-
-// objects returns the list at a key. An item that is no object is nil, which reads as empty.
-func objects(o object, key string) []object {
-	items := jsjson.Field[[]any](o, key)
-	list := make([]object, len(items))
-	for i, item := range items {
-		list[i] = asObject(item)
-	}
-	return list
-}
+func asObject(v any) object { return jsjson.As[object](v) }
 
 func isList(o object, key string) bool {
-	_, ok := get(o, key).([]any)
+	_, ok := o.First(key).([]any)
 	return ok
-}
-
-func number(o object, key string) *float64 {
-	if n := jsjson.Field[json.Number](o, key); n != "" {
-		return new(jsjson.Float(n))
-	}
-	return nil
 }
 
 // position returns an index as text, or "" if there is none.
