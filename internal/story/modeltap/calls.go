@@ -166,27 +166,10 @@ func (l *ledger) finish(c *call, result story.Result, e *entry) {
 
 // outcome says how a call ended, by its result as the model was sent it.
 func (l *ledger) outcome(result wire.Result) story.Result {
-	content, known := result.Content.JSON()
-	if holdsDigest(content) {
+	if content, _ := result.Content.JSON(); holdsDigest(content) {
 		return story.Result{Status: story.StatusUnknown, Output: story.Unreadable(result.Content.Text())}
 	}
-	switch {
-	case result.Flag == wire.Unfinished:
-		return story.Result{Status: story.StatusUnknown, Output: result.Content}
-	case !known && result.Flag == wire.Succeeded:
-		return story.Result{Status: story.StatusSuccess}
-	case !known && result.Flag == wire.Failed:
-		return evidence.Failed(nil)
-	case !known:
-		return story.Result{Status: story.StatusUnknown}
-	case result.Flag == wire.Succeeded || result.Flag == wire.Failed:
-		return evidence.Flagged(content, result.Flag == wire.Failed)
-	}
-	outcome := evidence.Unflagged(content, l.errorPattern)
-	if result.Flag == wire.Omitted && outcome.Status == story.StatusError {
-		return story.Result{Status: story.StatusUnknown, Output: outcome.Output}
-	}
-	return outcome
+	return result.Outcome(l.errorPattern)
 }
 
 // holdsDigest reports whether a value from a recording has a hash in place of a string that was too long to keep.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 // stepsReader reads the steps of a Vercel AI SDK result.
@@ -52,7 +53,7 @@ func (s *stepsReader) step(step object) {
 	}
 	s.turn()
 	s.steps++
-	s.facts.Usage.Add(usageOf(step.Child("usage")))
+	s.facts.Usage.Add(wire.Usage(step.Child("usage")))
 	s.facts.Provider = cmp.Or(step.Child("model").Text("provider"), s.facts.Provider)
 	s.facts.Model = cmp.Or(step.Child("model").Text("modelId"), step.Child("response").Text("modelId"), s.facts.Model)
 	if s.facts.FinishReason = step.Text("finishReason"); s.facts.FinishReason == "error" {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 // atifReader reads the Agent Trajectory Interchange Format, which Harbor and OpenHands write.
@@ -43,7 +44,7 @@ func (a *atifReader) step(step object) {
 		a.userMessage(message, true)
 	case "agent":
 		a.turn()
-		a.facts.Usage.Add(usageOf(step.Child("metrics")))
+		a.facts.Usage.Add(wire.Usage(step.Child("metrics")))
 		a.assistantMessage(message)
 	case "system":
 	default:

@@ -9,6 +9,7 @@ import (
 	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 // claudeCodeReader reads Claude Code's stream-json output and its session transcripts.
@@ -36,6 +37,7 @@ type claudeLine struct {
 }
 
 func newClaudeCodeReader(rec *recorder) reader {
+	rec.flagsAll = true
 	return &claudeCodeReader{
 		recorder: rec, delegation: newDelegation(),
 		seen: map[string]any{}, repeated: words{}, parents: words{}, sessions: words{}, latest: map[string]string{},
@@ -251,7 +253,7 @@ func (c *claudeCodeReader) replay() (total story.Usage) {
 		}
 	}
 	for _, m := range messages {
-		total.Add(usageOf(m.usage))
+		total.Add(wire.Usage(m.usage))
 	}
 	return total
 }
@@ -265,10 +267,10 @@ func (c *claudeCodeReader) total(ofMessages story.Usage) {
 		if result.Has("result") {
 			c.reply = []string{result.Text("result")}
 		}
-		ofResults.Add(usageOf(result.Child("usage")))
+		ofResults.Add(wire.Usage(result.Child("usage")))
 		ofModels = story.Usage{}
 		for _, usage := range result.Child("modelUsage").All() {
-			ofModels.Add(usageOf(asObject(usage)))
+			ofModels.Add(wire.Usage(asObject(usage)))
 		}
 	}
 	ofResults.Partial, c.totalled = ofResults.Partial || len(c.latest) > 1, ofModels.Total != nil

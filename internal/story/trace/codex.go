@@ -11,6 +11,7 @@ import (
 	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 // codexReader reads the events of `codex exec --json`.
@@ -38,7 +39,7 @@ func (c *codexReader) read(event object) {
 		c.ended = false
 	case "turn.completed":
 		c.ended = true
-		c.facts.Usage.Add(usageOf(event.Child("usage")))
+		c.facts.Usage.Add(wire.Usage(event.Child("usage")))
 	case "item.started", "item.completed":
 		c.ended = false
 		c.item(event.Child("item"), kind == "item.completed")

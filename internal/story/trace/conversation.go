@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 // conversationReader reads lists of messages, in any of the formats that have them, and what is logged around such a list.
@@ -107,7 +108,7 @@ func (c *conversationReader) envelope(o object) {
 		c.response(o, answered)
 	} else if o.Has("usage") {
 		// The usage beside a whole conversation is that of all of it, unless its messages' own counts add up to more.
-		if whole, added := usageOf(o.Child("usage")), c.facts.Usage.Total; added == nil || whole.Total != nil && *whole.Total >= *added {
+		if whole, added := wire.Usage(o.Child("usage")), c.facts.Usage.Total; added == nil || whole.Total != nil && *whole.Total >= *added {
 			c.facts.Usage, c.uncounted = whole, 0
 		}
 	}
@@ -136,7 +137,7 @@ func (c *conversationReader) response(o object, key string) {
 		case key == "output":
 			c.read(choice)
 		case key == "candidates":
-			c.candidate(camelCased(choice))
+			c.candidate(wire.CamelCased(choice))
 		case m == nil:
 			c.failf("no message; streamed chunks have to be joined into one first")
 		default:
@@ -144,7 +145,7 @@ func (c *conversationReader) response(o object, key string) {
 			c.message(m)
 		}
 	})
-	c.facts.Usage.Add(usageOf(cmp.Or(o.Child("usage"), camelCased(o.Child("usageMetadata", "usage_metadata")))))
+	c.facts.Usage.Add(wire.Usage(cmp.Or(o.Child("usage"), wire.CamelCased(o.Child("usageMetadata", "usage_metadata")))))
 	c.uncounted = earlier
 }
 
@@ -177,7 +178,7 @@ func (c *conversationReader) message(m object) {
 // modelTurn reads a whole answer, in which a call that the model made or meant must be found.
 func (c *conversationReader) modelTurn(m object) {
 	if c.turn(); m.Has("usage") {
-		c.facts.Usage.Add(usageOf(m.Child("usage")))
+		c.facts.Usage.Add(wire.Usage(m.Child("usage")))
 	} else {
 		c.uncounted++
 	}

@@ -9,27 +9,13 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 // isContent tells Gemini's messages from others that have parts, which all have a type.
 func isContent(o object) bool {
 	parts := o.List("parts")
 	return len(parts) > 0 && !o.Has("content") && !asObject(parts[0]).Has("type", "part_kind", "kind")
-}
-
-// camelCased spells the keys of o as Gemini's API does. Its Python SDK writes function_call, and null for every field that is not set.
-func camelCased(o object) object {
-	spelt := &jsjson.Object{}
-	for key, value := range o.All() {
-		parts := strings.Split(key, "_")
-		for i := 1; i < len(parts) && parts[i] != ""; i++ {
-			parts[i] = strings.ToUpper(parts[i][:1]) + parts[i][1:]
-		}
-		if value != nil {
-			spelt.Set(strings.Join(parts, ""), value)
-		}
-	}
-	return spelt
 }
 
 var quietParts = wordsOf("inlineData fileData videoMetadata mediaResolution thought thoughtSignature partMetadata")
@@ -39,8 +25,8 @@ func (c *conversationReader) candidate(o object) {
 	if c.facts.FinishReason = o.Text("finishReason"); callWord().MatchString(c.facts.FinishReason) {
 		c.gap(story.GapLost, "the model wrote a call that Gemini could not read")
 	}
-	grounding := camelCased(o.Child("groundingMetadata"))
-	queries, pages := grounding.List("webSearchQueries"), camelCased(o.Child("urlContextMetadata")).List("urlMetadata")
+	grounding := wire.CamelCased(o.Child("groundingMetadata"))
+	queries, pages := grounding.List("webSearchQueries"), wire.CamelCased(o.Child("urlContextMetadata")).List("urlMetadata")
 	if len(queries) > 0 {
 		c.call("search", "google_search", story.Known(jsjson.NewObject("queries", queries)))
 		c.result("search", story.Returned(story.Value{}))
@@ -71,7 +57,7 @@ func (c *conversationReader) content(m object) {
 	}
 	var said []string
 	c.each(m, "parts", func(part object) {
-		for key, value := range camelCased(part).All() {
+		for key, value := range wire.CamelCased(part).All() {
 			switch {
 			case quietParts[key] || part.Flag("thought") && key == "text":
 			case key == "text" && role == "model":
@@ -94,20 +80,13 @@ const codeExecution = "code_execution"
 func (c *conversationReader) geminiPart(kind string, o object) {
 	switch kind {
 	case "functionCall":
-		input := arguments(o, "args")
-		if camelCased(o).Without("id", "name").Len() == 0 { // Gemini leaves out args when there are none
-			input = story.Known(&jsjson.Object{})
-		}
-		c.ask(o.Text("id"), o.Text("name"), input)
+		call := wire.GeminiCall(o)
+		c.ask(call.ID, call.Name, call.Input)
 	case "executableCode":
 		c.ask("", codeExecution, story.Known(o))
 	case "functionResponse":
-		// The API wants an object, so clients wrap any other result.
-		if wrapper := o.Child("response"); wrapper.Len() == 1 && wrapper.Has("output", "result") {
-			c.answered(o.Text("id"), o.Text("name"), c.unflagged(wrapper, wrapper.Keys()[0]))
-		} else {
-			c.answered(o.Text("id"), o.Text("name"), c.unflagged(o, "response"))
-		}
+		result := wire.GeminiResult(o)
+		c.answered(result.ID, result.Name, result.Outcome(c.opts.ErrorPattern))
 	case "codeExecutionResult":
 		c.answered("", codeExecution, evidence.Flagged(o.First("output"), o.Text("outcome") != "OUTCOME_OK"))
 	default:

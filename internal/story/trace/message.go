@@ -6,8 +6,8 @@ import (
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/lazy"
-	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 // The vocabulary of messages, in every format that has them.
@@ -101,13 +101,14 @@ func (r *recorder) block(b object) {
 		r.compacted()
 	case strings.HasSuffix(kind, "tool_use"):
 		r.expect(anthropic)
-		r.call(b.Text("id"), story.MCPName(b.Text("server_name"), b.Text("name")), arguments(b, "input"))
+		call := wire.Logged.AnthropicCall(b)
+		r.call(call.ID, call.Name, call.Input)
 	case strings.HasSuffix(kind, "tool_result"):
-		// A server tool reports failure by the type of its content, or by an exit code.
-		content := cmp.Or[any](b.First("content"), "")
-		exit := asObject(content).Amount("return_code")
-		failed := b.Flag("is_error") || strings.HasSuffix(asObject(content).Text("type"), "_error") || exit != nil && *exit != 0
-		r.result(b.Text("tool_use_id"), evidence.Flagged(content, failed))
+		result := wire.AnthropicResult(b)
+		if result.Flag == wire.Omitted && r.flagsAll {
+			result.Flag = wire.Succeeded
+		}
+		r.result(result.ID, result.Outcome(r.opts.ErrorPattern))
 	case kind == "tool-call":
 		r.expect(aiSDK)
 		r.stepCall(b)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 type object = *jsjson.Object
@@ -34,10 +35,7 @@ func isEmpty(v any) bool {
 
 // arguments reads a call's input. A log may leave it out, and then it is not known.
 func arguments(o object, keys ...string) story.Value {
-	if v := o.First(keys...); v != nil {
-		return story.Arguments(v)
-	}
-	return story.Value{}
+	return wire.Logged.Arguments(o.First(keys...))
 }
 
 // valueOf returns the value at key as it is.

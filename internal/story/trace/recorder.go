@@ -11,6 +11,7 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 // A recorder passes the events of a trace to an [evidence.Recorder], and keeps what all readers need to know.
@@ -21,15 +22,16 @@ type recorder struct {
 	parts []Part    // the runs that the trace holds, if it is not one
 	err   error     // the first fault, after which no call or gap is recorded and no list is read
 
-	listed  bool               // a record held a whole run
-	acted   bool               // the agent said or did something
-	gappy   bool               // calls may be missing
-	session string             // in the formats that name it
-	answer  evidence.AnswerRef // the one being read, if any
-	side    bool               // it is a subagent's
-	now     string             // the time of the record being read, in the formats that give one
-	reply   []string           // what the agent has said since its last call
-	failure any                // what ended the run, unless the agent went on
+	flagsAll bool               // the program that wrote the trace flags every result that failed
+	listed   bool               // a record held a whole run
+	acted    bool               // the agent said or did something
+	gappy    bool               // calls may be missing
+	session  string             // in the formats that name it
+	answer   evidence.AnswerRef // the one being read, if any
+	side     bool               // it is a subagent's
+	now      string             // the time of the record being read, in the formats that give one
+	reply    []string           // what the agent has said since its last call
+	failure  any                // what ended the run, unless the agent went on
 
 	uncounted int  // answers that no usage covers
 	totalled  bool // the usage includes any work that a gap hides
@@ -171,10 +173,7 @@ func (r *recorder) result(id string, result story.Result) {
 
 // unflagged is the result in a format where only the output, at key, shows a failure.
 func (r *recorder) unflagged(item object, key string) story.Result {
-	if content, recorded := item.Get(key); recorded {
-		return evidence.Unflagged(content, r.opts.ErrorPattern)
-	}
-	return story.Result{Status: story.StatusUnknown}
+	return wire.Result{Content: valueOf(item, key)}.Outcome(r.opts.ErrorPattern)
 }
 
 // failing makes a result a failure, and keeps its output.
@@ -187,28 +186,6 @@ var errUnfinished = errors.New("the run did not finish")
 
 func unfinished(cause any) error {
 	return fmt.Errorf("%w: %s", errUnfinished, evidence.Failed(cause).Error.Message)
-}
-
-// usageOf reads one model turn's tokens, under any provider's names for them.
-// Anthropic counts cached input apart from input_tokens; it is input all the same.
-func usageOf(o object) story.Usage {
-	details := o.Child("output_tokens_details", "completion_tokens_details")
-	u := story.Usage{
-		Input:     o.Amount("input_tokens", "prompt_tokens", "inputTokens", "promptTokens", "promptTokenCount"),
-		Output:    o.Amount("output_tokens", "completion_tokens", "outputTokens", "completionTokens", "candidatesTokenCount"),
-		Total:     o.Amount("total_tokens", "totalTokens", "totalTokenCount"),
-		Reasoning: cmp.Or(details.Amount("reasoning_tokens"), o.Amount("reasoningTokens", "reasoning_output_tokens")),
-	}
-	if u.Input != nil {
-		u.Input = story.Sum(u.Input, o.Amount("cache_creation_input_tokens", "cacheCreationInputTokens"))
-		u.Input = story.Sum(u.Input, o.Amount("cache_read_input_tokens", "cacheReadInputTokens"))
-	}
-	if u.Total == nil && u.Input != nil && u.Output != nil {
-		u.Total = story.Sum(u.Input, u.Output)
-	}
-	// No turn is free: a zero is what many harnesses write for a count that they were not given.
-	u.Partial = u.Total == nil || *u.Total == 0
-	return u
 }
 
 // part returns the whole run, or as much of it as came before a fault.

@@ -9,6 +9,7 @@ import (
 	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 // rolloutReader reads the files in which Codex keeps its sessions. They hold Responses items among events.
@@ -83,7 +84,7 @@ func (r *rolloutReader) event(e object) {
 		r.failure = e
 	case "token_count":
 		if total := e.Child("info").Child("total_token_usage"); total != nil {
-			r.facts.Usage = usageOf(total)
+			r.facts.Usage = wire.Usage(total)
 		}
 	case "entered_review_mode":
 		r.gap(story.GapDelegated, "another agent made a review, and its calls are not in this file")
@@ -114,9 +115,7 @@ func (r *rolloutReader) item(item object) {
 		r.output(item.Text("call_id"), evidence.Flatten(item.First("output")))
 		return
 	case name != "" && strings.HasSuffix(kind, "_call"):
-		if space := item.Text("namespace"); strings.HasPrefix(space, "mcp__") {
-			item.Set("name", strings.TrimSuffix(space, "__")+"__"+strings.TrimPrefix(name, "__"))
-		} else if !ownCodexWork[name] && !strings.HasPrefix(name, "mcp__") {
+		if !ownCodexWork[name] && !strings.HasPrefix(wire.Logged.ResponsesCall(item).Name, "mcp__") {
 			r.gap(story.GapDelegated, "the tool "+story.Known(name).Text()+" may have handed work to others, whose calls are not in this file")
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/evidence"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 // A convention names a span's operation in one attribute. An operation in none of its lists is a gap.
@@ -178,7 +179,7 @@ func (s *span) answer(attrs object) {
 	s.modelName, s.provider = attrs.Text(modelName...), attrs.Text(provider...)
 	usage := jsjson.NewObject("input_tokens", attrs.First(tokensIn...), "output_tokens", attrs.First(tokensOut...),
 		"total_tokens", attrs.First("llm.token_count.total", "ai.usage.totalTokens"))
-	s.usage, s.counted = usageOf(usage), usage.First(usage.Keys()...) != nil
+	s.usage, s.counted = wire.Usage(usage), usage.First(usage.Keys()...) != nil
 
 	// A span may give the requests in several conventions, so the longest list counts.
 	lists := map[string][]request{}

@@ -43,14 +43,20 @@ func anthropicRequest(r *Request, body object) {
 			r.heard(m.First("content"))
 			for _, block := range m.Objects("content") {
 				if block.Text("type") == "tool_result" {
-					r.result(anthropicResult(block))
+					r.result(AnthropicResult(block))
 				}
 			}
 		}
 	}
 }
 
-func anthropicResult(block object) Result {
+// AnthropicCall reads a block whose type ends in "tool_use".
+func (s Source) AnthropicCall(block *jsjson.Object) Call {
+	return Call{block.Text("id"), story.MCPName(block.Text("server_name"), block.Text("name")), s.Arguments(block.First("input"))}
+}
+
+// AnthropicResult reads a block whose type ends in "tool_result".
+func AnthropicResult(block *jsjson.Object) Result {
 	content := block.First("content")
 	if content == nil {
 		content = ""
@@ -133,28 +139,21 @@ func (a *Answer) anthropicBlock(block object, added string) {
 	case kind == "text":
 		a.Text += block.Text("text") + added
 	case strings.HasSuffix(kind, "tool_use"):
-		input := block.First("input")
+		call := Sent.AnthropicCall(block)
 		if added != "" {
-			input = added
+			call.Input = story.Arguments(added)
 		}
-		a.Calls = append(a.Calls, Call{block.Text("id"), story.MCPName(block.Text("server_name"), block.Text("name")), arguments(input)})
+		a.Calls = append(a.Calls, call)
 	case strings.HasSuffix(kind, "tool_result"):
-		a.Results = append(a.Results, anthropicResult(block))
+		a.Results = append(a.Results, AnthropicResult(block))
 	case !slices.Contains(anthropicQuietBlocks, kind):
 		a.unknown("a block of type", kind, block)
 	}
 }
 
 func (a *Answer) anthropicEnd(model, finish string, usage object) {
-	a.Model, a.Finish, a.Usage = model, finish, tokens(usage, "input_tokens", "output_tokens", "")
+	a.Model, a.Finish, a.Usage = model, finish, Usage(usage)
 	if finish == "tool_use" && len(a.Calls) == 0 {
 		a.Unknown = "a message that ends for calls and shows none"
-	}
-	// Cached input is counted apart, and is input all the same.
-	for _, key := range []string{"cache_creation_input_tokens", "cache_read_input_tokens"} {
-		if cached := usage.Amount(key); cached != nil && a.Usage.Total != nil {
-			*a.Usage.Input += *cached
-			*a.Usage.Total += *cached
-		}
 	}
 }

@@ -69,8 +69,7 @@ func chatChunks(a *Answer, chunks []object, streamed bool) (whole bool, err erro
 	for _, chunk := range chunks {
 		a.Model = cmp.Or(chunk.Text("model"), a.Model)
 		if usage := cmp.Or(chunk.Child("usage"), chunk.Child("x_groq").Child("usage")); usage != nil {
-			a.Usage = tokens(usage, "prompt_tokens", "completion_tokens", "total_tokens")
-			a.Usage.Reasoning = usage.Child("completion_tokens_details").Amount("reasoning_tokens")
+			a.Usage = Usage(usage)
 		}
 		for i, item := range chunk.Objects("choices") {
 			index := cmp.Or(position(item, "index"), strconv.Itoa(i))
@@ -190,7 +189,7 @@ func (c *chatChoice) calls() []Call {
 	for i, call := range c.pieces {
 		calls[i] = Call{call.id, call.name, story.Known(string(call.input))}
 		if !call.freeform {
-			calls[i].Input = arguments(string(call.input))
+			calls[i].Input = story.Arguments(string(call.input))
 		}
 	}
 	return calls

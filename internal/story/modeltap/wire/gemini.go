@@ -22,24 +22,30 @@ var geminiShownTools = map[string]string{
 // geminiBrokenEnds are the reasons for an end at which the model was asking for a call that it does not show.
 var geminiBrokenEnds = []string{"MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"}
 
-// camel spells a key of a request as answers do; the API takes function_call for functionCall.
-func camel(key string) string {
-	words := strings.Split(key, "_")
-	for i, word := range words {
-		if i > 0 && word != "" {
-			words[i] = strings.ToUpper(word[:1]) + word[1:]
+// CamelCased returns o with its keys spelt as Gemini answers, and without nulls.
+// Gemini's Python SDK writes function_call for functionCall, and null for every field that is not set.
+func CamelCased(o *jsjson.Object) *jsjson.Object {
+	spelt := &jsjson.Object{}
+	for key, value := range o.All() {
+		words := strings.Split(key, "_")
+		for i := 1; i < len(words) && words[i] != ""; i++ {
+			words[i] = strings.ToUpper(words[i][:1]) + words[i][1:]
+		}
+		if value != nil {
+			spelt.Set(strings.Join(words, ""), value)
 		}
 	}
-	return strings.Join(words, "")
+	return spelt
 }
 
 func geminiRequest(r *Request, body object) {
 	for _, tool := range body.Objects("tools") {
-		for key := range tool.All() {
-			switch kind := camel(key); {
+		tool = CamelCased(tool)
+		for kind := range tool.All() {
+			switch {
 			case kind == "functionDeclarations":
-				for _, f := range tool.Objects(key) {
-					schema := cmp.Or(f.Child("parameters"), f.Child("parametersJsonSchema"), f.Child("parameters_json_schema"))
+				for _, f := range tool.Objects(kind) {
+					schema := f.Child("parameters", "parametersJsonSchema", "parameters_json_schema")
 					r.Tools = append(r.Tools, Tool{f.Text("name"), schema})
 				}
 			case geminiShownTools[kind] != "":
@@ -57,11 +63,11 @@ func geminiRequest(r *Request, body object) {
 			r.heard(content.First("parts"))
 		}
 		for _, part := range content.Objects("parts") {
-			if call := cmp.Or(part.Child("functionCall"), part.Child("function_call")); call != nil {
-				waiting = append(waiting, geminiCall(call))
+			if call := part.Child("functionCall", "function_call"); call != nil {
+				waiting = append(waiting, GeminiCall(call))
 			}
-			if response := cmp.Or(part.Child("functionResponse"), part.Child("function_response")); response != nil {
-				result := geminiResult(response)
+			if response := part.Child("functionResponse", "function_response"); response != nil {
+				result := GeminiResult(response)
 				answers := func(c Call) bool {
 					return c.Name == result.Name && (c.ID == result.ID || c.ID == "" || result.ID == "")
 				}
@@ -75,15 +81,22 @@ func geminiRequest(r *Request, body object) {
 	}
 }
 
-func geminiCall(call object) Call {
-	return Call{call.Text("id"), call.Text("name"), arguments(call.First("args"))}
+// GeminiCall reads a functionCall. Gemini leaves out args when there are none.
+// Arguments that come in pieces, or under another key, are not known.
+func GeminiCall(o *jsjson.Object) Call {
+	call := Call{o.Text("id"), o.Text("name"), Sent.Arguments(o.First("args"))}
+	rest := CamelCased(o).Without("id", "name", "args")
+	if rest.Has("partialArgs") || rest.Flag("willContinue") || rest.Len() > 0 && o.First("args") == nil {
+		call.Input = story.Value{}
+	}
+	return call
 }
 
-// geminiResult follows the API's convention: a response has an output or an error, or else is the output.
-func geminiResult(o object) Result {
+// GeminiResult reads a functionResponse. The API wants an object, so clients wrap any other result in "output" or "result".
+func GeminiResult(o *jsjson.Object) Result {
 	result := Result{Call: Call{ID: o.Text("id"), Name: o.Text("name")}, Content: value(o, "response")}
-	if response := o.Child("response"); response.Len() == 1 && response.Keys()[0] == "output" {
-		result.Content = value(response, "output")
+	if response := o.Child("response"); response.Len() == 1 && response.Has("output", "result") {
+		result.Content = value(response, response.Keys()[0])
 	}
 	result.Replace = func(in story.Injection) {
 		o.Delete("parts")
@@ -112,11 +125,7 @@ func geminiStream(a *Answer, chunks []object) (whole bool, err error) {
 		a.Model = cmp.Or(chunk.Text("modelVersion"), a.Model)
 		a.Finish = cmp.Or(chunk.Child("promptFeedback").Text("blockReason"), a.Finish)
 		if usage := chunk.Child("usageMetadata"); usage.Amount("totalTokenCount") != nil {
-			a.Usage = tokens(usage, "promptTokenCount", "candidatesTokenCount", "totalTokenCount")
-			// Other providers count reasoning as output.
-			if a.Usage.Reasoning = usage.Amount("thoughtsTokenCount"); a.Usage.Reasoning != nil && a.Usage.Output != nil {
-				*a.Usage.Output += *a.Usage.Reasoning
-			}
+			a.Usage = Usage(usage)
 		}
 		for i, candidate := range chunk.Objects("candidates") {
 			index := cmp.Or(position(candidate, "index"), strconv.Itoa(i))
@@ -166,11 +175,7 @@ func (a *Answer) geminiPart(part object) {
 	for key, v := range part.All() {
 		switch {
 		case key == "functionCall" && v != nil:
-			call := geminiCall(asObject(v))
-			if asObject(v).First("partialArgs") != nil || asObject(v).First("willContinue") == true {
-				call.Input = story.Value{} // they come in pieces, which are not put together
-			}
-			if call.Name != "" || len(a.Calls) == 0 {
+			if call := GeminiCall(asObject(v)); call.Name != "" || len(a.Calls) == 0 {
 				a.Calls = append(a.Calls, call)
 			}
 		case key == "executableCode" && v != nil:

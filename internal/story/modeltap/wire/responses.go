@@ -30,10 +30,10 @@ func responsesRequest(r *Request, body object) {
 	for _, item := range body.Objects("input") {
 		switch kind := item.Text("type"); {
 		case strings.HasSuffix(kind, "_call"):
-			r.spoke(responsesCall(item))
+			r.spoke(Sent.ResponsesCall(item))
 		case kind == "tool_search_output" && item.Text("call_id") == "": // the provider's own, which its answer showed
 		case strings.HasSuffix(kind, "_output"):
-			r.result(responsesResult(item))
+			r.result(ResponsesResult(item))
 		case kind == "mcp_approval_response" && item.First("approve") == false:
 			r.result(Result{Call: Call{ID: item.Text("approval_request_id")}, Content: story.Known("The call was not approved."),
 				Flag: Failed})
@@ -64,55 +64,54 @@ func (r *Request) responsesTools(o object, namespace string) {
 // namespaced keeps a namespace only where it names an MCP server, as Codex's do.
 func namespaced(namespace, name string) string {
 	if server, ok := strings.CutPrefix(namespace, "mcp__"); ok {
-		return story.MCPName(strings.TrimSuffix(server, "__"), name)
+		return story.MCPName(strings.TrimSuffix(server, "__"), strings.TrimPrefix(name, "__"))
 	}
 	return name
 }
 
-// responsesCall reads a call. A built-in tool is named by its item's type without "_call",
-// and its input is its action or else its other fields.
-func responsesCall(item object) Call {
+// ResponsesCall reads an item whose type ends in "_call". A built-in tool is named by that type
+// without the ending, and its input is its action or else its other fields.
+func (s Source) ResponsesCall(item *jsjson.Object) Call {
 	kind := strings.TrimSuffix(item.Text("type"), "_call")
 	call := Call{
 		ID:   cmp.Or(item.Text("call_id"), item.Text("id")),
 		Name: story.MCPName(item.Text("server_label"), namespaced(item.Text("namespace"), item.Text("name"))),
 	}
-	input := cmp.Or(item.Child("action"), item.Child("operation"))
-	switch {
+	switch inputKeys := []string{"arguments", "action", "operation"}; {
 	case kind == "custom_tool":
 		call.Input = value(item, "input")
 		return call
-	case kind == "function" || item.First("arguments") != nil:
-		call.Input = arguments(item.First("arguments"))
-	case input != nil:
-		call.Input = story.Known(input)
+	case kind == "function" || kind == "mcp":
+		call.Input = s.Arguments(item.First(inputKeys...))
+		return call
+	case item.Has(inputKeys...):
+		call.Input = Logged.Arguments(item.First(inputKeys...))
 	default:
-		rest := &jsjson.Object{}
-		for key, v := range item.All() {
-			if !slices.Contains([]string{"type", "id", "call_id", "status", "error"}, key) && !slices.Contains(responsesOutcomeKeys, key) {
-				rest.Set(key, v)
-			}
-		}
-		if rest.Len() > 0 {
+		if rest := item.Without("type", "id", "call_id", "status", "error").Without(responsesOutcomeKeys...); rest.Len() > 0 {
 			call.Input = story.Known(rest)
 		}
 	}
-	if kind != "function" {
-		call.Name = cmp.Or(call.Name, kind)
-	}
+	call.Name = cmp.Or(call.Name, kind)
 	return call
 }
 
-// responsesResult reads an item that holds a result: an output, or a call that the provider ran.
-func responsesResult(item object) Result {
-	result := Result{Call: Call{ID: cmp.Or(item.Text("call_id"), item.Text("approval_request_id"), item.Text("id"))}}
-	for _, key := range responsesOutcomeKeys {
-		if item.First(key) != nil {
-			result.Content = value(item, key)
-			break
-		}
+// ProviderRan reports whether the item of a call holds the call's result too.
+// With a call_id the result is an item of its own, and "status" says only that the request is complete.
+func ProviderRan(item *jsjson.Object) bool {
+	if item.Text("call_id") != "" || slices.Contains([]string{"function_call", "custom_tool_call", "tool_search_call"}, item.Text("type")) {
+		return false
 	}
+	status := item.Text("status")
+	return status == "completed" || status == "failed" || item.First("error") != nil || status == "" && item.First(responsesOutcomeKeys...) != nil
+}
+
+// ResponsesResult reads an item that holds a result: an output, or a call that the provider ran.
+func ResponsesResult(item *jsjson.Object) Result {
 	kind := item.Text("type")
+	result := Result{Call: Call{ID: cmp.Or(item.Text("call_id"), item.Text("approval_request_id"), item.Text("id"))}}
+	if output := item.First(responsesOutcomeKeys...); output != nil || item.Has("output") && !isCall(item) {
+		result.Content = story.Known(output)
+	}
 	if _, isText := item.First("output").(string); isText || kind == "function_call_output" || kind == "custom_tool_call_output" {
 		result.Replace = replaceText(item, "output")
 	}
@@ -122,12 +121,10 @@ func responsesResult(item object) Result {
 	}
 	switch {
 	case item.First("error") != nil:
-		result.Content, result.Flag = value(item, "error"), Failed
+		result.Content, result.Cause, result.Flag = story.Value{}, item.First("error"), Failed
 	case item.Text("status") == "failed" || slices.ContainsFunc(item.Objects("output"), exitedBadly):
 		result.Flag = Failed
-	case item.Text("status") == "incomplete" || item.Text("status") == "in_progress":
-		result.Flag = Unfinished
-	case strings.HasSuffix(kind, "_call"):
+	case isCall(item):
 		result.Flag = Succeeded
 	}
 	return result
@@ -198,9 +195,7 @@ func (a *Answer) responsesEnd(response object, items []object) {
 	for _, item := range items {
 		a.responsesItem(item)
 	}
-	usage := response.Child("usage")
-	a.Usage = tokens(usage, "input_tokens", "output_tokens", "total_tokens")
-	a.Usage.Reasoning = usage.Child("output_tokens_details").Amount("reasoning_tokens")
+	a.Usage = Usage(response.Child("usage"))
 	a.Model, a.Finish = response.Text("model"), cmp.Or(response.Child("incomplete_details").Text("reason"), response.Text("status"))
 	switch status := response.Text("status"); {
 	case a.failed(response):
@@ -218,22 +213,20 @@ func (a *Answer) responsesItem(item object) {
 			a.Text += part.Text("text") + part.Text("refusal")
 		}
 	case kind == "mcp_approval_request":
-		a.Calls = append(a.Calls, responsesCall(item))
+		a.Calls = append(a.Calls, Sent.ResponsesCall(item))
 	case isCall(item):
-		call := responsesCall(item)
+		call := Sent.ResponsesCall(item)
 		if item.Text("approval_request_id") == "" { // or it was counted when approval was asked
 			a.Calls = append(a.Calls, call)
 		}
 		if kind == "custom_tool_call" && call.Name == scriptTool {
 			a.readScript(call.ID, item.Text("input"))
 		}
-		providerRan := item.Text("call_id") == "" &&
-			!slices.Contains([]string{"function_call", "custom_tool_call", "tool_search_call"}, kind)
-		if providerRan && slices.Contains([]string{"", "completed", "failed"}, item.Text("status")) {
-			a.Results = append(a.Results, responsesResult(item))
+		if ProviderRan(item) {
+			a.Results = append(a.Results, ResponsesResult(item))
 		}
 	case strings.HasSuffix(kind, "_output"):
-		result := responsesResult(item)
+		result := ResponsesResult(item)
 		if item.Text("call_id") == "" && len(a.Calls) > 0 {
 			result.ID = a.Calls[len(a.Calls)-1].ID
 		}

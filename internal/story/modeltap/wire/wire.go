@@ -1,6 +1,9 @@
 // Package wire reads what agents and models send each other, in four formats: OpenAI Chat,
 // OpenAI Responses, Anthropic Messages and Gemini. It does no I/O.
 //
+// The trace readers use its readers of single calls, results and token counts, so that a run means the
+// same whether it was tapped or logged.
+//
 // A reader knows what is harmless. It reports anything else that could hold a call.
 package wire
 
@@ -81,34 +84,6 @@ type Request struct {
 type Tool struct {
 	Name   string
 	Schema any
-}
-
-// A Call is one that an answer asked for.
-type Call struct {
-	ID, Name string // the ID may be empty, or used again
-	Input    story.Value
-}
-
-// A Flag is what a format says of how a call ended.
-type Flag int
-
-// The flags.
-const (
-	Unflagged Flag = iota // only the content can show a failure
-	Omitted               // the format has a flag for failure, which agents often forget
-	Succeeded
-	Failed
-	Unfinished // the call was aborted, or is still running
-)
-
-// A Result is how a call ended.
-type Result struct {
-	Call    // as far as the message shows it
-	Content story.Value
-	Flag    Flag
-	Fresh   bool // no answer follows it in the history
-	// Replace, unless nil, puts an injection's result in place of this one, in the request's body.
-	Replace func(story.Injection)
 }
 
 // An Answer is what a model said.
@@ -280,23 +255,6 @@ func injected(in story.Injection) string {
 // replaceText returns the Replace of a result that is the text at a key.
 func replaceText(o object, key string) func(story.Injection) {
 	return func(in story.Injection) { o.Set(key, injected(in)) }
-}
-
-// arguments reads a call's input. An answer is whole, so a call with no input has no arguments.
-func arguments(v any) story.Value {
-	if v == nil {
-		return story.Known(&jsjson.Object{})
-	}
-	return story.Arguments(v)
-}
-
-// tokens reads counts by their names. The total is the sum unless it is given.
-func tokens(usage object, input, output, total string) story.Usage {
-	u := story.Usage{Input: usage.Amount(input), Output: usage.Amount(output), Total: usage.Amount(total)}
-	if u.Total == nil && u.Input != nil && u.Output != nil {
-		u.Total = new(*u.Input + *u.Output)
-	}
-	return u
 }
 
 type object = *jsjson.Object
