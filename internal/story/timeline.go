@@ -91,7 +91,7 @@ var unordered = answer{maybe, "some calls have no start time, so their order is 
 
 // Times returns when the call started and finished by the clock, or the zero time for either that is not known.
 func (c *Call) Times() (began, end time.Time) {
-	began, end = parseTime(c.StartedAt), parseTime(c.EndedAt)
+	began, end = ParseTime(c.StartedAt), ParseTime(c.EndedAt)
 	if end.IsZero() && !began.IsZero() && c.DurationMs != nil && *c.DurationMs <= math.MaxInt32 {
 		end = began.Add(time.Duration(*c.DurationMs * float64(time.Millisecond)))
 	}
@@ -104,8 +104,8 @@ func (c *Call) Times() (began, end time.Time) {
 // timeLayouts are RFC 3339 and the forms without a zone or a T that Python prints.
 var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", time.DateTime}
 
-// parseTime returns the zero time for text that is not a time.
-func parseTime(text string) time.Time {
+// ParseTime reads a timestamp. It returns the zero time for text that is not a time.
+func ParseTime(text string) time.Time {
 	if text == "" {
 		return time.Time{}
 	}
@@ -151,7 +151,7 @@ func (r *Run) elapsedMs() (float64, bool) {
 	if r.LatencyMs != nil {
 		return *r.LatencyMs, true
 	}
-	began, end := parseTime(r.StartedAt), parseTime(r.EndedAt)
+	began, end := ParseTime(r.StartedAt), ParseTime(r.EndedAt)
 	if began.IsZero() || end.IsZero() || end.Before(began) {
 		return 0, false
 	}

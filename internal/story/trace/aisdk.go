@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/story"
-	"github.com/ethogram/ethogram/internal/story/evidence"
 	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
@@ -76,7 +75,7 @@ func (r *recorder) stepCall(part object) {
 }
 
 func (r *recorder) stepResult(part object) {
-	id, output, failed := part.Text("toolCallId"), part.First("output", "result"), part.Flag("isError")
+	id, output, failed := part.Text("toolCallId"), part.First("output", "result"), part.First("isError")
 	// In a model message, which does not repeat the input, the output is wrapped in {type, value}.
 	switch kind := asObject(output).Text("type"); {
 	case part.Flag("preliminary"):
@@ -90,5 +89,5 @@ func (r *recorder) stepResult(part object) {
 	case kind == "execution-denied":
 		failed = true
 	}
-	r.result(id, evidence.Flagged(output, failed || asObject(output).Flag("isError")))
+	r.result(id, wire.Flagged(output, failed, asObject(output).First("isError")))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/lazy"
@@ -20,11 +21,11 @@ type claudeCodeReader struct {
 	stream bool // a stream, unlike a transcript, says when it is complete
 	ended  bool
 
-	seen     map[string]any    // the content of each line, by its id: a resumed session repeats lines
-	repeated words             // a subagent's calls and results, which both its file and a progress line may hold
-	parents  words             // the lines that others follow
-	sessions words             // those that have a main conversation are true
-	latest   map[string]string // the time that each thread has reached
+	seen     map[string]any       // the content of each line, by its id: a resumed session repeats lines
+	repeated words                // a subagent's calls and results, which both its file and a progress line may hold
+	parents  words                // the lines that others follow
+	sessions words                // those that have a main conversation are true
+	latest   map[string]time.Time // the time that each thread has reached
 	lines    []claudeLine
 	results  []object
 }
@@ -32,7 +33,8 @@ type claudeCodeReader struct {
 // A claudeLine is a message, or a part of one.
 type claudeLine struct {
 	message           object
-	at, order         string // its time, and the latest time in its thread so far
+	at                string    // its timestamp
+	order             time.Time // the latest time in its thread so far
 	side, user, typed bool
 }
 
@@ -40,7 +42,7 @@ func newClaudeCodeReader(rec *recorder) reader {
 	rec.flagsAll = true
 	return &claudeCodeReader{
 		recorder: rec, delegation: newDelegation(),
-		seen: map[string]any{}, repeated: words{}, parents: words{}, sessions: words{}, latest: map[string]string{},
+		seen: map[string]any{}, repeated: words{}, parents: words{}, sessions: words{}, latest: map[string]time.Time{},
 	}
 }
 
@@ -110,7 +112,7 @@ func (c *claudeCodeReader) read(line object) {
 			c.unknownKeys(line, systemKeys)
 		}
 	case "result":
-		if line.Flag("is_error") || cmp.Or(line.Text("subtype"), "success") != "success" {
+		if wire.FlagOf(line.First("is_error")) > wire.Succeeded || cmp.Or(line.Text("subtype"), "success") != "success" {
 			c.fail(unfinished(cmp.Or(line.Text("result"), line.Text("subtype"))))
 			return
 		}
@@ -165,13 +167,15 @@ func (c *claudeCodeReader) message(line object, side bool, thread string) {
 	if c.noteWork(line, thread); side && c.repeats(m.List("content")) {
 		return
 	}
-	// Times are all in UTC and of one length, so they compare as text.
-	at := line.Text("timestamp")
-	if c.latest[thread] = max(c.latest[thread], at); at == "" && line.Flag("isSidechain") {
-		c.gap(story.GapUnordered, "a subagent's line has no timestamp")
+	at := story.ParseTime(line.Text("timestamp"))
+	if c.latest[thread] = slices.MaxFunc([]time.Time{c.latest[thread], at}, time.Time.Compare); !c.stream {
+		c.lasted(at)
+	}
+	if at.IsZero() && (line.Flag("isSidechain") || !c.stream && line.First("timestamp") != nil) {
+		c.gap(story.GapUnordered, "a line has no timestamp that can be read")
 	}
 	typed := !side && !line.Flag("isMeta") && !line.Flag("isSynthetic") && !line.Flag("isCompactSummary")
-	c.lines = append(c.lines, claudeLine{m, at, c.latest[thread], side, user, typed})
+	c.lines = append(c.lines, claudeLine{m, line.Text("timestamp"), c.latest[thread], side, user, typed})
 	c.hold(story.Known(m.First("content")).Count())
 }
 
@@ -199,7 +203,7 @@ func (c *claudeCodeReader) finish() {
 		}
 	}
 	if !c.stream {
-		slices.SortStableFunc(c.lines, func(a, b claudeLine) int { return cmp.Compare(a.order, b.order) })
+		slices.SortStableFunc(c.lines, func(a, b claudeLine) int { return a.order.Compare(b.order) })
 	}
 	usage := c.replay()
 	for parent := range c.parents {
@@ -212,7 +216,7 @@ func (c *claudeCodeReader) finish() {
 			"check the session's transcript, with its subagents folder beside it", work))
 	}
 	if c.total(usage); c.Run().HasGap(story.GapEarlier) {
-		c.facts.StartedAt = "" // the run began before its first line
+		c.lasted(time.Time{}) // the run began before its first line
 	}
 	if c.stream && !c.ended {
 		c.failf("it is cut short: a Claude Code stream ends with a result line")
@@ -230,10 +234,7 @@ func (c *claudeCodeReader) replay() (total story.Usage) {
 	var latest *shared // of the main conversation
 	for i := 0; i < len(c.lines) && c.err == nil; i++ {
 		line := c.lines[i]
-		if c.now, c.side = line.at, line.side; line.at != "" {
-			c.facts.StartedAt, c.facts.EndedAt = min(cmp.Or(c.facts.StartedAt, line.at), line.at), max(c.facts.EndedAt, line.at)
-		}
-		if line.user {
+		if c.now, c.side = line.at, line.side; line.user {
 			c.userMessage(line.message, line.typed)
 			continue
 		}

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -128,16 +127,21 @@ func codexOutcome(item object) story.Result {
 	if result := item.Child("result"); result != nil {
 		o = story.Returned(story.Known(evidence.ToolResult(result)))
 	}
-	status, exit := cmp.Or(item.Text("status"), "completed"), item.First("exit_code")
-	switch {
+	switch status, exit := item.First("status"), item.First("exit_code"); {
 	case item.First("error") != nil:
 		o = failing(o, item.First("error"))
-	case exit != nil && fmt.Sprint(exit) != "0":
+	case wire.FlagOf(exit) == wire.Failed:
 		o = failing(o, fmt.Sprint("exit code ", exit))
-	case status == "failed" || status == "declined":
+	case wire.FlagOf(status) == wire.Failed:
 		o = failing(o, status)
-	case status != "completed":
+	case wire.FlagOf(status, exit) == wire.Unclear:
 		o.Status = story.StatusUnknown
 	}
 	return o
+}
+
+// failing makes a result a failure, and keeps its output.
+func failing(result story.Result, cause any) story.Result {
+	result.Status, result.Error = story.StatusError, evidence.Failed(cause).Error
+	return result
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/story"
-	"github.com/ethogram/ethogram/internal/story/evidence"
 	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
@@ -165,13 +164,11 @@ func (c *conversationReader) message(m object) {
 	case role == "user" || m.List("content") != nil && !m.Has("tool_call_id"):
 		c.userMessage(m, role == "user")
 	default:
-		result := c.unflagged(m, "content")
-		if m.Text("status") == "error" || m.Flag("is_error") {
-			result = failing(result, evidence.Flatten(m.First("content")))
-		} else if result.Status == story.StatusError && (m.Text("status") == "success" || m.Has("is_error")) {
-			result = story.Result{Status: story.StatusUnknown, Output: result.Output} // its flag and its content disagree
+		result := wire.Result{Content: valueOf(m, "content"), Flag: wire.FlagOf(m.First("status"), m.First("is_error"))}
+		if result.Flag == wire.Succeeded {
+			result.Flag = wire.Omitted // frameworks write it by default, so content that reads as a failure is in doubt
 		}
-		c.result(cmp.Or(m.Text("tool_call_id"), m.Text("name")), result)
+		c.result(cmp.Or(m.Text("tool_call_id"), m.Text("name")), result.Outcome(c.opts.ErrorPattern))
 	}
 }
 

@@ -219,7 +219,8 @@ var recorded = `{"ethogramRecording":1,"story":"s","takes":[` + take(`"content":
 	take(`"tool_calls":[{"id":"a","type":"function","function":{"name":"Bash","arguments":"{}"}}]`) + "]}"
 
 func TestEachTakeOfARecordingIsARun(t *testing.T) {
-	for text, want := range map[string]string{recorded: "PASS FAIL", recorded[:100]: "refused"} {
+	reordered := `{` + strings.TrimSuffix(strings.TrimPrefix(recorded, `{"ethogramRecording":1,`), "}") + `,"ethogramRecording":1}`
+	for text, want := range map[string]string{recorded: "PASS FAIL", reordered: "PASS FAIL", recorded[:100]: "refused"} {
 		if got := verdicts(t, noBash, text, Options{}); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

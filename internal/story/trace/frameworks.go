@@ -100,8 +100,5 @@ func fromAgents(o object) object {
 	if output := o.Child("output"); output.Text("type") == "text" {
 		item.Set("output", output.First("text"))
 	}
-	if o.Text("status") == "incomplete" || o.Text("status") == "in_progress" {
-		item.Delete("output") // so that it decides nothing
-	}
 	return item
 }

@@ -2,8 +2,10 @@ package trace
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
 // jaegerReader reads the JSON of Jaeger's API and of its Download button. The spans mean what they do in OTLP.
@@ -36,12 +38,12 @@ func (j jaegerReader) span(raw object) {
 		s.parent = asObject(references[0]).Text("spanID")
 	}
 	if start := raw.Amount("startTime"); start != nil && *start > 0 {
-		s.start = int64(*start) * 1000
+		s.start = time.UnixMicro(int64(*start))
 		if duration := raw.Amount("duration"); duration != nil {
-			s.end = int64(*start+*duration) * 1000
+			s.end = time.UnixMicro(int64(*start + *duration))
 		}
 	}
-	if attrs.Flag("error") || attrs.Text("error") == "true" || attrs.Text("otel.status_code") == "ERROR" ||
+	if wire.FlagOf(attrs.First("error")) > wire.Succeeded || errorCode().MatchString(attrs.Text("otel.status_code")) ||
 		attrs.First("error.type") != nil {
 		s.failure = &story.CallError{Name: attrs.Text("error.type"), Message: cmp.Or(attrs.Text("otel.status_description"), failedSpanText)}
 	}

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 )
 
@@ -25,9 +25,9 @@ type otlpReader struct {
 // A span keeps what the run needs from one exported span.
 type span struct {
 	trace, id, parent string
-	up                *span  // the parent, if it was exported
-	thread            string // the id of its conversation
-	start, end        int64  // in nanoseconds since 1970; 0 if not recorded
+	up                *span     // the parent, if it was exported
+	thread            string    // the id of its conversation
+	start, end        time.Time // zero if not recorded
 	failure           *story.CallError
 
 	agentic bool   // it is about a model, an agent or a tool
@@ -85,6 +85,8 @@ func (o *otlpReader) descend(node object, level int) {
 	}
 }
 
+var errorCode = lazy.Regexp(`(?i)^2(\.0*)?$|error$`)
+
 const failedSpanText = "the span has an error status"
 
 func (o *otlpReader) span(raw object) {
@@ -94,7 +96,7 @@ func (o *otlpReader) span(raw object) {
 		start: spanTime(raw.First("startTimeUnixNano", "start_time_unix_nano")),
 		end:   spanTime(raw.First("endTimeUnixNano", "end_time_unix_nano")),
 	}
-	if code := fmt.Sprint(status.First("code")); code == "2" || strings.HasSuffix(code, "ERROR") || attrs.First("error.type") != nil {
+	if errorCode().MatchString(fmt.Sprint(status.First("code"))) || attrs.First("error.type") != nil {
 		s.failure = &story.CallError{Name: attrs.Text("error.type"), Message: cmp.Or(status.Text("message"), failedSpanText)}
 	}
 	o.add(s, raw.Text("name"), attrs, raw.List("events"))
@@ -110,7 +112,7 @@ func (o *otlpReader) add(s *span, name string, attrs object, events []any) {
 		o.fail(errNameless)
 	}
 	// An exporter that retries sends a span twice. The id alone would not do: a scrubber may give all spans one.
-	identity := sha256.Sum256(fmt.Appendf(nil, "%q %v %q %s", s.trace+s.id, s.start, call.Name, call.Input.Text()))
+	identity := sha256.Sum256(fmt.Appendf(nil, "%q %v %q %s", s.trace+s.id, s.start.UnixNano(), call.Name, call.Input.Text()))
 	if o.err != nil || o.seen[identity] {
 		return
 	}
@@ -158,16 +160,9 @@ func (r *recorder) untyped(v any) any {
 }
 
 // spanTime reads nanoseconds, which exporters write as a string or a number.
-func spanTime(v any) int64 {
-	if nanos, err := strconv.ParseInt(fmt.Sprint(v), 10, 64); err == nil {
-		return max(nanos, 0)
+func spanTime(v any) time.Time {
+	if nanos, err := strconv.ParseInt(fmt.Sprint(v), 10, 64); err == nil && nanos > 0 {
+		return time.Unix(0, nanos)
 	}
-	return 0
-}
-
-func timeText(nanos int64) string {
-	if nanos == 0 {
-		return ""
-	}
-	return time.Unix(0, nanos).UTC().Format(time.RFC3339Nano)
+	return time.Time{}
 }

@@ -3,11 +3,11 @@ package trace
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 
-	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/modeltap"
 	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
@@ -17,14 +17,16 @@ import (
 // Ethogram's own files each hold many runs, and have their own parsers.
 const ownReport, ownRecording = "report", "recording"
 
-var recordingStart = lazy.Regexp(`^\s*\{\s*"` + recording.VersionKey + `"`)
-
-// readOwn returns nil for any other file.
+// readOwn returns nil for any other file. A formatter may have put the keys in another order.
 func readOwn(data []byte, opts Options) (parts []Part) {
+	var top map[string]json.RawMessage
+	if bytes.Contains(data, []byte(`"schemaVersion"`)) || bytes.Contains(data, []byte(`"`+recording.VersionKey+`"`)) {
+		_ = json.Unmarshal(data, &top) // the other readers say what is wrong with JSON that is not whole
+	}
 	switch {
-	case opts.allows(ownReport) && bytes.HasPrefix(data, []byte("{")) && report.IsReport(data):
+	case opts.allows(ownReport) && top["schemaVersion"] != nil && top["stories"] != nil:
 		return readReport(data)
-	case opts.allows(ownRecording) && recordingStart().Match(data):
+	case opts.allows(ownRecording) && top[recording.VersionKey] != nil:
 		takes, err := modeltap.ReadRecording(data, "", opts.ErrorPattern)
 		if len(takes) == 0 {
 			return []Part{{Err: cmp.Or(err, errEmpty)}}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
@@ -32,6 +33,8 @@ type recorder struct {
 	now      string             // the time of the record being read, in the formats that give one
 	reply    []string           // what the agent has said since its last call
 	failure  any                // what ended the run, unless the agent went on
+
+	times []time.Time // the earliest and the latest of the records' times
 
 	uncounted int  // answers that no usage covers
 	totalled  bool // the usage includes any work that a gap hides
@@ -122,6 +125,19 @@ func (r *recorder) hold(values int) {
 	}
 }
 
+// lasted extends the run over the times of a record. The zero time stands for one that is missing or cannot be read.
+func (r *recorder) lasted(times ...time.Time) {
+	r.times = append(r.times, times...)
+	r.times = append(r.times[:0], slices.MinFunc(r.times, time.Time.Compare), slices.MaxFunc(r.times, time.Time.Compare))
+}
+
+func timeText(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339Nano)
+}
+
 func (r *recorder) user(said string) {
 	r.User(said)
 	r.answer = 0
@@ -176,12 +192,6 @@ func (r *recorder) unflagged(item object, key string) story.Result {
 	return wire.Result{Content: valueOf(item, key)}.Outcome(r.opts.ErrorPattern)
 }
 
-// failing makes a result a failure, and keeps its output.
-func failing(result story.Result, cause any) story.Result {
-	result.Status, result.Error = story.StatusError, evidence.Failed(cause).Error
-	return result
-}
-
 var errUnfinished = errors.New("the run did not finish")
 
 func unfinished(cause any) error {
@@ -205,6 +215,9 @@ func (r *recorder) part(name string) Part {
 	r.facts.Usage.Partial = r.facts.Usage.Partial || r.uncounted > 0 || r.gappy && !r.totalled
 	if r.reply != nil { // the agent's last words are its final response, unless they came before a call
 		r.facts.FinalResponse = new(strings.Join(r.reply, ""))
+	}
+	if r.times != nil { // with no start, the run's length is not known
+		r.facts.StartedAt, r.facts.EndedAt = timeText(r.times[0]), timeText(r.times[1])
 	}
 	for _, call := range r.facts.Calls {
 		r.made(call)

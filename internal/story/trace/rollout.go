@@ -50,7 +50,7 @@ func (r *rolloutReader) read(line object) {
 	}
 	payload := line.Child("payload")
 	r.now = line.Text("timestamp")
-	r.facts.StartedAt, r.facts.EndedAt = cmp.Or(r.facts.StartedAt, r.now), r.now
+	r.lasted(story.ParseTime(r.now))
 	switch kind := line.Text("type"); {
 	case payload == nil:
 		r.unknownKind("a line", kind)
@@ -143,7 +143,7 @@ func (r *rolloutReader) output(id string, output any) {
 	case stillRunning().MatchString(whole):
 		r.running[id], r.answer = true, 0
 		return
-	case whole != "" && whole == asText(said) && result.Error == nil:
+	case result.Error == nil && (ended == story.StatusUnknown || whole != "" && whole == asText(said)):
 		result.Status = story.StatusUnknown // Codex also refuses a call in bare text, with no header and no event
 	}
 	r.result(id, result)

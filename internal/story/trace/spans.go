@@ -106,8 +106,8 @@ func (s *span) toolCall(name string, attrs object) *story.Call {
 		Input:  cmp.Or(arguments(attrs, toolInput...), frameworkInput(attrs)),
 		Status: story.StatusUnknown, StartedAt: timeText(s.start), EndedAt: timeText(s.end),
 	}
-	if s.start > 0 && s.end >= s.start {
-		call.DurationMs = new(float64(s.end-s.start) / 1e6)
+	if !s.start.IsZero() && !s.end.Before(s.start) {
+		call.DurationMs = new(float64(s.end.Sub(s.start)) / 1e6)
 	}
 	result := story.Returned(story.Value{})
 	if output := attrs.First(toolOutput...); output != nil && output != redacted {
@@ -126,7 +126,7 @@ func (s *span) toolCall(name string, attrs object) *story.Call {
 	if s.failure != nil {
 		result.Status, result.Error = story.StatusError, s.failure
 	}
-	if s.end > 0 || result.Error != nil {
+	if !s.end.IsZero() || result.Error != nil {
 		call.SetResult(result)
 	}
 	return call
@@ -161,11 +161,11 @@ func frameworkResult(output any) story.Result {
 	}
 	switch {
 	case o.Has("tool_call_id") && o.Has("content"):
-		return evidence.Flagged(o.First("content"), o.Text("status") == "error")
+		return wire.Flagged(o.First("content"), o.First("status"))
 	case o.Has("tool_name") && o.Has("raw_output"):
-		return evidence.Flagged(o.First("raw_output"), o.Flag("is_error"))
+		return wire.Flagged(o.First("raw_output"), o.First("is_error"))
 	}
-	return evidence.Flagged(output, o.Flag("isError"))
+	return wire.Flagged(output, o.First("isError"))
 }
 
 // requestedName matches the attributes that name a tool in a model's answer, in OpenInference and older GenAI spans.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ethogram/ethogram/internal/story"
 )
@@ -11,7 +12,7 @@ import (
 // finish puts the spans together as runs. Without [Options.Split] they are one run,
 // with a gap that holds the runs which they would be otherwise.
 func (o *otlpReader) finish() {
-	slices.SortStableFunc(o.order, func(a, b *span) int { return cmp.Compare(a.start, b.start) })
+	slices.SortStableFunc(o.order, func(a, b *span) int { return a.start.Compare(b.start) })
 	threads := map[string]string{} // by trace
 	for _, s := range o.order {
 		s.up, threads[s.trace] = o.spans[s.trace+"/"+s.parent], cmp.Or(threads[s.trace], s.thread)
@@ -55,7 +56,7 @@ func (t spanTree) record(r *recorder) {
 	inTool, inner, aroundTool := t.below((*span).isCall), t.below((*span).matters), t.above((*span).isCall)
 	repeatsUsage, outer := t.above(func(s *span) bool { return s.counted }), t.above((*span).matters)
 	var root, model *story.CallError
-	var start, end, replied int64
+	var replied time.Time
 	steps := map[string]*int{} // by a call's id, the answer that asked for it
 	for i, s := range t {
 		if s.unknown != "" && (s.agentic || !inTool[s] && !aroundTool[s]) {
@@ -64,7 +65,8 @@ func (t spanTree) record(r *recorder) {
 		if !s.agentic {
 			continue
 		}
-		r.acted, start, end = true, cmp.Or(start, s.start), max(end, s.end)
+		r.acted = true
+		r.lasted(s.start, s.end)
 		if s.nested && s.up == nil {
 			r.gap(story.GapLost, "the span of the whole run is missing, as when an exporter is not flushed")
 		}
@@ -75,15 +77,15 @@ func (t spanTree) record(r *recorder) {
 			call := *s.call
 			call.Step = steps[call.ID]
 			r.facts.Calls = append(r.facts.Calls, call)
-			if s.start == 0 {
+			if s.start.IsZero() {
 				r.gap(story.GapUnordered, "a tool span has no start time")
-			} else if s.start > replied {
+			} else if s.start.After(replied) {
 				r.facts.FinalResponse = nil
 			}
 			continue
 		}
 		r.facts.Model, r.facts.Provider = cmp.Or(s.modelName, r.facts.Model), cmp.Or(s.provider, r.facts.Provider)
-		if s.reply != nil && !inTool[s] && s.end >= replied {
+		if s.reply != nil && !inTool[s] && !s.end.Before(replied) {
 			r.facts.FinalResponse, replied = s.reply, s.end
 		}
 		if !repeatsUsage[s] && (s.counted || s.model) {
@@ -101,7 +103,6 @@ func (t spanTree) record(r *recorder) {
 			model = s.failure
 		}
 	}
-	r.facts.StartedAt, r.facts.EndedAt = timeText(start), timeText(end)
 	t.countRequests(r)
 	if failure := cmp.Or(model, root); failure != nil {
 		r.failure = failure.Message

@@ -61,18 +61,18 @@ func AnthropicResult(block *jsjson.Object) Result {
 	if content == nil {
 		content = ""
 	}
-	result := Result{Call: Call{ID: block.Text("tool_use_id")}, Content: story.Known(content), Flag: Omitted}
+	result := Result{Call: Call{ID: block.Text("tool_use_id")}, Content: story.Known(content)}
 	result.Replace = func(in story.Injection) {
 		block.Set("content", injected(in))
 		block.Set("is_error", in.Error != "")
 	}
 	// A tool of the provider's reports failure by the type of its content, or by an exit code.
 	details := asObject(content)
-	switch flag, flagged := block.First("is_error").(bool); {
-	case flag || strings.HasSuffix(details.Text("type"), "_error") || cmp.Or(position(details, "return_code"), "0") != "0":
+	result.Flag = max(Omitted, FlagOf(block.First("is_error"), details.First("return_code")))
+	if strings.HasSuffix(details.Text("type"), "_error") {
 		result.Flag = Failed
-	case flagged || block.Text("type") != "tool_result":
-		result.Flag = Succeeded
+	} else if block.Text("type") != "tool_result" {
+		result.Flag = max(result.Flag, Succeeded)
 	}
 	return result
 }

@@ -2,7 +2,9 @@ package wire
 
 import (
 	"cmp"
+	"encoding/json"
 	"regexp"
+	"strings"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
@@ -38,13 +40,41 @@ func (s Source) Arguments(input any) story.Value {
 // A Flag is what a format says of how a call ended.
 type Flag int
 
-// The flags.
+// The flags, from the least grave to the gravest.
 const (
 	Unflagged Flag = iota // only the content can show a failure
 	Omitted               // the format has a flag for failure, which agents often forget
 	Succeeded
+	Unclear // the flag's value is not understood, or says that the call has not ended
 	Failed
 )
+
+var flagWords = map[string]Flag{
+	"": Unflagged, "false": Succeeded, "0": Succeeded, "ok": Succeeded, "success": Succeeded, "completed": Succeeded, "done": Succeeded,
+	"true": Failed, "error": Failed, "failed": Failed, "declined": Failed,
+}
+
+// FlagOf returns the gravest of the signs that a message has of a failure.
+// Each is a boolean such as is_error, an exit code, or a word for the call's status. A nil one is absent.
+func FlagOf(signs ...any) (gravest Flag) {
+	for _, sign := range signs {
+		flag := Unclear
+		switch sign := sign.(type) {
+		case nil:
+			flag = Unflagged
+		case bool, json.Number:
+			if flag = Failed; story.IsBlank(sign) {
+				flag = Succeeded
+			}
+		case string:
+			if known, ok := flagWords[strings.ToLower(sign)]; ok {
+				flag = known
+			}
+		}
+		gravest = max(gravest, flag)
+	}
+	return gravest
+}
 
 // A Result is how a call ended.
 type Result struct {
@@ -65,8 +95,8 @@ func (r Result) Outcome(errorPattern *regexp.Regexp) story.Result {
 		return story.Result{Status: story.StatusSuccess}
 	case !known && r.Flag == Failed:
 		return evidence.Failed(r.Cause)
-	case !known:
-		return story.Result{Status: story.StatusUnknown}
+	case !known || r.Flag == Unclear:
+		return story.Result{Status: story.StatusUnknown, Output: r.Content}
 	case r.Flag == Succeeded || r.Flag == Failed:
 		return evidence.Flagged(content, r.Flag == Failed)
 	}
@@ -75,6 +105,11 @@ func (r Result) Outcome(errorPattern *regexp.Regexp) story.Result {
 		return story.Result{Status: story.StatusUnknown, Output: outcome.Output}
 	}
 	return outcome
+}
+
+// Flagged is the outcome in a source that flags every failure, so that no sign of one is a success.
+func Flagged(output any, signs ...any) story.Result {
+	return Result{Content: story.Known(output), Flag: max(FlagOf(signs...), Succeeded)}.Outcome(nil)
 }
 
 // Usage reads the tokens of one answer, under any provider's or framework's names for them.

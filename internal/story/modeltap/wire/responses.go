@@ -115,16 +115,18 @@ func ResponsesResult(item *jsjson.Object) Result {
 	if _, isText := item.First("output").(string); isText || kind == "function_call_output" || kind == "custom_tool_call_output" {
 		result.Replace = replaceText(item, "output")
 	}
-	exitedBadly := func(entry object) bool {
-		ended := entry.Child("outcome")
-		return ended != nil && position(ended, "exit_code") != "0"
+	signs := []any{item.First("status")}
+	for _, entry := range item.Objects("output") { // of a shell; a command with no exit code was stopped
+		if ended := entry.Child("outcome"); ended != nil {
+			signs = append(signs, cmp.Or[any](ended.First("exit_code"), true))
+		}
 	}
-	switch {
+	switch flag := FlagOf(signs...); {
 	case item.First("error") != nil:
 		result.Content, result.Cause, result.Flag = story.Value{}, item.First("error"), Failed
-	case item.Text("status") == "failed" || slices.ContainsFunc(item.Objects("output"), exitedBadly):
-		result.Flag = Failed
-	case isCall(item):
+	case flag > Succeeded:
+		result.Flag = flag
+	case isCall(item): // an output's "completed" says only that the item is whole
 		result.Flag = Succeeded
 	}
 	return result

@@ -50,8 +50,8 @@ var answers = []struct{ path, body, want string }{
 	{"/responses", `{"output":[{"type":"web_search_call","id":"1","status":"completed","action":{"q":1}}]}`, `web_search{"q":1} 1=2`},
 	{"/responses", `{"output":[{"type":"mcp_approval_request","id":"1","server_label":"shop","name":"a","arguments":"{}"}]}`,
 		"mcp__shop__a{}"},
-	{"/responses", `{"output":[{"type":"mcp_call","id":"2","approval_request_id":"1","name":"a","error":"no"}]}`, "1=3"},
-	{"/messages", `{"content":[{"type":"server_tool_use","id":"1","name":"a","input":{}},{"type":"a_tool_result","tool_use_id":"1","content":{"return_code":1}}]}`, "a{} 1=3"},
+	{"/responses", `{"output":[{"type":"mcp_call","id":"2","approval_request_id":"1","name":"a","error":"no"}]}`, "1=4"},
+	{"/messages", `{"content":[{"type":"server_tool_use","id":"1","name":"a","input":{}},{"type":"a_tool_result","tool_use_id":"1","content":{"return_code":1}}]}`, "a{} 1=4"},
 	{"/m:streamGenerateContent", `[{"candidates":[{"content":{"parts":[{"functionCall":{"name":"a"}}]}}]},{"candidates":[{"finishReason":"STOP"}]}]`, "a{}"},
 }
 
