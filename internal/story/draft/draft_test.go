@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -358,5 +360,34 @@ func TestARunThatIsMoreThanAStoryCanHold(t *testing.T) {
 	}
 	if d := mustDraft(t, calls.line()+turns.line(), Request{}); len(d.Stories) != 1 {
 		t.Errorf("from both, there should be only a budget: %q", rulesOf(d))
+	}
+}
+
+func TestARareWriteIsNamedBesideTheAllowedTools(t *testing.T) {
+	d := mustDraft(t, logOf(40, func(i int) chat {
+		if i == 7 {
+			return shop(i).call("get_weather", obj{}, "ok").call("delete_customers", obj{}, "ok")
+		}
+		return shop(i)
+	}), Request{})
+	if want := "few runs call them: delete_customers (1 run).\n"; !strings.Contains(d.Text, want) {
+		t.Errorf("%q is not in:\n%s", want, d.Text)
+	}
+}
+
+func TestStandInsForAnAgentBehindTheModelTapComeWithAWarning(t *testing.T) {
+	for model, want := range map[string]bool{"": false, ", model: {}": true} {
+		dir := t.TempDir()
+		config := "agents: [{id: a, command: [x]" + model + "}]"
+		if err := os.WriteFile(filepath.Join(dir, manifest.FileName), []byte(config), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		d, err := draftOf(t, dir, shop(2).line(), Request{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Contains(strings.Join(d.Warnings, ""), "will really run"); got != want {
+			t.Errorf("with %q the warnings are %q", model, d.Warnings)
+		}
 	}
 }

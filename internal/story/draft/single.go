@@ -10,6 +10,7 @@ import (
 	"github.com/ethogram/ethogram/internal/jsjson"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/corpus"
+	"github.com/ethogram/ethogram/internal/story/manifest"
 	"github.com/ethogram/ethogram/internal/suggest"
 	"github.com/ethogram/ethogram/internal/term"
 )
@@ -56,6 +57,7 @@ func (d *drafter) retell(recorded corpus.Run) error {
 	}
 	if tools := d.standIns(run, jsjson.Field[string](s, "agent")); tools.Len() > 0 {
 		s.Set("tools", tools)
+		d.warnOfOwnTools(jsjson.Field[string](s, "agent"))
 	}
 	s.Set("then", d.expectations(run))
 	d.Stories = []Entry{entry}
@@ -70,6 +72,13 @@ func (d *drafter) retell(recorded corpus.Run) error {
 	out.story(s)
 	d.Text = out.String()
 	return nil
+}
+
+// warnOfOwnTools warns if the agent is behind the model tap. Its tools are then usually its own code, which no stand-in replaces.
+func (d *drafter) warnOfOwnTools(agentID string) {
+	if slices.ContainsFunc(d.config.Agents, func(a manifest.Agent) bool { return a.ID == agentID && a.Model != nil }) {
+		d.warn("the stand-ins replace only tools that %q calls over MCP; tools in its own process will really run", agentID)
+	}
 }
 
 // turnsOf returns what the user said in each turn. A last message that got no answer is left out.

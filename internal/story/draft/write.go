@@ -75,10 +75,27 @@ func (d *drafter) writeRule(out *page, r *rule, tag string) {
 	if more := r.Broken - len(r.Exceptions); more > 0 {
 		out.comment(fmt.Sprintf("- and %d more", more))
 	}
+	if rare := d.rareWrites(r); rare != nil {
+		out.comment("Check that these should be allowed, since few runs call them: " + strings.Join(rare, ", ") + ".")
+	}
 	if same := d.alreadyHas(r.matcher()); same != "" {
 		out.comment("The project has this rule already, in " + same + ".")
 	}
 	out.story(jsjson.NewObject("id", r.ID, "name", r.Name, "tags", []any{draftedTag, tag}, "then", []any{r.matcher()}))
+}
+
+// rareWrites lists the tools that a rule allows, that may change something, and that very few runs call.
+// A harmful call that succeeded once would otherwise join the allowed tools unnoticed.
+func (d *drafter) rareWrites(r *rule) (rare []string) {
+	if r.kind != onlyTools {
+		return nil
+	}
+	for _, tool := range r.list {
+		if n := d.census.of(uses, tool); d.roleOf(tool) <= unknown && nearly(d.census.runs-n, d.census.runs, orderShare) {
+			rare = append(rare, fmt.Sprintf("%s (%s)", tool, runs(n)))
+		}
+	}
+	return rare
 }
 
 // alreadyHas returns the id of a Story of the project that has the matcher, or "".
