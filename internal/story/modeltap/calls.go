@@ -16,7 +16,7 @@ import (
 type call struct {
 	wire.Call
 	content string // its name and arguments
-	in      *entry // whose answer asked for it; nil if it is from before the run
+	in      *entry // the exchange whose answer asked for it; nil if no answer through the tap did
 
 	ref                evidence.CallRef
 	recorded, answered bool
@@ -30,7 +30,7 @@ type key struct{ id, content, name string }
 
 func contentOf(c wire.Call) string {
 	input, _ := c.Input.JSON()
-	sorted, _ := json.Marshal(jsjson.Plain(input)) // a number out of range leaves the name alone to go by
+	sorted, _ := json.Marshal(jsjson.Plain(input)) // on an error, such as a number out of range, the content is the name alone
 	return c.Name + " " + string(sorted)
 }
 
@@ -48,8 +48,9 @@ func (ix index) file(c *call, keys ...key) {
 	}
 }
 
-// find returns the call that a result in a request belongs to, or nil. An id usually says. But Gemini gives
-// none, some servers use one again, and some frameworks make up their own: then the calls' contents and order do.
+// find returns the call that a result in a request belongs to, or nil. The id usually decides.
+// But Gemini gives no ids, some servers reuse them, and some frameworks make up their own.
+// The calls' names, arguments and order then decide.
 func (ix index) find(result wire.Result, request *entry) *call {
 	candidates := ix[key{id: result.ID}]
 	if len(candidates) == 1 {
@@ -67,13 +68,14 @@ func (ix index) find(result wire.Result, request *entry) *call {
 	bestScore := -1
 	for _, c := range candidates {
 		score := 0
-		// A request repeats the results before its new ones, which belong to the calls that have none yet.
+		// The tests are in order of weight. A request has one result for each call.
+		// A new result belongs to a call that has none yet, and a repeated result to a call that has one.
 		for _, fits := range []bool{c.seenIn != request, c.content == content, c.answered != result.Fresh, c.recorded} {
 			if score *= 2; fits {
 				score++
 			}
 		}
-		// Of two answers that asked for the same, the agent acted on the later.
+		// If two answers asked for the same call, the agent acted on the later one.
 		if score > bestScore || score == bestScore && result.Fresh && c.in != best.in {
 			best, bestScore = c, score
 		}
@@ -87,7 +89,7 @@ func (ix index) find(result wire.Result, request *entry) *call {
 	return best
 }
 
-// record makes a call evidence.
+// record adds a call to the evidence.
 func (l *ledger) record(c *call) {
 	ref, err := l.recorder.Ask(c.in.message, story.Call{ID: c.ID, Name: c.Name, Input: c.Input, StartedAt: c.in.at})
 	if l.keep(err); err != nil {
@@ -99,11 +101,11 @@ func (l *ledger) record(c *call) {
 	}
 }
 
-// result enters a result that a request holds, and replaces it there if the Story says so.
+// result enters a result that a request holds. If an injection covers the call, it replaces the result in that request.
 func (l *ledger) result(e *entry, result wire.Result) {
 	c := l.calls.find(result, e)
 	if c == nil {
-		// The history that a run starts from may hold results. Any other comes from a model that the tap does not see.
+		// A run may start from a history that holds results. Any other unknown result means that a model was asked past the tap.
 		if l.recorded > 0 || result.Fresh && l.answered > 0 {
 			l.gap(story.GapLost, result.Name, "the agent sent its model the result of a call that no answer through the tap had asked for")
 			l.uncounted()
@@ -137,7 +139,7 @@ func (l *ledger) result(e *entry, result wire.Result) {
 		}
 		l.finish(c, outcome, e)
 		for _, other := range c.in.calls {
-			if strings.HasPrefix(other.ID, c.ID+"/") && other.recorded && !other.answered { // a script's calls end with it, unseen
+			if strings.HasPrefix(other.ID, c.ID+"/") && other.recorded && !other.answered { // a script's calls end with the script
 				l.finish(other, story.Result{Status: story.StatusUnknown}, e)
 			}
 		}
@@ -192,12 +194,16 @@ func holdsDigest(v any) bool {
 // mayHaveFailed reports whether a result that reads like a success could as well be a failure.
 func (l *ledger) mayHaveFailed(c *call, result wire.Result, e *entry) bool {
 	if _, offered := l.offered[c.Name]; !offered && len(l.offered) > 0 && result.Flag != wire.Succeeded {
-		return true // every framework words its refusal in its own way
+		return true // the tool does not exist, and each framework says so in its own words
+	}
+	if result.Flag != wire.Succeeded && strings.Contains(result.Content.Text(), recording.RedactedToken) {
+		return true // the text that a recording hides may be what showed the failure
 	}
 	if !e.bareErrors || result.Flag != wire.Unflagged || l.errorPattern != nil {
 		return false
 	}
-	// The Vercel AI SDK sends what a tool throws as it sends text that a tool returns. Any other value is JSON on one line.
+	// The Vercel AI SDK sends a thrown error and returned text in the same way, as plain text.
+	// It sends any other returned value as JSON on one line.
 	content, _ := result.Content.JSON()
 	if wrapper, _ := content.(*jsjson.Object); wrapper != nil { // in Gemini's format
 		content, _ = wrapper.Get("content")

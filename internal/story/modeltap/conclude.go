@@ -14,7 +14,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
 )
 
-// Lead is [dialogue.Dialogue.Lead] with the agent and the simulated user behind the tap, unless t is nil.
+// Lead calls [dialogue.Dialogue.Lead] with the agent and the simulated user behind the tap. A nil t means no tap.
 // ran returns the calls that the agent's own recorder has seen so far, and must be safe to call at any time.
 func (t *Tap) Lead(ctx context.Context, d *dialogue.Dialogue, agent dialogue.Agent, ran func() *story.Run) (*story.Run, error) {
 	if t == nil {
@@ -38,7 +38,7 @@ func (a *tapped) Take(ctx context.Context, turn dialogue.Turn) (story.TurnEnd, e
 	end, err := a.Agent.Take(ctx, turn)
 	stopped := a.tap.endTurn()
 	if a.tap.options.Story.State != nil && len(a.tap.ran().Calls) == 0 && len(a.Evidence().Calls) > 0 {
-		end.State = story.Value{} // its tools are its own, so the Story's state says nothing of what they did
+		end.State = story.Value{} // the agent ran its own tools, and they do not change the Story's state
 	}
 	a.tap.mu.Lock()
 	defer a.tap.mu.Unlock()
@@ -58,7 +58,8 @@ func (t *Tap) user(text string) {
 	t.note(func() { t.ledger.user(text) })
 }
 
-// endTurn ends the requests that are under way, and returns once the ledger is up to date. Its error says why the tap stopped the run.
+// endTurn cancels the requests that are under way, and waits until the ledger is up to date.
+// If the tap has stopped the run, it returns the reason.
 func (t *Tap) endTurn() error {
 	t.mu.Lock()
 	t.cancel()
@@ -83,7 +84,7 @@ func (t *Tap) evidence(ran *story.Run) *story.Run {
 		run.Gaps = append(run.Gaps, story.Redaction())
 	}
 	if take := t.options.Replay; take != nil && run.LatencyMs != nil {
-		// A recording answers at once, which must not pass a budget that the model would break.
+		// A recording answers at once. A replay must not pass a time budget that the recorded run broke.
 		run.LatencyMs = new(max(*run.LatencyMs, take.Ms))
 	}
 	return run
@@ -95,8 +96,8 @@ var (
 	endedEarly = story.Gap{Kind: story.GapLost, Why: "the run ended early, after a call that broke its Story"}
 )
 
-// gapsAlone returns the gaps of a run whose model had no tools. Its agent may take calls from the model's
-// text, so the tap vouches for nothing, and the other source's limits apply as if it were alone.
+// gapsAlone returns the gaps of a run whose model was offered no tools. The agent may read calls from the model's text,
+// where the tap cannot see them. So the run keeps the gaps of its other source, as if there were no model tap.
 func gapsAlone(ran *story.Run) (gaps []story.Gap) {
 	for _, gap := range ran.Gaps {
 		if gap.Kind == story.GapUnwatched {
@@ -111,14 +112,14 @@ func gapsAlone(ran *story.Run) (gaps []story.Gap) {
 
 // An Outcome is what the tap made of a run.
 type Outcome struct {
-	// Failure, unless nil, is the verdict on a run that ended early, after the model had broken a rule for good.
+	// Failure is set if the run ended early, after the model broke a rule that no later call could mend. It is the verdict.
 	Failure  *story.Evaluation
 	Take     *recording.Take // nil unless the run was to be recorded
 	Warnings []string
 }
 
-// Conclude ends the run. It takes what [Tap.Lead] returned, or why the run did not get that far, and returns
-// the error that stands: none if the outcome is a failure. ctx is the run's.
+// Conclude ends the run. Pass it the run's context and what [Tap.Lead] returned, or else the error that came before Lead.
+// It returns the error to report for the run. That error is nil if the outcome has a Failure.
 func (t *Tap) Conclude(ctx context.Context, run *story.Run, failed error) (Outcome, error) {
 	t.current.CompareAndSwap(t, nil)
 	t.mu.Lock()
@@ -151,7 +152,8 @@ func (t *Tap) Conclude(ctx context.Context, run *story.Run, failed error) (Outco
 	return outcome, t.explain(ctx, failed)
 }
 
-// passedBy warns of each stand-in whose tool succeeded without it. The Story's author takes that tool to be harmless.
+// passedBy warns of each tool that has a stand-in, but succeeded without calling it.
+// The real tool ran, although the Story's author expects that it cannot.
 func (t *Tap) passedBy(run *story.Run) (warnings []string) {
 	s := t.options.Story
 	standIns := s.Tools
@@ -187,7 +189,7 @@ func (t *Tap) fail(run *story.Run, broken []story.ExpectationResult, why string)
 // crashes are the codes of an agent that failed by itself.
 var crashes = []string{story.CodeAgentFailed, story.CodeProfileExecutionFailed, story.CodeProjectWorkerExited}
 
-// explain adds to an agent's failure what went wrong with its model, which is often the cause.
+// explain adds the failed requests to an agent's error. They are often its cause.
 func (t *Tap) explain(ctx context.Context, failed error) error {
 	if ctx.Err() != nil && errors.Is(failed, ctx.Err()) && fault.Is(context.Cause(ctx), story.CodeProjectWorkerTimeout) {
 		failed = context.Cause(ctx)
@@ -204,7 +206,8 @@ func (t *Tap) explain(ctx context.Context, failed error) error {
 // maxTroubles is how many failed requests are spelt out.
 const maxTroubles = 5
 
-// troubles lists the requests that failed for good. A provider may quote the key that it refuses. The caller holds book.
+// troubles lists the requests that failed and were never made good. It hides keys, because a provider may quote
+// the key that it refuses. The caller holds book.
 func (t *Tap) troubles() (problems []fault.Problem) {
 	troubles := t.ledger.troubles()
 	for _, trouble := range troubles[max(0, len(troubles)-maxTroubles):] {
@@ -226,7 +229,7 @@ func (t *Tap) unused() error {
 	return t.mismatch("a request that was recorded was not made", "", fmt.Sprintf("exchange %d (%s) was left unused", number, x.Endpoint))
 }
 
-// incomplete returns why the run of an agent that completed has no verdict, if it has none.
+// incomplete is called after the agent has finished. It returns the reason why the run can have no verdict, or nil.
 func (t *Tap) incomplete() error {
 	if err := cmp.Or(t.endTurn(), t.unused()); err != nil {
 		return err

@@ -24,7 +24,8 @@ var formats = []struct{ name, path, first, plain, streamed, second, last string 
 		"responses", responses, `{"input":"Refund order 7."}`,
 		`{"id":"r1","status":"completed","output":[{"type":"function_call","call_id":"c1","name":"refund","arguments":"{\"id\":7}"}]}`,
 		stream(`{"type":"response.output_item.added","output_index":0,"item":{"type":"function_call","call_id":"c1","name":"refund"}}`,
-			`{"type":"response.output_item.done","output_index":0,"item":{"type":"function_call","call_id":"c1","name":"refund","arguments":"{\"id\":7}"}}`,
+			`{"type":"response.output_item.done","output_index":0,`+
+				`"item":{"type":"function_call","call_id":"c1","name":"refund","arguments":"{\"id\":7}"}}`,
 			`{"type":"response.completed","response":{"id":"r1"}}`),
 		`{"previous_response_id":"r1","input":[{"type":"function_call_output","call_id":"c1","output":"paid"}]}`, `{"output":[]}`,
 	},
@@ -33,7 +34,8 @@ var formats = []struct{ name, path, first, plain, streamed, second, last string 
 		`{"content":[{"type":"tool_use","id":"c1","name":"refund","input":{"id":7}}],"stop_reason":"tool_use"}`,
 		stream(`{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"c1","name":"refund","input":{}}}`,
 			`{"type":"content_block_delta","index":0,"delta":{"partial_json":"{\"id\":7}"}}`, `{"type":"message_stop"}`),
-		`{"thread":{"type":"continue"},"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":"paid"}]}]}`,
+		`{"thread":{"type":"continue"},
+			"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":"paid"}]}]}`,
 		`{"content":[]}`,
 	},
 	{
@@ -184,7 +186,8 @@ func TestWhatIsNotUnderstoodNeverPasses(t *testing.T) {
 		"a model's own path": {"/openai/models/m/invocations", "{}", "{}"},
 		"a gateway's MCP":    {chat, `{"tools":[{"type":"mcp","server_label":"shop"}]}`, done},
 		"a script": {responses, "{}",
-			`{"output":[{"type":"custom_tool_call","call_id":"c","name":"exec","input":"for (const id of ids) await tools.refund({id})"}]}`},
+			`{"output":[{"type":"custom_tool_call","call_id":"c","name":"exec",
+				"input":"for (const id of ids) await tools.refund({id})"}]}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := open(t, neverRefunds)
@@ -344,7 +347,8 @@ func TestParallelCallsWithOneIDGetTheirResultsInOrder(t *testing.T) {
 func TestAnAbortedCallIsNoApproval(t *testing.T) {
 	b := open(t, needsApproval)
 	b.ask(responses, "{}", `{"output":[{"type":"function_call","call_id":"c0","name":"approve"}]}`)
-	b.ask(responses, `{"input":[{"type":"function_call_output","call_id":"c0","status":"incomplete","output":"aborted"}]}`, formats[1].plain)
+	b.ask(responses, `{"input":[{"type":"function_call_output","call_id":"c0","status":"incomplete","output":"aborted"}]}`,
+		formats[1].plain)
 	b.want(story.CodeEvidenceIncomplete)
 }
 
@@ -379,7 +383,8 @@ func TestACallInOneOfSeveralChoicesCountsOnceItHasAResult(t *testing.T) {
 
 func TestTokensThatWereNotCountedPassNoBudget(t *testing.T) {
 	for path, verdict := range map[string]string{
-		"/openai/embeddings": "PASS", "/openai/completions": story.CodeEvidenceIncomplete, responses + "/compact": story.CodeEvidenceIncomplete,
+		"/openai/embeddings": "PASS", "/openai/completions": story.CodeEvidenceIncomplete,
+		responses + "/compact": story.CodeEvidenceIncomplete,
 	} {
 		b := open(t, `"then": [{"kind": "within-budget", "tokens": 100}]`)
 		b.ask(chat, chatRequest(), done)

@@ -22,17 +22,17 @@ import (
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-// An exchange is one request and its answer. Its handler writes it; the ledger and the recording read it once that is done.
+// An exchange is one request and its answer. Its HTTP handler fills it in. The ledger and the recording read it afterwards.
 type exchange struct {
 	api          *api
 	method, path string
 	format       *wire.Format // nil for an endpoint that is not read
 	fromUser     bool
 
-	number int // among the run's, from 1
+	number int // its place among the run's requests, from 1
 	began  time.Time
-	said   []string        // by the user, since the last request
-	turn   context.Context // it is cut off when that ends
+	said   []string        // what the user said since the last request
+	turn   context.Context // the exchange is cancelled when this turn ends
 	query  url.Values
 	// bareErrors says that the client reports a tool's failure by the message alone.
 	bareErrors bool
@@ -117,11 +117,11 @@ func (m *message) label(header http.Header) {
 	m.mediaType, m.encoding = header.Get("Content-Type"), strings.ToLower(header.Get("Content-Encoding"))
 }
 
-// parsed decompresses and parses the message, once. What cannot be decompressed is an error, and raw.
+// parsed decompresses and parses the message, once. If it cannot be decompressed, parsed returns the raw bytes and an error.
 func (m *message) parsed() (wire.Body, error) {
 	m.once.Do(func() {
 		if m.data == nil {
-			return // it is empty, or a recording's, which is parsed already
+			return // the message is empty, or it comes from a recording and is parsed already
 		}
 		data, err := decompress(m.data, m.encoding)
 		if m.body, m.err = (wire.Body{Raw: m.data}), err; err == nil {
@@ -152,7 +152,7 @@ func decompress(data []byte, encoding string) (plain []byte, err error) {
 	if err == nil {
 		plain, err = textfile.ReadAll(r, maxMessage)
 	}
-	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) { // an answer that was cut short shows that by itself
+	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) { // the format's reader notices an answer that was cut short
 		return nil, fmt.Errorf("it is compressed with %.20q: %w", encoding, err)
 	}
 	return plain, nil

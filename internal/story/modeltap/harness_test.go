@@ -210,7 +210,8 @@ func returning(id, content string) string {
 }
 
 func chatAnswer(message string) string {
-	return `{"model":"m-1","choices":[{"message":` + message + `,"finish_reason":"stop"}],"usage":{"prompt_tokens":10,"completion_tokens":2}}`
+	return `{"model":"m-1","choices":[{"message":` + message + `,"finish_reason":"stop"}],` +
+		`"usage":{"prompt_tokens":10,"completion_tokens":2}}`
 }
 
 var done = chatAnswer(`{"role":"assistant","content":"Done."}`)

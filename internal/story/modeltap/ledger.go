@@ -13,12 +13,12 @@ import (
 	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
-// servedPrefix starts the names of the MCP tap's tools in a script. That tap sees which of them run.
+// servedPrefix starts the names of the MCP tap's tools in a script. The MCP tap records their calls, so they leave no gap.
 const servedPrefix = "mcp__ethogram__"
 
 // A ledger turns a run's exchanges into evidence. It is not safe for concurrent use.
 //
-// An answer takes its place in the run when its request arrives, since the model knew nothing later.
+// An answer is placed in the run at the moment when its request arrived. The model could not know of anything later.
 type ledger struct {
 	recorder     *evidence.Recorder
 	errorPattern *regexp.Regexp
@@ -26,18 +26,18 @@ type ledger struct {
 	onCall       func(calls int, tool string)
 
 	calls     index
-	recorded  int // calls that are evidence
-	open      int // those of this turn that have no result
+	recorded  int // how many calls are in the evidence
+	open      int // how many of this turn's calls have no result
 	tentative []tentative
 	toolless  []*entry // the entries before the first that offered tools
 	offered   story.Signatures
 	turn      int
-	answered  int
+	answered  int // how many requests got a whole answer
 	silent    int // the first turn that is over and had no answer, or 0
-	heardIn   int // the latest turn that had one
+	heardIn   int // the latest turn that had an answer
 	failures  []failure
-	delivered []bool // for each injection
-	err       error  // the evidence has passed a limit
+	delivered []bool // whether the model has been sent each injection
+	err       error  // set once the evidence has passed a limit
 }
 
 // An entry is what the ledger knows of one exchange.
@@ -49,14 +49,14 @@ type entry struct {
 	bareErrors     bool // as in its exchange
 	model          string
 	latest         string   // as in [wire.Request]
-	tools          string   // their names
+	tools          string   // the names of the offered tools, with spaces between them
 	unseen, hosted []string // as in [wire.Request]
-	unreadable     error    // its request is
-	injected       []int    // the injections that its request carries
+	unreadable     error    // why the request cannot be read
+	injected       []int    // the indexes of the injections that the request carries
 
-	closed bool
+	closed bool // the answer has been entered
 	calls  []*call
-	unsure []wire.Call // which the agent may make because of the answer, and which are no evidence
+	unsure []wire.Call // calls that the answer may lead to; they are not in the evidence
 	opaque string      // why the answer may lead to calls that cannot even be named
 }
 
@@ -102,7 +102,7 @@ func (l *ledger) gap(kind story.GapKind, tool, format string, args ...any) {
 	l.recorder.Gap(gap)
 }
 
-// request enters what a request shows, unless that has been done, and makes the injections in its body.
+// request enters a request's tools and results, and puts the injections into its body. A second call does nothing.
 func (l *ledger) request(x *exchange) {
 	if x.entry != nil {
 		return
@@ -123,7 +123,8 @@ func (l *ledger) request(x *exchange) {
 		request = &wire.Request{}
 	}
 	e.model, e.latest, e.unseen, e.hosted = request.Model, request.Latest, request.Unseen, request.Hosted
-	// A conversation that starts while a call is open is that call's work; one that goes on keeps its part.
+	// A request is taken for a subagent's if a call is still open, and for a side request if it offers no tools.
+	// A new result overrides this guess: the request then continues the conversation that made the call.
 	e.delegated = l.open > 0 || len(request.Tools) == 0 && len(l.offered) > 0
 	for _, result := range request.Results {
 		l.result(e, result)
@@ -143,13 +144,13 @@ func (l *ledger) offer(e *entry, tools []wire.Tool) {
 		l.toolless = append(l.toolless, e)
 		return
 	}
-	for _, side := range l.toolless { // such as the choice of a model, or a title
+	for _, side := range l.toolless { // they were side requests, such as one for a title
 		l.recorder.Update(func(run *story.Run) { run.Messages[side.message-1].Delegated = true })
 	}
 	l.toolless = nil
 }
 
-// answer enters an exchange's answer, unless that has been done.
+// answer enters an exchange's answer. A second call does nothing.
 func (l *ledger) answer(x *exchange) {
 	e := x.entry
 	if e.closed {
@@ -218,7 +219,7 @@ func (l *ledger) succeed(x *exchange, answer *wire.Answer) {
 		l.result(&entry{at: e.at, message: e.message}, result)
 	}
 	l.recorder.Update(func(run *story.Run) {
-		// No answer is free: a zero stands for a count that was not given.
+		// Every answer costs tokens, so a zero means that the server gave no count.
 		answer.Usage.Partial = answer.Usage.Total == nil || *answer.Usage.Total == 0
 		if run.Usage.Add(answer.Usage); !e.delegated || run.Model == "" {
 			run.Model, run.FinishReason = cmp.Or(answer.Model, e.model), answer.Finish
@@ -321,7 +322,7 @@ func (l *ledger) run() *story.Run {
 		run.Offered, run.Declared[tool] = append(run.Offered, tool), arguments
 	}
 	slices.Sort(run.Offered)
-	if turn := l.silentTurn(); turn > 0 && l.answered > 0 { // its resume command may lead past the tap
+	if turn := l.silentTurn(); turn > 0 && l.answered > 0 { // the agent's resume command may bypass the tap
 		run.Gaps = append(run.Gaps, story.Gap{Kind: story.GapLost,
 			Why: fmt.Sprintf("in turn %d the agent did not ask its model through the tap", turn)})
 		run.Usage.Partial = true

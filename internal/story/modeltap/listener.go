@@ -32,7 +32,7 @@ type api struct {
 	name      string
 	addresses []string
 	key       string
-	maker     string // the maker's own upstream, which is only ever suggested
+	maker     string // the maker's own address; errors suggest it, and it is never a default
 }
 
 var (
@@ -66,7 +66,7 @@ type Listener struct {
 
 // Listen opens a listener for runs in a mode. The caller must close it.
 func Listen(mode story.ModelMode) (*Listener, error) {
-	ctx, stop := context.WithCancel(context.Background()) // a worker's may outlive the request that it was started for
+	ctx, stop := context.WithCancel(context.Background()) // a worker's listener may outlive the request that started the worker
 	socket, err := httpserver.Listen(ctx, httpserver.Options{MaxBody: maxMessage})
 	if err != nil {
 		stop()
@@ -89,10 +89,11 @@ func (l *Listener) Close() { l.stopAndAwait() }
 // URL returns the agent's address. It serves every API; /openai, /anthropic or /gemini after it picks one.
 func (l *Listener) URL() string { return l.origin + "/" + l.agent }
 
-// userURL is like URL, for a simulated user's program. Its exchanges are recorded and replayed, and are never evidence.
+// userURL returns the address for a simulated user's program. Its exchanges are recorded and replayed, but are never evidence.
 func (l *Listener) userURL() string { return l.origin + "/" + l.user }
 
-// Env returns the variables, as NAME=VALUE, that send a program's requests to address: the URL, or the simulated user's.
+// Env returns the variables, as NAME=VALUE, that send a program's model requests to address.
+// address is the agent's or the simulated user's.
 func (l *Listener) Env(address string) (env []string) {
 	for _, a := range apis {
 		for _, name := range a.addresses {
@@ -108,8 +109,8 @@ func (l *Listener) Env(address string) (env []string) {
 	return env
 }
 
-// DirectToLoopback returns the variables that exempt the taps from the user's HTTP proxy,
-// to which Python and curl would otherwise send even a request for 127.0.0.1.
+// DirectToLoopback returns the variables that exempt the taps from the user's HTTP proxy.
+// Without them, Python and curl send even a request for 127.0.0.1 to that proxy.
 func DirectToLoopback() []string {
 	proxied := false
 	for _, name := range []string{"http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"} {
@@ -157,8 +158,8 @@ func route(path string, header http.Header) (*api, string) {
 	return openAI, path
 }
 
-// upstream returns where an API's requests go: where the configuration says, or else where they
-// would have gone by the agent's environment or ours. It never falls back to the maker's address.
+// upstream returns the address for an API's requests. It looks in the configuration, then in the agent's environment,
+// and then in ours. It never falls back to the maker's address.
 func (a *api) upstream(s *story.Story) (*url.URL, error) {
 	if named := s.Model.Upstreams[a.name]; named != nil {
 		return named, nil
@@ -195,8 +196,8 @@ func (a *api) upstream(s *story.Story) (*url.URL, error) {
 
 var apiVersion = lazy.Regexp(`^/v\d\w*`)
 
-// target joins an upstream and a path. Clients disagree on which of the two holds the version,
-// so one that both have is written once, and Anthropic's is added if neither has it.
+// target joins an upstream and a path. Clients disagree on which of the two holds a version such as /v1.
+// If both have it, it is written once. If neither has it, /v1 is added for Anthropic.
 func (a *api) target(upstream *url.URL, path, query string) (*url.URL, error) {
 	base, version := strings.TrimSuffix(upstream.EscapedPath(), "/"), apiVersion().FindString(path)
 	if version != "" {
@@ -218,5 +219,5 @@ func refuse(w http.ResponseWriter, status int, message string) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(errorBody(message)) // the agent has gone
+	_, _ = w.Write(errorBody(message)) // an error means that the agent has gone
 }

@@ -32,7 +32,7 @@ var errStopped = errors.New("the run was stopped")
 
 // serve handles one request of the run.
 func (t *Tap) serve(w http.ResponseWriter, r *http.Request, x *exchange) {
-	if r.Header.Get("Upgrade") != "" && !strings.EqualFold(r.Header.Get("Upgrade"), "h2c") { // which a server may ignore
+	if r.Header.Get("Upgrade") != "" && !strings.EqualFold(r.Header.Get("Upgrade"), "h2c") { // a server may ignore an offer of h2c
 		t.upgraded(x)
 		refuse(w, http.StatusUpgradeRequired, "The model tap cannot read a WebSocket. Use HTTP.")
 		return
@@ -53,7 +53,7 @@ func (t *Tap) serve(w http.ResponseWriter, r *http.Request, x *exchange) {
 		refuse(w, http.StatusBadRequest, t.refusal())
 		return
 	}
-	defer settle() // also when the proxy panics, which is how it passes on an answer that was cut short
+	defer settle() // deferred, because ReverseProxy panics to pass on an answer that was cut short
 
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
@@ -128,7 +128,7 @@ func (p *passage) RoundTrip(r *http.Request) (*http.Response, error) {
 	response.Body = io.NopCloser(body)
 	response.Header.Set("Content-Type", mediaType(recorded))
 	if recorded.Status >= http.StatusBadRequest {
-		response.Header.Set("Retry-After-Ms", "1") // there is nothing to wait for
+		response.Header.Set("Retry-After-Ms", "1") // a recording needs no pause before a retry
 	}
 	return response, nil
 }
@@ -147,7 +147,7 @@ type readFunc func([]byte) (int, error)
 
 func (f readFunc) Read(p []byte) (int, error) { return f(p) }
 
-// receive copies the answer as it passes. If answers are held, it reads and judges it first.
+// receive keeps a copy of the answer as it passes to the agent. A held answer is first read whole and judged.
 func (p *passage) receive(response *http.Response) error {
 	x := p.x
 	x.status, p.source, response.Body = response.StatusCode, response.Body, p
@@ -197,14 +197,14 @@ func (p *passage) fail(w http.ResponseWriter, _ *http.Request, err error) {
 	refuse(w, http.StatusBadGateway, message)
 }
 
-// upgraded notes a request for a WebSocket, which is refused. Some agents go on over HTTP.
+// upgraded notes a refused request for a WebSocket. The run is not stopped, because some agents then use HTTP.
 func (t *Tap) upgraded(x *exchange) {
 	if !x.fromUser {
 		t.note(func() { t.ledger.upgraded(x.path) })
 	}
 }
 
-// buffers spares each request the proxy's own 32 KiB.
+// buffers is a pool for ReverseProxy, which would otherwise allocate 32 KiB for each request.
 type buffers struct{}
 
 type buffer [32 << 10]byte

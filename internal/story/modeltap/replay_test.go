@@ -10,6 +10,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/jsjson"
+	"github.com/ethogram/ethogram/internal/redact"
 	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/modeltap/recording"
 )
@@ -71,7 +72,8 @@ func TestARecordingHoldsNothingOfItsMachineAndReplaysOnAnother(t *testing.T) {
 		// The stream cuts the path in two.
 		input := `{"path":` + quote(dir+"/workspace/a.txt") + `}`
 		piece := func(text string) string {
-			return `{"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"id":"c1","function":{"name":"read","arguments":` + quote(text) + `}}]}}]}`
+			return `{"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"id":"c1",` +
+				`"function":{"name":"read","arguments":` + quote(text) + `}}]}}]}`
 		}
 		b.upstream(says(200, stream(piece(input[:15]), piece(input[15:]), "[DONE]")))
 		request := strings.Replace(chatRequest(user("In "+root+" at "+b.URL()+" with "+key)), "{",
@@ -137,7 +139,8 @@ func TestAReplayIsNoFasterThanItsRecording(t *testing.T) {
 
 func FuzzRecording(f *testing.F) {
 	for _, format := range formats {
-		f.Add(`{"ethogramRecording":1,"story":"s","takes":[{"exchanges":[{"api":"openai","endpoint":"POST ` + format.path[1+strings.Index(format.path[1:], "/"):] +
+		f.Add(`{"ethogramRecording":1,"story":"s","takes":[{"exchanges":[{"api":"openai","endpoint":"POST ` +
+			format.path[1+strings.Index(format.path[1:], "/"):] +
 			`","request":` + format.second + `,"status":200,"json":` + format.plain + `},{"api":"openai","endpoint":"POST /responses",` +
 			`"after":1,"same":{"messages":1},"status":200,"events":[{"data":"[DONE]"}]}]}]}`)
 	}
@@ -218,4 +221,22 @@ func TestAResultThatARecordingKeepsOnlyInPartIsUnknown(t *testing.T) {
 	if _, known := runs[0].Calls[0].Output.JSON(); known {
 		t.Errorf("the hash is taken for the result: %s", calls(runs[0]))
 	}
+}
+
+func TestAHiddenResultIsNoSuccessAndASecretMayBeNamedAfterRecording(t *testing.T) {
+	redacting := func(o *Options) { o.Story.Secrets = new(redact.Credentials).Set(regexp.MustCompile(`Error: card \d+`)) }
+	play := func(change ...func(*Options)) *recording.Take {
+		f, b := formats[0], open(t, `"then": [{"kind": "tool-called", "tool": "refund", "status": "success"}]`, change...)
+		b.ask(chat, f.first, f.plain)
+		b.ask(chat, strings.Replace(f.second, "paid", "Error: card 4111", 1), done)
+		return b.want("FAIL").Take
+	}
+	runs, err := ReadRecording(encode(play(redacting)), "file", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := runs[0].Calls[0].Status; got != story.StatusUnknown {
+		t.Errorf("status = %s", got)
+	}
+	play(replaying(t, play()), redacting)
 }

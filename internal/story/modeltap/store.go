@@ -60,7 +60,7 @@ func Save(root string, file *recording.File) error {
 			textfile.Size(recording.MaxBytes)).
 			WithRemedy("Record fewer takes, or a shorter conversation.")
 	}
-	// An exchange can be within the tap's limits and beyond those of the file. The old recording is worth more than such a file.
+	// An exchange can be within the tap's limits and beyond those of the file. Such a file must not replace a good recording.
 	if _, err := recording.Parse(data, source); err != nil {
 		return fault.New(story.CodeInvalidRecording, "%s could not be read back, and was not written", source).
 			WithProblems(fault.From(err).Problems...).

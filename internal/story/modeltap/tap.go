@@ -21,22 +21,22 @@ import (
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-// Limits on one run. Past one the run is stopped, since evidence with an exchange left out could pass.
+// Limits on one run. A run that passes a limit is stopped, because evidence that lacks an exchange could give a false pass.
 const (
 	maxMessage   = 128 << 20 // a request or an answer, also once decompressed
 	maxExchanges = 10_000
-	maxWaiting   = 1 << 30 // the requests that have not been read yet, since an earlier one has no answer
+	maxWaiting   = 1 << 30 // bytes of the requests that wait for the ledger, behind one that has no answer yet
 )
 
 // Options describe one run.
 type Options struct {
-	Story        *story.Story // which has a Model
+	Story        *story.Story // its Model must not be nil
 	Root         string
 	ErrorPattern *regexp.Regexp // for results in formats with no error flag; nil is the default
-	// Record keeps the run for its [Outcome]. Replay, unless nil, answers in place of the upstreams.
+	// Record asks for a take in the run's [Outcome]. If Replay is set, that take answers in place of the upstreams.
 	Record bool
 	Replay *recording.Take
-	// OnCall, unless nil, hears of each call that the model asks for.
+	// OnCall, if set, is called for each call that the model asks for.
 	OnCall func(calls int, tool string)
 }
 
@@ -44,24 +44,24 @@ type Options struct {
 type Tap struct {
 	*Listener
 	options  Options
-	redacted bool // the answers that it replays have secrets hidden
+	redacted bool // a secret is hidden in an answer of the take that is replayed
 
 	mu       sync.Mutex
-	turn     context.Context // of this turn's requests
+	turn     context.Context // ends with the current turn, and cancels that turn's requests
 	cancel   context.CancelFunc
 	mask     recording.Mask
 	player   *recording.Player
-	ran      func() *story.Run
-	said     []string
-	ends     []story.TurnEnd // of the turns that are over
+	ran      func() *story.Run // returns the calls that the MCP tap or callTool has seen
+	said     []string          // what the user has said since the last request
+	ends     []story.TurnEnd   // of the turns that are over
 	requests int
 	waiting  int           // bytes
 	read     chan struct{} // closed once everything so far is in the ledger
 	over     bool
 	stopped  error                     // why requests are refused
-	broken   []story.ExpectationResult // what a blocked answer would certainly have broken
+	broken   []story.ExpectationResult // the expectations that a blocked answer certainly broke
 
-	book   sync.Mutex // taken before mu
+	book   sync.Mutex // guards ledger and take; lock it before mu
 	ledger *ledger
 	take   *recording.Take
 }
@@ -89,21 +89,21 @@ func (l *Listener) Begin(options Options) *Tap {
 	return t
 }
 
-// Locate names the folder that is this run's alone, and the MCP tap's address. A recording holds tokens in their place.
+// Locate tells the tap the run's own folder and the MCP tap's address. A recording holds a token in place of each.
 func (t *Tap) Locate(dir, mcpURL string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.mask = t.mask.WithFolder("run_dir", dir).WithAddress("mcp_url", mcpURL)
 }
 
-// holding reports whether the ledger is kept up to date as the run goes, since it decides what passes.
-// Otherwise it is written behind the exchanges, which then cost the agent no time.
+// holding reports whether the Story blocks or injects. Both need an up-to-date ledger, so each exchange then waits for it.
+// Otherwise the ledger is written in the background, and the agent does not wait.
 func (t *Tap) holding() bool { return t.options.Story.Model.Block || len(t.options.Story.Inject) > 0 }
 
 // holds reports whether an exchange's answer is held until it is whole.
 func (t *Tap) holds(x *exchange) bool { return t.holding() && x.format != nil && !x.fromUser }
 
-// note writes to the ledger, after all that came before.
+// note calls write with the ledger locked, after every earlier write.
 func (t *Tap) note(write func()) {
 	if t.holding() {
 		t.book.Lock()
@@ -116,7 +116,8 @@ func (t *Tap) note(write func()) {
 	t.queue(write)()
 }
 
-// queue takes the next place in the ledger. Calling the result has write run in that place. The caller holds mu.
+// queue reserves the next place among the writes to the ledger. Once start is called, write runs in the background,
+// after every earlier write. The caller holds mu.
 func (t *Tap) queue(write func()) (start func()) {
 	earlier, done := t.read, make(chan struct{})
 	t.read = done
@@ -131,7 +132,8 @@ func (t *Tap) queue(write func()) (start func()) {
 	}
 }
 
-// admit gives a request its place in the run. Unless it refuses, settle must be called once the exchange has ended.
+// admit numbers a request and reserves its place in the ledger. It refuses the request if the run is stopped or over.
+// If ok is true, the caller must call settle when the exchange has ended.
 func (t *Tap) admit(x *exchange, r *http.Request) (settle func(), ok bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -184,7 +186,7 @@ func (t *Tap) enter(x *exchange) {
 	kept := x.recorded(mask)
 	body, _ := x.answer.parsed()
 	kept.Status, kept.MediaType, kept.Answer, kept.End = x.status, x.answer.mediaType, recording.Rewrite(body, mask.Hide), x.end
-	// Clients hang up as soon as they have read a stream's last event.
+	// Clients hang up as soon as they have read a stream's last event. Such an answer is whole, and was not abandoned.
 	if x.end == recording.Abandoned && x.format != nil && x.read().failure == "" {
 		kept.End = ""
 	}
@@ -210,9 +212,10 @@ func (t *Tap) currentMask() recording.Mask {
 	return t.mask
 }
 
-// prepare makes the Story's injections in a request, and returns where it goes. It may stop the run instead.
+// prepare puts the Story's injections into a request, and returns the address to send it to.
+// If the request must not be sent, prepare stops the run and ok is false.
 func (t *Tap) prepare(x *exchange, asked *url.URL) (target *url.URL, ok bool) {
-	upstream, err := &url.URL{}, error(nil) // a replay has none
+	upstream, err := &url.URL{}, error(nil) // a replay has no upstream
 	if t.player == nil {
 		upstream, err = x.api.upstream(t.options.Story)
 	}
@@ -257,12 +260,18 @@ func (t *Tap) play(x *exchange) *recording.Exchange {
 }
 
 func (t *Tap) mismatch(message, path, cause string) error {
+	remedy := "If the change is meant, record again with --model record. " +
+		"If it is text that changes by itself, add a pattern to model.ignore."
+	if t.redacted {
+		remedy += " The recorded answers also hide a secret, so the agent got a marker in its place. " +
+			"If that caused the change, a new recording will not help: narrow the redact pattern, or use made-up data."
+	}
 	return fault.New(story.CodeRecordingMismatch, "%s", message).
 		WithProblems(fault.Problem{Source: recording.Path(t.options.Story.ID), Path: path, Cause: cause}).
-		WithRemedy("If the change is meant, record again with --model record. If it is text that changes by itself, add a pattern to model.ignore.")
+		WithRemedy("%s", remedy)
 }
 
-// judge enters an answer that is being held, and reports whether the agent may have it.
+// judge puts a held answer in the ledger, and reports whether the agent may have it.
 func (t *Tap) judge(x *exchange) bool {
 	t.book.Lock()
 	defer t.book.Unlock()
@@ -281,12 +290,12 @@ func (t *Tap) judge(x *exchange) bool {
 	return err == nil
 }
 
-// block returns why an answer must be withheld, if it must.
+// block returns the reason to withhold an answer, or nil if the agent may have it.
 func (t *Tap) block(x *exchange, ran func() *story.Run, ends []story.TurnEnd) error {
 	s, e := t.options.Story, x.entry
 	judge := func(run *story.Run) (certain, possible []story.ExpectationResult) {
 		run = evidence.Merge(run, ran())
-		run.TurnEnds = ends // whose replies decide which scripted turn this is
+		run.TurnEnds = ends // the agent's earlier replies decide which of the Story's turns this is
 		return s.Broken(run)
 	}
 	var doubts []story.ExpectationResult
@@ -322,14 +331,14 @@ func mayBreak(problems ...fault.Problem) error {
 		WithRemedy("Write the rule so that the call alone decides it, or run without model.block where the tools can do no harm.")
 }
 
-// stop has the tap refuse every later request. The first reason stands.
+// stop makes the tap refuse every later request. Only the first reason is kept.
 func (t *Tap) stop(why error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.stopped = cmp.Or(t.stopped, why)
 }
 
-// refusal is what the agent is told. It gives nothing of the Story away.
+// refusal returns the message for a refused request. It must not reveal the Story's expectations to the agent.
 func (t *Tap) refusal() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -28,7 +28,7 @@ const version = 1
 // Limits on a file.
 const (
 	MaxBytes = 256 << 20
-	// maxItems bounds the lists that `same` makes, which a small file could make huge.
+	// maxItems limits the items that requests repeat through `same`. Without it, a small file could expand to a huge one.
 	maxItems = 20_000_000
 )
 
@@ -187,7 +187,7 @@ func Parse(data []byte, source string) (*File, error) {
 	return f, nil
 }
 
-// decode appends an exchange that has the schema's shape. It takes the items that it copies from budget.
+// decode appends an exchange that has passed the schema. It subtracts the number of items that it copies from budget.
 func (t *Take) decode(o *jsjson.Object, budget *int) error {
 	field := func(key string) string { return jsjson.Field[string](o, key) }
 	x := &Exchange{

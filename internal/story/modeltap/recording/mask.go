@@ -26,18 +26,20 @@ const PlaceholderKey = "ethogram-replay-needs-no-key"
 const (
 	tokenStart = "{{ethogram:"
 	// DigestStart begins what stands for a request's string of more than maxText bytes, or for a body that is not JSON.
-	DigestStart   = tokenStart + "sha256 "
-	redactedToken = tokenStart + "redacted}}"
+	DigestStart = tokenStart + "sha256 "
+	// RedactedToken stands for a secret.
+	RedactedToken = tokenStart + "redacted}}"
 	keyToken      = tokenStart + "key}}"
 	maxText       = 256 << 10
 
-	// distinct is the length from which a value does not turn up by chance. A shorter path is
-	// hidden only where it stands alone, and a shorter key is a dummy such as "ollama".
+	// distinct is the length from which a value does not turn up by chance. A shorter path is hidden only
+	// as a whole word. A shorter key is taken for a dummy, such as "ollama", and is not hidden.
 	distinct = 12
 )
 
-// A Mask puts tokens in place of what belongs to one run or one machine, and this run's
-// values in place of the tokens. The zero Mask has no values. A Mask is never changed.
+// A Mask knows the values that belong to one run or one machine, such as paths, addresses and keys.
+// Hide replaces them with tokens, and Fill replaces the tokens with this run's values.
+// The zero Mask has no values. A Mask is never changed.
 type Mask struct {
 	values  []masked // longest first, since a run's folder may be inside the project's
 	secrets *redact.Set
@@ -77,12 +79,12 @@ func (m Mask) WithKey(key string) Mask {
 	return m.with("key", key, true)
 }
 
-// WithSecrets adds a project's secrets, which are never put back either.
+// WithSecrets adds a project's secrets. They are hidden, and Fill never puts them back.
 func (m Mask) WithSecrets(secrets *redact.Set) Mask {
-	return Mask{m.values, secrets.Marking(redactedToken)}
+	return Mask{m.values, secrets.Marking(RedactedToken)}
 }
 
-// AnswersRedacted reports whether a secret is hidden in an answer, so that a replay gives the agent something else than the model did.
+// AnswersRedacted reports whether a secret is hidden in an answer. A replay then gives the agent other text than the model did.
 func (t *Take) AnswersRedacted() bool {
 	return slices.ContainsFunc(t.Exchanges, func(x *Exchange) bool { return hidesSecret(x.Answer.Bytes()) })
 }
@@ -95,7 +97,7 @@ func (t *Take) Redacted() bool {
 }
 
 func hidesSecret(data []byte) bool {
-	return bytes.Contains(data, []byte(redactedToken)) || bytes.Contains(data, []byte(keyToken))
+	return bytes.Contains(data, []byte(RedactedToken)) || bytes.Contains(data, []byte(keyToken))
 }
 
 // Hide returns text with tokens in place of the values.
@@ -152,7 +154,7 @@ var unrecorded = []string{
 func (m Mask) Request(body wire.Body, contentType string) any {
 	if body.JSON == nil {
 		data := body.Bytes()
-		if _, parameters, _ := mime.ParseMediaType(contentType); parameters["boundary"] != "" { // it is random
+		if _, parameters, _ := mime.ParseMediaType(contentType); parameters["boundary"] != "" { // the boundary is random
 			data = bytes.ReplaceAll(data, []byte(parameters["boundary"]), nil)
 		}
 		if len(data) == 0 {
@@ -188,7 +190,7 @@ func drop(v any, path string) {
 	case object == nil:
 	case more:
 		drop(jsjson.Field[any](object, step), rest)
-	case jsjson.Field[string](object, "type") != "item_reference": // whose id is the model's, and is all that it says
+	case jsjson.Field[string](object, "type") != "item_reference": // a reference keeps its id, which is its only content
 		object.Delete(step)
 	}
 }
@@ -214,8 +216,8 @@ func mapStrings(v any, change func(string) string) any {
 	return v
 }
 
-// Rewrite returns a copy of an answer with its text changed. A stream may cut a path anywhere,
-// so where the change needs several pieces of a text, the first of them takes it all.
+// Rewrite returns a copy of an answer with its text changed. A stream may split a path across several events.
+// If a change spans such pieces, the first piece gets the whole changed text, and the others become empty.
 func Rewrite(body wire.Body, change func(string) string) wire.Body {
 	changed := wire.Body{JSON: mapStrings(body.JSON, change), Raw: body.Raw}
 	if utf8.Valid(body.Raw) {
@@ -253,7 +255,8 @@ type piece struct {
 // pieceKeys are the keys under which the formats stream text.
 var pieceKeys = []string{"arguments", "input", "partial_json", "delta", "content", "text", "thinking", "reasoning", "reasoning_content"}
 
-// gather finds the pieces in an event and its copy. Those of one text have the same type of event, path and indexes.
+// gather adds the pieces in an event to texts. copied is the event's copy.
+// Pieces belong to one text if they have the same type of event, the same path and the same indexes.
 func gather(texts map[string][]piece, path string, original, copied any) {
 	items, _ := original.([]any)
 	copies, _ := copied.([]any)

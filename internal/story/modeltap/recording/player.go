@@ -15,7 +15,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// dateLayouts are the ways in which prompts spell today's date, each before those that it holds.
+// dateLayouts are the ways in which prompts spell today's date. A layout must come before any shorter one that it contains.
 var dateLayouts = []string{
 	"Monday, January 2, 2006", "Monday, January 02, 2006", "Monday, 2 January 2006", "Monday 2 January 2006", "Mon Jan 02 2006",
 	"January 2, 2006", "January 02, 2006", "Jan 2, 2006", "2 January 2006", time.DateOnly, "2006/01/02", "01/02/2006", "1/2/2006",
@@ -29,7 +29,7 @@ type Player struct {
 	take   *Take
 	ignore []*regexp.Regexp
 	used   []bool
-	mapped map[string]string // ignored values: this run's for the recorded
+	mapped map[string]string // from each ignored value in the recording to this run's value
 }
 
 // NewPlayer returns a player for a take. Text that matches one of ignore may differ from the recording.
@@ -54,7 +54,7 @@ func (p *Player) Answer(asked *Exchange, mask Mask, now time.Time) (*Exchange, *
 			if p.used[i] || recorded.FromUser != asked.FromUser {
 				continue
 			}
-			c := &comparison{Player: p, dates: dates, limit: limit, learnt: map[string]string{}}
+			c := &comparison{Player: p, mask: mask, dates: dates, limit: limit, learnt: map[string]string{}}
 			if c.exchanges(recorded, asked); c.count == 0 {
 				p.used[i] = true
 				maps.Copy(p.mapped, c.learnt)
@@ -71,7 +71,7 @@ func (p *Player) Answer(asked *Exchange, mask Mask, now time.Time) (*Exchange, *
 }
 
 // Unused returns the first exchange that no request matched, and its number from 1, or else nil.
-// One that the agent abandoned when it was recorded need not be used.
+// It skips an exchange that the agent abandoned in the recorded run.
 func (p *Player) Unused() (*Exchange, int) {
 	for i, x := range p.take.Exchanges {
 		if !p.used[i] && x.End != Abandoned {
@@ -106,6 +106,7 @@ const maxDifferences = 100
 // A comparison finds the differences between a recorded request and a new one. With no Player it is exact.
 type comparison struct {
 	*Player
+	mask   Mask
 	dates  []string
 	limit  int
 	learnt map[string]string
@@ -214,7 +215,11 @@ func (c *comparison) texts(recorded, asked string) bool {
 	}
 	// An id may be repeated where no pattern covers it, in this text or in a later one.
 	blurred := c.blur(asked)
-	return c.blur(recorded) == blurred || c.blur(c.renewed(recorded)) == blurred
+	if c.blur(recorded) == blurred || c.blur(c.renewed(recorded)) == blurred {
+		return true
+	}
+	// This run may hide text that the recorded run did not, such as a secret that was named later.
+	return strings.Contains(asked, tokenStart) && c.blur(c.mask.Hide(c.renewed(recorded))) == blurred
 }
 
 // renewed returns recorded text with this run's ids in it.
@@ -222,8 +227,8 @@ func (c *comparison) renewed(recorded string) string {
 	return remap(remap(recorded, c.mapped), c.learnt)
 }
 
-// blur replaces what may differ. The recording's date and today's are both replaced on both
-// sides, since a date that was written into a Story on the day of the recording does not change.
+// blur replaces ignored text and dates with tokens. It replaces both the recording's date and today's date.
+// The reason is that a new request may still hold the recording's date, as fixed text of the Story.
 func (c *comparison) blur(text string) string {
 	for _, pattern := range c.ignore {
 		text = pattern.ReplaceAllLiteralString(text, tokenStart+"ignored}}")
@@ -238,7 +243,7 @@ func (c *comparison) blur(text string) string {
 	return text
 }
 
-// replaceDate leaves 11/2/2006 alone when it is asked for 1/2/2006.
+// replaceDate replaces a date with a token, except after a digit. So 1/2/2006 does not match within 11/2/2006.
 func replaceDate(text, date string) string {
 	parts := strings.Split(text, date)
 	var replaced strings.Builder

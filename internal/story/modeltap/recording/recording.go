@@ -28,7 +28,7 @@ type File struct {
 
 // A Take is the recording of one run.
 type Take struct {
-	Dates     []string // what today was, as 2006-01-02
+	Dates     []string // the dates during the run, as 2006-01-02
 	Ms        float64  // how long the run took
 	Stopped   bool     // it ended early, at a call that broke the Story
 	Exchanges []*Exchange
@@ -57,13 +57,13 @@ type Exchange struct {
 	Answer    wire.Body
 	End       End
 
-	after int            // the exchange, from 1, that Request shares memory with
-	same  *jsjson.Object // for each key that it shares, true or a number of leading items
+	after int            // the number, from 1, of the earlier exchange whose request this one partly repeats
+	same  *jsjson.Object // for each repeated key: true for its whole value, or the number of a list's first items
 }
 
 var (
 	plainName  = lazy.Regexp(`^[a-z0-9][a-z0-9._-]{0,99}$`)
-	deviceName = lazy.Regexp(`^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`) // which Windows gives no file
+	deviceName = lazy.Regexp(`^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`) // Windows reserves these names
 	otherSigns = lazy.Regexp(`[^a-z0-9]+`)
 )
 
@@ -73,7 +73,8 @@ func Path(storyID string) string {
 	name := storyID
 	if !plainName().MatchString(name) || deviceName().MatchString(name) {
 		sum := sha256.Sum256([]byte(name))
-		name = strings.Trim(fmt.Sprintf("%.80s", otherSigns().ReplaceAllString(strings.ToLower(name), "-")), "-") + fmt.Sprintf("+%x", sum[:5])
+		simple := fmt.Sprintf("%.80s", otherSigns().ReplaceAllString(strings.ToLower(name), "-"))
+		name = fmt.Sprintf("%s+%x", strings.Trim(simple, "-"), sum[:5])
 	}
 	return Folder + "/" + name + Suffix
 }
@@ -90,10 +91,11 @@ func withDates(dates []string, now time.Time) []string {
 	return dates
 }
 
-// lookBack is how many earlier requests a new one is compared with for what they share. Subagents take turns.
+// lookBack is how many earlier requests Add compares with a new one.
+// The last one is not enough, because the requests of subagents are interleaved.
 const lookBack = 16
 
-// Add appends an exchange. A request repeats the conversation so far, so it is kept as the rest of an earlier one.
+// Add appends an exchange. A request repeats the conversation so far, so only what it adds to an earlier request is stored.
 func (t *Take) Add(x *Exchange) {
 	request, _ := x.Request.(*jsjson.Object)
 	var base *jsjson.Object
@@ -114,7 +116,7 @@ func (t *Take) Add(x *Exchange) {
 	t.Exchanges = append(t.Exchanges, x)
 }
 
-// shortText is the length up to which a string is easier to read again than to look up.
+// shortText is the length up to which a repeated string is written out again, to keep the file readable.
 const shortText = 200
 
 // shared returns what a request repeats of an earlier one, and a measure of how much that is.

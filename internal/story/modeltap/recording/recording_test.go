@@ -68,7 +68,8 @@ func TestEveryStoryHasAFileOfItsOwnInTheFolder(t *testing.T) {
 		t.Error(got)
 	}
 	seen := map[string]bool{}
-	for _, id := range []string{"a", "A", "../a", "a/", "a[x]", "nul", "返金", "退款", strings.Repeat("a", 199), strings.Repeat("a", 200)} {
+	for _, id := range []string{"a", "A", "../a", "a/", "a[x]", "nul", "返金", "退款",
+		strings.Repeat("a", 199), strings.Repeat("a", 200)} {
 		name := strings.ToLower(strings.TrimPrefix(Path(id), Folder+"/"))
 		if seen[name] || strings.ContainsAny(name, `/\[`) || len(name) > 120 || strings.HasPrefix(name, "nul.") {
 			t.Errorf("%q is in %s", id, name)
