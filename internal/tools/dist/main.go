@@ -64,7 +64,7 @@ func release(goos, arch string) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	texts, err := readTexts("LICENSE", "README.md", "docs")
+	texts, err := readTexts("LICENSE", "README.md", "docs", "schemas")
 	if err != nil {
 		return nil, err
 	}
