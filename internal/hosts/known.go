@@ -17,7 +17,7 @@ var all = []Host{
 		Name: "claude-code",
 		Next: []string{
 			"Start claude in this project, trust the folder and approve the servers.",
-			"For claude --print, allow the tools with --allowedTools mcp__ethogram-story, and likewise for the other servers.",
+			"For claude --print, allow each server with --allowedTools mcp__ethogram-FAMILY, such as mcp__ethogram-story.",
 		},
 		projectFiles: []string{".mcp.json"},
 		userFiles:    inHome("CLAUDE_CONFIG_DIR", "", ".claude.json"),

@@ -196,7 +196,7 @@ func (r *Report) judge(ahead bool) (bool, string) {
 		return false, fmt.Sprintf("No winner: %s has the best mean, but has no score on %d of the seeds that others scored on.",
 			best.Name(), gaps)
 	case ahead:
-		return true, fmt.Sprintf("%s is ahead of every other variant, with 95%% confidence over all %d.", best.Name(), len(r.Variants))
+		return true, fmt.Sprintf("%s is ahead of every other variant, with 95%% confidence.", best.Name())
 	case !slices.ContainsFunc(r.Variants[1:], best.differsFrom):
 		return false, "No winner: every variant scored the same on each seed. Check that the tree, or the init script, reads what is varied."
 	}

@@ -21,6 +21,8 @@ const (
 	// maxHints stops the "did you mean" hints after this many problems, because each hint compares a name with
 	// every id.
 	maxHints = 100
+	// maxListedIDs is how many ids an error lists, when none of them is near the unknown one.
+	maxListedIDs = 5
 )
 
 // An assembly turns loaded files into a project. It collects every problem in one error, which has the code of the
@@ -305,5 +307,9 @@ func hint[T any](a *assembly, id string, known map[string]T) string {
 	if len(a.seen) >= maxHints {
 		return ""
 	}
-	return suggest.Hint(id, slices.Sorted(maps.Keys(known)))
+	ids := slices.Sorted(maps.Keys(known))
+	if nearest := suggest.Hint(id, ids); nearest != "" || len(ids) == 0 || len(ids) > maxListedIDs {
+		return nearest
+	}
+	return fmt.Sprintf("; the project has only %q", ids)
 }

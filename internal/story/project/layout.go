@@ -58,7 +58,7 @@ func CheckRoot(root string) error {
 // PackageName returns the name in the root's package.json.
 func PackageName(root string) (string, error) {
 	missing := func(cause string, line int) error {
-		return fault.New(story.CodeMissingProjectPackage, "the project has no usable %s", PackageFile).
+		return fault.New(story.CodeMissingProjectPackage, "the folder has no %s, and no usable %s", manifest.FileName, PackageFile).
 			WithProblems(fault.Problem{Source: PackageFile, Line: line, Cause: cause})
 	}
 	path := filepath.Join(root, PackageFile)

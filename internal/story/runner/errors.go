@@ -32,7 +32,7 @@ var remedies = map[string]string{
 	story.CodeStaleProject:                     "Read the Story again, review it, and use the new revision and digest.",
 	story.CodeRunInProgress:                    "Wait for the other run to finish; runs are not queued.",
 	story.CodeProfileExecutionFailed:           "Correct the profile or the agent. Check what the run already did before running it again.",
-	story.CodeAgentFailed:                      "Correct the agent or its command. Its tools are served only during a run, so have it print what you need to know to standard error.",
+	story.CodeAgentFailed:                      "Correct the agent or its command. To see more of what went wrong, have the agent print it to standard error.",
 	story.CodeStaleExecution:                   "Leave the files alone during a run. If the run itself writes them, name them under ignore in the configuration.",
 	story.CodeProjectWorkerExited:              "Look for process.exit, an uncaught error or runaway memory in the project's code.",
 	story.CodeProjectPayloadTooLarge:           "Keep bulk data in files, and pass their names.",

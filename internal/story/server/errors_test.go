@@ -19,6 +19,7 @@ func TestAProjectThatDoesNotLoadSaysWhere(t *testing.T) {
 		text    string
 	}{
 		{"no package", files{"package.json": ""}, "MISSING_PROJECT_PACKAGE", didNotRun, "package.json: it does not exist"},
+		{"no project", files{"package.json": "", configFile: ""}, "MISSING_PROJECT_PACKAGE", didNotRun, "the folder has no ethogram.yaml"},
 		{"unnamed package", files{"package.json": `{"name":" "}`}, "MISSING_PROJECT_PACKAGE", didNotRun, `"name"`},
 		{"broken package", files{"package.json": "{\n\"name\": }"}, "MISSING_PROJECT_PACKAGE", didNotRun, "package.json:2: not valid JSON"},
 		{"no config", files{configFile: ""}, "MISSING_ETHOGRAM_CONFIG", didNotRun, "ethogram init"},
@@ -51,6 +52,7 @@ func TestAProjectThatDoesNotLoadSaysWhere(t *testing.T) {
 		{"duplicate story", files{"stories/z.agent.stories.ts": storyWith("")}, "DUPLICATE_STORY_ID", ran, "stories/z.agent.stories.ts:3: "},
 		{"duplicate profile", files{"execution/z-profile.ts": profileWith("", "")}, "DUPLICATE_EXECUTION_PROFILE_ID", ran, `"greenhouse"`},
 		{"unknown agent", files{storyFile: storyWith("agent: { ...gardener, id: 'gardner' }")}, "UNKNOWN_STORY_AGENT", ran, `did you mean "gardener"`},
+		{"agent of another name", files{storyFile: storyWith("agent: { ...gardener, id: 'support' }")}, "UNKNOWN_STORY_AGENT", ran, `the project has only ["gardener"]`},
 		{"unknown profile", files{storyFile: storyWith("execution: { profile: 'greenhous' }")}, "UNKNOWN_EXECUTION_PROFILE", ran, `did you mean "greenhouse"`},
 		{"no execution", files{storyFile: storyWith("execution: undefined")}, "UNKNOWN_EXECUTION_PROFILE", ran, "execution.profile"},
 		{"exit while loading", files{agentFile: "export const gardener = process.exit(3)"}, "PROJECT_WORKER_EXITED", ran, "exit status 3"},
