@@ -12,7 +12,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/text"
+
 	"github.com/ethogram/ethogram/internal/behavior/chrome"
+	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
 
@@ -34,7 +39,7 @@ func manual(t *testing.T) map[string]string {
 
 // commandLines returns the commands in a page's code blocks of one language.
 func commandLines(page, language string) (lines []string) {
-	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page, -1) {
+	for _, block := range regexp.MustCompile("(?s)```"+language+"(?: fails)?\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		for line := range strings.Lines(strings.ReplaceAll(block[1], "\\\n", " ")) {
 			if line, _, _ = strings.Cut(" "+line, " # "); strings.TrimSpace(line) != "" {
 				lines = append(lines, strings.TrimSpace(line))
@@ -45,6 +50,17 @@ func commandLines(page, language string) (lines []string) {
 }
 
 var servesUntilStopped = regexp.MustCompile(`^ethogram (dev|behavior view|notebook serve)\b`)
+
+// serveOnAFreePort starts such a command, and returns its address.
+func serveOnAFreePort(t *testing.T, dir, line string) string {
+	t.Helper()
+	args := strings.Fields(line + " --port 0")[1:]
+	if args[0] == "dev" {
+		args = append(args, "--no-open")
+	}
+	address, _ := testkit.Listening(t, testkit.Command(t, dir, args...))
+	return address
+}
 
 // Blocks marked sh work as written, in order, in an empty folder with an empty home. Those marked
 // shell need the reader's own files or system, and are only checked by the next test.
@@ -63,11 +79,7 @@ func TestTheManualsExamplesRun(t *testing.T) {
 				case strings.HasPrefix(line, "make "):
 					continue // CI runs these itself
 				case servesUntilStopped.MatchString(line):
-					args := strings.Fields(line + " --port 0")[1:]
-					if args[0] == "dev" {
-						args = append(args, "--no-open")
-					}
-					notebook, _ = testkit.Listening(t, testkit.Command(t, dir, args...))
+					notebook = serveOnAFreePort(t, dir, line)
 					continue
 				case strings.Contains(line, "play sample:"):
 					_, err := chrome.Find()
@@ -113,9 +125,46 @@ func TestTheManualNamesOnlyRealCommandsAndFlags(t *testing.T) {
 	}
 }
 
+func TestTheManualsGuideToMatchersHasAValidExampleOfEachKind(t *testing.T) {
+	t.Parallel()
+	page, examples := testkit.Read(t, testkit.Path("docs/story/evaluation-semantics.md")), ""
+	for _, kind := range story.Kinds {
+		example := regexp.MustCompile("\\| `(\\{kind: " + kind + ",.*)` \\|\n").FindStringSubmatch(page)
+		if example == nil {
+			t.Fatalf("the table has no example of %s", kind)
+		}
+		examples += "  - " + example[1] + "\n"
+	}
+	dir := testkit.Write(t, t.TempDir(), map[string]string{
+		"ethogram.yaml": "name: examples\n", "stories/all.story.yaml": "id: all\nstate: {order: {status: open}}\nthen:\n" + examples,
+	})
+	if out := testkit.Run(t, testkit.Command(t, dir, "story", "list")); out.Code != 0 {
+		t.Errorf("the examples do not load:\n%s", out.Stderr)
+	}
+}
+
+// anchors returns the names by which a link can reach a page's headings, as GitHub makes them.
+func anchors(page string) (names []string) {
+	source, punctuation := []byte(page), regexp.MustCompile(`[^\w -]`)
+	for block := goldmark.DefaultParser().Parse(text.NewReader(source)).FirstChild(); block != nil; block = block.NextSibling() {
+		if block.Kind() == ast.KindHeading {
+			title := strings.ToLower(string(block.Lines().Value(source)))
+			names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(title, ""), " ", "-"))
+		}
+	}
+	return names
+}
+
+func TestACommentInTheManualsCodeIsNoHeading(t *testing.T) {
+	got := anchors("# A page\n\n```yaml\n# ethogram.yaml\n```\n\n## 1. Use `--seed`\n")
+	if want := []string{"a-page", "1-use---seed"}; !slices.Equal(got, want) {
+		t.Errorf("anchors() = %q, want %q", got, want)
+	}
+}
+
 func TestTheManualsLinksLeadSomewhereAndReachEveryPage(t *testing.T) {
 	pages := manual(t)
-	link, heading := regexp.MustCompile(`\]\(([^):#\s]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
+	link := regexp.MustCompile(`\]\(([^):#\s]*)(?:#([^)]*))?\)`)
 	reached := []string{"README.md"}
 	for i := 0; i < len(reached); i++ {
 		name := reached[i]
@@ -124,11 +173,7 @@ func TestTheManualsLinksLeadSomewhereAndReachEveryPage(t *testing.T) {
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(name), match[1])
 			}
-			var anchors []string
-			for _, h := range heading.FindAllStringSubmatch(pages[target], -1) {
-				anchors = append(anchors, strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-"))
-			}
-			if _, err := os.Stat(testkit.Path(target)); err != nil || match[2] != "" && !slices.Contains(anchors, match[2]) {
+			if _, err := os.Stat(testkit.Path(target)); err != nil || match[2] != "" && !slices.Contains(anchors(pages[target]), match[2]) {
 				t.Errorf("%s: broken link %s", name, match[0])
 			} else if pages[target] != "" && !slices.Contains(reached, target) {
 				reached = append(reached, target)

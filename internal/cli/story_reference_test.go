@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/ethogram/ethogram/internal/jsjson"
-	"github.com/ethogram/ethogram/internal/story"
 	"github.com/ethogram/ethogram/internal/story/trace"
 	"github.com/ethogram/ethogram/internal/testkit"
 )
@@ -56,7 +55,7 @@ func TestMatcherReferenceIsCurrent(t *testing.T) {
 
 	filterFields := object(s.filter, "properties").Keys()
 	types := []string{"\n  /** Selects tool calls. Every field that is given must hold. */\n  export interface CallFilter {\n" + s.members(s.filter, filterFields) + "  }\n"}
-	var filters, kinds, examples [][]string
+	var filters, kinds [][]string
 	for _, name := range filterFields {
 		filters = append(filters, []string{s.label(s.filter, name), strings.TrimSuffix(s.describe(s.filter, name), ".")})
 	}
@@ -78,14 +77,11 @@ func TestMatcherReferenceIsCurrent(t *testing.T) {
 		}
 		types = append(types, fmt.Sprintf("\n  /** %s */\n  export interface %s%s {\n    kind: '%s'\n%s  }\n", meaning, name, extends, kind, s.members(form, own)))
 		union = append(union, name)
-		example.Delete("kind")
 		kinds = append(kinds, []string{"`" + kind + "`", strings.Join(labels, ", "), strings.TrimSuffix(meaning, ".")})
-		examples = append(examples, []string{"`" + kind + "`", strings.TrimSuffix(meaning, "."), "`" + story.Known(example).Text() + "`"})
 	}
 	regenerate(t, "internal/story/worker/node/ethogram-env.d.ts", "// From matcher.schema.json:\n", "\n\n  export interface StoryExpectation", strings.Join(types, "")+strings.Join(union, "\n    | "))
 	regenerateTable(t, "matchers.md", "| `kind` | Fields | Holds when |", kinds)
 	regenerateTable(t, "matchers.md", "| Field | Picks a call when |", filters)
-	regenerateTable(t, "evaluation-semantics.md", "| `kind` | Passes when | Example |", examples)
 }
 
 func takesFilter(form *jsjson.Object) bool {

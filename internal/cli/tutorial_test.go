@@ -14,7 +14,7 @@ import (
 )
 
 // tutorials are the pages whose files and output are checked as well as their commands.
-var tutorials = []string{"docs/story/tutorial.md", "docs/behavior/tutorial.md"}
+var tutorials = []string{"docs/story/tutorial.md", "docs/behavior/tutorial.md", "docs/notebook/tutorial.md"}
 
 func TestTheManualsTutorialsPrintWhatTheyShow(t *testing.T) {
 	t.Parallel()
@@ -27,35 +27,34 @@ func TestTheManualsTutorialsPrintWhatTheyShow(t *testing.T) {
 }
 
 // followTutorial reads a page from top to bottom in an empty folder. It saves each yaml block under the name
-// in its first line, and runs each sh block. An output block holds lines that the last command must have printed.
+// in its first line, and runs each sh block. A block marked `sh fails` must exit 1; a comment cannot say so,
+// because zsh takes a pasted # for an argument. An output block holds lines that the last command must have printed.
 // An execution's id on the page stands for the one that was printed last.
 func followTutorial(t *testing.T, page string) {
 	durations, ids := regexp.MustCompile(`(?m) [\d.]+m?s$`), regexp.MustCompile(`\b[0-9A-Z]{26}\b`)
-	dir, printed, id, failures := t.TempDir(), "", "", 0
-	for _, block := range regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(page, -1) {
+	dir, printed, id, outputs := t.TempDir(), "", "", 0
+	for _, block := range regexp.MustCompile("(?s)```([\\w ]+)\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		switch language, text := block[1], ids.ReplaceAllString(block[2], id); {
 		case language == "yaml":
 			name, _, _ := strings.Cut(strings.TrimPrefix(text, "# "), "\n")
 			testkit.Write(t, dir, map[string]string{name: text})
 		case language == "output":
+			outputs++
 			for line := range strings.Lines(durations.ReplaceAllString(text, "")) {
 				if !strings.Contains(printed, line) {
 					t.Errorf("the tutorial shows %q, but the command printed:\n%s", line, printed)
 				}
 			}
-		case text == "ethogram dev\n":
-			testkit.Listening(t, testkit.Command(t, dir, "dev", "--port", "0", "--no-open"))
-		case text == "ethogram behavior view\n":
-			testkit.Listening(t, testkit.Command(t, dir, "behavior", "view", "--port", "0"))
+		case servesUntilStopped.MatchString(text):
+			serveOnAFreePort(t, dir, text)
 		default:
 			if strings.Contains(text, "--url sample:") {
 				_, err := chrome.Find()
 				testkit.Need(t, "Chrome", err)
 			}
 			wantCode := 0
-			if strings.HasSuffix(text, "# exits 1\n") {
+			if language == "sh fails" {
 				wantCode = 1
-				failures++
 			}
 			cmd := exec.Command("sh", "-ec", text)
 			cmd.Dir, cmd.Env = dir, testkit.Env(t)
@@ -67,7 +66,7 @@ func followTutorial(t *testing.T, page string) {
 			id = cmp.Or(ids.FindString(printed), id)
 		}
 	}
-	if failures == 0 {
-		t.Error("the tutorial shows no command that exits 1")
+	if outputs == 0 {
+		t.Error("the tutorial shows no output")
 	}
 }
