@@ -16,6 +16,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story/trace"
+	"github.com/ethogram/ethogram/internal/textfile"
 )
 
 // StdinName is the name of standard input among [Files.Names].
@@ -182,13 +183,19 @@ func (f Files) readLines(name string, j *job, yield func(job) bool) bool {
 		return true
 	}
 	defer done()
-	for read := range trace.Lines(in, j.source, f.Options) {
+	source, empty := j.source, true
+	for line := range textfile.Lines(in, trace.MaxRecord) {
+		empty = false
+		read := func() []trace.Part { return trace.ReadLine(line, source, f.Options) }
 		if j.reads = append(j.reads, read); len(j.reads) == linesPerJob {
 			if !yield(*j) {
 				return false
 			}
 			j.reads = nil
 		}
+	}
+	if empty { // it gets the error of an empty trace, so that it is not passed over
+		j.reads = append(j.reads, func() []trace.Part { return trace.ReadLine(textfile.Line{}, source, f.Options) })
 	}
 	return true
 }

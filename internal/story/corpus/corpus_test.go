@@ -97,6 +97,12 @@ func TestNoNameLeadsOutOfTheFolder(t *testing.T) {
 	}
 }
 
+func TestAFileWithOnlyBlankLinesIsAnError(t *testing.T) {
+	if got := read(t, Files{Names: []string{StdinName}, Stdin: strings.NewReader("\n \r\n"), Lines: true}); got != "stdin error" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestLinesKeepTheirOrder(t *testing.T) {
 	var text strings.Builder
 	var want []string

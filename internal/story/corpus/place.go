@@ -1,13 +1,11 @@
 package corpus
 
 import (
-	"bufio"
+	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ethogram/ethogram/internal/lazy"
 	"github.com/ethogram/ethogram/internal/story/trace"
@@ -66,23 +64,15 @@ func (f Files) readLine(at place) []trace.Part {
 		return at.missing(err)
 	}
 	defer done()
-	in := bufio.NewReader(textfile.NewReader(text))
-	for passed := 1; passed < at.line; {
-		switch _, err := in.ReadSlice('\n'); {
-		case err == nil:
-			passed++
-		case errors.Is(err, io.EOF):
+	cause := errNoRun
+	for line := range textfile.Lines(text, trace.MaxRecord) {
+		switch {
+		case line.Number == at.line:
+			return trace.ReadLine(line, at.file, f.Options)
+		case line.Number > at.line:
 			return at.missing(errNoRun)
-		case !errors.Is(err, bufio.ErrBufferFull):
-			return at.missing(err)
 		}
+		cause = cmp.Or(line.Err, errNoRun) // reading may have stopped before the line
 	}
-	// Blank lines replace the skipped ones, so that errors have the right line number.
-	for read := range trace.Lines(io.MultiReader(strings.NewReader(strings.Repeat("\n", at.line-1)), in), at.file, f.Options) {
-		if parts := read(); parts[0].Line == at.line {
-			return parts
-		}
-		break
-	}
-	return at.missing(errNoRun)
+	return at.missing(cause)
 }

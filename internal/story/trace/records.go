@@ -66,7 +66,7 @@ func eachRecord(data []byte, visit func(object) error) (line int, err error) {
 
 func visitRaw(raw []byte, visit func(object) error) error {
 	switch {
-	case len(raw) > maxRecord:
+	case len(raw) > MaxRecord:
 		return errLongRecord
 	case len(raw) > story.MaxValues && jsjson.Count(raw) > story.MaxValues:
 		return errManyValues

@@ -3,14 +3,11 @@
 package trace
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,11 +22,9 @@ import (
 // Limits on the trace of one run, beside [story.MaxValues].
 const (
 	MaxBytes = 256 << 20
-	// maxRecord limits one record, which is in memory several times over while it is read.
-	maxRecord = 128 << 20
-	// maxSkipped is how far [Lines] looks for the end of a line that is too long.
-	maxSkipped = 1 << 30
-	maxCalls   = 250_000
+	// MaxRecord limits one record, which is in memory several times over while it is read.
+	MaxRecord = 128 << 20
+	maxCalls  = 250_000
 )
 
 // Options say how to read a trace.
@@ -70,7 +65,7 @@ func (o Options) allows(format string) bool { return o.Format == "" || o.Format 
 
 // A Part is one of the runs in a file, or why it cannot be read. Errors are INVALID_TRACE.
 type Part struct {
-	Line int    // set by [Lines]
+	Line int    // set by [ReadLine]
 	Name string // where a file or a line holds several
 	// Run, beside an error, is nil or what the trace shows before its fault. That is for [story.Story.AlreadyFailed], never for a verdict.
 	Run *story.Run
@@ -96,40 +91,18 @@ func ReadAll(r io.Reader, source string, opts Options) []Part {
 	return read(data, err, fault.Problem{Source: source}, opts)
 }
 
-// Lines reads a file that holds one run on each line that is not blank. It yields a function for each
-// such line, which reads it and may be called on any goroutine. A file with no such line yields one error.
-func Lines(r io.Reader, source string, opts Options) iter.Seq[func() []Part] {
-	return func(yield func(func() []Part) bool) {
-		limited := &io.LimitedReader{R: textfile.NewReader(r)}
-		in := bufio.NewReaderSize(limited, 1<<16)
-		for number, empty := 1, true; ; number++ {
-			limited.N = maxRecord + 1
-			line, err := in.ReadBytes('\n')
-			// Files joined with cat keep a byte-order mark at each seam.
-			text, place := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))), fault.Problem{Source: source, Line: number}
-			var problem error
-			switch empty = empty && len(text) == 0; {
-			case errors.Is(err, io.EOF) && limited.N == 0:
-				limited.N = maxSkipped
-				for problem, err = errLongRecord, bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
-					_, err = in.ReadSlice('\n')
-				}
-			case errors.Is(err, io.EOF) && empty:
-				problem, place.Line = errEmpty, 0
-			case !errors.Is(err, io.EOF):
-				problem = err
-			}
-			if (len(text) > 0 || problem != nil) && !yield(func() []Part { return read(text, problem, place, opts) }) || err != nil {
-				return
-			}
-		}
+// ReadLine reads the runs on one line of a file that has a trace on each line. There is at least one Part.
+func ReadLine(line textfile.Line, source string, opts Options) []Part {
+	if _, tooLong := errors.AsType[*textfile.SizeError](line.Err); tooLong {
+		line.Err = errLongRecord
 	}
+	return read(line.Text, line.Err, fault.Problem{Source: source, Line: line.Number}, opts)
 }
 
 var (
 	errEmpty      = errors.New("it is empty, so it holds no conversation")
 	errLongRecord = fmt.Errorf("one JSON value or line in it is larger than the limit of %s; write a message or an export on each line",
-		textfile.Size(maxRecord))
+		textfile.Size(MaxRecord))
 	errManyValues = fmt.Errorf("it holds more than the limit of %d JSON values, in one record or in all of its calls", story.MaxValues)
 	errSeveral    = errors.New("a second run starts here; if the file holds one run a line, use --lines")
 	errUnknown    = errors.New("it is in no known format")

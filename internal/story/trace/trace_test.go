@@ -16,6 +16,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/story"
+	"github.com/ethogram/ethogram/internal/textfile"
 )
 
 // outline writes a run in a line for each call, then what is known of the whole.
@@ -445,8 +446,8 @@ final Done`},
 
 func lines(r io.Reader, source string, opts Options) iter.Seq[Part] {
 	var parts []Part
-	for read := range Lines(r, source, opts) {
-		parts = append(parts, read()...)
+	for line := range textfile.Lines(r, MaxRecord) {
+		parts = append(parts, ReadLine(line, source, opts)...)
 	}
 	return slices.Values(parts)
 }
@@ -587,10 +588,7 @@ func TestLines(t *testing.T) {
 	for l := range lines(strings.NewReader(inUTF16(line+"\r\n\r\n"+line[:50]+"\r\n\ufeff"+line)), "t", Options{}) {
 		got = append(got, fmt.Sprint(l.Line, l.Run != nil, l.Err != nil && strings.Contains(l.Err.Error(), "t:3: it is cut short")))
 	}
-	for l := range lines(strings.NewReader("\n"), "t", Options{}) {
-		got = append(got, l.Err.Error())
-	}
-	if want := "[1 true false 3 false true 4 true false the trace cannot be read"; !strings.HasPrefix(fmt.Sprint(got), want) {
+	if want := "[1 true false 3 false true 4 true false]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}
 }
@@ -598,7 +596,7 @@ func TestLines(t *testing.T) {
 func TestLinesGoOnAfterOneThatIsTooLong(t *testing.T) {
 	mebibyte := strings.Repeat("x", 1<<20)
 	var pieces []io.Reader
-	for range maxRecord>>20 + 1 {
+	for range MaxRecord>>20 + 1 {
 		pieces = append(pieces, strings.NewReader(mebibyte))
 	}
 	parts := slices.Collect(lines(io.MultiReader(append(pieces, strings.NewReader("\n"+agentSays))...), "t", Options{}))
