@@ -91,6 +91,9 @@ func ParseConfig(v any, source string) (*Config, error) {
 			}
 		}
 	}
+	if value, ok := exported.Get("redact"); ok && !isList(value) {
+		warnings = append(warnings, `the key "redact" is not used, since it is not a list; write redact: ['PATTERN']`)
+	}
 	config, err := checkModule(exported, source)
 	for i := 0; i < len(warnings) && err == nil; i++ {
 		config.Unused = append(config.Unused, fault.Problem{Source: source, Cause: warnings[i]})

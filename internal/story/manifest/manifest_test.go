@@ -223,3 +223,13 @@ func TestAConfigurationModuleMayKeepItsOwnModel(t *testing.T) {
 		}
 	}
 }
+
+func TestARedactThatIsNoListGetsAWarning(t *testing.T) {
+	// The worker sends a RegExp as an empty object.
+	for _, value := range []any{`CUST-\d+`, &jsjson.Object{}} {
+		c, err := ParseConfig(jsjson.NewObject("redact", value), "c.mjs")
+		if err != nil || len(c.Unused) != 1 || !strings.Contains(c.Unused[0].Cause, `"redact" is not used`) {
+			t.Errorf("ParseConfig with redact %v = %+v, %v; want one warning", value, c, err)
+		}
+	}
+}
