@@ -9,10 +9,17 @@ import (
 	"time"
 
 	"github.com/ethogram/ethogram/internal/fault"
+	"github.com/ethogram/ethogram/internal/story"
 )
 
 // CodeInvalidShards is the error code for reports that are not the shards of one build.
 const CodeInvalidShards = "INVALID_SHARDS"
+
+// NothingJudged returns the error for a build in which no Story judged any run. Such a build must not exit 0.
+func NothingJudged() error {
+	return fault.New(story.CodeStoryNotFound, "no Story applies to any of the runs, so nothing was judged").
+		WithRemedy("Check the Stories' appliesTo, and that these are the right traces.")
+}
 
 // A Part is the report of one shard, with the name of its file.
 type Part struct {
@@ -45,6 +52,9 @@ func Merge(parts []Part) (*Report, error) {
 		if end := part.StartedAt.Add(time.Duration(part.DurationMs) * time.Millisecond); end.After(ended) {
 			ended = end
 		}
+	}
+	if len(whole.Stories) == 0 {
+		return nil, NothingJudged()
 	}
 	whole.DurationMs = ended.Sub(whole.StartedAt).Milliseconds()
 	slices.SortStableFunc(whole.Stories, func(a, b Story) int { return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Line, b.Line)) })

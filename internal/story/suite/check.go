@@ -43,7 +43,11 @@ func (c *Check) Run(ctx context.Context) *report.Report {
 	if err != nil || len(stories) == 0 { // a shard may be empty
 		return r.Finish(err)
 	}
-	return c.fill(ctx, r, p, stories)
+	// A shard may judge nothing, because other shards may. [report.Merge] checks the whole build.
+	if r = c.fill(ctx, r, p, stories); len(r.Stories) == 0 && c.Selection.Shard == (report.Shard{}) {
+		return r.Finish(report.NothingJudged())
+	}
+	return r
 }
 
 // Judge is [Check.Run] for a caller that has loaded the project and chosen the Stories.
