@@ -226,7 +226,8 @@ func (d *drafter) prohibitions() (rules []*rule) {
 		met := c
 		met.kind = meets
 		n := d.census.counts[met].runs
-		if d.roleOf(c.tool) <= unknown && d.roleOf(c.other) == writes && d.census.worth(n) >= manyRuns && d.ordered(c, n, 1, len(tools)*len(tools)) {
+		if d.roleOf(c.tool) <= unknown && d.roleOf(c.other) == writes && d.census.worth(n) >= manyRuns &&
+			d.ordered(c, n, 1, len(tools)*len(tools)) {
 			rules = append(rules, &rule{claim: c})
 		}
 	}
