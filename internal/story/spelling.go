@@ -108,8 +108,13 @@ func resembles(got, want any) bool {
 		items, isList := got.([]any)
 		return isList && slices.EqualFunc(items, want, resembles)
 	}
-	_, isObject := got.(*jsjson.Object)
-	return !isObject && plainScalar(got) == plainScalar(want)
+	if _, isObject := got.(*jsjson.Object); isObject { // YAML reads id:42 as text, for lack of a plain space
+		text, _ := want.(string)
+		key, _, isPair := strings.Cut(text, ":")
+		_, hasKey := lookupLoosely(got, key)
+		return isPair && key != "" && hasKey
+	}
+	return plainScalar(got) == plainScalar(want)
 }
 
 // plainValue returns a value that is equal for two that resemble each other.
