@@ -34,13 +34,15 @@ func TestBadTextNamesItsPlace(t *testing.T) {
 		fmt.Fprintf(&bomb, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
 	for text, want := range map[string]string{
-		"a: 1\nb: x: y":  "f:2: mapping values are not allowed in this context (quote",
-		"a: 1\na: 2":     `f:2:1: the key "a" appears twice`,
-		"a: 1\nb: *gone": "f:2: unknown anchor",
-		"a: &a [*a]":     "the alias *a contains itself",
-		"a: !env HOME":   "f:1:4: unknown tag !env",
-		"a: {{prompt}}":  "f:1:5: a key must be plain text",
-		bomb.String():    "aliases expand to more than",
+		"a: 1\nb: x: y":   "f:2: mapping values are not allowed in this context (quote",
+		"a: 1\na: 2":      `f:2:1: the key "a" appears twice`,
+		"a: 1\nb: *gone":  "f:2: unknown anchor",
+		"a: &a [*a]":      "the alias *a contains itself",
+		"a:\u00a01\nb: 2": "f:1: a no-break space stands",
+		"a: \u00a0\nb: @": "f:2: found character",
+		"a: !env HOME":    "f:1:4: unknown tag !env",
+		"a: {{prompt}}":   "f:1:5: a key must be plain text",
+		bomb.String():     "aliases expand to more than",
 		strings.Repeat("[", 300) + strings.Repeat("]", 300): "nested more than 256",
 		strings.Repeat("[", 20_000):                         "nested more than 256",
 		"[" + strings.Repeat("0,", maxValues) + "0]":        "more than the limit of 1048576",

@@ -1,7 +1,9 @@
 package document
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sort"
 	"strconv"
@@ -18,6 +20,9 @@ var tooDeep = fault.Problem{Kind: fault.TooDeep, Cause: fmt.Sprintf("nested more
 
 // libraryError splits an error of the YAML library into its line and message. The library gives them only as text.
 var libraryError = lazy.Regexp(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+// noBreakSpace comes with text that is copied from a web page. It looks like a space, and YAML takes it for a letter.
+const noBreakSpace = "\u00a0"
 
 // hints give the usual cause of the YAML library's error messages.
 var hints = []struct{ message, hint string }{
@@ -55,6 +60,12 @@ func syntaxProblem(text string, err error) fault.Problem {
 		p.Cause = p.Rule
 	}
 	p.Line = breakingLine(lines, reported, err)
+	before := strings.Join(lines[:p.Line], "")
+	if at := strings.LastIndex(before, noBreakSpace); at >= 0 && firstError(strings.ReplaceAll(text, noBreakSpace, " ")) == nil {
+		p.Line, _ = position(text, at)
+		p.Rule = "a no-break space stands where YAML needs a plain one; retype the spaces"
+		p.Cause = p.Rule
+	}
 	p.Cause += "; the line is " + Show(strings.TrimRight(lines[p.Line-1], "\r\n"))
 	return p
 }
@@ -64,11 +75,19 @@ func syntaxProblem(text string, err error) fault.Problem {
 func breakingLine(lines []string, reported int, whole error) int {
 	first := min(max(reported, 1), len(lines))
 	return first + sort.Search(len(lines)-first, func(more int) bool {
-		dec := yaml.NewDecoder(strings.NewReader(strings.Join(lines[:first+more], "")))
-		for {
-			if err := dec.Decode(new(yaml.Node)); err != nil {
-				return err.Error() == whole.Error()
-			}
-		}
+		err := firstError(strings.Join(lines[:first+more], ""))
+		return err != nil && err.Error() == whole.Error()
 	})
+}
+
+// firstError returns the first syntax error in the documents of a text, or nil.
+func firstError(text string) error {
+	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
+		switch err := dec.Decode(new(yaml.Node)); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		}
+	}
 }
