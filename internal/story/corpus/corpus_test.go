@@ -67,11 +67,11 @@ func TestFoldersGlobsAndGzip(t *testing.T) {
 	const session = `{"type":"assistant","sessionId":"s","parentUuid":null,"timestamp":"2","message":{"content":"Done"}}`
 	root := folder(t, map[string]string{
 		"logs/a.json": callTo("a"), "logs/b.json.gz": zipped(callTo("b")), "logs/cut.json.gz": zipped(callTo("c"))[:30],
-		"logs/s.jsonl": session, "logs/.git/x.json": "",
+		"logs/s.jsonl": session, "logs/.git/x.json": "", "logs/z.JSON.GZ": zipped(callTo("z")),
 		"logs/s/subagents/agent-x.jsonl": `{"type":"assistant","isSidechain":true,"timestamp":"1","message":` +
 			`{"content":[{"type":"tool_use","id":"a","name":"Bash"}]}}`,
 	})
-	const want = "logs/a.json a, logs/b.json.gz b, logs/cut.json.gz error, logs/s.jsonl Bash, logs/b.json.gz b, none* error"
+	const want = "logs/a.json a, logs/b.json.gz b, logs/cut.json.gz error, logs/s.jsonl Bash, logs/z.JSON.GZ z, logs/b.json.gz b, none* error"
 	names := []string{"logs", "logs/b*", "none*"}
 	if got := read(t, Files{Names: names, Within: root}); got != want {
 		t.Errorf("within the folder: %s", got)

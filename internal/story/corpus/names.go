@@ -68,7 +68,7 @@ func (f Files) tracesIn(folder string) (traces, others []string) {
 				return fs.SkipDir
 			}
 		case isHidden(name):
-		case slices.Contains(traceExtensions, strings.ToLower(path.Ext(strings.TrimSuffix(name, ".gz")))):
+		case slices.Contains(traceExtensions, path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))):
 			traces = append(traces, name)
 		default:
 			others = append(others, name)
