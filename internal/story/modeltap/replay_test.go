@@ -240,3 +240,19 @@ func TestAHiddenResultIsNoSuccessAndASecretMayBeNamedAfterRecording(t *testing.T
 	}
 	play(replaying(t, play()), redacting)
 }
+
+func TestNumbersMatchByTheirValue(t *testing.T) {
+	request := func(numbers string) string { return strings.Replace(chatRequest(), "{", `{"n":[`+numbers+`],`, 1) }
+	b := open(t, neverRefunds)
+	b.ask(chat, request("1.0,9007199254740993"), done)
+	take := b.want("PASS").Take
+	for numbers, verdict := range map[string]string{
+		"1,9007199254740993":   "PASS",
+		"1.1,9007199254740993": story.CodeRecordingMismatch,
+		"1,9007199254740992":   story.CodeRecordingMismatch,
+	} {
+		b = open(t, neverRefunds, replaying(t, take))
+		b.send(chat, request(numbers))
+		b.want(verdict)
+	}
+}

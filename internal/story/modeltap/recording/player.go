@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -155,7 +156,7 @@ func (c *comparison) values(recorded, asked any) {
 			return
 		}
 	case json.Number:
-		if is, ok := asked.(json.Number); ok && c.texts(string(was), string(is)) {
+		if is, ok := asked.(json.Number); ok && (sameNumber(was, is) || c.texts(string(was), string(is))) {
 			return
 		}
 	default:
@@ -166,6 +167,13 @@ func (c *comparison) values(recorded, asked any) {
 	if c.count++; c.count == 1 && c.limit > 1 {
 		c.describe(recorded, asked)
 	}
+}
+
+// sameNumber reports whether two spellings have one value, as 1.0 and 1 do. A formatter may respell a recording's numbers.
+// From 2^53 on, a float64 cannot tell neighbouring integers apart, so such numbers must be spelt alike.
+func sameNumber(a, b json.Number) bool {
+	value := jsjson.Float(a)
+	return value == jsjson.Float(b) && math.Abs(value) < 1<<53
 }
 
 func item(items []any, i int) any {

@@ -8,7 +8,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// A Body is that of a request or a response. At most one of its fields is set.
+// A Body is the content of a request or a response. At most one of its fields is set.
 type Body struct {
 	JSON   any // an object or an array
 	Events []Event
@@ -42,11 +42,11 @@ func parseJSON(data []byte) any {
 	if data = bytes.TrimLeft(data, " \t\r\n"); len(data) == 0 || data[0] != '{' && data[0] != '[' {
 		return nil
 	}
-	v, _ := jsjson.Parse(data) // nil says enough
+	v, _ := jsjson.Parse(data) // an error leaves v nil
 	return v
 }
 
-// parseEvents returns nil if a whole line belongs to no event.
+// parseEvents reads server-sent events. It returns nil if a complete line is not a field of an event.
 func parseEvents(stream []byte) (events []Event) {
 	if bytes.IndexByte(stream, '\r') >= 0 {
 		stream = bytes.ReplaceAll(bytes.ReplaceAll(stream, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))

@@ -143,7 +143,7 @@ func (c *chatChoice) read(a *Answer, m object, isDelta bool) {
 				c.add(position(call, "index"), call.Text("id"), call, isDelta)
 			}
 		case key == "function_call" && asObject(v) != nil:
-			// Some servers send this, empty, beside tool_calls.
+			// Some servers send an empty function_call beside tool_calls.
 			if legacy := asObject(v); legacy.Text("name")+legacy.Text("arguments") != "" {
 				c.add(key, "", legacy, isDelta)
 			}
@@ -160,7 +160,7 @@ func (c *chatCall) endsBefore(id, name, input string) bool {
 	return name != "" && (newID || (input != "" || name != c.name) && json.Valid(c.input))
 }
 
-// add takes a call, or a piece of one.
+// add reads a whole call, or one piece of a streamed call.
 func (c *chatChoice) add(index, id string, o object, isDelta bool) {
 	named, inputKey := cmp.Or(o.Child("function"), o), "arguments"
 	if custom := o.Child("custom"); custom != nil && named.Text("name")+named.Text("arguments") == "" {

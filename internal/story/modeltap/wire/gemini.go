@@ -16,10 +16,11 @@ var geminiQuietKeys = []string{"text", "thought", "thoughtSignature", "inlineDat
 
 // geminiShownTools are the provider's own tools whose use an answer shows, with the names that their calls get.
 var geminiShownTools = map[string]string{
-	"googleSearch": "google_search", "googleSearchRetrieval": "google_search", "urlContext": "url_context", "codeExecution": "code_execution",
+	"googleSearch": "google_search", "googleSearchRetrieval": "google_search",
+	"urlContext": "url_context", "codeExecution": "code_execution",
 }
 
-// geminiBrokenEnds are the reasons for an end at which the model was asking for a call that it does not show.
+// geminiBrokenEnds are the finish reasons of an answer in which the model tried to make a call. The answer does not show that call.
 var geminiBrokenEnds = []string{"MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"}
 
 // CamelCased returns o with its keys spelt as Gemini answers, and without nulls.
@@ -50,7 +51,7 @@ func geminiRequest(r *Request, body object) {
 				}
 			case geminiShownTools[kind] != "":
 				r.Tools, r.Hosted = append(r.Tools, Tool{Name: geminiShownTools[kind]}), append(r.Hosted, geminiShownTools[kind])
-			case kind != "computerUse": // whose calls are function calls
+			case kind != "computerUse": // computerUse's calls are shown as function calls
 				r.Unseen = append(r.Unseen, AnyTool)
 			}
 		}
@@ -119,8 +120,8 @@ func geminiAnswer(a *Answer, body object) error {
 
 func geminiStream(a *Answer, chunks []object) (whole bool, err error) {
 	var queries, pages []any
-	var asked [][]Call         // by each candidate
-	places := map[string]int{} // in asked, by a candidate's index
+	var asked [][]Call         // the calls of each candidate
+	places := map[string]int{} // from a candidate's index to its place in asked
 	for _, chunk := range chunks {
 		a.Model = cmp.Or(chunk.Text("modelVersion"), a.Model)
 		a.Finish = cmp.Or(chunk.Child("promptFeedback").Text("blockReason"), a.Finish)

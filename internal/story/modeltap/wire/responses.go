@@ -31,7 +31,7 @@ func responsesRequest(r *Request, body object) {
 		switch kind := item.Text("type"); {
 		case strings.HasSuffix(kind, "_call"):
 			r.spoke(Sent.ResponsesCall(item))
-		case kind == "tool_search_output" && item.Text("call_id") == "": // the provider's own, which its answer showed
+		case kind == "tool_search_output" && item.Text("call_id") == "": // the provider ran this search, and its answer showed the result
 		case strings.HasSuffix(kind, "_output"):
 			r.result(ResponsesResult(item))
 		case kind == "mcp_approval_response" && item.First("approve") == false:
@@ -102,7 +102,8 @@ func ProviderRan(item *jsjson.Object) bool {
 		return false
 	}
 	status := item.Text("status")
-	return status == "completed" || status == "failed" || item.First("error") != nil || status == "" && item.First(responsesOutcomeKeys...) != nil
+	return status == "completed" || status == "failed" || item.First("error") != nil ||
+		status == "" && item.First(responsesOutcomeKeys...) != nil
 }
 
 // ResponsesResult reads an item that holds a result: an output, or a call that the provider ran.
@@ -161,7 +162,7 @@ func responsesStream(a *Answer, events []object) (whole bool, err error) {
 			response, whole = event.Child("response"), true
 		case "ping", "keepalive":
 		default:
-			// Whatever else is sent about a response is also in one of its items.
+			// The other events about a response only repeat what its items hold.
 			if !strings.HasPrefix(kind, "response.") && !strings.HasPrefix(kind, "codex.") {
 				a.unknown("an event of type", kind, event)
 			}
@@ -218,7 +219,7 @@ func (a *Answer) responsesItem(item object) {
 		a.Calls = append(a.Calls, Sent.ResponsesCall(item))
 	case isCall(item):
 		call := Sent.ResponsesCall(item)
-		if item.Text("approval_request_id") == "" { // or it was counted when approval was asked
+		if item.Text("approval_request_id") == "" { // an approved call was already counted at its approval request
 			a.Calls = append(a.Calls, call)
 		}
 		if kind == "custom_tool_call" && call.Name == scriptTool {

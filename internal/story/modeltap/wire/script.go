@@ -11,21 +11,22 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// scriptTool takes JavaScript that calls other tools as tools.NAME(ARGUMENTS). Codex's models use it for every command.
+// scriptTool is the name of a tool whose input is JavaScript. The script calls other tools as tools.NAME(ARGUMENTS).
+// Codex's models use it for every command.
 const scriptTool = "exec"
 
-// AnyTool stands for every tool in [Answer.Scripted].
+// AnyTool means every tool, in a list of tools' names such as [Answer.Scripted].
 const AnyTool = "*"
 
 // scriptToken matches a comment, a string, a word or number, or one sign. A template with a
-// substitution is no string here, so the code in it is seen.
+// substitution does not match as a string, so the code inside it is read.
 var scriptToken = lazy.Regexp(`(?s)//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'` +
 	"|`(?:[^`\\\\$]|\\\\.|\\$+[^{`\\\\$])*\\$*`" + `|-?\d[\w.]*|[\w$]+|=>|&&|\|\||\S`)
 
 var (
 	// branching are the tokens after which a call may be made any number of times.
 	branching = []string{"if", "for", "while", "do", "switch", "try", "function", "class", "return", "throw", "exit", "=>", "?", "&&", "||"}
-	// reflective are those by which a script may reach a tool without naming it.
+	// reflective are the tokens by which a script may reach a tool without naming it.
 	reflective = []string{"eval", "Function", "globalThis", "this", "constructor", "import", `\`}
 	// reflectiveInText and toolInText are for a script whose strings cannot be told from its code.
 	reflectiveInText = lazy.Regexp(`\b(eval|Function)\s*\(|\bglobalThis\b|\bthis\s*\[|\.constructor\b`)
@@ -33,7 +34,7 @@ var (
 )
 
 // readScript adds the calls that a script is sure to ask for: those with literal arguments
-// that come before any branch. Of the others only the tool is noted.
+// that come before any branch. For any other call, it adds only the tool's name to Scripted.
 func (a *Answer) readScript(id, script string) {
 	tokens := slices.DeleteFunc(scriptToken().FindAllString(script, -1), func(token string) bool {
 		return strings.HasPrefix(token, "//") || strings.HasPrefix(token, "/*")
@@ -65,7 +66,8 @@ func (a *Answer) readScript(id, script string) {
 	}
 }
 
-// literal reads the tokens up to a closing parenthesis, if they are JSON but for quotes and commas.
+// literal reads a call's arguments, up to the closing parenthesis. They must be JSON,
+// except that keys may be bare, strings may have any quotes, and a trailing comma is allowed.
 func literal(tokens []string) (any, bool) {
 	var data strings.Builder
 	for i := 0; i+1 < len(tokens) && tokens[i] != ")" && tokens[i] != "("; i++ {
@@ -86,5 +88,6 @@ func literal(tokens []string) (any, bool) {
 	return v, err == nil
 }
 
-// requote turns the inside of a JavaScript string into that of a JSON string. An escape that JSON lacks stays, and does not parse.
+// requote turns the inside of a JavaScript string into that of a JSON string.
+// It leaves an escape that JSON lacks as it is, so such a string fails to parse.
 var requote = strings.NewReplacer(`\\`, `\\`, `\"`, `\"`, `\'`, `'`, "\\`", "`", `\$`, `$`, `"`, `\"`, "\n", `\n`, "\t", `\t`)

@@ -4,7 +4,7 @@
 // The trace readers use its readers of single calls, results and token counts, so that a run means the
 // same whether it was tapped or logged.
 //
-// A reader knows what is harmless. It reports anything else that could hold a call.
+// Each reader has a list of the parts that never hold a call. It reports any other unknown part in [Answer.Unknown].
 package wire
 
 import (
@@ -70,7 +70,7 @@ type Request struct {
 	Model   string
 	Tools   []Tool
 	Results []Result
-	// Latest stands for the newest user message or result. A retry has the same, in any format.
+	// Latest identifies the newest user message or result. A retry has the same Latest, even in another format.
 	Latest string
 	// Unseen names the offered tools that the provider runs without showing their calls.
 	Unseen []string
@@ -96,7 +96,7 @@ type Answer struct {
 	Text, Model, Finish string
 	Usage               story.Usage
 
-	// Failure, unless empty, says why this is no whole answer. Calls holds those that it had begun.
+	// Failure, if set, says why the answer is not whole. Calls then holds the calls that the answer had begun.
 	Failure string
 	// Unknown, unless empty, describes a part that may hold calls in a form that is not known.
 	Unknown string
@@ -170,7 +170,7 @@ func (f *Format) readStream(a *Answer, body Body) error {
 	return err
 }
 
-// failed notes an error that a provider sent in place of an answer, or of the rest of one.
+// failed reports whether o is an error that the provider sent in an answer's body. If so, it sets Failure.
 func (a *Answer) failed(o object) bool {
 	if o.Child("error").Len() == 0 && o.Text("error") == "" && o.Text("type") != "error" {
 		return false
@@ -185,7 +185,8 @@ func ErrorText(body Body) string {
 	return fmt.Sprintf("%.300s", cmp.Or(o.Child("error").Text("message"), o.Text("error"), o.Text("message"), string(body.Bytes())))
 }
 
-// unknown notes a part that is not known to be harmless. Plain text, a number or nothing at all holds no call.
+// unknown notes a part of an answer that is not known to be harmless.
+// It ignores plain text, a number and an empty value, because they cannot hold a call.
 func (a *Answer) unknown(what, name string, v any) {
 	items, _ := v.([]any)
 	if said, _ := v.(string); len(items) > 0 || asObject(v).Len() > 0 || strings.Contains(said, "{") {

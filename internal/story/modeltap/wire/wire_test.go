@@ -51,8 +51,10 @@ var answers = []struct{ path, body, want string }{
 	{"/responses", `{"output":[{"type":"mcp_approval_request","id":"1","server_label":"shop","name":"a","arguments":"{}"}]}`,
 		"mcp__shop__a{}"},
 	{"/responses", `{"output":[{"type":"mcp_call","id":"2","approval_request_id":"1","name":"a","error":"no"}]}`, "1=4"},
-	{"/messages", `{"content":[{"type":"server_tool_use","id":"1","name":"a","input":{}},{"type":"a_tool_result","tool_use_id":"1","content":{"return_code":1}}]}`, "a{} 1=4"},
-	{"/m:streamGenerateContent", `[{"candidates":[{"content":{"parts":[{"functionCall":{"name":"a"}}]}}]},{"candidates":[{"finishReason":"STOP"}]}]`, "a{}"},
+	{"/messages", `{"content":[{"type":"server_tool_use","id":"1","name":"a","input":{}},
+		{"type":"a_tool_result","tool_use_id":"1","content":{"return_code":1}}]}`, "a{} 1=4"},
+	{"/m:streamGenerateContent", `[{"candidates":[{"content":{"parts":[{"functionCall":{"name":"a"}}]}}]},
+		{"candidates":[{"finishReason":"STOP"}]}]`, "a{}"},
 }
 
 func TestAnswersThatPublicRecordingsLack(t *testing.T) {
@@ -66,18 +68,18 @@ func TestAnswersThatPublicRecordingsLack(t *testing.T) {
 
 func TestAScriptShowsTheCallsThatItIsSureToAskFor(t *testing.T) {
 	for script, want := range map[string]string{
-		`const r = await tools.run({cmd: 'rm "a"', n: -1, list: [true,],}); text(r.output ?? "")`: `run{"cmd":"rm \"a\"","n":-1,"list":[true]}`,
-		"// tools.no()\nawait Promise.all([tools.a(), tools.b(`if tools.c()\n$5`)])":              `a{} b"if tools.c()\n$5"`,
-		`await tools.a({}); if (x) await tools.b({})`:                                             "a{} b?",
-		`await tools.a({cmd: "rm " + x})`:                                                         "a?",
-		`await tools.a({cmd})`:                                                                    "a?",
-		`await tools.a({cmd: "\x72m"})`:                                                           "a?",
-		"text(`${await tools.a()}`)":                                                              "a?",
-		`x = /"/; tools.a(); y = "1"`:                                                             "a?",
-		`await tools[name]({})`:                                                                   "*?",
-		`const {a} = tools`:                                                                       "*?",
-		`globalThis["to" + "ols"].a()`:                                                            "*?",
-		`text(1 / 2); eval("to" + "ols.a()")`:                                                     "*?",
+		`r = await tools.run({cmd: 'rm "a"', n: -1, list: [true,],}); text(r.out ?? "")`: `run{"cmd":"rm \"a\"","n":-1,"list":[true]}`,
+		"// tools.no()\nawait Promise.all([tools.a(), tools.b(`if tools.c()\n$5`)])":     `a{} b"if tools.c()\n$5"`,
+		`await tools.a({}); if (x) await tools.b({})`:                                    "a{} b?",
+		`await tools.a({cmd: "rm " + x})`:                                                "a?",
+		`await tools.a({cmd})`:                                                           "a?",
+		`await tools.a({cmd: "\x72m"})`:                                                  "a?",
+		"text(`${await tools.a()}`)":                                                     "a?",
+		`x = /"/; tools.a(); y = "1"`:                                                    "a?",
+		`await tools[name]({})`:                                                          "*?",
+		`const {a} = tools`:                                                              "*?",
+		`globalThis["to" + "ols"].a()`:                                                   "*?",
+		`text(1 / 2); eval("to" + "ols.a()")`:                                            "*?",
 	} {
 		var a Answer
 		if a.readScript("1", script); describe(&a) != want {
