@@ -22,12 +22,14 @@ const (
 	shortestCredential = 8
 	// shortestInherited is the same for the environment, which the project did not choose.
 	shortestInherited = 12
+	// longestStored is the size past which an entry of a browser's storage is data, and is not searched.
+	longestStored = 16 << 10
 )
 
 var (
 	// secretName matches the name of a flag, variable, header or parameter by its last word, so TOKEN_FILE and max_tokens are none.
 	secretName = lazy.Regexp(`(?i:token|secret|passw(or)?d|passphrase|(api|access|secret|private)key|credentials?|authorization|` +
-		`signature|(^|[-_.])(key|auth|pass|pat|jwt|sig|cookie|bearer))$|[a-z]Key$`)
+		`signature|_pwd|(^|[-_.])(key|auth|pass|pat|jwt|sig|cookie|bearer))$|[a-z]Key$`)
 	plainName   = lazy.Regexp(`^[\w.-]+$`)
 	scheme      = lazy.Regexp(`^(?i:bearer|basic|token) +`)
 	variable    = lazy.Regexp(`\$\{(\w+)\}`)
@@ -37,7 +39,7 @@ var (
 	userInfo  = lazy.Regexp(`://(?:[^/?#:]*:([^/?#]+)|([^/?#:]{20,}))@`) // a long name with no password is a token
 	parameter = lazy.Regexp(`[?&#;]([\w.-]+)=([^&#]+)`)
 	// setting finds NAME=VALUE, a header and a member of JSON.
-	setting = lazy.Regexp(`([\w.-]+)(?:=["']?|: +|"\s*:\s*"|:)((?i:(?:bearer|basic|token) +)?[^\s"';&]+)`)
+	setting = lazy.Regexp(`([\w.-]+)(?:(?:=|: +)(?:\\?["'])?|\\?"\s*:\s*\\?"|:)((?i:(?:bearer|basic|token) +)?[^\s"';&]+)`)
 	// vendorKey finds keys by the prefixes that their makers give them.
 	vendorKey = lazy.Regexp(`\b(?:[sr]k[-_]|gh[opsu]_|github_pat_|glpat-|xox[abp]-|AKIA|AIza|eyJ)[\w.-]{16,}`)
 	// opaque finds what may be a token, and random tells one from a name with a version in it.
@@ -50,10 +52,21 @@ type span [2]int
 
 // named adds the value at text[from:to], less a scheme such as Bearer, if its name is a secret's.
 func named(spans []span, name, text string, from, to int) []span {
-	if from += len(scheme().FindString(text[from:to])); secretName().MatchString(name) && from < to {
+	from += len(scheme().FindString(text[from:to]))
+	if from < to && (secretName().MatchString(name) || hasSecretWord(name) && looksRandom(text[from:to])) {
 		return append(spans, span{from, to})
 	}
 	return spans
+}
+
+// hasSecretWord is true of names such as API_KEY_2 and SECRET_KEY_BASE, but also of TOKEN_FILE.
+func hasSecretWord(name string) bool {
+	return strings.Contains(name, "_") && slices.ContainsFunc(strings.Split(name, "_"), secretName().MatchString)
+}
+
+// looksRandom reports whether a value holds a token, and is no path or address.
+func looksRandom(value string) bool {
+	return !filepath.IsAbs(value) && !strings.Contains(value, "://") && len(tokens(value, 0)) > 0
 }
 
 // inURLs finds the passwords and the secret parameters of the URLs in a text.
@@ -119,7 +132,7 @@ func inWord(name, word string) []span {
 	return spans
 }
 
-var spacedFlag = lazy.Regexp(`(?:^|\s)(--[\w-]+) +["']?([^\s"'-][^\s"']*)`)
+var spacedFlag = lazy.Regexp(`(?:^|[\s"])(--[\w-]+) +["']?([^\s"'-][^\s"']*)`)
 
 // inArgument is inWord for args[i], which may be the value of the flag before it, or a line for a shell.
 func inArgument(args []string, i int) []span {
@@ -160,6 +173,9 @@ func Args(args []string) []string {
 	return hidden
 }
 
+// Message returns a message about a configuration that could not be read, with the credentials that it quotes hidden.
+func Message(text string) string { return cover(text, inArgument([]string{text}, 0)) }
+
 // Expand fills in each ${NAME} from the environment, so that a credential need not be written in a file.
 // Its error follows the name of what holds the text.
 func Expand(text string) (_ string, err error) {
@@ -186,8 +202,13 @@ func (c *Credentials) add(text string, spans []span) {
 		if !placeholder().MatchString(value) {
 			c.values = append(c.values, strings.TrimSpace(strings.TrimPrefix(value, scheme().FindString(value))))
 		}
+		if strings.Contains(value, "\n") { // a key in PEM is printed, and relayed, line by line
+			c.values = append(c.values, keyLine().FindAllString(value, -1)...)
+		}
 	}
 }
+
+var keyLine = lazy.Regexp(`[\w+/=]{16,}`)
 
 // addVariables adds the credentials that a text takes from the environment with ${NAME}.
 func (c *Credentials) addVariables(text string) {
@@ -244,6 +265,18 @@ func (c *Credentials) Headers(headers map[string]string) {
 	}
 }
 
+// Cookie adds that of a saved login's cookie.
+func (c *Credentials) Cookie(name, value string) {
+	c.addAddress(value, append(inWord(name, value), tokens(value, 0)...))
+}
+
+// Stored adds those of an entry in a saved login's localStorage.
+func (c *Credentials) Stored(name, value string) {
+	if len(value) <= longestStored {
+		c.add(value, inWord(name, value))
+	}
+}
+
 // Server adds those of an MCP server's entry.
 func (c *Credentials) Server(address string, args []string, env, headers map[string]string) {
 	c.Endpoint(address)
@@ -259,6 +292,10 @@ func (c *Credentials) Inherited() {
 		spans := inURLs(value)
 		if len(value) >= shortestInherited && !filepath.IsAbs(value) {
 			spans = named(spans, name, value, 0, len(value))
+			// Under any other name, only what looks random counts: a commit's message may say "auth: check_policy".
+			if looksRandom(value) {
+				spans = append(spans, slices.DeleteFunc(inWord(name, value), func(s span) bool { return !looksRandom(value[s[0]:s[1]]) })...)
+			}
 		}
 		c.add(value, spans)
 	}

@@ -113,6 +113,18 @@ func TestKeysWithNoEffectAreWarnedOf(t *testing.T) {
 	}
 }
 
+func TestDeniedNamesAsPeopleWriteThem(t *testing.T) {
+	s, err := settingsOf(t, `{"deniedActions": ["keyPress", "Delete-User", "SpatialEntityNear", "refund_*", "heal,flee"]}`)
+	if err != nil || len(s.Warnings) != 2 || !strings.Contains(s.Warnings[0].Cause, "not as a pattern") {
+		t.Fatalf("Settings() = %+v, %v", s, err)
+	}
+	for name, denied := range map[string]bool{"key_press": true, "delete_user": true, "spatial_entity_near": true, "key_hold": false} {
+		if err := s.Policy.Check("leaf", name); (err != nil) != denied {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
 func TestABrokenFileLeavesTheLastGoodSettings(t *testing.T) {
 	dir := home(t, map[string]string{FileName: `{"deniedActions": ["heal"]}`})
 	root, _ := Open(dir, "")

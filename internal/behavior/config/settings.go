@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/ethogram/ethogram/internal/behavior"
@@ -102,7 +103,7 @@ func (r *Root) Settings() (*Settings, error) {
 		problems = []fault.Problem{{Cause: fault.From(err).Message}}
 	}
 	for i := range problems {
-		problems[i].Cause = redact.URLs(problems[i].Cause)
+		problems[i].Cause = redact.Message(problems[i].Cause)
 	}
 	return cmp.Or(r.settings, defaults()), fault.New(behavior.CodeValidation, "the settings for %s cannot be used", r.Dir).
 		WithProblems(problems...).WithRemedy("Correct them. Until then nothing is loaded or changed, since the safety rules are unknown.")
@@ -138,6 +139,12 @@ func parse(source, text string) (*Settings, error) {
 	}
 	if problems = s.compileRedact(doc); len(problems) > 0 {
 		return nil, fault.New(fault.InvalidFile, "invalid settings").WithProblems(problems...)
+	}
+	for i, name := range s.Policy {
+		if strings.ContainsAny(name, "*?,|") {
+			s.Warnings = append(s.Warnings, doc.Problem([]string{"deniedActions", strconv.Itoa(i)},
+				"is read as one name, not as a pattern or a list; give each name as an item of its own"))
+		}
 	}
 	if s.MaxActionsPerSec > safety.MaxActionsPerSecond {
 		s.MaxActionsPerSec = safety.MaxActionsPerSecond

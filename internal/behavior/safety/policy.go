@@ -17,14 +17,20 @@ var alwaysDenied = []string{"delete_item", "spend_currency", "irreversible_trade
 // A Policy is the names a project denies besides those that are always denied.
 type Policy []string
 
+// separators are left out of a project's names, so that keyPress and key-press deny key_press.
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
 // Check refuses a denied name, ignoring letter case. kind is a word for the error message, such as "behavior".
 func (p Policy) Check(kind, name string) error {
 	matches := func(denied string) bool { return strings.EqualFold(strings.TrimSpace(denied), strings.TrimSpace(name)) }
+	spells := func(denied string) bool {
+		return matches(denied) || strings.EqualFold(separators.Replace(denied), separators.Replace(name))
+	}
 	switch {
 	case slices.ContainsFunc(alwaysDenied, matches):
 		return fault.New(Code, "the %s %q is denied by policy", kind, name).
 			WithRemedy("This name is always denied. Leave it out of the tree.")
-	case slices.ContainsFunc(p, matches):
+	case slices.ContainsFunc(p, spells):
 		return fault.New(Code, "the %s %q is denied by policy", kind, name).
 			WithRemedy("Leave it out of the tree, or ask the project's owner to take it off deniedActions.")
 	}
