@@ -68,3 +68,23 @@ func FuzzCredentials(f *testing.F) {
 		}
 	})
 }
+
+func TestCredentialsOfTheEnvironment(t *testing.T) {
+	const token = "a1b2c3d4e5f6g7h8i9"
+	for name, value := range map[string]string{ // <> marks what is hidden
+		"OPENAI_API_KEY_2": "<" + token + ">", "SECRET_KEY_BASE": "<" + token + ">", "MYSQL_PWD": "<correct-horse>",
+		"CLAUDE_PROD": "<sk-ant-" + token + ">", "STORAGE": "Name=a;AccountKey=<" + token + "==>;Suffix=x",
+		"OTEL_HEADERS": "Authorization=Bearer <" + token + ">", "COMMIT_MESSAGE": "Fix auth: check_access_policy",
+		"COMMIT": token, "KEY_VAULT_NAME": "production-vault", "BRANCH": "sk-mend-the-login-page",
+	} {
+		t.Run(name, func(t *testing.T) {
+			plain := strings.NewReplacer("<", "", ">", "").Replace(value)
+			t.Setenv(name, plain)
+			var found Credentials
+			found.Inherited()
+			if got, want := found.Set().Text(plain), regexp.MustCompile(`<.*?>`).ReplaceAllString(value, Redacted); got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		})
+	}
+}

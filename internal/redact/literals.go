@@ -16,6 +16,9 @@ import (
 
 const ellipsis = "…"
 
+// singleQuoted escapes a string as Node and Python print one.
+var singleQuoted = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+
 func (s *Set) withLiterals(values []string) *Set {
 	return s.with(func(s *Set) {
 		s.literals = slices.Clone(s.literals)
@@ -37,6 +40,7 @@ func literalSpellings(value string) []string {
 	all := []string{
 		value, url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value),
 		inJSON, inner(jsjson.Quote(inJSON)), inner(string(inGoJSON)), strings.ReplaceAll(inJSON, "/", `\/`),
+		singleQuoted.Replace(value),
 	}
 	return append(all, base64Cores(value)...)
 }
@@ -55,13 +59,7 @@ func base64Cores(value string) (cores []string) {
 
 // findLiterals lists the credentials and the patterns' matches in a text, and the part of a credential on either side of an ellipsis.
 func (s *Set) findLiterals(text string) (finds []find) {
-	for _, pattern := range s.patterns {
-		for _, at := range pattern.FindAllStringIndex(text, -1) {
-			if at[0] < at[1] {
-				finds = append(finds, find{at[0], at[1], s.mark})
-			}
-		}
-	}
+	finds = s.matches(text, 0)
 	cuts := indexes(text, ellipsis)
 	for _, literal := range s.literals {
 		for _, at := range indexes(text, literal) {
@@ -104,11 +102,24 @@ func (s *Set) Knowing(each func(see func(text string))) *Set {
 	}
 	var matches []string
 	each(func(text string) {
-		for _, pattern := range s.patterns {
-			matches = append(matches, pattern.FindAllString(text, maxLearnt-len(matches))...)
+		for _, f := range s.matches(text, 0) {
+			if len(matches) < maxLearnt {
+				matches = append(matches, text[f.start:f.end])
+			}
 		}
 	})
 	return s.withLiterals(matches)
+}
+
+// Adding returns the set, which may be nil, with more credentials.
+func (s *Set) Adding(more *Credentials) *Set {
+	if s == nil {
+		return more.Set()
+	}
+	if len(more.values) == 0 {
+		return s
+	}
+	return s.withLiterals(more.values)
 }
 
 // Marking returns the set with another mark in place of [Redacted].

@@ -176,8 +176,10 @@ func TestBadSettingsAreRefusedWithoutTheirSecrets(t *testing.T) {
 	for config, want := range map[string]string{
 		`{"redact": ["("]}`:  "is not a regular expression",
 		`{"redact": ["x*"]}`: "matches empty text",
-		`{"servers": {"s": {"url": "ws://app:user` + planted + `@host/"}}}`:    "url",
-		`{"servers": {"s": {"url": "http://${UNSET}/?key=k` + planted + `"}}}`: "url uses ${UNSET}, which is not set",
+		`{"servers": {"s": {"command": "x", "args": "--token a` + planted + `"}}}`: "must be an array",
+		`{"servers": {"s": {"command": "x", "env": ["TOKEN=a` + planted + `"]}}}`:  "must be an object",
+		`{"servers": {"s": {"url": "ws://app:user` + planted + `@host/"}}}`:        "url",
+		`{"servers": {"s": {"url": "http://${UNSET}/?key=k` + planted + `"}}}`:     "url uses ${UNSET}, which is not set",
 	} {
 		forStories := config
 		if strings.Contains(config, "servers") {

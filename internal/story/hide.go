@@ -184,6 +184,20 @@ func (s *Story) hide(results []ExpectationResult, run *Run) []ExpectationResult 
 	return results
 }
 
+// Credentials returns those of the programs that the Story itself names: its simulated user and its checks.
+func (s *Story) Credentials() *redact.Credentials {
+	found := &redact.Credentials{}
+	if s.User != nil {
+		found.Args(s.User.Command)
+	}
+	for _, e := range s.Expectations {
+		for _, command := range e.Matcher.commands {
+			found.Args(command)
+		}
+	}
+	return found
+}
+
 // Shown returns a copy of the Story for display, with the credentials in its commands and addresses hidden. The
 // copy cannot be run.
 func (s *Story) Shown() *Story {

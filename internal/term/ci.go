@@ -27,15 +27,22 @@ func defuse(text string) string {
 	return text
 }
 
-// JSON returns a writer for JSON that may reach a CI log. It writes the [ of each CI command as \u005b, which
-// disables the command and keeps the JSON value the same. A string must not be split between two writes.
+// EscapeCommands writes the [ of each CI command as \u005b, which disables the command and keeps the value the same.
+// It is for JSON or YAML whose strings are in double quotes. No line starts inside those, so leadingCommand cannot match.
+func EscapeCommands(text string) string {
+	if !strings.Contains(text, "##") {
+		return text
+	}
+	return inlineCommand().ReplaceAllString(text, `$1\u005b`)
+}
+
+// JSON returns a writer that applies [EscapeCommands], for JSON that may reach a CI log. A string must not be split between two writes.
 func JSON(w io.Writer) io.Writer { return jsonWriter{w} }
 
 type jsonWriter struct{ io.Writer }
 
-// Write does not look for leadingCommand, since no line of JSON starts inside a string.
 func (w jsonWriter) Write(p []byte) (int, error) {
-	if _, err := w.Writer.Write(inlineCommand().ReplaceAll(p, []byte(`$1\u005b`))); err != nil {
+	if _, err := io.WriteString(w.Writer, EscapeCommands(string(p))); err != nil {
 		return 0, err
 	}
 	return len(p), nil

@@ -31,10 +31,11 @@ func (s *Settings) compileRedact(doc *document.Document) (problems []fault.Probl
 func (s *Settings) Concealed(page, toolURL string) *redact.Set {
 	var found redact.Credentials
 	found.Inherited()
+	found.Env(map[string]string{"secret": s.Secret})
 	found.Page(page)
 	found.Endpoint(toolURL)
 	for _, server := range s.Servers {
-		found.Server(server.URL, server.Args, server.Env, server.Headers)
+		found.Server(server.URL, append([]string{server.Command}, server.Args...), server.Env, server.Headers)
 	}
 	return found.Set(s.patterns...)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/behavior"
 	"github.com/ethogram/ethogram/internal/behavior/browser"
+	"github.com/ethogram/ethogram/internal/behavior/browser/login"
 	"github.com/ethogram/ethogram/internal/behavior/config"
 	"github.com/ethogram/ethogram/internal/behavior/pool"
 	"github.com/ethogram/ethogram/internal/behavior/store"
@@ -19,14 +20,32 @@ import (
 
 // concealed returns the set of texts to hide in the output of a load's execution.
 func (p *Project) concealed(settings *config.Settings, load Load) *redact.Set {
-	page := ""
+	page, saved := "", &redact.Credentials{}
 	if target := load.Target; target != nil {
-		page = target.URL + " " + target.CDPURL
+		page, saved = target.URL+" "+target.CDPURL, loginCredentials(target.Storage.Path)
 		if kept := p.engine.tabs.Peek(target.ExecutionID); kept != nil {
 			page = kept.Home
 		}
 	}
-	return settings.Concealed(page, load.ToolURL)
+	return settings.Concealed(page, load.ToolURL).Adding(saved)
+}
+
+// loginCredentials returns those in a saved login. path may be empty.
+func loginCredentials(path string) *redact.Credentials {
+	found := &redact.Credentials{}
+	if path == "" {
+		return found
+	}
+	state, _ := login.Read(path) // opening the page reports a bad file
+	for _, cookie := range state.Cookies {
+		found.Cookie(cookie.Name, cookie.Value)
+	}
+	for _, origin := range state.Origins {
+		for _, item := range origin.LocalStorage {
+			found.Stored(item.Name, item.Value)
+		}
+	}
+	return found
 }
 
 // Concealed returns the set of texts to hide in any description of a load, such as the command that repeats it.

@@ -110,7 +110,8 @@ func (p *Project) Kill(ctx context.Context, reason string) error {
 
 // AuditSwitch logs that the kill switch was engaged or cleared; action is "kill" or "reset".
 func (p *Project) AuditSwitch(ctx context.Context, action, reason string) error {
-	return p.audit(ctx, store.NewEvent("safety", action, p.Slug, "reason", clip(reason)))
+	settings, _ := p.engine.Root.Settings() // the switch works with broken ones
+	return p.audit(ctx, store.NewEvent("safety", action, p.Slug, "reason", clip(reason)).Concealing(settings.Concealed("", "")))
 }
 
 // audit logs an event in a transaction of its own. It does nothing if the project has no database.

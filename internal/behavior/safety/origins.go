@@ -14,6 +14,7 @@ import (
 
 	"github.com/ethogram/ethogram/internal/fault"
 	"github.com/ethogram/ethogram/internal/lazy"
+	"github.com/ethogram/ethogram/internal/redact"
 )
 
 // AnyOrigin in an allowlist admits every origin.
@@ -61,10 +62,10 @@ func (f Fence) Check(address string) error {
 	home, _ := parseOrigin(f.Home)
 	switch {
 	case origin == "":
-		return fault.New(Code, "%.200q is not an address that a page may have", address).
+		return fault.New(Code, "%.200q is not an address that a page may have", redact.URLs(address)).
 			WithRemedy("Give a whole address that starts with http://, https://, or file:// for a file inside the project.")
 	case origin == fileOrigin && !f.holds(path):
-		return fault.New(Code, "%.200s is not a file inside the project, %s", address, f.Root).
+		return fault.New(Code, "%.200s is not a file inside the project, %s", redact.URLs(address), f.Root).
 			WithRemedy("Check the path, or serve the page over http.")
 	case origin == home && (f.Allowlist == nil || origin == sampleOrigin):
 		return nil

@@ -70,7 +70,8 @@ func Start(ctx context.Context, p *engine.Project, plan Plan, admit func(*engine
 	tree := s.Load.Program.Definition
 	r.report = Report{
 		Version: reportVersion, ID: store.NewID(), Status: Running, BehaviorName: tree.Name, TreeHash: behavior.Hash(tree.JSON),
-		URL: redact.URLs(s.Load.Target.URL), Score: s.Score, Goal: s.Goal, Fingerprint: s.fingerprint(), Shard: s.Shard,
+		URL: redact.URLs(p.Concealed(s.Load).Text(s.Load.Target.URL)), Score: s.Score, Goal: s.Goal,
+		Fingerprint: s.fingerprint(), Shard: s.Shard,
 		Planned: len(s.own) * len(s.variants), PlannedInAll: len(s.all) * len(s.variants), StartedAt: store.Timestamp(r.began),
 	}
 	s.Load.TrialsID = r.report.ID

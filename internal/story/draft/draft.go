@@ -102,7 +102,7 @@ func Make(ctx context.Context, r *runner.Runner, req Request) (*Draft, error) {
 		err = d.checkText()
 	}
 	if err != nil {
-		return nil, err
+		return nil, r.Secrets().Error(err)
 	}
 	return d.Draft, nil
 }

@@ -146,8 +146,8 @@ func (p *page) story(s *jsjson.Object) {
 	encoder.SetIndent(2)
 	_ = encoder.Encode(top) // the nodes are valid, and writing to a Builder cannot fail
 	_ = encoder.Close()
-	// The encoder leaves invisible characters as they are. Only quoted text has any, so they can be escaped.
-	for _, r := range text.String() {
+	// The encoder leaves invisible characters and a CI service's commands as they are. Only quoted text has any, so they can be escaped.
+	for _, r := range term.EscapeCommands(text.String()) {
 		if r == '\n' || unicode.IsPrint(r) {
 			p.WriteRune(r)
 		} else {

@@ -127,6 +127,9 @@ func isList(v any) bool {
 }
 
 func invalidConfig(problems []fault.Problem) error {
+	for i := range problems {
+		problems[i].Cause = redact.Message(problems[i].Cause)
+	}
 	return fault.New(story.CodeInvalidEthogramConfig, "the configuration is not valid").WithProblems(problems...)
 }
 

@@ -38,7 +38,7 @@ func (c *checker) secrets(o *jsjson.Object, config *Config) *redact.Set {
 		found.Args(agent.Command.Resume)
 		found.Env(agent.Command.Env)
 		for _, server := range agent.Command.Servers {
-			found.Server(server.URL, server.Args, server.Env, server.Headers)
+			found.Server(server.URL, append([]string{server.Command}, server.Args...), server.Env, server.Headers)
 		}
 	}
 	return found.Set(patterns...)

@@ -137,6 +137,7 @@ func examine(ctx context.Context, s *story.Story, ran *report.Story, tools *tool
 			if result.Mutants++; caught {
 				result.Caught++
 			}
+			mistake.Path = s.Secrets.Text(mistake.Path) // an argument's key may be data
 			result.caught[mistake] = result.caught[mistake] || caught
 		}
 	}

@@ -241,7 +241,7 @@ func (a *assembly) connect() {
 		a.fail(story.CodeNoStories, p.Unloaded...)
 	}
 	for _, s := range p.Stories {
-		s.Secrets = p.Config.Secrets
+		s.Secrets = p.Config.Secrets.Adding(s.Credentials())
 		for _, warning := range slices.Concat(s.unused, a.bind(s, agents, profiles)) {
 			warning = s.Secrets.Text(warning)
 			s.Warnings = append(s.Warnings, warning)

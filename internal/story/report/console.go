@@ -64,7 +64,7 @@ func (c *Console) print(line string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.hide != nil {
-		line = c.hide(line)
+		line = c.hide(term.Clean(c.hide(line))) // a colour may stand inside a secret, and cleaning may change one
 	}
 	if line = term.Clean(line); c.progress != nil {
 		c.progress.log(line)

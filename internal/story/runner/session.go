@@ -139,7 +139,7 @@ func (s *Session) RunTake(ctx context.Context, target *project.Story, n int, onC
 	defer cancel()
 	result, err := s.run(ctx, target, n, onCall)
 	if err != nil {
-		return result, s.explain(ctx, err).WithProblems(result.alreadyFailed()...)
+		return result, target.Secrets.Error(s.explain(ctx, err).WithProblems(result.alreadyFailed()...))
 	}
 	return result, nil
 }

@@ -118,9 +118,9 @@ func (c *Check) judge(ctx context.Context, place program.Place, stories []*proje
 		if evidence == recorded.Run {
 			evidence = hidden
 		} else {
-			evidence = evidence.Hidden(secrets)
+			evidence = evidence.Hidden(s.Secrets)
 		}
-		run := report.NewRun(nil, evaluation, secrets.Error(err), time.Since(began))
+		run := report.NewRun(nil, evaluation, s.Secrets.Error(err), time.Since(began))
 		if run.Source, run.Evidence = recorded.Source, evidence; evidence != nil {
 			run.ObservedRun = observed
 		}

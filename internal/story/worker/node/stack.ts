@@ -33,7 +33,9 @@ function explain(thrown: unknown, depth = 1): string {
 
 /** Describes what was thrown, at the innermost place in the project's own files. */
 export function problemOf(thrown: unknown): Problem {
-  const cause = explain(thrown).slice(0, maxCauseLength)
+  const whole = explain(thrown)
+  // The ellipsis is how a secret that was cut in two is recognised.
+  const cause = whole.length > maxCauseLength ? `${whole.slice(0, maxCauseLength - 1)}…` : whole
   const stack = thrown instanceof Error ? String(thrown.stack) : ''
   for (const [, frame = '', line] of stack.matchAll(/^\s+at (?:async )?(.+):(\d+):\d+\)?$/gm)) {
     const source = [frame, frame.slice(frame.indexOf(' (') + 2)].find((path) => files.has(path))
