@@ -28,6 +28,7 @@ func TestANearMissIsNoPass(t *testing.T) {
 		{`args: {order.id: 1}`, `a {order: {id: 1}}`, ""},
 		{`args: {args.id: 1}`, `a {id: 1}`, ""},
 		{`args: {args: {id: 1}}`, `a {id: 1}`, ""},
+		{`result: {result: paid}`, `a -> paid`, ""}, // as Gemini's clients wrap it
 		{`result: {ok: yes}`, `a -> {ok: true}`, "result"},
 		{`argsMatch: {cmd: "git push\n"}`, `a {cmd: git push -f}`, `"git push\n"`},
 		{`argsMatch: {cmd: "git push|\n  rm -r\n"}`, `a {cmd: rm -r x}`, ""},
