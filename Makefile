@@ -70,7 +70,7 @@ generate: ## Rewrite the generated references, types and golden schemas
 bench: build $(NODE_MODULES)/.package-lock.json $(TOOLS_MODULES)/.package-lock.json system-packages ## Time the binary beside its peers (ONLY=StartUp for one benchmark)
 	ETHOGRAM_TEST_BINARY=$(abspath $(BIN)) go test ./internal/tools/bench -run='^$$' -bench='$(or $(ONLY),.)' -benchtime=1x -timeout=30m -v
 
-fuzz: ## Run every fuzz target for two minutes (TIME=10s, ONLY=notebook)
+fuzz: ## Run every fuzz target for two minutes, one on each core (TIME=10s, ONLY=notebook)
 	@sh internal/tools/fuzz.sh $(or $(TIME),2m) '$(ONLY)'
 
 soak: build ## Ten minutes of calls, cancellations and faults on all three servers (TIME=1m; Linux)
