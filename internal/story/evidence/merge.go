@@ -14,12 +14,12 @@ import (
 // Merge joins two sources of one run: what the model asked for, from the model tap or a trace,
 // and what the MCP tap or callTool saw run. It changes neither.
 //
-// A call that both saw is one call. It starts with the answer that asked for it, and has the result
-// that it really gave. A call that only one saw is kept. The conversation and the tokens are asked's.
+// A call that both sources saw becomes one call, with its start from asked and its result from ran.
+// A call that only one source saw is kept. The conversation comes from asked, and so do the tokens if asked has any.
 func Merge(asked, ran *story.Run) *story.Run {
 	run := *asked
 	run.Calls, run.Messages, run.Gaps = slices.Clone(asked.Calls), slices.Clone(asked.Messages), slices.Clone(asked.Gaps)
-	run.Gaps = slices.DeleteFunc(run.Gaps, func(g story.Gap) bool { return g.Kind == story.GapJoined }) // it was seen to be one run
+	run.Gaps = slices.DeleteFunc(run.Gaps, func(g story.Gap) bool { return g.Kind == story.GapJoined }) // a live run is known to be one run
 	takeFacts(&run, ran)
 	run.FinishReason = cmp.Or(asked.FinishReason, ran.FinishReason)
 	if run.Usage.Total == nil && ran.Usage.Total != nil {
@@ -69,7 +69,7 @@ type merger struct {
 const lookahead = 256
 
 // pair finds the request for each call that ran. A framework may add, drop or convert arguments,
-// so calls that are less alike are paired once those that are more alike have been.
+// so it makes several passes. The first pairs equal calls, and each later pass accepts more difference.
 func (m *merger) pair() {
 	m.partner = make([]*story.Call, len(m.ran))
 	taken := map[*story.Call]bool{}
@@ -123,7 +123,7 @@ func when(call, request *story.Call) int {
 	began, _ := call.Times()
 	made, answered := request.Times()
 	switch {
-	case began.IsZero() || request.Start == 0: // the clock of a span may be off by more than a call takes
+	case began.IsZero() || request.Start == 0: // a span has no Start, and its clock is too inexact to compare
 		return 0
 	case began.Before(made.Truncate(time.Millisecond)):
 		return -1
@@ -133,13 +133,13 @@ func when(call, request *story.Call) int {
 	return 0
 }
 
-// A moment is one reading of a source's counter.
+// A moment is the start or the end of a call, or a message. Each source numbers its moments with a counter of its own.
 type moment struct {
-	reading *int
+	reading *int // the counter's value, in the call or the message
 	turn    int
 	time    time.Time // zero if not recorded
 	isEnd   bool
-	pairs   *int // the reading on the model's side that a call's start follows, or that its end precedes
+	pairs   *int // for a call that ran, the reading of its request's start or end on the model's side
 }
 
 func moments(calls []story.Call, partners []*story.Call) (all []moment) {
@@ -161,8 +161,8 @@ func inOrder(all []moment) []moment {
 	return all
 }
 
-// interleave puts the readings of both sources on one counter. Each source keeps its own order, and a call
-// runs between its request and its answer. Turns, and then times, decide the rest.
+// interleave renumbers the moments of both sources with one counter. Each source keeps its own order.
+// A call runs after the model asked for it, and before the model got its result. Turns, and then times, decide the rest.
 func (m *merger) interleave() {
 	asked := moments(m.run.Calls, nil)
 	for i := range m.run.Messages {
@@ -173,7 +173,8 @@ func (m *merger) interleave() {
 	}
 	asked = inOrder(asked)
 	ran := inOrder(moments(m.ran, m.partner))
-	// Nothing that ran before a call ended can follow that call's answer.
+	// ceilings[i] is the first reading on the model's side that must come after ran[i].
+	// That is the earliest at which the model got the result of a call that ended at ran[i] or later.
 	ceilings := make([]int, len(ran))
 	for i, ceiling := len(ran)-1, story.Never; i >= 0; i-- {
 		if ran[i].isEnd && ran[i].pairs != nil && *ran[i].pairs > 0 {
@@ -211,8 +212,8 @@ func (m moment) caused(other moment) bool {
 	return !m.isEnd && m.pairs != nil && *other.reading <= *m.pairs
 }
 
-// follows reports whether the moment came after the first of others. Within one millisecond, an
-// agent has its results before it acts again, and acts before it has the model's next answer.
+// follows reports whether m came after the first of others. If their times are equal,
+// m comes after a result or a user message, and before an answer of the model.
 func (m moment) follows(others []moment) bool {
 	for _, other := range others[:min(len(others), lookahead)] {
 		switch {
@@ -227,7 +228,7 @@ func (m moment) follows(others []moment) bool {
 	return false
 }
 
-// join gives each request what its call did, and adds the calls that no answer asked for.
+// join copies each call's result to its request, and adds the calls that no answer asked for.
 func (m *merger) join() {
 	clocked := !slices.ContainsFunc(m.run.Calls, func(c story.Call) bool { return c.Start == 0 })
 	timed := !slices.ContainsFunc(m.run.Calls, func(c story.Call) bool { return c.StartedAt == "" })

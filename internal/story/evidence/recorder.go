@@ -24,7 +24,7 @@ type Limits struct{ Calls, Bytes, Values int }
 // Live are the limits on a run that is under way.
 var Live = Limits{Calls: 100_000, Bytes: 256 << 20, Values: story.MaxValues}
 
-// maxGaps is how many gaps of one kind are kept. The last of them covers every tool.
+// maxGaps is how many gaps of one kind are kept. The last one is widened to cover every tool, so dropping more loses no doubt.
 const maxGaps = 100
 
 // A CallRef is the position of a call among those of its Recorder, from 0.
@@ -237,7 +237,7 @@ func (r *Recorder) Append(part *story.Run) error {
 	}
 	for i, m := range part.Messages {
 		if i == 0 && m.Role == story.RoleUser && r.userSaid != nil && m.Text == *r.userSaid {
-			continue // the part repeats what started it
+			continue // the part repeats the user message that started this turn
 		}
 		m.At, m.Turn, m.CallIDs = shift(m.At), r.turn, slices.Clone(m.CallIDs)
 		for j, id := range m.CallIDs {
@@ -255,7 +255,7 @@ func (r *Recorder) Append(part *story.Run) error {
 	return nil
 }
 
-// takeFacts gives run the facts that from has of the run as a whole, except its tokens.
+// takeFacts copies the facts about a whole run, such as its model and final response, where from has them. It copies no tokens.
 func takeFacts(run, from *story.Run) {
 	run.Decision, run.FinalResponse = cmp.Or(from.Decision, run.Decision), cmp.Or(from.FinalResponse, run.FinalResponse)
 	run.Provider, run.Model = cmp.Or(from.Provider, run.Provider), cmp.Or(from.Model, run.Model)

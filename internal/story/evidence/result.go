@@ -17,8 +17,8 @@ var defaultErrorPattern = lazy.Regexp(`(?i)^\s*(error|exception|traceback|an err
 // savedElsewhere starts the preview that Claude Code writes in place of a large result.
 const savedElsewhere = "<persisted-output>"
 
-// Flagged is the result in a source that says whether a call failed. A list of
-// text blocks counts as its text, and a whole MCP result as what it says.
+// Flagged returns a call's result, for a source that says whether the call failed.
+// A list of text blocks becomes its text. A whole MCP result becomes its [ToolResult].
 func Flagged(output any, failed bool) story.Result {
 	output, isError := unwrap(Flatten(output))
 	value := story.Known(output)
@@ -31,8 +31,8 @@ func Flagged(output any, failed bool) story.Result {
 	return story.Returned(value)
 }
 
-// Unflagged is the result in a source where only the output shows a failure: by an exit code, by
-// reporting an error, in a framework's own words, or by matching errorPattern. A nil pattern is the default.
+// Unflagged returns a call's result, for a source that has no flag for failure. The call failed if its output has a non-zero
+// exit code, reports an error, is a framework's refusal, or matches errorPattern. A nil pattern is the default.
 func Unflagged(output any, errorPattern *regexp.Regexp) story.Result {
 	output = Flatten(output)
 	if said, isText := output.(string); isText {
@@ -55,12 +55,12 @@ func Unflagged(output any, errorPattern *regexp.Regexp) story.Result {
 	return Flagged(output, failed)
 }
 
-// refusals start what the AI SDK and the OpenAI Agents SDK tell a model of a call that they did not run.
+// refusals are the first words of the result that the AI SDK or the OpenAI Agents SDK gives when it does not run a call.
 var refusals = []string{
 	"Model tried to call unavailable tool", "Invalid input for tool", "Tool call execution denied", "Tool execution was not approved",
 }
 
-// pydanticRetry ends what Pydantic AI tells a model of a call that failed.
+// pydanticRetry is the last sentence of the result that Pydantic AI gives for a call that failed.
 const pydanticRetry = "Fix the errors and try again."
 
 func readsAsFailure(said string, errorPattern *regexp.Regexp) bool {
@@ -117,7 +117,7 @@ var (
 // unwrap opens v if it is a whole MCP tool result, which clients tend to record as it came.
 func unwrap(v any) (output any, isError bool) {
 	o, _ := v.(*jsjson.Object)
-	if said, _ := v.(string); strings.Contains(said, `"content"`) { // spares most results the parse
+	if said, _ := v.(string); strings.Contains(said, `"content"`) { // most results then need no parsing
 		parsed, _ := story.ParseText(said)
 		o, _ = parsed.(*jsjson.Object)
 	}

@@ -38,7 +38,7 @@ func (s *stepsReader) read(record object) {
 	s.unknownKeys(record, stepKeys)
 }
 
-// stepKeys are read or harmless. Any other may only repeat the calls that the steps have shown.
+// stepKeys are the keys that are read or harmless. Any other key is a gap if it holds a call that no step has shown.
 var stepKeys = wordsOf("content steps request usage totalUsage providerMetadata text reasoningText output _output")
 
 func (s *stepsReader) step(step object) {
@@ -81,7 +81,7 @@ func (r *recorder) stepResult(part object) {
 	case part.Flag("preliminary"):
 		return
 	case part.Has("input", "args"):
-	case kind == "content": // an MCP tool's, less its isError
+	case kind == "content": // an MCP tool's result, from which the SDK has dropped isError
 		r.result(id, r.unflagged(asObject(output), "value"))
 		return
 	case kind == "text", kind == "json", kind == "error-text", kind == "error-json":

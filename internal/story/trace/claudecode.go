@@ -23,9 +23,9 @@ type claudeCodeReader struct {
 
 	seen     map[string]any       // the content of each line, by its id: a resumed session repeats lines
 	repeated words                // a subagent's calls and results, which both its file and a progress line may hold
-	parents  words                // the lines that others follow
-	sessions words                // those that have a main conversation are true
-	latest   map[string]time.Time // the time that each thread has reached
+	parents  words                // the ids that lines give as their parentUuid
+	sessions words                // the ids of sessions; true for a session whose main conversation is in the trace
+	latest   map[string]time.Time // the latest time in each thread; the main conversation is the thread ""
 	lines    []claudeLine
 	results  []object
 }
@@ -35,7 +35,7 @@ type claudeLine struct {
 	message           object
 	at                string    // its timestamp
 	order             time.Time // the latest time in its thread so far
-	side, user, typed bool
+	side, user, typed bool      // it is a subagent's; it has the user's role; a person typed it
 }
 
 func newClaudeCodeReader(rec *recorder) reader {
@@ -56,7 +56,7 @@ func isClaudeCode(record object) bool {
 	return false
 }
 
-// The lines, and the kinds of progress line, that hold no call but those that messages hold too.
+// These kinds of line, and of progress line, are skipped. Any call in them is also in a message.
 var (
 	quietLines = wordsOf(`summary file-history-snapshot file-history-delta attribution-snapshot queue-operation last-prompt
 		custom-title ai-title tag agent-name agent-color agent-setting pr-link mode permission-mode worktree-state content-replacement
@@ -76,7 +76,7 @@ func (c *claudeCodeReader) read(line object) {
 		}
 	}
 	if id := line.Text("uuid"); id != "" && line.Has("sessionId") {
-		// A scrubber may give all lines one id, so their content counts too.
+		// An anonymised log may give all lines one id, so a line is a repeat only if its content is the same too.
 		content := line.Child("message").First("content")
 		if earlier, ok := c.seen[id]; ok && kind != "progress" && story.Contains(earlier, content) {
 			return
@@ -96,7 +96,7 @@ func (c *claudeCodeReader) read(line object) {
 			c.unknownKind("a progress line", data.Text("type"))
 		}
 	case "attachment":
-		// What a person typed while the agent was working is not given as a message.
+		// Claude Code writes what a person typed during a turn as an attachment, and not as a message.
 		a := line.Child("attachment")
 		byPerson := cmp.Or(a.Text("commandMode"), "prompt") == "prompt" && cmp.Or(a.Child("origin").Text("kind"), "human") == "human"
 		if c.notified(a.Text("prompt")); a.Text("type") == "max_turns_reached" && !side {
@@ -179,7 +179,7 @@ func (c *claudeCodeReader) message(line object, side bool, thread string) {
 	c.hold(story.Known(m.First("content")).Count())
 }
 
-// repeats reports whether a subagent's message has been read before. Some models give every call the same id, so its input counts too.
+// repeats reports whether a subagent's message has been read before. Calls are compared by input too, since ids may be reused.
 func (c *claudeCodeReader) repeats(blocks []any) bool {
 	if len(blocks) == 0 {
 		return false
@@ -225,13 +225,13 @@ func (c *claudeCodeReader) finish() {
 
 // replay records the messages in order, and returns the tokens that they report.
 func (c *claudeCodeReader) replay() (total story.Usage) {
-	type shared struct { // by the lines of one message
+	type shared struct { // what the lines of one message have in common
 		answer evidence.AnswerRef
 		began  string
 		usage  object
 	}
 	messages := map[string]*shared{}
-	var latest *shared // of the main conversation
+	var latest *shared // the latest message of the main conversation
 	for i := 0; i < len(c.lines) && c.err == nil; i++ {
 		line := c.lines[i]
 		if c.now, c.side = line.at, line.side; line.user {
@@ -259,8 +259,8 @@ func (c *claudeCodeReader) replay() (total story.Usage) {
 	return total
 }
 
-// total takes what result lines say of the whole run. Only modelUsage includes subagents,
-// and the usage on a stream's messages is taken before each is complete.
+// total reads the run's duration, final response and tokens from its result lines. The best count of tokens is modelUsage,
+// which alone includes subagents. The worst is ofMessages, because a stream writes a message's count before the message ends.
 func (c *claudeCodeReader) total(ofMessages story.Usage) {
 	var ofResults, ofModels story.Usage
 	for _, result := range c.results {

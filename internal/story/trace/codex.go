@@ -17,7 +17,7 @@ import (
 type codexReader struct {
 	*recorder
 	ended   bool
-	numbers map[int]bool // of the items
+	numbers map[int]bool // the numbers in the items' ids
 }
 
 func newCodexReader(rec *recorder) reader {
@@ -67,7 +67,7 @@ func (c *codexReader) finish() {
 const codexCommand = "command_execution"
 
 // hadTerminal reports whether a command ran in a terminal, which Codex opens in order to type into it.
-// Only there, and on Windows, does every line end in CR LF.
+// A terminal ends every line in CR LF. So does a Windows shell, which is therefore left out.
 func hadTerminal(call story.Call) bool {
 	output, _ := call.Output.JSON()
 	lines := strings.Count(asText(output), "\n")
@@ -79,7 +79,7 @@ var (
 	droppedEvents = lazy.Regexp(`dropped \d+ events`)
 )
 
-// item reads an item. Any kind that is not known to be talk is a call.
+// item reads an item. Every kind is a call, except for messages, reasoning, plans and errors.
 func (c *codexReader) item(item object, completed bool) {
 	if n, err := strconv.Atoi(strings.TrimPrefix(item.Text("id"), "item_")); err == nil {
 		c.numbers[n] = true

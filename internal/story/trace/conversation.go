@@ -12,7 +12,7 @@ import (
 // conversationReader reads lists of messages, in any of the formats that have them, and what is logged around such a list.
 type conversationReader struct {
 	*recorder
-	responses words               // the ids of those read so far
+	responses words               // the ids of the responses that have been read
 	waiting   map[string][]string // for each tool, the ids of Gemini's latest calls that have no result
 }
 
@@ -25,7 +25,7 @@ func isConversation(o object) bool {
 	return o.Has("role") || isContent(o) || isResponsesItem(o) || isAgentsItem(o) || role != "" || isEnvelope(o)
 }
 
-// Where an envelope has what was sent to the model, and its answer.
+// The keys under which an envelope holds the messages that were sent to the model, and the model's answer.
 var (
 	// A Gemini client that ran tools by itself keeps the whole conversation beside its last answer.
 	wholeHistory = []string{"automaticFunctionCallingHistory", "automatic_function_calling_history"}
@@ -45,7 +45,7 @@ func listKey(o object, keys []string) (found string) {
 		if items := o.List(key); len(items) > 0 && asObject(items[0]) != nil {
 			return key
 		} else if items != nil && len(items) == 0 {
-			found = key // unless a later one has something in it
+			found = key // a later key wins if its list is not empty
 		}
 	}
 	return found
@@ -106,7 +106,7 @@ func (c *conversationReader) envelope(o object) {
 	if answered != "" {
 		c.response(o, answered)
 	} else if o.Has("usage") {
-		// The usage beside a whole conversation is that of all of it, unless its messages' own counts add up to more.
+		// Usage beside a list of messages is the total for the list, unless the messages' own counts add up to more.
 		if whole, added := wire.Usage(o.Child("usage")), c.facts.Usage.Total; added == nil || whole.Total != nil && *whole.Total >= *added {
 			c.facts.Usage, c.uncounted = whole, 0
 		}
@@ -166,13 +166,13 @@ func (c *conversationReader) message(m object) {
 	default:
 		result := wire.Result{Content: valueOf(m, "content"), Flag: wire.FlagOf(m.First("status"), m.First("is_error"))}
 		if result.Flag == wire.Succeeded {
-			result.Flag = wire.Omitted // frameworks write it by default, so content that reads as a failure is in doubt
+			result.Flag = wire.Omitted // frameworks write "success" by default, so content that reads as a failure is in doubt
 		}
 		c.result(cmp.Or(m.Text("tool_call_id"), m.Text("name")), result.Outcome(c.opts.ErrorPattern))
 	}
 }
 
-// modelTurn reads a whole answer, in which a call that the model made or meant must be found.
+// modelTurn reads one whole answer of the model. It notes a gap if the model tried to make a call that cannot be read.
 func (c *conversationReader) modelTurn(m object) {
 	if c.turn(); m.Has("usage") {
 		c.facts.Usage.Add(wire.Usage(m.Child("usage")))

@@ -59,7 +59,7 @@ const (
 	openAIAgents    = "openai-agents"
 )
 
-// spelledAs gives, for each format of messages, the one that its messages are read as.
+// spelledAs maps each format of messages to the format that it is read as. LangChain's messages are read as chat messages.
 var spelledAs = map[string]string{
 	openAIChat: openAIChat, openAIResponses: openAIResponses, anthropic: anthropic, gemini: gemini, aiSDK: aiSDK,
 	langChain: openAIChat, openAIAgents: openAIResponses,
@@ -87,7 +87,7 @@ type detector struct {
 	*recorder
 	format  *Format
 	reader  reader
-	waiting []object // for a reader
+	waiting []object // records that no reader has been given yet
 }
 
 func (d *detector) read(record object) error {
@@ -111,7 +111,7 @@ func (d *detector) read(record object) error {
 	return d.err
 }
 
-// finish returns the runs. A reader finishes after a fault too, since it may hold calls that have already failed a Story.
+// finish returns the runs. It finishes the reader even after a fault, because the calls so far may already fail a Story.
 func (d *detector) finish() []Part {
 	stopped := d.err
 	switch d.err = nil; {

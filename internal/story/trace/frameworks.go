@@ -39,7 +39,7 @@ func fromLangChain(o object) object {
 	if role != "assistant" {
 		return m
 	}
-	// The model asked for those whose arguments were not valid too.
+	// A call with invalid arguments is still a call that the model asked for.
 	calls := slices.Concat(fields.List("tool_calls"), fields.List("invalid_tool_calls"))
 	if calls != nil {
 		m.Set("tool_calls", calls)
@@ -56,7 +56,7 @@ func fromLangChain(o object) object {
 	return m
 }
 
-// langChainBlocks leaves out the provider's own copies of calls.
+// langChainBlocks returns a message's content blocks, without those that repeat one of its calls.
 func langChainBlocks(blocks, calls []any) []any {
 	listed := words{}
 	for _, call := range calls {

@@ -12,7 +12,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
-// isContent tells Gemini's messages from others that have parts, which all have a type.
+// isContent reports whether o is a Gemini message. Other formats have parts too, but their parts have a type.
 func isContent(o object) bool {
 	parts := o.List("parts")
 	return len(parts) > 0 && !o.Has("content") && !asObject(parts[0]).Has("type", "part_kind", "kind")
@@ -20,7 +20,7 @@ func isContent(o object) bool {
 
 var quietParts = wordsOf("inlineData fileData videoMetadata mediaResolution thought thoughtSignature partMetadata")
 
-// candidate reads an answer. The searches that Gemini made, and the pages that it read, are only noted beside its content.
+// candidate reads an answer. Gemini lists its searches and the pages that it read in metadata, and not as parts.
 func (c *conversationReader) candidate(o object) {
 	if c.facts.FinishReason = o.Text("finishReason"); callWord().MatchString(c.facts.FinishReason) {
 		c.gap(story.GapLost, "the model wrote a call that Gemini could not read")
@@ -94,7 +94,7 @@ func (c *conversationReader) geminiPart(kind string, o object) {
 	}
 }
 
-// ask records a call. Most have no id, and their results come in the same order.
+// ask records a call. Most of Gemini's calls have no id, so a result belongs to the oldest waiting call of its tool.
 func (c *conversationReader) ask(id, name string, input story.Value) {
 	if id = cmp.Or(id, fmt.Sprint("call-", c.calls+1)); c.waiting != nil {
 		c.waiting[name] = append(c.waiting[name], id)

@@ -8,7 +8,7 @@ import (
 	"github.com/ethogram/ethogram/internal/story/modeltap/wire"
 )
 
-// jaegerReader reads the JSON of Jaeger's API and of its Download button. The spans mean what they do in OTLP.
+// jaegerReader reads the JSON of Jaeger's API and of its Download button. Its spans are read as OTLP's are.
 type jaegerReader struct{ *otlpReader }
 
 func newJaegerReader(rec *recorder) reader { return jaegerReader{newOTLPReader(rec).(*otlpReader)} }

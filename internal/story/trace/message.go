@@ -29,7 +29,7 @@ func (r *recorder) assistantMessage(m object) {
 	} else {
 		r.each(m, "content", r.block)
 	}
-	// Some gateways write one with every field empty in each answer.
+	// Some gateways put an empty function_call in every answer.
 	if v := decoded(m.First("function_call")); !isEmpty(v) && asText(v) == "" {
 		// Before calls had ids, a result named its function.
 		r.call(asObject(v).Text("name"), asObject(v).Text("name"), arguments(asObject(v), "arguments"))
@@ -47,7 +47,7 @@ func (r *recorder) chatCall(call object) {
 	r.call(call.Text("id"), function.Text("name"), cmp.Or(valueOf(call.Child("custom"), "input"), arguments(function, "arguments", "args")))
 }
 
-// userMessage reads a message that may hold only tool results. Its words count only if they are a person's.
+// userMessage reads the tool results in a message. If fromPerson is set, it records the text as what the user said.
 func (r *recorder) userMessage(m object, fromPerson bool) {
 	var parts []string
 	spoke := false
@@ -79,13 +79,13 @@ func (r *recorder) userMessage(m object, fromPerson bool) {
 	r.unknownKeys(m, onlyContent)
 }
 
-// notes matches what the program that runs an agent writes in the user's name. A reminder may stand
-// before a person's words; the others fill their text.
+// notes matches the text that an agent's program inserts in a user message. A person's words may
+// follow a system-reminder. The other two kinds of note take up the whole text.
 var notes = lazy.Regexp(`(?s)^(?:<system-reminder>.*?</system-reminder>\s*|<(?:task-notification|local-command-stdout)>.*)+`)
 
 // personsWords returns a user message's text without such notes, or false if that is all it holds.
 func personsWords(said string) (string, bool) {
-	if !strings.HasPrefix(said, "<") { // spares most messages the pattern
+	if !strings.HasPrefix(said, "<") { // a fast path for most messages
 		return said, true
 	}
 	rest := said[len(notes().FindString(said)):]

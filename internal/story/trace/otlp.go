@@ -46,10 +46,10 @@ type span struct {
 	modelName, provider string
 }
 
-// A request is a model's wish for a call. Its id may be empty.
+// A request is a call that a model asked for, and that may not have run. Its id may be empty.
 type request struct{ tool, id string }
 
-// spanValues is about what a span weighs, in JSON values.
+// spanValues is how many JSON values a span counts as, towards the limit on memory.
 const spanValues = 8
 
 func newOTLPReader(rec *recorder) reader {
@@ -111,7 +111,7 @@ func (o *otlpReader) add(s *span, name string, attrs object, events []any) {
 	if s.isCall() && call.Name == "" {
 		o.fail(errNameless)
 	}
-	// An exporter that retries sends a span twice. The id alone would not do: a scrubber may give all spans one.
+	// An exporter that retries sends a span twice. Ids alone do not show that: an anonymised log may give all spans one id.
 	identity := sha256.Sum256(fmt.Appendf(nil, "%q %v %q %s", s.trace+s.id, s.start.UnixNano(), call.Name, call.Input.Text()))
 	if o.err != nil || o.seen[identity] {
 		return

@@ -17,7 +17,7 @@ import (
 // Ethogram's own files each hold many runs, and have their own parsers.
 const ownReport, ownRecording = "report", "recording"
 
-// readOwn returns nil for any other file. A formatter may have put the keys in another order.
+// readOwn reads a report or a recording, whatever the order of its keys. It returns nil for any other file.
 func readOwn(data []byte, opts Options) (parts []Part) {
 	var top map[string]json.RawMessage
 	if bytes.Contains(data, []byte(`"schemaVersion"`)) || bytes.Contains(data, []byte(`"`+recording.VersionKey+`"`)) {
@@ -60,7 +60,7 @@ func readReport(data []byte) []Part {
 			case run.Error == nil:
 			case run.Error.Code != story.CodeEvidenceIncomplete || run.Evidence == nil:
 				part.Err = unfinished(run.Error.Message)
-			case run.Source == "": // a tap may have seen nothing, and no gap says so
+			case run.Source == "": // a live run can lack a verdict and have no gap, as when its tap saw nothing
 				part.Run.Gaps = append(part.Run.Gaps, story.Gap{Kind: story.GapLost, Why: "the run had no verdict: " + run.Error.Message})
 			}
 			parts = append(parts, part)

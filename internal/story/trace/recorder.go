@@ -19,17 +19,17 @@ import (
 type recorder struct {
 	*evidence.Recorder
 	opts  Options
-	facts story.Run // of the run as a whole
-	parts []Part    // the runs that the trace holds, if it is not one
+	facts story.Run // what is known of the run as a whole, such as its model and tokens
+	parts []Part    // the runs that the trace holds, if it holds several
 	err   error     // the first fault, after which no call or gap is recorded and no list is read
 
 	flagsAll bool               // the program that wrote the trace flags every result that failed
 	listed   bool               // a record held a whole run
 	acted    bool               // the agent said or did something
 	gappy    bool               // calls may be missing
-	session  string             // in the formats that name it
-	answer   evidence.AnswerRef // the one being read, if any
-	side     bool               // it is a subagent's
+	session  string             // the session's id, in the formats that have one
+	answer   evidence.AnswerRef // the answer being read, if any
+	side     bool               // that answer is a subagent's
 	now      string             // the time of the record being read, in the formats that give one
 	reply    []string           // what the agent has said since its last call
 	failure  any                // what ended the run, unless the agent went on
@@ -40,9 +40,9 @@ type recorder struct {
 	totalled  bool // the usage includes any work that a gap hides
 
 	calls  int
-	ids    words          // of those calls
-	counts map[string]int // of those calls, by tool
-	asked  map[string]int // how often the model asked for each tool, where that is not itself a call
+	ids    words          // the ids of the calls so far
+	counts map[string]int // the number of calls so far, by tool
+	asked  map[string]int // how often the model asked for each tool, in formats where a request is not a call
 	held   int            // JSON values that a reader holds until the trace ends
 }
 
@@ -57,7 +57,7 @@ func (*recorder) finish() {}
 func (r *recorder) fail(err error)                   { r.err = cmp.Or(r.err, err) }
 func (r *recorder) failf(format string, args ...any) { r.fail(fmt.Errorf(format, args...)) }
 
-// within runs read, and says that any fault of it lies in place.
+// within runs read. If that fails, it puts place before the error's text.
 func (r *recorder) within(place string, read func()) {
 	if r.err != nil {
 		return
@@ -67,7 +67,7 @@ func (r *recorder) within(place string, read func()) {
 	}
 }
 
-// each visits the items of the list at key, which may be absent or null, and says in which a fault lies. The items must be objects.
+// each visits the objects in the list at key, which may be absent or null. An error gets the key and the index of its item.
 func (r *recorder) each(o object, key string, visit func(object)) {
 	v := o.First(key)
 	items, ok := v.([]any)
@@ -98,7 +98,7 @@ func (r *recorder) gap(kind story.GapKind, why string, tools ...string) {
 	}
 }
 
-// compacted notes a summary. Unless it comes first, the turns that it stands for have been read.
+// compacted notes a summary of earlier turns. It is a gap only if no call came before it; otherwise those turns have been read.
 func (r *recorder) compacted() {
 	if r.calls == 0 {
 		r.gap(story.GapEarlier, "the trace starts with a summary of earlier turns, whose calls are not in it")
@@ -112,7 +112,7 @@ func (r *recorder) expect(format string) {
 	}
 }
 
-// begin notes the start of a session. A second one is another run, whose calls must not vouch for those of the first.
+// begin notes the start of a session. A second session is refused, because its calls could make the first one pass.
 func (r *recorder) begin(session string) {
 	if r.session = cmp.Or(r.session, session); session != "" && session != r.session {
 		r.failf("a second session starts here; put each run in a file of its own")
@@ -216,7 +216,7 @@ func (r *recorder) part(name string) Part {
 	if r.reply != nil { // the agent's last words are its final response, unless they came before a call
 		r.facts.FinalResponse = new(strings.Join(r.reply, ""))
 	}
-	if r.times != nil { // with no start, the run's length is not known
+	if r.times != nil { // a missing time sorts first and empties StartedAt, so the run's length is not known
 		r.facts.StartedAt, r.facts.EndedAt = timeText(r.times[0]), timeText(r.times[1])
 	}
 	for _, call := range r.facts.Calls {

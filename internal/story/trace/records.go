@@ -28,7 +28,7 @@ func eachRecord(data []byte, visit func(object) error) (line int, err error) {
 	if bad, ok := errors.AsType[*textfile.EncodingError](textfile.Check(data)); ok {
 		return bad.Line, errors.New("this line " + bad.Cause())
 	}
-	// A line of a log is mostly one small object, which need not be scanned for its end first.
+	// A fast path: a line of a log is usually one small object, which can be parsed in one pass.
 	if len(data) <= story.MaxValues && bytes.HasPrefix(data, []byte("{")) && bytes.IndexByte(data, '\n') < 0 {
 		if v, err := jsjson.Parse(data); err == nil {
 			if err := visit(asObject(v)); err != nil {
@@ -58,7 +58,7 @@ func eachRecord(data []byte, visit func(object) error) (line int, err error) {
 		return lineAt(int64(len(bytes.TrimRight(data, " \t\r\n")))), errors.New("it is cut short: the JSON ends too early")
 	case !ok:
 		return 0, nil
-	case syntax.Err.Error() == "exceeded max depth": // the decoder's own, far past ours
+	case syntax.Err.Error() == "exceeded max depth": // the decoder's limit, which is far above jsjson.MaxDepth
 		return lineAt(syntax.ByteOffset), fmt.Errorf("it is nested more than %d levels deep", jsjson.MaxDepth)
 	}
 	return lineAt(syntax.ByteOffset), fmt.Errorf("not JSON: %w", syntax.Err)

@@ -17,7 +17,7 @@ type rolloutReader struct {
 	conversationReader
 	working bool                    // a turn has started and not ended
 	forked  bool                    // its history is a copy of another session's
-	ended   map[string]story.Status // how calls ended, by the events that say so before their output
+	ended   map[string]story.Status // by a call's id, its status from an event that came before its output
 	running words                   // the commands that were still running when the model had their output
 	next    *float64                // the number that the next line should have
 }
@@ -98,7 +98,7 @@ func (r *rolloutReader) event(e object) {
 		case !talkItems[item.Text("type")]:
 			r.unknownKind("an item that no call asked for", item.Text("type"))
 		}
-	default: // events repeat the items for a screen
+	default: // the other events repeat the items, for display
 		if !strings.HasPrefix(e.Text("type"), "web_search") {
 			r.unknownKeys(jsjson.NewObject(e.Text("type"), e), nil)
 		}
@@ -122,7 +122,7 @@ func (r *rolloutReader) item(item object) {
 	r.conversationReader.read(item)
 }
 
-// byPerson tells what a person typed from the notes that Codex writes in the user's name.
+// byPerson reports whether a person typed a user message. Codex writes its own notes as user messages too.
 func byPerson(m object) bool {
 	if kinds := m.Child("internal_chat_message_metadata_passthrough").List("content_item_kinds"); kinds != nil {
 		return slices.ContainsFunc(kinds, func(kind any) bool { return strings.HasPrefix(asText(kind), "user.") })
@@ -150,7 +150,7 @@ func (r *rolloutReader) output(id string, output any) {
 }
 
 func (r *rolloutReader) finish() {
-	if r.uncounted = 0; r.working { // its count of tokens is a running total
+	if r.uncounted = 0; r.working { // Codex's running total of tokens covers every answer
 		r.failf("it is cut short: a turn of Codex ends with task_complete")
 	}
 }

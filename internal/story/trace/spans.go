@@ -133,7 +133,7 @@ func (s *span) toolCall(name string, attrs object) *story.Call {
 }
 
 // frameworkInput reads what OpenInference records: what the framework passed to the
-// tool. An argument that comes without its name would seem to match no args.
+// tool. Positional arguments are unreadable, because an args filter would miss them.
 func frameworkInput(attrs object) story.Value {
 	v := decoded(attrs.First("input.value"))
 	input := asObject(v)
@@ -171,7 +171,7 @@ func frameworkResult(output any) story.Result {
 // requestedName matches the attributes that name a tool in a model's answer, in OpenInference and older GenAI spans.
 var requestedName = lazy.Regexp(`^(llm\.output_messages|gen_ai\.completion)\..*(tool_calls|function_call).*[._]name$`)
 
-// callToken matches a key or a value that names a call in JSON, and not an answer that speaks of one.
+// callToken matches a JSON key or value such as "tool_calls". It does not match that word inside a longer text.
 var callToken = lazy.Regexp(`(?i)(^|[^\\])"\w*(tool|function)[-_]?(call|use)s?"`)
 
 // answer reads what a model or an agent answered. Its requests for tools are not calls: nothing says that they were carried out.

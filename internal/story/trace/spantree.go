@@ -9,11 +9,11 @@ import (
 	"github.com/ethogram/ethogram/internal/story"
 )
 
-// finish puts the spans together as runs. Without [Options.Split] they are one run,
-// with a gap that holds the runs which they would be otherwise.
+// finish groups the spans into runs. Without [Options.Split] they are one run.
+// If they form several groups, that run gets a gap which holds each group as a run, so that both can be judged.
 func (o *otlpReader) finish() {
 	slices.SortStableFunc(o.order, func(a, b *span) int { return a.start.Compare(b.start) })
-	threads := map[string]string{} // by trace
+	threads := map[string]string{} // the conversation id of each trace
 	for _, s := range o.order {
 		s.up, threads[s.trace] = o.spans[s.trace+"/"+s.parent], cmp.Or(threads[s.trace], s.thread)
 	}
@@ -51,7 +51,7 @@ func (s *span) isCall() bool  { return s.call != nil }
 // A spanTree is the spans of one run, in the order of their starts.
 type spanTree []*span
 
-// record gives r the run. It has failed if its last outermost span has, or its last call to a model.
+// record writes the run to r. The run has failed if its last outermost span failed, or its last call to a model did.
 func (t spanTree) record(r *recorder) {
 	inTool, inner, aroundTool := t.below((*span).isCall), t.below((*span).matters), t.above((*span).isCall)
 	repeatsUsage, outer := t.above(func(s *span) bool { return s.counted }), t.above((*span).matters)
@@ -109,7 +109,7 @@ func (t spanTree) record(r *recorder) {
 	}
 }
 
-// countRequests counts the tools that models asked for, to set against the spans that show them being carried out.
+// countRequests counts the tools that models asked for. A request with no tool span becomes a gap.
 func (t spanTree) countRequests(r *recorder) {
 	repeats, repeatsNames := t.above(func(s *span) bool { return s.asksTool }), t.above(func(s *span) bool { return len(s.requested) > 0 })
 	unclaimed := 0 // tool spans that follow, and that no later answer accounts for
@@ -129,7 +129,7 @@ func (t spanTree) countRequests(r *recorder) {
 	}
 }
 
-// above returns the ancestors of the spans of some kind.
+// above returns the ancestors of the spans for which is returns true.
 func (t spanTree) above(is func(*span) bool) map[*span]bool {
 	ancestors := map[*span]bool{}
 	for _, s := range t {
@@ -140,7 +140,7 @@ func (t spanTree) above(is func(*span) bool) map[*span]bool {
 	return ancestors
 }
 
-// below says of each span whether it descends from one of some kind.
+// below reports, for each span, whether it descends from a span for which is returns true.
 func (t spanTree) below(is func(*span) bool) map[*span]bool {
 	descends := map[*span]bool{}
 	var visit func(s *span) bool

@@ -23,15 +23,15 @@ var ownWork = wordsOf(`Bash BashOutput KillBash KillShell PowerShell Monitor Rea
 // A delegation ties the work that Claude Code handed to other agents to those agents' own records.
 // A piece of work is known by the id of the call, the task or the workflow that started it.
 type delegation struct {
-	owed     [][2]string       // the id of each piece, and what started it
-	agent    map[string]string // the thread that did it, where that has another id
+	owed     [][2]string       // the work that needs records: its id, and the name of what started it
+	agent    map[string]string // by the id of a piece of work, the thread (a subagent's conversation) that did it
 	threads  map[string]words  // the calls of each thread that has answered
-	reported map[string]int    // how many calls a piece is said to have made
+	reported map[string]int    // by the id of a piece of work or a thread, how many calls Claude Code says it made
 
 	command  string              // what the person last typed, if that was a slash command
 	forks    []string            // the commands that forked, which have no id
 	prompts  map[string][]string // the calls that gave each prompt and have no thread yet
-	threadOf map[string]string   // by the id of a line that does not name its thread
+	threadOf map[string]string   // the thread of each line that does not name one, by the line's id
 }
 
 func newDelegation() *delegation {
@@ -53,7 +53,7 @@ func (d *delegation) report(id string, calls *float64) {
 	}
 }
 
-// unnamedThread returns the thread of a line from version 1, which has no ids for them. Its first line repeats the call's prompt.
+// unnamedThread returns the thread of a line from Claude Code 1, which has no thread ids. A thread starts with its call's prompt.
 func (d *delegation) unnamedThread(line object) string {
 	id, prompt := line.Text("uuid"), line.Child("message").Text("content")
 	d.threadOf[id] = cmp.Or(d.threadOf[line.Text("parentUuid")], id, "unnamed")
@@ -69,7 +69,7 @@ var (
 	notification = lazy.Regexp(`(?s)^<task-notification>\s*<task-id>(\w+)<.*<tool_uses>(\d+)<`)
 )
 
-// notified reads the note with which work in the background ends.
+// notified reads the number of calls from the note that Claude Code writes when background work ends.
 func (d *delegation) notified(said string) {
 	if found := notification().FindStringSubmatch(said); found != nil {
 		d.reported[found[1]], _ = strconv.Atoi(found[2]) // too many digits give the largest number
@@ -123,7 +123,7 @@ func (d *delegation) task(line object) {
 	case kind == "task_started" && line.Text("task_type") != "local_bash":
 		d.tie(line.Text("tool_use_id"), id)
 		d.owed = append(d.owed, [2]string{cmp.Or(line.Text("tool_use_id"), id), cmp.Or(line.Text("task_type"), "a task")})
-	case kind == "local_command" && d.command != "": // answered with no message: it forked
+	case kind == "local_command" && d.command != "": // a slash command that got no message in reply has forked
 		d.forks = append(d.forks, d.command)
 	}
 }
@@ -164,7 +164,7 @@ func (c *claudeCodeReader) readSubagents() {
 			})
 		}
 	}
-	for _, thread := range c.agent { // before there were folders
+	for _, thread := range c.agent { // older versions keep a subagent's file beside the session's
 		names = append(names, "agent-"+thread+".jsonl")
 	}
 	slices.Sort(names)
@@ -192,7 +192,7 @@ func (c *claudeCodeReader) readSubagent(name string) error {
 		switch {
 		case ending == "meta.json":
 			c.tie(line.Text("toolUseId"), thread)
-		case thread == "journal": // a workflow's, which names its agents
+		case thread == "journal": // a workflow's journal names its agents
 			c.reported[path.Base(path.Dir(name))] = 0
 			if id := line.Text("agentId"); id != "" {
 				c.owed = append(c.owed, [2]string{id, "Workflow"})

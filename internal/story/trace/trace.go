@@ -19,7 +19,7 @@ import (
 	"github.com/ethogram/ethogram/internal/textfile"
 )
 
-// Limits on the trace of one run, beside [story.MaxValues].
+// Limits on the trace of one run. [story.MaxValues] applies too.
 const (
 	MaxBytes = 256 << 20
 	// MaxRecord limits one record, which is in memory several times over while it is read.
@@ -66,8 +66,8 @@ func (o Options) allows(format string) bool { return o.Format == "" || o.Format 
 // A Part is one of the runs in a file, or why it cannot be read. Errors are INVALID_TRACE.
 type Part struct {
 	Line int    // set by [ReadLine]
-	Name string // where a file or a line holds several
-	// Run, beside an error, is nil or what the trace shows before its fault. That is for [story.Story.AlreadyFailed], never for a verdict.
+	Name string // set if the file or the line holds several runs
+	// If Err is set, Run is nil or holds what came before the fault. Use that for [story.Story.AlreadyFailed], never for a verdict.
 	Run *story.Run
 	Err error
 	// Replayed says that the model's answers came from a recording.
@@ -108,7 +108,7 @@ var (
 	errUnknown    = errors.New("it is in no known format")
 )
 
-// read reads decoded text, unless there was a problem in getting it. If place has a line, the text is that line of its file.
+// read returns the runs in data, or problem as the only Part if it is set. If place has a line, data is that line of its file.
 func read(data []byte, problem error, place fault.Problem, opts Options) []Part {
 	number, parts := place.Line, []Part{{Err: problem}}
 	if problem == nil {

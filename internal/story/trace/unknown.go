@@ -53,7 +53,7 @@ var callWord = lazy.Regexp(`(?i)(tool|function)s?[-_]?(call|use|invocation)|_cal
 var inputKeys = []string{"arguments", "args", "kwargs", "input", "params", "tool_input", "toolInput", "tool_args"}
 
 // holdsCall reports whether v, the value of key, has anything in it with the name or the shape of a call.
-// What only repeats calls that have been read, or is keyed by their ids, does not count.
+// A value does not count if it only repeats calls that have been read, or if all its keys are their ids.
 func (r *recorder) holdsCall(key string, v any) bool {
 	switch v := decoded(v).(type) {
 	case []any:
