@@ -123,7 +123,8 @@ func (c *claudeCodeReader) read(line object) {
 			c.asked[asText(tool)] = 1
 		}
 	default:
-		if !quietLines[kind] && !inert(line) {
+		// The note that background work has ended may still be in a queue-operation line when the session ends.
+		if c.notified(line.Text("content")); !quietLines[kind] && !inert(line) {
 			c.unknownKind("a line", kind)
 		}
 	}

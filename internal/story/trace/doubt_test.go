@@ -147,6 +147,8 @@ func TestDelegatedWorkIsTiedByID(t *testing.T) {
 	const x, flow = "s/subagents/agent-x.jsonl", "s/subagents/workflows/w/"
 	forked := row("user", 1, "", `"/tidy"`) + `{"type":"system","subtype":"local_command","sessionId":"s"}` + row("assistant", 6, "", `"Hi"`)
 	notice := row("user", 7, "", `"<task-notification>\n<task-id>x</task-id><usage><tool_uses>2</tool_uses></usage>"`)
+	const olderNotice = `"<task-notification>\n<task-id>x</task-id>\n<usage>total_tokens: 15\ntool_uses: 2\nduration_ms: 6</usage>"`
+	queued := `{"type":"queue-operation","operation":"enqueue","content":` + olderNotice + "}\n"
 	// Version 1 keeps a subagent's lines in the session's own file, with no id but their prompt.
 	inline := func(prompt string) string {
 		return row("assistant", 1, "", `[{"type":"tool_use","id":"a","name":"Task","input":{"prompt":"Look"}}]`) +
@@ -173,6 +175,10 @@ func TestDelegatedWorkIsTiedByID(t *testing.T) {
 		{"a workflow", main("Workflow", `"runId":"w"`), files{flow + "journal.jsonl": `{"agentId":"x"}`, flow + "agent-x.jsonl": work("Read")}, "PASS"},
 		{"a workflow that lacks an agent", main("Workflow", `"runId":"w"`), files{flow + "journal.jsonl": `{"agentId":"x"}`}, "undecided"},
 		{"fewer calls than its notice counts", main("Agent", `"agentId":"x"`) + notice, files{x: work("Read")}, "undecided"},
+		{"fewer than a notice of 2.1.42 counts", main("Task", `"agentId":"x"`) + row("user", 7, "", olderNotice), files{x: work("Read")}, "undecided"},
+		{"fewer than a queued notice counts", main("Task", `"agentId":"x"`) + queued, files{x: work("Read")}, "undecided"},
+		{"as many as a queued notice counts", main("Task", `"agentId":"x"`) + queued,
+			files{x: work("Read") + strings.Replace(work("Read"), `"b"`, `"c"`, 1)}, "PASS"},
 		{"one id for all its calls", main("Agent", `"agentId":"x"`), files{x: work("Read") + work("Bash")}, "FAIL"},
 		{"one id for all its lines", main("Agent", `"agentId":"x"`),
 			files{x: strings.ReplaceAll(work("Read")+work("Bash"), `"isSidechain"`, `"uuid":"x","isSidechain"`)}, "FAIL"},

@@ -51,6 +51,9 @@ func (r *rolloutReader) read(line object) {
 	payload := line.Child("payload")
 	r.now = line.Text("timestamp")
 	r.lasted(story.ParseTime(r.now))
+	if id := payload.Child("item").Text("id"); r.ids[id] && r.ended[id] == "" {
+		r.ended[id] = story.StatusUnknown // stays if the line is not understood, since it may say that the call failed
+	}
 	switch kind := line.Text("type"); {
 	case payload == nil:
 		r.unknownKind("a line", kind)

@@ -84,3 +84,23 @@ func TestTimesCompareAsTimes(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureInAWrapperThatIsNotUnderstoodIsNoSuccess(t *testing.T) {
+	rollout := func(event string) string {
+		line := func(kind, payload string) string {
+			return fmt.Sprintf(`{"timestamp":"2026-03-01T10:00:00Z","type":%q,"payload":%s}`, kind, payload)
+		}
+		return line("response_item", `{"type":"function_call","call_id":"a","name":"mcp__db__get"}`) +
+			line("event_msg", `{"type":"`+event+`","item":{"type":"McpToolCall","id":"a","status":"failed"}}`) +
+			line("response_item", `{"type":"function_call_output","call_id":"a","output":"Wall time: 1\nOutput:\naway"}`)
+	}
+	const agents = `[{"type":"function_call","callId":"a","name":"f"},
+		{"type":"function_call_result","callId":"a","output":{"type":"TEXT","text":"Error: away"}}]`
+	for text, want := range map[string]story.Status{
+		rollout("item_completed"): story.StatusError, rollout("item_finished"): story.StatusUnknown, agents: story.StatusError,
+	} {
+		if got := firstCall(t, text).Status; got != want {
+			t.Errorf("got %s, want %s:\n%s", got, want, text)
+		}
+	}
+}

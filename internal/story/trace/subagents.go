@@ -66,7 +66,7 @@ func (d *delegation) unnamedThread(line object) string {
 
 var (
 	agentID      = lazy.Regexp(`(?m)^agentId: (\w+)`)
-	notification = lazy.Regexp(`(?s)^<task-notification>\s*<task-id>(\w+)<.*<tool_uses>(\d+)<`)
+	notification = lazy.Regexp(`(?s)^<task-notification>\s*<task-id>(\w+)<.*\btool_uses(?:>|: )(\d+)`)
 )
 
 // notified reads the number of calls from the note that Claude Code writes when background work ends.
