@@ -127,7 +127,7 @@ func codexOutcome(item object) story.Result {
 	if result := item.Child("result"); result != nil {
 		o = story.Returned(story.Known(evidence.ToolResult(result)))
 	}
-	switch status, exit := item.First("status"), item.First("exit_code"); {
+	switch status, exit := settleSigns(item).First("status"), item.First("exit_code"); {
 	case item.First("error") != nil:
 		o = failing(o, item.First("error"))
 	case wire.FlagOf(exit) == wire.Failed:

@@ -161,7 +161,7 @@ func frameworkResult(output any) story.Result {
 	}
 	switch {
 	case o.Has("tool_call_id") && o.Has("content"):
-		return wire.Flagged(o.First("content"), o.First("status"))
+		return wire.Flagged(o.First("content"), settleSigns(o).First("status"))
 	case o.Has("tool_name") && o.Has("raw_output"):
 		return wire.Flagged(o.First("raw_output"), o.First("is_error"))
 	}

@@ -35,6 +35,10 @@ func TestASignOfFailureMeansTheSameInEveryFormat(t *testing.T) {
 	} {
 		for _, sign := range signs {
 			for format, text := range signed {
+				want := want
+				if strings.Contains(text, `"status":%s`) && sign != "null" && sign[0] != '"' {
+					want = story.StatusUnknown // a status of 200 or true may well mean a success
+				}
 				if got := firstCall(t, fmt.Sprintf(text, sign)).Status; got != want {
 					t.Errorf("%s with %s: got %s, want %s", format, sign, got, want)
 				}
@@ -101,6 +105,20 @@ func TestAFailureInAWrapperThatIsNotUnderstoodIsNoSuccess(t *testing.T) {
 	} {
 		if got := firstCall(t, text).Status; got != want {
 			t.Errorf("got %s, want %s:\n%s", got, want, text)
+		}
+	}
+}
+
+func TestABlankErrorIsNoFailure(t *testing.T) {
+	for _, text := range []string{
+		`[{"type":"function_call","call_id":"a","name":"f"},{"type":"function_call_output","call_id":"a","output":"x","error":%s}]`,
+		`[{"type":"mcp_call","id":"a","name":"f","output":"x","error":%s}]`,
+		`{"type":"item.completed","item":{"id":"a","type":"command_execution","error":%s}} {"type":"turn.completed"}`,
+	} {
+		for sign, want := range map[string]story.Status{`false`: story.StatusSuccess, `""`: story.StatusSuccess, `"away"`: story.StatusError} {
+			if got := firstCall(t, fmt.Sprintf(text, sign)).Status; got != want {
+				t.Errorf("got %s, want %s with %s:\n%s", got, want, sign, text)
+			}
 		}
 	}
 }
