@@ -24,10 +24,13 @@ const (
 // Compile validates a tree and expands its subtrees. Any mistake refuses the whole tree, with a [*fault.Error] whose
 // problems name the nodes' paths. If resolve is nil, a subtree node is a mistake.
 func Compile(def Definition, resolve Resolver) (*Program, error) {
-	c := newCompiler(def, resolve)
+	return newCompiler(def, resolve).tree()
+}
+
+func (c *compiler) tree() (*Program, error) {
 	at := place{path: rootPath, parent: -1}
-	if root, ok := c.parse(def, at); ok {
-		c.open = append(c.open, def)
+	if root, ok := c.parse(c.Definition, at); ok {
+		c.open = append(c.open, c.Definition)
 		c.node(root, at)
 	}
 	p, err := c.finish("the tree")
@@ -48,6 +51,8 @@ type compiler struct {
 	visited     int // nodes seen, valid or not
 	expanded    int // bytes of subtrees, once for each use
 	parts       int // of expressions and patterns
+
+	plainSelectors bool // a ${...} in a selector is not filled in; see firstFormat
 }
 
 // A place is where a node stands in the expanded tree.

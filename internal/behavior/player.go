@@ -152,7 +152,7 @@ func (p *Player) define(pinned []Definition) error {
 	if p.seen++; p.seen <= len(p.programs) {
 		return nil
 	}
-	program, err := Restore(pinned)
+	program, err := restore(pinned, p.recording.version == firstFormat)
 	if err != nil {
 		return err
 	}

@@ -122,11 +122,14 @@ func (p *Program) Nodes() []NodeInfo {
 func (p *Program) Pinned() []Definition { return slices.Clone(p.pinned) }
 
 // Restore compiles the result of [Program.Pinned] again.
-func Restore(pinned []Definition) (*Program, error) {
+func Restore(pinned []Definition) (*Program, error) { return restore(pinned, false) }
+
+// restore is [Restore]. With plainSelectors, a ${...} in a selector is not filled in.
+func restore(pinned []Definition, plainSelectors bool) (*Program, error) {
 	if len(pinned) == 0 {
 		return nil, fault.New(CodeValidation, "there is no tree to restore")
 	}
-	return Compile(pinned[0], func(name string, version int) (Definition, error) {
+	c := newCompiler(pinned[0], func(name string, version int) (Definition, error) {
 		var found *Definition
 		for _, d := range pinned[1:] {
 			if d.Name == name && (d.Version == version || version == 0 && (found == nil || d.Version > found.Version)) {
@@ -138,6 +141,8 @@ func Restore(pinned []Definition) (*Program, error) {
 		}
 		return *found, nil
 	})
+	c.plainSelectors = plainSelectors
+	return c.tree()
 }
 
 // NeedsPage reports whether the tree has a leaf that works only with a page.

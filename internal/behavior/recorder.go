@@ -18,7 +18,9 @@ import (
 // starts with its code, and never spans two chunks.
 const (
 	chunkMagic    = "EB"
-	formatVersion = 1
+	formatVersion = 2
+	// firstFormat has the same layout. In its trees, a ${...} in a selector was plain text.
+	firstFormat = 1
 )
 
 // An op is stored in recordings: add to the end, and never renumber.

@@ -23,6 +23,7 @@ type Recording struct {
 
 	operations []byte
 	redacted   bool
+	version    byte // of its format
 }
 
 // ReadRecording reads the chunks of [Evaluator.TakeRecording], joined in order.
@@ -79,6 +80,7 @@ func ReadRecording(data []byte) (*Recording, error) {
 		}
 		return nil, fault.New(CodeExecution, "the recording cannot be read: %v", gap)
 	}
+	r.version = data[len(chunkMagic)]
 	if gap != nil {
 		r.Complete, r.Hole = false, fmt.Sprintf("the recording stops after tick %d: %v", r.Ticks, gap)
 	}

@@ -78,7 +78,7 @@ func TestReplayShowsThatKeepingThePlaceWouldHaveSavedASecondClick(t *testing.T) 
 func TestRecordingWithAHoleSaysSoAndIsNeverIdentical(t *testing.T) {
 	chunks := rally(t, Options{})
 	flipped := slices.Concat(chunks...)
-	flipped[len(flipped)-30] ^= 1
+	flipped[len(flipped)-crc32.Size-1] ^= 1
 	for want, data := range map[string][]byte{
 		"after tick 4: a part of it was not stored": slices.Concat(slices.Delete(slices.Clone(chunks), 4, 5)...),
 		"its data is damaged":                       flipped,
@@ -90,8 +90,23 @@ func TestRecordingWithAHoleSaysSoAndIsNeverIdentical(t *testing.T) {
 			t.Errorf("%s: verdict %s", want, jsonText(got))
 		}
 	}
-	_, err := ReadRecording([]byte("EB\x02"))
-	mentioned(t, err, "format version 2")
+	_, err := ReadRecording([]byte("EB\x03"))
+	mentioned(t, err, "format version 3")
+}
+
+func TestRecordingOfTheFirstFormatKeepsItsSelectorsAsText(t *testing.T) {
+	for _, selector := range []string{"#row-${n}", "[id=${n}]"} {
+		tree := act("click", fmt.Sprintf(`"selector":%q`, selector))
+		old, err := restore([]Definition{{Name: "test", JSON: tree}}, true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := beginProgram(t, old, Options{})
+		r.set(`"n":1`).run(2)
+		data := chunk(read(t, r.TakeRecording()).operations)
+		mentioned(t, jsonText(read(t, data).Frames(0, 1)), selector)
+		equal(t, selector, replay(t, data, nil), Verdict{Identical: true, Ticks: 2})
+	}
 }
 
 // chunk frames operations as a recording's only chunk.
