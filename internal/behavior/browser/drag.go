@@ -31,6 +31,9 @@ func (t *Tab) drag(j *job) attempt {
 	if pressed.blocked() {
 		return pressed
 	}
+	if end.selector != "" && !to.blocked() {
+		to = t.followShift(to)
+	}
 	moved := attempt{}
 	if to.blocked() {
 		to, moved = t.findDrop(j, h, from, end)
@@ -75,6 +78,19 @@ func (t *Tab) grab(j *job) (h *hold, _ attempt) {
 		t.keepDown(j, 0)
 	}
 	return h, sent
+}
+
+// followShift moves the end of a drag with its element, if the press has changed the page's layout.
+func (t *Tab) followShift(to aim) aim {
+	var shift point
+	_ = t.askIn(t.life, to.in, &shift, "dropShift") // the next move finds out if the document has gone
+	to.point = to.plus(shift, 1)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if shift != (point{}) && t.input.inViewport(to.point) != to.point {
+		to.Wait = "has left the viewport" // so findDrop scrolls to it
+	}
+	return to
 }
 
 // findDrop looks for an end that shows only during a drag, or that must be scrolled to.

@@ -47,7 +47,7 @@ func (t *Tab) upload(j *job) func() (any, error) {
 func (t *Tab) attachFiles(j *job, paths []string) attempt {
 	field := t.aim("aimFiles", j.Text("selector"), len(paths))
 	switch {
-	case field.blocked():
+	case field.blocked() || len(paths) == 0: // with no paths, the script has emptied the field
 		return field
 	case field.Enter == "chooser":
 		return t.chooseFiles(j, field, paths)
@@ -55,7 +55,8 @@ func (t *Tab) attachFiles(j *job, paths []string) attempt {
 	var sent attempt
 	err := t.withElement(t.life, field.in, t.script.call("fileField"), func(element runtime.RemoteObjectID) (err error) {
 		if sent = t.act(j, field, func() {}); !sent.blocked() {
-			_, err = chrome.Call(t.life, field.in.session, dom.SetFileInputFiles, dom.SetFileInputFilesParams{Files: paths, ObjectID: element})
+			files := dom.SetFileInputFilesParams{Files: paths, ObjectID: element}
+			_, err = chrome.Call(t.life, field.in.session, dom.SetFileInputFiles, files)
 		}
 		return err
 	})
@@ -103,7 +104,7 @@ func (t *Tab) chooseFiles(j *job, button attempt, paths []string) attempt {
 	return attempt{}
 }
 
-// checkChooser refuses a chooser whose field is denied, or is in another document than the element that was clicked.
+// checkChooser refuses a chooser whose field is denied, asks for a folder, or is not in the document that was clicked.
 func (t *Tab) checkChooser(in realm, opened *chooser) error {
 	elsewhere := errors.New("the file chooser belongs to another document")
 	t.mu.Lock()
@@ -118,7 +119,7 @@ func (t *Tab) checkChooser(in realm, opened *chooser) error {
 	}
 	defer chrome.Send(in.session, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: field.Object.ObjectID})
 	denial, err := chrome.Call(t.life, in.session, runtime.CallFunctionOn, runtime.CallFunctionOnParams{
-		ObjectID: field.Object.ObjectID, FunctionDeclaration: fmt.Sprintf("function () { return %s.denialOf(this) }", t.script),
+		ObjectID: field.Object.ObjectID, FunctionDeclaration: fmt.Sprintf("function () { return %s.chooserRefusal(this) }", t.script),
 	})
 	switch {
 	case err != nil || denial.ExceptionDetails != nil:

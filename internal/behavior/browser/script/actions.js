@@ -40,11 +40,14 @@ function takesText(element) {
  * @param {Typing} typing
  * @returns {Attempt}
  */
-function prepareField(field, { text, append }) {
+function prepareField(field, { text, append, keys }) {
   if (field.matches(":read-only:not([type=color], [type=range])")) return { wait: "is read-only" };
+  if (field.matches("input[type=number i]") && !append && !keys && text.trim() && !/\p{Nd}/u.test(text)) {
+    return { fail: "is a number field, and the text has no digit" };
+  }
   field.focus();
   if (field instanceof HTMLInputElement && PICKED_TYPES.includes(field.type)) return setPicked(field, text);
-  if (!focusedElement()?.contains(field)) return { wait: "does not take the focus" };
+  if (!hasFocus(field)) return { wait: "does not take the focus" };
   const selection = getSelection();
   if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) {
     field.select();
@@ -62,6 +65,15 @@ function prepareField(field, { text, append }) {
 }
 
 /**
+ * Says whether keys would go to a field. For a part of an editor, it is the editor that has the focus.
+ * @param {HTMLElement} field
+ */
+function hasFocus(field) {
+  const focused = focusedElement();
+  return focused === field || (focused instanceof HTMLElement && focused.isContentEditable && focused.contains(field));
+}
+
+/**
  * @param {HTMLInputElement} field
  * @param {string} text
  * @returns {Attempt}
@@ -69,7 +81,9 @@ function prepareField(field, { text, append }) {
 function setPicked(field, text) {
   const trial = /** @type {HTMLInputElement} */ (field.cloneNode());
   trial.value = text;
-  if (trial.value.toLowerCase() !== text.toLowerCase()) return { fail: `is a ${field.type} field, which does not take ${stringify(clip(text, 80))}` };
+  if (trial.value.toLowerCase() !== text.toLowerCase()) {
+    return { fail: `is a ${field.type} field, which does not take ${stringify(clip(text, 80))}` };
+  }
   // The prototype's setter goes round React's own, which would make it ignore the event.
   Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value")?.set?.call(field, text);
   announceChange(field);
@@ -130,15 +144,40 @@ function aimFiles(query, count) {
     const element = choose(matches, query.strict, true);
     if (!element) return MISSING;
     const field = fieldOf(element);
-    if (!(field instanceof HTMLInputElement && field.type === "file")) return { enter: "chooser" };
+    if (!(field instanceof HTMLInputElement && field.type === "file")) {
+      return count > 0 ? { enter: "chooser" } : { fail: "is not a file field, so an empty list of files cannot clear it" };
+    }
     if (denialOf(element)) return { denied: denialOf(element) };
     if (isDisabled(field)) return { wait: "is disabled" };
+    if (count === 0) return clearFiles(field);
+    if (field.webkitdirectory) return { fail: "takes a folder, and upload gives only files" };
     if (count > 1 && !field.multiple) return { fail: `takes one file, not ${count}` };
     fileField = field;
     return {};
   }
 
   return whenSearched(query, attempt, { input: true });
+}
+
+/**
+ * Empties a file field. The browser's own command ignores an empty list of files.
+ * @param {HTMLInputElement} field
+ * @returns {Attempt}
+ */
+function clearFiles(field) {
+  if (field.files?.length) {
+    field.value = "";
+    announceChange(field);
+  }
+  return {};
+}
+
+/**
+ * Says why the field of a file chooser may not be given files, if it may not.
+ * @param {HTMLInputElement} field
+ */
+function chooserRefusal(field) {
+  return denialOf(field) ?? (field.webkitdirectory ? "the file chooser asks for a folder, and upload gives only files" : undefined);
 }
 
 /** Ends the aim, and says what became of the input. After a navigation there is none, and so no outcome. */

@@ -56,9 +56,13 @@ function areasOf(element) {
   return [];
 }
 
-/** @param {Element} element */
+/**
+ * Says whether input to an element would be ignored. A label is disabled if its field is.
+ * @param {Element} element
+ */
 function isDisabled(element) {
-  return element.closest('[aria-disabled="true"], [inert], button:disabled') !== null || element.matches(":disabled");
+  if (element.matches(":disabled") || fieldBehind(element)?.matches(":disabled")) return true;
+  return lineageOf(element).some((at) => at.matches('[aria-disabled="true"], [inert], button:disabled'));
 }
 
 /**
@@ -174,7 +178,16 @@ function focusedElement() {
  * @param {Element} element
  */
 function reaches(hit, element) {
-  return lineageOf(hit).some((at) => at === element || (at instanceof HTMLLabelElement && at.control === element));
+  return lineageOf(hit).includes(element) || fieldBehind(hit) === element;
+}
+
+/**
+ * Returns the field to which a label passes a click on an element. A link or a control inside the label keeps the click.
+ * @param {Element | null} element
+ */
+function fieldBehind(element) {
+  const taker = lineageOf(element).find((at) => at.matches("label, a[href], button, input, select, textarea"));
+  return taker instanceof HTMLLabelElement ? taker.control : null;
 }
 
 /**

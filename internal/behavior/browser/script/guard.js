@@ -15,6 +15,7 @@ const denials = new Set();
  * @property {string} [denied]
  * @property {() => boolean} [edited] whether the field has changed, in case a listener of the page hides the event
  * @property {boolean} [steady] the element was still under the pointer after the page had handled the press
+ * @property {MouseEvent} [press] the mousedown that hit the element
  */
 
 /** @type {Aim | null} */
@@ -115,6 +116,7 @@ function judgeAim(aim, event, target) {
     const landed = !element || reaches(target, element) || (event.type === "beforeinput" && target?.contains(element));
     aim.outcome = landed ? "hit" : "missed";
   }
+  if (event.type === "pointerup") aim.press = undefined; // from now on, the click itself may disable the element
   if (event.type === "pointerup" && aim.steady && element?.isConnected && !reaches(target, element) && !isUnder(element, event)) {
     aim.outcome = "missed";
   }
@@ -135,12 +137,28 @@ function isUnder(element, event) {
  * @param {Event} event
  */
 function afterPress(event) {
-  if (event.isTrusted && aim?.element && aim.outcome === "hit") aim.steady = isUnder(aim.element, event);
+  if (!(event.isTrusted && event instanceof MouseEvent && aim?.element && aim.outcome === "hit")) return;
+  aim.steady = isUnder(aim.element, event);
+  aim.press = event;
+}
+
+/**
+ * Runs after the page has heard that a press took the focus from a field. Forms often react by disabling their button,
+ * or by replacing it with a copy. The browser then sends no click, so the click counts as missed and is tried again.
+ * An element that is only removed counts as hit: a list of suggestions acts on the press, and closes with the focus.
+ */
+function afterBlur() {
+  if (!(aim?.element && aim.steady && aim.press?.detail === 1)) return;
+  const { element, press } = aim;
+  const isCopy = (/** @type {Element} */ other) => other.localName === element.localName && other.textContent === element.textContent;
+  const lost = element.isConnected ? isDisabled(element) : lineageOf(elementAt(press.clientX, press.clientY)).some(isCopy);
+  if (lost) aim.outcome = "missed";
 }
 
 /** @param {AbortSignal} signal */
 function installGuard(signal) {
   for (const type of GUARDED_EVENTS) addEventListener(type, guardInput, { capture: true, signal });
   addEventListener("mousedown", afterPress, { signal });
+  for (const type of ["change", "focusout"]) addEventListener(type, afterBlur, { signal });
   if (window !== window.top) addEventListener("pointermove", notePointer, { capture: true, passive: true, signal });
 }

@@ -3,11 +3,21 @@
 // Where in an element to look for an uncovered point, as fractions of its size.
 const PROBES = [[0.5, 0.5], [0.25, 0.25], [0.75, 0.25], [0.25, 0.75], [0.75, 0.75]];
 
+// The search for an uncovered strip tries this many points at most, and ignores strips thinner than this many pixels.
+const MAX_STRIP_PROBES = 40;
+const MIN_STRIP_PIXELS = 2;
+
 /** @type {Attempt} */
 const OUT_OF_SIGHT = { wait: "is outside the viewport, and scrolling does not bring it in" };
 
-/** @type {Element | null} what the last drag was to lift */
+/** @type {Element | null} the element that the latest drag picks up */
 let lifted = null;
+
+/** @type {{element: Element, box: DOMRect, view: View} | null} the latest drag's target, and where it was before the press */
+let dropTarget = null;
+
+/** @type {WeakSet<Element>} the elements that were visible before the press, if the target was out of reach then */
+let visibleBeforeDrag = new WeakSet();
 
 /** @param {Point} point */
 function isInViewport({ x, y }) {
@@ -15,17 +25,62 @@ function isInViewport({ x, y }) {
 }
 
 /**
- * Returns points of the part of an element that is in the viewport, the best first.
+ * Returns the parts of an element that are in the viewport.
  * @param {Element} element
  */
-function pointsOn(element) {
+function areasInView(element) {
   return areasOf(element).flatMap((box) => {
     const left = Math.max(box.left, 0);
     const top = Math.max(box.top, 0);
     const width = Math.min(box.right, innerWidth) - left;
     const height = Math.min(box.bottom, innerHeight) - top;
-    return width > 0 && height > 0 ? PROBES.map(([across, down]) => ({ x: left + width * across, y: top + height * down })) : [];
+    return width > 0 && height > 0 ? [new DOMRect(left, top, width, height)] : [];
   });
+}
+
+/**
+ * Returns points of the part of an element that is in the viewport, the best first.
+ * @param {Element} element
+ */
+function pointsOn(element) {
+  return areasInView(element).flatMap(({ x, y, width, height }) =>
+    PROBES.map(([across, down]) => ({ x: x + width * across, y: y + height * down })),
+  );
+}
+
+/**
+ * Looks for a strip of an element that nothing covers. It tries the middle of an area, cuts away the box of
+ * whatever covers that point, and goes on with the largest area that is left.
+ * @param {Element} element
+ * @returns {Point | undefined}
+ */
+function pointOnStrip(element) {
+  const areas = areasInView(element);
+  for (let probes = 0; probes < MAX_STRIP_PROBES; probes++) {
+    const area = areas.sort((a, b) => a.width * a.height - b.width * b.height).pop();
+    if (!area) break;
+    const point = { x: area.x + area.width / 2, y: area.y + area.height / 2 };
+    const hit = elementAt(point.x, point.y);
+    if (reaches(hit, element)) return point;
+    if (hit) areas.push(...areasAround(hit.getBoundingClientRect(), area));
+  }
+  return undefined;
+}
+
+/**
+ * Returns the parts of an area that lie left of, right of, above and below a cover.
+ * @param {DOMRect} cover
+ * @param {DOMRect} area
+ */
+function areasAround(cover, { left, top, right, bottom, width, height }) {
+  const parts = [
+    new DOMRect(left, top, cover.left - left, height),
+    new DOMRect(cover.right, top, right - cover.right, height),
+    new DOMRect(left, top, width, cover.top - top),
+    new DOMRect(left, cover.bottom, width, bottom - cover.bottom),
+  ];
+  const isSmaller = (/** @type {DOMRect} */ part) => part.width * part.height < width * height;
+  return parts.filter((part) => Math.min(part.width, part.height) >= MIN_STRIP_PIXELS && isSmaller(part));
 }
 
 /**
@@ -65,8 +120,21 @@ function bringInReach(element, purpose, exact) {
     }
     point = firstReaching(element, points(), passing);
   }
-  // During a drag, a picture of what is dragged may well cover the place where it is to go.
-  return point.wait && purpose === "drop" ? (points().find(isInViewport) ?? point) : point;
+  if (!point.wait || purpose === "peek") return point;
+  const forDrop = purpose === "drop" ? points().find((at) => takesDrop(element, at)) : undefined;
+  return forDrop ?? (exact ? undefined : pointOnStrip(element)) ?? point;
+}
+
+/**
+ * Says whether a drag may end at a point of its target, although the pointer hits something else there. That may be
+ * a cover that came with the drag, such as a picture of the dragged element. It may also be the target's own
+ * ancestor, which shows through an outline.
+ * @param {Element} target
+ * @param {Point} point
+ */
+function takesDrop(target, { x, y }) {
+  const hit = elementAt(x, y);
+  return hit !== null && (!visibleBeforeDrag.has(hit) || lineageOf(target).includes(hit));
 }
 
 /**
@@ -112,9 +180,23 @@ function aimAtElement(query, purpose, offset) {
   const act = (element, point) => {
     if (purpose === "click") aim = { element, outcome: "unseen" };
     if (purpose === "lift") lifted = element;
+    if (purpose === "peek") dropTarget = { element, box: element.getBoundingClientRect(), view: query.view ?? TOP_VIEW };
     return { ...point, polled: element instanceof HTMLCanvasElement || isFrame(element) };
   };
-  return whenReachable(query, act, purpose, offset);
+  const answer = whenReachable(query, act, purpose, offset);
+  if (purpose === "peek") visibleBeforeDrag = new WeakSet(answer.wait && !answer.missing ? descendantsOf(document).filter(isVisible) : []);
+  return answer;
+}
+
+/**
+ * Says how far the drag's target has moved since it was found, in the top document's pixels.
+ * @returns {Point}
+ */
+function dropShift() {
+  if (!dropTarget || !isVisible(dropTarget.element)) return { x: 0, y: 0 };
+  const { element, box, view } = dropTarget;
+  const { x, y } = element.getBoundingClientRect();
+  return { x: (x - box.x) * view.scaleX, y: (y - box.y) * view.scaleY };
 }
 
 /**
