@@ -23,9 +23,9 @@ type attempt struct {
 	Visible bool
 	Text    string
 
-	selector string // what it is about, if that is an element
+	selector string // the locator of the element, if there is one
 	in       realm  // the document that answered
-	route    []hop  // to that document, from the top one
+	route    []hop  // the iframes that lead from the top document to that one
 }
 
 func (a attempt) blocked() bool { return a.Wait+a.Fail+a.Denied != "" }
@@ -36,7 +36,7 @@ var (
 	navigated   = attempt{Fail: "was in a frame that navigated in the middle of the action"}
 )
 
-// waiting makes a leaf that tries once a frame until it goes through or its timeout_ms is over.
+// waiting makes a leaf that calls try once a frame, until try stops answering Wait or the leaf's timeout_ms is over.
 func waiting(try func(*Tab, *job) attempt) leaf {
 	return func(t *Tab, j *job) func() (any, error) {
 		began := t.pageNow()
@@ -122,7 +122,7 @@ func (t *Tab) verdict(j *job, a attempt) error {
 	return nil
 }
 
-// aim asks the script about an element. A halt does not cut it short, because the answer may be that the action is done.
+// aim asks the script about an element. A halt does not cancel the call, because some calls carry out the action.
 func (t *Tab) aim(method, selector string, args ...any) attempt {
 	return t.find(t.life, method, selector, args...)
 }
@@ -161,12 +161,13 @@ func (t *Tab) goOn(j *job, aimed attempt, send func()) attempt {
 	}
 }
 
-// outcome ends the aim of each document on the way to the element, and says whether the input that was sent reached it.
+// outcome says whether the input that was sent reached its element. It also ends the script's watch on that input,
+// in the element's document and in those around it. If the script saw no event, outcome returns unseen.
 func (t *Tab) outcome(j *job, aimed, sent, unseen attempt) attempt {
 	t.awaitInput(t.life, ackTimeout)
 	type ending struct{ Outcome, Denied string }
 	var ended ending
-	_ = t.askIn(t.life, aimed.in, &ended, "takeOutcome") // with no answer, the input has taken the page elsewhere
+	_ = t.askIn(t.life, aimed.in, &ended, "takeOutcome") // an error means that the input made the page navigate
 	for _, through := range aimed.route {
 		var around ending
 		if _ = t.askIn(t.life, through.in, &around, "takeOutcome"); around.Outcome == "missed" || around.Denied != "" {

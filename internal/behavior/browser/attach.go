@@ -52,8 +52,8 @@ func (t *Tab) attach(ctx context.Context, options Options) (err error) {
 		WithRemedy("End that execution first. If it kept the page open, take it over with target: {execution_id}.")
 }
 
-// removeScript leaves an attached tab as it was found. If the page does not answer, the script stays,
-// and lets go for us when it runs again.
+// removeScript leaves an attached tab as it was found. If the page does not answer, the script stays.
+// It then releases everything by itself when the page runs again.
 func (t *Tab) removeScript() {
 	ctx, cancel := context.WithTimeout(t.life, leaveTimeout)
 	defer cancel()
@@ -67,7 +67,7 @@ func (t *Tab) removeScript() {
 }
 
 // tabsShowing returns the tabs at an address: exactly, or else apart from a fragment or a last slash.
-// It also names the other tabs that the execution could have used; the rest are none of its business.
+// It also lists the addresses of other tabs, but only those that the execution is allowed to visit.
 func tabsShowing(targets []*target.Info, address string, allow func(string) error) (tabs []target.ID, others []string) {
 	plain := func(address string) string {
 		address, _, _ = strings.Cut(address, "#")

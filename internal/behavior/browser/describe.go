@@ -62,7 +62,7 @@ type StorageKeys struct {
 // An Interactive is an element that takes input, or that a locator has matched.
 type Interactive struct {
 	Selector string   `json:"selector"`
-	Locator  string   `json:"locator,omitempty"` // by what a user sees
+	Locator  string   `json:"locator,omitempty"` // finds the element by what a user sees
 	Role     string   `json:"role"`
 	Name     string   `json:"name"`
 	Value    string   `json:"value"`
@@ -167,8 +167,8 @@ func (t *Tab) Screenshot(ctx context.Context) (image []byte, mediaType string, e
 	return image, mediaType, nil
 }
 
-// look reads the page and returns its address, but only if the page may be where it is, before and after.
-// An attached tab can be taken anywhere by its user, and what it shows there is not the execution's to see.
+// look reads the page and returns its address. It fails unless the address is allowed both before and after the reading.
+// A user can take an attached tab to any site, and the execution must not see such a site.
 func (t *Tab) look(ctx context.Context, doing string, read func(context.Context) error) (url string, err error) {
 	where := func() (string, error) {
 		t.mu.Lock()

@@ -11,8 +11,8 @@ import (
 	"github.com/ethogram/ethogram/internal/expression"
 )
 
-// A dialogAnswer is what answer_dialog has left for the next dialog. A dialog stops the page's frames, and so the tree,
-// which is why the answer must be there first.
+// A dialogAnswer is the answer that answer_dialog has set for the next dialog. It must be set before the dialog opens,
+// because an open dialog stops the page's frames, and the tree does not tick without frames.
 type dialogAnswer struct {
 	accept  bool
 	text    *string
@@ -59,7 +59,7 @@ func (t *Tab) closeDialog(s *chrome.Session, dialog page.EventJavascriptDialogOp
 	}
 }
 
-// mayAsk says whether the document at an address may get more than Cancel. t.mu is held.
+// mayAsk says whether a dialog from the document at an address may be accepted. t.mu is held.
 func (t *Tab) mayAsk(address string) bool {
 	return address == t.document.address || isWritten(address) || t.settings.Allow(address) == nil
 }

@@ -33,10 +33,10 @@ type document struct {
 	hidden  bool
 
 	dialog     bool
-	navigating int // navigations of ours that are under way
+	navigating int // counts the calls of load that are under way
 }
 
-// Away says why the page may not be where it is, or returns nil.
+// Away says why the page's address is not allowed. It returns nil if the address is allowed.
 func (t *Tab) Away() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -115,10 +115,10 @@ func urlOf(frame *cdp.Frame) string {
 	return cmp.Or(frame.UnreachableURL, frame.URL+frame.URLFragment)
 }
 
-// checkAddress finds out whether the page may be where it is. t.mu is held.
+// checkAddress checks the page's address against the origin rules. t.mu is held.
 func (t *Tab) checkAddress() {
 	if t.document.url == blankPage && len(t.windows.behind) > 0 {
-		// A new tab that the page is to fill. Writing into it gives it the writer's address.
+		// This is a blank new tab. When its opener writes into it, it takes the opener's address.
 		t.document.address = t.windows.behind[len(t.windows.behind)-1].frame.URL
 		return
 	}
@@ -170,8 +170,8 @@ func (t *Tab) load(ctx context.Context, link string) error {
 	return t.awaitLoad(ctx, before)
 }
 
-// awaitLoad waits for a document later than the one numbered before. If the time runs out when only
-// images and the like are missing, that is loaded enough.
+// awaitLoad waits until a document with a serial above before has loaded. If the time runs out while only
+// images and the like are missing, the document counts as loaded.
 func (t *Tab) awaitLoad(ctx context.Context, before int) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, loadTimeout, errLoadTimeout)
 	defer cancel()

@@ -9,7 +9,7 @@ import (
 	"github.com/ethogram/ethogram/internal/behavior/chrome"
 )
 
-// liftPixels is past the distance at which browsers and libraries take a press for a drag.
+// liftPixels is a move long enough for browsers and libraries to treat a press as a drag.
 const liftPixels = 12
 
 // drag presses at one spot, moves to another a step in each frame, and lets go there.
@@ -18,7 +18,7 @@ func (t *Tab) drag(j *job) attempt {
 	if from.blocked() {
 		return from.attempt
 	}
-	// The end is found before the press where that can be done, since a list makes room for what is dragged over it.
+	// The end is found before the press if possible, because a sortable list moves its items during a drag.
 	end := j.spot("to", "to_x", "to_y")
 	if end == (spot{}) {
 		end.at = new(from.plus(j.delta(), 1))
@@ -146,7 +146,7 @@ func (t *Tab) dragTo(j *job, h *hold, from aim, to point) attempt {
 	return attempt{}
 }
 
-// putBack ends a drag that cannot be finished where it began, so that nothing is dropped on the way.
+// putBack moves the pointer back to the start of a drag that cannot be finished. The release then drops nothing elsewhere.
 func (t *Tab) putBack(j *job, h *hold, from aim) {
 	t.act(j, from.attempt, func() {
 		if h.down {

@@ -62,7 +62,7 @@ func place(url string, line int64) string {
 	return fmt.Sprintf("%s:%d", reason(url), line+1)
 }
 
-// pageError keeps an error, unless it is from a time or a place that is not the execution's. t.mu is held.
+// pageError keeps an error, unless no tree is running or the page is at an address that is not allowed. t.mu is held.
 func (t *Tab) pageError(e PageError) {
 	switch {
 	case t.stream.resting || t.document.away != nil && t.document.navigating == 0:

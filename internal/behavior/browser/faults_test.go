@@ -173,7 +173,9 @@ func TestPageFaults(t *testing.T) {
 	})
 
 	t.Run("bad sensors and a page that oversteps", func(t *testing.T) {
-		g := newGrip(t, s, serve(t, ""), params{"throws": "nope.x", "cyclic": "(o => o.o = o)({})", "huge": "Array(1e6).fill(0)", "fine": "held()"})
+		g := newGrip(t, s, serve(t, ""), params{
+			"throws": "nope.x", "cyclic": "(o => o.o = o)({})", "huge": "Array(1e6).fill(0)", "fine": "held()",
+		})
 		g.tab.Eval(`__PUTERVISION_TELEMETRY__.update({semantic_decision_go: true, _locks: {a: 1}, hp: 9})`)
 		testkit.Eventually(t, "the telemetry arrives", func() bool { return g.board(g.id).Get("hp") == 9.0 })
 		if board := g.board(g.id); board.Get("fine") == nil || board.Get("semantic_decision_go") != nil || board.Get("_locks") != nil {
@@ -200,7 +202,8 @@ func TestConfigGuardsThePage(t *testing.T) {
 		"a file outside the project": {"url": "file://" + testkit.Path("go.mod")},
 		"attaching":                  {"url": site, "cdp_url": site},
 	} {
-		if refused := s.try("load_behavior", "load", params{"behavior_name": "buy", "target": target}); refused.Get("code") != "SAFETY_ERROR" {
+		refused := s.try("load_behavior", "load", params{"behavior_name": "buy", "target": target})
+		if refused.Get("code") != "SAFETY_ERROR" {
 			t.Errorf("%s: %s", name, refused.Text())
 		}
 	}

@@ -45,7 +45,7 @@ type Update struct {
 
 // stream is the state of the flow of frames.
 type stream struct {
-	serial     int  // frames that carry another were read before something changed, and are dropped
+	serial     int  // changes with the settings or the document; a frame with an older serial is dropped
 	live       bool // frames are coming, so input may go
 	resting    bool
 	count      int // of the frames accepted
@@ -53,7 +53,7 @@ type stream struct {
 	lastAt     time.Time
 	unreadable error // what was wrong with the last frame, if it was refused
 
-	completing bool // a frame is being read inside the page's frames
+	completing bool // the part of a frame that lies in iframes is being read
 
 	latest     *message           // not taken yet
 	elements   []behavior.Element // of that frame
@@ -86,7 +86,7 @@ func (t *Tab) Take() Update {
 
 	s := &t.stream
 	// Until it is known whether a halted click went through, a tick could start it a second time.
-	// A step has always found that out.
+	// On the stepped clock, that is always known by the end of a step.
 	if s.latest == nil || t.stepper == nil && t.jobs.undecided() {
 		return u
 	}
@@ -145,7 +145,7 @@ func (t *Tab) Rest() {
 	t.guardFrames()
 }
 
-// stalled lets go of everything, since a tree that cannot see must not steer.
+// stalled releases everything when frames have stopped, because the tree can no longer react to the page.
 func (t *Tab) stalled() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -156,14 +156,15 @@ func (t *Tab) stalled() {
 
 // The methods below need t.mu held.
 
-// dropFrames disowns the frames that are on their way, and holds back presses until the next start.
+// dropFrames discards the frames that were read before now. No press is sent until a new frame arrives.
 func (t *Tab) dropFrames() {
 	t.stream.serial++
 	t.stream.live, t.stream.latest = false, nil
 	t.broadcast()
 }
 
-// restartFrames gives the script the current settings, if it should be running. Sensors never run where the page may not be.
+// restartFrames gives the script the current settings. It stops the script instead if no tree is running,
+// or if the page is at an address that is not allowed.
 func (t *Tab) restartFrames() {
 	t.dropFrames()
 	t.nudge()
@@ -216,7 +217,7 @@ func (t *Tab) accept(frame *message) {
 	t.signal()
 
 	switch {
-	case t.stepper != nil: // its time stands still between frames
+	case t.stepper != nil: // a stepped page cannot stall, since its time stops between frames
 	case s.stall == nil:
 		s.stall = time.AfterFunc(stallAfter, t.stalled)
 	default:

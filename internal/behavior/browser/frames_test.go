@@ -38,7 +38,8 @@ func TestBadSensorsAreReportedAndHarmNothing(t *testing.T) {
 		t.Error(diff)
 	}
 	reasons := map[string]string{
-		"throws": "TypeError", "cyclic": "cyclic", "brimming": "larger than 65536", "huge": "larger than 65536", "long": "larger than 65536",
+		"throws": "TypeError", "cyclic": "cyclic",
+		"brimming": "larger than 65536", "huge": "larger than 65536", "long": "larger than 65536",
 		"deep": "deeper than 32", "node": "DOM node", "promise": "promise", "arrow": "function", "odd": "has no text",
 	}
 	for key, part := range reasons {
@@ -51,12 +52,15 @@ func TestBadSensorsAreReportedAndHarmNothing(t *testing.T) {
 	}
 
 	r.tab.Eval(`ball = null`)
-	r.until("a sensor that starts to throw loses its last reading", func() bool { return r.board["ball"] == nil && r.last.SensorErrors["ball"] != "" })
+	r.until("a sensor that starts to throw loses its last reading", func() bool {
+		return r.board["ball"] == nil && r.last.SensorErrors["ball"] != ""
+	})
 }
 
 func TestSensorsReadTheFrameThatThePageHasJustComputed(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, `<script>let drawnAt</script>`, browser.Settings{Sensors: map[string]string{"current": "Math.abs(drawnAt - document.timeline.currentTime) < 1"}})
+	r := newRig(t, `<script>let drawnAt</script>`,
+		browser.Settings{Sensors: map[string]string{"current": "Math.abs(drawnAt - document.timeline.currentTime) < 1"}})
 	// This loop starts after the script's, so at first its callback runs later in each frame.
 	r.tab.Eval(`(function draw(now) { drawnAt = now; requestAnimationFrame(draw) })()`)
 	r.until("the sensor reads this frame", func() bool { return r.board["current"] == true })
@@ -70,7 +74,10 @@ func TestConfigureReplacesOrChangesNothing(t *testing.T) {
 	bad.Watches = []behavior.Watch{{Selector: "button:contains('Go')"}}
 	bad.DeniedSelectors = []string{"##"}
 	err := r.Configure(t.Context(), bad)
-	for _, part := range []string{"sensors.typo: is not a JavaScript expression: SyntaxError", "sensors.statement", "selector: \"button:contains", `deniedSelectors: "##"`} {
+	for _, part := range []string{
+		"sensors.typo: is not a JavaScript expression: SyntaxError", "sensors.statement",
+		"selector: \"button:contains", `deniedSelectors: "##"`,
+	} {
 		if !fault.Is(err, behavior.CodeValidation) || !strings.Contains(err.Error(), part) {
 			t.Errorf("error %v, want %s", err, part)
 		}
@@ -103,7 +110,10 @@ func TestConfigureReplacesOrChangesNothing(t *testing.T) {
 
 func TestWatchesReportVisibilityAndText(t *testing.T) {
 	t.Parallel()
-	watches := []behavior.Watch{{Selector: "#score", Text: true}, {Selector: "#gone", Text: true}, {Selector: "#ghost"}, {Selector: "#name", Text: true}, {Selector: "#secret", Text: true}}
+	watches := []behavior.Watch{
+		{Selector: "#score", Text: true}, {Selector: "#gone", Text: true}, {Selector: "#ghost"},
+		{Selector: "#name", Text: true}, {Selector: "#secret", Text: true},
+	}
 	r := newRig(t, `<p id=score>Score <b>12</b><i hidden>x</i></p><p id=ghost style="visibility: hidden">boo</p>
 		<input id=name value=Ada><input id=secret type=password value=hunter2>`, browser.Settings{Watches: watches})
 	want := []behavior.Element{
@@ -143,7 +153,8 @@ func TestBridgeWorksAsTheOriginalsDoes(t *testing.T) {
 
 func TestFrameThatIsTooLargeIsNotTakenForAHungPage(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, `<textarea></textarea>`, browser.Settings{Watches: slices.Repeat([]behavior.Watch{{Selector: "textarea", Text: true}}, 44)})
+	r := newRig(t, `<textarea></textarea>`,
+		browser.Settings{Watches: slices.Repeat([]behavior.Watch{{Selector: "textarea", Text: true}}, 44)})
 	// Each of these characters takes six in JSON. They are read once, so that only one such frame is sent.
 	r.tab.Eval(`let reads = 0; Object.defineProperty(document.querySelector("textarea"), "value", {get() {
 		if (++reads === 44) Object.defineProperty(document, "pointerLockElement", {get() { if (reads > 44) throw "no more frames" }});

@@ -17,7 +17,7 @@ import (
 // An iframe of another site runs in a process of its own, which the tab's session does not reach.
 // The browser announces a session for each, and the script is installed through that.
 
-// A realm is one document's JavaScript world. The top document's has no id.
+// A realm is the JavaScript context of one document. The id is empty for the top document.
 type realm struct {
 	session *chrome.Session
 	id      string
@@ -44,13 +44,14 @@ func (t *Tab) prepare(s *chrome.Session, waits ...func(context.Context) error) f
 		waits = append(waits, t.prepareStepping(s)...)
 	}
 	if t.initScript != "" {
-		waits = append(waits, send(s, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: t.initScript}))
+		waits = append(waits, send(s, page.AddScriptToEvaluateOnNewDocument,
+			page.AddScriptToEvaluateOnNewDocumentParams{Source: t.initScript}))
 	}
 	filter, waitsForUs := target.Filter{{Type: "iframe"}}, t.stepper != nil || t.initScript != ""
 	if waitsForUs {
 		filter = nil // workers wait as well, and must be told to go on
 	}
-	// This is answered after the iframes that are there have been announced.
+	// The browser announces the existing iframes before it answers this command.
 	waits = append(waits, send(s, target.SetAutoAttach, target.SetAutoAttachParams{
 		AutoAttach: true, WaitForDebuggerOnStart: waitsForUs, Flatten: new(true), Filter: filter,
 	}))
@@ -76,7 +77,7 @@ func (t *Tab) followIframe(parent *chrome.Session, event chrome.Event) {
 		defer t.countIframes(-1)
 		ctx, cancel := context.WithTimeout(t.life, answerTimeout)
 		defer cancel()
-		_ = prepared(ctx) // one that fails has gone, and one that is hung must not keep the page from being played
+		_ = prepared(ctx) // an iframe that has gone or is hung must not stop the run
 	}()
 }
 
@@ -135,7 +136,8 @@ func (t *Tab) guardFrames() {
 	}
 }
 
-// guardFrame tells nothing to a site that may not be entered, since no input goes there while something is denied.
+// guardFrame sends the denied selectors to one iframe. An iframe of an origin that is not allowed gets an empty list.
+// It needs no list, because all input to such an iframe is refused while any selector is denied.
 func (t *Tab) guardFrame(f iframe) {
 	list := []denied{}
 	if !t.stream.resting && (!isSite(f.origin) || t.settings.Allow(f.origin+"/") == nil) {

@@ -19,7 +19,7 @@ type control struct {
 	button string
 }
 
-// id is the name that the script has for it too.
+// id names the control. The script's ledger uses the same name.
 func (c control) id() string {
 	if c.button != "" {
 		return "mouse " + c.button
@@ -27,15 +27,15 @@ func (c control) id() string {
 	return c.key.ID()
 }
 
-// A hold is a control that someone wants down. It goes up when the last owner lets go.
+// A hold is a control that is wanted down. Its owners are the actions that want it. It goes up when it has no owner left.
 type hold struct {
 	control
 	owners   []any // a *job, or the name that a tree gave the input
 	clicks   int64
-	vetted   bool // against deniedSelectors
+	vetted   bool // the press has been checked against deniedSelectors
 	down     bool
 	refusal  error
-	reported bool // a refusal has been; retries do not report it again
+	reported bool // a refusal has been reported, so retries do not report it again
 	repeats  bool
 	repeatAt time.Time
 }
@@ -45,7 +45,7 @@ type inputState struct {
 	vetting bool
 	pointer
 
-	events  int              // counts what has been sent, but for moves
+	events  int              // counts the events sent, except mouse moves
 	last    <-chan struct{}  // closed when the last of them has been handled
 	touched map[string]touch // every control that has been pressed
 	dialogs int
@@ -61,8 +61,8 @@ type touch struct {
 	control
 	event     int    // its number among the events
 	name      string // KeyboardEvent.key when it last went down
-	doubted   bool   // the page has not confirmed it
-	swallowed bool   // a dialog may have taken it
+	doubted   bool   // the page has not yet confirmed the control's state
+	swallowed bool   // a dialog may have taken the event
 }
 
 // Press holds a key or button down until Release. For a button that is held, a new position drags.
@@ -102,7 +102,7 @@ func (t *Tab) ReleaseAll() {
 	t.releaseAll()
 }
 
-// The methods below need t.mu held, but for vet.
+// The methods below need t.mu held, except vet.
 
 func (t *Tab) releaseAll() {
 	t.haltJobs(func(*job) bool { return true })
@@ -145,8 +145,8 @@ func (t *Tab) disown(matches func(owner any) bool) {
 	}
 }
 
-// liftAll releases everything for now. What a tree holds goes down again with the next frame; a tap that
-// has gone down is over.
+// liftAll releases everything for now. What the tree still holds goes down again with the next frame.
+// An action's own press that has already gone down is not repeated.
 func (t *Tab) liftAll() {
 	t.disown(func(owner any) bool {
 		j, ok := owner.(*job)
@@ -192,14 +192,15 @@ func (t *Tab) pressWanted() {
 	}
 }
 
-// send is the one way out for presses and releases.
+// send sends a press or a release, and records it in touched.
 func (t *Tab) send(c control, down bool, clicks int64) {
 	in := &t.input
 	touched := touch{control: c, event: in.events, doubted: !down}
 	if c.button == "" {
 		event := chrome.KeyEvent(c.key, down, t.modifiers())
 		if !down {
-			// A page that files what is down by name would never see "w" go up if Shift had made it "W" meanwhile.
+			// The release keeps the name that the press had. Otherwise Shift could turn "w" into "W" in between,
+			// and a page that tracks keys by name would never see "w" go up.
 			event.Key = in.touched[c.id()].name
 		}
 		touched.name = event.Key
@@ -228,9 +229,9 @@ func (t *Tab) startVetting(h *hold) {
 	}
 }
 
-// vet asks the page what a press would land on. Later presses wait behind it; releases do not.
+// vet asks the page whether a press would land on a denied element. Later presses wait for the answer. Releases do not.
 func (t *Tab) vet(h *hold, at point, serial int) {
-	t.awaitInput(t.life, ackTimeout) // a Tab that is on its way moves the focus
+	t.awaitInput(t.life, ackTimeout) // a Tab key that was just sent may still move the focus
 	where := &at
 	if h.button == "" {
 		where = nil

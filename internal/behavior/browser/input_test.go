@@ -79,7 +79,8 @@ func TestModifierPressedInTheSameTickGoesFirst(t *testing.T) {
 
 func TestHeldButtonDrags(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, `<script>let at; onpointermove = (e) => { at = [e.clientX, e.clientY, e.buttons, e.pressure].join() }</script>`, browser.Settings{})
+	r := newRig(t, `<script>let at; onpointermove = (e) => { at = [e.clientX, e.clientY, e.buttons, e.pressure].join() }</script>`,
+		browser.Settings{})
 	r.Press(button(10, 10))
 	r.holds("mouse0")
 	for x := 11.0; x <= 200; x++ {
@@ -202,7 +203,8 @@ func TestFocusMovingOutOfAFrameLeavesNothingDown(t *testing.T) {
 
 func TestGameThatListensOnItsCanvasIsReleasedBehindAPopUp(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, `<canvas id=game tabindex=0></canvas><button id=popup hidden style="position: fixed; inset: 0; width: 100%; height: 100%"></button>
+	r := newRig(t, `<canvas id=game tabindex=0></canvas>
+		<button id=popup hidden style="position: fixed; inset: 0; width: 100%; height: 100%"></button>
 		<script>
 			const inGame = new Set();
 			game.onkeydown = game.onmousedown = (e) => inGame.add(e.code ?? e.button);
@@ -234,7 +236,8 @@ func TestReleaseThatCannotBeDeliveredIsMadeUpForAfterClose(t *testing.T) {
 	r := newRig(t, "", browser.Settings{})
 	r.Press(key("KeyW"))
 	r.holds("KeyW")
-	if _, err := chrome.Call(t.Context(), r.tab.Tab, input.SetIgnoreInputEvents, input.SetIgnoreInputEventsParams{Ignore: true}); err != nil {
+	_, err := chrome.Call(t.Context(), r.tab.Tab, input.SetIgnoreInputEvents, input.SetIgnoreInputEventsParams{Ignore: true})
+	if err != nil {
 		t.Fatal(err)
 	}
 	r.Close()
@@ -243,7 +246,8 @@ func TestReleaseThatCannotBeDeliveredIsMadeUpForAfterClose(t *testing.T) {
 
 func TestKeyGoesUpUnderTheNameThatItWentDownWith(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, `<script>const names = new Set(); onkeydown = (e) => names.add(e.key); onkeyup = (e) => names.delete(e.key)</script>`, browser.Settings{})
+	r := newRig(t, `<script>const names = new Set(); onkeydown = (e) => names.add(e.key); onkeyup = (e) => names.delete(e.key)</script>`,
+		browser.Settings{})
 	r.Press(key("w"))
 	r.Press(key("Shift"))
 	r.Press(key("d"))

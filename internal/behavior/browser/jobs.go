@@ -13,7 +13,7 @@ const maxJobs = 256
 
 var errHalted = errors.New("halted")
 
-// A job is an action on its way through the page.
+// A job is an action that has been started and has not ended.
 type job struct {
 	behavior.Action
 	ctx  context.Context // ends when the leaf is halted
@@ -24,9 +24,9 @@ type job struct {
 	begun    bool
 	sent     bool // its press has gone out
 	acting   bool // it is in the middle of an attempt, which a halt does not interrupt
-	serial   int  // of the frames when the attempt began
-	dialogs  int  // how many there had been by then
-	document int  // the serial of the one that it was in
+	serial   int  // stream.serial when the attempt began
+	dialogs  int  // input.dialogs when the attempt began
+	document int  // document.serial when the attempt began
 	orphaned bool // its execution has ended
 
 	// On the stepped clock a job is a coroutine of the goroutine that steps.
@@ -41,8 +41,8 @@ func (j *job) owns(owner any) bool { return owner == j || owner == chord{j} }
 type jobs struct {
 	list   []*job
 	lastID uint64
-	ended  int  // counts those that are over
-	turn   *job // the one that is using the pointer or the focus
+	ended  int  // counts the jobs that have ended
+	turn   *job // the job that is using the pointer or the focus
 }
 
 // undecided says whether a halted action may yet turn out to have gone through.
@@ -50,8 +50,8 @@ func (js *jobs) undecided() bool {
 	return slices.ContainsFunc(js.list, func(j *job) bool { return (j.acting || j.sent) && j.ctx.Err() != nil })
 }
 
-// A leaf is the page's side of one action. It is called with t.mu held, in the order of the tree, does what
-// must happen in that order, and returns the rest, which may wait.
+// A leaf carries out one kind of action. Leaves are called in the order of the tree, with t.mu held.
+// A leaf does at once whatever must keep that order. It returns a function that does the rest, and that may wait.
 type leaf func(t *Tab, j *job) (finish func() (any, error))
 
 // leafNamed lists the actions that a page carries out.
@@ -161,7 +161,7 @@ func (t *Tab) report(j *job, value any, err error) {
 
 func (t *Tab) run(j *job, finish func() (any, error)) {
 	value, err := finish()
-	_ = t.await(j.ctx, t.windows.settled) // the next step belongs in the tab that this one opened
+	_ = t.await(j.ctx, t.windows.settled) // if this action opened a tab, the next action must run there
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err == nil || j.ctx.Err() == nil {

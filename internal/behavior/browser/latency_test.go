@@ -35,7 +35,8 @@ const reactionTree = `{"type": "sequence", "children": [
 	{"type": "action", "name": "set", "parameters": {"key": "seen", "value": {"$expr": "frame"}}},
 	{"type": "selector", "children": [
 		{"type": "guard", "name": "expr", "parameters": {"expr": "report != nil"}, "children": [{"type": "action", "name": "finish"}]},
-		{"type": "guard", "name": "expr", "parameters": {"expr": "want"}, "children": [{"type": "action", "name": "key_hold", "parameters": {"key": "KeyA"}}]}]}]}`
+		{"type": "guard", "name": "expr", "parameters": {"expr": "want"}, 
+		"children": [{"type": "action", "name": "key_hold", "parameters": {"key": "KeyA"}}]}]}]}`
 
 // BenchmarkPageChangeToKey measures the whole path in the built binary, with recording on: sensor, tick, key event.
 // One operation is a minute of play, or five seconds with -short. lost-frames were drawn but got no tick;
@@ -47,12 +48,15 @@ func BenchmarkPageChangeToKey(b *testing.B) {
 	}
 	s := newServer(b, "{}")
 	s.register("react", reactionTree)
-	sensors := params{"want": "want", "frame": "frame", "report": fmt.Sprintf("frame < %v ? null : {reactions, dropped}", 60*play.Seconds())}
+	sensors := params{
+		"want": "want", "frame": "frame", "report": fmt.Sprintf("frame < %v ? null : {reactions, dropped}", 60*play.Seconds()),
+	}
 	var reactions []float64
 	var lost, dropped float64
 	for b.Loop() {
 		id := s.call("load_behavior", "load", params{
-			"behavior_name": "react", "parameters": params{"lost": 0, "seen": 0}, "target": params{"url": serve(b, reactionPage), "sensors": sensors},
+			"behavior_name": "react", "parameters": params{"lost": 0, "seen": 0},
+			"target": params{"url": serve(b, reactionPage), "sensors": sensors},
 		}).Get("id").(string)
 		time.Sleep(play)
 		s.ends(id, "success")

@@ -39,8 +39,9 @@ func (t *Tab) keyPress(j *job) func() (any, error) {
 	return func() (any, error) { return nil, t.finishTap(j, h, j.duration("ms")) }
 }
 
-// finishTap keeps a job's hold down for a whole frame, which a game that polls needs in order to see it,
-// and for at least the given time. Once the press has gone out the tap has succeeded, even if it is cut short.
+// finishTap keeps a job's key or button down for at least the given time, and at least one whole frame.
+// A game that checks its input once a frame would miss a shorter press.
+// Once the press has been sent, the action has succeeded, even if it is halted.
 func (t *Tab) finishTap(j *job, h *hold, least time.Duration) error {
 	var refusal error
 	err := t.until(j, func() bool {
@@ -73,7 +74,7 @@ func (t *Tab) keepDown(j *job, least time.Duration) {
 	}
 	long := time.After(least)
 	t.awaitInput(j.ctx, ackTimeout)
-	_ = t.ask(j.ctx, nil, "nextFrame") // if the document has gone, so has the need to hold
+	_ = t.ask(j.ctx, nil, "nextFrame") // an error means that the document has gone, so the wait is over
 	select {
 	case <-long:
 	case <-j.ctx.Done():
@@ -107,9 +108,11 @@ func (t *Tab) pageCall(j *job) func() (any, error) {
 		t.tell(script)
 		return failing(nil)
 	}
-	reply := chrome.Send(t.session(), runtime.Evaluate, runtime.EvaluateParams{Expression: script, AwaitPromise: new(true), ReturnByValue: new(true)})
+	reply := chrome.Send(t.session(), runtime.Evaluate, runtime.EvaluateParams{
+		Expression: script, AwaitPromise: new(true), ReturnByValue: new(true),
+	})
 	return func() (any, error) {
-		// The handler has been called, so a halted leaf is still owed its answer; but not for ever.
+		// The handler has been called, so its answer is reported even after a halt. That wait has a limit.
 		ctx, cancel := context.WithTimeout(t.life, t.awaitHandler(j, reply.Done()))
 		defer cancel()
 		value, err := handlerAnswer(reply.Wait(ctx))
@@ -129,7 +132,7 @@ func (t *Tab) awaitHandler(j *job, answered <-chan struct{}) time.Duration {
 		}
 		return ackTimeout
 	}
-	_, _ = t.command(t.life, order{}) // an answer that takes no page time has come by the end of this
+	_, _ = t.command(t.life, order{}) // lets a handler that needs no page time answer now
 	_ = t.until(j, func() bool {
 		select {
 		case <-answered:

@@ -12,13 +12,15 @@ import (
 
 const clickLog = `<script>
 const clicks = [];
-for (const type of ["click", "dblclick", "auxclick"]) addEventListener(type, (e) => clicks.push(e.isTrusted && type + " " + e.composedPath()[0].id));
+for (const type of ["click", "dblclick", "auxclick"]) 
+		addEventListener(type, (e) => clicks.push(e.isTrusted && type + " " + e.composedPath()[0].id));
 </script>`
 
 func TestClickSaysWhyItCouldNot(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, clickLog+`<button id=hidden hidden>a</button><button id=off disabled>b</button>
-		<div style="position: relative"><button id=under>c</button><div id=veil style="position: absolute; inset: 0"></div></div>`, browser.Settings{})
+		<div style="position: relative"><button id=under>c</button><div id=veil style="position: absolute; inset: 0"></div></div>`,
+		browser.Settings{})
 	for selector, want := range map[string]string{
 		"#none":   `click: "#none" matches no element, after waiting 30 ms`,
 		"#hidden": "is not visible",
@@ -57,7 +59,8 @@ func TestClickDoesNotLandOnWhatAppearsUnderThePointer(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, clickLog+`<button id=go>Go</button><div id=veil hidden style="position: fixed; inset: 0"></div>
-				<script>const cover = () => { veil.hidden = false; setTimeout(() => veil.remove(), 200) };`+trap+`</script>`, browser.Settings{})
+				<script>const cover = () => { veil.hidden = false; setTimeout(() => veil.remove(), 200) };`+trap+`</script>`,
+				browser.Settings{})
 			r.do("click", params{"selector": "#go"})
 			r.want("clicks.join()", "click go")
 			r.want("held()", "")
@@ -67,7 +70,8 @@ func TestClickDoesNotLandOnWhatAppearsUnderThePointer(t *testing.T) {
 
 func TestButtonThatCoversItselfIsClickedOnce(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, `<button onmousedown="menu.hidden = false">Menu</button><div id=menu hidden style="position: fixed; inset: 0"></div>`, browser.Settings{})
+	r := newRig(t, `<button onmousedown="menu.hidden = false">Menu</button><div id=menu hidden style="position: fixed; inset: 0"></div>`,
+		browser.Settings{})
 	r.do("click", params{"selector": "button"})
 	r.want("events.join()", "+mouse0,-mouse0")
 }
@@ -128,7 +132,8 @@ func TestTypeReplacesOrAppends(t *testing.T) {
 
 func TestTextIsAppendedOnceWhenThePageHidesTheEvent(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, `<input id=a value=x><script>addEventListener("beforeinput", (e) => e.stopImmediatePropagation(), true)</script>`, browser.Settings{})
+	r := newRig(t, `<input id=a value=x><script>addEventListener("beforeinput", (e) => e.stopImmediatePropagation(), true)</script>`,
+		browser.Settings{})
 	r.do("type", params{"selector": "#a", "text": "y", "append": true})
 	r.want("a.value", "xy")
 }
@@ -186,7 +191,8 @@ func TestDeniedSelectorsStopEveryWayIn(t *testing.T) {
 	t.Parallel()
 	other := serve(t, "")
 	r := newRig(t, clickLog+`<form onsubmit="bought++; return false">
-		<input id=qty><div class=danger style="position: fixed; top: 200px; left: 0"><button id=buy style="width: 100px; height: 100px"><b>Buy</b></button>
+		<input id=qty><div class=danger style="position: fixed; top: 200px; left: 0">
+		<button id=buy style="width: 100px; height: 100px"><b>Buy</b></button>
 		<input id=card><select id=bank><option>a</select></div><label id=label for=buy>Buy</label></form>
 		<iframe src="`+other+`" style="position: fixed; top: 400px; left: 0"></iframe><script>let bought = 0</script>`,
 		browser.Settings{DeniedSelectors: []string{".danger"}})

@@ -33,7 +33,8 @@ func TestLocatorsMatch(t *testing.T) {
 		}
 	}
 	for selector, want := range map[string]string{
-		`text=Save`:                `is ambiguous: it matches 2 elements, such as button#save "Save" (nth=0), button#all "Save all" (nth=1)`,
+		`text=Save`: `is ambiguous: it matches 2 elements, ` +
+			`such as button#save "Save" (nth=0), button#all "Save all" (nth=1)`,
 		`role=button[name="Sve"]`:  `matches no element, after waiting 0 ms; the nearest are role=button[name="Save"]`,
 		`label=Email`:              `the nearest are label="E-mail"`,
 		`#sav`:                     `the nearest are #save`,

@@ -17,10 +17,10 @@ const (
 // A message is what the script sends: a frame, or news of the tab.
 type message struct {
 	Visibility string   // "hidden" or "visible"
-	Abandoned  bool     // the script took us for dead, and has stopped
+	Abandoned  bool     // the script heard nothing from the runtime for too long, and has stopped
 	Fault      string   // why a stepped page cannot go on
 	Outside    []string // what it has used that the stepped clock does not govern
-	Down       []string // what its ledger has
+	Down       []string // the keys and buttons in the document's ledger
 
 	Serial     int    // of the settings that the frame was read with
 	State      string // document.readyState
@@ -30,7 +30,7 @@ type message struct {
 	Errors     map[string]string
 	Elements   []attempt           // one for each watch
 	Computed   map[string]sighting // by selector
-	Framed     map[string]*entry   // the declared sensors that lead into a frame
+	Framed     map[string]*entry   // the declared sensors that lead into an iframe
 	Locked     bool                // the page has locked the pointer
 	Handlers   []string
 	Denials    []string
@@ -46,7 +46,9 @@ type sighting struct {
 // decodeMessage trusts nothing about a message: the script shares its world with the page's scripts.
 func decodeMessage(payload string) (message, error) {
 	if len(payload) > maxMessageBytes {
-		return message{}, fmt.Errorf("the page sent a frame of %d bytes, and the limit is %d; give text_matches selectors that hold less text", len(payload), maxMessageBytes)
+		return message{}, fmt.Errorf(
+			"the page sent a frame of %d bytes, and the limit is %d; give text_matches selectors that hold less text",
+			len(payload), maxMessageBytes)
 	}
 	var m message
 	if err := json.Unmarshal([]byte(payload), &m); err != nil {

@@ -9,7 +9,8 @@ import (
 )
 
 func TestOversizedFrameIsRefused(t *testing.T) {
-	if _, err := decodeMessage(`{"state":"` + strings.Repeat("x", maxMessageBytes) + `"}`); err == nil || !strings.Contains(err.Error(), "the limit is") {
+	_, err := decodeMessage(`{"state":"` + strings.Repeat("x", maxMessageBytes) + `"}`)
+	if err == nil || !strings.Contains(err.Error(), "the limit is") {
 		t.Errorf("error = %v", err)
 	}
 }
@@ -17,7 +18,8 @@ func TestOversizedFrameIsRefused(t *testing.T) {
 // Whatever a page makes its script send, what comes out is bounded.
 func FuzzDecodeMessage(f *testing.F) {
 	f.Add(`{"serial":1,"sensors":{"a":[1]},"telemetry":{"hp":1},"errors":{"b":"no"},"elements":[{"visible":true,"text":"x"}]}`)
-	f.Add(`{"handlers":[` + strings.Repeat(`"h",`, 300) + `"` + strings.Repeat("long", 2000) + `"],"denials":["` + strings.Repeat("x", 9000) + `"]}`)
+	f.Add(`{"handlers":[` + strings.Repeat(`"h",`, 300) + `"` + strings.Repeat("long", 2000) +
+		`"],"denials":["` + strings.Repeat("x", 9000) + `"]}`)
 	f.Add(`{"sensors":{"a":1e999}}`)
 	f.Add(`null`)
 	f.Fuzz(func(t *testing.T, payload string) {

@@ -18,10 +18,11 @@ const (
 	toDrop  purpose = "drop"
 )
 
-// hoverTries is how many real frames the pointer has to arrive in a frame.
+// hoverTries is how many times the pointer is moved to a point in an iframe before the attempt is given up.
 const hoverTries = 5
 
-// A spot is where a leaf wants the pointer: an element, a point of one, a point of the viewport, or else its middle.
+// A spot is where an action wants the pointer: an element, a point of an element, or a point of the viewport.
+// The zero spot is the middle of the viewport.
 type spot struct {
 	selector string
 	at       *point
@@ -50,7 +51,7 @@ type aim struct {
 	inner point
 }
 
-// aimPointer finds a spot. If it is for a click and is not blocked, the caller must take its outcome.
+// aimPointer finds the point for a spot. After an aim for a click that is not blocked, the caller must call outcome.
 func (t *Tab) aimPointer(j *job, s spot, why purpose) aim {
 	t.mu.Lock()
 	free, middle := len(t.plan.Denied) == 0, t.input.middle
@@ -62,7 +63,7 @@ func (t *Tab) aimPointer(j *job, s spot, why purpose) aim {
 	case s.at == nil:
 		a.attempt = t.reach(t.life, "aimAtPoint", struct{}{}, why)
 	case why != toClick && why != toLift && free && min(s.at.X, s.at.Y) >= 0 && s.at.X < 2*middle.X && s.at.Y < 2*middle.Y:
-		a.attempt = attempt{point: *s.at, in: t.top()} // the page would have nothing to add
+		a.attempt = attempt{point: *s.at, in: t.top()} // the point needs no check, so the page is not asked
 	default:
 		a.attempt = t.reach(t.life, "aimAtPoint", s.at, why)
 	}
@@ -81,7 +82,7 @@ func (t *Tab) aimPointer(j *job, s spot, why purpose) aim {
 	return a
 }
 
-// leaveFrames turns a point of a frame into one of the top document.
+// leaveFrames converts a point in an iframe to the top document's coordinates.
 func (t *Tab) leaveFrames(a *aim, why purpose) attempt {
 	for _, through := range slices.Backward(a.route) {
 		var outer attempt
@@ -96,7 +97,7 @@ func (t *Tab) leaveFrames(a *aim, why purpose) attempt {
 	return attempt{}
 }
 
-// hover brings the pointer to an element in a frame, and waits until that frame has seen it.
+// hover moves the pointer to an element in an iframe, and waits until that iframe has seen the move.
 func (t *Tab) hover(j *job, a aim) attempt {
 	if len(a.route) == 0 {
 		return attempt{}
@@ -123,7 +124,8 @@ func (t *Tab) hover(j *job, a aim) attempt {
 	return attempt{Wait: "is in a frame that the pointer does not reach"}
 }
 
-// A chord owns the modifier keys of a job. They outlast its button, which may go down several times.
+// A chord is the owner of a job's modifier keys. It is separate from the job because the keys stay down
+// while the button goes up and down, as in a double click.
 type chord struct{ *job }
 
 // holdModifiers presses a job's modifier keys until its attempt is over. t.mu is held.
@@ -145,11 +147,11 @@ func (t *Tab) click(j *job) attempt {
 	if !sent.blocked() {
 		sent = t.clickOnce(j, a, 1)
 	}
-	// After the first, the click has happened and must not be tried again.
+	// Once the first click is sent, the action must not be tried again. So a later click's failure is ignored.
 	for clicks, last := int64(2), sent; clicks <= int64(count) && !last.blocked(); clicks++ {
 		last = t.clickOnce(j, a, clicks)
 	}
-	// The script sees no event that goes to a frame inside the page, so an unseen click is a click.
+	// The script does not see events that go into an iframe. So a click that it did not see counts as done.
 	return t.outcome(j, a.attempt, sent, attempt{})
 }
 
@@ -160,7 +162,7 @@ func (t *Tab) pressButton(j *job, at point, clicks int64) *hold {
 		return nil
 	}
 	t.holdModifiers(j)
-	if !t.input.locked { // or else the view would jump
+	if !t.input.locked { // under pointer lock, a move would turn the game's view
 		t.movePointer(at)
 	}
 	j.sent = false
@@ -234,7 +236,7 @@ func (t *Tab) scroll(j *job) attempt {
 	})
 	if !sent.blocked() {
 		t.awaitInput(j.ctx, ackTimeout)
-		_ = t.askIn(j.ctx, a.in, nil, "scrollEnd") // a document that has gone has stopped
+		_ = t.askIn(j.ctx, a.in, nil, "scrollEnd") // an error means that the document has gone, so the scroll is over
 	}
 	return sent
 }

@@ -97,7 +97,7 @@ type denied struct {
 	Steps  []locator.Step `json:"steps"`
 }
 
-// A placedQuery is a locator that the browser has yet to judge, with its place in the settings.
+// A placedQuery is a locator with its place in the settings. The browser must still check its CSS and patterns.
 type placedQuery struct {
 	place, source string
 	query         locator.Locator

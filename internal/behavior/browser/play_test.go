@@ -31,7 +31,8 @@ func TestSampleTreeWinsTheGameThatAnIdleTreeLoses(t *testing.T) {
 		s.register(trigger.Behavior, string(trigger.Tree))
 		s.call("register_trigger", "register", params{
 			"name": trigger.Name, "behavior_name": trigger.Behavior, "priority": trigger.Priority, "cooldown_ms": trigger.CooldownMS,
-			"condition_type": trigger.ConditionType, "condition_params": json.RawMessage(trigger.ConditionParams), "applies_to": []string{"player"},
+			"condition_type": trigger.ConditionType, "condition_params": json.RawMessage(trigger.ConditionParams),
+			"applies_to": []string{"player"},
 		})
 	}
 	idle, played := s.load("idler", target), s.load("player", target)
@@ -52,13 +53,16 @@ func TestSampleTreeWinsTheGameThatAnIdleTreeLoses(t *testing.T) {
 	cmd := testkit.PlainCommand(t, s.dir, "behavior", "run", "--root", s.dir)
 	cmd.Env = append(cmd.Env, "ETHOGRAM_CHROME="+filepath.Join(s.dir, "no-browser"))
 	offline := &server{t: t, Client: testkit.Stdio(t, cmd)}
-	if replay := offline.call("replay_recording", "replay", params{"execution_id": played}); replay.Get("identical") != true || replay.Get("ticks").(float64) < 100 {
+	replay := offline.call("replay_recording", "replay", params{"execution_id": played})
+	if replay.Get("identical") != true || replay.Get("ticks").(float64) < 100 {
 		t.Errorf("replay: %s", replay.Text())
 	}
-	if replay := offline.call("replay_recording", "replay", params{"execution_id": played, "behavior_name": "idler"}); replay.Get("identical") != false {
+	replay = offline.call("replay_recording", "replay", params{"execution_id": played, "behavior_name": "idler"})
+	if replay.Get("identical") != false {
 		t.Errorf("replay with the idle tree: %s", replay.Text())
 	}
-	if refused := offline.try("load_behavior", "load", params{"behavior_name": "player", "target": target}); !refused.IsError || !strings.Contains(refused.Text(), "ETHOGRAM_CHROME") {
+	refused := offline.try("load_behavior", "load", params{"behavior_name": "player", "target": target})
+	if !refused.IsError || !strings.Contains(refused.Text(), "ETHOGRAM_CHROME") {
 		t.Errorf("loading without a browser: %s", refused.Text())
 	}
 }
@@ -125,7 +129,8 @@ func TestTreePlaysAThirdPartyGame(t *testing.T) {
 			{"type": "action", "name": "key_press", "parameters": {"key": "s"}},
 			{"type": "action", "name": "key_press", "parameters": {"key": "KeyD"}},
 			{"type": "action", "name": "key_press", "parameters": {"key": "ArrowUp"}}]}]}`)
-	played := s.load("play", params{"url": site.URL, "keep_open": true, "sensors": params{"score": "JSON.parse(localStorage.gameState).score"}})
+	played := s.load("play", params{"url": site.URL, "keep_open": true,
+		"sensors": params{"score": "JSON.parse(localStorage.gameState).score"}})
 	s.ends(played, "success")
 
 	shot := s.call("get_status", "screenshot", params{"execution_id": played})
@@ -144,7 +149,8 @@ func TestTreePlaysAThirdPartyGame(t *testing.T) {
 	}
 	s.register("restart", fmt.Sprintf(`{"type": "sequence", "parameters": {"memory": true}, "children": [
 		{"type": "action", "name": "click", "parameters": {"selector": %q}},
-		{"type": "retry", "children": [{"type": "condition", "name": "text_matches", "parameters": {"selector": ".score-container", "pattern": "^0$"}}]},
+		{"type": "retry", "children": [{"type": "condition", "name": "text_matches", 
+		"parameters": {"selector": ".score-container", "pattern": "^0$"}}]},
 		{"type": "condition", "name": "text_matches", "parameters": {"selector": ".best-container", "pattern": "^\\d{3}$"}},
 		{"type": "action", "name": "finish", "parameters": {"status": "success"}}]}`, newGame))
 	s.ends(s.load("restart", params{"execution_id": played}), "success")

@@ -18,7 +18,7 @@ type point struct {
 type pointer struct {
 	at     *point // nil until the mouse has been moved
 	middle point  // of the viewport
-	unsent bool   // the page has not been told of at
+	unsent bool   // the page has not been told of the latest position
 	moving <-chan struct{}
 	locked bool // the page takes only movement, so the position may lie anywhere
 }
@@ -27,7 +27,7 @@ func (p point) plus(other point, times float64) point {
 	return point{p.X + other.X*times, p.Y + other.Y*times}
 }
 
-// see takes what a frame says about the viewport and the lock.
+// see updates the viewport's size and the pointer lock from a frame.
 func (p *pointer) see(frame *message) {
 	p.middle = frame.Middle
 	if p.locked && !frame.Locked && p.at != nil {

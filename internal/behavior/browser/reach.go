@@ -17,9 +17,9 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-// A document's script sees only that document. When a locator or a point leads into a frame, the script names the
-// frame, and the question is put again to the script there. So frames of every origin work alike, and the origin
-// rules are applied here, where the page cannot change them.
+// The script in a document sees only that document. When a locator or a point leads into an iframe, the script names
+// the iframe. The runtime then repeats the call in that iframe's document. So iframes of every origin work alike.
+// The origin rules are applied here, where the page cannot change them.
 
 const (
 	maxFrameDepth = 8
@@ -29,7 +29,7 @@ const (
 
 var errFrameLoading = errors.New("is in a frame that is still loading")
 
-// An entry is a script's word that a question goes on in one of its frames.
+// An entry is the script's answer that a call must be repeated in one of its document's iframes.
 type entry struct {
 	Frame int             // the script's number for it
 	Query json.RawMessage // what to ask there
@@ -49,7 +49,7 @@ func (t *Tab) top() realm { return realm{session: t.session()} }
 // askIn calls the script of one document.
 func (t *Tab) askIn(ctx context.Context, r realm, answer any, method string, args ...any) error {
 	if r.id != "" {
-		// A frame can hang by itself, and the page's frames would go on as if nothing had happened.
+		// An iframe can hang while the top document keeps drawing. The watchdog would not notice that.
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, ackTimeout)
 		defer cancel()
@@ -94,7 +94,7 @@ func (t *Tab) follow(ctx context.Context, answer attempt, method string, args ..
 			return attempt{Wait: errFrameLoading.Error()}
 		}
 		t.mu.Lock()
-		if len(t.plan.Denied) > 0 && !t.stream.resting { // a frame that took us for dead has forgotten them
+		if len(t.plan.Denied) > 0 && !t.stream.resting { // an iframe that lost contact with the runtime has dropped the list
 			chrome.Start(inner.session, inner.id, t.script.call("deny", t.plan.Denied))
 		}
 		t.mu.Unlock()
@@ -186,14 +186,15 @@ func (t *Tab) withElement(ctx context.Context, r realm, code string, use func(ru
 	return use(found.Result.ObjectID)
 }
 
-// addressIn returns the address by which a frame is judged. A blank one that a site has written has that site's origin.
+// addressIn returns the address that the origin rules check for an iframe.
+// A blank iframe that a site has written into has that site's origin.
 func (t *Tab) addressIn(ctx context.Context, f iframe) (address string, err error) {
 	if isSite(f.origin) {
 		return f.origin + "/", nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, ackTimeout)
 	defer cancel()
-	err = chrome.Start(f.session, f.id, "location.href").Into(ctx, &address) // which no script can forge
+	err = chrome.Start(f.session, f.id, "location.href").Into(ctx, &address) // a page cannot forge location.href
 	return address, err
 }
 

@@ -13,7 +13,8 @@ import (
 const (
 	// ackTimeout bounds the wait for an input's acknowledgement, which a native menu or drag can withhold.
 	ackTimeout = 3 * time.Second
-	// reconcileInterval is also the sign of life that the script expects. It gives up after eight of them.
+	// reconcileInterval is the time between two rounds of reconcile. The rounds also show the script that this
+	// process is alive. After eight intervals without a round, the script releases everything.
 	reconcileInterval = 250 * time.Millisecond
 	// reconcilePatience is how long a round waits for an acknowledgement, or for an iframe that may be hung.
 	reconcilePatience = 400 * time.Millisecond
@@ -28,7 +29,7 @@ type press struct {
 	Strayed bool // the document saw the real release go elsewhere
 }
 
-// Settle returns once the page agrees on what is down.
+// Settle returns once the page has confirmed which keys and buttons are down.
 func (t *Tab) Settle(ctx context.Context) error {
 	ctx, cancel := t.limit(ctx)
 	defer cancel()
@@ -37,7 +38,7 @@ func (t *Tab) Settle(ctx context.Context) error {
 		if len(t.doubts()) == 0 {
 			break
 		}
-		// Any other error means that the document changed under the question.
+		// Any other error means that the document changed during the round, so another round follows.
 		if _, err := t.reconcile(ctx); err != nil && (ctx.Err() != nil || t.session().Err() != nil) {
 			return err
 		}
@@ -45,7 +46,8 @@ func (t *Tab) Settle(ctx context.Context) error {
 	return nil
 }
 
-// keepReconciled reconciles after every release, and at an interval until the page is at rest with nothing in doubt.
+// keepReconciled calls reconcile after every release, and at an interval.
+// The interval stops while no tree is running and every control's state is confirmed.
 func (t *Tab) keepReconciled() {
 	var again <-chan time.Time
 	for {
@@ -62,7 +64,7 @@ func (t *Tab) keepReconciled() {
 	}
 }
 
-// nudge asks for a round now.
+// nudge asks keepReconciled for a round now.
 func (t *Tab) nudge() {
 	select {
 	case t.nudged <- struct{}{}:
@@ -134,7 +136,7 @@ func (t *Tab) readLedgers(ctx context.Context, more bool) (ledgers map[realm][]p
 	return ledgers, complete, nil
 }
 
-// correct makes the page agree about one control. t.mu is held.
+// correct brings the page and the runtime into agreement on whether one control is down. t.mu is held.
 func (t *Tab) correct(id string, ledgers map[realm][]press, complete bool) (told []chrome.Evaluation) {
 	touched := t.input.touched[id]
 	seen, unreleased := map[realm][]int{}, false
@@ -149,7 +151,7 @@ func (t *Tab) correct(id string, ledgers map[realm][]press, complete bool) (told
 	case t.isDown(id):
 		t.holdOf(id).down = unreleased || !complete
 	case unreleased && touched.swallowed:
-		t.send(touched.control, false, 1) // a real one can get through now
+		t.send(touched.control, false, 1) // the dialog has closed, so a real release gets through
 		return nil
 	default:
 		for r, serials := range seen {
@@ -161,7 +163,8 @@ func (t *Tab) correct(id string, ledgers map[realm][]press, complete bool) (told
 	return told
 }
 
-// confirmReleased ends the doubt about controls that no document has down. A step reports that, which saves asking.
+// confirmReleased marks controls as confirmed when no document has them down.
+// Each step of the stepped clock reports what is down, so this needs no round of reconcile.
 func (t *Tab) confirmReleased(up map[string]touch) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -199,7 +202,7 @@ func awaitAck(ctx context.Context, last <-chan struct{}, patience time.Duration)
 	timer := time.NewTimer(patience)
 	defer timer.Stop()
 	select {
-	case <-last: // whoever goes on to ask the page will hear of any failure
+	case <-last: // if the input failed, the caller's next call to the page fails too
 	case <-timer.C:
 	case <-ctx.Done():
 	}

@@ -69,7 +69,8 @@ func TestGameIsReleasedWhateverComesBetween(t *testing.T) {
 		"the game is set aside":       {"host", "game", "game.remove()"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, `<div id=host></div><button id=popup hidden style="position: fixed; inset: 0; width: 100%; height: 100%"></button>
+			r := newRig(t, `<div id=host></div>
+		<button id=popup hidden style="position: fixed; inset: 0; width: 100%; height: 100%"></button>
 				<script>
 					const inGame = new Set(), game = `+c.root+`.appendChild(document.createElement("canvas")), listener = `+c.listener+`;
 					game.tabIndex = 0;
@@ -152,7 +153,8 @@ func TestReleaseThatGoesAstrayIsMadeUpFor(t *testing.T) {
 			r.do("click", params{"selector": "select"})
 			r.Release(key("F7"))
 		}},
-		"into a drag": {`<p draggable=true style="position: fixed; inset: 0; margin: 0" ondragstart="window.dragged = true">`, func(r *rig) {
+		"into a drag": {`<p draggable=true style="position: fixed; inset: 0; margin: 0" 
+		ondragstart="window.dragged = true">`, func(r *rig) {
 			r.Press(button(20, 20))
 			r.holds("mouse0")
 			r.dragUntil("window.dragged")

@@ -113,7 +113,8 @@ func newRigAt(t *testing.T, origin, path string, settings browser.Settings) *rig
 	r := &rig{t: t, origin: origin, settings: settings, board: map[string]any{}, results: map[uint64]behavior.Result{}}
 	r.tab = pagetest.Open(t, origin+path)
 	var err error
-	if r.Tab, err = browser.Open(t.Context(), browser.Options{Now: time.Now, URL: origin + path, CDPURL: pagetest.DebugURL(t), Settings: settings}); err != nil {
+	options := browser.Options{Now: time.Now, URL: origin + path, CDPURL: pagetest.DebugURL(t), Settings: settings}
+	if r.Tab, err = browser.Open(t.Context(), options); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(r.Close)

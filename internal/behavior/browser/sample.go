@@ -92,7 +92,7 @@ func sampleAddress(link string) (string, error) {
 // sampleAt returns the sample that an address shows, if it is exactly what sampleAddress makes.
 func sampleAt(address string) (link string, ok bool) {
 	name, _, _ := strings.Cut(strings.TrimPrefix(address, addressPrefix), ";")
-	link, _ = url.QueryUnescape(name) // then it is empty, and no sample
+	link, _ = url.QueryUnescape(name) // after an error, link is empty and names no sample
 	genuine, err := sampleAddress(link)
 	return link, err == nil && genuine == address
 }

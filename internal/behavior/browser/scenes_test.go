@@ -161,7 +161,8 @@ func TestDeclaredSensorsAndTryNeedNoJavaScript(t *testing.T) {
 	if tried.Get("value") != "7" || tried.Get("matches.0.selector") != "p" {
 		t.Errorf("try: %s", tried.Text())
 	}
-	if tried := s.try("set_parameters", "try", params{"sensor": "1 + 1"}); !tried.IsError || !strings.Contains(tried.Text(), "allowSensors") {
+	tried = s.try("set_parameters", "try", params{"sensor": "1 + 1"})
+	if !tried.IsError || !strings.Contains(tried.Text(), "allowSensors") {
 		t.Errorf("try with JavaScript: %s", tried.Text())
 	}
 	s.call("load_behavior", "unload", params{"execution_id": id})

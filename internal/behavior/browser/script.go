@@ -59,7 +59,7 @@ func embedded(files embed.FS, name string) []byte {
 }
 
 // A script is our code inside the page, named by the property of window that holds it.
-// Each Tab has a name of its own, so what an earlier one left in a tab cannot answer for it.
+// Each Tab uses a new name, so it never calls a script that an earlier Tab left in the page.
 type script string
 
 func (s script) binding() string { return string(s) + "_post" }

@@ -33,7 +33,7 @@ type Settings struct {
 	Manners
 }
 
-// Manners say what becomes of the dialogs and the tabs that a page opens, when no leaf has said.
+// Manners say what happens to a dialog or a new tab when no answer_dialog or follow_tab has come before it.
 // By default a dialog is cancelled, and a tab is closed.
 type Manners struct {
 	AcceptDialogs bool
@@ -90,7 +90,8 @@ func (s Settings) checkLimits() error {
 				WithRemedy("Name it for the blackboard key that it fills, and give the expression as the value.")
 		}
 		if len(source) > maxSensorBytes {
-			return fault.New(behavior.CodeValidation, "the sensor %q is %d bytes long, and the limit is %d", key, len(source), maxSensorBytes).
+			return fault.New(behavior.CodeValidation, "the sensor %q is %d bytes long, and the limit is %d",
+				key, len(source), maxSensorBytes).
 				WithRemedy("Split it into several sensors, or let the page push the data as telemetry.")
 		}
 	}
@@ -129,7 +130,9 @@ func (t *Tab) checkSyntax(ctx context.Context, p plan, problems []fault.Problem)
 	}
 	for i, placed := range p.queries[:min(len(faults), len(p.queries))] {
 		if faults[i] != "" {
-			problems = append(problems, fault.Problem{Path: placed.place, Cause: fmt.Sprintf("%q %s", reason(placed.source), reason(faults[i]))})
+			problems = append(problems, fault.Problem{
+				Path: placed.place, Cause: fmt.Sprintf("%q %s", reason(placed.source), reason(faults[i])),
+			})
 		}
 	}
 	if len(problems) == 0 {
@@ -153,8 +156,8 @@ func (t *Tab) checkInitScript(ctx context.Context) error {
 		WithRemedy("Correct it. It is a plain script, not a module.")
 }
 
-// sensorList writes sensors as functions in a script. Ours could not compile them itself on a page
-// whose content security policy forbids eval.
+// sensorList writes sensors as functions in a script. Our script cannot compile them itself,
+// because a page's content security policy may forbid eval.
 func sensorList(sensors map[string]string) string {
 	var list strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(sensors)) {

@@ -25,7 +25,8 @@ var steppedEpoch = time.Date(2040, time.January, 1, 12, 0, 0, 0, time.UTC)
 // secondsOfEpochs is how many different starting dates seeds give, since some pages seed themselves from the date.
 const secondsOfEpochs = 3600
 
-// announceInterval is how far behind the date can be in a document that the page loads by itself, until its first step.
+// announceInterval is how often announceTime runs. A document that the page loads by itself starts with a date
+// that is at most this far behind. Its first step corrects the date.
 const announceInterval = 250 * time.Millisecond
 
 // A stepper is the state of a tab's stepped clock. One goroutine, [Tab.keepStepping], does all that the page can
@@ -34,7 +35,7 @@ type stepper struct {
 	seed    uint32
 	now     time.Duration // page time
 	due     time.Duration // where Advance has asked it to be
-	asked   bool          // for a frame that has not been taken
+	asked   bool          // Advance has asked for a frame, and Take has not returned it yet
 	settled int           // traffic.changes when the page last had time to deal with them
 	heard   int           // input.events, likewise
 
@@ -50,7 +51,7 @@ func (s *stepper) epoch() int64 {
 func LaunchStepped(ctx context.Context, headed bool) (*chrome.Browser, error) {
 	return chrome.Launch(ctx, chrome.Options{
 		Headed: headed,
-		// Each of these would let real time show: in scrolling, in the first input, in tasks after input, in a page's return.
+		// These turn off what depends on real time: smooth scrolling, delays around input, and the back-forward cache.
 		Flags:    []string{"--disable-smooth-scrolling", "--allow-pre-commit-input", "--disable-ipc-flooding-protection"},
 		Disabled: []string{"PaintHolding", "DeferRendererTasksAfterInput", "BackForwardCache"},
 	})
@@ -173,9 +174,10 @@ func (t *Tab) step(moves bool) error {
 	return err
 }
 
-// announceTime replaces the script that tells a new document the time. It cannot wait until one is known to be
-// coming, since the browser passes nothing on while it navigates. Doing it in every step would halve the speed,
-// so it is done before each action and at an interval. A document that starts behind catches up at its first step.
+// announceTime replaces the script that tells a new document the time.
+// The browser takes no such command while it navigates, so this must be done in advance.
+// Doing it in every step would halve the speed, so it is done before each action and at an interval.
+// A document that starts behind catches up at its first step.
 // t.mu is held.
 func (t *Tab) announceTime() {
 	s := t.stepper
@@ -274,7 +276,7 @@ func (t *Tab) deliver() {
 }
 
 func (t *Tab) finishInput() {
-	_ = t.await(t.life, func() bool { return !t.input.vetting }) // the next call hears of a lost page
+	_ = t.await(t.life, func() bool { return !t.input.vetting }) // if the page is lost, the next call reports that
 	t.awaitInput(t.life, ackTimeout)
 }
 

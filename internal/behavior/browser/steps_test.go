@@ -94,7 +94,8 @@ func TestFrameThatNavigatesInTheMiddleOfAnActionFailsIt(t *testing.T) {
 	const inner = `<input oninput="location.search = 'typed'"><button onpointerenter="frameElement.remove()">Go</button>
 		<p onmousedown="location.search = 'dragged'">Card</p>`
 	other := strings.Replace(serve(t, inner), "127.0.0.1", "localhost", 1)
-	r := newRig(t, `<iframe id=far src="`+other+`"></iframe><iframe id=near srcdoc="`+strings.ReplaceAll(inner, `"`, "&quot;")+`"></iframe>`,
+	r := newRig(t, `<iframe id=far src="`+other+`"></iframe>
+		<iframe id=near srcdoc="`+strings.ReplaceAll(inner, `"`, "&quot;")+`"></iframe>`,
 		browser.Settings{Allow: func(string) error { return nil }})
 	const navigated = "navigated in the middle of the action"
 	r.fails("type", params{"selector": "#far >>> input", "text": strings.Repeat("a", 256), "delay_ms": 100.0}, navigated)

@@ -58,12 +58,15 @@ func (t *Tab) loadStorage(ctx context.Context) error {
 	for _, c := range t.stored.Cookies {
 		cookie := browserCookie{c.Name, c.Value, c.URL, c.Domain, c.Path, max(c.Expires, 0), c.HTTPOnly, c.Secure, c.SameSite, nil}
 		if c.PartitionKey != "" {
-			cookie.PartitionKey = &network.CookiePartitionKey{TopLevelSite: c.PartitionKey, HasCrossSiteAncestor: *cmp.Or(c.CrossSite, new(true))}
+			cookie.PartitionKey = &network.CookiePartitionKey{
+				TopLevelSite: c.PartitionKey, HasCrossSiteAncestor: *cmp.Or(c.CrossSite, new(true)),
+			}
 		}
 		jar.Cookies = append(jar.Cookies, cookie)
 	}
 	if len(jar.Cookies) > 0 {
-		if _, err := chrome.Call(ctx, t.browser.Session, cdp.Command[cookieJar, cdp.Empty]{Method: storage.SetCookies.Method}, jar); err != nil {
+		setCookies := cdp.Command[cookieJar, cdp.Empty]{Method: storage.SetCookies.Method}
+		if _, err := chrome.Call(ctx, t.browser.Session, setCookies, jar); err != nil {
 			return fault.New(fault.InvalidFile, "the browser refuses the cookies in %s: %w", t.storage.Path, err).
 				WithRemedy("Delete the file, and log in again.")
 		}
@@ -80,7 +83,7 @@ func (t *Tab) loadStorage(ctx context.Context) error {
 }
 
 // SaveStorage writes the cookies and the localStorage back to their file, if the options asked for that.
-// It needs no answer from the page, so it also works on one that is hung or where it may not be.
+// It needs no answer from the page, so it also works if the page is hung or at an address that is not allowed.
 func (t *Tab) SaveStorage(ctx context.Context) error {
 	if !t.storage.Save || t.storage.Path == "" {
 		return nil
@@ -127,7 +130,7 @@ func (t *Tab) gatherStorage(ctx context.Context) (state login.State, _ error) {
 	return state, err
 }
 
-// noteOrigin remembers where the page has been, and so may have stored something. t.mu is held.
+// noteOrigin remembers an origin that the page has visited, so that its localStorage is saved. t.mu is held.
 func (t *Tab) noteOrigin(origin string) {
 	if t.storage.Save && len(t.origins) < maxOrigins && isSite(origin) && t.settings.Allow(origin+"/") == nil {
 		t.origins[origin] = true

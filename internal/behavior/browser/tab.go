@@ -1,12 +1,14 @@
 // Package browser is the page that a tree senses and acts on.
 //
-// Our script in the page reads sensors and elements on every animation frame and sends them
-// here. The engine takes each frame, ticks, and hands back what to press and do. Nothing on that path waits:
+// Two programs share the work. "The script" is our JavaScript in the page; see the folder script. "The runtime" is this
+// package. The script reads sensors and elements on every animation frame, and sends the readings here as a "frame".
+// The engine takes each frame, ticks the tree, and says what to press and do. Nothing on that path waits:
 // input is queued in order, and each action runs on a goroutine of its own.
 //
-// A release is sent at once, whatever else is waiting, and everything is released when frames stop or the
-// document changes. A release can still go astray, so each document keeps a ledger of what is down, which
-// [Tab.reconcile] compares with what is wanted. If this process dies, each document lets go by itself.
+// A release (a key or button going up) is sent at once, whatever else is waiting. Everything is released when frames
+// stop or the document changes. A release can still reach the wrong element. So each document keeps a "ledger", a list
+// of what is down, and [Tab.reconcile] compares that with what the tree holds. If this process dies, each document
+// releases everything by itself.
 //
 // On the stepped clock the page has no frames or time of its own: see [Tab.Advance].
 package browser
@@ -51,7 +53,7 @@ type Options struct {
 	CDPURL string           // attach to the tab that shows URL in this browser, instead of starting one
 	Now    func() time.Time // the real clock
 
-	// These need a page of our own, so they do not go with CDPURL.
+	// The next fields need a tab that we open, so they cannot be used with CDPURL.
 	Stepped    bool
 	Seed       uint32          // of a stepped page's random numbers
 	Browser    *chrome.Browser // from LaunchStepped, to open the tab in; nil starts one
@@ -78,7 +80,7 @@ type Tab struct {
 	front      atomic.Pointer[window] // changed with mu held
 	tabID      target.ID              // of the first tab
 	context    cdp.BrowserContextID
-	ownContext cdp.BrowserContextID // the same, unless that is the browser's default one
+	ownContext cdp.BrowserContextID // equal to context, but empty for the browser's default context
 	viewport   Viewport
 	storage    Storage
 	stored     login.State // as it was loaded
@@ -103,7 +105,7 @@ type Tab struct {
 	input       inputState
 	jobs        jobs
 	traffic     traffic
-	plan        plan // what the settings come to
+	plan        plan // the settings, parsed for the script
 	computed    computed
 	iframes     []iframe
 	frameIDs    map[hop]cdp.FrameID
@@ -112,7 +114,7 @@ type Tab struct {
 	answer      *dialogAnswer
 	chooser     *chooser
 	update      Update // what Take returns next
-	bareIframes int    // those in which the script is still being installed
+	bareIframes int    // counts the iframes in which the script is still being installed
 }
 
 // Open starts a browser and loads the page, or attaches to a tab. ctx limits the opening only.
@@ -249,7 +251,7 @@ func (t *Tab) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Only now, when the tabs that were already open have been announced.
+	// Listening starts only now, so that tabs which were already open are not taken for new ones.
 	context.AfterFunc(t.life, t.browser.Listen(t.hearBrowser))
 	tree, err := chrome.Call(ctx, t.session(), page.GetFrameTree, cdp.Empty{})
 	if err != nil {
@@ -264,7 +266,7 @@ func (t *Tab) install(ctx context.Context) error {
 	return nil
 }
 
-// equip sends what a tab needs, and returns a function that waits for the answers.
+// equip sends the commands that set a tab up. It returns a function that waits for the answers.
 func (t *Tab) equip(w *window) func(context.Context) error {
 	s := w.session
 	go t.watchWindow(w)
@@ -334,7 +336,8 @@ func (t *Tab) Done() <-chan struct{} { return t.life.Done() }
 // Err says why Done is closed, and is nil before.
 func (t *Tab) Err() error { return context.Cause(t.life) }
 
-// Close releases every input, then ends the browser if Open started it, or else the tab if Open made it. An attached tab is left open.
+// Close releases every input. It then ends the browser if Open started it, or else the tab if Open made it.
+// An attached tab is left open.
 func (t *Tab) Close() {
 	t.closing.Do(func() {
 		if t.front.Load() != nil {

@@ -19,7 +19,8 @@ import (
 func TestAnotherOriginIsNeitherSensedNorTouched(t *testing.T) {
 	t.Parallel()
 	other := serve(t, `<script>let sensed = false</script>`)
-	r := newRig(t, `<a href="`+other+`/bank">out</a><script>let sensed</script>`, browser.Settings{Sensors: map[string]string{"s": "sensed = true"}})
+	r := newRig(t, `<a href="`+other+`/bank">out</a><script>let sensed</script>`,
+		browser.Settings{Sensors: map[string]string{"s": "sensed = true"}})
 	r.fails("navigate", params{"url": other}, "is off the origin")
 	r.remarked(&r.refusals, "navigate: "+other)
 	r.fails("navigate", params{"url": "javascript:alert(1)"}, "off the origin")
@@ -129,9 +130,15 @@ func TestDescribeGivesSelectorsThatWork(t *testing.T) {
 	want := []browser.Interactive{
 		{Selector: `input[name="who"]`, Locator: `role=textbox[name="Name"]`, Role: "textbox", Name: "Name", Value: "Ada"},
 		{Selector: "body > input:nth-of-type(1)", Locator: `role=textbox[name="Secret"]`, Role: "textbox", Name: "Secret"},
-		{Selector: `#\31 size`, Locator: `role=combobox[name="Size"]`, Role: "combobox", Name: "Size", Value: "s", Options: []string{"s", "l"}},
+		{
+			Selector: `#\31 size`, Locator: `role=combobox[name="Size"]`, Role: "combobox", Name: "Size",
+			Value: "s", Options: []string{"s", "l"},
+		},
 		{Selector: "ul > li:nth-of-type(1) > button", Locator: `role=button[name="Add"] >> nth=0`, Role: "button", Name: "Add"},
-		{Selector: "ul > li:nth-of-type(2) > button", Locator: `role=button[name="Add"] >> nth=1`, Role: "button", Name: "Add", Disabled: true},
+		{
+			Selector: "ul > li:nth-of-type(2) > button", Locator: `role=button[name="Add"] >> nth=1`,
+			Role: "button", Name: "Add", Disabled: true,
+		},
 		{Selector: `input[aria-label="Gift"]`, Locator: `role=checkbox[name="Gift"]`, Role: "checkbox", Name: "Gift", Value: "checked"},
 		{Selector: "a.again", Locator: `text="New game"`, Role: "clickable", Name: "New game"},
 		{Selector: "button.pay", Locator: `role=button[name="Pay"]`, Role: "button", Name: "Pay", Denied: true},
@@ -156,7 +163,8 @@ func TestDescribeGivesSelectorsThatWork(t *testing.T) {
 	slices.Sort(globals)
 	if diff := cmp.Diff([]string{
 		"Runner = function {instance: {speed: 6}}",
-		"down = {}", "events = []", "game = {ball: {x: 1}, bricks: [{hit: false}, … 2 in all], trap: getter}", "held = function", "score = 3",
+		"down = {}", "events = []", "game = {ball: {x: 1}, bricks: [{hit: false}, … 2 in all], trap: getter}",
+		"held = function", "score = 3",
 	}, globals); diff != "" || d.Title != "Shop" || d.URL != r.origin+"/" {
 		t.Errorf("%s at %s: %s", d.Title, d.URL, diff)
 	}
@@ -172,7 +180,8 @@ func TestDescribeGivesSelectorsThatWork(t *testing.T) {
 
 func TestDescriptionIsBoundedAndSaysWhenItIsCut(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, `<button id=`+strings.Repeat("x", 5000)+`>first</button>`+strings.Repeat("<button>b</button>", 199)+`<p>End`, browser.Settings{})
+	r := newRig(t, `<button id=`+strings.Repeat("x", 5000)+`>first</button>`+strings.Repeat("<button>b</button>", 199)+`<p>End`,
+		browser.Settings{})
 	for _, cut := range []bool{false, true} {
 		d, err := r.Describe(t.Context())
 		if err != nil {

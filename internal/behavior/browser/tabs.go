@@ -19,8 +19,8 @@ import (
 	"github.com/ethogram/ethogram/internal/fault"
 )
 
-// A tree can follow the page into a tab that it opens. To the rest of this package that is one more navigation:
-// everything is released, the document is another, and what the tree still holds goes down there.
+// A tree can follow the page into a tab that the page opens. The rest of this package treats that as a navigation.
+// Everything is released in the old tab, and what the tree still holds goes down in the new one.
 
 const (
 	maxWindows = 8
@@ -37,13 +37,13 @@ type window struct {
 // windows are the tabs besides the one in front.
 type windows struct {
 	behind  []*window // oldest first
-	opening *window   // to be followed, once it has a document
+	opening *window   // a new tab that is followed once it has a document
 	expect  bool      // follow_tab has asked for the next one
 	blank   bool      // the page last asked for a tab with no address
 	ordered *string   // the address of a tab that a click with a modifier has asked for, and that is still to come
 }
 
-// settled says that no tab is on its way.
+// settled says that no new tab is being opened.
 func (ws *windows) settled() bool { return ws.opening == nil && ws.ordered == nil }
 
 // session reaches the tab that is in front.
@@ -72,7 +72,8 @@ func (t *Tab) discard(id target.ID) {
 	chrome.Send(t.browser.Session, target.CloseTarget, target.CloseTargetParams{TargetID: id})
 }
 
-// hearBrowser follows or closes the tabs that the page opens under a tree. Left open, they would hide ours, and no rule would reach them.
+// hearBrowser follows or closes each tab that the page opens while a tree runs.
+// A tab left open would hide ours, and the origin rules would not apply to it.
 func (t *Tab) hearBrowser(event chrome.Event) {
 	created, ok := chrome.As(event, target.TargetCreated)
 	if !ok || created.TargetInfo.Type != "page" {
@@ -157,8 +158,8 @@ func (t *Tab) adopt(w *window, s *chrome.Session) {
 	}()
 }
 
-// catchUp finds the document of a tab that did not wait for us, as one does that the browser itself opens.
-// If our scripts must run before the page's, it is loaded again.
+// catchUp finds the document of a tab that began to load before our script was installed. A middle click opens such a tab.
+// If our scripts must run before the page's, the tab is reloaded.
 func (t *Tab) catchUp(ctx context.Context, w *window) error {
 	tree, err := chrome.Call(ctx, w.session, page.GetFrameTree, cdp.Empty{})
 	if err != nil {
@@ -211,7 +212,7 @@ func (t *Tab) bringForward(w *window) {
 	t.guardFrames()
 }
 
-// watchWindow waits for a tab to be closed, by whoever. The execution goes on unless that was the first.
+// watchWindow waits until a tab is closed. Closing the first tab ends the execution. Closing another does not.
 func (t *Tab) watchWindow(w *window) {
 	select {
 	case <-t.life.Done():

@@ -29,15 +29,16 @@ var (
 		network.ResourceTypeStylesheet, network.ResourceTypeImage, network.ResourceTypeFont,
 		network.ResourceTypeScript, network.ResourceTypeTextTrack,
 	}
-	// It waits until these are answered. Their bodies may be streams, or never be read, so the script waits for those.
+	// The stepped clock waits until these have a response.
+	// Their bodies may be streams, or never be read, so the script waits for those.
 	awaitedAnswer = []network.ResourceType{network.ResourceTypeDocument, network.ResourceTypeFetch, network.ResourceTypeXHR}
 )
 
 // traffic is what the tab is loading.
 type traffic struct {
 	requests map[network.RequestID]*request
-	loading  map[cdp.FrameID]int // 0 once it has begun; before that, the number of the change that asked for it
-	changes  int                 // counts what has begun and ended, of all that the stepped clock waits for
+	loading  map[cdp.FrameID]int // 0 once loading has begun; before that, changes when the page asked for it
+	changes  int                 // counts each start and end of a load that the stepped clock waits for
 }
 
 type request struct {
@@ -45,7 +46,7 @@ type request struct {
 	frame       cdp.FrameID
 	loader      cdp.LoaderID
 	awaited     bool
-	reported    bool // its failure has been, or is not the page's
+	reported    bool // its failure has been reported, or is not the page's fault
 }
 
 func enableNetwork(s *chrome.Session) func(context.Context) error {
@@ -61,7 +62,8 @@ func (t *Tab) followRequests(event chrome.Event) {
 		r := &request{method: sent.Request.Method, url: reason(sent.Request.URL), frame: sent.FrameID, loader: sent.LoaderID}
 		// A worker's script has no loader, and its end is told only to the worker.
 		r.awaited = sent.LoaderID != "" && (slices.Contains(awaitedWhole, sent.Type) || slices.Contains(awaitedAnswer, sent.Type))
-		r.reported = sent.Type == network.ResourceTypeOther && strings.HasSuffix(r.url, "/favicon.ico") // the browser asks for that by itself
+		// The browser asks for the icon by itself, so a missing one is not the page's fault.
+		r.reported = sent.Type == network.ResourceTypeOther && strings.HasSuffix(r.url, "/favicon.ico")
 		requests[sent.RequestID] = r
 		t.noteTraffic(r.awaited)
 	}

@@ -14,17 +14,17 @@ import (
 // maxTried is how many of a locator's matches a Try describes.
 const maxTried = 10
 
-// A Try is what a sensor gives just now.
+// A Try is the result of reading a sensor once.
 type Try struct {
 	Value any    `json:"value"`
 	Error string `json:"error,omitempty"`
 
-	// These are of a declared sensor's locator.
+	// These describe the matches of a declared sensor's locator.
 	Count   *int          `json:"count,omitempty"`
 	Matches []Interactive `json:"matches,omitempty"`
 }
 
-// Try reads a sensor once. What is wrong with the sensor is part of the answer, and no error.
+// Try reads a sensor once. A fault in the sensor is reported in the result, not as an error.
 func (t *Tab) Try(ctx context.Context, sensor string) (try Try, err error) {
 	if err := (Settings{Sensors: map[string]string{"try": sensor}}).checkLimits(); err != nil {
 		return Try{}, err
@@ -84,7 +84,7 @@ func (t *Tab) tryDeclared(ctx context.Context, sensor string) (try Try) {
 	return try
 }
 
-// nearest names what comes nearest to a locator that matches nothing, as the end of a sentence.
+// nearest suggests locators in place of one that matches nothing. The text is appended to the error message.
 func (t *Tab) nearest(ctx context.Context, selector string) string {
 	if near := t.find(ctx, "nearestTo", selector).Text; near != "" {
 		return "; " + reason(near)

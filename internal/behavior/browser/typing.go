@@ -46,7 +46,7 @@ func (t *Tab) typeText(j *job) attempt {
 	// Text goes in as one edit, so a pop-up that takes the focus cannot be left with half of it.
 	sent := t.act(j, field, func() {
 		if text == "" {
-			erase, _ := keyboard.Lookup("Delete") // the layout has it
+			erase, _ := keyboard.Lookup("Delete") // the keyboard layout has this key
 			t.tap(control{key: erase})
 			return
 		}
@@ -73,8 +73,8 @@ func keysFor(text string) (keys []control, _ attempt) {
 	return keys, attempt{}
 }
 
-// typeKeys presses a key for each character. After the first, they go wherever the page puts the focus,
-// as a person's would: a code's boxes pass it on.
+// typeKeys presses a key for each character. After the first key, the keys go wherever the page puts the focus.
+// For example, a form for a one-time code moves the focus to its next box after each digit.
 func (t *Tab) typeKeys(j *job, field attempt, keys []control) attempt {
 	for i, key := range keys {
 		if delay := j.duration("delay_ms"); delay > 0 && i > 0 {
@@ -98,7 +98,7 @@ func (t *Tab) typeKeys(j *job, field attempt, keys []control) attempt {
 	return attempt{}
 }
 
-// tap presses a key and releases it in one go, unless the tree holds it. t.mu is held.
+// tap presses a key and releases it at once. A key that the tree holds is not released. t.mu is held.
 func (t *Tab) tap(key control) {
 	t.send(key, true, 0)
 	if !t.isDown(key.id()) {

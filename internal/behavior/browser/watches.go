@@ -11,7 +11,7 @@ import (
 	"github.com/ethogram/ethogram/internal/bound"
 )
 
-// framesPatience is how long the frames inside a page have, together, to be read. It is under the watchdog's limit.
+// framesPatience limits the time for reading all of a page's iframes. It is under the watchdog's limit.
 const framesPatience = 3 * time.Second
 
 // computed is what the tree's conditions watch besides Settings.Watches. Its slices are replaced, never changed.
@@ -62,7 +62,7 @@ func (t *Tab) elements(frame *message) []behavior.Element {
 	return append(elements, t.computed.refused...)
 }
 
-// leadsIntoFrames says whether part of a frame has yet to be read inside the page's frames.
+// leadsIntoFrames says whether some of a frame's watches or sensors must still be read in iframes.
 func (m *message) leadsIntoFrames() bool {
 	for _, seen := range m.Computed {
 		if seen.Into != nil {
@@ -72,7 +72,8 @@ func (m *message) leadsIntoFrames() bool {
 	return len(m.Framed) > 0 || slices.ContainsFunc(m.Elements, func(seen attempt) bool { return seen.Into != nil })
 }
 
-// complete reads what a frame lacks, and accepts it. Frames that come meanwhile are skipped. t.mu is held.
+// complete reads the part of a frame that lies in iframes, and then accepts the frame.
+// Frames that come meanwhile are skipped. t.mu is held.
 func (t *Tab) complete(frame *message) {
 	t.stream.mergeTelemetry(frame)
 	if frame.Telemetry = nil; t.stream.completing {
@@ -85,14 +86,14 @@ func (t *Tab) complete(frame *message) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.stream.completing = false
-		// A tree that has been told that its click is over must not be shown the page before it.
+		// If an action ended meanwhile, the frame may show the page before that action. Such a frame is dropped.
 		if frame.Serial == t.stream.serial && ended == t.jobs.ended {
 			t.accept(frame)
 		}
 	}()
 }
 
-// readFrames fills in the watches and the declared sensors that lead into the page's frames.
+// readFrames fills in the watches and the declared sensors that lead into iframes.
 func (t *Tab) readFrames(frame *message, p plan) {
 	ctx, cancel := context.WithTimeout(t.life, framesPatience)
 	defer cancel()

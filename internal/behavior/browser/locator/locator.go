@@ -56,7 +56,7 @@ var (
 	pattern    = lazy.Regexp(`^/((?:\\.|\[(?:\\.|[^\]\\])*\]|[^/\\\[])+)/([imsu]*)\s*($|>>|\])`)
 	operator   = lazy.Regexp(`^[*^$]?=`)
 	caseFlag   = lazy.Regexp(`^\s*([is])\b`)
-	// These read up to the next ">>" that is outside quotes. In plain text, an apostrophe is no quote.
+	// These read up to the next ">>" that is outside quotes. In plain text, an apostrophe does not start a quote.
 	cssRun  = lazy.Regexp(`^(?s)(?:\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|.)*?(?:>>|$)`)
 	textRun = lazy.Regexp(`^(?s)(?:"(?:\\.|[^"\\])*"|.)*?(?:>>|$)`)
 	// hasText is Playwright's pseudo-class, which is taken at the end of CSS that is not a list.

@@ -61,7 +61,7 @@ func Read(path string) (State, error) {
 	return Parse(text)
 }
 
-// Parse refuses any other JSON, since the file will be written over. An empty text is an empty state.
+// Parse reads a state. It refuses any other JSON, because the file will be overwritten. An empty text is an empty state.
 // No error quotes a value.
 func Parse(text string) (s State, _ error) {
 	if strings.TrimSpace(text) == "" {
@@ -114,7 +114,7 @@ func (s State) Without(isSecret func(string) bool) State {
 	return kept
 }
 
-// Write replaces a file, which only its owner can read, since it is as good as a password.
+// Write replaces a file. Only its owner can read the file, because a saved login gives access like a password.
 func (s State) Write(path string) error {
 	s = s.Without(nil) // a copy, with no nil list
 	slices.SortStableFunc(s.Cookies, func(a, b Cookie) int { return cmp.Or(cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Name, b.Name)) })

@@ -33,7 +33,8 @@ form.addEventListener("submit", (event) => {
   setTimeout(() => {
     form.hidden = true;
     byId("result").hidden = false;
-    byId("result").textContent = sample.submissions.length === 1 ? "Thank you. Submitted once." : `Submitted ${sample.submissions.length} times.`;
+    byId("result").textContent =
+      sample.submissions.length === 1 ? "Thank you. Submitted once." : `Submitted ${sample.submissions.length} times.`;
   }, SENDING_MS);
 });
 

@@ -84,7 +84,7 @@ function setPicked(field, text) {
   if (trial.value.toLowerCase() !== text.toLowerCase()) {
     return { fail: `is a ${field.type} field, which does not take ${stringify(clip(text, 80))}` };
   }
-  // The prototype's setter goes round React's own, which would make it ignore the event.
+  // React replaces the field's setter, and ignores the event after that one is used. So this uses the prototype's setter.
   Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value")?.set?.call(field, text);
   announceChange(field);
   return {};
@@ -126,7 +126,7 @@ function chooseOptions(query, values) {
   });
 }
 
-/** @type {HTMLInputElement | undefined} the one that aimFiles last found */
+/** @type {HTMLInputElement | undefined} the field that aimFiles last found */
 let fileField;
 
 /**
@@ -180,7 +180,7 @@ function chooserRefusal(field) {
   return denialOf(field) ?? (field.webkitdirectory ? "the file chooser asks for a folder, and upload gives only files" : undefined);
 }
 
-/** Ends the aim, and says what became of the input. After a navigation there is none, and so no outcome. */
+/** Ends the aim, and says whether the input reached its element. A new document has no aim, and gives no outcome. */
 function takeOutcome() {
   const ended = aim;
   aim = null;

@@ -1,4 +1,4 @@
-// The original's page bridge, through which a page pushes telemetry and offers handlers.
+// The page bridge: the globals through which a page pushes telemetry and offers handlers. Their names are behavior-mcp's.
 
 /** @type {Map<string, unknown>} what update() was given since the last frame; it counts even if unchanged */
 const updates = new Map();
@@ -6,7 +6,7 @@ const updates = new Map();
 /** @type {Map<string, string>} the JSON last sent for each key of the game state */
 const sentTelemetry = new Map();
 
-/** @type {string[]} the keys that are read. Once there are too many it stays as it is, since listing them all would cost frames */
+/** @type {string[]} the keys that are read. Past the limit the list is not updated, because listing every key is slow */
 let telemetryKeys = [];
 
 function resendTelemetry() {
@@ -32,7 +32,9 @@ function hearTelemetry(event) {
 /** @param {AbortSignal} signal */
 function installBridge(signal) {
   // The tree stays with the runtime: it may hold text and tool arguments that are not this page's to read.
-  window.__BEHAVIOR_RUNTIME__ ??= { enabled: true, tickCount: 0, currentStatus: "idle", activeNodePath: "root", blackboard: {}, tree: null };
+  window.__BEHAVIOR_RUNTIME__ ??= {
+    enabled: true, tickCount: 0, currentStatus: "idle", activeNodePath: "root", blackboard: {}, tree: null,
+  };
   window.__BEHAVIOR_RUNTIME__.actions ??= {};
   window.__PUTERVISION_GAME_STATE__ ??= {};
   window.__PUTERVISION_TELEMETRY__ = {
@@ -56,7 +58,9 @@ function newTelemetry(take, errors) {
   if (telemetryKeys.length <= limits.telemetryKeys) {
     telemetryKeys = [...new Set([...updates.keys(), ...Object.keys(state).slice(0, limits.telemetryKeys + 1)])];
   }
-  if (telemetryKeys.length > limits.telemetryKeys) errors.__PUTERVISION_GAME_STATE__ = `it has more than ${limits.telemetryKeys} keys; the rest are ignored`;
+  if (telemetryKeys.length > limits.telemetryKeys) {
+    errors.__PUTERVISION_GAME_STATE__ = `it has more than ${limits.telemetryKeys} keys; the rest are ignored`;
+  }
   /** @type {Record<string, Json>} */
   const changed = Object.create(null);
   for (const key of telemetryKeys.slice(0, limits.telemetryKeys)) {
@@ -85,7 +89,8 @@ async function callHandler(handler, args) {
   const actions = window.__BEHAVIOR_RUNTIME__?.actions ?? {};
   const run = Object.hasOwn(actions, handler) && actions[handler];
   if (typeof run !== "function") {
-    return { fail: `the page has no such handler in __BEHAVIOR_RUNTIME__.actions; it has ${clip(handlerNames().join(", "), 200) || "none"}` };
+    const offered = clip(handlerNames().join(", "), 200) || "none";
+    return { fail: `the page has no such handler in __BEHAVIOR_RUNTIME__.actions; it has ${offered}` };
   }
   try {
     return { value: copyData(await run.call(actions, args)).value };

@@ -1,6 +1,6 @@
 // Random numbers for the stepped clock: a function of the seed, the document and when it began.
 
-// The four words of a small fast counting generator.
+// The state of the sfc32 (small fast counting) generator.
 const chance = new Uint32Array(4);
 const MIXING_ROUNDS = 16;
 
@@ -25,7 +25,7 @@ function installChance() {
   reseed();
   Math.random = () => ((randomWord() >>> 5) * 2 ** 26 + (randomWord() >>> 6)) / 2 ** 53;
   intercept(Crypto.prototype, "getRandomValues", (original, self, [array]) => {
-    original.call(self, array); // for its refusals
+    original.call(self, array); // throws for a bad argument, as the page expects
     const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
     for (let i = 0; i < bytes.length; i++) bytes[i] = randomWord();
     return array;

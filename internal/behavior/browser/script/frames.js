@@ -21,8 +21,8 @@ const [navigationTiming] = /** @type {PerformanceNavigationTiming[]} */ (perform
 
 let frameRequest = 0;
 
-// Callbacks run in the order they were requested. Asking again once the frame is over puts ours behind
-// the page's, so that we read the frame the page has just computed and not the one before.
+// Animation callbacks run in the order they were requested. Ours is requested again after each frame, which puts it
+// after the page's. So it reads the frame that the page has just computed, and not the one before.
 const afterFrame = new MessageChannel();
 afterFrame.port1.onmessage = () => {
   if (settings) requestLast();
@@ -151,13 +151,13 @@ function stopFrames() {
   if (window === window.top) showProgress({ currentStatus: "idle" });
 }
 
-/** Stops for good, so that the aim of an action that was under way swallows nobody's input. */
+/** Stops the frames and drops the aim. An aim that was left behind would block a person's input. */
 function leave() {
   stopFrames();
   aim = null;
 }
 
-/** A tab can become hidden because the runtime has died, and then the timer that would find that out is slowed down. */
+/** A tab can become hidden because the runtime has died. A hidden tab's timers are slow, so checkSilence would be late. */
 function onVisibilityChange() {
   if (silenceTimer && document.visibilityState === "hidden") letGo();
   if (window === window.top) post(stringify({ visibility: document.visibilityState }));

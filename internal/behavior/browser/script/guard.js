@@ -1,5 +1,5 @@
-// Watches real input as it arrives. The page can change between aiming and the event, so the last word on
-// whether input may land is had here, before any listener of the page.
+// Checks real input as it arrives, before any listener of the page. The page can change between aiming and the event,
+// so the final decision on whether input may land is made here.
 
 /** @type {Denied[]} what input may not touch; empty while no tree is running */
 let deniedSelectors = [];
@@ -26,7 +26,7 @@ const CLICK_EVENTS = ["click", "auxclick", "dblclick", "contextmenu"];
 const RELEASE_EVENTS = ["pointerup", "mouseup", "keyup"];
 const GUARDED_EVENTS = [...PRESS_EVENTS, ...CLICK_EVENTS, ...RELEASE_EVENTS, "keydown", "drop"];
 
-// Text is often in a part of a control, and a press on any other part works it too.
+// A denied text is often inside a control. A press anywhere on the control would trigger it, so all of it is denied.
 const CONTROL = "a[href], button, label, summary, [role=button], [role=link], [role=menuitem], [role=option], [role=tab]";
 
 /**
@@ -65,8 +65,8 @@ function touches(touched, steps) {
 }
 
 /**
- * Says whether input may land at a point or, without one, where the focus is. If that is a frame, the denial
- * stands only if the runtime may not ask there.
+ * Says whether input may land at a point or, without one, where the focus is. For an iframe, the answer has both a denial
+ * and the way in. The denial applies only if the runtime may not enter the iframe.
  * @param {Partial<Point>} point
  * @returns {Attempt}
  */
@@ -92,7 +92,7 @@ function swallow(event) {
 function guardInput(event) {
   if (!event.isTrusted) return;
   const target = event.composedPath().find((at) => at instanceof Element) ?? null;
-  // A release always gets through: to withhold one is to leave a key down.
+  // A release is never blocked, because that would leave a key down.
   const denied = RELEASE_EVENTS.includes(event.type) ? undefined : denialOf(target);
   if (denied) {
     swallow(event);
@@ -132,8 +132,9 @@ function isUnder(element, event) {
 }
 
 /**
- * Runs after the page's listeners. An element that its own press covers or moves (a menu button) was hit;
- * one that something else covers before the release gets no click, and was missed.
+ * Runs after the page's mousedown listeners, and notes whether the element is still under the pointer.
+ * If the press itself covered or moved the element, as with a menu button, the click counts as hit.
+ * If something else covers the element before the release, the browser sends no click, and it counts as missed.
  * @param {Event} event
  */
 function afterPress(event) {

@@ -119,7 +119,10 @@ interface Typing {
   keys: boolean;
 }
 
-/** Why the pointer goes to an element. A drag lifts one, and then peeks at another without scrolling, or finds it for the drop. */
+/**
+ * Why the pointer goes to an element. Three purposes belong to a drag. "lift" finds the element to pick up.
+ * "peek" finds the target before the press, without scrolling. "drop" finds the target after the press.
+ */
 type Purpose = "click" | "hover" | "lift" | "peek" | "drop";
 
 /** The answer to one attempt at an action. With none of wait, fail and denied, it may go ahead. */

@@ -1,4 +1,4 @@
-// How a frame lies in this document. The runtime goes from one document to the next, whatever their origins.
+// Says where each iframe lies in this document. The script never looks inside an iframe: the runtime calls the script there.
 
 /** @type {WeakMap<object, number>} by a frame's window, since a frame that is moved in the document is a new one */
 const frameNumbers = new WeakMap();
@@ -75,8 +75,8 @@ function throughFrame(number, point, purpose) {
 }
 
 /**
- * Says whether the pointer has come to a point of this frame. The browser routes it by the last picture that it drew,
- * so after a scroll it may go astray until there is a new one.
+ * Says whether the pointer has come to a point of this frame. The browser picks the iframe by the last picture that it drew.
+ * So just after a scroll, a move may go to the wrong document.
  * @param {Point} point
  */
 async function pointerArrived({ x, y }) {

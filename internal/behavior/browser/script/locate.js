@@ -1,6 +1,6 @@
 // The one resolver of locators, for actions, conditions, readings and deniedSelectors. The runtime parses them.
 
-// Plain CSS that matches a whole table must not cost a frame.
+// Plain CSS stops at this many matches, so that a selector which matches a whole table does not delay a frame.
 const MATCHES_TRIED = 100;
 const MATCHES_NAMED = 3;
 
@@ -159,7 +159,7 @@ function faultIn({ parts, strict }) {
  * Picks the one element that a locator means: its visible match, or else its first.
  * @param {Element[]} matches
  * @param {boolean} strict
- * @param {boolean} [hiddenWillDo] so that several hidden matches are ambiguous too
+ * @param {boolean} [hiddenWillDo] if true, several hidden matches are ambiguous too
  * @returns {Element | undefined}
  * @throws {string} if the locator is ambiguous
  */
@@ -175,7 +175,8 @@ function choose(matches, strict, hiddenWillDo) {
 }
 
 /**
- * Answers the runtime about a locator: with the frame to go on in, with a fault, or with what use makes of the matches.
+ * Searches for a locator, and returns what use returns for the matches.
+ * If the locator leads into an iframe, it returns that iframe instead. If the locator is faulty, it returns the fault.
  * @template R
  * @param {Query} query
  * @param {(found: Found) => R} use

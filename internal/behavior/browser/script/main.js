@@ -44,7 +44,7 @@ const methods = {
   scrollEnd: () => scrolling,
   observe,
   nearestTo,
-  // These are for a look at the page, which may be at rest.
+  // These only read the page, and also work while no tree is running.
   tryReading: readElements,
   listMatches,
   describeElements,
@@ -76,7 +76,7 @@ function listen() {
   installGuard(signal);
 }
 
-/** An old script would take its successor's presses for its own, and release them. */
+/** Removes this script when a newer one is installed. Otherwise it would release the newer one's presses. */
 function retire() {
   abandon();
   remove();
@@ -93,7 +93,7 @@ tasks.port1.start();
 dispatchEvent(new Event(SUCCESSION));
 listen();
 const isTop = window === window.top;
-// The runtime tells a new iframe soon enough whether to expect it. Until then it may die with a key down there.
+// A new iframe checks on the runtime from the start. The runtime could die with a key down there before its first call.
 expectRuntime(!isTop);
 Object.defineProperty(window, scriptName, { value: Object.freeze(isTop ? { ...methods, ...topMethods } : methods), configurable: true });
 if (isTop) installBridge(listeners.signal);

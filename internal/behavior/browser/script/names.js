@@ -33,7 +33,7 @@ function squeezed(text) {
   return text.replace(/\s+/g, " ").trim();
 }
 
-// ARIA gives some fields no role. Playwright calls them what they look like, and so do we.
+// ARIA gives some fields no role. As in Playwright, a file field is then a button, and any other is a textbox.
 const roleOf = remembered((element) => {
   const role = accessibility().getRole(element);
   if (role || !(element instanceof HTMLInputElement) || element.type === "hidden") return role ?? "";
@@ -46,7 +46,8 @@ const accessibleNameOf = remembered((element) => {
 });
 
 /**
- * The text that text= goes by, and the children that it comes from. A drawn element does not have its hidden children's text.
+ * Returns the text that text= matches against, and the children that it comes from.
+ * The text of a drawn element leaves out its hidden children.
  * @type {(element: Element) => {raw: string, text: string, drawn: boolean, children: Element[]}}
  */
 const wordsOf = remembered((element) => {

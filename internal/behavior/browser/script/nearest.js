@@ -52,7 +52,7 @@ function rivalsTo({ kind, value = "", text }, element) {
   return waysToName(element).map(({ step, words, written }) => {
     const alike = text ? likeness(words, text.value) : 0;
     const sameKind = step.kind === kind && (kind !== "role" || step.value === value);
-    // Any other button is worth naming, but not any other text.
+    // An element of the right role is suggested even if its name is unlike. A text is suggested only if it is alike.
     return [written, alike + (!sameKind ? 0 : kind === "text" ? 0.1 : LEAST_LIKENESS)];
   });
 }

@@ -1,4 +1,4 @@
-// Finds where the pointer must go, and sees a scroll to its end.
+// Finds where the pointer must go, and waits for a scroll to end.
 
 // Where in an element to look for an uncovered point, as fractions of its size.
 const PROBES = [[0.5, 0.5], [0.25, 0.25], [0.75, 0.25], [0.25, 0.75], [0.75, 0.75]];
@@ -219,7 +219,7 @@ let scrolling;
 
 /**
  * Starts to watch what a turn of the wheel at a point will scroll. The browser acknowledges the wheel before anything
- * has moved, so the scroll is over only when something that could move has, and real frames then find it still.
+ * has moved. So the scroll is over only when the box has moved, if it can, and has then been still for a few real frames.
  * @param {Point} point
  * @param {number} dx
  * @param {number} dy

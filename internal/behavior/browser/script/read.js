@@ -81,7 +81,7 @@ function readElements(query, { fields, named, all }) {
 }
 
 /**
- * Tells the conditions of an element.
+ * Returns what conditions need to know of an element: whether it is visible, and its text.
  * @param {Query} query
  * @param {boolean} text
  * @returns {Attempt}

@@ -1,8 +1,8 @@
-// Keeps a ledger of what is down in this document. The runtime compares it with what the tree wants, and names
-// the presses to release. When there is no runtime to do that, the document lets go of everything by itself.
+// Keeps the ledger: a list of the keys and buttons that are down in this document. The runtime compares the ledger with
+// what the tree holds, and names the presses to release. If the runtime has died, the document releases everything itself.
 
 /**
- * A press that some of those who could hear it have not heard the end of.
+ * A press whose release has not yet reached every element that the press went through.
  * @typedef {object} Press
  * @property {number} serial
  * @property {string} id the runtime's name for the key or button
@@ -22,8 +22,8 @@ const BUTTON_NAMES = ["left", "middle", "right"];
 // A release further than this from its press ends a drag.
 const DRAG_PIXELS = 2;
 
-// The runtime is taken for dead after this many checks without a word. They are counted, not timed,
-// so that a page which has itself been hung does not blame the runtime.
+// The runtime counts as dead after this many checks without a call from it. The checks are counted, not timed.
+// Otherwise a page that was itself hung for a while would take the runtime for dead.
 const SILENCE_CHECKS = 8;
 const SILENCE_CHECK_MS = 250;
 let silentChecks = 0;
@@ -52,7 +52,8 @@ function trackInput(event) {
 }
 
 /**
- * Strikes each part of a press's route off as it hears a release, and keeps ours from those who have had one.
+ * Removes each element of a press's route from "owed" when a release reaches it.
+ * It also stops our synthetic release from bubbling to elements that have already had a release.
  * @param {Press} press
  */
 function watchRoute({ event: down, route, owed, watch }) {
@@ -76,9 +77,10 @@ function noteDiversions() {
 }
 
 /**
- * A real release is all that a press is owed if it lands where the press did, or if the input itself sent it
- * elsewhere: Enter that replaces its button, a drag, a click that is tried again. One more would act twice.
- * A canvas is the exception, because a game that polls must see every release.
+ * Says whether a real release ends a press, so that no synthetic release is needed. It does if it lands where the press
+ * did. It also does if the input itself sent it elsewhere: Enter that replaces its button, a drag, or a click that is
+ * tried again. In those cases a second release could trigger an action twice.
+ * A canvas is the exception, because a game that checks its keys each frame must see every release.
  * @param {Press} press
  * @param {KeyboardEvent | MouseEvent} up
  */
@@ -92,7 +94,7 @@ function isSettledBy(press, up) {
 }
 
 /**
- * Gives one untrusted release to everything that is still owed one.
+ * Sends a synthetic release to each element that got the press and has had no release.
  * @param {Press} press
  */
 function release({ event: down, route, owed, watch }) {
@@ -112,8 +114,8 @@ function release({ event: down, route, owed, watch }) {
 }
 
 /**
- * Shows the runtime the ledger, and takes that as its sign of life.
- * @param {boolean} more whether it will go on asking
+ * Returns the ledger to the runtime. The call also shows that the runtime is alive.
+ * @param {boolean} more whether the runtime will call again
  */
 function showLedger(more) {
   listen(); // document.open() removes every listener
@@ -132,7 +134,7 @@ function releaseUnwanted(serials) {
 function expectRuntime(expected) {
   silentChecks = 0;
   stopRepeating(silenceTimer);
-  // A stepped page has a browser of ours, which dies with the runtime.
+  // A stepped page needs no check, because its browser ends with the runtime.
   silenceTimer = expected && !stepping ? repeat(checkSilence, SILENCE_CHECK_MS) : 0;
 }
 
@@ -142,7 +144,7 @@ function checkSilence() {
   abandon();
 }
 
-/** Releases everything, for when no runtime can: it has died, or this document is out of its reach. */
+/** Releases everything. This is for when the runtime has died, or can no longer reach this document. */
 function letGo() {
   for (const press of [...ledger.values()]) release(press);
 }
@@ -155,7 +157,9 @@ function abandon() {
 
 /** @param {AbortSignal} signal */
 function installLedger(signal) {
-  for (const type of ["keydown", "pointerdown", "mousedown", ...RELEASE_EVENTS]) addEventListener(type, trackInput, { capture: true, signal });
-  // A document that is left may come back from the back-forward cache, with its own idea of what is down.
+  for (const type of ["keydown", "pointerdown", "mousedown", ...RELEASE_EVENTS]) {
+    addEventListener(type, trackInput, { capture: true, signal });
+  }
+  // A document that is left may come back from the back-forward cache, and must not have keys down then.
   addEventListener("pagehide", abandon, { capture: true, signal });
 }

@@ -1,6 +1,6 @@
-// What the browser does in its own frames, under the stepped clock. The runtime has stopped the document's
-// timeline, and each step moves the animations on. The browser still sends their events, and those of scrolling,
-// hovering and observers, only in a real frame. So a step waits for one whenever the page would hear of it.
+// Handles animations and layout events under the stepped clock. The runtime has stopped the document's timeline, and
+// each step moves the animations on. The browser sends the events of animations, scrolling, hovering and observers
+// only in a real frame, which is one that it draws. So a step waits for a real frame if the page listens for such an event.
 
 const ANIMATION_EVENTS = [
   "animationstart", "animationiteration", "animationend", "animationcancel", "finish", "cancel",
@@ -16,7 +16,7 @@ const HIDDEN_FRAME_MS = 100;
 /** @type {Set<string>} the types of event that the page has added listeners for */
 const listenedTypes = new Set();
 
-/** @type {Set<WeakRef<ShadowRoot>>} a document does not list their animations */
+/** @type {Set<WeakRef<ShadowRoot>>} kept because document.getAnimations() leaves out shadow roots */
 const shadowRoots = new Set();
 
 /** @type {Map<Animation, string>} how far each had come when last looked at */
@@ -61,7 +61,7 @@ function isHeard(types, targets) {
   return types.some((type) => listenedTypes.has(type) || [...targets, document, window].some((at) => Reflect.get(Object(at), "on" + type)));
 }
 
-/** Says whether a real frame would tell the page something, and takes that as done. */
+/** Says whether a real frame would send the page an event. It clears the pending changes, so the caller must run that frame. */
 function owesFrame() {
   const before = phases;
   phases = new Map(allAnimations().map((animation) => [animation, phaseOf(animation)]));
@@ -83,7 +83,7 @@ async function realFrame() {
     requestFrame(resolve);
     later(resolve, window === window.top ? REAL_FRAME_MS : HIDDEN_FRAME_MS);
   });
-  // The frame ends before the first of these, and what it posted runs before the second.
+  // The first task runs after the frame has ended. The second runs after any task that the frame posted.
   await runTask([]);
   await runTask([]);
 }

@@ -6,7 +6,7 @@ const MAX_TIMERS = 10_000;
 const MAX_SLOW_TIMERS = 1000;
 const SLOW_STEP_MS = 3000;
 const MAX_MESSAGE_ROUNDS = 200;
-// Under the watchdog's five seconds, so that the reason given is this one.
+// This is under the watchdog's five seconds, so that the error names what the step was waiting for.
 const WAIT_MS = 4000;
 
 const NativePromise = Promise;
@@ -16,7 +16,7 @@ const realNow = performance.now.bind(performance);
 const tasks = new MessageChannel();
 
 /**
- * Work that the browser is doing for the page, and that time waits for.
+ * Work that the browser is doing for the page. The stepped clock does not move until it is done.
  * @typedef {{name: string, isStream: () => boolean, done: Promise<unknown>}} Errand
  */
 
