@@ -17,7 +17,8 @@ import (
 )
 
 // Every spelling of the password but base64 has one of its two words in it.
-const password = `zqxjk &é"/vwfyg`
+// Each word has a "u", which no id has, so a random id cannot be taken for a leak.
+const password = `zqxuk &é"/vwuyg`
 
 // leakyPage repeats what is typed into it in every way that it can.
 const leakyPage = `<meta charset="utf-8"><form action="/in"><input name="pw" id="pw"><button>Go</button></form>
@@ -74,9 +75,9 @@ func wantNoPassword(t *testing.T, dir string, outputs ...string) {
 		t.Fatal(err)
 	}
 	for where, text := range texts {
-		for _, part := range []string{"zqxj", "vwfy", `"z","q"`, "png\r\n"} {
-			if at := strings.Index(strings.ToLower(text), part); at >= 0 {
-				t.Errorf("%s holds %q", where, part)
+		for _, part := range []string{"zqxu", "vwuy", `"z","q"`, "png\r\n"} {
+			if before, _, found := strings.Cut(strings.ToLower(text), part); found {
+				t.Errorf("%s holds %q, after %q", where, part, before[max(len(before)-60, 0):])
 			}
 		}
 	}
