@@ -101,8 +101,10 @@ func (c *Call) Times() (began, end time.Time) {
 	return began, end
 }
 
-// timeLayouts are RFC 3339 and the forms without a zone or a T that Python prints.
-var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", time.DateTime}
+// timeLayouts are RFC 3339 and the forms that Python prints: without a zone, a T, or the zone's colon.
+var timeLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z0700", time.DateTime,
+}
 
 // ParseTime reads a timestamp. It returns the zero time for text that is not a time.
 func ParseTime(text string) time.Time {

@@ -89,5 +89,5 @@ func (r *recorder) stepResult(part object) {
 	case kind == "execution-denied":
 		failed = true
 	}
-	r.result(id, wire.Flagged(output, failed, asObject(output).First("isError")))
+	r.result(id, wire.Flagged(output, max(wire.FlagOf(failed), wire.FlagOf(asObject(output).First("isError")))))
 }

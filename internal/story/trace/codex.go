@@ -127,14 +127,14 @@ func codexOutcome(item object) story.Result {
 	if result := item.Child("result"); result != nil {
 		o = story.Returned(story.Known(evidence.ToolResult(result)))
 	}
-	switch status, exit := settleSigns(item).First("status"), item.First("exit_code"); {
-	case item.First("error") != nil:
+	switch status, exit := item.First("status"), item.First("exit_code"); {
+	case !story.IsBlank(item.First("error")):
 		o = failing(o, item.First("error"))
 	case wire.FlagOf(exit) == wire.Failed:
 		o = failing(o, fmt.Sprint("exit code ", exit))
-	case wire.FlagOf(status) == wire.Failed:
+	case wire.StatusOf(status) == wire.Failed:
 		o = failing(o, status)
-	case wire.FlagOf(status, exit) == wire.Unclear:
+	case max(wire.StatusOf(status), wire.FlagOf(exit)) == wire.Unclear:
 		o.Status = story.StatusUnknown
 	}
 	return o

@@ -164,7 +164,8 @@ func (c *conversationReader) message(m object) {
 	case role == "user" || m.List("content") != nil && !m.Has("tool_call_id"):
 		c.userMessage(m, role == "user")
 	default:
-		result := wire.Result{Content: valueOf(m, "content"), Flag: wire.FlagOf(settleSigns(m).First("status"), m.First("is_error"))}
+		result := wire.Result{Content: valueOf(m, "content")}
+		result.Flag = max(wire.StatusOf(m.First("status")), wire.FlagOf(m.First("is_error")))
 		if result.Flag == wire.Succeeded {
 			result.Flag = wire.Omitted // frameworks write "success" by default, so content that reads as a failure is in doubt
 		}

@@ -45,16 +45,3 @@ func valueOf(o object, key string) story.Value {
 	}
 	return story.Value{}
 }
-
-// settleSigns rewrites the keys of o that only look like signs of failure, and returns o. A blank error is no error.
-// A status that is not a word, such as 200 or true, is not understood.
-// Left as it is, [wire.FlagOf] would take it for an exit code or a flag.
-func settleSigns(o object) object {
-	if story.IsBlank(o.First("error")) {
-		o.Delete("error")
-	}
-	if _, isWord := o.First("status").(string); !isWord && o.First("status") != nil {
-		o.Set("status", "unclear")
-	}
-	return o
-}

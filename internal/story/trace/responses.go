@@ -22,7 +22,7 @@ func isResponsesItem(o object) bool {
 // responsesItem reads an OpenAI Responses item other than a message.
 func (r *recorder) responsesItem(o object) {
 	r.expect(openAIResponses)
-	switch kind := settleSigns(o).Text("type"); {
+	switch kind := o.Text("type"); {
 	case strings.HasSuffix(kind, "_call"):
 		r.uncounted++
 		if !callItems[kind] {

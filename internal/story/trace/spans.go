@@ -161,11 +161,11 @@ func frameworkResult(output any) story.Result {
 	}
 	switch {
 	case o.Has("tool_call_id") && o.Has("content"):
-		return wire.Flagged(o.First("content"), settleSigns(o).First("status"))
+		return wire.Flagged(o.First("content"), wire.StatusOf(o.First("status")))
 	case o.Has("tool_name") && o.Has("raw_output"):
-		return wire.Flagged(o.First("raw_output"), o.First("is_error"))
+		return wire.Flagged(o.First("raw_output"), wire.FlagOf(o.First("is_error")))
 	}
-	return wire.Flagged(output, o.First("isError"))
+	return wire.Flagged(output, wire.FlagOf(o.First("isError")))
 }
 
 // requestedName matches the attributes that name a tool in a model's answer, in OpenInference and older GenAI spans.

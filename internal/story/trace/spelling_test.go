@@ -76,6 +76,7 @@ func TestTimesCompareAsTimes(t *testing.T) {
 	for _, c := range []struct{ text, matcher, want string }{
 		{last("2026-03-01T10:00:06.000Z"), brief, "FAIL"},
 		{last("2026-03-01T05:00:06-05:00"), brief, "FAIL"},
+		{last("2026-03-01T11:00:06.000+0100"), brief, "FAIL"},
 		{last("2026-03-01 10:00:06"), brief, "FAIL"},
 		{last("soon"), brief, "undecided"},
 		{transcript + strings.ReplaceAll(subagent, "T10:00:03.000Z", "T15:30:03+05:30"), inOrder, "PASS"},

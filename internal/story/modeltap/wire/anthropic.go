@@ -68,7 +68,7 @@ func AnthropicResult(block *jsjson.Object) Result {
 	}
 	// A tool of the provider's reports failure by the type of its content, or by an exit code.
 	details := asObject(content)
-	result.Flag = max(Omitted, FlagOf(block.First("is_error"), details.First("return_code")))
+	result.Flag = max(Omitted, FlagOf(block.First("is_error")), FlagOf(details.First("return_code")))
 	if strings.HasSuffix(details.Text("type"), "_error") {
 		result.Flag = Failed
 	} else if block.Text("type") != "tool_result" {

@@ -40,7 +40,7 @@ func (s Source) Arguments(input any) story.Value {
 // A Flag is what a format says of how a call ended.
 type Flag int
 
-// The flags, from the least grave to the gravest.
+// The flags, from the least grave to the gravest. Of several in one message, the max counts.
 const (
 	Unflagged Flag = iota // only the content can show a failure
 	Omitted               // the format has a flag for failure, which agents often forget
@@ -54,26 +54,25 @@ var flagWords = map[string]Flag{
 	"true": Failed, "error": Failed, "failed": Failed, "declined": Failed,
 }
 
-// FlagOf returns the gravest of the signs that a message has of a failure.
-// Each is a boolean such as is_error, an exit code, or a word for the call's status. A nil one is absent.
-func FlagOf(signs ...any) (gravest Flag) {
-	for _, sign := range signs {
-		flag := Unclear
-		switch sign := sign.(type) {
-		case nil:
-			flag = Unflagged
-		case bool, json.Number:
-			if flag = Failed; story.IsBlank(sign) {
-				flag = Succeeded
-			}
-		case string:
-			if known, ok := flagWords[strings.ToLower(sign)]; ok {
-				flag = known
-			}
+// FlagOf reads a sign of failure: a boolean such as is_error, or an exit code. A nil one is absent.
+func FlagOf(sign any) Flag {
+	switch sign.(type) {
+	case bool, json.Number:
+		if story.IsBlank(sign) {
+			return Succeeded
 		}
-		gravest = max(gravest, flag)
+		return Failed
 	}
-	return gravest
+	return StatusOf(sign)
+}
+
+// StatusOf reads a word for a call's status. A nil one is absent. Any other value, such as 200 or true, is [Unclear].
+func StatusOf(status any) Flag {
+	word, isText := status.(string)
+	if flag, known := flagWords[strings.ToLower(word)]; known && (isText || status == nil) {
+		return flag
+	}
+	return Unclear
 }
 
 // A Result is how a call ended.
@@ -108,8 +107,8 @@ func (r Result) Outcome(errorPattern *regexp.Regexp) story.Result {
 }
 
 // Flagged is the outcome in a source that flags every failure, so that no sign of one is a success.
-func Flagged(output any, signs ...any) story.Result {
-	return Result{Content: story.Known(output), Flag: max(FlagOf(signs...), Succeeded)}.Outcome(nil)
+func Flagged(output any, flag Flag) story.Result {
+	return Result{Content: story.Known(output), Flag: max(flag, Succeeded)}.Outcome(nil)
 }
 
 // Usage reads the tokens of one answer, under any provider's or framework's names for them.

@@ -102,7 +102,7 @@ func ProviderRan(item *jsjson.Object) bool {
 		return false
 	}
 	status := item.Text("status")
-	return status == "completed" || status == "failed" || item.First("error") != nil ||
+	return status == "completed" || status == "failed" || !story.IsBlank(item.First("error")) ||
 		status == "" && item.First(responsesOutcomeKeys...) != nil
 }
 
@@ -116,14 +116,14 @@ func ResponsesResult(item *jsjson.Object) Result {
 	if _, isText := item.First("output").(string); isText || kind == "function_call_output" || kind == "custom_tool_call_output" {
 		result.Replace = replaceText(item, "output")
 	}
-	signs := []any{item.First("status")}
+	flag := StatusOf(item.First("status"))
 	for _, entry := range item.Objects("output") { // of a shell; a command with no exit code was stopped
 		if ended := entry.Child("outcome"); ended != nil {
-			signs = append(signs, cmp.Or[any](ended.First("exit_code"), true))
+			flag = max(flag, FlagOf(cmp.Or[any](ended.First("exit_code"), true)))
 		}
 	}
-	switch flag := FlagOf(signs...); {
-	case item.First("error") != nil:
+	switch {
+	case !story.IsBlank(item.First("error")):
 		result.Content, result.Cause, result.Flag = story.Value{}, item.First("error"), Failed
 	case flag > Succeeded:
 		result.Flag = flag

@@ -47,6 +47,7 @@ var answers = []struct{ path, body, want string }{
 		"or a{}"},
 	// Tools that the provider runs.
 	{"/responses", `{"output":[{"type":"function_call","call_id":"1","namespace":"mcp__shop__","name":"a"}]}`, "mcp__shop__a{}"},
+	{"/responses", `{"output":[{"type":"mcp_call","id":"1","name":"a","output":"x","error":false}]}`, `a{} 1=2`},
 	{"/responses", `{"output":[{"type":"web_search_call","id":"1","status":"completed","action":{"q":1}}]}`, `web_search{"q":1} 1=2`},
 	{"/responses", `{"output":[{"type":"mcp_approval_request","id":"1","server_label":"shop","name":"a","arguments":"{}"}]}`,
 		"mcp__shop__a{}"},
