@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,6 +33,9 @@ var (
 	scheme      = lazy.Regexp(`^(?i:bearer|basic|token) +`)
 	variable    = lazy.Regexp(`\$\{(\w+)\}`)
 	placeholder = lazy.Regexp(`^(\$\{?\w+\}?|\{\{\w+\}\}|` + regexp.QuoteMeta(Redacted) + `)$`)
+
+	// absolutePath matches one of any system. Its first folder must be a word, because a key in base64 may start with a slash too.
+	absolutePath = lazy.Regexp(`^(/[A-Z]?[a-z._-]+\d*(/|$)|[A-Za-z]:[\\/]|\\\\)`)
 
 	anyURL    = lazy.Regexp(`(?i)\b[a-z][a-z0-9+.-]*://[^\s"<>]+`)
 	userInfo  = lazy.Regexp(`://(?:[^/?#:]*:([^/?#]+)|([^/?#:]{20,}))@`) // a long name with no password is a token
@@ -66,7 +68,7 @@ func hasSecretWord(name string) bool {
 
 // looksRandom reports whether a value holds a token, and is no path or address.
 func looksRandom(value string) bool {
-	return !filepath.IsAbs(value) && !strings.Contains(value, "://") && len(tokens(value, 0)) > 0
+	return !absolutePath().MatchString(value) && !strings.Contains(value, "://") && len(tokens(value, 0)) > 0
 }
 
 // inURLs finds the passwords and the secret parameters of the URLs in a text.
@@ -113,7 +115,7 @@ func inEndpoint(address string) []span {
 // inWord finds the credentials in a word of a command line, or in the value of a variable. name is what it is the value of.
 func inWord(name, word string) []span {
 	spans := inEndpoint(word)
-	if !filepath.IsAbs(word) && !strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "./") && !strings.HasPrefix(word, "{{") {
+	if !absolutePath().MatchString(word) && !strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "./") && !strings.HasPrefix(word, "{{") {
 		spans = named(spans, name, word, 0, len(word))
 	}
 	if key, _, ok := strings.Cut(word, "="); ok && plainName().MatchString(key) { // all the rest is its value, whatever signs it holds
@@ -215,7 +217,7 @@ func (c *Credentials) addVariables(text string) {
 	for _, m := range variable().FindAllStringSubmatch(text, -1) {
 		value := os.Getenv(m[1])
 		c.add(value, inWord(m[1], value))
-		if !filepath.IsAbs(value) {
+		if !absolutePath().MatchString(value) {
 			c.add(value, tokens(value, len(origin().FindString(value))))
 		}
 	}
@@ -290,7 +292,7 @@ func (c *Credentials) Inherited() {
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
 		spans := inURLs(value)
-		if len(value) >= shortestInherited && !filepath.IsAbs(value) {
+		if len(value) >= shortestInherited && !absolutePath().MatchString(value) {
 			spans = named(spans, name, value, 0, len(value))
 			// Under any other name, only what looks random counts: a commit's message may say "auth: check_policy".
 			if looksRandom(value) {

@@ -16,6 +16,7 @@ func TestCredentialsInACommandLine(t *testing.T) {
 		`--config|{"notionApiKey":"<abc>","page":"home"}|<sk-0123456789abcdefghij>`,
 		"https://host/api/<a1B2c3D4e5F6g7H8i9>/mcp?profile=work&api_key=<abc>|https://host/#access_token=<abc>|--password=<a#b&c d>",
 		"https://host/mcp/<123e4567-e89b-12d3-a456-426614174000>|https://<ghx0123456789abcdefghij>@host/",
+		`--secret|</x7Kq+Lm3/Pv9sTz0aB>|--key|C:\keys\my.key|--key|/Users/me/key`,
 		"sh|-c|server --token <abc> --port 80",
 		"--max-tokens|4096|--token-file|token.txt|--key|/etc/ssl/my.key|--no-auth|--verbose|--bypass|all|--monkey|patch",
 		"--model|claude-3-5-sonnet-20241022|https://host/v1beta/deployments/gpt-4o-mini-2024-07-18?api-version=2024-10-21",

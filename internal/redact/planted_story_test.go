@@ -65,8 +65,8 @@ when: Go for ` + customer + `.
 then:
   - {kind: tool-called, tool: local, args: {who: ` + customer + `}}
   - {kind: response, matches: 'cust-4711.* formodelZq'}
-  - {kind: command, command: [grep, -qE, 'joinedZq.*forenvZq.*flagZq.*dsnZq']}
-  - {kind: command, command: [grep, -qE, 'a1b2c3pathZq.*queryZq.*forurlZq.*forheaderZq.*userZq']}
+  - {kind: command, command: [PROGRAM, 'joinedZq.*forenvZq.*flagZq.*dsnZq', as-matcher]}
+  - {kind: command, command: [PROGRAM, 'a1b2c3pathZq.*queryZq.*forurlZq.*forheaderZq.*userZq', as-matcher]}
 ---
 {id: leaks, agent: tapped, when: Go., then: [{kind: tool-not-called, tool: remote, argsMatch: {who: '^cust-\d'}}]}
 ---
@@ -94,7 +94,10 @@ func storyProject(t *testing.T) (dir string, inputs map[string]string) {
 			"s": map[string]any{"url": "http://" + host + "/nothing?token=unreached" + planted},
 		}},
 	}}
-	inputs = map[string]string{"ethogram.yaml": asJSON(config), "stories/a.story.yaml": stories, "notes/proposals/curate/idea.md": proposal}
+	inputs = map[string]string{
+		"ethogram.yaml": asJSON(config), "notes/proposals/curate/idea.md": proposal,
+		"stories/a.story.yaml": strings.ReplaceAll(stories, "PROGRAM", asJSON(os.Args[0])),
+	}
 	return testkit.Write(t, t.TempDir(), inputs), inputs
 }
 

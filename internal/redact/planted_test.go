@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +40,10 @@ func TestMain(m *testing.M) {
 	case "as-agent":
 		if err := agent(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+	case "as-matcher": // passes if its input matches the pattern before this argument
+		if evidence, _ := io.ReadAll(os.Stdin); !regexp.MustCompile(os.Args[len(os.Args)-2]).Match(evidence) {
 			os.Exit(1)
 		}
 	case "as-crash":
