@@ -52,7 +52,7 @@ type compiler struct {
 	expanded    int // bytes of subtrees, once for each use
 	parts       int // of expressions and patterns
 
-	plainSelectors bool // a ${...} in a selector is not filled in; see firstFormat
+	firstFormat bool // the tree is from a recording in that format, and means what it meant then
 }
 
 // A place is where a node stands in the expanded tree.
@@ -223,6 +223,7 @@ func (c *compiler) parameters(s *spec, fields map[string]any) {
 		}
 	}
 	subject, signature := s.subject(), s.signature()
+	c.keepFirstMeaning(s)
 	s.Label = label(signature, s.given)
 	c.fillLocators(s)
 	c.parameterExpressions(s)
@@ -233,6 +234,7 @@ func (c *compiler) parameters(s *spec, fields map[string]any) {
 	for _, name := range signature.unread(s.given) {
 		c.warn(s.Path, "%s does not read the parameter %q%s", subject, shorten(name, maxNameBytes), suggest.Hint(name, signature.names()))
 	}
+	maps.Copy(args, s.unread)
 	s.args = args
 	if s.leaf == nil && len(signature.parameters) > 0 {
 		s.limit = args.number(signature.parameters[0].name)

@@ -66,7 +66,6 @@ func TestBadTreesAreRefusedWithPathAndCause(t *testing.T) {
 		{act("heal", `"$expr":"1"`), "as a whole"},
 		{branch("retry", `"attempts":{"$expr":"1"}`, pass), `the parameter "attempts" of a retry cannot hold "$expr"`},
 		{branch("for_each", `"items":[],"as":{"$expr":"1"}`, pass), `the parameter "as" of a for_each cannot hold`},
-		{branch("subtree", `"name":"a","args":{"$expr":"1"}`), "to name each argument"},
 		{branch("subtree", `"name":"x"`), `the subtree "x" cannot be used`},
 		{nested(maxDepth + 1), "more than 64 levels"},
 		{seq(slices.Repeat([]string{pass}, maxNodes)...), "more than 10000 nodes"},

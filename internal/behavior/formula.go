@@ -116,6 +116,7 @@ func (t *template) resolve() (arguments, error) {
 		return nil, t.err
 	}
 	args, problems := t.spec.signature().bind(given, false)
+	maps.Copy(args, t.spec.unread)
 	if len(problems) > 0 {
 		t.err = errors.New(t.spec.subject() + " " + strings.Join(problems, ", and "))
 	}

@@ -42,8 +42,8 @@ func checkKey(name any) error {
 	return err
 }
 
-// Do not give a fallback to a parameter that is added to a released leaf. Recordings hold each action's parameters
-// with the fallbacks filled in, so older recordings would no longer replay identically.
+// List a parameter that is added to a released leaf in addedParameters, and give it no fallback. Recordings hold each
+// action's parameters with the fallbacks filled in, so older recordings would no longer replay identically.
 var (
 	repeatParameter    = parameter{name: "repeat", kind: flagValue, doc: "Auto-repeat: after 500 ms, 30 more keydowns a second."}
 	modifiersParameter = parameter{

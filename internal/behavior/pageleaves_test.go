@@ -11,8 +11,9 @@ import (
 func TestPageLeavesRefuseParametersThatMakeNoSense(t *testing.T) {
 	for _, c := range []struct{ leaf, parameters, want string }{
 		{"click", `"selector": "a", "x": 1`, `needs "x" and "y" together`},
-		{"click", `"selector": "a", "modifiers": ["Shift", "a"]`, `"a" is not Alt, Control, Meta or Shift`},
-		{"mouse_move", `"selector": "a", "dx": 1`, "instead of"},
+		{"drag", `"selector": "a", "dx": 1, "modifiers": ["Shift", "a"]`, `"a" is not Alt, Control, Meta or Shift`},
+		{"drag", `"selector": "a", "to": "b", "dx": 1`, "instead of"},
+		{"click", `"modifiers": "ctrl"`, `"ctrl" is not Alt`},
 		{"drag", `"selector": "a"`, `needs "to", or "to_x" and "to_y", or "dx" and "dy"`},
 		{"drag", `"selector": "a", "dx": 1, "steps": 601`, "the limit is 600"},
 		{"select", `"selector": "a", "value": ["a", 1]`, "a string, or an array"},

@@ -25,7 +25,7 @@ func (c *compiler) fillLocators(s *spec) {
 	for _, p := range s.signature().parameters {
 		name, value, _ := p.find(s.given)
 		locator, _ := value.(string)
-		if c.plainSelectors || p.kind.name != locatorValue.name || !strings.Contains(locator, placeholderOpening) {
+		if c.firstFormat || p.kind.name != locatorValue.name || !strings.Contains(locator, placeholderOpening) {
 			continue
 		}
 		switch source, err := locatorExpression(locator); {

@@ -82,6 +82,7 @@ type spec struct {
 	activePath  string // reported when this node decides a tick
 
 	written     map[string]any // the parameters as written
+	unread      map[string]any // ignored parameters that a recording in the first format holds with each call
 	given       map[string]any // written, with each locator that has a ${...} turned into an expression
 	args        arguments
 	limit       float64 // the one count or time that its type takes; 0 if absent
@@ -124,8 +125,8 @@ func (p *Program) Pinned() []Definition { return slices.Clone(p.pinned) }
 // Restore compiles the result of [Program.Pinned] again.
 func Restore(pinned []Definition) (*Program, error) { return restore(pinned, false) }
 
-// restore is [Restore]. With plainSelectors, a ${...} in a selector is not filled in.
-func restore(pinned []Definition, plainSelectors bool) (*Program, error) {
+// restore is [Restore]. If old is set, the trees are from a recording in the first format.
+func restore(pinned []Definition, old bool) (*Program, error) {
 	if len(pinned) == 0 {
 		return nil, fault.New(CodeValidation, "there is no tree to restore")
 	}
@@ -141,7 +142,7 @@ func restore(pinned []Definition, plainSelectors bool) (*Program, error) {
 		}
 		return *found, nil
 	})
-	c.plainSelectors = plainSelectors
+	c.firstFormat = old
 	return c.tree()
 }
 

@@ -19,7 +19,8 @@ import (
 const (
 	chunkMagic    = "EB"
 	formatVersion = 2
-	// firstFormat has the same layout. In its trees, a ${...} in a selector was plain text.
+	// firstFormat has the same layout. In its trees, a ${...} in a selector was plain text, and some
+	// parameters were not read yet.
 	firstFormat = 1
 )
 
