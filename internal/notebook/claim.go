@@ -27,6 +27,12 @@ func (d Document) Claim() Claim {
 	return Claim{d.Text("owner"), d.Text("claimed_at"), d.Text("expires_at")}
 }
 
+// IsOnlyClaim reports whether d is a claim's record with nothing added to it.
+func (d Document) IsOnlyClaim() bool {
+	own := Claim{}.Document("").Frontmatter.Keys()
+	return d.Value("proposal_id") != nil && d.Frontmatter.Without(own...).Len() == 0 && isBlank(d.Body)
+}
+
 // Holds reports whether the lease is still running. One with no readable expiry is not.
 func (c Claim) Holds(now time.Time) bool {
 	expiry, err := ParseTimestamp(c.ExpiresAt)

@@ -91,8 +91,12 @@ func (s *Store) readClaim(id string) (snapshot, notebook.Claim, error) {
 		return file, notebook.Claim{}, err
 	}
 	doc, err := notebook.Parse(file.data)
+	if err == nil && !doc.IsOnlyClaim() { // claims have no history, so writing over it would lose the rest
+		err = &notebook.ParseError{Line: 1, Cause: "the file holds something other than a claim"}
+	}
 	if err != nil {
-		return file, notebook.Claim{}, unreadable(file.path, err).WithRemedy("Mend the file by hand, or delete it to release the claim.")
+		return file, notebook.Claim{}, unreadable(file.path, err).
+			WithRemedy("Mend the file by hand, or move it out of claims/ to release the claim.")
 	}
 	return file, doc.Claim(), nil
 }

@@ -45,6 +45,21 @@ func TestALeaseIsTakenRenewedLostAndReleased(t *testing.T) {
 	f.equal([]any{must(claim("y", ClaimRelease)).Claimed, f.missing(notebook.ClaimPath("a"))}, "[false true]")
 }
 
+func TestAClaimNeverWritesOverAPersonsFile(t *testing.T) {
+	f := fresh(t, nil)
+	f.create("a")
+	for _, text := range []string{
+		"Mine\n", "---\ntitle: Mine\n---\n", "---\nowner: x\n---\n",
+		"---\nproposal_id: a\nowner: x\n---\nMine\n", "---\nproposal_id: a\nevidence: mine\n---\n",
+	} {
+		f.save(notebook.ClaimPath("a"), text)
+		for _, action := range []string{ClaimTake, ClaimRenew, ClaimRelease} {
+			f.equal(refusal(f.Claim(ctx, ClaimRequest{"a", "x", action, 60})).Code, notebook.CodeParseError)
+			f.equal(f.text(notebook.ClaimPath("a")), text)
+		}
+	}
+}
+
 func TestReadyWorkComesByPriority(t *testing.T) {
 	f := fresh(t, nil)
 	for id, more := range map[string]string{
