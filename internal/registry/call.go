@@ -51,6 +51,7 @@ func (r *Registry) run(ctx context.Context, caller Caller, req *mcp.CallToolRequ
 	if args, err = reader.mend(args, tool.input); err != nil {
 		return Reply{}, err
 	}
+	args = tool.withoutUnread(args)
 	if problems := tool.input.Validate(args); problems != nil {
 		return Reply{}, invalidArguments(tool.Name, problems...)
 	}

@@ -112,9 +112,19 @@ func unquote(value any, shape *schema.Shape) any {
 	return value
 }
 
-func refuses(input *schema.Schema, key, text string) bool {
-	return slices.ContainsFunc(input.Validate(jsjson.NewObject(key, text)), func(p fault.Problem) bool {
-		return slices.Equal(p.Steps, []string{key})
+// withoutUnread drops the invalid values of [Tool.Added] arguments that the call's action does not read.
+func (e *entry) withoutUnread(args *jsjson.Object) *jsjson.Object {
+	for name, action := range e.Added {
+		if value, given := args.Get(name); given && action != jsjson.Field[string](args, "action") && refuses(e.input, name, value) {
+			args = args.Without(name)
+		}
+	}
+	return args
+}
+
+func refuses(input *schema.Schema, key string, value any) bool {
+	return slices.ContainsFunc(input.Validate(jsjson.NewObject(key, value)), func(p fault.Problem) bool {
+		return len(p.Steps) > 0 && p.Steps[0] == key
 	})
 }
 

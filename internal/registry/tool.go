@@ -44,6 +44,9 @@ type Tool struct {
 	Tier        Tier
 	// ReadActions are the values of the `action` argument that need only Read.
 	ReadActions []string
+	// Added maps each argument that the tool gained after its release to the action that reads it. The other actions
+	// once ignored that name, so they still accept any value in it.
+	Added map[string]string
 	// Limits replace the family's for this tool.
 	Limits *bound.Limits
 	// More tells a caller how to get the rest of a truncated result.

@@ -43,6 +43,7 @@ func abortTool(e *engine.Engine) registry.Tool {
 			"`cancel_trials` stops a run of trials and reports those that had finished. " +
 			"`kill` is the emergency stop: it ends every execution of every process under this root, " +
 			"and nothing runs again until a person resets it in a terminal.",
+		Added: map[string]string{"trials_id": "cancel_trials"},
 		Handler: actions(e, map[string]action[abortArgs]{
 			"abort":         {run: order((*engine.Project).Abort)},
 			"pause":         {run: order((*engine.Project).Pause)},

@@ -48,6 +48,7 @@ func behaviorsTool(e *engine.Engine) registry.Tool {
 			"`synthesize` registers a flat tree from `steps`. `get` and `list` read them back.",
 		Limits: roomy(wholeBytes),
 		More:   "Action get returns a tree whole if it fits in a reply, and `ethogram behavior inspect --json` always does.",
+		Added:  map[string]string{"brief": "catalog"},
 		Handler: actions(e, map[string]action[behaviorsArgs]{
 			"register":   {run: register, founds: true},
 			"synthesize": {run: synthesize, founds: true},

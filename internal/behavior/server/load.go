@@ -66,7 +66,8 @@ func loadTool(e *engine.Engine) registry.Tool {
 			"`unload` ends an execution and releases its inputs, or closes the page that an ended one kept open. " +
 			"`trials` plays the tree on a stepped clock for each of `seeds` and each variant in `vary`, and ranks the variants by `score`; " +
 			"follow with get_status `trials`.",
-		More: "Read the blackboard with manage_blackboard.",
+		More:  "Read the blackboard with manage_blackboard.",
+		Added: map[string]string{"seeds": "trials", "vary": "trials", "score": "trials", "goal": "trials", "jobs": "trials"},
 		Handler: actions(e, map[string]action[loadArgs]{
 			"load":   {run: load, founds: true},
 			"trials": {run: startTrials, founds: true},

@@ -27,7 +27,8 @@ func parametersTool(e *engine.Engine) registry.Tool {
 			"and can replace its page's `sensors`. `reset` returns to the values given at load. " +
 			"`get` changes nothing. Each returns the whole blackboard. " +
 			"`try` tries a `selector` or a `sensor` on its page once, and returns the matches and the value, or the error.",
-		More: "Read one key whole with manage_blackboard action get.",
+		More:  "Read one key whole with manage_blackboard action get.",
+		Added: map[string]string{"selector": "try", "sensor": "try"},
 		Handler: actions(e, map[string]action[parametersArgs]{
 			"set":   onExecution(setParameters),
 			"get":   onExecution(getParameters),

@@ -53,7 +53,8 @@ func recordingTool(e *engine.Engine) registry.Tool {
 			"with a `behavior_name` it shows the first tick at which that tree would have acted differently. " +
 			"Both take an `execution_id` or a `recording_id`. " +
 			"`capture` saves a recording so that it is never pruned, and `list` shows the saved ones.",
-		More: "Action get with a recording_id pages through the frames.",
+		More:  "Action get with a recording_id pages through the frames.",
+		Added: map[string]string{"swap": "replay"},
 		Handler: actions(e, map[string]action[recordingArgs]{
 			"capture": onExecution(capture),
 			"list":    {run: listRecordings},

@@ -66,7 +66,8 @@ func statusTool(e *engine.Engine) registry.Tool {
 			"`screenshot` is an image of its page, or the one kept when it failed; " +
 			"`page` gives the address, the text, the interactive elements with locators, frames, storage keys, " +
 			"and the page's own globals for sensors.",
-		More: "Read the blackboard key by key with manage_blackboard.",
+		More:  "Read the blackboard key by key with manage_blackboard.",
+		Added: map[string]string{"trials_id": "trials"},
 		Handler: actions(e, map[string]action[statusArgs]{
 			"current":    {run: orIdle(currentStatus)},
 			"wait":       {run: orIdle(wait)},

@@ -388,3 +388,21 @@ func TestRepliesPointAtLikelyMistakes(t *testing.T) {
 		h.do("get_status wait", "", "_suggestions.0.args.key", `"semantic_decision_safe"`, "_suggestions.0.reason", "~value_json")
 	})
 }
+
+func TestAnArgumentThatWasOnceIgnoredRefusesNoOlderAction(t *testing.T) {
+	onVirtualClock(t, func(h *host) {
+		h.do("manage_behaviors register", `"name":"a","tree":{"type":"action","name":"idle"},"brief":"It waits"`)
+		h.do("load_behavior load", `"behavior_name":"a","goal":"reach the exit","score":3,"seeds":[1],"vary":{"a":1},"jobs":99`,
+			"status", `"running"`)
+		h.do("set_parameters get", `"execution_id":$ID,"selector":1,"sensor":true`)
+		h.do("get_status current", `"trials_id":1`)
+		h.do("replay_recording list", `"swap":true`)
+		h.do("abort_behavior abort", `"trials_id":1`, "status", `"aborted"`)
+
+		arguments := json.RawMessage(`{"action":"trials","behavior_name":"a","goal":"reach the exit"}`)
+		_, err := h.Session.CallTool(h.t.Context(), &mcp.CallToolParams{Name: "load_behavior", Arguments: arguments})
+		if err == nil || !strings.Contains(err.Error(), "goal") {
+			h.t.Errorf("trials with a bad goal: %v", err)
+		}
+	})
+}
