@@ -113,6 +113,18 @@ func TestKeysWithNoEffectAreWarnedOf(t *testing.T) {
 	}
 }
 
+func TestAKeyThatWasOnceIgnoredMayHoldAnotherType(t *testing.T) {
+	s, err := settingsOf(t, `{"redact": true, "secrets": ["hunter2"], "unthrottled": "yes", "tickRateHz": 30}`)
+	if err != nil || s.Unthrottled || s.TickRate != 30 || len(s.Warnings) != 3 || strings.Contains(fmt.Sprint(s.Warnings), "hunter2") {
+		t.Errorf("Settings() = %+v, %v", s, err)
+	}
+	for _, text := range []string{`{"redact": ["*.key"]}`, `{"secrets": {"api-key": "KEY"}}`} {
+		if _, err := settingsOf(t, text); err == nil {
+			t.Errorf("%s was accepted", text)
+		}
+	}
+}
+
 func TestDeniedNamesAsPeopleWriteThem(t *testing.T) {
 	s, err := settingsOf(t, `{"deniedActions": ["keyPress", "Delete-User", "SpatialEntityNear", "refund_*", "heal,flee"]}`)
 	if err != nil || len(s.Warnings) != 2 || !strings.Contains(s.Warnings[0].Cause, "not as a pattern") {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -120,6 +121,7 @@ func parse(source, text string) (*Settings, error) {
 			values.Delete(key)
 		}
 	}
+	warnings := dropOtherUses(doc, values)
 	var problems []fault.Problem
 	if values == nil || values.Len() > 0 { // most projects have no file, and skip compiling the schema
 		problems = fileSchema.ValidateDocument(doc)
@@ -132,7 +134,7 @@ func parse(source, text string) (*Settings, error) {
 	}
 	s := defaults()
 	s.Secret = jsjson.Field[string](values, "hmacSecret")
-	s.Warnings = dropUnknownKeys(doc, values)
+	s.Warnings = slices.Concat(warnings, dropUnknownKeys(doc, values))
 	// Plain turns numbers into float64, so that 60.0 and 6e1 can be decoded as integers.
 	if err := jsjson.Into(jsjson.Plain(values), s); err != nil {
 		return nil, err
@@ -152,6 +154,21 @@ func parse(source, text string) (*Settings, error) {
 			doc.Problem([]string{"maxActionsPerSec"}, fmt.Sprintf("counts as %d, the most allowed", s.MaxActionsPerSec)))
 	}
 	return s, nil
+}
+
+// addedKeys are the settings that version 0.1.0 ignored, with their JSON types.
+var addedKeys = map[string]string{"redact": "array", "secrets": "object", "unthrottled": "boolean"}
+
+// dropOtherUses ignores an added key whose value has another type, because an older file may use the name for
+// something else. A value of the right type must be valid: ignoring it would show what it was meant to hide.
+func dropOtherUses(doc *document.Document, values *jsjson.Object) (warnings []fault.Problem) {
+	for key, value := range values.All() {
+		if want, added := addedKeys[key]; added && jsjson.TypeName(value) != want {
+			warnings = append(warnings, doc.KeyProblem([]string{key}, "has no effect, since it is not a JSON "+want))
+			values.Delete(key)
+		}
+	}
+	return warnings
 }
 
 func dropUnknownKeys(doc *document.Document, values *jsjson.Object) (warnings []fault.Problem) {
