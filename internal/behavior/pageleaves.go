@@ -43,7 +43,7 @@ func checkKey(name any) error {
 }
 
 // List a parameter that is added to a released leaf in addedParameters, and give it no fallback. Recordings hold each
-// action's parameters with the fallbacks filled in, so older recordings would no longer replay identically.
+// action's parameters with the fallbacks filled in, so a new fallback would stop older ones from replaying identically.
 var (
 	repeatParameter    = parameter{name: "repeat", kind: flagValue, doc: "Auto-repeat: after 500 ms, 30 more keydowns a second."}
 	modifiersParameter = parameter{
