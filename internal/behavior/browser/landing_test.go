@@ -48,6 +48,8 @@ func TestClickHappensOnceWhenLeavingAFieldChangesItsElement(t *testing.T) {
 		{`onchange="box.innerHTML += ''"`, clicked},
 		{`onblur="go.remove()"`, `onmousedown="out.push(1)"`},
 		{``, `onclick="out.push(1); field.focus(); this.disabled = true; field.blur()"`},
+		{``, `onmousedown="out.push(1); this.ariaDisabled = 'true'; setTimeout(() => this.ariaDisabled = null, 50)"`},
+		{``, `onpointerdown="out.push(1); this.ariaDisabled = 'true'"`},
 	} {
 		r.show(`<input id=field ` + c.field + `><div id=box><button id=go ` + c.button + `>Go</button></div>`)
 		r.do("type", params{"selector": "#field", "text": "a"})

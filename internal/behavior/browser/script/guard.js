@@ -15,7 +15,7 @@ const denials = new Set();
  * @property {string} [denied]
  * @property {() => boolean} [edited] whether the field has changed, in case a listener of the page hides the event
  * @property {boolean} [steady] the element was still under the pointer after the page had handled the press
- * @property {MouseEvent} [press] the mousedown that hit the element
+ * @property {MouseEvent} [press] the mousedown that hit the element, and left it enabled
  */
 
 /** @type {Aim | null} */
@@ -140,7 +140,7 @@ function isUnder(element, event) {
 function afterPress(event) {
   if (!(event.isTrusted && event instanceof MouseEvent && aim?.element && aim.outcome === "hit")) return;
   aim.steady = isUnder(aim.element, event);
-  aim.press = event;
+  if (!isDisabled(aim.element)) aim.press = event; // an element that the press itself disabled has acted on it
 }
 
 /**
