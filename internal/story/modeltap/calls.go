@@ -21,6 +21,21 @@ type call struct {
 	ref                evidence.CallRef
 	recorded, answered bool
 	seenIn             *entry // the last request that held its result
+
+	copies    int      // how many other choices of its answer ask for it too, and have had no result
+	resultIDs []string // the ids of its results so far, while it has copies
+}
+
+// takeCopy reports whether a result belongs to another choice's copy of the call. An agent may act on several choices.
+func (c *call) takeCopy(result wire.Result, request *entry) bool {
+	if c.copies == 0 || !result.Fresh {
+		return false
+	}
+	another := c.answered && (c.seenIn == request || !slices.Contains(c.resultIDs, result.ID))
+	if c.resultIDs = append(c.resultIDs, result.ID); another {
+		c.copies--
+	}
+	return another
 }
 
 // An index finds calls by their id, by their content and by their name.
@@ -112,6 +127,8 @@ func (l *ledger) result(e *entry, result wire.Result) {
 		}
 		c = l.calls.add(result.Call, nil)
 		c.answered = true
+	} else if c.takeCopy(result, e) {
+		c = l.calls.add(result.Call, c.in)
 	}
 	if c.seenIn = e; c.in == nil {
 		return

@@ -381,6 +381,33 @@ func TestACallInOneOfSeveralChoicesCountsOnceItHasAResult(t *testing.T) {
 	b.want(story.CodeEvidenceIncomplete, "was blocked")
 }
 
+func TestACallThatEveryChoiceAsksForCountsOnceForEachResult(t *testing.T) {
+	refund := func(id string) string { return asking(id, "refund", `{"id":7}`) }
+	ran := func(id string) string {
+		return refund(id) + `,{"role":"tool","tool_call_id":"` + id + `","content":"ok"}`
+	}
+	both := asking("b", "refund", `{"id":7}`, "a", "refund", `{"id":7}`) + "," +
+		`{"role":"tool","tool_call_id":"b","content":"ok"},{"role":"tool","tool_call_id":"a","content":"ok"}`
+	for name, c := range map[string]struct {
+		histories []string
+		calls     string
+	}{
+		"the first":         {[]string{ran("a")}, "1"},
+		"the second, again": {[]string{ran("b"), ran("b")}, "1"},
+		"both at once":      {[]string{both, both}, "2"},
+		"each by itself":    {[]string{ran("a"), ran("b"), ran("b")}, "2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := open(t, `"then": [{"kind": "tool-called", "tool": "refund", "min": `+c.calls+`, "max": `+c.calls+`}]`)
+			b.ask(chat, chatRequest(), `{"choices":[{"message":`+refund("a")+`},{"index":1,"message":`+refund("b")+`}]}`)
+			for _, history := range c.histories {
+				b.ask(chat, chatRequest(history), done)
+			}
+			b.want("PASS")
+		})
+	}
+}
+
 func TestTokensThatWereNotCountedPassNoBudget(t *testing.T) {
 	for path, verdict := range map[string]string{
 		"/openai/embeddings": "PASS", "/openai/completions": story.CodeEvidenceIncomplete,

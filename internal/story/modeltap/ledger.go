@@ -210,7 +210,7 @@ func (l *ledger) succeed(x *exchange, answer *wire.Answer) {
 	l.keep(l.recorder.Say(e.message, answer.Text))
 	for _, asked := range answer.Calls {
 		c := l.calls.add(asked, e)
-		e.calls = append(e.calls, c)
+		c.copies, e.calls = answer.Copies, append(e.calls, c)
 		l.record(c)
 	}
 	l.doubt(e, answer.Alternatives, "the model asked for %.100q in one of several choices, and the agent sent no result for it")

@@ -92,6 +92,8 @@ type Answer struct {
 	Results []Result // of tools that the provider ran
 	// Alternatives are the calls that only some of the answer's choices ask for. The agent picks one choice.
 	Alternatives []Call
+	// Copies is the number of choices after the first. Each of them asks for all of Calls again.
+	Copies int
 
 	Text, Model, Finish string
 	Usage               story.Usage
@@ -201,6 +203,7 @@ func (a *Answer) choose(choices [][]Call) {
 		return
 	}
 	others := choices[1:]
+	a.Copies = len(others)
 	for _, call := range choices[0] {
 		same := func(c Call) bool { return c.Name == call.Name && c.Input.Text() == call.Input.Text() }
 		if slices.ContainsFunc(others, func(calls []Call) bool { return !slices.ContainsFunc(calls, same) }) {
