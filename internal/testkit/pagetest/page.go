@@ -140,13 +140,15 @@ func (p *Page) WaitText(selector, want string) {
 }
 
 // Click waits until an element is visible, then clicks its middle with the mouse.
+// It also waits for the page to load and to draw. Until then the element may move, and Chrome may drop input.
 func (p *Page) Click(selector string) {
 	p.t.Helper()
 	var at *struct{ X, Y float64 }
 	testkit.Eventually(p.t, selector+" is visible", func() bool {
-		return p.evaluate(`(element => {
-			if (!element?.checkVisibility()) return null;
+		return p.evaluate(`(async element => {
+			if (document.readyState !== "complete" || !element?.checkVisibility()) return null;
 			element.scrollIntoView({block: "center", inline: "center", behavior: "instant"});
+			await new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)));
 			const box = element.getClientRects()[0];
 			return {x: box.x + box.width / 2, y: box.y + box.height / 2};
 		})(`+element(selector)+`)`, &at) == nil && at != nil
