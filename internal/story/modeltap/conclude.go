@@ -238,7 +238,8 @@ func (t *Tap) incomplete() error {
 	defer t.book.Unlock()
 	if problems := t.troubles(); len(problems) > 0 {
 		return fault.New(story.CodeEvidenceIncomplete, "the model did not answer, or its answer cannot be read").WithProblems(problems...).
-			WithRemedy("Check the key, the upstream and the model's name, and run again.")
+			WithRemedy("Check the key, the upstream and the model's name, and run again. " +
+				"If the agent did retry, its request must not change between the tries, as it does with the time in a prompt.")
 	}
 	if t.ledger.answered == 0 {
 		return fault.New(story.CodeEvidenceIncomplete,
