@@ -97,7 +97,7 @@ func fromAgents(o object) object {
 	item := o.Without("callId", "providerData")
 	item.Set("call_id", o.First("callId"))
 	item.Set("type", strings.Replace(o.Text("type"), "_call_result", "_call_output", 1))
-	if output := o.Child("output"); strings.EqualFold(output.Text("type"), "text") {
+	if output := o.Child("output"); output.Has("type") && output.Has("text") {
 		item.Set("output", output.First("text"))
 	}
 	return item
