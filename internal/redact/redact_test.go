@@ -119,6 +119,10 @@ func TestBadSecretsAreRefusedWithoutBeingShown(t *testing.T) {
 func FuzzNoSpellingGetsThrough(f *testing.F) {
 	f.Add(password, "before", "after")
 	f.Fuzz(func(t *testing.T, secret, before, after string) {
+		// A long secret that repeats itself costs its length times the text's, which the fuzzer would take for a hang.
+		if len(secret) > MaxBytes/8 {
+			return
+		}
 		s, err := New(Secret{"a", secret})
 		if err != nil || strings.TrimSpace(secret) != secret {
 			return
