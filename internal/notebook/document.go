@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -37,6 +38,15 @@ func AsParseError(err error) *ParseError {
 	return &ParseError{Cause: err.Error()}
 }
 
+// decodeExactly reads a file that may be written back. Half of a UTF-16 character is an error, since it would be lost.
+func decodeExactly(data []byte) (string, textfile.Encoding, error) {
+	text, encoding, err := textfile.Decode(data)
+	if before, _, replaced := strings.Cut(text, "\ufffd"); replaced && !bytes.Equal(encoding.Encode(text), data) {
+		err = &textfile.EncodingError{Line: strings.Count(before, "\n") + 1}
+	}
+	return text, encoding, err
+}
+
 func encodingError(err error) error {
 	if bad, ok := errors.AsType[*textfile.EncodingError](err); ok {
 		return &ParseError{Line: bad.Line, Cause: "this line " + bad.Cause()}
@@ -66,7 +76,7 @@ func isFence(line string) bool {
 }
 
 func split(data []byte) (source, error) {
-	text, encoding, err := textfile.Decode(data)
+	text, encoding, err := decodeExactly(data)
 	if err != nil && (!onlyNULs(err) || !strings.HasPrefix(text, "---")) { // UTF-16 would have them in the fence
 		return source{}, encodingError(err)
 	}

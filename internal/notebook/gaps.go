@@ -41,7 +41,7 @@ var gapOpening = lazy.Regexp("^- \\[`([0-9a-f]{4,64})`\\] ")
 
 // ParseGaps reads gaps.md. A byte that is not UTF-8 reads as U+FFFD, and sets Damage.
 func ParseGaps(data []byte) (*GapList, error) {
-	text, encoding, err := textfile.Decode(data)
+	text, encoding, err := decodeExactly(data)
 	list := &GapList{encoding: encoding}
 	list.scan(strings.ToValidUTF8(text, "\ufffd"))
 	if err == nil {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ethogram/ethogram/internal/textfile"
 )
 
 var newYear = At(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
@@ -120,4 +122,18 @@ func FuzzVersion(f *testing.F) {
 			t.Error("a changed bit went unnoticed")
 		}
 	})
+}
+
+func TestHalfOfAUTF16CharacterIsNeverWrittenBack(t *testing.T) {
+	_, utf16, _ := textfile.Decode([]byte("\xff\xfe"))
+	whole := utf16.Encode("---\nid: a\n---\n\ufffd")
+	for tail, damaged := range map[string]bool{"": false, "x": true, "\x3d\xd8": true} {
+		data := append(slices.Clone(whole), tail...)
+		if list, err := ParseGaps(data); err != nil || (list.Damage != nil) != damaged {
+			t.Errorf("gaps that end in %q: %+v, %v", tail, list, err)
+		}
+		if _, err := split(data); (err != nil) != damaged {
+			t.Errorf("a proposal that ends in %q: %v", tail, err)
+		}
+	}
 }
